@@ -1,0 +1,24 @@
+import type { Clock } from "./support/clock.ts";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export type Sink = {
+  write(text: string): void;
+  isTerminal: boolean;
+  columns?: number;
+};
+
+/** All that the program takes from its process, so that tests can stand in for it. */
+export type Host = {
+  out: Sink;
+  err: Sink;
+  /** Opened on first use: an exec plugin may need the terminal for itself. */
+  stdin: { isTerminal: boolean; open(): NodeJS.ReadableStream };
+  env: Env;
+  home: string;
+  /** The path of the running binary. */
+  executable: string;
+  clock: Clock;
+  /** From this call on, the first SIGINT or SIGTERM aborts the signal instead of ending the process. */
+  drainOnSignal(): AbortSignal;
+};

@@ -1,0 +1,17 @@
+import type { RequestOptions } from "node:https";
+
+/** One user's way to one API server: everything that kubeconfig and kubectl's flags decide. */
+export type Connection = {
+  /** The server's URL with any path prefix, and no trailing slash. */
+  server: string;
+  /** The kubeconfig context, for showing to the user; absent in a Pod or with flags alone. */
+  context?: string;
+  /** `--request-timeout` in milliseconds; 0 for none. */
+  timeoutMs: number;
+  /** Agent, TLS settings and headers for the next request. Renews credentials that have expired. */
+  requestOptions(): Promise<RequestOptions>;
+  /** Reports a 401 for these options. True if the next `requestOptions` may bring other credentials. */
+  refused(options: RequestOptions): boolean;
+  /** Closes every socket. */
+  close(): void;
+};

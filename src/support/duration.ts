@@ -1,0 +1,30 @@
+import { UserError } from "./errors.ts";
+
+export const SECOND = 1000;
+export const MINUTE: number = 60 * SECOND;
+export const HOUR: number = 60 * MINUTE;
+const DAY: number = 24 * HOUR;
+
+const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR };
+const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h)/gy;
+/** A timer set any longer fires at once. */
+const LONGEST_MS: number = 24 * DAY;
+
+/** Milliseconds from `90s`, `1h30m` or bare seconds, as kubectl's flags take them. */
+export function parseDuration(text: string, flag: string): number {
+  const spelled = /^\d+$/.test(text) ? `${text}s` : text;
+  const terms = [...spelled.matchAll(TERM)];
+  if (spelled === "" || terms.map(([term]) => term).join("") !== spelled) {
+    throw new UserError(`${flag}: "${text}" is not a duration; write it like 30s, 5m or 1h30m`);
+  }
+  const ms = terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
+  if (ms > LONGEST_MS) throw new UserError(`${flag}: "${text}" is above the limit of ${LONGEST_MS / HOUR}h`);
+  return ms;
+}
+
+/** An age in its largest useful unit: `45s`, `12m`, `5h`, `3d`. */
+export function formatAge(ms: number): string {
+  if (ms < 2 * MINUTE) return `${Math.max(0, Math.floor(ms / SECOND))}s`;
+  if (ms < 2 * HOUR) return `${Math.floor(ms / MINUTE)}m`;
+  return ms < 2 * DAY ? `${Math.floor(ms / HOUR)}h` : `${Math.floor(ms / DAY)}d`;
+}

@@ -1,0 +1,125 @@
+import { generateKeyPairSync } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { findProgram } from "../../scripts/control-plane-assets.ts";
+import { eventually, freePort } from "./wait.ts";
+
+const ADMIN_TOKEN = "admin-token";
+
+/** A real etcd and kube-apiserver on loopback, with an administrator's client for setting up tests. */
+export class ControlPlane {
+  readonly folder = mkdtempSync(join(tmpdir(), "fleetdoctor-test-"));
+  readonly url = `https://127.0.0.1:${freePort()}`;
+  readonly token = ADMIN_TOKEN;
+  readonly caFile = join(this.folder, "apiserver.crt");
+  /** The administrator's kubeconfig. */
+  readonly kubeconfig = this.writeKubeconfig("admin");
+  private readonly etcdUrl = `http://127.0.0.1:${freePort()}`;
+  private readonly children = new Set<Bun.Subprocess>();
+  private apiServer?: Bun.Subprocess;
+
+  constructor(private readonly serverFlags: string[] = []) {}
+
+  async start() {
+    const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+    writeFileSync(join(this.folder, "sa.key"), privateKey.export({ type: "sec1", format: "pem" }));
+    writeFileSync(join(this.folder, "tokens.csv"), `${ADMIN_TOKEN},admin,1,"system:masters"\n`);
+    const peer = `http://127.0.0.1:${freePort()}`;
+    this.spawn("etcd", [
+      findProgram("etcd") as string,
+      "--data-dir=etcd",
+      "--quota-backend-bytes=8000000000",
+      `--listen-client-urls=${this.etcdUrl}`,
+      `--advertise-client-urls=${this.etcdUrl}`,
+      `--listen-peer-urls=${peer}`,
+      `--initial-advertise-peer-urls=${peer}`,
+      `--initial-cluster=default=${peer}`,
+    ]);
+    await this.startApiServer();
+  }
+
+  async startApiServer() {
+    this.apiServer = this.spawn("kube-apiserver", [
+      findProgram("kube-apiserver") as string,
+      `--etcd-servers=${this.etcdUrl}`,
+      "--bind-address=127.0.0.1",
+      "--advertise-address=127.0.0.1",
+      `--secure-port=${new URL(this.url).port}`,
+      "--endpoint-reconciler-type=none",
+      "--cert-dir=.",
+      "--token-auth-file=tokens.csv",
+      "--authorization-mode=RBAC",
+      `--service-account-issuer=${this.url}`,
+      "--service-account-key-file=sa.key",
+      "--service-account-signing-key-file=sa.key",
+      "--service-cluster-ip-range=10.0.0.0/24",
+      ...this.serverFlags,
+    ]);
+    await eventually(async () => (await this.send("GET", "/readyz")).ok, "the API server is ready", 110_000);
+  }
+
+  async killApiServer() {
+    if (this.apiServer) await this.kill(this.apiServer);
+  }
+
+  /** Runs a program beside the server until `stop`, with its output in `<folder>/<name>.log`. */
+  spawn(name: string, command: string[], env: Record<string, string> = {}) {
+    const log = Bun.file(join(this.folder, `${name}.log`));
+    const child = Bun.spawn(command, {
+      cwd: this.folder,
+      env: { PATH: process.env.PATH, HOME: this.folder, KUBECONFIG: this.kubeconfig, ...env },
+      stdio: ["ignore", log, log],
+    });
+    this.children.add(child);
+    return child;
+  }
+
+  async kill(child: Bun.Subprocess) {
+    child.kill("SIGKILL");
+    await child.exited;
+    this.children.delete(child);
+  }
+
+  async stop() {
+    await Promise.all([...this.children].map((child) => this.kill(child)));
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Writes a kubeconfig for this server, with the given parts replaced, and returns its path. */
+  writeKubeconfig(
+    name: string,
+    { cluster = {}, user = { token: ADMIN_TOKEN } as object, context = {} } = {},
+  ) {
+    const path = join(this.folder, `${name}.kubeconfig`);
+    const config = {
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": name,
+      clusters: [{ name, cluster: { server: this.url, "certificate-authority": this.caFile, ...cluster } }],
+      users: [{ name, user }],
+      contexts: [{ name, context: { cluster: name, user: name, ...context } }],
+    };
+    writeFileSync(path, JSON.stringify(config));
+    return path;
+  }
+
+  send(method: string, path: string, body?: unknown) {
+    return fetch(this.url + path, {
+      method,
+      headers: {
+        authorization: `Bearer ${ADMIN_TOKEN}`,
+        "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      tls: { ca: readFileSync(this.caFile, "utf8") },
+    });
+  }
+
+  /** Sends a request that must succeed, and returns its JSON. */
+  async call(method: string, path: string, body?: unknown) {
+    const response = await this.send(method, path, body);
+    if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
+    return JSON.parse(await response.text());
+  }
+}
