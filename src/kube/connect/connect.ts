@@ -1,0 +1,41 @@
+import type { RequestOptions } from "node:https";
+import type { Host } from "../../host.ts";
+import { parseDuration } from "../../support/duration.ts";
+import type { Connection } from "../connection.ts";
+import { serverUrl } from "./address.ts";
+import { ANONYMOUS, credentialSource } from "./credentials.ts";
+import type { ConnectionFlags } from "./flags.ts";
+import { loadKubeconfig } from "./kubeconfig.ts";
+import { Login } from "./login.ts";
+import { chooseTarget, podTarget } from "./target.ts";
+import { Transport } from "./transport.ts";
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/** The server and user that kubectl would choose. Sends nothing and runs no plugin until the first request. */
+export function connect(
+  flags: ConnectionFlags,
+  host: Host,
+  serviceAccountFolder: string = SERVICE_ACCOUNT,
+): Connection {
+  const timeoutMs = parseDuration(flags["request-timeout"] || "0", "--request-timeout");
+  const target = chooseTarget(loadKubeconfig(flags, host), flags, podTarget(host.env, serviceAccountFolder));
+  const server = serverUrl(target.cluster.server ?? "");
+  const transport = new Transport(server, target, host.env);
+  // No credential travels unencrypted.
+  const source = server.protocol === "https:" ? credentialSource(target, host) : ANONYMOUS;
+  const login = new Login(source, transport, host.clock);
+  return {
+    server: server.origin + server.pathname.replace(/\/+$/, ""),
+    context: target.context,
+    timeoutMs,
+    requestOptions: (): Promise<RequestOptions> => login.options(),
+    refused: (options: RequestOptions): boolean => login.refused(options),
+    close: (): void => transport.close(),
+  };
+}
+
+/** For shell completion. Throws, as `connect` does, if a kubeconfig is malformed. */
+export function contextNames(flags: ConnectionFlags, host: Host): string[] {
+  return [...loadKubeconfig(flags, host).contexts.keys()].sort();
+}

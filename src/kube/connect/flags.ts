@@ -1,0 +1,32 @@
+import type { InferredOptionTypes, Options } from "yargs";
+
+const VALUE = { type: "string", requiresArg: true } as const;
+const RARE = { ...VALUE, hidden: true } as const;
+const REPEATED = { ...RARE, array: true, nargs: 1 } as const;
+const SWITCH = { type: "boolean", hidden: true } as const;
+
+/** kubectl parses none of its connection flags for a plugin, so each is declared here. */
+export const CONNECTION_OPTIONS = {
+  kubeconfig: { ...VALUE, describe: "Use this kubeconfig file alone" },
+  context: { ...VALUE, describe: "Use this kubeconfig context" },
+  cluster: { ...RARE, describe: "Use this kubeconfig cluster" },
+  user: { ...RARE, describe: "Use this kubeconfig user" },
+  server: { ...RARE, alias: "s", describe: "Address of the API server" },
+  "tls-server-name": { ...RARE, describe: "Name to verify the server's certificate against" },
+  "certificate-authority": { ...RARE, describe: "File with the CA to trust" },
+  "insecure-skip-tls-verify": { ...SWITCH, describe: "Accept any server certificate" },
+  token: { ...RARE, describe: "Bearer token" },
+  "client-certificate": { ...RARE, describe: "File with a client certificate" },
+  "client-key": { ...RARE, describe: "File with the client certificate's key" },
+  username: { ...RARE, describe: "User name for basic authentication" },
+  password: { ...RARE, describe: "Password for basic authentication" },
+  as: { ...RARE, describe: "User to impersonate" },
+  "as-uid": { ...RARE, describe: "UID to impersonate" },
+  "as-group": { ...REPEATED, describe: "Group to impersonate; repeatable" },
+  "as-user-extra": { ...REPEATED, describe: "KEY=VALUE of the impersonated user; repeatable" },
+  "request-timeout": { ...RARE, describe: "Limit for one request, like 30s; 0 for none" },
+  "disable-compression": { ...SWITCH, describe: "Ask for uncompressed responses" },
+  "cache-dir": { ...RARE, describe: "Accepted for kubectl's sake; nothing is cached" },
+} as const satisfies Record<string, Options>;
+
+export type ConnectionFlags = Partial<InferredOptionTypes<typeof CONNECTION_OPTIONS>>;
