@@ -1,20 +1,41 @@
 import { UserError } from "../support/errors.ts";
 
+type Details = {
+  retryAfterMs?: number;
+  /** The object that the failure is about. A 404 without one came from a proxy or an unknown path. */
+  objectName?: string;
+};
+
 /** The server answered, with a failure. */
 export class ApiError extends UserError {
   constructor(
     readonly status: number,
     message: string,
-    /** From the `Retry-After` header, or a Status's `retryAfterSeconds`. */
-    readonly retryAfterMs?: number,
+    readonly details: Details = {},
+  ) {
+    super(message);
+  }
+
+  get retryAfterMs(): number | undefined {
+    return this.details.retryAfterMs;
+  }
+}
+
+/** No whole answer arrived, so a write may or may not have happened. */
+export class NetworkError extends UserError {
+  constructor(
+    message: string,
+    /** The server was reached, and asking again may well succeed. */
+    readonly isTransient: boolean = false,
   ) {
     super(message);
   }
 }
 
-/** No whole answer arrived, so a write may or may not have happened. */
-export class NetworkError extends UserError {}
-
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export function isTransient(error: unknown): boolean {
+  return error instanceof NetworkError ? error.isTransient : hasStatus(error, 500, 502, 503, 504);
 }

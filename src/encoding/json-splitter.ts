@@ -1,0 +1,118 @@
+import { parseExactJson } from "./json.ts";
+
+/** Kubernetes objects nest a few dozen levels at most, even with their managed fields. */
+export const MAX_NESTING = 200;
+/** No integer with fewer digits is above 2^53. */
+const UNSAFE_DIGITS = 16;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_BRACE = 0x7b;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACE = 0x7d;
+const CLOSE_BRACKET = 0x5d;
+const ZERO = 0x30;
+const NINE = 0x39;
+
+/**
+ * Cuts a stream of JSON into the objects that open at one depth, and parses each as soon as it is whole.
+ * Depth 0 gives watch events or concatenated documents; depth 2 gives the items of a list, which for
+ * 25,000 objects takes a third of the memory that parsing the list whole does.
+ */
+export class JsonSplitter {
+  private depth = 0;
+  private inString = false;
+  private escaped = false;
+  private digits = 0;
+  private hasLongNumber = false;
+  /** Where in the current chunk the bytes begin that have not been handed on yet. */
+  private from = 0;
+  private item: Buffer[] | undefined;
+  private readonly surroundings: string[] = [];
+
+  constructor(
+    private readonly itemDepth: number,
+    private readonly onItem: (item: unknown) => void,
+  ) {}
+
+  push(chunk: Buffer): void {
+    this.from = 0;
+    let at = this.inString ? this.skipString(chunk, 0) : 0;
+    while (at < chunk.length) {
+      const byte = chunk[at++] as number;
+      if (byte === QUOTE) at = this.skipString(chunk, at);
+      else this.step(byte, chunk, at);
+    }
+    if (this.item) this.item.push(chunk.subarray(this.from));
+    else this.keep(chunk, chunk.length);
+  }
+
+  /** The text around the items, with `0` for each item of a list. Throws if the stream was cut short. */
+  end(): string {
+    if (this.depth !== 0 || this.inString) throw new SyntaxError("the JSON ends in the middle of a value");
+    return Buffer.from(this.surroundings.join(""), "latin1").toString();
+  }
+
+  private step(byte: number, chunk: Buffer, next: number): void {
+    if (byte === OPEN_BRACE || byte === OPEN_BRACKET) this.open(chunk, next - 1);
+    else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) this.close(chunk, next);
+    else if (byte < ZERO || byte > NINE) this.digits = 0;
+    else if (++this.digits >= UNSAFE_DIGITS) this.hasLongNumber = true;
+  }
+
+  /** Returns the position after the closing quote, or the chunk's end. */
+  private skipString(chunk: Buffer, start: number): number {
+    let escaped = this.escaped;
+    let at = start;
+    this.inString = true;
+    while (at < chunk.length) {
+      const byte = chunk[at++];
+      if (escaped) escaped = false;
+      else if (byte === BACKSLASH) escaped = true;
+      else if (byte === QUOTE) {
+        this.inString = false;
+        break;
+      }
+    }
+    this.escaped = escaped;
+    return at;
+  }
+
+  private open(chunk: Buffer, at: number): void {
+    if (this.depth === this.itemDepth) {
+      this.keep(chunk, at);
+      if (this.itemDepth > 0) this.surroundings.push("0");
+      this.item = [];
+      this.hasLongNumber = false;
+    }
+    if (++this.depth > MAX_NESTING) throw new SyntaxError(`the JSON nests deeper than ${MAX_NESTING} levels`);
+  }
+
+  private close(chunk: Buffer, end: number): void {
+    if (--this.depth < 0) throw new SyntaxError("the JSON closes a bracket that was never opened");
+    if (this.depth !== this.itemDepth || !this.item) return;
+    const text =
+      this.item.length === 0
+        ? chunk.toString("utf8", this.from, end)
+        : Buffer.concat([...this.item, chunk.subarray(this.from, end)]).toString();
+    this.item = undefined;
+    this.from = end;
+    this.onItem(this.parse(text));
+  }
+
+  private parse(text: string): unknown {
+    try {
+      return this.hasLongNumber ? parseExactJson(text) : JSON.parse(text);
+    } catch {
+      // The parser's own message quotes the input, which may be a secret.
+      throw new SyntaxError("the JSON has a syntax error");
+    }
+  }
+
+  private keep(chunk: Buffer, end: number): void {
+    const text = chunk.toString("latin1", this.from, end);
+    // A watch lasts long, so the line breaks between its events must not pile up.
+    if (this.itemDepth > 0 || /[^ \t\r\n]/.test(text)) this.surroundings.push(text);
+    this.from = end;
+  }
+}

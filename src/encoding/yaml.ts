@@ -1,0 +1,67 @@
+import {
+  boolYaml11Tag,
+  CORE_SCHEMA,
+  defineScalarTag,
+  dump,
+  loadAll,
+  mergeTag,
+  NOT_RESOLVED,
+  type Schema,
+  YAMLException,
+} from "js-yaml";
+import { type ExactInteger, exactInteger } from "./json.ts";
+import { MAX_NESTING } from "./json-splitter.ts";
+
+const INTEGER = /^([-+]?)(0b[01]+|0o?[0-7]+|0x[\da-fA-F]+|\d+)$/;
+
+function resolveInteger(source: string): number | ExactInteger | typeof NOT_RESOLVED {
+  const [, sign, digits] = INTEGER.exec(source.replaceAll("_", "")) ?? [];
+  if (!digits) return NOT_RESOLVED;
+  const magnitude = BigInt(digits.replace(/^0(?=[0-7]+$)/, "0o"));
+  const value = sign === "-" ? -magnitude : magnitude;
+  return Number.isSafeInteger(Number(value)) ? Number(value) : exactInteger(String(value));
+}
+
+/** YAML as Kubernetes' Go library reads it: `yes` is true, `010` is eight, and a date stays text. */
+const GO_SCHEMA: Schema = CORE_SCHEMA.withTags(
+  boolYaml11Tag,
+  mergeTag,
+  defineScalarTag("tag:yaml.org,2002:int", {
+    implicit: true,
+    implicitFirstChars: [..."+-0123456789"],
+    resolve: resolveInteger,
+    identify: Number.isInteger,
+  }),
+);
+
+/** Every document in the text. Errors give a line, but never the text itself, which may be a secret. */
+export function parseYamlDocuments(text: string): unknown[] {
+  try {
+    const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING });
+    refuseAliasBomb(documents, text.length);
+    return documents;
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const [reason] = error.reason.split(/["!]|: /);
+    throw new SyntaxError(`${reason?.trim()}${error.mark ? ` at line ${error.mark.line + 1}` : ""}`);
+  }
+}
+
+export function parseYaml(text: string): unknown {
+  return parseYamlDocuments(text)[0] ?? null;
+}
+
+/** Without aliases, a text cannot hold more nodes than characters. */
+function refuseAliasBomb(documents: unknown[], textLength: number): void {
+  let budget = textLength + 1_000_000;
+  const visit = (node: unknown, depth: number): void => {
+    if (--budget < 0 || depth > MAX_NESTING) throw new SyntaxError("its aliases expand beyond any real use");
+    if (typeof node !== "object" || node === null) return;
+    for (const child of Object.values(node)) visit(child, depth + 1);
+  };
+  for (const document of documents) visit(document, 0);
+}
+
+export function formatYaml(value: unknown): string {
+  return dump(value, { lineWidth: -1, noRefs: true, skipInvalid: true });
+}

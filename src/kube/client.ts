@@ -1,0 +1,187 @@
+import type { V1APIResourceList, V1Status } from "@kubernetes/client-node";
+import pLimit, { type LimitFunction } from "p-limit";
+import { JsonSplitter } from "../encoding/json-splitter.ts";
+import { SECOND } from "../support/duration.ts";
+import { UserError } from "../support/errors.ts";
+import { ApiError, hasStatus, isTransient } from "./errors.ts";
+import type { KubeObject, Name, Resource } from "./objects.ts";
+import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
+import type { Request, Transport } from "./transport.ts";
+
+/** More requests at once gain nothing against one API server, and cost it more. */
+export const CONCURRENCY = 8;
+const READ_RETRY_DELAYS_MS: number[] = [100, 500];
+const PAGE_SIZE = "500";
+
+export type Query = {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Leaves out everything but `metadata`, on the server. */
+  metadataOnly?: boolean;
+};
+
+export type ListOptions<T> = {
+  /** Reduces each object as it arrives. */
+  reduce(object: KubeObject): T;
+  /** Reads from storage instead of the watch cache, which is four times faster but may be stale. */
+  consistent?: boolean;
+  signal?: AbortSignal;
+};
+
+export type List<T> = { items: T[]; resourceVersion: string };
+export type WatchEvent = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: KubeObject };
+export type WatchOptions = { resourceVersion: string; timeoutSeconds: number; signal: AbortSignal };
+
+type Page<T> = List<T> & { next?: string };
+
+/** Reads and writes of Kubernetes objects. At most `CONCURRENCY` run at once; watches do not count. */
+export class KubeClient {
+  private readonly limit: LimitFunction = pLimit(CONCURRENCY);
+
+  constructor(readonly transport: Transport) {}
+
+  /** Fails unless a Kubernetes API answers, so that a proxy's 404 never reads as "not installed". */
+  async ping(): Promise<void> {
+    const { server } = this.transport.connection;
+    const answer = await this.read<{ kind?: string } | null>({ method: "GET", path: "/api" }).catch(
+      (error) => {
+        if (hasStatus(error, 403)) throw new UserError(`${server} refused the credentials: ${error.message}`);
+        if (!hasStatus(error, 404)) throw error;
+      },
+    );
+    if (answer?.kind !== "APIVersions") throw new UserError(`${server} does not serve the Kubernetes API`);
+  }
+
+  /** The plural names served under a group version; none if it is not installed. */
+  async discover(apiVersion: string): Promise<string[]> {
+    try {
+      const list = await this.read<V1APIResourceList>({ method: "GET", path: groupPath(apiVersion) });
+      return list.resources.map(({ name }) => name);
+    } catch (error) {
+      if (hasStatus(error, 404)) return [];
+      throw error;
+    }
+  }
+
+  /** A fresh read. Undefined only when the server says that this very object does not exist. */
+  async get(resource: Resource, name: Name, metadataOnly?: boolean): Promise<KubeObject | undefined> {
+    const accept = metadataOnly ? metadataType("PartialObjectMetadata") : undefined;
+    const request: Request = { method: "GET", path: objectPath(resource, name), accept };
+    try {
+      return await this.retrying(() => this.object(request));
+    } catch (error) {
+      if (hasStatus(error, 404) && error.details.objectName) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every matching object, or an error: never part of a list. */
+  list<T>(resource: Resource, query: Query, options: ListOptions<T>): Promise<List<T>> {
+    const accept = query.metadataOnly ? metadataType("PartialObjectMetadataList") : undefined;
+    const readPage = (parameters: Parameters): Promise<Page<T>> => {
+      const path = queryPath(resource, query, parameters);
+      return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce);
+    };
+    return this.retrying(async () => {
+      // The watch cache ignores `limit`, and a server that has none would page without it.
+      let page = await readPage(options.consistent ? { limit: PAGE_SIZE } : { resourceVersion: "0" });
+      const { items } = page;
+      while (page.next) {
+        page = await readPage({ limit: PAGE_SIZE, continue: page.next });
+        items.push(...page.items);
+      }
+      return { items, resourceVersion: page.resourceVersion };
+    });
+  }
+
+  /** Yields events until the server closes the watch. An error event, such as 410, is thrown. */
+  async *watch(resource: Resource, query: Query, options: WatchOptions): AsyncGenerator<WatchEvent> {
+    const { resourceVersion, timeoutSeconds, signal } = options;
+    const parameters = { watch: "true", allowWatchBookmarks: "true", timeoutSeconds: `${timeoutSeconds}` };
+    const path = queryPath(resource, query, { ...parameters, resourceVersion });
+    const accept = query.metadataOnly ? metadataType("PartialObjectMetadata") : undefined;
+    const events: (WatchEvent | { type: "ERROR"; object: V1Status })[] = [];
+    const splitter = new JsonSplitter(0, (event) => events.push(event as WatchEvent));
+    for await (const chunk of this.transport.stream({
+      method: "GET",
+      path,
+      accept,
+      signal,
+      longRunning: true,
+    })) {
+      splitter.push(chunk);
+      for (const event of events.splice(0)) {
+        if (event.type === "ERROR") throw watchError(event.object);
+        yield event;
+      }
+    }
+    if (splitter.end() !== "") throw this.transport.malformed();
+  }
+
+  /** Sent once: after a failure, only a fresh read can tell whether it took effect. */
+  write<T = KubeObject>(request: Request): Promise<T> {
+    return this.limit(() => this.transport.json<T>(request));
+  }
+
+  private read<T>(request: Request): Promise<T> {
+    return this.retrying(() => this.transport.json<T>(request));
+  }
+
+  private async object(request: Request): Promise<KubeObject> {
+    let object: KubeObject | undefined;
+    await this.split(request, 0, (item) => {
+      object = item;
+    });
+    if (!object?.metadata) throw this.transport.malformed();
+    return object;
+  }
+
+  private async page<T>(request: Request, reduce: (object: KubeObject) => T): Promise<Page<T>> {
+    const items: T[] = [];
+    const { metadata } = await this.split(request, 2, (item) => items.push(reduce(item)));
+    if (metadata?.resourceVersion === undefined) throw this.transport.malformed();
+    return { items, resourceVersion: metadata.resourceVersion, next: metadata.continue };
+  }
+
+  /** Hands each object at `depth` to `onItem`, and returns what surrounds them. */
+  private async split(
+    request: Request,
+    depth: number,
+    onItem: (item: KubeObject) => void,
+  ): Promise<{ metadata?: { resourceVersion?: string; continue?: string } }> {
+    const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject));
+    try {
+      for await (const chunk of this.transport.stream(request)) splitter.push(chunk);
+      return JSON.parse(splitter.end() || "{}") ?? {};
+    } catch (error) {
+      throw error instanceof SyntaxError ? this.transport.malformed() : error;
+    }
+  }
+
+  private async retrying<T>(attempt: () => Promise<T>): Promise<T> {
+    for (const delayMs of READ_RETRY_DELAYS_MS) {
+      try {
+        return await this.limit(attempt);
+      } catch (error) {
+        if (!isTransient(error)) throw error;
+        await this.transport.clock.sleep(delayMs);
+      }
+    }
+    return this.limit(attempt);
+  }
+}
+
+function queryPath(resource: Resource, query: Query, parameters: Parameters): string {
+  const { namespace, labelSelector, fieldSelector } = query;
+  return withParameters(collectionPath(resource, namespace), { labelSelector, fieldSelector, ...parameters });
+}
+
+function metadataType(kind: string): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1`;
+}
+
+function watchError({ code = 500, message = "the watch failed", details }: V1Status): ApiError {
+  const seconds = details?.retryAfterSeconds;
+  return new ApiError(code, message, { retryAfterMs: seconds === undefined ? undefined : seconds * SECOND });
+}

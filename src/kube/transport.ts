@@ -1,0 +1,160 @@
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest, type RequestOptions } from "node:https";
+import { pipeline, type Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import type { V1Status } from "@kubernetes/client-node";
+import type { Clock } from "../support/clock.ts";
+import { SECOND } from "../support/duration.ts";
+import { messageOf } from "../support/errors.ts";
+import type { Connection } from "./connection.ts";
+import { ApiError, NetworkError } from "./errors.ts";
+
+export type Request = {
+  method: "GET" | "POST" | "PATCH" | "DELETE";
+  path: string;
+  body?: unknown;
+  accept?: string;
+  /** A watch: exempt from `--request-timeout`, and it handles 429 itself. */
+  longRunning?: boolean;
+  signal?: AbortSignal;
+};
+
+/** As in client-go. */
+const MAX_THROTTLED_RETRIES = 10;
+/** The server ends any request but a watch after 60 s, so a longer silence means that the path is dead. */
+const SILENCE_LIMIT_MS: number = 90 * SECOND;
+
+/** Sends single requests, with what kubectl does beneath each: renewal on 401, and waiting out a 429. */
+export class Transport {
+  private skewMs = 0;
+
+  constructor(
+    readonly connection: Connection,
+    readonly clock: Clock,
+    private readonly compress: boolean = true,
+  ) {}
+
+  /** The server's time. Ages are counted on its clock, so that a laptop's wrong one raises no alarm. */
+  serverTime(): number {
+    return this.clock.now() + this.skewMs;
+  }
+
+  /** Yields the body of a successful answer. Throws `ApiError` or `NetworkError` otherwise. */
+  async *stream(request: Request): AsyncGenerator<Buffer> {
+    const body = await this.open(request);
+    try {
+      yield* body;
+    } catch (error) {
+      throw new NetworkError(
+        `the answer from ${this.connection.server} broke off: ${messageOf(error)}`,
+        true,
+      );
+    }
+  }
+
+  async json<T>(request: Request): Promise<T> {
+    const chunks = await Array.fromAsync(this.stream(request));
+    try {
+      return JSON.parse(Buffer.concat(chunks).toString());
+    } catch {
+      throw this.malformed();
+    }
+  }
+
+  malformed(): NetworkError {
+    return new NetworkError(
+      `the answer from ${this.connection.server} is cut short, or is not Kubernetes JSON`,
+      true,
+    );
+  }
+
+  private async open(request: Request): Promise<Readable> {
+    let renewed = false;
+    for (let retries = 0; ; retries++) {
+      const options = await this.connection.requestOptions();
+      const response = await this.exchange(request, options);
+      this.noteDate(response);
+      if ((response.statusCode ?? 0) < 300) return decoded(response);
+      const error = await this.errorOf(response);
+      if (error.status === 401 && !renewed && this.connection.refused(options)) renewed = true;
+      else if (error.status !== 429 || request.longRunning || retries >= MAX_THROTTLED_RETRIES) throw error;
+      else await this.clock.sleep(error.retryAfterMs ?? SECOND, request.signal);
+    }
+  }
+
+  private exchange(request: Request, options: RequestOptions): Promise<IncomingMessage> {
+    const { server, timeoutMs } = this.connection;
+    const send = server.startsWith("https:") ? httpsRequest : httpRequest;
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = { ...options.headers, ...this.headersFor(request, body) };
+    return new Promise((resolve, reject) => {
+      let incoming: IncomingMessage | undefined;
+      const outgoing = send(server + request.path, { ...options, method: request.method, headers });
+      const giveUp = (why: string): void => {
+        reject(new NetworkError(`cannot reach ${server}: ${why}`));
+        incoming?.destroy(new Error(why));
+        outgoing.destroy();
+      };
+      const cancel = (): void => giveUp("the request was cancelled");
+      const limitMs = request.longRunning ? 0 : timeoutMs;
+      const timer = limitMs > 0 ? setTimeout(giveUp, limitMs, "timed out (--request-timeout)") : undefined;
+      if (!request.longRunning) outgoing.setTimeout(SILENCE_LIMIT_MS, () => giveUp("it has gone silent"));
+      request.signal?.addEventListener("abort", cancel);
+      const release = (): void => {
+        clearTimeout(timer);
+        request.signal?.removeEventListener("abort", cancel);
+      };
+      outgoing.on("response", (response) => {
+        incoming = response.on("close", release);
+        resolve(response);
+      });
+      outgoing.on("error", (error: NodeJS.ErrnoException) => {
+        release();
+        const wasDropped = error.code === "ECONNRESET" || error.code === "EPIPE";
+        reject(new NetworkError(`cannot reach ${server}: ${error.message || error.code}`, wasDropped));
+      });
+      if (request.signal?.aborted) cancel();
+      else outgoing.end(body);
+    });
+  }
+
+  private headersFor(request: Request, body: string | undefined): Record<string, string> {
+    return {
+      accept: request.accept ?? "application/json",
+      "user-agent": "kubectl-fleetdoctor",
+      ...(this.compress && !request.longRunning && { "accept-encoding": "gzip" }),
+      ...(body !== undefined && {
+        "content-type": request.method === "PATCH" ? "application/merge-patch+json" : "application/json",
+        "content-length": String(Buffer.byteLength(body)),
+      }),
+    };
+  }
+
+  private noteDate(response: IncomingMessage): void {
+    const skewMs = Date.parse(response.headers.date ?? "") - this.clock.now();
+    // The header has whole seconds and arrives late, so a small difference is no skew.
+    if (!Number.isNaN(skewMs)) this.skewMs = Math.abs(skewMs) > 5 * SECOND ? skewMs : 0;
+  }
+
+  private async errorOf(response: IncomingMessage): Promise<ApiError> {
+    const code = response.statusCode ?? 0;
+    const status: V1Status | null = await Array.fromAsync<Buffer>(decoded(response))
+      .then((chunks) => JSON.parse(Buffer.concat(chunks).toString()))
+      .catch(() => null);
+    const retryAfter = Number(response.headers["retry-after"] ?? Number.NaN);
+    const message =
+      code === 401
+        ? `${this.connection.server} refused the credentials (401 Unauthorized)`
+        : (status?.message ?? `${this.connection.server} answered ${code} ${response.statusMessage}`);
+    return new ApiError(code, message, {
+      retryAfterMs: retryAfter >= 0 ? retryAfter * SECOND : undefined,
+      objectName: status?.details?.name,
+    });
+  }
+}
+
+function decoded(response: IncomingMessage): Readable {
+  if (response.headers["content-encoding"] !== "gzip") return response;
+  // An error reaches whoever reads the result, so the callback has nothing to do.
+  return pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => {});
+}

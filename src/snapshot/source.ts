@@ -1,0 +1,37 @@
+import type { KubeObject, Name, Resource } from "../kube/objects.ts";
+
+/** One stream of objects that a system reads, the same from a cluster, a file or a watch. */
+export type Source<T extends KubeObject = KubeObject> = {
+  /** What reports call it when it could not be read, such as "secrets". */
+  what: string;
+  resource: Resource;
+  /** Narrow lists and watches. A read by name ignores the selectors. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  metadataOnly?: boolean;
+  /** Failing to read it makes the exit code 2. Otherwise it only adds detail. */
+  essential: boolean;
+  /** Only ever read by name, so watch mode neither watches it nor needs the right to. */
+  byNameOnly?: boolean;
+  /** Watched during `--observe`; objects that a new one of the same name replaced are remembered. */
+  observed?: boolean;
+  /** Keeps what checks need. Runs once for each object, as it arrives. */
+  slim(object: KubeObject): T;
+  /** An index for `Snapshot.group`. */
+  groupBy?(object: T): string | undefined;
+};
+
+/** One object of a source. */
+export type Address = Name & {
+  source: Source;
+  /** Overrides the source's own setting. */
+  essential?: boolean;
+};
+
+export function addressOf(source: Source, { namespace, name }: Name): Address {
+  return { source, namespace, name };
+}
+
+/** Something that was not looked at, and why. */
+export type Gap = { what: string; reason: string; essential: boolean };
