@@ -1,7 +1,6 @@
 // Turns a cluster and credentials into request options, through client-node's KubeConfig.
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import type { Agent } from "node:http";
-import type { RequestOptions } from "node:https";
+import type { Agent, RequestOptions } from "node:https";
 import { isIP } from "node:net";
 import { checkServerIdentity, getCACertificates, type PeerCertificate } from "node:tls";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
@@ -33,12 +32,12 @@ export class Transport {
   }
 
   async optionsFor(credentials: Credentials): Promise<RequestOptions> {
-    const options: RequestOptions = { ...this.tls, headers: { ...this.headers } };
+    const options: RequestOptions = { headers: { ...this.headers } };
     await this.kubeConfigFor(credentials).applyToHTTPSOptions(options);
     const identity = credentials.certificate ?? "";
     const agent = this.agents.get(identity) ?? this.tuned(options.agent as Agent);
     this.agents.set(identity, agent);
-    return { ...options, agent };
+    return { agent, headers: options.headers, auth: options.auth };
   }
 
   close(): void {
@@ -68,8 +67,11 @@ export class Transport {
     return config;
   }
 
-  /** The library takes no settings for its agent. Go verifies an https:// proxy by the cluster's CA too. */
+  /** The library takes no settings for its agent. */
   private tuned(agent: Agent): Agent {
+    // On a request instead, `checkServerIdentity` would stop sockets from being reused.
+    Object.assign(agent.options, this.tls);
+    // Go verifies an https:// proxy by the cluster's CA too.
     const { ca, rejectUnauthorized = true } = this.tls;
     return Object.assign(agent, { keepAlive: true, proxyRequestOptions: { ca, rejectUnauthorized } });
   }
