@@ -99,6 +99,14 @@ describe("credentials in files", () => {
     expect((await seen(connection)).certificate).toBe("dave");
   });
 
+  // kubectl 1.34 refuses this; client-go 0.36 allows it.
+  test("flags replace an inline certificate", async () => {
+    const user = { "client-certificate-data": btoa(pki.carol.cert), "client-key-data": btoa(pki.carol.key) };
+    const flags = { "client-certificate": pki.dave.certFile, "client-key": pki.dave.keyFile };
+    const connection = machine({ config: kubeconfig(server(), user) }).open(flags);
+    expect((await seen(connection)).certificate).toBe("dave");
+  });
+
   test("a fixed token is not worth a second try", async () => {
     const connection = machine({ config: kubeconfig(server(), { token: "t" }) }).open();
     expect(connection.refused(await connection.requestOptions())).toBe(false);

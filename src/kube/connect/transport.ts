@@ -71,10 +71,25 @@ export class Transport {
   private tuned(agent: Agent): Agent {
     // On a request instead, `checkServerIdentity` would stop sockets from being reused.
     Object.assign(agent.options, this.tls);
-    // Go verifies an https:// proxy by the cluster's CA too.
-    const { ca, rejectUnauthorized = true } = this.tls;
-    return Object.assign(agent, { keepAlive: true, proxyRequestOptions: { ca, rejectUnauthorized } });
+    return Object.assign(
+      agent,
+      { keepAlive: true },
+      this.proxyUrl && tunnelSettings(this.proxyUrl, this.tls),
+    );
   }
+}
+
+/** Settings for hpagent, the library's agent for HTTP proxies. Go checks a proxy by the cluster's CA too. */
+function tunnelSettings(proxyUrl: string, { ca, rejectUnauthorized = true }: RequestOptions): object {
+  const url = new URL(proxyUrl);
+  const { protocol, port, username, password } = url;
+  if (protocol.startsWith("socks")) return {};
+  const hostname = hostOf(url);
+  return {
+    // hpagent sends this name as SNI, where an IP address is forbidden.
+    proxy: { protocol, port, username, password, hostname: isIP(hostname) ? "" : hostname },
+    proxyRequestOptions: { hostname, ca, rejectUnauthorized },
+  };
 }
 
 function tlsOptions(cluster: Cluster, server: URL): RequestOptions {
