@@ -10,6 +10,9 @@ const FLAGS: string[] = [
   // Bytecode cuts start-up to a third, and only runs together with the ESM format.
   "--bytecode",
   "--format=esm",
+  // Drops the runtime's unused APIs, two fifths of the file. It is experimental, so every build has it
+  // and the tests run what is shipped.
+  "--trim",
   // Otherwise the binary obeys a .env, and runs a bunfig.toml's preload script, in the user's folder.
   "--no-compile-autoload-dotenv",
   "--no-compile-autoload-bunfig",
