@@ -13,6 +13,7 @@ import { type Headers, headerValue, impersonationHeaders } from "./headers.ts";
 import { proxyFor } from "./proxy.ts";
 import type { Cluster } from "./schema.ts";
 import type { Target } from "./target.ts";
+import { adaptTunnel } from "./tunnel.ts";
 
 export class Transport {
   private readonly proxyUrl: string | undefined;
@@ -20,6 +21,7 @@ export class Transport {
   private readonly headers: Headers;
   /** By client certificate, which belongs to a socket. Requests under an older one are left to finish. */
   private readonly agents = new Map<string, Agent>();
+  private readonly tunnelClosers: (() => void)[] = [];
 
   constructor(
     private readonly server: URL,
@@ -42,6 +44,7 @@ export class Transport {
 
   close(): void {
     for (const agent of this.agents.values()) agent.destroy();
+    for (const close of this.tunnelClosers) close();
   }
 
   private kubeConfigFor({ token, username, password, certificate, key }: Credentials): KubeConfig {
@@ -71,25 +74,11 @@ export class Transport {
   private tuned(agent: Agent): Agent {
     // On a request instead, `checkServerIdentity` would stop sockets from being reused.
     Object.assign(agent.options, this.tls);
-    return Object.assign(
-      agent,
-      { keepAlive: true },
-      this.proxyUrl && tunnelSettings(this.proxyUrl, this.tls),
-    );
+    if (this.proxyUrl?.startsWith("http")) {
+      this.tunnelClosers.push(adaptTunnel(agent, new URL(this.proxyUrl), this.tls));
+    }
+    return Object.assign(agent, { keepAlive: true });
   }
-}
-
-/** Settings for hpagent, the library's agent for HTTP proxies. Go checks a proxy by the cluster's CA too. */
-function tunnelSettings(proxyUrl: string, { ca, rejectUnauthorized = true }: RequestOptions): object {
-  const url = new URL(proxyUrl);
-  const { protocol, port, username, password } = url;
-  if (protocol.startsWith("socks")) return {};
-  const hostname = hostOf(url);
-  return {
-    // hpagent sends this name as SNI, where an IP address is forbidden.
-    proxy: { protocol, port, username, password, hostname: isIP(hostname) ? "" : hostname },
-    proxyRequestOptions: { hostname, ca, rejectUnauthorized },
-  };
 }
 
 function tlsOptions(cluster: Cluster, server: URL): RequestOptions {
