@@ -1,0 +1,51 @@
+import { type CatalogueEntry, ESTATE, type Finding, type Step, targetWords } from "../../doctor/finding.ts";
+import { type Name, refOf } from "../../kube/objects.ts";
+import type { StringDataTrace } from "./trace.ts";
+
+export const STRINGDATA_WRITER: CatalogueEntry = {
+  code: "stringdata-writer",
+  severity: "info; warning with a lingering key or a write loop",
+  object: "Secret",
+  summary: "Another tool applies a Secret through stringData",
+  details:
+    "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or " +
+    "server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its " +
+    "write arrive, patches again on every pass. Only the Secrets that Fleet and helm-controller use are " +
+    "examined, unless --all-secrets is given.",
+  repair: "None. Have the writer send data, and remove the lingering keys that nothing needs.",
+};
+
+/** `key` is the unit that uses the Secret. A trace is no passing state, so it needs no second read. */
+export function stringDataFinding(secret: Name, trace: StringDataTrace, key: string = ESTATE): Finding {
+  const { writer, keys, lingering } = trace;
+  const isWriteLoop = writer === "wrangler" && keys.length > 0;
+  const object = refOf("Secret", secret);
+  const impacts = [
+    lingering.length > 0 && `In the Secret, but not among what it applies: ${lingering.join(", ")}.`,
+    isWriteLoop && "It never sees its write arrive, so it patches the Secret again on every pass.",
+  ].filter(Boolean);
+  return {
+    code: STRINGDATA_WRITER.code,
+    severity: impacts.length > 0 ? "warning" : "info",
+    object,
+    message: `Written by ${writer} through stringData, so a key that is dropped at the source stays here.`,
+    impact: impacts.join(" ") || undefined,
+    evidence: { ...trace, writeLoop: isWriteLoop },
+    repair: null,
+    next: [
+      { note: "Have the writer send data (base64) in place of stringData." },
+      ...removalSteps(targetWords(object), lingering),
+    ],
+    key,
+    basis: [],
+    signature: lingering.join(),
+  };
+}
+
+function removalSteps(target: string[], lingering: string[]): Step[] {
+  if (lingering.length === 0) return [];
+  const patch = JSON.stringify({ data: Object.fromEntries(lingering.map((key) => [key, null])) });
+  return [
+    { note: "If nothing needs what lingers:", kubectl: ["patch", ...target, "--type=merge", "-p", patch] },
+  ];
+}

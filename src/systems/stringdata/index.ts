@@ -1,0 +1,63 @@
+import type { Finding } from "../../doctor/finding.ts";
+import type { Evidence, Scope, Settings, System } from "../../doctor/system.ts";
+import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "../../kube/objects.ts";
+import { matchesSelector } from "../../kube/selector.ts";
+import type { Collector } from "../../snapshot/collector.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { Source } from "../../snapshot/source.ts";
+import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
+import { type StringDataTrace, traceStringData } from "./trace.ts";
+
+type TracedSecret = KubeObject & { trace?: StringDataTrace };
+type Facts = { secrets: (Name & { labels?: Record<string, string>; trace: StringDataTrace })[] };
+
+const ALL_SECRETS: Source<TracedSecret> = {
+  what: "secrets",
+  resource: SECRET,
+  // Helm's release records are the bulk of most clusters' Secrets, and Helm writes them through `data`.
+  fieldSelector: "type!=helm.sh/release.v1",
+  essential: true,
+  // There is nothing to repair, so watch mode has no reason to hold every Secret of the cluster.
+  byNameOnly: true,
+  slim(secret: KubeObject): TracedSecret {
+    const { name, namespace, labels } = secret.metadata;
+    const trace = traceStringData(secret);
+    return { metadata: { name, namespace, labels: trace && labels }, trace };
+  },
+};
+
+/** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
+export const stringData: System<Facts> = {
+  name: "stringdata",
+  markers: [],
+  sources: [ALL_SECRETS],
+  writes: [],
+  targetTypes: [],
+  catalogue: [STRINGDATA_WRITER],
+  optIns: {},
+  flags: {
+    "all-secrets": { type: "boolean", describe: "Look for stringData writers among all Secrets" },
+  },
+
+  async collect(collector: Collector, { namespace }: Scope, { flags }: Settings): Promise<void> {
+    if (flags["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
+  },
+  derive: (snapshot: Snapshot): Facts => ({
+    secrets: snapshot
+      .list(ALL_SECRETS)
+      .flatMap(({ metadata, trace }) => (trace ? [{ ...metadata, trace }] : [])),
+  }),
+  select: ({ secrets }: Facts, { namespace, selector = {} }: Scope): ObjectRef[] =>
+    secrets
+      .filter(
+        (secret) =>
+          (!namespace || secret.namespace === namespace) && matchesSelector(selector, secret.labels),
+      )
+      .map((secret) => refOf("Secret", secret)),
+  check: ({ facts }: Evidence<Facts>): Finding[] =>
+    facts.secrets.map((secret) => stringDataFinding(secret, secret.trace)),
+  hashes: (): never[] => [],
+  inspect: (): never[] => [],
+  plan: (): never[] => [],
+  keysOf: (): never[] => [],
+};

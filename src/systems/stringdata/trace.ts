@@ -1,0 +1,56 @@
+// The API server folds `stringData` into `data` and never returns it, so only its writer's records show it.
+import { isMap } from "../../encoding/json.ts";
+import type { ManagedFields, Secret } from "../../kube/objects.ts";
+import { APPLIED_ANNOTATION, decodeApplied } from "./applied.ts";
+import { ownedKeys, ownersOf } from "./ownership.ts";
+
+const KUBECTL_ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Names only: it holds no value. */
+export type StringDataTrace = {
+  writer: "wrangler" | "kubectl apply" | "server-side apply";
+  manager?: string;
+  /** The keys that it sends through `stringData`. */
+  keys: string[];
+  /** Keys of the Secret that it does not send, and that nobody else has claimed. */
+  lingering: string[];
+};
+
+/** Takes the Secret as the API sends it, with its annotations and `managedFields`. */
+export function traceStringData(secret: Secret): StringDataTrace | undefined {
+  return (
+    traceAnnotation(secret, "wrangler", APPLIED_ANNOTATION) ??
+    traceAnnotation(secret, "kubectl apply", KUBECTL_ANNOTATION) ??
+    traceServerSideApply(secret)
+  );
+}
+
+function traceAnnotation(
+  secret: Secret,
+  writer: StringDataTrace["writer"],
+  annotation: string,
+): StringDataTrace | undefined {
+  const applied = decodeApplied(secret.metadata.annotations?.[annotation]);
+  if (!isMap(applied?.stringData)) return undefined;
+  const [owner] = ownersOf(secret.metadata, "metadata", "annotations", annotation);
+  const keys = Object.keys(applied.stringData).sort();
+  const sent = [...keys, ...Object.keys(applied.data ?? {})];
+  return { writer, manager: owner?.manager, keys, lingering: unclaimedKeys(secret, sent, owner) };
+}
+
+function traceServerSideApply(secret: Secret): StringDataTrace | undefined {
+  const appliers = ownersOf(secret.metadata, "stringData").filter((entry) => entry.operation === "Apply");
+  if (appliers.length === 0) return undefined;
+  const keys = [...new Set(appliers.flatMap((entry) => ownedKeys(entry, "stringData")))].sort();
+  const manager = appliers[0]?.manager;
+  return { writer: "server-side apply", manager, keys, lingering: unclaimedKeys(secret, keys) };
+}
+
+/** A client-side writer goes on owning the keys that it has dropped, so its own claim does not count. */
+function unclaimedKeys({ metadata, data = {} }: Secret, sent: string[], writer?: ManagedFields): string[] {
+  const isClaimed = (key: string): boolean =>
+    ownersOf(metadata, "data", key).some((entry) => entry !== writer);
+  return Object.keys(data)
+    .filter((key) => !sent.includes(key) && !isClaimed(key))
+    .sort();
+}
