@@ -1,0 +1,100 @@
+import type { Finding } from "../../doctor/finding.ts";
+import type { Evidence, Scope, System } from "../../doctor/system.ts";
+import { idOf, type ObjectRef, SECRET } from "../../kube/objects.ts";
+import type { Gap } from "../../snapshot/source.ts";
+import { stringDataFinding } from "../stringdata/finding.ts";
+import { CATALOGUE } from "./catalogue.ts";
+import { collect, isInScope, keysOf, prepare } from "./collect.ts";
+import { type ChartFacts, derive, type Facts, merge } from "./facts.ts";
+import { hashes, inspect } from "./inspect.ts";
+import { checkFailure, checkKeyOrder, checkThrash } from "./job-checks.ts";
+import { CONFIG_MAP, HELM_CHART } from "./names.ts";
+import { plan } from "./plan.ts";
+import {
+  APPLIED_SECRETS,
+  CHARTS,
+  CONFIG_MAPS,
+  CONFIGS,
+  JOB_EVENTS,
+  JOBS,
+  LEASES,
+  RELEASE_RECORDS,
+  SECRETS,
+} from "./sources.ts";
+import { checkDrift, checkHash, checkStaleKeys } from "./values-checks.ts";
+
+/** k3s-io/helm-controller, as k3s and RKE2 embed it. Its key is a HelmChart. */
+export const helmController: System<Facts> = {
+  name: "helm-controller",
+  markers: [HELM_CHART],
+  sources: [
+    CHARTS,
+    CONFIGS,
+    JOBS,
+    JOB_EVENTS,
+    SECRETS,
+    APPLIED_SECRETS,
+    CONFIG_MAPS,
+    LEASES,
+    ...Object.values(RELEASE_RECORDS),
+  ],
+  writes: [
+    { resource: SECRET, verbs: ["create", "patch"] },
+    { resource: CONFIG_MAP, verbs: ["create", "patch"] },
+    { resource: HELM_CHART, verbs: ["patch"] },
+  ],
+  targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
+  catalogue: CATALOGUE,
+  optIns: {
+    rerun:
+      "runs Helm again for a HelmChart; under failurePolicy: reinstall, a failed release is uninstalled first",
+  },
+  collect,
+  derive,
+  select,
+  check,
+  gaps,
+  hashes,
+  inspect,
+  plan,
+  merge,
+  keysOf,
+  prepare,
+};
+
+function select({ charts }: Facts, scope: Scope): ObjectRef[] {
+  return charts
+    .filter(({ object, labels }) => isInScope({ ...object, labels }, scope))
+    .flatMap(({ object, secrets }) => [object, ...secrets.map((secret) => secret.object)]);
+}
+
+function managed({ charts }: Facts): ChartFacts[] {
+  return charts.filter(({ standing }) => standing === "managed");
+}
+
+function check({ facts, now }: Evidence<Facts>): Finding[] {
+  return managed(facts)
+    .flatMap((chart) => [
+      checkThrash(chart, now, facts.leaderSince),
+      checkKeyOrder(chart),
+      checkFailure(chart),
+      checkDrift(chart),
+      checkStaleKeys(chart),
+      checkHash(chart),
+      ...chart.secrets.map(
+        ({ object, trace }) => trace && stringDataFinding(object, trace, idOf(chart.object)),
+      ),
+    ])
+    .filter((finding) => finding !== undefined);
+}
+
+/** A read that fails on a cluster is a gap already. These are what a dump leaves out. */
+function gaps(facts: Facts): Gap[] {
+  if (facts.origin !== "dump") return [];
+  const lacking = managed(facts).flatMap(({ job, values, hash }) => [
+    ...(job.state === "unread" ? [JOBS] : []),
+    ...(values.state === "unread" ? [values.object.kind === "Secret" ? SECRETS : CONFIG_MAPS] : []),
+    ...(job.uid && !hash.areSourcesKnown ? [CONFIGS] : []),
+  ]);
+  return Array.from(new Set(lacking), ({ what }) => ({ what, reason: "not in the input", essential: true }));
+}

@@ -1,0 +1,66 @@
+import type { HashRow } from "../../doctor/finding.ts";
+import type { Evidence, TreeNode } from "../../doctor/system.ts";
+import { describeRef, type ObjectRef } from "../../kube/objects.ts";
+import { describeEras, hasRandomOrder } from "./era.ts";
+import type { ChartFacts, Facts } from "./facts.ts";
+import type { KeyFacts } from "./values.ts";
+
+export function hashes({ facts }: Evidence<Facts>): HashRow[] {
+  return facts.charts.flatMap(hashRows);
+}
+
+function hashRows({ object, standing, hash }: ChartFacts): HashRow[] {
+  if (standing === "unmanaged") return [];
+  const { recorded, computed, verdict, note, eras, valid } = hash;
+  const candidates = eras.some(hasRandomOrder) && valid.length > 1 ? valid : undefined;
+  return [{ object, field: "configHash", recorded, computed, verdict, candidates, note }];
+}
+
+export function inspect({ facts }: Evidence<Facts>, selected: ObjectRef[], showValues: boolean): TreeNode[] {
+  const wanted = new Set(selected.map(describeRef));
+  return facts.charts
+    .filter(({ object }) => wanted.has(describeRef(object)))
+    .map((chart) => chartNode(chart, showValues));
+}
+
+function chartNode(chart: ChartFacts, showValues: boolean): TreeNode {
+  const [own, ...sources] = chart.inputs;
+  return {
+    object: chart.object,
+    details: {
+      state: chart.standing,
+      era: describeEras(chart.hash.eras),
+      failurePolicy: chart.failurePolicy.effective,
+    },
+    lastWrite: own?.lastWrite,
+    children: [
+      ...sources.map(({ object, lastWrite }) => ({ object, lastWrite })),
+      valuesNode(chart, showValues),
+      jobNode(chart),
+    ],
+  };
+}
+
+function valuesNode({ values }: ChartFacts, showValues: boolean): TreeNode {
+  const keys = [
+    ...(values.state === "unread" ? [] : values.expected.map(describeKey)),
+    ...values.stale.map(
+      ({ key, isRead }) => `${key}: stale, ${isRead ? "and read by Helm" : "not read by Helm"}`,
+    ),
+  ];
+  return {
+    object: values.object,
+    details: { state: values.state, ...(keys.length > 0 && { keys }) },
+    lastWrite: values.lastWrite,
+    values: showValues ? values.contents?.open().texts : undefined,
+  };
+}
+
+function describeKey({ key, kind, field, state }: KeyFacts): string {
+  return `${key}: ${state} (from ${kind} spec.${field})`;
+}
+
+function jobNode(chart: ChartFacts): TreeNode {
+  const { object, state } = chart.job;
+  return { object, details: { state, "jobs seen": String(chart.runs.length) }, hashes: hashRows(chart) };
+}

@@ -1,0 +1,128 @@
+import { Sealed } from "../../doctor/sealed.ts";
+import { type KubeObject, type ObjectRef, refOf } from "../../kube/objects.ts";
+import { type LastWrite, lastWrite } from "../../snapshot/metadata.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { Chain } from "./chain.ts";
+import { configHashes } from "./config-hash.ts";
+import { type Era, projectsKeys, VALUES_SECRET_TYPE } from "./era.ts";
+import {
+  type ExpectedKey,
+  expectedKeys,
+  faithfulText,
+  fromStored,
+  imitatedText,
+  isCurrent,
+  type KeyOrigin,
+  toStored,
+} from "./expected-keys.ts";
+import { companionOf, OBJECT_SET } from "./names.ts";
+import { CHARTS, CONFIG_MAPS, type DataObject, SECRETS } from "./sources.ts";
+import type { Verdict } from "./verdict.ts";
+
+export type KeyFacts = KeyOrigin & { key: string; state: "current" | "differs" | "missing" };
+
+/** The object `chart-values-NAME`, against what the controller would write today. */
+export type ValuesFacts = {
+  object: ObjectRef;
+  /** `unjudged`: it was read, or need not exist, but what it should hold is not known. */
+  state: "present" | "missing" | "unread" | "unjudged";
+  resourceVersion?: string;
+  lastWrite?: LastWrite;
+  expected: KeyFacts[];
+  stale: { key: string; isRead: boolean }[];
+  contents?: Sealed<Contents>;
+};
+
+type Contents = {
+  /** The live object or, if it is missing, an empty one as the controller would make it. */
+  object: DataObject;
+  /** The `data` to write for each expected key that is not current. */
+  repairs: Record<string, string>;
+  texts: Record<string, string>;
+};
+
+export function valuesFacts(
+  snapshot: Snapshot,
+  chain: Chain,
+  { eras: [era], areSourcesKnown }: Verdict,
+): ValuesFacts {
+  const { values, valuesName, valuesSource } = chain;
+  const object = refOf(valuesSource.resource.kind, valuesName);
+  const seen = {
+    object,
+    resourceVersion: values?.metadata.resourceVersion,
+    lastWrite: values && lastWrite(values.metadata),
+  };
+  const isUnread = !values && chain.job !== undefined && !isTrulyMissing(snapshot, chain);
+  if (!era || !areSourcesKnown || chain.standing !== "managed" || !(values || chain.job))
+    return {
+      ...seen,
+      state: isUnread && chain.standing === "managed" ? "unread" : "unjudged",
+      expected: [],
+      stale: [],
+    };
+
+  const keys = expectedKeys(chain, era);
+  return {
+    ...seen,
+    state: values ? "present" : isUnread ? "unread" : "missing",
+    expected: keys.map((expected) => keyFacts(expected, values?.data?.[expected.key], era)),
+    stale: staleKeys(chain, keys, era),
+    contents: new Sealed(contentsOf(chain, keys, era)),
+  };
+}
+
+function keyFacts(expected: ExpectedKey, stored: string | undefined, era: Era): KeyFacts {
+  const { kind, field, key } = expected;
+  if (stored === undefined) return { kind, field, key, state: "missing" };
+  return { kind, field, key, state: isCurrent(expected, stored, era) ? "current" : "differs" };
+}
+
+function staleKeys(
+  { values, valuesName, lastJob }: Chain,
+  expected: ExpectedKey[],
+  era: Era,
+): ValuesFacts["stale"] {
+  // A Pod cannot start without a key that its Job names. The controller drops both together.
+  const named = lastJob?.projections.filter(({ secret }) => secret === valuesName.name) ?? [];
+  const needed = new Set([...expected, ...named].map(({ key }) => key));
+  return Object.keys(values?.data ?? {})
+    .filter((key) => !needed.has(key))
+    .map((key) => ({ key, isRead: !projectsKeys(era) && /^[^.].*\.yaml$|^ca-file\.pem$/.test(key) }));
+}
+
+function contentsOf(chain: Chain, expected: ExpectedKey[], era: Era): Contents {
+  const data = chain.values?.data ?? {};
+  const damaged = expected.filter((key) => !isCurrent(key, data[key.key], era));
+  const imitate = (key: ExpectedKey): string | undefined =>
+    damaged.some((other) => other.key === key.key) ? toStored(imitatedText(key), era) : data[key.key];
+  // Bytes that give the Job's hash are the controller's own, and keep that hash checkable.
+  const isImitationExact =
+    damaged.length > 0 && configHashes(chain, era, imitate).includes(chain.job?.hash ?? "");
+  const textOf = isImitationExact ? imitatedText : faithfulText;
+  return {
+    object: chain.values ?? emptyValuesObject(chain, era),
+    repairs: Object.fromEntries(damaged.map((key) => [key.key, toStored(textOf(key), era)])),
+    texts: Object.fromEntries(Object.entries(data).map(([key, stored]) => [key, fromStored(stored, era)])),
+  };
+}
+
+/** It takes the Job's marks of ownership, so that it goes when the chart does. */
+function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
+  const { labels = {}, annotations, ownerReferences }: Partial<KubeObject["metadata"]> = job?.metadata ?? {};
+  const marks = Object.fromEntries(Object.entries(labels).filter(([key]) => key.startsWith(OBJECT_SET)));
+  const metadata = { ...valuesName, labels: marks, annotations, ownerReferences };
+  if (era === "A") return { metadata };
+  return { metadata, type: projectsKeys(era) ? VALUES_SECRET_TYPE : "Opaque" };
+}
+
+/**
+ * People leave Secrets out of dumps, so absence from one counts only if it holds others. The exception is
+ * a dump of a single chart, complete down to its content ConfigMap, where there would be no other.
+ */
+function isTrulyMissing(snapshot: Snapshot, { chart, valuesSource, valuesName }: Chain): boolean {
+  if (snapshot.origin === "cluster") return snapshot.isAbsent(valuesSource, valuesName);
+  if (snapshot.list(valuesSource).length > 0) return true;
+  const content = snapshot.get(CONFIG_MAPS, companionOf(chart.metadata, "chart-content"));
+  return valuesSource === SECRETS && content !== undefined && snapshot.list(CHARTS).length === 1;
+}
