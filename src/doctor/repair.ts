@@ -1,5 +1,6 @@
 import type { JsonMap } from "../encoding/json.ts";
-import type { KubeObject, ObjectRef, Resource } from "../kube/objects.ts";
+import { describeRef, type KubeObject, type ObjectRef, type Resource } from "../kube/objects.ts";
+import type { Address } from "../snapshot/source.ts";
 import type { Step } from "./finding.ts";
 
 export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
@@ -46,9 +47,15 @@ export type Repair = {
   deferred?: boolean;
   /** Runs only once the plan's other repairs have been written. */
   last?: boolean;
+  /** For a repair without a finding: the objects to read afresh before it runs. */
+  basis?: Address[];
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];
 };
+
+export function repairId({ action, object }: Repair): string {
+  return `${action} ${describeRef(object)}`;
+}
 
 /** The repairs of one key. */
 export type Plan = {

@@ -28,7 +28,7 @@ export type SecretData = Record<string, string>;
 export type Recollection = { source: "watch" | "journal" | "file"; data: SecretData };
 export type Recall = (secret: Name) => Iterable<Recollection>;
 
-/** The key under which a `file` recollection holds the text of `--values-from`. */
+/** The key under which a `file` recollection holds the values of `--values-from`, as JSON. */
 export const VALUES_FILE_KEY = "values";
 
 /** Everything that checks and plans may depend on. */
@@ -57,8 +57,13 @@ export type System<Facts = unknown> = {
   /** The system is installed if any of these kinds is. */
   markers: Resource[];
   sources: Source[];
-  /** The rights that its repairs need. */
-  writes: { resource: Resource; subresource?: string; verbs: ("create" | "patch" | "delete")[] }[];
+  /** The rights that its repairs need. One with `optIn` is needed only where `--allow` names that. */
+  writes: {
+    resource: Resource;
+    subresource?: string;
+    verbs: ("create" | "patch" | "delete")[];
+    optIn?: string;
+  }[];
   targetTypes: TargetType[];
   catalogue: CatalogueEntry[];
   /** What `--allow` can name, each with what it risks. */
@@ -87,6 +92,8 @@ export type System<Facts = unknown> = {
   keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[];
   /** Watch mode: reads what a key needs beyond the watched sources. */
   prepare?(collector: Collector, key: string, settings: Settings): Promise<void>;
+  /** Watch mode: keys that no change triggers, and that are reconciled once a minute, such as `ESTATE`. */
+  periodicKeys?: string[];
   /** Watch mode: a key is reconciled only once its objects have been unchanged for this long. */
   debounceMs?: number;
   /** Watch mode: each Secret of the key, with its data if that is proven right and so worth remembering. */

@@ -35,7 +35,7 @@ export type WatchOptions = { resourceVersion: string; timeoutSeconds: number; si
 
 type Page<T> = List<T> & { next?: string };
 
-/** Reads and writes of Kubernetes objects. At most `CONCURRENCY` run at once; watches do not count. */
+/** Reads and writes of Kubernetes objects. At most `CONCURRENCY` reads run at once, watches apart. */
 export class KubeClient {
   private readonly limit: LimitFunction = pLimit(CONCURRENCY);
 
@@ -44,7 +44,7 @@ export class KubeClient {
   /** Fails unless a Kubernetes API answers, so that a proxy's 404 never reads as "not installed". */
   async ping(): Promise<void> {
     const { server } = this.transport.connection;
-    const answer = await this.read<{ kind?: string } | null>({ method: "GET", path: "/api" }).catch(
+    const answer = await this.ask<{ kind?: string } | null>({ method: "GET", path: "/api" }).catch(
       (error) => {
         if (hasStatus(error, 403)) throw new UserError(`${server} refused the credentials: ${error.message}`);
         if (!hasStatus(error, 404)) throw error;
@@ -56,7 +56,7 @@ export class KubeClient {
   /** The plural names served under a group version; none if it is not installed. */
   async discover(apiVersion: string): Promise<string[]> {
     try {
-      const list = await this.read<V1APIResourceList>({ method: "GET", path: groupPath(apiVersion) });
+      const list = await this.ask<V1APIResourceList>({ method: "GET", path: groupPath(apiVersion) });
       return list.resources.map(({ name }) => name);
     } catch (error) {
       if (hasStatus(error, 404)) return [];
@@ -119,12 +119,16 @@ export class KubeClient {
     if (splitter.end() !== "") throw this.transport.malformed();
   }
 
-  /** Sent once: after a failure, only a fresh read can tell whether it took effect. */
+  /**
+   * Sent once: after a failure, only a fresh read can tell whether it took effect. It does not queue
+   * behind reads, so that a repair's second write follows its first at once. Callers bound their own.
+   */
   write<T = KubeObject>(request: Request): Promise<T> {
-    return this.limit(() => this.transport.json<T>(request));
+    return this.transport.json<T>(request);
   }
 
-  private read<T>(request: Request): Promise<T> {
+  /** A request that changes nothing, and so may be repeated. */
+  ask<T>(request: Request): Promise<T> {
     return this.retrying(() => this.transport.json<T>(request));
   }
 

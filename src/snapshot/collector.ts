@@ -46,8 +46,9 @@ export class Collector {
   ): Promise<T | undefined> {
     try {
       const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
-      if (object) this.snapshot.put(source, object);
-      else this.snapshot.mark(source, name, "absent");
+      if (!object) this.snapshot.mark(source, name, "absent");
+      // Keeping the same object for the same version keeps what was worked out about it.
+      else if (!isSameVersion(this.snapshot.get(source, name), object)) this.snapshot.put(source, object);
       return object;
     } catch (error) {
       this.snapshot.mark(source, name, "unknown");
@@ -58,11 +59,26 @@ export class Collector {
 
   /** Reads each of these objects afresh, once. */
   async refresh(addresses: Iterable<Address>): Promise<void> {
-    const bySource = Map.groupBy(addresses, (address) => address.source);
-    const distinct = [...bySource.values()].flatMap((group) => [
-      ...new Map(group.map((address) => [idOf(address), address])).values(),
-    ]);
-    await Promise.all(distinct.map((address) => this.get(address.source, address, address.essential)));
+    const reads = [...Map.groupBy(addresses, (address) => address.source)].flatMap(
+      ([source, ofSource]): Promise<unknown>[] => {
+        if (source.wholeSet) return [this.refreshSet(source)];
+        const distinct = new Map(ofSource.map((address) => [idOf(address), address]));
+        return [...distinct.values()].map((address) => this.get(source, address, address.essential));
+      },
+    );
+    await Promise.all(reads);
+  }
+
+  private async refreshSet(source: Source): Promise<void> {
+    try {
+      const objects = (await this.isAvailable(source))
+        ? await this.reader.list(source, queryOf(source), true)
+        : [];
+      for (const { metadata } of this.snapshot.list(source)) this.snapshot.mark(source, metadata, "absent");
+      for (const object of objects) this.snapshot.put(source, object);
+    } catch (error) {
+      this.recordFailure(source, error);
+    }
   }
 
   /** A kind that a cluster lacks has no objects. A kind that a dump lacks was merely left out. */
@@ -83,4 +99,10 @@ export class Collector {
       essential: essential && this.snapshot.origin === "cluster",
     });
   }
+}
+
+function isSameVersion(known: KubeObject | undefined, { metadata }: KubeObject): boolean {
+  return (
+    metadata.resourceVersion !== undefined && metadata.resourceVersion === known?.metadata.resourceVersion
+  );
 }

@@ -2,12 +2,14 @@ import type { KubeClient, Query } from "../kube/client.ts";
 import type { KubeObject, Name, Resource } from "../kube/objects.ts";
 import type { Source } from "./source.ts";
 
+const REDISCOVER_MS = 4000;
+
 /** Where objects come from. A read that fails throws; it never returns less. */
 export type Reader = {
   /** Whether this kind is installed in the cluster, or occurs in the dump. */
   serves(resource: Resource): Promise<boolean>;
-  /** May be stale. */
-  list<T extends KubeObject>(source: Source<T>, query: Query): Promise<T[]>;
+  /** May be stale, unless it is asked to be `consistent`. */
+  list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;
   /** Fresh. */
   get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined>;
 };
@@ -24,7 +26,7 @@ export function queryOf(source: Source, narrowing: Query = {}): Query {
 }
 
 export class ClusterReader implements Reader {
-  private readonly discovered: Map<string, Promise<string[]>> = new Map();
+  private readonly discovered: Map<string, { plurals: Promise<string[]>; at: number }> = new Map();
 
   constructor(
     private readonly client: KubeClient,
@@ -35,17 +37,24 @@ export class ClusterReader implements Reader {
   // A list would not tell: RBAC refuses a kind that is not installed with 403, not 404.
   async serves({ apiVersion, plural }: Resource): Promise<boolean> {
     if (!apiVersion.includes(".") || apiVersion.includes(".k8s.io/")) return true;
-    const plurals = this.discovered.get(apiVersion) ?? this.client.discover(apiVersion);
-    this.discovered.set(apiVersion, plurals);
-    return (await plurals).includes(plural);
+    const now = this.client.transport.clock.now();
+    const known = this.discovered.get(apiVersion);
+    if (known && now - known.at < REDISCOVER_MS) return (await known.plurals).includes(plural);
+    // A kind that was there is taken to stay; one that was not may have been installed since.
+    if (known && (await known.plurals.catch((): string[] => [])).includes(plural)) return true;
+    const latest = this.discovered.get(apiVersion);
+    const answer =
+      latest && latest !== known ? latest : { plurals: this.client.discover(apiVersion), at: now };
+    this.discovered.set(apiVersion, answer);
+    return (await answer.plurals).includes(plural);
   }
 
-  async list<T extends KubeObject>(source: Source<T>, query: Query): Promise<T[]> {
+  async list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]> {
     const reduce = (object: KubeObject): T => {
       this.onObject();
       return source.slim(object);
     };
-    return (await this.client.list(source.resource, query, { reduce })).items;
+    return (await this.client.list(source.resource, query, { reduce, consistent })).items;
   }
 
   async get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined> {
@@ -53,4 +62,10 @@ export class ClusterReader implements Reader {
     this.onObject();
     return object && source.slim(object);
   }
+}
+
+/** Whether any of these kinds is served. With none to look for, there is nothing to install. */
+export async function isInstalled(reader: Reader, markers: Resource[]): Promise<boolean> {
+  const served = await Promise.all(markers.map((resource) => reader.serves(resource)));
+  return markers.length === 0 || served.includes(true);
 }

@@ -98,6 +98,10 @@ export class Snapshot {
     this.table(source).listedNamespaces.add(namespace);
   }
 
+  unmarkListed(source: Source): void {
+    this.table(source).listedNamespaces.clear();
+  }
+
   /** Keeps the first reason for each kind: 500 forbidden namespaces are one gap. */
   addGap(gap: Gap): void {
     const known = this.ownGaps.get(gap.what);

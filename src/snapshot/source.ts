@@ -16,6 +16,8 @@ export type Source<T extends KubeObject = KubeObject> = {
   byNameOnly?: boolean;
   /** Watched during `--observe`; objects that a new one of the same name replaced are remembered. */
   observed?: boolean;
+  /** What counts is the set of its objects, so a fresh read of one is a fresh list of all. */
+  wholeSet?: boolean;
   /** Keeps what checks need. Runs once for each object, as it arrives. */
   slim(object: KubeObject): T;
   /** An index for `Snapshot.group`. */

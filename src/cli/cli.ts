@@ -1,0 +1,22 @@
+import type { Host } from "../host.ts";
+import { Printer } from "../report/printer.ts";
+import { messageOf, UserError } from "../support/errors.ts";
+import type { ExitCode } from "./command.ts";
+import { version } from "./commands/version.ts";
+import { printCommandHelp, printOverview } from "./help.ts";
+import { parseCommandLine } from "./parse.ts";
+
+export async function runCli(argv: string[], host: Host): Promise<ExitCode> {
+  try {
+    const { command, isNamed, args } = parseCommandLine(argv);
+    if (!args.help) return await (args.version ? version : command).run(args, host);
+    const printer = new Printer(host.out, host.env);
+    if (isNamed) printCommandHelp(printer, command);
+    else printOverview(printer);
+    return 0;
+  } catch (error) {
+    const label = error instanceof UserError ? "error:" : "internal error:";
+    new Printer(host.err, host.env).line(["red", label], ` ${messageOf(error)}`);
+    return 2;
+  }
+}

@@ -1,0 +1,30 @@
+import type { InferredOptionTypes, Options } from "yargs";
+import type { Host } from "../host.ts";
+import type { ConnectionFlags } from "../kube/connect/flags.ts";
+
+/** As `kubectl diff`: 0 clean, 1 drift, 2 could not run or could not look. */
+export type ExitCode = 0 | 1 | 2;
+
+export type OptionTable = Record<string, Options>;
+
+export type Arguments<Table extends OptionTable> = Partial<InferredOptionTypes<Table>> &
+  ConnectionFlags & {
+    /** What follows the command's name, apart from flags. */
+    words: string[];
+  };
+
+export type Command<Table extends OptionTable = OptionTable> = {
+  name: string;
+  /** Such as `[TARGET...]`. Without it, the command takes no words. */
+  words?: string;
+  summary: string;
+  options: Table;
+  /** The command line after `kubectl fleetdoctor`, and what it does. */
+  examples: [string, string][];
+  run(args: Arguments<Table>, host: Host): Promise<ExitCode>;
+};
+
+/** Infers the type of `run`'s arguments from the options. */
+export function defineCommand<const Table extends OptionTable>(command: Command<Table>): Command {
+  return command as unknown as Command;
+}

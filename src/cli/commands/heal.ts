@@ -1,0 +1,59 @@
+import { UserError } from "../../support/errors.ts";
+import { OPT_INS } from "../../systems/index.ts";
+import { withCluster } from "../cluster.ts";
+import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
+import { dryRunOf, requireSomeoneToAsk } from "../consent.ts";
+import { healOnce, planFromFiles } from "../heal-once.ts";
+import { CONSENT, EXAMINE, OBSERVE, OUTPUT, VALUE, VALUES, VERDICT } from "../options.ts";
+import { caseOf } from "../scope.ts";
+import { valuesFileRecall } from "../values-file.ts";
+
+const OPTIONS = {
+  ...CONSENT,
+  allow: { ...VALUES, describe: `Also: ${Object.keys(OPT_INS).join(", ")}` },
+  "values-from": { ...VALUE, describe: "Try this file's values; written only if proven" },
+  timeout: { ...VALUE, describe: "How long to wait for a sound state (default 60s)" },
+  watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },
+  "metrics-address": { ...VALUE, describe: "With --watch: serve metrics and probes on HOST:PORT" },
+  "watch-silence": {
+    ...VALUE,
+    hidden: true,
+    describe: "Reconnect a watch after this much silence (default 80s)",
+  },
+  ...EXAMINE,
+  ...OUTPUT,
+  ...VERDICT,
+  observe: { ...OBSERVE.observe, hidden: true },
+} as const satisfies OptionTable;
+
+export type HealArguments = Arguments<typeof OPTIONS>;
+
+export const heal: Command = defineCommand({
+  name: "heal",
+  words: "[TARGET...]",
+  summary: "Repair with proven values, once or in watch mode",
+  options: OPTIONS,
+  examples: [
+    ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
+    ["heal --watch --yes", "keep healing"],
+  ],
+  async run(args, host) {
+    refuseBadCombinations(args);
+    caseOf(args);
+    if (!args.watch) requireSomeoneToAsk(args, host);
+    const recall = await valuesFileRecall(args["values-from"]);
+    if (args.filename) return planFromFiles(args, host, recall);
+    const mode = args.watch ? (await import("../heal-watch.ts")).healContinuously : healOnce;
+    return withCluster(args, host, (client) => mode(client, args, host, recall));
+  },
+});
+
+function refuseBadCombinations(args: HealArguments): void {
+  if (args.filename && (args.watch || dryRunOf(args) !== "client")) {
+    throw new UserError("files cannot be healed; with -f, heal takes --dry-run and shows the plan");
+  }
+  if (args.watch && !args.yes && !dryRunOf(args)) {
+    throw new UserError("--watch cannot ask: pass --yes to write, or --dry-run to only report");
+  }
+  if (args["metrics-address"] && !args.watch) throw new UserError("--metrics-address needs --watch");
+}

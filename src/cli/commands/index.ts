@@ -1,0 +1,13 @@
+import type { Command } from "../command.ts";
+import { diagnose } from "./diagnose.ts";
+import { explain } from "./explain.ts";
+import { hash } from "./hash.ts";
+import { heal } from "./heal.ts";
+import { inspect } from "./inspect.ts";
+import { snapshot } from "./snapshot.ts";
+import { undo } from "./undo.ts";
+import { version } from "./version.ts";
+
+export const DEFAULT_COMMAND: Command = diagnose;
+
+export const COMMANDS: Command[] = [diagnose, inspect, hash, heal, undo, snapshot, explain, version];

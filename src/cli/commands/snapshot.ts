@@ -1,0 +1,34 @@
+import { gapsOf } from "../../doctor/diagnosis.ts";
+import { formatSnapshot } from "../../input/snapshot-file.ts";
+import { printGaps } from "../../report/findings.ts";
+import { Printer } from "../../report/printer.ts";
+import { type Command, defineCommand } from "../command.ts";
+import { EXAMINE, OBSERVE } from "../options.ts";
+import { exitCode } from "../output.ts";
+import { survey } from "../survey.ts";
+
+export const snapshot: Command = defineCommand({
+  name: "snapshot",
+  words: "[TARGET...]",
+  summary: "Write a file without secrets that gives the same findings offline",
+  options: {
+    ...EXAMINE,
+    ...OBSERVE,
+    "with-values": { type: "boolean", describe: "Keep the values; the file is then secret" },
+  },
+  examples: [
+    ["snapshot > incident.json", "for a ticket"],
+    ["snapshot -f dump.yaml > incident.json", "take the secrets out of a dump"],
+  ],
+  async run(args, host) {
+    const diagnoses = await survey(args, host);
+    const takenAt = diagnoses.length > 0 ? Math.max(...diagnoses.map(({ now }) => now)) : host.clock.now();
+    host.out.write(formatSnapshot(diagnoses, takenAt, args["with-values"] === true));
+    const gaps = gapsOf(diagnoses);
+    printGaps(
+      new Printer(host.err, host.env),
+      gaps.filter((gap) => gap.essential),
+    );
+    return exitCode(gaps, false);
+  },
+});

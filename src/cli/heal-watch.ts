@@ -1,0 +1,82 @@
+import { scopeFor } from "../doctor/diagnosis.ts";
+import type { Recall } from "../doctor/system.ts";
+import { Executor } from "../heal/executor.ts";
+import { Journal } from "../heal/journal.ts";
+import { JournalFolder } from "../heal/journal-folder.ts";
+import { combineRecalls, journalRecall } from "../heal/recall.ts";
+import { Writer } from "../heal/writer.ts";
+import type { Host } from "../host.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { ClusterReader } from "../snapshot/reader.ts";
+import { parseDuration } from "../support/duration.ts";
+import { allFinished } from "../support/promises.ts";
+import { SYSTEMS } from "../systems/index.ts";
+import { VERSION } from "../version.ts";
+import { Guard, type Post } from "../watch/guard.ts";
+import { Log } from "../watch/log.ts";
+import { Metrics, serveMetrics } from "../watch/metrics.ts";
+import { Restraint } from "../watch/restraint.ts";
+import { describeCluster } from "./cluster.ts";
+import type { ExitCode } from "./command.ts";
+import type { HealArguments } from "./commands/heal.ts";
+import { dryRunOf } from "./consent.ts";
+import { caseOf } from "./scope.ts";
+import { surveyCluster } from "./survey.ts";
+
+export async function healContinuously(
+  client: KubeClient,
+  args: HealArguments,
+  host: Host,
+  recall: Recall,
+): Promise<ExitCode> {
+  const asked = caseOf(args);
+  // A mistyped target must fail now, and not guard nothing for months.
+  if (asked.scope.targets.length > 0) await surveyCluster(client, args, host, recall);
+  const { server, context } = client.transport.connection;
+  const folder = JournalFolder.of(host);
+  const journal = dryRunOf(args)
+    ? undefined
+    : new Journal(folder, { server, context }, { clock: host.clock, rotates: true });
+  await journal?.requireFolder();
+  const failure = new AbortController();
+  const signal = AbortSignal.any([host.drainOnSignal(), failure.signal]);
+  const restraint = new Restraint(host.clock);
+  const post: Post = {
+    client,
+    reader: new ClusterReader(client),
+    recall: combineRecalls(recall, journalRecall(folder, server)),
+    executor:
+      journal &&
+      new Executor({ writer: new Writer(client), journal, signal, pace: () => restraint.pace(signal) }),
+    restraint,
+    log: new Log(host, args.output === "json"),
+    metrics: new Metrics(() => guards.map(({ system, controller }) => [system.name, controller.queue.depth])),
+    signal,
+    syncDeadlineMs: parseDuration(args.timeout ?? "60s", "--timeout"),
+    silenceMs: args["watch-silence"]
+      ? parseDuration(args["watch-silence"], "--watch-silence") || undefined
+      : undefined,
+  };
+  const guards: Guard[] = SYSTEMS.flatMap((system) => {
+    const scope = scopeFor(system, asked.scope);
+    return scope && system.markers.length > 0 ? new Guard(system, { ...asked, scope }, post) : [];
+  });
+  const address = args["metrics-address"];
+  const endpoint = address
+    ? serveMetrics(address, post.metrics, () => guards.every(({ isReady }) => isReady))
+    : undefined;
+  post.log.write("info", "watching", {
+    cluster: describeCluster(client),
+    version: VERSION,
+    dryRun: !journal,
+    metricsPort: endpoint?.port,
+  });
+  try {
+    // One system that cannot sync ends them all, so that the process does not look healthier than it is.
+    await allFinished(guards.map((guard) => guard.run().finally(() => failure.abort())));
+    post.log.write("info", "stopped");
+    return 0;
+  } finally {
+    await Promise.all([endpoint?.stop(), journal?.close()]);
+  }
+}

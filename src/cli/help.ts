@@ -1,0 +1,74 @@
+import type { Options } from "yargs";
+import { CONNECTION_OPTIONS } from "../kube/connect/flags.ts";
+import type { Printer } from "../report/printer.ts";
+import { TARGET_TYPES } from "../systems/index.ts";
+import type { Command } from "./command.ts";
+import { COMMANDS } from "./commands/index.ts";
+
+const PROGRAM = "kubectl fleetdoctor";
+
+const FIRST_STEPS: [string, string][] = [
+  ["", "what is broken, and what to run next"],
+  ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
+  ["COMMAND --help", "a command's flags"],
+];
+
+export function printOverview(printer: Printer): void {
+  printer.line("Diagnoses and heals hash drift in Rancher Fleet, helm-controller and Cozystack.");
+  printer.line();
+  printer.line(["bold", "Usage:"], ` ${PROGRAM} [COMMAND] [TARGET...] [FLAGS]`);
+  printer.line();
+  printColumns(
+    printer,
+    COMMANDS.map(({ name, summary }) => [name, summary]),
+  );
+  printer.line();
+  printTargets(printer);
+  printer.line("Exit code: 0 clean, 1 something was found, 2 could not run or could not look.");
+  printExamples(printer, FIRST_STEPS);
+}
+
+export function printCommandHelp(
+  printer: Printer,
+  { name, words = "", summary, options, examples }: Command,
+): void {
+  printer.line(["bold", "Usage:"], ` ${[PROGRAM, name, words, "[FLAGS]"].filter(Boolean).join(" ")}`);
+  printer.paragraph(`${summary}.`);
+  if (words.includes("TARGET")) printTargets(printer);
+  printer.line();
+  const shown = Object.entries(options).filter(([, option]) => !option.hidden);
+  printColumns(
+    printer,
+    shown.map(([flag, option]) => [spelling(flag, option), option.describe ?? ""]),
+  );
+  const usual = Object.entries<Options>(CONNECTION_OPTIONS).flatMap(([flag, { hidden }]) =>
+    hidden ? [] : `--${flag}`,
+  );
+  printer.line(`  ${usual.join(", ")} and kubectl's other connection flags are accepted too.`);
+  printExamples(printer, examples);
+}
+
+function spelling(flag: string, { alias }: Options): string {
+  return `${alias ? `-${alias},` : "   "} --${flag}`;
+}
+
+function printTargets(printer: Printer): void {
+  const [named, bare] = [true, false].map((hasName) =>
+    TARGET_TYPES.filter(({ resource }) => Boolean(resource) === hasName).map(({ name }) => name),
+  );
+  printer.paragraph([`TARGET is TYPE/NAME (${named?.join(", ")})`, ...(bare ?? [])].join(" or ").concat("."));
+}
+
+function printExamples(printer: Printer, examples: [string, string][]): void {
+  printer.line();
+  printer.line(["bold", "Examples:"]);
+  printColumns(
+    printer,
+    examples.map(([words, what]) => [`${PROGRAM} ${words}`, `# ${what}`]),
+  );
+}
+
+function printColumns(printer: Printer, rows: [string, string][]): void {
+  const width = Math.max(...rows.map(([left]) => left.length)) + 2;
+  for (const [left, right] of rows) printer.paragraph(right, `  ${left.padEnd(width)}`);
+}

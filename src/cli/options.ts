@@ -1,0 +1,54 @@
+import { FORMATS } from "../report/document.ts";
+import { SYSTEMS } from "../systems/index.ts";
+import type { OptionTable } from "./command.ts";
+
+export const VALUE = { type: "string", requiresArg: true } as const;
+export const VALUES = { ...VALUE, array: true, nargs: 1 } as const;
+
+export const OUTPUT = {
+  output: { ...VALUE, alias: "o", choices: FORMATS, describe: "table (default), wide, json or yaml" },
+} as const satisfies OptionTable;
+
+export const NAMESPACE = {
+  namespace: { ...VALUE, alias: "n", describe: "Only this workspace or namespace (default: all)" },
+  "all-namespaces": { type: "boolean", alias: "A", hidden: true, describe: "All namespaces, as by default" },
+} as const satisfies OptionTable;
+
+export const FILES = {
+  filename: {
+    ...VALUES,
+    alias: "f",
+    describe: "Read this dump, snapshot or folder (- is stdin), not a cluster",
+  },
+} as const satisfies OptionTable;
+
+/** For every command that examines. */
+export const EXAMINE = {
+  ...NAMESPACE,
+  selector: { ...VALUE, alias: "l", describe: "Only objects with these labels" },
+  ...FILES,
+  "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
+  ...(Object.assign({}, ...SYSTEMS.map((system) => system.flags)) as Record<never, never>),
+} as const satisfies OptionTable;
+
+export const VERDICT = {
+  "fail-on": {
+    ...VALUE,
+    choices: ["error", "warning", "never"],
+    describe: "Exit 1 on error (default), warning or never",
+  },
+  ignore: { ...VALUES, describe: "Leave out CODE, or CODE=TYPE/NAME; repeatable" },
+} as const satisfies OptionTable;
+
+export const OBSERVE = {
+  observe: { ...VALUE, describe: "Watch this long first, to catch thrash (like 30s)" },
+} as const satisfies OptionTable;
+
+export const CONSENT = {
+  yes: { type: "boolean", alias: "y", describe: "Do not ask; needed without a terminal" },
+  "dry-run": {
+    ...VALUE,
+    choices: ["none", "client", "server"],
+    describe: "Only show the plan; with =server, have the writes validated",
+  },
+} as const satisfies OptionTable;

@@ -1,0 +1,113 @@
+import type { Options } from "yargs";
+import yargs from "yargs/yargs";
+import { CONNECTION_OPTIONS } from "../kube/connect/flags.ts";
+import { UserError } from "../support/errors.ts";
+import { TARGET_TYPES } from "../systems/index.ts";
+import type { Arguments, Command, OptionTable } from "./command.ts";
+import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
+import { findType } from "./scope.ts";
+import { unknown } from "./suggest.ts";
+
+const EVERYWHERE = {
+  ...CONNECTION_OPTIONS,
+  help: { type: "boolean", alias: "h", hidden: true },
+  version: { type: "boolean", hidden: true },
+} as const satisfies OptionTable;
+
+const PARSER = {
+  "boolean-negation": false,
+  "camel-case-expansion": false,
+  "dot-notation": false,
+  "greedy-arrays": false,
+  "parse-numbers": false,
+  "parse-positional-numbers": false,
+  "strip-aliased": true,
+} as const;
+
+export type Invocation = {
+  command: Command;
+  /** False where the default command stands in. */
+  isNamed: boolean;
+  args: Arguments<OptionTable> & { help?: boolean; version?: boolean };
+};
+
+export function optionsOf(command: Command): OptionTable {
+  return { ...command.options, ...EVERYWHERE };
+}
+
+/** Every flag of every command: enough to tell the words from the values of flags. */
+export function allOptions(): OptionTable {
+  return Object.assign({}, ...COMMANDS.map(optionsOf));
+}
+
+export function parseCommandLine(argv: string[]): Invocation {
+  const { words, flags } = parseFlags(argv, allOptions());
+  const isHelp = words[0] === "help";
+  const [first, ...rest] = isHelp ? words.slice(1) : words;
+  const named = COMMANDS.find(({ name }) => name === first);
+  if (!named && first !== undefined && !first.includes("/") && !findType(first)) {
+    throw unknown(
+      "command",
+      first,
+      [...COMMANDS, ...TARGET_TYPES].map(({ name }) => name),
+    );
+  }
+  const command = named ?? DEFAULT_COMMAND;
+  const args = { help: isHelp, ...validated(flags, optionsOf(command)), words: named ? rest : words };
+  if (!command.words && args.words.length > 0)
+    throw new UserError(`${command.name} takes no "${args.words[0]}"`);
+  return { command, isNamed: named !== undefined, args } as Invocation;
+}
+
+export function parseFlags(
+  argv: string[],
+  options: OptionTable,
+): { words: string[]; flags: Record<string, unknown> } {
+  // Choices differ between commands, and are checked once the command is known.
+  const lenient = Object.entries(options).map(([name, { choices, default: _, ...option }]) => [name, option]);
+  const {
+    _: words,
+    $0,
+    ...flags
+  } = yargs(argv.map(spelledOut))
+    .parserConfiguration(PARSER)
+    .detectLocale(false)
+    .help(false)
+    .version(false)
+    .options(Object.fromEntries(lenient) as OptionTable)
+    .fail((message) => {
+      throw new UserError(
+        message.replace(
+          /^Not enough arguments following: (.*)/,
+          (_, name) => `${dashed(name)} needs a value`,
+        ),
+      );
+    })
+    .parseSync();
+  return { words: words.map(String), flags };
+}
+
+/** kubectl's habits, which yargs reads otherwise: `-ojson`, and a bare `--dry-run` before a target. */
+function spelledOut(word: string): string {
+  return word === "--dry-run" ? "--dry-run=client" : word.replace(/^-([flnos])(?!=)(.+)$/s, "-$1=$2");
+}
+
+function validated(flags: Record<string, unknown>, options: OptionTable): Record<string, unknown> {
+  const given = Object.entries(flags).map(([name, value]) => {
+    const option: Options | undefined = Object.hasOwn(options, name) ? options[name] : undefined;
+    if (!option) throw unknown("flag", dashed(name), Object.keys(options).map(dashed));
+    // As with kubectl, the last of a repeated flag wins.
+    const kept = !option.array && Array.isArray(value) ? value.at(-1) : value;
+    const choices = option.choices?.map(String);
+    if (choices && !choices.includes(kept)) throw unknown(`value of ${dashed(name)}`, kept, choices);
+    return [name, kept];
+  });
+  const defaults = Object.entries(options).flatMap(([name, option]) =>
+    "default" in option ? [[name, option.default]] : [],
+  );
+  return Object.fromEntries([...defaults, ...given]);
+}
+
+function dashed(name: string): string {
+  return name.length === 1 ? `-${name}` : `--${name}`;
+}

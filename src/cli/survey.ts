@@ -1,0 +1,178 @@
+// Examines every system that is present, in a cluster or in files.
+import { type Case, type Diagnosis, findingsOf, judge, scopeFor } from "../doctor/diagnosis.ts";
+import { type Circumstances, Examination } from "../doctor/examination.ts";
+import { findingId } from "../doctor/finding.ts";
+import type { Recall, Scope, System } from "../doctor/system.ts";
+import { JournalFolder } from "../heal/journal-folder.ts";
+import { combineRecalls, journalRecall, NO_RECALL } from "../heal/recall.ts";
+import type { Host } from "../host.ts";
+import { type Input, readInput } from "../input/input.ts";
+import { observationIn } from "../input/snapshot-file.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { countBySeverity, type Summary } from "../report/findings.ts";
+import { Progress } from "../report/progress.ts";
+import { Collector } from "../snapshot/collector.ts";
+import { DumpReader } from "../snapshot/dump-reader.ts";
+import { ClusterReader, isInstalled, type Reader } from "../snapshot/reader.ts";
+import { Snapshot } from "../snapshot/snapshot.ts";
+import { parseDuration } from "../support/duration.ts";
+import { UserError } from "../support/errors.ts";
+import { count } from "../support/words.ts";
+import { SYSTEMS } from "../systems/index.ts";
+import { observe } from "../watch/observe.ts";
+import { withCluster } from "./cluster.ts";
+import { caseOf, type ExamineArguments } from "./scope.ts";
+
+export type Examined = { examination: Examination; diagnosis: Diagnosis };
+
+type Setting = {
+  reader: Reader;
+  origin: Snapshot["origin"];
+  circumstances: Circumstances;
+  /** Runs between reading and diagnosing. */
+  linger?(system: System, snapshot: Snapshot): Promise<void>;
+};
+
+/** The diagnoses of the files that `-f` names, or else of the cluster. */
+export async function survey(
+  args: ExamineArguments,
+  host: Host,
+  recall: Recall = NO_RECALL,
+): Promise<Diagnosis[]> {
+  const asked = caseOf(args);
+  if (!args.filename) {
+    const examined = await withCluster(args, host, (client) => surveyCluster(client, args, host, recall));
+    return examined.map(({ diagnosis }) => diagnosis);
+  }
+  if (args.observe)
+    throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
+  const input = await readInput(args.filename, host);
+  const diagnoses = await refusingOddShapes(() => surveyInput(input, asked, recall));
+  requireTargets(diagnoses, asked.scope);
+  return diagnoses.map((diagnosis) => ({ ...diagnosis, gaps: [...diagnosis.gaps, ...input.gaps] }));
+}
+
+export async function surveyCluster(
+  client: KubeClient,
+  args: ExamineArguments,
+  host: Host,
+  recall: Recall,
+): Promise<Examined[]> {
+  const asked = caseOf(args);
+  const observeMs = parseDuration(args.observe ?? "0", "--observe");
+  const progress = new Progress(host);
+  let objects = 0;
+  const reader = new ClusterReader(client, () => {
+    objects++;
+    progress.update(() => `Read ${count(objects, "object")}`);
+  });
+  const { transport } = client;
+  const circumstances: Circumstances = {
+    ...asked,
+    recall: combineRecalls(recall, journalRecall(JournalFolder.of(host), transport.connection.server)),
+    now: () => transport.serverTime(),
+    wait: async (ms) => {
+      progress.show("Confirming that the faults last");
+      await host.clock.sleep(ms);
+      progress.clear();
+      return true;
+    },
+  };
+  const linger = (system: System, snapshot: Snapshot): Promise<void> => {
+    progress.show(`Observing for ${args.observe}`);
+    return observe({ client, reader, snapshot }, system.sources, {
+      namespace: asked.scope.namespace,
+      forMs: observeMs,
+    });
+  };
+  try {
+    const examined = await examineAll({
+      reader,
+      origin: "cluster",
+      circumstances,
+      linger: observeMs ? linger : undefined,
+    });
+    requireTargets(
+      examined.map(({ diagnosis }) => diagnosis),
+      asked.scope,
+    );
+    return examined;
+  } finally {
+    progress.clear();
+  }
+}
+
+async function surveyInput({ objects, snapshots }: Input, asked: Case, recall: Recall): Promise<Diagnosis[]> {
+  if (snapshots.length === 0) {
+    const reader = new DumpReader(objects);
+    const now = reader.newestTime();
+    const circumstances: Circumstances = {
+      ...asked,
+      recall,
+      now: () => now,
+      wait: () => Promise.resolve(true),
+    };
+    return (await examineAll({ reader, origin: "dump", circumstances })).map(({ diagnosis }) => diagnosis);
+  }
+  return SYSTEMS.flatMap((system) => {
+    const scope = scopeFor(system, asked.scope);
+    const observation = observationIn(snapshots, system);
+    if (!scope || !observation) return [];
+    const diagnosis = judge(observation, { ...asked, scope });
+    const { true: unconfirmed = [], false: findings = [] } = Object.groupBy(diagnosis.findings, (finding) =>
+      String(observation.withheld.has(findingId(finding))),
+    );
+    return { ...diagnosis, findings, unconfirmed };
+  });
+}
+
+async function examineAll({ reader, origin, circumstances, linger }: Setting): Promise<Examined[]> {
+  const examined = SYSTEMS.map(async (system): Promise<Examined[]> => {
+    const scope = scopeFor(system, circumstances.scope);
+    if (!scope || !(await isInstalled(reader, system.markers))) return [];
+    const collector = new Collector(reader, new Snapshot(origin));
+    await system.collect(collector, scope, circumstances.settings);
+    await linger?.(system, collector.snapshot);
+    const examination = new Examination(system, collector, { ...circumstances, scope });
+    return [{ examination, diagnosis: await examination.diagnose() }];
+  });
+  return (await Promise.all(examined)).flat();
+}
+
+/** An API server enforces each kind's schema; a file can hold anything. */
+export async function refusingOddShapes<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    throw new UserError(`the input holds an object with a field of the wrong type (${error.message})`);
+  }
+}
+
+function requireTargets(diagnoses: Diagnosis[], { targets, namespace }: Scope): void {
+  for (const target of targets) {
+    const diagnosis = diagnoses.find(({ system }) => system.targetTypes.includes(target.type));
+    if (diagnosis?.system.select(diagnosis.facts, { namespace, targets: [target] }).length) continue;
+    const name = [target.type.name, target.name].filter(Boolean).join("/");
+    const gap = diagnosis?.gaps.find(
+      ({ what, essential }) => essential || what === target.type.resource?.plural,
+    );
+    if (gap) throw new UserError(`cannot look for ${name}, for lack of ${gap.what}: ${gap.reason}`);
+    const owner = SYSTEMS.find((system) => system.targetTypes.includes(target.type));
+    const where = diagnosis ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
+    throw new UserError(`${name} not found${where}`);
+  }
+}
+
+export function summaryOf(diagnoses: Diagnosis[]): Summary {
+  const present = diagnoses.filter(({ system }) => system.markers.length > 0);
+  const checked: Record<string, number> = {};
+  for (const { system, facts, scope } of diagnoses) {
+    for (const { kind } of system.select(facts, scope)) checked[kind] = (checked[kind] ?? 0) + 1;
+  }
+  return {
+    ...countBySeverity(findingsOf(diagnoses)),
+    systems: present.map(({ system }) => system.name),
+    checked,
+  };
+}

@@ -1,0 +1,126 @@
+import type { KubeObject } from "../kube/objects.ts";
+import type { Clock } from "../support/clock.ts";
+import { formatAge } from "../support/duration.ts";
+import { UserError } from "../support/errors.ts";
+import type { Informer } from "./informer.ts";
+import { WorkQueue } from "./queue.ts";
+
+export type ControllerOptions<Key> = {
+  clock: Clock;
+  workers: number;
+  /** Acts on the present state of a key. If it throws, the key is tried again later. */
+  reconcile(key: Key): Promise<void>;
+  onError(key: Key, error: unknown): void;
+  syncDeadlineMs: number;
+  /** A key waits this long after a change, so that the changes around it are handled with it. */
+  delayMs?: number;
+  /** Each further change starts that wait again. */
+  debounces?: boolean;
+  /** How often every key is reconciled even though nothing changed. */
+  resyncMs?: number;
+  /** Keys that belong to no object, and run only at the start and at each resync. */
+  periodicKeys?: Key[];
+};
+
+type Feed<Key> = { informer: Informer<KubeObject>; keysOf(object: KubeObject): Key[] };
+
+/** Runs informers, turns their changes into keys, and reconciles each key on one worker at a time. */
+export class Controller<Key> {
+  readonly queue: WorkQueue<Key>;
+  private readonly feeds: Feed<Key>[] = [];
+  /** The keys of the first lists that have not been reconciled yet; undefined until the caches are full. */
+  private unreconciled: Set<Key> | undefined;
+  private readonly firstPass: PromiseWithResolvers<void> = Promise.withResolvers();
+  /** Resolves when `hasSynced` turns true. */
+  readonly synced: Promise<void> = this.firstPass.promise;
+
+  constructor(private readonly options: ControllerOptions<Key>) {
+    this.queue = new WorkQueue(options.clock);
+  }
+
+  /** The caches are full, and every object of the first lists has been reconciled once. */
+  get hasSynced(): boolean {
+    return this.unreconciled?.size === 0;
+  }
+
+  watch<T extends KubeObject>(informer: Informer<T>, keysOf: (object: T) => Key[]): void {
+    this.feeds.push({ informer, keysOf } as unknown as Feed<Key>);
+    informer.onChange(({ previous, current }) => {
+      if (!this.unreconciled) return;
+      // An object that moves to another key matters to both.
+      for (const key of new Set([previous, current].flatMap((object) => (object ? keysOf(object) : []))))
+        this.enqueue(key);
+    });
+  }
+
+  /** Ends once the signal has aborted and the reconciles in hand have finished. */
+  async run(signal: AbortSignal): Promise<void> {
+    const failure = new AbortController();
+    const stop = AbortSignal.any([signal, failure.signal]);
+    const informers = this.feeds.map(({ informer }) => informer.run(stop));
+    try {
+      await this.awaitCaches(stop);
+      if (stop.aborted) return;
+      stop.addEventListener("abort", () => this.queue.shutDown());
+      this.unreconciled = this.allKeys();
+      if (this.hasSynced) this.firstPass.resolve();
+      for (const key of this.unreconciled) this.queue.add(key);
+      await Promise.all([
+        this.resync(stop),
+        ...Array.from({ length: this.options.workers }, () => this.work()),
+      ]);
+    } finally {
+      failure.abort();
+      await Promise.all(informers);
+    }
+  }
+
+  private async awaitCaches(stop: AbortSignal): Promise<void> {
+    const { clock, syncDeadlineMs } = this.options;
+    const informers = this.feeds.map(({ informer }) => informer);
+    const settled = new AbortController();
+    const deadline = clock.sleep(syncDeadlineMs, AbortSignal.any([stop, settled.signal]));
+    await Promise.race([Promise.all(informers.map(({ synced }) => synced)), deadline]);
+    settled.abort();
+    const late = informers.find(({ hasSynced }) => !hasSynced);
+    if (!late || stop.aborted) return;
+    throw new UserError(
+      `could not list ${late.options.kind} within ${formatAge(syncDeadlineMs)}: ${late.lastError ?? "no answer"}`,
+    );
+  }
+
+  private allKeys(): Set<Key> {
+    const ofObjects = this.feeds.flatMap(({ informer, keysOf }) => informer.lister.list().flatMap(keysOf));
+    return new Set([...ofObjects, ...(this.options.periodicKeys ?? [])]);
+  }
+
+  private enqueue(key: Key): void {
+    const { delayMs, debounces } = this.options;
+    if (!delayMs) this.queue.add(key);
+    else if (debounces) this.queue.debounce(key, delayMs);
+    else this.queue.addAfter(key, delayMs);
+  }
+
+  private async resync(stop: AbortSignal): Promise<void> {
+    const { clock, resyncMs } = this.options;
+    while (resyncMs && !stop.aborted) {
+      await clock.sleep(resyncMs, stop);
+      if (!stop.aborted) for (const key of this.allKeys()) this.enqueue(key);
+    }
+  }
+
+  private async work(): Promise<void> {
+    for (let key = await this.queue.next(); key !== undefined; key = await this.queue.next()) {
+      try {
+        await this.options.reconcile(key);
+        this.queue.done(key, true);
+      } catch (error) {
+        this.options.onError(key, error);
+        this.queue.done(key, false);
+      }
+      // A failed attempt counts: one key that always fails must not keep the process unready.
+      this.unreconciled?.delete(key);
+      if (this.hasSynced) this.firstPass.resolve();
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import { isMap, type JsonMap } from "./json.ts";
+
+/** The paths at which two sets of values differ, such as `db.host` or `ports[1]`. Never the values. */
+export function differingPaths(a: JsonMap, b: JsonMap): string[] {
+  return pathsUnder("", a, b).map((path) => path.replace(/^\./, ""));
+}
+
+function pathsUnder(path: string, a: unknown, b: unknown): string[] {
+  if (isMap(a) && isMap(b)) {
+    const own = (map: JsonMap, key: string): unknown => (Object.hasOwn(map, key) ? map[key] : undefined);
+    const keys = [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
+    return keys.flatMap((key) =>
+      pathsUnder(
+        /^[\w-]+$/.test(key) ? `${path}.${key}` : `${path}[${JSON.stringify(key)}]`,
+        own(a, key),
+        own(b, key),
+      ),
+    );
+  }
+  if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
+    return a.flatMap((item, index) => pathsUnder(`${path}[${index}]`, item, b[index]));
+  }
+  return a === b ? [] : [path];
+}

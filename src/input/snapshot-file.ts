@@ -1,0 +1,90 @@
+// The format of `snapshot`: each system's facts. Released versions must stay readable.
+import { type Diagnosis, judge, type Observation } from "../doctor/diagnosis.ts";
+import { findingId } from "../doctor/finding.ts";
+import { Sealed } from "../doctor/sealed.ts";
+import type { System } from "../doctor/system.ts";
+import { isMap, type JsonMap } from "../encoding/json.ts";
+import type { Gap } from "../snapshot/source.ts";
+import { UserError } from "../support/errors.ts";
+import { API_VERSION } from "../version.ts";
+
+export const SNAPSHOT_VERSION = 1;
+const SEALED_KEY = "$sealed";
+
+type SystemRecord = {
+  name: string;
+  facts: unknown;
+  gaps: Gap[];
+  /** Findings that the facts suggest, but that were out of scope or not confirmed when they were taken. */
+  withheld: string[];
+};
+
+export type SnapshotFile = {
+  apiVersion: string;
+  kind: "Snapshot";
+  version: number;
+  takenAt: string;
+  withValues: boolean;
+  systems: SystemRecord[];
+};
+
+export function isSnapshotFile(document: unknown): document is SnapshotFile {
+  return (
+    isMap(document) && document.kind === "Snapshot" && String(document.apiVersion).startsWith("fleetdoctor/")
+  );
+}
+
+export function formatSnapshot(diagnoses: Diagnosis[], takenAt: number, withValues: boolean): string {
+  const file: SnapshotFile = {
+    apiVersion: API_VERSION,
+    kind: "Snapshot",
+    version: SNAPSHOT_VERSION,
+    takenAt: new Date(takenAt).toISOString(),
+    withValues,
+    systems: diagnoses.map(recordOf),
+  };
+  return `${JSON.stringify(file, withValues ? openSeals : undefined)}\n`;
+}
+
+function recordOf(diagnosis: Diagnosis): SystemRecord {
+  const { system, facts, gaps, settings } = diagnosis;
+  const confirmed = new Set(diagnosis.findings.map(findingId));
+  const suggested = judge(diagnosis, { scope: { targets: [] }, settings, isIgnored: () => false }).findings;
+  return {
+    name: system.name,
+    facts,
+    gaps,
+    withheld: suggested.map(findingId).filter((id) => !confirmed.has(id)),
+  };
+}
+
+function openSeals(this: JsonMap, key: string, value: unknown): unknown {
+  const original = this[key];
+  return original instanceof Sealed ? { [SEALED_KEY]: original.open() } : value;
+}
+
+function closeSeals(_key: string, value: unknown): unknown {
+  return isMap(value) && SEALED_KEY in value ? new Sealed(value[SEALED_KEY]) : value;
+}
+
+/** What a series of snapshots, oldest first, holds about one system. */
+export function observationIn(
+  files: SnapshotFile[],
+  system: System,
+): (Observation & { withheld: Set<string> }) | undefined {
+  const records = files.flatMap((file) => {
+    if (file.version !== SNAPSHOT_VERSION) {
+      throw new UserError(`this snapshot has format version ${file.version}; upgrade fleetdoctor to read it`);
+    }
+    const record = file.systems.find(({ name }) => name === system.name);
+    if (!record) return [];
+    const facts = file.withValues ? JSON.parse(JSON.stringify(record.facts), closeSeals) : record.facts;
+    return { ...record, facts, now: Date.parse(file.takenAt) };
+  });
+  const last = records.at(-1);
+  if (!last) return undefined;
+  const facts = records
+    .map((record) => record.facts)
+    .reduce((earlier, later) => system.merge?.(earlier, later) ?? later);
+  return { system, facts, now: last.now, gaps: last.gaps, withheld: new Set(last.withheld) };
+}

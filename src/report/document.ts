@@ -1,0 +1,41 @@
+// What `-o json` and `-o yaml` print. Scripts rely on these field names.
+import type { Finding } from "../doctor/finding.ts";
+import { formatYaml } from "../encoding/yaml.ts";
+import type { Gap } from "../snapshot/source.ts";
+import { API_VERSION } from "../version.ts";
+import { escapeCharacter, type Printer } from "./printer.ts";
+
+export const FORMATS = ["table", "wide", "json", "yaml"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export function isForScripts(format: Format): format is "json" | "yaml" {
+  return format === "json" || format === "yaml";
+}
+
+export function formatDocument(format: "json" | "yaml", kind: string, fields: object): string {
+  const json = formatJson({ apiVersion: API_VERSION, kind, ...fields }, 2);
+  return format === "json" ? json : formatYaml(JSON.parse(json));
+}
+
+/** JSON leaves some characters raw on which terminals act. */
+export function formatJson(value: object, indent?: number): string {
+  return `${JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escapeCharacter)}\n`;
+}
+
+export function findingFields(finding: Finding, printer: Printer): object {
+  const { code, severity, object, message, impact, evidence, repair, next } = finding;
+  return {
+    code,
+    severity,
+    object,
+    message,
+    impact,
+    evidence,
+    repair: repair && { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow },
+    next: next.map(({ note, kubectl }) => ({ note, command: kubectl && printer.command(kubectl) })),
+  };
+}
+
+export function gapFields({ what, reason, essential }: Gap): object {
+  return { what, reason, essential };
+}

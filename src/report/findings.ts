@@ -1,0 +1,90 @@
+import { type Finding, SEVERITIES, type Severity } from "../doctor/finding.ts";
+import { describeRef, idOf } from "../kube/objects.ts";
+import type { Gap } from "../snapshot/source.ts";
+import { count, someOf } from "../support/words.ts";
+import type { Colour, Printer } from "./printer.ts";
+
+export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
+
+export type Summary = {
+  errors: number;
+  warnings: number;
+  infos: number;
+  /** The systems that are installed, or occur in the input. */
+  systems: string[];
+  /** How many objects of each kind were in scope. */
+  checked: Record<string, number>;
+};
+
+export function countBySeverity(findings: Finding[]): Pick<Summary, "errors" | "warnings" | "infos"> {
+  const [errors = 0, warnings = 0, infos = 0] = SEVERITIES.map(
+    (severity) => findings.filter((finding) => finding.severity === severity).length,
+  );
+  return { errors, warnings, infos };
+}
+
+/** One entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
+export function printFindings(printer: Printer, findings: Finding[], isWide: boolean): void {
+  const entries = Map.groupBy(findings, (finding) =>
+    JSON.stringify([finding.code, finding.about ?? finding.object, finding.message, finding.next]),
+  );
+  for (const folded of entries.values()) {
+    const [{ severity, code, about, object, message, impact, next }] = folded as [Finding];
+    const heading = describeRef(about ?? object);
+    printer.line([SEVERITY_COLOURS[severity], severity.toUpperCase()], "  ", ["bold", code], `  ${heading}`);
+    if (isWide) for (const finding of folded) printEvidence(printer, finding);
+    else if (folded.length > 1 || heading !== describeRef(object)) printer.field("Where", whereOf(folded));
+    printer.field("Why", message);
+    if (impact) printer.field("Impact", impact);
+    printer.steps("Next", next);
+    printer.line();
+  }
+}
+
+function whereOf(folded: Finding[]): string {
+  const [{ object }] = folded as [Finding];
+  if (folded.length === 1) return describeRef(object);
+  return `${count(folded.length, object.kind)}: ${someOf(
+    folded.map((finding) => idOf(finding.object)),
+    2,
+  )}`;
+}
+
+function printEvidence(printer: Printer, { object, evidence }: Finding): void {
+  printer.field("Where", describeRef(object));
+  for (const [name, value] of Object.entries(evidence)) {
+    if (value !== undefined)
+      printer.field("", `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+  }
+}
+
+export function printGaps(printer: Printer, gaps: Gap[]): void {
+  for (const alike of Map.groupBy(gaps, (gap) => `${gap.essential} ${gap.reason}`).values()) {
+    const [{ essential, reason }] = alike as [Gap];
+    const kinds = someOf(
+      alike.map((gap) => gap.what),
+      12,
+    );
+    printer.paragraph(`${kinds} (${reason})`, essential ? "COULD NOT CHECK: " : "Not checked: ");
+  }
+}
+
+export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[]): void {
+  const tally = [
+    summary.errors > 0 && count(summary.errors, "error"),
+    summary.warnings > 0 && count(summary.warnings, "warning"),
+    summary.infos > 0 && count(summary.infos, "note"),
+  ].filter(Boolean);
+  const checked = Object.entries(summary.checked).map(([kind, amount]) => count(amount, kind));
+  const among = checked.length > 0 ? ` among ${checked.join(", ")}` : "";
+  printGaps(printer, gaps);
+  if (gaps.some((gap) => gap.essential))
+    printer.paragraph(
+      `Incomplete: ${tally.join(", ") || "nothing found"} in the part that could be checked.`,
+    );
+  else if (tally.length > 0) printer.paragraph(`${tally.join(", ")}${among}.`);
+  else if (checked.length > 0) printer.paragraph(`No faults${among}.`);
+  else if (summary.systems.length > 0)
+    printer.paragraph(`Nothing to check: no object of ${summary.systems.join(" or ")} is in scope.`);
+  else printer.paragraph("Nothing to check: there is no Fleet, helm-controller or Cozystack here.");
+}

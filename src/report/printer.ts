@@ -1,0 +1,85 @@
+import picocolors from "picocolors";
+import type { Step } from "../doctor/finding.ts";
+import type { Env, Sink } from "../host.ts";
+
+/** Longer lines are hard to read, however wide the window. */
+const MAX_WIDTH = 100;
+const LABEL_WIDTH = 10;
+
+export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
+
+/** Makes control characters, and those that reorder text, visible instead of active. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escapeCharacter);
+}
+
+export function escapeCharacter(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Writes text for people. Everything passes through `printable`, since most of it comes from a cluster. */
+export class Printer {
+  private readonly colours: ReturnType<typeof picocolors.createColors>;
+  private readonly width: number;
+
+  constructor(
+    private readonly sink: Sink,
+    env: Env,
+    /** The flags that chose the cluster. A suggested command without them could hit another one. */
+    private readonly clusterFlags: string[] = [],
+  ) {
+    this.colours = picocolors.createColors(
+      sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
+    );
+    this.width = Math.max(40, Math.min(sink.columns || MAX_WIDTH, MAX_WIDTH));
+  }
+
+  /** One unwrapped line, of plain and coloured pieces. */
+  line(...pieces: (string | [Colour, string])[]): void {
+    const painted = pieces.map((piece) =>
+      typeof piece === "string" ? printable(piece) : this.colours[piece[0]](printable(piece[1])),
+    );
+    this.sink.write(`${painted.join("").trimEnd()}\n`);
+  }
+
+  /** Wraps the text. `lead` starts the first line, and the others are indented to match. */
+  paragraph(text: string, lead: string = ""): void {
+    const lines = Bun.wrapAnsi(printable(text), Math.max(20, this.width - lead.length)).split("\n");
+    for (const [index, line] of lines.entries())
+      this.line(["dim", index === 0 ? lead : ""], index === 0 ? "" : " ".repeat(lead.length), line);
+  }
+
+  field(label: string, text: string): void {
+    this.paragraph(text, leadOf(label));
+  }
+
+  /** Commands are never wrapped, so that they can be copied. */
+  steps(label: string, steps: Step[]): void {
+    const labels = [label];
+    for (const { note, kubectl } of steps) {
+      if (note) this.field(labels.pop() ?? "", note);
+      if (kubectl) this.line(["dim", leadOf(labels.pop() ?? "")], ["cyan", this.command(kubectl)]);
+    }
+  }
+
+  command(kubectl: string[]): string {
+    return ["kubectl", ...kubectl, ...this.clusterFlags].map(shellWord).join(" ");
+  }
+
+  table(header: string[], rows: string[][]): void {
+    const cells = [header, ...rows].map((row) => row.map(printable));
+    const widths = header.map((_, column) =>
+      cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+    );
+    for (const row of cells)
+      this.line(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  "));
+  }
+}
+
+function leadOf(label: string): string {
+  return `  ${label.padEnd(LABEL_WIDTH - 1)} `;
+}

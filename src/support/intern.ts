@@ -1,0 +1,18 @@
+/** Far more than the Bundles of any estate, whose values recur in turn as a list goes by. */
+const MAX_ENTRIES = 4096;
+
+/**
+ * Makes equal values one value. 500 clusters mostly share a Bundle's options and values, so this saves
+ * their memory, and lets work on them be cached by identity. It forgets when full, and so stays bounded.
+ */
+export function interner<T>(keyOf: (value: T) => string): (value: T) => T {
+  const known = new Map<string, T>();
+  return (value: T): T => {
+    const key = keyOf(value);
+    const earlier = known.get(key);
+    if (earlier !== undefined) return earlier;
+    if (known.size >= MAX_ENTRIES) known.clear();
+    known.set(key, value);
+    return value;
+  };
+}

@@ -1,0 +1,53 @@
+import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
+import { addressOf } from "../../../snapshot/source.ts";
+import { count } from "../../../support/words.ts";
+import type { Family } from "../facts.ts";
+import { LABEL } from "../objects.ts";
+import { GIT_REPOS } from "../sources.ts";
+import { type BundleFault, basisOfBundle, bundleFaultOf, uninstallConsent } from "../state.ts";
+
+const MESSAGES: Record<BundleFault, string> = {
+  "bundle-values-missing": "The Bundle's values Secret is gone.",
+  "bundle-values-mismatch":
+    "The Bundle's values Secret does not hash to spec.valuesHash: it was altered, or fleet apply stopped between its two writes.",
+};
+
+export function checkBundleValues(family: Family): Finding[] {
+  const { bundle, ref, deployments } = family;
+  const code = bundle && !bundle.deletingSince && bundleFaultOf(bundle);
+  if (!code) return [];
+  const { recordedHash, secret, source } = bundle.values;
+  const repo = bundle.labels?.[LABEL.repo];
+  const action = source ? "restore" : repo && "force-sync";
+  const allow = [...(source ? [] : ["force-sync"]), ...uninstallConsent(family)];
+  const remedy = source
+    ? "The right values are at hand, and proven."
+    : "Only Git has the values. A forced sync fetches them, and redeploys every Bundle of the repository.";
+  const byHand: Step = {
+    note: "Apply the Bundle again from its source, or give its values to heal with --values-from FILE.",
+  };
+  return [
+    {
+      code,
+      severity: "error",
+      object: ref,
+      message: MESSAGES[code],
+      impact: `Nothing more rolls out to its ${count(deployments.length, "cluster")}, and no condition says so.`,
+      evidence: {
+        recordedHash,
+        computedHash: secret.hash ?? null,
+        provenSource: source ?? null,
+        secretLastWrite: secret.lastWrite,
+      },
+      repair: action ? { action, allow } : null,
+      next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
+      holdsUp: deployments.map((deployment) => deployment.ref),
+      key: family.key,
+      basis: [
+        ...basisOfBundle(family),
+        ...(repo && !source ? [addressOf(GIT_REPOS, { ...ref, name: repo })] : []),
+      ],
+      signature: [recordedHash, secret.hash, secret.version].join(" "),
+    },
+  ];
+}

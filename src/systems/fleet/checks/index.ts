@@ -1,0 +1,43 @@
+import type { Finding } from "../../../doctor/finding.ts";
+import type { Gap } from "../../../snapshot/source.ts";
+import { count } from "../../../support/words.ts";
+import { stringDataFinding } from "../../stringdata/finding.ts";
+import type { Family, FleetFacts } from "../facts.ts";
+import { type FleetEvidence, hasUnreadSecret } from "../state.ts";
+import { checkBundleValues } from "./bundle-values.ts";
+import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
+import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
+import { checkOverlaps } from "./overlap.ts";
+import { checkStalls } from "./stalls/index.ts";
+import { checkDeploymentValues } from "./values.ts";
+
+export function check(evidence: FleetEvidence): Finding[] {
+  const ofFamilies = evidence.facts.families.flatMap((family) => [
+    ...checkBundleValues(family),
+    ...checkDeploymentValues(evidence, family),
+    ...checkStaleOwners(family),
+    ...checkStuckDeleting(evidence, family),
+    ...checkNameClash(evidence, family),
+    ...checkLabels(evidence, family),
+    ...checkStringData(family),
+  ]);
+  const overlaps = checkOverlaps(evidence.facts);
+  return [...ofFamilies, ...checkStraySecrets(evidence), ...overlaps, ...checkStalls(evidence, overlaps)];
+}
+
+function checkStringData({ key, bundle, deployments }: Family): Finding[] {
+  const owners = bundle ? [bundle, ...deployments] : deployments;
+  return owners.flatMap(({ ref, values: { secret } }) =>
+    secret.trace ? stringDataFinding(ref, secret.trace, key) : [],
+  );
+}
+
+/** In a cluster, a read that fails is a gap already. */
+export function secretsLeftOut({ isDump, families }: FleetFacts): Gap[] {
+  const hashed = isDump
+    ? families.flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
+    : [];
+  const unread = hashed.filter((object) => hasUnreadSecret(object) && !object.deletingSince).length;
+  const reason = `not in the input for ${count(unread, "object")} with a valuesHash`;
+  return unread > 0 ? [{ what: "secrets", reason, essential: true }] : [];
+}

@@ -1,0 +1,131 @@
+// What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
+import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
+import { describeRef, idOf } from "../../../kube/objects.ts";
+import { latest } from "../../../snapshot/metadata.ts";
+import { addressOf } from "../../../snapshot/source.ts";
+import { someOf } from "../../../support/words.ts";
+import type { Family } from "../facts.ts";
+import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
+import { BUNDLES, DEPLOYMENTS, HELM_OPS } from "../sources.ts";
+import {
+  basisOfBundle,
+  controllerOf,
+  type FleetEvidence,
+  faultOf,
+  hasWaited,
+  labelDrift,
+  mayBeFrozen,
+  uninstallConsent,
+} from "../state.ts";
+
+const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
+
+export function checkStuckDeleting(evidence: FleetEvidence, family: Family): Finding[] {
+  const { bundle, deployments, ref } = family;
+  if (!bundle?.deletingSince || !hasWaited(evidence, bundle.deletingSince)) return [];
+  const heldByOthers = [...deployments, bundle].find(({ finalizers }) =>
+    finalizers?.some((name) => !isFleets(name)),
+  );
+  const root = heldByOthers ?? deployments[0] ?? bundle;
+  const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
+  const isRemovable =
+    deployments.length === 0 && evidence.facts.isComplete && bundle.finalizers?.includes(BUNDLE_FINALIZER);
+  const holder = finalizer
+    ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
+    : `${describeRef(root.ref)}, which Fleet has not deleted`;
+  const isAbandoned = !heldByOthers && controllerOf(bundle, evidence.now) === "dead";
+  const byHand: Step = {
+    note: heldByOthers
+      ? "That finalizer is not Fleet's: find out why its controller does not remove it."
+      : "Fleet's controller must remove it: see that it runs, and read its log.",
+    kubectl: [
+      "get",
+      ...targetWords(root.ref, `${root.ref.kind.toLowerCase()}.fleet.cattle.io`),
+      "-o",
+      "jsonpath={.metadata.finalizers}",
+    ],
+  };
+  return [
+    {
+      code: "bundle-stuck-deleting",
+      severity: "error",
+      object: ref,
+      message: `The Bundle is still being deleted, held by ${holder}.${isAbandoned ? " No controller is running for its shard." : ""}`,
+      impact:
+        "Until it is gone, fleet apply refuses a Bundle of this name, and so fails for the whole repository.",
+      evidence: {
+        since: bundle.deletingSince,
+        finalizer,
+        heldAt: root.ref,
+        remainingDeployments: deployments.length,
+      },
+      repair: isRemovable ? { action: "remove-finalizer", allow: ["remove-finalizer"] } : null,
+      next: [
+        isRemovable
+          ? healStep(targetWords(ref), ["remove-finalizer"], "None of its deployments remains.")
+          : byHand,
+      ],
+      key: family.key,
+      basis: [...basisOfBundle(family), ...(root === bundle ? [] : [addressOf(DEPLOYMENTS, root.ref)])],
+      signature: `${idOf(root.ref)} ${finalizer}`,
+    },
+  ];
+}
+
+export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: Family): Finding[] {
+  const helmOp = facts.helmOps.find((candidate) => idOf(candidate.ref) === key);
+  if (!helmOp || helmOp.deletingSince || !bundle || bundle.isHelmOp || bundle.deletingSince) return [];
+  const repo = bundle.labels?.[LABEL.repo];
+  return [
+    {
+      code: "bundle-name-clash",
+      severity: "error",
+      object: helmOp.ref,
+      message: `A Bundle ${repo ? `of GitRepo ${repo}` : "that no HelmOp made"} already has this HelmOp's name.`,
+      impact: "The HelmOp deploys nothing, though it says Ready.",
+      evidence: { bundle: key, gitRepo: repo },
+      repair: null,
+      next: [
+        {
+          note: "Create the HelmOp again under another name. Renaming the Bundle instead would reinstall its releases.",
+        },
+      ],
+      key,
+      basis: [addressOf(BUNDLES, ref), addressOf(HELM_OPS, ref)],
+      signature: "",
+    },
+  ];
+}
+
+export function checkLabels(evidence: FleetEvidence, family: Family): Finding[] {
+  const { bundle } = family;
+  // Labels stay behind whenever the whole Bundle does, and that has a finding of its own.
+  if (
+    !bundle?.isObserved ||
+    bundle.error ||
+    bundle.deletingSince ||
+    controllerOf(bundle, evidence.now) === "dead"
+  )
+    return [];
+  const drifted = labelDrift(bundle, family.deployments).filter(
+    ([deployment]) =>
+      !faultOf(deployment) &&
+      hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
+  );
+  if (drifted.length === 0 || mayBeFrozen(family)) return [];
+  const allow = uninstallConsent(family);
+  return drifted.map(([{ ref }, keys]) => ({
+    code: "labels-out-of-sync",
+    severity: "warning",
+    object: ref,
+    about: family.ref,
+    message: `Its labels are not its Bundle's, though Fleet has had time: ${someOf(keys, 5)}.`,
+    impact: "Selectors, such as those of dependsOn, see the old labels.",
+    evidence: { bundle: family.key, labels: keys },
+    repair: { action: "nudge", allow },
+    next: [healStep(targetWords(family.ref), allow)],
+    key: family.key,
+    basis: [addressOf(DEPLOYMENTS, ref), ...basisOfBundle(family)],
+    signature: `${keys} ${bundle.changedAt}`,
+  }));
+}

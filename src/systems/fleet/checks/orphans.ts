@@ -1,0 +1,63 @@
+import { ESTATE, type Finding, healStep, targetWords } from "../../../doctor/finding.ts";
+import { refOf, SECRET } from "../../../kube/objects.ts";
+import { addressOf } from "../../../snapshot/source.ts";
+import type { DeploymentFacts, Family, StraySecretFacts } from "../facts.ts";
+import { DEPLOYMENTS, OPTIONS_SECRETS } from "../sources.ts";
+import { basisOfDeployment, type FleetEvidence, faultOf, hasWaited } from "../state.ts";
+
+const CODE = "options-secret-orphaned";
+
+/** Options Secrets that belong to an earlier BundleDeployment of the same name. */
+export function checkStaleOwners(family: Family): Finding[] {
+  const orphaned = family.deployments.filter(
+    ({ values, deletingSince }) => values.secret.hasStaleOwner && !deletingSince,
+  );
+  return orphaned.map((deployment) => {
+    const action = orphanAction(deployment);
+    const allow = action === "delete-orphan" ? [action] : [];
+    const note = "Its values are not proven, so it cannot be given to the new owner until they are repaired.";
+    return {
+      code: CODE,
+      severity: "warning",
+      object: refOf(SECRET.kind, deployment.ref),
+      about: family.ref,
+      message:
+        "The options Secret is owned by an earlier BundleDeployment of its name, as after a restore from backup.",
+      impact: "The garbage collector may delete it at any time.",
+      evidence: { bundle: family.key, proof: deployment.values.proof },
+      repair: action ? { action, allow } : null,
+      next: [action ? healStep(targetWords(family.bundle ? family.ref : deployment.ref), allow) : { note }],
+      key: family.key,
+      basis: basisOfDeployment(deployment),
+      signature: deployment.values.secret.version ?? "",
+    };
+  });
+}
+
+function orphanAction(deployment: DeploymentFacts): "reown" | "delete-orphan" | undefined {
+  const { recordedHash, proof } = deployment.values;
+  // Its own repair sets the owner too; and deleting a Secret that a hash refers to would be a new fault.
+  if (faultOf(deployment)) return undefined;
+  if (!recordedHash) return "delete-orphan";
+  return proof === "proven" || proof === "unpromoted" ? "reown" : undefined;
+}
+
+export function checkStraySecrets(evidence: FleetEvidence): Finding[] {
+  // Fleet writes a new Secret before its BundleDeployment, and gives it an owner only afterwards.
+  const isOrphan = (secret: StraySecretFacts): boolean =>
+    !secret.deletingSince && (secret.hasOwner || hasWaited(evidence, secret.changedAt));
+  return evidence.facts.straySecrets.filter(isOrphan).map(({ ref, version, lastWrite }) => ({
+    code: CODE,
+    severity: "warning",
+    object: ref,
+    about: { kind: "Namespace", name: ref.namespace ?? "" },
+    message: "The options Secret has no BundleDeployment.",
+    impact: "It holds values that nothing uses any more.",
+    evidence: { lastWrite },
+    repair: { action: "delete-orphan", allow: ["delete-orphan"] },
+    next: [healStep(["-n", ref.namespace ?? ""], ["delete-orphan"])],
+    key: ESTATE,
+    basis: [addressOf(DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)],
+    signature: version ?? "",
+  }));
+}

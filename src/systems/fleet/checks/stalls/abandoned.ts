@@ -1,0 +1,41 @@
+// A BundleDeployment whose Bundle or Cluster is gone.
+import { targetWords } from "../../../../doctor/finding.ts";
+import { type ObjectRef, refOf } from "../../../../kube/objects.ts";
+import { addressOf } from "../../../../snapshot/source.ts";
+import type { FleetFacts } from "../../facts.ts";
+import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
+import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../sources.ts";
+import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../state.ts";
+import type { Placed } from "./deployments.ts";
+import type { Stall } from "./root.ts";
+
+export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall | undefined {
+  const { ref, deletingSince, changedAt } = placed.deployment;
+  const parent = lostParentOf(placed);
+  if (!parent || deletingSince || !hasWaited(evidence, changedAt) || !isShownGone(evidence.facts, parent))
+    return undefined;
+  const note = `Create the ${parent.kind} again. Or delete the deployment yourself, which uninstalls its release:`;
+  const root = {
+    object: ref,
+    about: parent,
+    cause: `${parent.kind.toLowerCase()}-gone`,
+    message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
+    next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],
+    basis: [addressOf(DEPLOYMENTS, ref), addressOf(parent.kind === BUNDLE.kind ? BUNDLES : CLUSTERS, parent)],
+  };
+  return { root, waiting: [] };
+}
+
+function lostParentOf({ deployment, family }: Placed): ObjectRef | undefined {
+  if (family.state === "absent") return family.ref;
+  // A frozen or dying Bundle keeps the deployments of lost clusters, and its own finding says so.
+  if (deployment.clusterState !== "absent" || family.bundle?.deletingSince || mayBeFrozen(family))
+    return undefined;
+  return refOf(CLUSTER.kind, parseId(deployment.cluster ?? ""));
+}
+
+/** A dump shows that an object is gone only if it holds others of the kind from the same workspace. */
+function isShownGone({ isDump, families, clusters }: FleetFacts, { kind, namespace }: ObjectRef): boolean {
+  const peers = kind === BUNDLE.kind ? families.filter(({ bundle }) => bundle) : clusters;
+  return !isDump || peers.some(({ ref }) => ref.namespace === namespace);
+}

@@ -1,0 +1,41 @@
+import { latest } from "../../../../snapshot/metadata.ts";
+import type { DeploymentFacts, Family } from "../../facts.ts";
+import { splitId } from "../../objects.ts";
+import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../state.ts";
+import { type RootFinder, waitingSince } from "./deployments.ts";
+import type { Stall } from "./root.ts";
+
+/** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
+export function heldStalls(evidence: FleetEvidence, family: Family, finder: RootFinder): Stall[] {
+  const { bundle, deployments } = family;
+  if (!bundle?.limits || bundle.isPaused || bundle.deletingSince || mayBeFrozen(family)) return [];
+  const inOrder = bundle.limits.partitions.map(({ clusters }) => new Set(clusters));
+  const placeOf = ({ cluster = "" }: DeploymentFacts): number =>
+    inOrder.findIndex((clusters) => clusters.has(cluster));
+  const active = deployments.filter(
+    (deployment) => !deployment.isPaused && !deployment.deletingSince && placeOf(deployment) >= 0,
+  );
+  const blockers = active.filter((deployment) => deployment.id && isUnavailable(deployment));
+  const firstBlocked = blockers.reduce((place, blocker) => Math.min(place, placeOf(blocker)), Infinity);
+  // Fleet stages nothing in a held partition, so a change of values alone shows only in the Bundle's status.
+  const isHeld = (deployment: DeploymentFacts): boolean =>
+    !deployment.id ||
+    deployment.id !== deployment.stagedId ||
+    (bundle.content !== undefined && splitId(deployment.id).content !== bundle.content) ||
+    (bundle.holdsPartitions === true && placeOf(deployment) > firstBlocked);
+  const held = active
+    .filter((deployment) => !(deployment.id && isUnavailable(deployment)) && isHeld(deployment))
+    .map(({ ref }) => ref);
+  if (held.length === 0 && !bundle.holdsPartitions) return [];
+  return blockers.flatMap((deployment) => {
+    const since = latest(waitingSince({ deployment, family }), bundle.changedAt);
+    const root = hasWaited(evidence, since) && finder.rootOf({ deployment, family });
+    if (!root) return [];
+    const message =
+      "It is installed but does not become ready, and the rollout strategy holds the other clusters back for it.";
+    return {
+      root: root.cause === "not-ready" ? { ...root, cause: "partition-held", message } : root,
+      waiting: held,
+    };
+  });
+}

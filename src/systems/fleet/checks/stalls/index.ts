@@ -1,0 +1,76 @@
+// `rollout-stalled`: each root once, with all that waits on it.
+import { ESTATE, type Finding } from "../../../../doctor/finding.ts";
+import { describeRef, idOf, type ObjectRef } from "../../../../kube/objects.ts";
+import { count, someOf } from "../../../../support/words.ts";
+import { type FleetEvidence, hasWaited } from "../../state.ts";
+import { abandonedStall } from "./abandoned.ts";
+import { bundleStall } from "./bundles.ts";
+import { isBehind, type Placed, RootFinder, waitingSince } from "./deployments.ts";
+import { gitRepoStalls } from "./git-repos.ts";
+import { heldStalls } from "./held.ts";
+import type { Stall } from "./root.ts";
+
+/** `overlaps` explain Helm's refusals to take over an object. */
+export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
+  const { families } = evidence.facts;
+  const placed = families.flatMap((family) =>
+    family.deployments.map((deployment): Placed => ({ deployment, family })),
+  );
+  const abandoned = placed.flatMap((one) => abandonedStall(evidence, one) ?? []);
+  const disputed = new Set(overlaps.map(({ object }) => idOf(object)));
+  const refused = placed.filter(
+    ({ deployment }) => deployment.error?.cause === "ownership" && disputed.has(idOf(deployment.ref)),
+  );
+  const explained = [
+    ...abandoned.map(({ root }) => root.object),
+    ...refused.map(({ deployment }) => deployment.ref),
+  ];
+  const finder = new RootFinder(evidence, placed, new Set(explained.map(idOf)));
+  const overdue = placed.filter((one) => isBehind(one.deployment) && hasWaited(evidence, waitingSince(one)));
+  const stalls: Stall[] = [
+    ...abandoned,
+    ...gitRepoStalls(evidence),
+    ...families.flatMap((family) => bundleStall(evidence, family) ?? heldStalls(evidence, family, finder)),
+    ...overdue.flatMap((one) => {
+      const root = finder.rootOf(one);
+      return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];
+    }),
+  ];
+  const ripe = stalls.filter(({ root }) => root.since === undefined || hasWaited(evidence, root.since));
+  return [...Map.groupBy(ripe, ({ root }) => describeRef(root.object)).values()].map(stallFinding);
+}
+
+function stallFinding(stalls: Stall[]): Finding {
+  const [{ root }] = stalls as [Stall];
+  const { object, about, cause, message, since, details, next, nudge, basis } = root;
+  const waiting = new Map(stalls.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
+  waiting.delete(describeRef(object));
+  const holdsUp = [...waiting.values()];
+  return {
+    code: "rollout-stalled",
+    severity: "error",
+    object,
+    about,
+    message,
+    impact: impactOf(holdsUp),
+    evidence: {
+      cause: cause === "not-ready" ? "dependency-not-ready" : cause,
+      since,
+      ...details,
+      waiting: holdsUp,
+    },
+    repair: nudge ? { action: "nudge", allow: nudge } : null,
+    next,
+    holdsUp,
+    key: ESTATE,
+    basis,
+    signature: `${cause} ${since}`,
+  };
+}
+
+function impactOf(waiting: ObjectRef[]): string | undefined {
+  const [first] = waiting;
+  if (!first) return undefined;
+  const names = [...new Set(waiting.map(({ name }) => name))];
+  return `Holds up ${count(waiting.length, first.kind)}: ${someOf(names)}.`;
+}

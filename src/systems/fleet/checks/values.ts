@@ -1,0 +1,184 @@
+// Drift between a BundleDeployment, its options Secret and its deploymentID.
+import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
+import { idOf } from "../../../kube/objects.ts";
+import { addressOf } from "../../../snapshot/source.ts";
+import { count } from "../../../support/words.ts";
+import type { DeploymentFacts, Family, ValuesSource } from "../facts.ts";
+import { LABEL } from "../objects.ts";
+import { DEPLOYMENTS } from "../sources.ts";
+import {
+  awaitsNudge,
+  basisOfBundle,
+  basisOfCluster,
+  basisOfDeployment,
+  controllerOf,
+  type DeploymentFault,
+  type FleetEvidence,
+  faultOf,
+  freezes,
+  hasWaited,
+  uninstallConsent,
+} from "../state.ts";
+
+export const SOURCE_NAMES: Record<ValuesSource, string> = {
+  live: "the Secret itself",
+  staged: "the Secret's staged half",
+  sibling: "another deployment of the Bundle",
+  inline: "the deployment's inline values",
+  bundle: "the Bundle's values",
+  watch: "what the watch saw earlier",
+  journal: "an earlier heal's journal",
+  file: "the file given",
+  none: "no values at all",
+};
+
+const MESSAGES: Record<DeploymentFault, string> = {
+  "options-hash-mismatch":
+    "The options Secret does not hash to spec.valuesHash: it was altered, or one of Fleet's two writes failed.",
+  "options-secret-missing": "The options Secret is gone, and Fleet never makes it again.",
+  "live-values-lost":
+    "The live values are empty, though the deploymentID was made with values. That is what clearing valuesHash leaves behind, by hand or through Fleet's self-heal.",
+  "live-values-stale":
+    "The hash fits, but the live values are not the ones that the deploymentID was made with, as after restoring an old Secret.",
+};
+
+export function checkDeploymentValues(evidence: FleetEvidence, family: Family): Finding[] {
+  if (family.bundle?.deletingSince) return [];
+  const affected = family.deployments.filter(
+    (deployment) => faultOf(deployment) && matters(evidence, family, deployment),
+  );
+  const consent = affected.length > 0 ? uninstallConsent(family) : [];
+  const pending = family.deployments.filter(
+    (deployment) => deployment.values.proof === "regenerating" && !faultOf(deployment),
+  );
+  const needsNudge = pending.length > 0 && awaitsNudge(family);
+  return [
+    ...affected.map((deployment) => faultFinding(family, deployment, consent)),
+    ...pending.map((deployment) => pendingFinding(evidence, family, deployment, needsNudge)),
+  ];
+}
+
+/** A deployment on its way out loses its Secret in the normal course of things. */
+function matters(evidence: FleetEvidence, { bundle }: Family, deployment: DeploymentFacts): boolean {
+  if (!deployment.deletingSince) return true;
+  const { cause, subject = idOf(deployment.ref) } = bundle?.error ?? {};
+  const expected = faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
+  const hasFrozenIt = freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
+  return hasFrozenIt && hasWaited(evidence, deployment.deletingSince);
+}
+
+/** The first rung of the ladder that applies. */
+export function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "regenerate" {
+  if (values.proof === "proven") return "rehash";
+  return values.source ? "restore" : "regenerate";
+}
+
+function faultFinding(family: Family, deployment: DeploymentFacts, consent: string[]): Finding {
+  const code = faultOf(deployment) as DeploymentFault;
+  const { recordedHash, secret, proof, source } = deployment.values;
+  const action = actionFor(deployment);
+  const isLimited = action === "regenerate" && family.bundle?.limits !== undefined;
+  const allow = [...(isLimited ? ["regenerate"] : []), ...consent];
+  return {
+    ...onDeployment(family, deployment),
+    code,
+    severity: "error",
+    message: MESSAGES[code],
+    impact: impactOf(family, deployment),
+    evidence: {
+      bundle: family.key,
+      cluster: deployment.cluster,
+      recordedHash: recordedHash ?? null,
+      computedHash: secret.hash ?? null,
+      proof,
+      provenSource: source ?? null,
+      secretLastWrite: secret.lastWrite,
+      freezesBundle: freezes(deployment),
+    },
+    repair: { action, allow },
+    next: [healStep(healTarget(family, deployment), allow, remedyOf(action, allow))],
+    basis: [
+      ...basisOfDeployment(deployment),
+      ...basisOfBundle(family),
+      ...(action === "regenerate" ? basisOfCluster(deployment) : []),
+      // A frozen Bundle's status is old, so rollout limits are counted from the live deployments.
+      ...(isLimited ? family.deployments.map(({ ref }) => addressOf(DEPLOYMENTS, ref)) : []),
+    ],
+  };
+}
+
+function onDeployment(
+  family: Family,
+  { ref, id, values }: DeploymentFacts,
+): Pick<Finding, "object" | "about" | "key" | "signature"> {
+  const signature = [id, values.recordedHash, values.secret.hash, values.secret.version].join(" ");
+  return { object: ref, about: family.bundle && family.ref, key: family.key, signature };
+}
+
+export function healTarget(family: Family, deployment: DeploymentFacts): string[] {
+  return targetWords(family.bundle ? family.ref : deployment.ref);
+}
+
+function impactOf({ bundle, deployments }: Family, deployment: DeploymentFacts): string {
+  if (freezes(deployment)) {
+    const commit = bundle?.labels?.[LABEL.commit];
+    const isWaiting = commit && bundle && !bundle.isObserved;
+    const waiting = isWaiting ? ` Commit ${commit.slice(0, 8)} is waiting.` : "";
+    return `Fleet stops the whole Bundle on this, for ${count(deployments.length, "cluster")}.${waiting}`;
+  }
+  if (faultOf(deployment) === "options-secret-missing")
+    return "The agent installs nothing for it, while the Bundle can still look Ready.";
+  return deployment.values.hasLiveValues
+    ? "All looks green, but the next install deploys the wrong values, or already has."
+    : "All looks green, but the next install deploys the chart's defaults, or already has.";
+}
+
+function remedyOf(action: string, allow: string[]): string {
+  const remedy =
+    action === "regenerate"
+      ? "No copy of the values proves, so Fleet must render them again."
+      : "The right values are at hand, and proven.";
+  const warning = allow.includes("uninstall")
+    ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."
+    : "";
+  return remedy + warning;
+}
+
+function pendingFinding(
+  evidence: FleetEvidence,
+  family: Family,
+  deployment: DeploymentFacts,
+  needsNudge: boolean,
+): Finding {
+  const waitsFor = regenerationObstacle(evidence, family, deployment);
+  const allow = needsNudge ? uninstallConsent(family) : [];
+  const look: Step = { kubectl: ["fleetdoctor", "inspect", ...healTarget(family, deployment)] };
+  return {
+    ...onDeployment(family, deployment),
+    code: "regeneration-pending",
+    severity: "warning",
+    message: `Fleet has not yet rendered the values again: it waits for ${waitsFor}.`,
+    impact: "What is running stays as it is, but the agent can install nothing for it until then.",
+    evidence: { bundle: family.key, cluster: deployment.cluster, waitsFor, since: deployment.repairedAt },
+    repair: needsNudge ? { action: "nudge", allow } : null,
+    next: [
+      needsNudge
+        ? healStep(healTarget(family, deployment), allow, "A heal stopped before it woke the Bundle.")
+        : look,
+    ],
+    basis: [...basisOfDeployment(deployment), ...basisOfBundle(family)],
+  };
+}
+
+function regenerationObstacle(
+  { now }: FleetEvidence,
+  { bundle }: Family,
+  { isTarget }: DeploymentFacts,
+): string {
+  if (!bundle) return "its Bundle, which was not found";
+  if (controllerOf(bundle, now) === "dead") return "a controller for the Bundle's shard";
+  if (bundle.isPaused) return "the Bundle to be unpaused";
+  if (bundle.error) return "the Bundle's error to clear";
+  if (isTarget === false) return "the cluster to be a target again";
+  return bundle.limits ? "the cluster's turn in the rollout" : "its next pass over the Bundle";
+}

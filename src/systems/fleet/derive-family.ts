@@ -1,0 +1,156 @@
+// The facts of one Bundle and its BundleDeployments.
+import { NUDGE_ANNOTATION } from "../../doctor/repair.ts";
+import type { Recall } from "../../doctor/system.ts";
+import { idOf, type Name, refOf } from "../../kube/objects.ts";
+import { latest } from "../../snapshot/metadata.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { BundleFacts, DeploymentFacts, Family, Presence, ValuesFacts } from "./facts.ts";
+import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
+import { objectFacts, presenceOf } from "./object-facts.ts";
+import {
+  BUNDLE,
+  BUNDLE_DEPLOYMENT,
+  type Bundle,
+  type BundleDeployment,
+  clusterNameOf,
+  contentAwaitedBy,
+  LABEL,
+  leaseNameOf,
+} from "./objects.ts";
+import { rolloutLimits } from "./partitions.ts";
+import { BUNDLES, CLUSTERS, CONTENTS, DEPLOYMENTS, LEASES, OPTIONS_SECRETS } from "./sources.ts";
+import { isTarget, type Member } from "./targeting.ts";
+import { Assessor, type Pair } from "./values/assessor.ts";
+import { assessBundleValues } from "./values/bundle-values.ts";
+import { CandidatePool } from "./values/candidates.ts";
+
+export const REDEPLOY_NUDGE = "redeploy";
+/** A Content's name is `s-` and the start of the resources' digest. */
+const CONTENT_NAME_LENGTH = 63;
+
+/** What all families of one derivation share. */
+export type Ground = {
+  snapshot: Snapshot;
+  recall: Recall;
+  isKnownRelease: boolean;
+  /** By `namespace/name`. */
+  members: Map<string, Member>;
+  /** False for a dump with no options Secret at all, as `fleet dump` makes them. */
+  showsOptionsSecrets: boolean;
+};
+
+export function deriveFamily(ground: Ground, name: Name): Family {
+  const { snapshot, recall, isKnownRelease } = ground;
+  const key = idOf(name);
+  const bundle = snapshot.get(BUNDLES, name);
+  const deployments = snapshot.group(DEPLOYMENTS, key);
+  const error = bundleErrorOf(bundle?.status.conditions);
+  const pairs = deployments.map((deployment) => pairOf(ground, deployment, error));
+  const pool = new CandidatePool(snapshot, recall, bundle, deployments);
+  const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
+  return {
+    key,
+    ref: refOf(BUNDLE.kind, name),
+    state: name.namespace ? presenceOf(snapshot, BUNDLES, name) : "unread",
+    bundle: bundle && bundleFacts(ground, bundle, pool),
+    deployments: pairs.map((pair) => deploymentFacts(ground, bundle, pair.deployment, assessor.assess(pair))),
+  };
+}
+
+function pairOf(
+  { snapshot, showsOptionsSecrets }: Ground,
+  deployment: BundleDeployment,
+  error?: BundleError,
+): Pair {
+  const { metadata, spec } = deployment;
+  const secret = snapshot.get(OPTIONS_SECRETS, metadata);
+  if (secret) return { deployment, secret };
+  const fleetSaysSo =
+    spec.waitingForValues || (error?.cause === "secret-missing" && error.subject === idOf(metadata));
+  const isAbsent = snapshot.isAbsent(OPTIONS_SECRETS, metadata) && (showsOptionsSecrets || fleetSaysSo);
+  return { deployment, secret: isAbsent ? "absent" : "unread" };
+}
+
+function bundleFacts(
+  { snapshot, recall, members }: Ground,
+  bundle: Bundle,
+  pool: CandidatePool,
+): BundleFacts {
+  const { metadata, spec, status } = bundle;
+  const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
+  const lease = snapshot.get(LEASES, leaseName)?.spec;
+  const targets = (): Member[] =>
+    [...members.values()].filter((member) => isTarget(snapshot, bundle, member));
+  const isObserved = (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+  const hasWorkLeft = status.partitions
+    ?.slice(1)
+    .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
+  return {
+    ...objectFacts(BUNDLE.kind, bundle),
+    isObserved,
+    targetCount: isObserved ? undefined : targets().length,
+    isPaused: spec.paused,
+    isHelmOp: Boolean(spec.helmOpOptions),
+    forceSyncGeneration: spec.forceSyncGeneration,
+    content: spec.contentsId
+      ? undefined
+      : status.resourcesSha256Sum && `s-${status.resourcesSha256Sum}`.slice(0, CONTENT_NAME_LENGTH),
+    error: bundleErrorOf(status.conditions),
+    reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
+    holdsPartitions:
+      (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
+    lease: {
+      state: presenceOf(snapshot, LEASES, leaseName),
+      renewedAt: lease?.renewTime,
+      durationSeconds: lease?.leaseDurationSeconds,
+    },
+    limits: rolloutLimits(spec.rolloutStrategy, targets),
+    values: assessBundleValues(snapshot, bundle, pool, recall),
+  };
+}
+
+function deploymentFacts(
+  ground: Ground,
+  bundle: Bundle | undefined,
+  deployment: BundleDeployment,
+  values: ValuesFacts,
+): DeploymentFacts {
+  const { snapshot, members } = ground;
+  const { metadata, spec, status } = deployment;
+  const clusterName = clusterNameOf(deployment);
+  const cluster = clusterName && idOf(clusterName);
+  const member = members.get(cluster ?? "");
+  const clusterState = clusterName ? presenceOf(snapshot, CLUSTERS, clusterName) : "unread";
+  const statusWrites = metadata.managedFields?.filter(({ subresource }) => subresource) ?? [];
+  return {
+    ...objectFacts(BUNDLE_DEPLOYMENT.kind, deployment),
+    cluster,
+    clusterState,
+    isTarget: clusterState === "absent" ? false : bundle && member && isTarget(snapshot, bundle, member),
+    id: spec.deploymentID,
+    stagedId: spec.stagedDeploymentID,
+    appliedId: status.appliedDeploymentID,
+    isReady: status.ready,
+    isModified: !status.nonModified,
+    isPaused: spec.paused,
+    isOffSchedule: spec.offSchedule,
+    isWaitingForValues: spec.waitingForValues,
+    isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
+    isRedeployDue:
+      !status.appliedDeploymentID && metadata.annotations?.[NUDGE_ANNOTATION]?.startsWith(REDEPLOY_NUDGE),
+    reportedAt: latest(metadata.creationTimestamp, ...statusWrites.map(({ time }) => time)),
+    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
+    content: contentState(snapshot, deployment),
+    dependsOn: spec.dependsOn,
+    resources: status.resources,
+    values,
+  };
+}
+
+function contentState(snapshot: Snapshot, deployment: BundleDeployment): Presence | "deleting" | undefined {
+  const name = contentAwaitedBy(deployment);
+  if (!name) return undefined;
+  return snapshot.get(CONTENTS, name)?.metadata.deletionTimestamp
+    ? "deleting"
+    : presenceOf(snapshot, CONTENTS, name);
+}

@@ -1,0 +1,77 @@
+import { ESTATE } from "../../doctor/finding.ts";
+import type { SecretData, System } from "../../doctor/system.ts";
+import { idOf, type KubeObject, type Name, SECRET } from "../../kube/objects.ts";
+import type { Collector } from "../../snapshot/collector.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { Source } from "../../snapshot/source.ts";
+import { CATALOGUE } from "./catalogue.ts";
+import { check, secretsLeftOut } from "./checks/index.ts";
+import { collect, collectDetails } from "./collect.ts";
+import { derive } from "./derive.ts";
+import type { FleetFacts } from "./facts.ts";
+import { hashRows } from "./hash-rows.ts";
+import { inspect } from "./inspect.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, bundleNameOf, GIT_REPO, HELM_OP } from "./objects.ts";
+import { plan } from "./repairs/plan.ts";
+import { select, TARGETS } from "./select.ts";
+import { BUNDLES, DEPLOYMENTS, HELM_OPS, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "./sources.ts";
+
+export const fleet: System<FleetFacts> = {
+  name: "fleet",
+  markers: [BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP],
+  sources: SOURCES,
+  writes: [
+    { resource: SECRET, verbs: ["create", "patch"] },
+    { resource: SECRET, verbs: ["delete"], optIn: "delete-orphan" },
+    { resource: BUNDLE, verbs: ["patch"] },
+    { resource: BUNDLE_DEPLOYMENT, verbs: ["patch"] },
+    { resource: BUNDLE_DEPLOYMENT, subresource: "status", verbs: ["patch"], optIn: "redeploy" },
+    { resource: GIT_REPO, verbs: ["patch"], optIn: "force-sync" },
+  ],
+  targetTypes: Object.values(TARGETS),
+  catalogue: CATALOGUE,
+  optIns: {
+    uninstall:
+      "Heal a Bundle although Fleet will then uninstall it from clusters that are no longer targets.",
+    regenerate: "Have Fleet render values again under a rollout strategy, in waves within its limits.",
+    redeploy: "Install a release again with its proven values.",
+    "force-sync": "Apply a GitRepo again, which redeploys all of its Bundles.",
+    "delete-orphan": "Delete an options Secret that nothing refers to.",
+    "remove-finalizer": "Remove Fleet's finalizer from a deleted Bundle that has no deployment left.",
+  },
+  collect,
+  derive,
+  select,
+  check,
+  gaps: secretsLeftOut,
+  hashes: hashRows,
+  inspect,
+  plan,
+
+  keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[] {
+    if (source === BUNDLES || source === VALUES_SECRETS || source === HELM_OPS)
+      return [idOf(object.metadata)];
+    const deployment =
+      source === OPTIONS_SECRETS
+        ? snapshot.get(DEPLOYMENTS, object.metadata)
+        : source === DEPLOYMENTS && object;
+    // The other kinds only bear on findings that take minutes to ripen, which the periodic pass covers.
+    return deployment ? [idOf(bundleNameOf(deployment))] : [];
+  },
+
+  periodicKeys: [ESTATE],
+
+  async prepare(collector: Collector, key: string): Promise<void> {
+    if (key !== ESTATE) return;
+    const { snapshot } = collector;
+    await collectDetails(collector, snapshot.list(BUNDLES), snapshot.list(DEPLOYMENTS));
+  },
+
+  *proven({ families }: FleetFacts): Iterable<[Name, SecretData | undefined]> {
+    for (const { bundle, deployments } of families) {
+      for (const { ref, values } of bundle ? [bundle, ...deployments] : deployments) {
+        yield [ref, values.source === "live" ? values.sealed?.open().proven : undefined];
+      }
+    }
+  },
+};

@@ -1,0 +1,203 @@
+// Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
+import type { JsonMap } from "../../encoding/json.ts";
+import type { Condition, KubeObject, Name, Resource } from "../../kube/objects.ts";
+import type { LabelSelector } from "../../kube/selector.ts";
+
+function fleetResource(kind: string): Resource {
+  return { apiVersion: "fleet.cattle.io/v1alpha1", kind, plural: `${kind.toLowerCase()}s` };
+}
+
+export const BUNDLE: Resource = fleetResource("Bundle");
+export const BUNDLE_DEPLOYMENT: Resource = fleetResource("BundleDeployment");
+export const CLUSTER: Resource = fleetResource("Cluster");
+export const CLUSTER_GROUP: Resource = fleetResource("ClusterGroup");
+export const CONTENT: Resource = fleetResource("Content");
+export const GIT_REPO: Resource = fleetResource("GitRepo");
+export const HELM_OP: Resource = fleetResource("HelmOp");
+export const NAMESPACE_MAPPING: Resource = fleetResource("BundleNamespaceMapping");
+
+export const LABEL = {
+  bundle: "fleet.cattle.io/bundle-name",
+  workspace: "fleet.cattle.io/bundle-namespace",
+  cluster: "fleet.cattle.io/cluster",
+  clusterWorkspace: "fleet.cattle.io/cluster-namespace",
+  commit: "fleet.cattle.io/commit",
+  content: "fleet.cattle.io/content-name",
+  helmOp: "fleet.cattle.io/fleet-helm-name",
+  managed: "fleet.cattle.io/managed",
+  repo: "fleet.cattle.io/repo-name",
+  shard: "fleet.cattle.io/shard-ref",
+} as const;
+
+export const BUNDLE_FINALIZER = "fleet.cattle.io/bundle-finalizer";
+export const OPTIONS_SECRET_TYPE = "fleet.cattle.io/bundle-deployment/v1alpha1";
+export const VALUES_SECRET_TYPE = "fleet.cattle.io/bundle-values/v1alpha1";
+/** The key of a Bundle's own values in its Secret; the other keys are named after its targets. */
+export const BUNDLE_VALUES_KEY = "values.yaml";
+export const SYSTEM_NAMESPACE = "cattle-fleet-system";
+
+/** Stands where a deploymentID names its Content, while a BundleDeployment waits to be regenerated. */
+export const REGENERATE_MARKER = "fleetdoctor-regenerate";
+
+export type Options = JsonMap & {
+  defaultNamespace?: string;
+  namespace?: string;
+  helm?: JsonMap & {
+    values?: JsonMap | null;
+    templateValues?: Record<string, string>;
+    disablePreProcess?: boolean;
+  };
+  forceSyncGeneration?: number;
+  namespaceLabels?: Record<string, string>;
+  namespaceAnnotations?: Record<string, string>;
+};
+
+export type ClusterMatcher = {
+  name?: string;
+  clusterName?: string;
+  clusterSelector?: LabelSelector;
+  clusterGroup?: string;
+  clusterGroupSelector?: LabelSelector;
+};
+
+export type BundleTarget = ClusterMatcher & Options & { doNotDeploy?: boolean };
+export type Limit = number | string;
+
+export type RolloutStrategy = {
+  maxUnavailable?: Limit;
+  maxUnavailablePartitions?: Limit;
+  autoPartitionSize?: Limit;
+  autoPartitionThreshold?: number;
+  partitions?: (ClusterMatcher & { maxUnavailable?: Limit })[];
+};
+
+export type BundleResource = { name?: string; content?: string; encoding?: string };
+export type PartitionStatus = {
+  name?: string;
+  summary?: { waitApplied?: number; outOfSync?: number; pending?: number };
+};
+
+export type Bundle = KubeObject & {
+  spec: Options & {
+    valuesHash?: string;
+    paused?: boolean;
+    contentsId?: string;
+    helmOpOptions?: JsonMap;
+    resources?: BundleResource[];
+    targets?: BundleTarget[];
+    targetRestrictions?: ClusterMatcher[];
+    targetCustomizationMode?: string;
+    rolloutStrategy?: RolloutStrategy;
+  };
+  status: {
+    observedGeneration?: number;
+    conditions?: Condition[];
+    resourcesSha256Sum?: string;
+    unavailablePartitions?: number;
+    maxUnavailablePartitions?: number;
+    partitions?: PartitionStatus[];
+  };
+};
+
+export type Dependency = { name?: string; selector?: LabelSelector; acceptedStates?: string[] };
+export type DeployedResource = { apiVersion?: string; kind?: string; namespace?: string; name?: string };
+
+export type BundleDeployment = KubeObject & {
+  spec: {
+    deploymentID?: string;
+    stagedDeploymentID?: string;
+    valuesHash?: string;
+    options: Options;
+    stagedOptions: Options;
+    paused?: boolean;
+    offSchedule?: boolean;
+    waitingForValues?: boolean;
+    dependsOn?: Dependency[];
+    ociContents?: boolean;
+    helmChartOptions?: JsonMap;
+  };
+  status: {
+    appliedDeploymentID?: string;
+    ready?: boolean;
+    nonModified?: boolean;
+    syncGeneration?: number;
+    conditions?: Condition[];
+    resources?: DeployedResource[];
+  };
+};
+
+export type Cluster = KubeObject & {
+  spec: { paused?: boolean; templateValues?: JsonMap };
+  status: { namespace?: string; agent?: { lastSeen?: string | null } };
+};
+
+export type ClusterGroup = KubeObject & { spec: { selector?: LabelSelector } };
+export type NamespaceMapping = KubeObject & {
+  bundleSelector?: LabelSelector;
+  namespaceSelector?: LabelSelector;
+};
+
+export type GitRepo = KubeObject & {
+  spec: { paused?: boolean; forceSyncGeneration?: number };
+  status: {
+    commit?: string;
+    observedGeneration?: number;
+    updateGeneration?: number;
+    conditions?: Condition[];
+  };
+};
+
+export type Lease = KubeObject & { spec: { renewTime?: string; leaseDurationSeconds?: number } };
+export type ControllerDeployment = KubeObject & { image?: string };
+
+/** The Bundle that a BundleDeployment belongs to. One without the labels has no workspace. */
+export function bundleNameOf({ metadata }: KubeObject): Name {
+  return {
+    namespace: metadata.labels?.[LABEL.workspace],
+    name: metadata.labels?.[LABEL.bundle] ?? metadata.name,
+  };
+}
+
+export function clusterNameOf({ metadata }: KubeObject): Name | undefined {
+  const { [LABEL.cluster]: name, [LABEL.clusterWorkspace]: namespace } = metadata.labels ?? {};
+  return name && namespace ? { namespace, name } : undefined;
+}
+
+export function leaseNameOf(shard: string | undefined): Name {
+  return {
+    namespace: SYSTEM_NAMESPACE,
+    name: `fleet-controller-leader-election-shard${shard ? `-${shard}` : ""}`,
+  };
+}
+
+/** A deploymentID is `<Content name>:<options hash>`. */
+export function splitId(id: string): { content: string; optionsHash: string } {
+  const colon = id.lastIndexOf(":");
+  return { content: id.slice(0, Math.max(0, colon)), optionsHash: id.slice(colon + 1) };
+}
+
+/** The labels or annotations that Fleet passes on: wrangler's CleanAnnotationsForExport, plus some prefixes. */
+export function exported(
+  entries: Record<string, string> = {},
+  keptPrefixes: string[] = [],
+): Record<string, string> {
+  const isExported = (key: string): boolean =>
+    keptPrefixes.some((prefix) => key.startsWith(prefix)) ||
+    !(key.startsWith("kubectl.kubernetes.io/") || key.includes("cattle.io/"));
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => isExported(key)));
+}
+
+/** The Content that the agent still has to install. OCI and HelmOp Bundles have none. */
+export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | undefined {
+  if (!spec.deploymentID || spec.deploymentID === status.appliedDeploymentID) return undefined;
+  const { content } = splitId(spec.deploymentID);
+  return spec.ociContents || spec.helmChartOptions || !/^s-[\da-f]+$/.test(content)
+    ? undefined
+    : { name: content };
+}
+
+/** The inverse of `idOf`. */
+export function parseId(id: string): Name {
+  const slash = id.indexOf("/");
+  return slash < 0 ? { name: id } : { namespace: id.slice(0, slash), name: id.slice(slash + 1) };
+}

@@ -1,0 +1,140 @@
+// Tests each BundleDeployment's values against its deploymentID, and looks for the right ones if they fail.
+import { Sealed } from "../../../doctor/sealed.ts";
+import { fromBase64 } from "../../../encoding/digest.ts";
+import type { Secret } from "../../../kube/objects.ts";
+import type { Proof, SecretFacts, ValuesFacts } from "../facts.ts";
+import { secretFacts } from "../object-facts.ts";
+import { type Bundle, type BundleDeployment, type Options, REGENERATE_MARKER, splitId } from "../objects.ts";
+import type { Candidate, CandidatePool } from "./candidates.ts";
+import { hasNamespaceMaps, hasOnlyKnownOptions, OptionsEncodings } from "./options-hash.ts";
+import { type Half, halvesOf, hashHalves, toHalf } from "./values-hash.ts";
+
+/** A BundleDeployment with its options Secret, or with what is known of the lack of one. */
+export type Pair = { deployment: BundleDeployment; secret: Secret | "absent" | "unread" };
+
+export type Kin = {
+  bundle: Bundle | undefined;
+  pairs: Pair[];
+  pool: CandidatePool;
+  /** We have the field table of the running Fleet release. */
+  isKnownRelease: boolean;
+};
+
+/** Objects never change in place, so a proof holds for as long as both are the same objects. */
+const settled: WeakMap<BundleDeployment, { secret: Pair["secret"]; facts: ValuesFacts }> = new WeakMap();
+
+/** Assesses the deployments of one Bundle, which lend each other values and confidence. */
+export class Assessor {
+  private readonly encodings: Map<Options, OptionsEncodings> = new Map();
+  private siblings: { twins: Map<string, Half>; provenOptions: Set<string> } | undefined;
+
+  constructor(private readonly kin: Kin) {}
+
+  assess(pair: Pair): ValuesFacts {
+    const earlier = settled.get(pair.deployment);
+    if (earlier?.secret === pair.secret) return earlier.facts;
+    const facts = this.examine(pair);
+    if (facts.source) settled.set(pair.deployment, { secret: pair.secret, facts });
+    return facts;
+  }
+
+  private examine(pair: Pair): ValuesFacts {
+    const { deployment } = pair;
+    const { valuesHash: recordedHash, deploymentID: id, options } = deployment.spec;
+    const secret = typeof pair.secret === "object" ? pair.secret : undefined;
+    const state = secret
+      ? secretFacts(secret, hashHalves(halvesOf(secret.data)), deployment)
+      : { state: pair.secret };
+    const live = liveHalf(pair);
+    const isPromoted = Boolean(id) && splitId(id ?? "").content !== REGENERATE_MARKER;
+    const isRight = isPromoted && live !== undefined && this.proves(options, live, id);
+    const found = this.findLive(pair, isPromoted, isRight);
+    const proven = found && { values: found.half, stagedValues: this.findStaged(deployment, found.half) };
+    return {
+      recordedHash,
+      secret: state as SecretFacts,
+      hasLiveValues: Boolean(live),
+      proof: isRight ? "proven" : this.verdictAgainst(pair, isPromoted, found),
+      optionsHash: this.optionsHashOf(pair, isRight),
+      source: found?.source,
+      sealed: new Sealed({ deployment, secret, proven }),
+    };
+  }
+
+  private findLive(pair: Pair, isPromoted: boolean, isRight: boolean): Candidate | undefined {
+    const { deployment, secret } = pair;
+    const { valuesHash, deploymentID, options } = deployment.spec;
+    if (valuesHash && secret === "unread") return undefined;
+    // Nothing can be installed until Fleet promotes, which it does with values of its own rendering.
+    if (!isPromoted) return { source: "none", half: "" };
+    if (isRight) return { source: "live", half: liveHalf(pair) ?? "" };
+    return this.search(deployment, options, deploymentID);
+  }
+
+  /** Fleet stages again before it promotes, so the live half is a safe stand-in. */
+  private findStaged(deployment: BundleDeployment, live: Half): Half {
+    const { deploymentID, stagedDeploymentID, stagedOptions } = deployment.spec;
+    if (!stagedDeploymentID || stagedDeploymentID === deploymentID) return live;
+    return this.search(deployment, stagedOptions, stagedDeploymentID)?.half ?? live;
+  }
+
+  private search(deployment: BundleDeployment, options: Options, id: string = ""): Candidate | undefined {
+    const twin = (): Half | undefined => this.provenSiblings().twins.get(splitId(id).optionsHash);
+    return this.kin.pool
+      .guessesFor(deployment, options, twin)
+      .find(({ half }) => this.proves(options, half, id));
+  }
+
+  private verdictAgainst(pair: Pair, isPromoted: boolean, found: Candidate | undefined): Proof {
+    const { deploymentID, valuesHash, options } = pair.deployment.spec;
+    if (!isPromoted) return deploymentID ? "regenerating" : "unpromoted";
+    if (liveHalf(pair) === undefined) return "unread";
+    // Fleet before valuesHash keeps values inline, where they cannot drift from anything.
+    if (!valuesHash && liveHalf(pair)) return "unproven";
+    if (found) return "refuted";
+    const isEncodingRight =
+      !hasNamespaceMaps(options) &&
+      (this.provenSiblings().provenOptions.has(JSON.stringify(options)) ||
+        (this.kin.isKnownRelease && hasOnlyKnownOptions(options)));
+    return isEncodingRight ? "refuted" : "unproven";
+  }
+
+  private optionsHashOf(pair: Pair, isRight: boolean): string | undefined {
+    const { deploymentID, options } = pair.deployment.spec;
+    const live = liveHalf(pair);
+    if (!deploymentID || live === undefined) return undefined;
+    return isRight
+      ? splitId(deploymentID).optionsHash
+      : this.encodingsOf(options).newestHash(fromBase64(live));
+  }
+
+  private provenSiblings(): { twins: Map<string, Half>; provenOptions: Set<string> } {
+    if (this.siblings) return this.siblings;
+    this.siblings = { twins: new Map(), provenOptions: new Set() };
+    for (const pair of this.kin.pairs) {
+      const { deploymentID, options } = pair.deployment.spec;
+      const live = liveHalf(pair);
+      if (!deploymentID || live === undefined || !this.proves(options, live, deploymentID)) continue;
+      this.siblings.twins.set(splitId(deploymentID).optionsHash, live);
+      this.siblings.provenOptions.add(JSON.stringify(options));
+    }
+    return this.siblings;
+  }
+
+  private proves(options: Options, half: Half, id: string = ""): boolean {
+    return this.encodingsOf(options).proves(fromBase64(half), splitId(id).optionsHash);
+  }
+
+  private encodingsOf(options: Options): OptionsEncodings {
+    const encodings = this.encodings.get(options) ?? new OptionsEncodings(options, this.kin.bundle?.spec);
+    this.encodings.set(options, encodings);
+    return encodings;
+  }
+}
+
+/** The values that the agent would install. Without a hash it ignores the Secret. */
+function liveHalf({ deployment, secret }: Pair): Half | undefined {
+  const inline = (): Half => toHalf(deployment.spec.options.helm?.values);
+  if (!deployment.spec.valuesHash) return inline();
+  return typeof secret === "object" ? secret.data?.values || inline() : undefined;
+}

@@ -1,0 +1,12 @@
+import type { CatalogueEntry } from "../doctor/finding.ts";
+import type { System, TargetType } from "../doctor/system.ts";
+import { cozystack } from "./cozystack/index.ts";
+import { fleet } from "./fleet/index.ts";
+import { helmController } from "./helm-controller/index.ts";
+import { stringData } from "./stringdata/index.ts";
+
+export const SYSTEMS: System[] = [fleet, helmController, cozystack, stringData];
+
+export const CATALOGUE: CatalogueEntry[] = SYSTEMS.flatMap((system) => system.catalogue);
+export const TARGET_TYPES: TargetType[] = SYSTEMS.flatMap((system) => system.targetTypes);
+export const OPT_INS: Record<string, string> = Object.assign({}, ...SYSTEMS.map((system) => system.optIns));

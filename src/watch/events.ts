@@ -1,0 +1,36 @@
+import type { Report } from "../heal/treatment.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { EVENT } from "../kube/objects.ts";
+import { collectionPath, withParameters } from "../kube/paths.ts";
+import { FIELD_MANAGER } from "../snapshot/metadata.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import type { Source } from "../snapshot/source.ts";
+
+/** Leaves a Kubernetes Event on the object of a repair, where `kubectl describe` shows it. */
+export async function recordEvent(
+  client: KubeClient,
+  known: { snapshot: Snapshot; sources: Source[] },
+  report: Report,
+): Promise<void> {
+  const { repair, outcome, reason } = report;
+  const { object } = repair;
+  const sources = known.sources.filter(({ resource }) => resource.kind === object.kind);
+  const uid = sources.map((source) => known.snapshot.get(source, object)?.metadata.uid).find(Boolean);
+  const time = new Date(client.transport.serverTime()).toISOString();
+  const isTrouble = outcome === "failed" || outcome === "skipped";
+  const body = {
+    metadata: { generateName: `${object.name.slice(0, 50).replace(/[.-]+$/, "")}-` },
+    involvedObject: { apiVersion: sources[0]?.resource.apiVersion, ...object, uid },
+    type: isTrouble ? "Warning" : "Normal",
+    reason: { failed: "RepairFailed", skipped: "RepairPaused" }[outcome as string] ?? "Repaired",
+    message: `${repair.code ?? "requested"}: ${repair.action} ${outcome}. ${isTrouble ? reason : repair.summary}`,
+    source: { component: FIELD_MANAGER },
+    firstTimestamp: time,
+    lastTimestamp: time,
+    count: 1,
+  };
+  const path = withParameters(collectionPath(EVENT, object.namespace ?? "default"), {
+    fieldManager: FIELD_MANAGER,
+  });
+  await client.write({ method: "POST", path, body });
+}

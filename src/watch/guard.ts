@@ -1,0 +1,212 @@
+import { Controller } from "../controller/controller.ts";
+import { INSTALL_POLL_MS } from "../controller/informer.ts";
+import { type Case, type Diagnosis, plansFor } from "../doctor/diagnosis.ts";
+import { Examination } from "../doctor/examination.ts";
+import type { Recall, System } from "../doctor/system.ts";
+import type { Executor } from "../heal/executor.ts";
+import { JournalError } from "../heal/journal.ts";
+import { combineRecalls } from "../heal/recall.ts";
+import { plannedReports, type Report, Treatment } from "../heal/treatment.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { describeRef, type Secret } from "../kube/objects.ts";
+import { Collector } from "../snapshot/collector.ts";
+import { isInstalled, type Reader } from "../snapshot/reader.ts";
+import { Snapshot } from "../snapshot/snapshot.ts";
+import type { Source } from "../snapshot/source.ts";
+import { MINUTE } from "../support/duration.ts";
+import { messageOf, UserError } from "../support/errors.ts";
+import { recordEvent } from "./events.ts";
+import { feed } from "./feed.ts";
+import { Ledger } from "./ledger.ts";
+import type { Log } from "./log.ts";
+import { Memory } from "./memory.ts";
+import type { Metrics } from "./metrics.ts";
+import { BACKING_OFF, type Restraint } from "./restraint.ts";
+
+/** Most of a reconcile with a fault is the confirming wait, so many can run side by side. */
+const WORKERS = 32;
+/** Lets the second of a controller's two writes arrive before we look. */
+const SETTLE_MS = 200;
+/** Some findings ripen with time alone. */
+const RESYNC_MS: number = MINUTE;
+
+/** What the guards of all systems share. */
+export type Post = {
+  client: KubeClient;
+  reader: Reader;
+  recall: Recall;
+  /** Absent in a dry run. */
+  executor?: Executor;
+  restraint: Restraint;
+  log: Log;
+  metrics: Metrics;
+  signal: AbortSignal;
+  syncDeadlineMs: number;
+  silenceMs?: number;
+};
+
+/** Watches one system, and runs on each changed key what one-shot `heal` runs on everything. */
+export class Guard {
+  readonly controller: Controller<string>;
+  private readonly cache: Snapshot = new Snapshot("cluster");
+  private readonly memory: Memory = new Memory();
+  private readonly ledger: Ledger;
+  private isAbsent = false;
+  private tidiedAt = 0;
+
+  constructor(
+    readonly system: System,
+    private readonly asked: Case,
+    private readonly post: Post,
+  ) {
+    this.ledger = new Ledger(post.log, post.metrics);
+    this.controller = new Controller({
+      clock: post.client.transport.clock,
+      workers: WORKERS,
+      syncDeadlineMs: post.syncDeadlineMs,
+      delayMs: system.debounceMs ?? SETTLE_MS,
+      debounces: system.debounceMs !== undefined,
+      resyncMs: RESYNC_MS,
+      periodicKeys: system.periodicKeys,
+      reconcile: (key) => this.timed(() => this.reconcile(key)),
+      onError: (key, error) => this.noteError(key, error),
+    });
+    for (const source of system.sources.filter(({ byNameOnly }) => !byNameOnly)) this.follow(source);
+  }
+
+  /** A system that is not installed has nothing to sync. */
+  get isReady(): boolean {
+    return this.isAbsent || this.controller.hasSynced;
+  }
+
+  async run(): Promise<void> {
+    const { client, reader, signal, log } = this.post;
+    this.isAbsent = !(await isInstalled(reader, this.system.markers));
+    if (this.isAbsent) log.write("info", "not installed; will look again", { system: this.system.name });
+    while (this.isAbsent && !signal.aborted) {
+      await client.transport.clock.sleep(INSTALL_POLL_MS, signal);
+      // An outage while we wait is no reason to stop.
+      this.isAbsent = !(await isInstalled(reader, this.system.markers).catch(() => false));
+    }
+    void this.controller.synced.then(() => log.write("info", "synced", { system: this.system.name }));
+    await this.controller.run(signal);
+  }
+
+  private follow(source: Source): void {
+    const { client, reader, log, metrics, silenceMs } = this.post;
+    let lastTrouble: string | undefined;
+    const warnOnce = (message: string, reason: string | undefined): void => {
+      if (reason !== undefined && reason !== lastTrouble)
+        log.write("warning", message, { resource: source.what, reason });
+      lastTrouble = reason;
+    };
+    const informer = feed({ client, reader, snapshot: this.cache }, source, {
+      silenceMs,
+      onForbidden: (reason) => warnOnce("not checked", reason),
+      onRestart: (reason, error) => {
+        metrics.watchRestarts.inc({ resource: source.resource.plural, reason });
+        warnOnce("watch failed; retrying", error);
+      },
+    });
+    if (this.system.proven)
+      informer.onChange(({ previous }) => previous && this.memory.noteOverwritten(previous as Secret));
+    this.controller.watch(informer, (object) => this.system.keysOf(source, object, this.cache));
+  }
+
+  private async reconcile(key: string): Promise<void> {
+    const examination = await this.examine(key);
+    const cached = examination.look();
+    if (!this.system.periodicKeys?.includes(key))
+      this.memory.remember(key, this.system.proven?.(cached.facts) ?? []);
+    const diagnosis = cached.findings.length > 0 ? await examination.diagnose() : cached;
+    this.noteFindings(key, diagnosis);
+    if (diagnosis.findings.length > 0 && !this.post.signal.aborted)
+      await this.treat(key, examination, diagnosis);
+  }
+
+  private async examine(key: string): Promise<Examination> {
+    const { client, reader, signal, recall } = this.post;
+    const { transport } = client;
+    const collector = new Collector(reader, new Snapshot("cluster", this.cache));
+    await this.system.prepare?.(collector, key, this.asked.settings);
+    const circumstances = {
+      ...this.asked,
+      recall: combineRecalls((secret) => this.memory.recall(key, secret), recall),
+      now: (): number => transport.serverTime(),
+      wait: (ms: number): Promise<boolean> => transport.clock.sleep(ms, signal).then(() => !signal.aborted),
+    };
+    return new Examination(this.system, collector, circumstances, key);
+  }
+
+  private async treat(key: string, examination: Examination, diagnosis: Diagnosis): Promise<void> {
+    const { client, executor, restraint, signal } = this.post;
+    if (!executor) {
+      for (const report of plannedReports(plansFor(diagnosis))) this.ledger.report(key, report, false);
+      return;
+    }
+    // What takes longer than one look comes back through the watch.
+    const options = {
+      executor,
+      signal,
+      clock: client.transport.clock,
+      timeoutMs: 0,
+      veto: restraint.veto.bind(restraint),
+    };
+    const treatment = new Treatment(examination, diagnosis, options);
+    const reports = await treatment.run();
+    for (const report of reports) await this.announce(key, report, examination.collector.snapshot);
+    this.noteFindings(key, treatment.diagnosis);
+    const failed = reports.find(({ outcome }) => outcome === "failed");
+    if (failed) throw new UserError(`${failed.repair.action} failed: ${failed.reason}`);
+  }
+
+  private async announce(key: string, report: Report, snapshot: Snapshot): Promise<void> {
+    const { client, restraint, log, metrics } = this.post;
+    const hasRun = !report.repair.blocked && report.outcome !== "skipped";
+    if (hasRun) restraint.note(report);
+    if (!this.ledger.report(key, report, hasRun)) return;
+    if (report.reason === BACKING_OFF) metrics.backoffs.inc();
+    else if (!hasRun) return;
+    await recordEvent(client, { snapshot, sources: this.system.sources }, report).catch((error) =>
+      log.write("warning", "could not leave an Event", {
+        object: report.repair.object,
+        reason: messageOf(error),
+      }),
+    );
+  }
+
+  /** Throws if something could not be read: a finding that is missing for that reason has not gone. */
+  private noteFindings(key: string, { findings, unconfirmed, gaps }: Diagnosis): void {
+    const gap = gaps.find(({ essential }) => essential);
+    if (gap) throw new UserError(`could not read ${gap.what}: ${gap.reason}`);
+    for (const { object } of this.ledger.update(key, findings, unconfirmed))
+      this.post.restraint.release(describeRef(object));
+  }
+
+  private noteError(key: string, error: unknown): void {
+    const { log, metrics } = this.post;
+    metrics.reconcileErrors.inc({ system: this.system.name });
+    if (error instanceof JournalError) metrics.journalErrors.inc();
+    log.write("error", "reconcile failed; retrying", {
+      system: this.system.name,
+      key,
+      reason: messageOf(error),
+    });
+  }
+
+  private async timed(work: () => Promise<void>): Promise<void> {
+    const stopTimer = this.post.metrics.reconcileSeconds.startTimer({ system: this.system.name });
+    this.tidy();
+    await work().finally(stopTimer);
+  }
+
+  /** Drops what only recent events need, so that months of them leave nothing behind. */
+  private tidy(): void {
+    const now = this.post.client.transport.clock.now();
+    if (now - this.tidiedAt < RESYNC_MS) return;
+    this.tidiedAt = now;
+    this.memory.age();
+    this.cache.pruneHistory();
+    this.post.restraint.prune();
+  }
+}
