@@ -1,0 +1,30 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { run, scratchFolder } from "../support/binary.ts";
+
+export function writeDump(items) {
+  const path = join(scratchFolder(), "dump.json");
+  writeFileSync(path, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+  return path;
+}
+
+/** Runs a command on dumps, each given as its objects, and returns its JSON. */
+export async function offline(command: string | string[], ...dumps) {
+  const files = dumps.flatMap((items) => ["-f", writeDump(items)]);
+  const result = await run([command, files, "-o", "json"].flat());
+  return { code: result.code, ...result.json };
+}
+
+export const find = (items, kind: string, name?: string) =>
+  items.find((item) => item.kind === kind && (!name || item.metadata.name === name));
+
+export const without = (items, ...kinds: string[]) => items.filter(({ kind }) => !kinds.includes(kind));
+
+export const withoutManagedFields = (items) =>
+  items.map((item) => ({ ...item, metadata: { ...item.metadata, managedFields: undefined } }));
+
+/** A report's findings, as `severity code name`. */
+export const brief = ({ findings }) =>
+  findings.map(({ severity, code, object }) => `${severity} ${code} ${object.name}`).sort();
+
+export const outcomes = ({ repairs }) => repairs.map(({ action, outcome }) => `${action} ${outcome}`).sort();
