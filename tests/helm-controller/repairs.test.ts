@@ -30,7 +30,7 @@ function recorded(file: string, namespace: string) {
 
 describeOnCluster("helm-controller on an API server", (cluster) => {
   const read = (object) => cluster.call("GET", pathOf(object));
-  let reportWithoutSystems;
+  let reportWithoutSystems: { code: number; json: unknown };
 
   beforeAll(async () => {
     reportWithoutSystems = await operator(cluster.kubeconfig).run("diagnose", "-o", "json");
