@@ -2,6 +2,7 @@ import { fromBase64, toBase64 } from "../../encoding/digest.ts";
 import { encodeValue } from "../../encoding/go-json.ts";
 import { isExactInteger, isMap, parseExactJson } from "../../encoding/json.ts";
 import { formatYaml, parseYaml } from "../../encoding/yaml.ts";
+import { differingPaths } from "../fleet/values/diff.ts";
 import type { Chain } from "./chain.ts";
 import { type Era, projectsKeys } from "./era.ts";
 
@@ -56,10 +57,21 @@ export function fromStored(stored: string, era: Era): string {
 export function isCurrent({ field, source }: ExpectedKey, stored: string | undefined, era: Era): boolean {
   if (stored === undefined) return false;
   if (field !== "values") return stored === toStored(String(source), era);
+  return meansTheSame(source, readYaml(fromStored(stored, era)));
+}
+
+/** Where a key's values differ from its source's. None if either is not a YAML map. */
+export function driftingPaths({ field, source }: ExpectedKey, stored: string, era: Era): string[] {
+  const wanted = field === "values" ? source : readYaml(String(source));
+  const actual = readYaml(fromStored(stored, era));
+  return isMap(wanted) && isMap(actual) ? differingPaths(wanted, actual) : [];
+}
+
+function readYaml(text: string): unknown {
   try {
-    return meansTheSame(source, parseYaml(fromStored(stored, era)));
+    return parseYaml(text);
   } catch (error) {
-    if (error instanceof SyntaxError) return false;
+    if (error instanceof SyntaxError) return undefined;
     throw error;
   }
 }

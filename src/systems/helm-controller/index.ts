@@ -41,7 +41,7 @@ export const helmController: System<Facts> = {
   writes: [
     { resource: SECRET, verbs: ["create", "patch"] },
     { resource: CONFIG_MAP, verbs: ["create", "patch"] },
-    { resource: HELM_CHART, verbs: ["patch"] },
+    { resource: HELM_CHART, verbs: ["patch"], optIn: "rerun" },
   ],
   targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
   catalogue: CATALOGUE,

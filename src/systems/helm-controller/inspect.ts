@@ -1,9 +1,12 @@
 import type { HashRow } from "../../doctor/finding.ts";
 import type { Evidence, TreeNode } from "../../doctor/system.ts";
 import { describeRef, type ObjectRef } from "../../kube/objects.ts";
+import { someOf } from "../../support/words.ts";
 import { describeEras, hasRandomOrder } from "./era.ts";
 import type { ChartFacts, Facts } from "./facts.ts";
 import type { KeyFacts } from "./values.ts";
+
+const MOST_PATHS = 10;
 
 export function hashes({ facts }: Evidence<Facts>): HashRow[] {
   return facts.charts.flatMap(hashRows);
@@ -43,21 +46,21 @@ function chartNode(chart: ChartFacts, showValues: boolean): TreeNode {
 
 function valuesNode({ values }: ChartFacts, showValues: boolean): TreeNode {
   const keys = [
-    ...(values.state === "unread" ? [] : values.expected.map(describeKey)),
-    ...values.stale.map(
-      ({ key, isRead }) => `${key}: stale, ${isRead ? "and read by Helm" : "not read by Helm"}`,
-    ),
+    ...(values.state === "unread" ? [] : values.expected).map((expected) => [expected.key, describeKey(expected)]),
+    ...values.stale.map(({ key, isRead }) => [key, `stale, and ${isRead ? "read" : "not read"} by Helm`]),
   ];
   return {
     object: values.object,
-    details: { state: values.state, ...(keys.length > 0 && { keys }) },
+    details: { state: values.state, ...Object.fromEntries(keys.map(([key, text]) => [`key ${key}`, text])) },
     lastWrite: values.lastWrite,
     values: showValues ? values.contents?.open().texts : undefined,
   };
 }
 
-function describeKey({ key, kind, field, state }: KeyFacts): string {
-  return `${key}: ${state} (from ${kind} spec.${field})`;
+function describeKey({ kind, field, state, paths = [] }: KeyFacts): string {
+  const source = `${kind} spec.${field}`;
+  if (state !== "differs") return `${state}, from ${source}`;
+  return `differs from ${source}${paths.length > 0 ? ` at ${someOf(paths, MOST_PATHS)}` : ""}`;
 }
 
 function jobNode(chart: ChartFacts): TreeNode {

@@ -6,6 +6,7 @@ import type { Chain } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
 import { type Era, projectsKeys, VALUES_SECRET_TYPE } from "./era.ts";
 import {
+  driftingPaths,
   type ExpectedKey,
   expectedKeys,
   faithfulText,
@@ -19,7 +20,7 @@ import { companionOf, OBJECT_SET } from "./names.ts";
 import { CHARTS, CONFIG_MAPS, type DataObject, SECRETS } from "./sources.ts";
 import type { Verdict } from "./verdict.ts";
 
-export type KeyFacts = KeyOrigin & { key: string; state: "current" | "differs" | "missing" };
+export type KeyFacts = KeyOrigin & { key: string; state: "current" | "differs" | "missing"; paths?: string[] };
 
 /** The object `chart-values-NAME`, against what the controller would write today. */
 export type ValuesFacts = {
@@ -75,7 +76,8 @@ export function valuesFacts(
 function keyFacts(expected: ExpectedKey, stored: string | undefined, era: Era): KeyFacts {
   const { kind, field, key } = expected;
   if (stored === undefined) return { kind, field, key, state: "missing" };
-  return { kind, field, key, state: isCurrent(expected, stored, era) ? "current" : "differs" };
+  if (isCurrent(expected, stored, era)) return { kind, field, key, state: "current" };
+  return { kind, field, key, state: "differs", paths: driftingPaths(expected, stored, era) };
 }
 
 function staleKeys(
