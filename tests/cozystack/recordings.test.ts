@@ -2,7 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { find, offline, outcomes } from "../helm-controller/dumps.ts";
+import { nudgeReason } from "../../src/systems/cozystack/remedy.ts";
+import { find, offline, outcomes, writeDump } from "../helm-controller/dumps.ts";
 import { run, scratchFolder } from "../support/binary.ts";
 import { fixture, recording } from "../support/objects.ts";
 import { HASHES } from "./known-hashes.ts";
@@ -84,6 +85,20 @@ describe("a release that we do not know", () => {
     expect([await plan(), await plan("--cozystack-hash=annotations")]).toEqual([
       ["rehash skipped"],
       ["rehash planned"],
+    ]);
+  });
+
+  test.concurrent("a stated variant does not overrule the controller's own write", async () => {
+    const items = load("commit-02d0404/healthy");
+    find(items, "Deployment", "cozystack-controller").metadata.managedFields[0].time = "2026-12-25T15:00:00Z";
+    const heal = () => offline(["heal", "--dry-run", "--cozystack-hash=spec"], items);
+    expect(outcomes(await heal())).toEqual(["nudge planned"]);
+    const { systems } = (await run(["snapshot", "-f", writeDump(items)])).json;
+    const { facts } = systems.find(({ name }) => name === "cozystack");
+    items[0].metadata.annotations["fleetdoctor/nudged"] =
+      `${nudgeReason(facts.workload, facts)} 2026-12-25T14:30:00Z`;
+    expect((await heal()).repairs).toMatchObject([
+      { action: "rehash", outcome: "skipped", reason: expect.stringContaining("other variant") },
     ]);
   });
 

@@ -87,14 +87,14 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
 
     test.concurrent("names a live thrash, and the printed edit ends it", async () => {
       await install("thrash", { repoCA: "not a certificate\n" }, { valuesContent: "logLevel: debug\n" });
-      const thrash = await eventually(async () => {
+      const [thrash, risk] = await eventually(async () => {
         await wake("thrash");
         const { findings } = await json("thrash", "diagnose", "--observe=8s");
-        return findings.find(({ code }) => code === "helm-job-thrash");
+        return findings[0]?.code === "helm-job-thrash" && findings;
       }, "a burst has been seen");
       expect(thrash).toMatchObject({ severity: "error", evidence: { cause: "key-order", era: "B" } });
 
-      const [edit] = JSON.stringify(thrash.next)
+      const [edit] = JSON.stringify(risk.next)
         .replaceAll("\\", "")
         .match(/\{"spec":\{"valuesContent".*?\}\}\}/);
       await cluster.call("PATCH", pathOf(chartIn("thrash")), JSON.parse(edit));

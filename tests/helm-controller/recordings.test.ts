@@ -78,7 +78,7 @@ describe("recordings of the real controller", () => {
       '{"spec":{"valuesContent":null,"repoCA":null,"repoCAConfigMap":{"name":"gateway-repo-ca"}}}',
     );
     expect(text).toContain("1.27.10");
-    expect(text).toContain("uninstalls the release");
+    expect(text).toContain("uninstalls it");
   });
 });
 
@@ -94,6 +94,11 @@ describe("what a dump leaves out is unchecked, not missing", () => {
     expect(brief(report)).toEqual([]);
     expect(report.unchecked.map((gap) => gap.what)).toContain(what);
     expect(report.code).toBe(2);
+  });
+
+  test.concurrent("a single chart whose Secret is rightly empty", async () => {
+    const items = load("v0.15.8/healthy").filter(({ metadata }) => metadata.name.includes("plain"));
+    expect(await offline("diagnose", items)).toMatchObject({ findings: [], code: 0 });
   });
 
   test.concurrent("a single chart with neither Secrets nor ConfigMaps", async () => {

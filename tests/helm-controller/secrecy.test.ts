@@ -26,17 +26,18 @@ function planted(file: string) {
   const [container] = find(items, "Job").spec.template.spec.containers;
   container.args.push("--set", `a=${PLANTED}`);
   container.env.push({ name: "HTTPS_PROXY", value: PLANTED });
-  return { path: writeDump(items), secrets: [PLANTED, base64(PLANTED), applied.slice(0, 40)] };
+  const chart = find(items, "HelmChart").metadata.name;
+  return { path: writeDump(items), chart, secrets: [PLANTED, base64(PLANTED), applied.slice(0, 40)] };
 }
 
 test.concurrent.each(["v0.15.5/thrash-3", "v0.17.7/healthy", "v0.17.7/job-failed"])(
   "%s: no command prints a value, and its snapshot gives the same answers",
   async (file) => {
-    const { path, secrets } = planted(file);
+    const { path, secrets, chart } = planted(file);
     const snapshot = join(scratchFolder(), "snapshot.json");
     const printed = [(await run(["snapshot", "-f", path])).stdout];
     writeFileSync(snapshot, printed[0]);
-    for (const command of [["diagnose"], ["hash"], ["inspect", "helmcharts"], ["heal", "--dry-run"]]) {
+    for (const command of [["diagnose"], ["hash"], ["inspect", "helmchart", chart], ["heal", "--dry-run"]]) {
       const [direct, replayed] = await Promise.all(
         [path, snapshot].map((input) => run([...command, "-f", input, "-o", "json"])),
       );

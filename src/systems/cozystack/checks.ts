@@ -56,14 +56,14 @@ function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: 
   const remedy = remedyFor(evidence, workload);
   const fault = recorded
     ? "Its config-hash is not that of today's definitions"
-    : "It has no config-hash, so nothing shows which definitions it has read";
+    : "It has no config-hash to show which definitions it has read";
   const cause =
     remedy.action === "rehash" ? remedy.because : "the controller acts only when a definition changes";
   return {
     ...aboutApi(facts, workload),
     code: "config-hash-stale",
     severity: "error",
-    message: `${fault}, and ${cause}.`,
+    message: `${fault}. It will stay so: ${cause}.`,
     impact: "cozystack-api reads the definitions only when it starts, so it may be serving old ones.",
     evidence: {
       recorded,

@@ -3,7 +3,7 @@ import type { Evidence } from "../../doctor/system.ts";
 import { sha256 } from "../../encoding/digest.ts";
 import { describeRef } from "../../kube/objects.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "./facts.ts";
-import { QUIET_MS, VARIANT_FLAG, variantOf } from "./verdict.ts";
+import { isOfEitherVariant, isVouchedFor, QUIET_MS, VARIANT_FLAG, variantOf } from "./verdict.ts";
 
 /** How long the controller has to answer a nudge. */
 const ANSWER_MS: number = 2 * QUIET_MS;
@@ -31,16 +31,21 @@ export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): R
   const variant = variantOf(facts, settings);
   if (!variant)
     return { ...rehash, blocked: `${rehash.because}; to write the hash ourselves we need --${VARIANT_FLAG}` };
+  return { ...rehash, hash: facts.hashes?.[variant], blocked: whyOursMayBeWrong(facts, workload) ?? unsafe };
+}
+
+/** A wrong hash rolls the Pods twice: now, and when the controller puts it right. */
+function whyOursMayBeWrong(facts: Facts, workload: WorkloadFacts): string | undefined {
   if (facts.hasUnknownFields && !facts.release)
-    return {
-      ...rehash,
-      blocked: "the definitions have unknown fields, so only the controller can hash them",
-    };
-  return { ...rehash, hash: facts.hashes?.[variant], blocked: unsafe };
+    return "the definitions have unknown fields, so only the controller can hash them";
+  const isOtherVariant = isVouchedFor(workload, facts) && isOfEitherVariant(workload, facts);
+  return isOtherVariant
+    ? `the controller itself wrote the other variant's hash; check --${VARIANT_FLAG}`
+    : undefined;
 }
 
 /** Names this very fault, so that the nudge for an earlier one is not taken for an unanswered one. */
-function nudgeReason({ revision }: WorkloadFacts, { hashes }: Facts): string {
+export function nudgeReason({ revision }: WorkloadFacts, { hashes }: Facts): string {
   return `config-hash-stale/${sha256(revision, hashes?.annotations ?? "").slice(0, 8)}`;
 }
 
@@ -48,8 +53,7 @@ function whyNudgeCannotWork(
   { controller, patchedKind }: Facts,
   { object }: WorkloadFacts,
 ): string | undefined {
-  if (patchedKind && patchedKind !== object.kind)
-    return `the controller looks for a ${patchedKind}, and this is a ${object.kind}`;
+  if (patchedKind && patchedKind !== object.kind) return `the controller looks only for a ${patchedKind}`;
   return controller === "stopped" ? "cozystack-controller is scaled to 0" : undefined;
 }
 

@@ -44,12 +44,16 @@ function doubtAbout(facts: Facts): string | undefined {
   if (release) return undefined;
   if (facts.hasUnknownFields)
     return "the definitions have fields that this version of fleetdoctor does not know";
-  return isVouchedFor(workload, facts)
-    ? "the controller wrote it after the last change: its format may be new"
-    : undefined;
+  const isOfNewFormat = isVouchedFor(workload, facts) && !isOfEitherVariant(workload, facts);
+  return isOfNewFormat ? "the controller wrote it after the last change: its format may be new" : undefined;
 }
 
-function isVouchedFor({ hashWrite }: WorkloadFacts, facts: Facts): boolean {
+export function isOfEitherVariant({ hash }: WorkloadFacts, { hashes }: Facts): boolean {
+  return VARIANTS.some((variant) => hashes?.[variant] === hash);
+}
+
+/** Whether a running controller wrote the hash after the last change to a definition. */
+export function isVouchedFor({ hashWrite }: WorkloadFacts, facts: Facts): boolean {
   const changedAt = lastChangeOf(facts);
   const isControllers = hashWrite?.manager === CONTROLLER.name && facts.controller === "available";
   return isControllers && changedAt !== undefined && hashWrite.time > changedAt;

@@ -4,7 +4,7 @@ import type { ChartFacts } from "./facts.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
-const UPGRADE: Step = {
+export const UPGRADE: Step = {
   note:
     "The cure: upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, " +
     "or helm-controller v0.15.7. Lines 1.24 and 1.25 never got it. Every Job then runs once more.",
@@ -59,17 +59,15 @@ export function abortSteps({ object, failurePolicy }: ChartFacts): Step[] {
   return [{ note: "To rule out an uninstall (this replaces the Job once):", kubectl }];
 }
 
-/** What the next Job does with a release that has failed or was interrupted. */
-export function policyEffect({ failurePolicy: { effective, overrides } }: ChartFacts): string {
-  const effects: Record<string, string> = {
-    reinstall: "uninstalls the release and installs it again",
-    abort: "stops and leaves the release to you",
-    retry: "tries the upgrade again",
-  };
-  const override = overrides ? ` (the HelmChartConfig overrides the chart's ${overrides})` : "";
-  return `failurePolicy is ${effective}${override}, so the next Job ${effects[effective] ?? "follows that"}`;
-}
+const POLICY_EFFECTS: Record<string, string> = {
+  reinstall: "uninstalls it and installs it again",
+  abort: "stops and leaves it to you",
+  retry: "tries the upgrade again",
+};
 
-export function logsStep({ job }: ChartFacts, note: string): Step {
-  return { note, kubectl: ["logs", ...targetWords(job.object)] };
+/** A sentence on what `failurePolicy` does. An interrupted install counts as a failed release. */
+export function policyEffect({ failurePolicy: { effective, overrides } }: ChartFacts): string {
+  const override = overrides ? ` (the HelmChartConfig overrides the chart's ${overrides})` : "";
+  const effect = POLICY_EFFECTS[effective] ?? "follows that policy";
+  return `Under failurePolicy: ${effective}${override}, a Job that finds the release failed ${effect}.`;
 }

@@ -52,11 +52,11 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
   if (chain.standing === "unmanaged") return;
   const isHashed = ({ name }: Name): boolean =>
     chain.hashedSecrets.some((hashed) => hashed.name.name === name);
-  const mayThrash = runsOf(snapshot, chain).length > 1;
+  const context = runsOf(snapshot, chain).length > 1 ? thrashContext(releaseRecordOf(snapshot, chain)) : [];
   await Promise.all([
     collector.get(chain.valuesSource, chain.valuesName),
     ...usedSecretsOf(chain).map((name) => collector.get(SECRETS, name, isHashed(name))),
-    collector.refresh(mayThrash ? thrashContext(releaseRecordOf(snapshot, chain)) : []),
+    collector.refresh(context),
   ]);
 }
 

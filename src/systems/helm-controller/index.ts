@@ -78,7 +78,7 @@ function check({ facts, now }: Evidence<Facts>): Finding[] {
       checkThrash(chart, now, facts.leaderSince),
       checkKeyOrder(chart),
       checkFailure(chart),
-      checkDrift(chart),
+      checkDrift(chart, facts.origin),
       checkStaleKeys(chart),
       checkHash(chart),
       ...chart.secrets.map(

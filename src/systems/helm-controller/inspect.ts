@@ -46,7 +46,10 @@ function chartNode(chart: ChartFacts, showValues: boolean): TreeNode {
 
 function valuesNode({ values }: ChartFacts, showValues: boolean): TreeNode {
   const keys = [
-    ...(values.state === "unread" ? [] : values.expected).map((expected) => [expected.key, describeKey(expected)]),
+    ...(values.state === "unread" ? [] : values.expected).map((expected) => [
+      expected.key,
+      describeKey(expected),
+    ]),
     ...values.stale.map(({ key, isRead }) => [key, `stale, and ${isRead ? "read" : "not read"} by Helm`]),
   ];
   return {

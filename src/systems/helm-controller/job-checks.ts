@@ -1,6 +1,6 @@
 import { type Finding, type Step, targetWords } from "../../doctor/finding.ts";
 import { formatAge, MINUTE, SECOND } from "../../support/duration.ts";
-import { abortSteps, CURED_IN, keyOrderSteps, logsStep, policyEffect } from "./advice.ts";
+import { abortSteps, CURED_IN, keyOrderSteps, policyEffect, UPGRADE } from "./advice.ts";
 import { aboutChart, thrashContext } from "./basis.ts";
 import { describeEras } from "./era.ts";
 import type { ChartFacts } from "./facts.ts";
@@ -30,7 +30,10 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       followsTakeover ? `It began ${formatAge(sinceTakeover)} after a controller start or failover. ` : "",
       reason,
     ].join(""),
-    impact: `A replaced Job may leave Helm interrupted; ${policyEffect(chart)}.`,
+    impact:
+      cause.type === "unlabelled-release"
+        ? "Every run upgrades the release again, hooks and all."
+        : `An interrupted Job can leave the release failed. ${policyEffect(chart)}`,
     evidence: {
       cause: cause.type,
       ongoing: isOngoing,
@@ -63,7 +66,7 @@ function explain(
     case "key-order":
       return [
         `This controller hashes the ${chart.values.expected.length} values keys in random order, and takes each new order for a change.`,
-        keyOrderSteps(chart),
+        [...limitHarm, UPGRADE, { note: "helm-stringdata-risk gives an edit that stops it sooner." }],
       ];
     case "unlabelled-release":
       return [
@@ -116,7 +119,7 @@ export function checkKeyOrder(chart: ChartFacts): Finding | undefined {
     message:
       `This old helm-controller hashes the chart's ${keys.length} values keys in random order. Any restart, ` +
       "failover or edit can make it delete and recreate the Job many times over.",
-    impact: `That can interrupt Helm; ${policyEffect(chart)}.`,
+    impact: `An interrupted Job can leave the release failed. ${policyEffect(chart)}`,
     evidence: {
       era: describeEras(chart.hash.eras),
       keys,
@@ -137,11 +140,14 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
     code: "helm-job-failed",
     severity: "error",
     message: `Its Job has failed${failureReason ? ` (${failureReason})` : ""}, and nothing retries it until the chart changes.`,
-    impact: `If Helm left the release failed: ${policyEffect(chart)}.`,
+    impact: `The release may not be what the chart asks for. ${policyEffect(chart)}`,
     evidence: { job: object.name, reason: failureReason, failurePolicy: chart.failurePolicy.effective },
     repair: null,
     next: [
-      logsStep(chart, "See why, if its Pod is still there (the log may show values):"),
+      {
+        note: "See why, if its Pod is still there (the log may show values):",
+        kubectl: ["logs", ...targetWords(object)],
+      },
       { note: "Otherwise:", kubectl: ["describe", ...targetWords(object)] },
     ],
     signature: uid ?? "",

@@ -78,7 +78,7 @@ function effectsOf(chart: ChartFacts, repairs: Repair[]): string[] {
   if (!repairs.some(({ action, blocked }) => action === "rerun" && !blocked))
     return ["No Job starts. The release changes only when Helm next runs."];
   return [
-    `Helm runs again. If the release has failed, ${policyEffect(chart)}.`,
+    `Helm runs again. ${policyEffect(chart)}`,
     ...(hasUnstableHash(chart)
       ? ["This controller may replace the Job several times before it settles."]
       : []),

@@ -4,7 +4,7 @@ import { SECOND } from "../../support/duration.ts";
 import { policyEffect } from "./advice.ts";
 import { aboutChart } from "./basis.ts";
 import { describeEras } from "./era.ts";
-import type { ChartFacts } from "./facts.ts";
+import type { ChartFacts, Facts } from "./facts.ts";
 
 /** After an edit, era E leaves a Job in place until it is 3 s old, and the new one takes another pass. */
 const CATCH_UP_MS: number = 5 * SECOND;
@@ -22,18 +22,19 @@ function confirmMsFor({ hash }: ChartFacts): number | undefined {
   return hash.verdict === "match" ? undefined : CATCH_UP_MS;
 }
 
-export function checkDrift(chart: ChartFacts): Finding | undefined {
+export function checkDrift(chart: ChartFacts, origin: Facts["origin"]): Finding | undefined {
   const { object, state, expected, lastWrite } = chart.values;
   const wrong = expected.filter((key) => key.state !== "current").map(({ key }) => key);
   const isMissing = state === "missing";
   if (!isMissing && (state !== "present" || wrong.length === 0)) return undefined;
   const name = `${object.kind} ${object.name}`;
+  const gone = origin === "dump" ? "is gone, unless it was left out of this dump" : "is gone";
   return {
     ...aboutChart(chart),
     code: "helm-values-secret-drift",
     severity: "error",
     message: isMissing
-      ? `${name} is gone, and its loss does not wake the controller.`
+      ? `${name} ${gone}. Its loss does not wake the controller.`
       : `${name} differs from the chart's sources in ${wrong.join(", ")}.`,
     impact: isMissing
       ? "A Pod of the present Job cannot start without it."
@@ -77,7 +78,7 @@ export function checkStaleKeys(chart: ChartFacts): Finding | undefined {
 export function checkHash(chart: ChartFacts): Finding | undefined {
   const { verdict, recorded, computed, eras } = chart.hash;
   if (verdict !== "mismatch") return undefined;
-  const note = `Check that the controller runs, then wake it. Helm runs again; if that fails, ${policyEffect(chart)}:`;
+  const note = `Check that the controller runs, then wake it, and Helm runs again. ${policyEffect(chart)}`;
   return {
     ...aboutChart(chart),
     code: "helm-config-hash-mismatch",

@@ -1,5 +1,5 @@
 import { Sealed } from "../../doctor/sealed.ts";
-import { type KubeObject, type ObjectRef, refOf } from "../../kube/objects.ts";
+import { type Metadata, type ObjectRef, refOf } from "../../kube/objects.ts";
 import { type LastWrite, lastWrite } from "../../snapshot/metadata.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import type { Chain } from "./chain.ts";
@@ -17,15 +17,19 @@ import {
   toStored,
 } from "./expected-keys.ts";
 import { companionOf, OBJECT_SET } from "./names.ts";
-import { CHARTS, CONFIG_MAPS, type DataObject, SECRETS } from "./sources.ts";
+import { CHARTS, CONFIG_MAPS, type DataObject } from "./sources.ts";
 import type { Verdict } from "./verdict.ts";
 
-export type KeyFacts = KeyOrigin & { key: string; state: "current" | "differs" | "missing"; paths?: string[] };
+export type KeyFacts = KeyOrigin & {
+  key: string;
+  state: "current" | "differs" | "missing";
+  paths?: string[];
+};
 
 /** The object `chart-values-NAME`, against what the controller would write today. */
 export type ValuesFacts = {
   object: ObjectRef;
-  /** `unjudged`: it was read, or need not exist, but what it should hold is not known. */
+  /** `unjudged`: it need not exist, or what it should hold is not known. */
   state: "present" | "missing" | "unread" | "unjudged";
   resourceVersion?: string;
   lastWrite?: LastWrite;
@@ -42,35 +46,38 @@ type Contents = {
   texts: Record<string, string>;
 };
 
-export function valuesFacts(
-  snapshot: Snapshot,
-  chain: Chain,
-  { eras: [era], areSourcesKnown }: Verdict,
-): ValuesFacts {
+export function valuesFacts(snapshot: Snapshot, chain: Chain, verdict: Verdict): ValuesFacts {
   const { values, valuesName, valuesSource } = chain;
-  const object = refOf(valuesSource.resource.kind, valuesName);
+  const [era] = verdict.eras;
   const seen = {
-    object,
+    object: refOf(valuesSource.resource.kind, valuesName),
     resourceVersion: values?.metadata.resourceVersion,
     lastWrite: values && lastWrite(values.metadata),
   };
-  const isUnread = !values && chain.job !== undefined && !isTrulyMissing(snapshot, chain);
-  if (!era || !areSourcesKnown || chain.standing !== "managed" || !(values || chain.job))
-    return {
-      ...seen,
-      state: isUnread && chain.standing === "managed" ? "unread" : "unjudged",
-      expected: [],
-      stale: [],
-    };
-
-  const keys = expectedKeys(chain, era);
+  const keys = era ? expectedKeys(chain, era) : [];
+  const state = stateOf(snapshot, chain, keys);
+  if (!era || !verdict.areSourcesKnown || state === "unjudged")
+    return { ...seen, state: state === "unread" ? state : "unjudged", expected: [], stale: [] };
   return {
     ...seen,
-    state: values ? "present" : isUnread ? "unread" : "missing",
+    state,
     expected: keys.map((expected) => keyFacts(expected, values?.data?.[expected.key], era)),
     stale: staleKeys(chain, keys, era),
     contents: new Sealed(contentsOf(chain, keys, era)),
   };
+}
+
+function stateOf(snapshot: Snapshot, chain: Chain, keys: ExpectedKey[]): ValuesFacts["state"] {
+  if (chain.standing !== "managed") return "unjudged";
+  if (chain.values) return "present";
+  // With no Job either, the controller has not got to the chart yet, or the chart is another's.
+  if (!chain.job) return "unjudged";
+  if (snapshot.origin === "cluster")
+    return snapshot.isAbsent(chain.valuesSource, chain.valuesName) ? "missing" : "unread";
+  if (snapshot.list(chain.valuesSource).length > 0) return "missing";
+  // A dump whose only Secret is empty looks like one whose Secrets were redacted, and is read as such.
+  if (keys.length === 0) return "unjudged";
+  return isWholeDumpOfOneChart(snapshot, chain) ? "missing" : "unread";
 }
 
 function keyFacts(expected: ExpectedKey, stored: string | undefined, era: Era): KeyFacts {
@@ -111,7 +118,7 @@ function contentsOf(chain: Chain, expected: ExpectedKey[], era: Era): Contents {
 
 /** It takes the Job's marks of ownership, so that it goes when the chart does. */
 function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
-  const { labels = {}, annotations, ownerReferences }: Partial<KubeObject["metadata"]> = job?.metadata ?? {};
+  const { labels = {}, annotations, ownerReferences }: Partial<Metadata> = job?.metadata ?? {};
   const marks = Object.fromEntries(Object.entries(labels).filter(([key]) => key.startsWith(OBJECT_SET)));
   const metadata = { ...valuesName, labels: marks, annotations, ownerReferences };
   if (era === "A") return { metadata };
@@ -119,12 +126,10 @@ function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
 }
 
 /**
- * People leave Secrets out of dumps, so absence from one counts only if it holds others. The exception is
- * a dump of a single chart, complete down to its content ConfigMap, where there would be no other.
+ * People leave Secrets out of dumps, so absence from one counts only if it holds others. But a dump of a
+ * single chart, complete down to its content ConfigMap, would have no other.
  */
-function isTrulyMissing(snapshot: Snapshot, { chart, valuesSource, valuesName }: Chain): boolean {
-  if (snapshot.origin === "cluster") return snapshot.isAbsent(valuesSource, valuesName);
-  if (snapshot.list(valuesSource).length > 0) return true;
+function isWholeDumpOfOneChart(snapshot: Snapshot, { chart }: Chain): boolean {
   const content = snapshot.get(CONFIG_MAPS, companionOf(chart.metadata, "chart-content"));
-  return valuesSource === SECRETS && content !== undefined && snapshot.list(CHARTS).length === 1;
+  return content !== undefined && snapshot.list(CHARTS).length === 1;
 }
