@@ -111,6 +111,15 @@ describe("no thrash", () => {
     expect(await thrashOf(...edits().map(withoutManagedFields))).toBeUndefined();
   });
 
+  test.concurrent("a config is added and deleted again, which only the values Secret remembers", async () => {
+    const dumps = series("v0.15.5/secret-corrupted", [0, 20], (items, index) => {
+      find(items, "Job").spec.template.metadata.annotations["helmcharts.helm.cattle.io/configHash"] += index;
+    });
+    expect(await thrashOf(...dumps)).toBeDefined();
+    find(dumps[1], "Secret").metadata.managedFields[0].time = at(20);
+    expect(await thrashOf(...dumps)).toBeUndefined();
+  });
+
   test.concurrent("one replacement, as after an upgrade of the controller", async () => {
     expect(await thrashOf(...burst().slice(0, 2))).toBeUndefined();
   });

@@ -34,6 +34,8 @@ export type ChartFacts = {
   runs: Run[];
   /** When the values object was made, and with it the first Job, which `runs` may no longer reach. */
   firstAppliedAt?: string;
+  /** When the controller last changed the values object, which even a deleted config makes it do. */
+  lastAppliedAt?: string;
   failurePolicy: { effective: string; setBy: "HelmChart" | "HelmChartConfig"; overrides?: string };
   release?: ReleaseRecord;
   chart?: Sealed<Edited>;
@@ -101,6 +103,7 @@ function chartFacts(snapshot: Snapshot, chain: Chain): ChartFacts {
     },
     runs: runsOf(snapshot, chain),
     firstAppliedAt: chain.values?.metadata.creationTimestamp,
+    lastAppliedAt: chain.values?.appliedAt,
     failurePolicy: failurePolicyOf(chain),
     release: releaseRecordOf(snapshot, chain),
     chart: new Sealed(chart),

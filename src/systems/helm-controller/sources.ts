@@ -1,5 +1,5 @@
 import { EVENT, idOf, type KubeObject, LEASE, type Name, SECRET, type Secret } from "../../kube/objects.ts";
-import { slimMetadata } from "../../snapshot/metadata.ts";
+import { latest, slimMetadata } from "../../snapshot/metadata.ts";
 import type { Source } from "../../snapshot/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "../stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "../stringdata/ownership.ts";
@@ -41,6 +41,8 @@ export type DataObject = Edited & {
   appliedThrough?: "stringData" | "data";
   /** The keys that wrangler was the last to write. */
   appliedKeys?: string[];
+  /** When wrangler last changed it. */
+  appliedAt?: string;
 };
 
 export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string };
@@ -71,6 +73,7 @@ function slimSecret(secret: Secret): DataObject {
     trace: traceStringData(secret),
     appliedThrough: (["stringData", "data"] as const).find((field) => applied?.[field]),
     appliedKeys: appliers.flatMap((entry) => ownedKeys(entry, "data")),
+    appliedAt: latest(...appliers.map((entry) => entry.time)),
   };
 }
 

@@ -76,7 +76,9 @@ function runsIn(burst: Replacement[]): Run[] {
 function unexplainedIn(burst: Replacement[], chart: ChartFacts): number {
   const doubtful = burst.filter((replacement) => !isProvenNeedless(replacement, chart));
   const edits = chart.inputs.reduce((sum, input) => sum + mostEditsBehind(doubtful, input), 0);
-  return burst.length - Math.min(doubtful.length, edits);
+  const { firstAppliedAt = "", lastAppliedAt = "" } = chart;
+  const valuesChanges = lastAppliedAt > firstAppliedAt ? countFollowing(doubtful, lastAppliedAt) : 0;
+  return burst.length - Math.min(doubtful.length, Math.max(edits, valuesChanges));
 }
 
 /** Both Jobs were seen, and were made from the same sources and settings. */
@@ -87,24 +89,28 @@ function isProvenNeedless({ before, after }: Replacement, { hash }: ChartFacts):
 
 /** At most how many of these replacements edits of one object can have caused. */
 function mostEditsBehind(replacements: Replacement[], { createdAt, editedAt, generation }: Input): number {
-  const following = (time: string): number => replacements.filter((each) => mayFollow(each, time)).length;
   // Times are in whole seconds, and a chart and its first Job are usually made within one.
-  const wasAddedLater =
-    createdAt !== undefined && following(new Date(Date.parse(createdAt) - SECOND).toISOString()) > 0;
-  const byCount =
-    generation === undefined ? Number.POSITIVE_INFINITY : generation - 1 + Number(wasAddedLater);
-  return Math.min(byCount, editedAt === undefined ? replacements.length : following(editedAt));
+  const wasAddedLater = replacements.some((each) => mayFollow(each, Date.parse(createdAt ?? "") - SECOND));
+  const byCount = generation === undefined ? replacements.length : generation - 1 + Number(wasAddedLater);
+  return Math.min(
+    byCount,
+    editedAt === undefined ? replacements.length : countFollowing(replacements, editedAt),
+  );
+}
+
+function countFollowing(replacements: Replacement[], editedAt: string): number {
+  return replacements.filter((each) => mayFollow(each, Date.parse(editedAt))).length;
 }
 
 /** Whether an edit at this time, or an earlier one that it hides, can be why the Job was replaced. */
-function mayFollow({ before, time }: Replacement, editedAt: string): boolean {
-  return Date.parse(editedAt) >= Math.max(before ? Date.parse(before.createdAt) : 0, time - QUICK_MS);
+function mayFollow({ before, time }: Replacement, editTime: number): boolean {
+  return editTime >= Math.max(before ? Date.parse(before.createdAt) : 0, time - QUICK_MS);
 }
 
 function causeOf(burst: Replacement[], chart: ChartFacts, flippingFields: string[]): Cause {
   const { eras } = chart.hash;
   const edited = chart.inputs.filter(
-    ({ editedAt }) => editedAt && burst.slice(1).some((each) => mayFollow(each, editedAt)),
+    ({ editedAt }) => editedAt && countFollowing(burst.slice(1), editedAt) > 0,
   );
   const sources = edited.map(({ object }) => describeRef(object));
   const isExplained = unexplainedIn(burst, chart) < MIN_UNEXPLAINED;
