@@ -108,6 +108,8 @@ describe.skipIf(!hasControlPlane())("Cozystack on an API server", () => {
     const lantern = find(items, definitions[0].kind, "lantern");
     const setPrefix = (prefix: string) =>
       cluster.call("PATCH", pathOf(lantern), { spec: { release: { prefix } } });
+    const scaleController = (replicas: number) =>
+      cluster.call("PATCH", pathOf(find(items, "Deployment")), { spec: { replicas } });
     const reaches = (hash: string) =>
       eventually(async () => (await site.template()).hash === hash, "the hash is written");
     await load(
@@ -122,9 +124,11 @@ describe.skipIf(!hasControlPlane())("Cozystack on an API server", () => {
         findings: [],
       });
 
+      await scaleController(1);
       await load(cluster, [api]);
-      await reaches(HASHES.J);
-      expect((await site.template()).rolls).toBe(1);
+      await eventually(async () => (await site.nudges()).length > 0, "a definition is nudged");
+      await site.setHash(HASHES.J);
+      await scaleController(0);
 
       for (const prefix of [
         "a-",
@@ -143,7 +147,6 @@ describe.skipIf(!hasControlPlane())("Cozystack on an API server", () => {
       // Longer than the debounce and the confirming wait together.
       await Bun.sleep(14_000);
       expect(await versionsOf(cluster, items)).toEqual(before);
-      expect(await site.nudges()).toEqual([]);
     } finally {
       child.kill();
     }

@@ -166,6 +166,33 @@ test.concurrent("a dump from within a running controller's quiet period is not s
   expect(diagnoses(await offline("diagnose", items))).toEqual([NUDGE]);
 });
 
+test.concurrent("the nudge goes to a definition without HelmReleases", async () => {
+  const labels = { "apps.cozystack.io/application.kind": "Lantern" };
+  const release = {
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { namespace: "tenant", name: "porch", labels },
+  };
+  const plan = async (...extra) =>
+    (await run(["heal", "--dry-run", "-f", writeDump([...load("v1.6.2/annotation-missing"), ...extra])]))
+      .stdout;
+  expect(await plan()).toContain("annotate ApplicationDefinition lantern");
+  expect(await plan(release)).toContain("annotate ApplicationDefinition odd-text");
+});
+
+test.concurrent("a release annotation has been delivered once every Pod is newer", async () => {
+  const pod = (name: string, creationTimestamp: string) => ({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { namespace: "cozy-system", name, creationTimestamp, labels: { app: "cozystack-api" } },
+  });
+  const items = [...load("v1.6.2/release-annotation-only"), pod("new", "2026-12-25T14:18:00Z")];
+  expect(diagnoses(await offline("diagnose", items))).toEqual([]);
+  expect(diagnoses(await offline("diagnose", [...items, pod("old", "2026-12-25T14:17:31Z")]))).toEqual([
+    UNDELIVERED,
+  ]);
+});
+
 describe("nothing rolls the Pods while a release annotation would stop them", () => {
   test.concurrent.each([
     ["v1.6.2/stale-hash", "helm-install-timeout", "15", "rehash skipped"],

@@ -5,7 +5,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "config-hash-stale",
     severity: "error",
     object: "the cozystack-api workload",
-    summary: "The config-hash annotation is missing, or is not the definitions' hash",
+    summary: "The config-hash annotation is missing, or is not the definitions' hash.",
     details:
       "cozystack-api reads its definitions once, and is rolled when the controller writes a new hash on its " +
       "pod template. The controller does not watch the workload, so a hash that was lost, or a change that " +
@@ -19,7 +19,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "config-change-undelivered",
     severity: "info",
     object: "the cozystack-api workload",
-    summary: "A release annotation that the hash does not cover seems newer than the Pods",
+    summary: "A release annotation that the hash does not cover seems newer than the Pods.",
     details:
       "cozystack-api reads the release.cozystack.io/* annotations at start, but up to v1.6.2 changing one " +
       "rolls nothing. The time comes from managedFields, which keep one time for all that a writer owns, " +

@@ -36,14 +36,15 @@ function aboutApi(
   workload: WorkloadFacts,
 ): Pick<Finding, "object" | "key" | "basis" | "signature"> {
   const { object, revision } = workload;
-  const source = definitionSourceOf(facts.layout);
+
   return {
     object,
     key: KEY,
     basis: [
       addressOf(API_WORKLOADS[object.kind], object),
       addressOf(CONTROLLER_WORKLOAD, CONTROLLER),
-      ...facts.definitions.map((definition) => addressOf(source, definition.object)),
+      // The definitions are read as a set, so one address stands for all, even while there are none.
+      addressOf(definitionSourceOf(facts.layout), { name: "*" }),
     ],
     // Any write to a definition restarts the controller's quiet period, and so must restart ours.
     signature: [revision, ...facts.definitions.map(({ resourceVersion }) => resourceVersion).sort()].join(),

@@ -100,7 +100,7 @@ function newestLayoutFor(snapshot: Snapshot): Layout {
   return hasOnlyOldKind ? "S2" : "S4";
 }
 
-/** A definition whose fresh read failed drops out of the snapshot, and the rest would hash to nonsense. */
+/** After a fresh read has failed, what the snapshot holds may be partial or old. */
 function wereAllRead(snapshot: Snapshot, source: Source): boolean {
   return snapshot.wasListed(source) && !snapshot.gaps.some(({ what }) => what === source.what);
 }

@@ -84,7 +84,7 @@ function slimWorkload(workload: ApiWorkload): Workload {
 function definitions(kind: string): Source<Definition> {
   const plural = `${kind.toLowerCase()}s`;
   const resource = { apiVersion: "cozystack.io/v1alpha1", kind, plural };
-  return { what: plural, resource, essential: true, slim: slimDefinition };
+  return { what: plural, resource, essential: true, wholeSet: true, slim: slimDefinition };
 }
 
 function workload(resource: Resource, { namespace, name }: Name): Source<Workload> {

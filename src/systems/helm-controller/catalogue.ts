@@ -6,7 +6,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-job-thrash",
     severity: "error while it goes on, info once settled",
     object: "HelmChart",
-    summary: "The chart's Job is deleted and made again, over and over",
+    summary: "The chart's Job is deleted and made again, over and over.",
     details:
       "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each " +
       "within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next " +
@@ -18,7 +18,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-stringdata-risk",
     severity: "warning",
     object: "HelmChart",
-    summary: "An old controller and two or more values keys: the hash will flip",
+    summary: "An old controller and two or more values keys: the hash will flip.",
     details:
       "Up to v0.15.5, helm-controller hashes the keys of the values object in random order. Each pass that " +
       `draws another order deletes the Job, which starts more passes. Cured in ${CURED_IN}.`,
@@ -28,7 +28,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-job-failed",
     severity: "error",
     object: "HelmChart",
-    summary: "The chart's Job has failed",
+    summary: "The chart's Job has failed.",
     details:
       "The Job has used up its retries. What the next Job does with a failed release depends on " +
       "failurePolicy: reinstall, the default, uninstalls it first. A HelmChartConfig's policy overrides the chart's.",
@@ -38,7 +38,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-values-stale-key",
     severity: "error where Helm reads it, else info",
     object: "HelmChart",
-    summary: "The values Secret holds a key whose source is gone",
+    summary: "The values Secret holds a key whose source is gone.",
     details:
       "A controller that writes through stringData cannot remove a key, and none removes a key that someone " +
       "else added. Before v0.16.7 the Job gives Helm every .yaml key, so deleted values go on being applied.",
@@ -48,7 +48,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-values-secret-drift",
     severity: "error",
     object: "HelmChart",
-    summary: "The values Secret is gone, or differs from its sources",
+    summary: "The values Secret is gone, or differs from its sources.",
     details:
       "The controller hashes the chart and its config, not the Secret that Helm reads, and does not react " +
       "when that Secret changes. From v0.16.20 and v0.17.0 not even a restart restores it.",
@@ -58,7 +58,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "helm-config-hash-mismatch",
     severity: "error",
     object: "HelmChart",
-    summary: "The Job's configHash is not that of today's sources",
+    summary: "The Job's configHash is not that of today's sources.",
     details:
       "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced " +
       "the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",

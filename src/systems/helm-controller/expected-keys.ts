@@ -1,8 +1,8 @@
+import { differingPaths } from "../../encoding/diff.ts";
 import { fromBase64, toBase64 } from "../../encoding/digest.ts";
 import { encodeValue } from "../../encoding/go-json.ts";
 import { isExactInteger, isMap, parseExactJson } from "../../encoding/json.ts";
 import { formatYaml, parseYaml } from "../../encoding/yaml.ts";
-import { differingPaths } from "../fleet/values/diff.ts";
 import type { Chain } from "./chain.ts";
 import { type Era, projectsKeys } from "./era.ts";
 

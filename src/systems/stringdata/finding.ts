@@ -6,7 +6,7 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   code: "stringdata-writer",
   severity: "info; warning with a lingering key or a write loop",
   object: "Secret",
-  summary: "Another tool applies a Secret through stringData",
+  summary: "Another tool applies a Secret through stringData.",
   details:
     "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or " +
     "server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its " +
