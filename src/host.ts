@@ -16,8 +16,6 @@ export type Host = {
   stdin: { isTerminal: boolean; open(): NodeJS.ReadableStream };
   env: Env;
   home: string;
-  /** The path of the running binary. */
-  executable: string;
   clock: Clock;
   /** From this call on, the first SIGINT or SIGTERM aborts the signal instead of ending the process. */
   drainOnSignal(): AbortSignal;

@@ -41,7 +41,6 @@ const host: Host = {
   stdin: { isTerminal: isatty(0), open: (): NodeJS.ReadableStream => process.stdin },
   env: process.env,
   home: homedir(),
-  executable: process.execPath,
   clock: systemClock,
   drainOnSignal,
 };

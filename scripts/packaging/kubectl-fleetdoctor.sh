@@ -10,7 +10,7 @@ for modules in "$root/node_modules" "$root/.."; do
   for bun in "$modules"/@oven/bun-*/bin/bun "$modules/bun/bin/bun.exe"; do
     [ -x "$bun" ] || continue
     # The flags keep a .env or a bunfig.toml in the user's folder from having any effect.
-    FLEETDOCTOR_LAUNCHER=$launcher exec "$bun" --no-env-file --no-install --config=/dev/null \
+    exec "$bun" --no-env-file --no-install --config=/dev/null \
       "$root/src/main.ts" "$@"
   done
 done

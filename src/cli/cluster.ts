@@ -28,7 +28,7 @@ export function describeCluster({ transport }: KubeClient): string {
 export async function openClient(flags: ConnectionFlags, host: Host): Promise<KubeClient> {
   // Loading the Kubernetes library takes longer than the commands that need no cluster do.
   const { connect } = await import("../kube/connect/connect.ts");
-  return new KubeClient(new Transport(connect(flags, host), host.clock, !flags["disable-compression"]));
+  return new KubeClient(new Transport(connect(flags, host), host.clock));
 }
 
 /** Runs `work` against a cluster that has answered, and leaves no socket behind. */

@@ -19,19 +19,28 @@ export type ExamineArguments = Arguments<typeof EXAMINE & typeof VERDICT & typeo
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
 export function caseOf(args: ExamineArguments): Case {
-  const allow = (args.allow ?? []).flatMap((list) => list.split(",")).map((action) => action.trim());
-  const stranger = allow.find((action) => !Object.hasOwn(OPT_INS, action));
-  if (stranger !== undefined) throw unknown("action", stranger, Object.keys(OPT_INS));
-  const rules = (args.ignore ?? []).flatMap((list) => list.split(",")).map(parseIgnoreRule);
+  const rules = listed(args.ignore).map(parseIgnoreRule);
   return {
     scope: scopeOf(args),
     settings: {
       stuckAfterMs: parseDuration(args["stuck-after"] ?? "5m", "--stuck-after"),
-      allow: new Set(allow),
+      allow: allowedActions(args.allow),
       flags: args,
     },
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
   };
+}
+
+/** The values of a flag that may be repeated, or given as a list with commas. */
+export function listed(values: string[] = []): string[] {
+  return values.flatMap((list) => list.split(",")).map((value) => value.trim());
+}
+
+export function allowedActions(values: string[] | undefined): Set<string> {
+  const actions = listed(values);
+  const stranger = actions.find((action) => !Object.hasOwn(OPT_INS, action));
+  if (stranger !== undefined) throw unknown("action", stranger, Object.keys(OPT_INS));
+  return new Set(actions);
 }
 
 function scopeOf(args: ExamineArguments): Scope {
@@ -96,7 +105,7 @@ function validName(name: string): string {
 function parseIgnoreRule(rule: string): (finding: Finding) => boolean {
   const [code = "", target] = rule.split("=");
   const codes = CATALOGUE.map((entry) => entry.code);
-  if (!codes.includes(code)) throw unknown("finding code", code, codes);
+  if (!codes.includes(code)) throw unknown("finding code", code, codes, "explain");
   if (target === undefined) return (finding: Finding): boolean => finding.code === code;
   const [type = "", name] = target.split("/");
   if (!name) throw new UserError(`--ignore ${rule}: write CODE or CODE=TYPE/NAME`);

@@ -8,6 +8,8 @@ export type Connection = {
   context?: string;
   /** `--request-timeout` in milliseconds; 0 for none. */
   timeoutMs: number;
+  /** False with `--disable-compression`, or the kubeconfig's field of that name. */
+  compresses: boolean;
   /** Agent, TLS settings and headers for the next request. Renews credentials that have expired. */
   requestOptions(): Promise<RequestOptions>;
   /** Reports a 401 for these options. True if the next `requestOptions` may bring other credentials. */

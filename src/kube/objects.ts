@@ -47,6 +47,7 @@ export type Name = { namespace?: string; name: string };
 export type ObjectRef = Name & { kind: string };
 
 export const SECRET: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
+export const NAMESPACE: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const EVENT: Resource = { apiVersion: "v1", kind: "Event", plural: "events" };
 export const DEPLOYMENT: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
 export const LEASE: Resource = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };

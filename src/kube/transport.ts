@@ -31,7 +31,6 @@ export class Transport {
   constructor(
     readonly connection: Connection,
     readonly clock: Clock,
-    private readonly compress: boolean = true,
   ) {}
 
   /** The server's time. Ages are counted on its clock, so that a laptop's wrong one raises no alarm. */
@@ -85,7 +84,8 @@ export class Transport {
   private exchange(request: Request, options: RequestOptions): Promise<IncomingMessage> {
     const { server, timeoutMs } = this.connection;
     const send = server.startsWith("https:") ? httpsRequest : httpRequest;
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    // With a string for a body, the headers are encoded along with it, which garbles a non-ASCII `--as`.
+    const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
     const headers = { ...options.headers, ...this.headersFor(request, body) };
     return new Promise((resolve, reject) => {
       let incoming: IncomingMessage | undefined;
@@ -118,14 +118,14 @@ export class Transport {
     });
   }
 
-  private headersFor(request: Request, body: string | undefined): Record<string, string> {
+  private headersFor(request: Request, body: Buffer | undefined): Record<string, string> {
     return {
       accept: request.accept ?? "application/json",
       "user-agent": "kubectl-fleetdoctor",
-      ...(this.compress && !request.longRunning && { "accept-encoding": "gzip" }),
+      ...(this.connection.compresses && !request.longRunning && { "accept-encoding": "gzip" }),
       ...(body !== undefined && {
         "content-type": request.method === "PATCH" ? "application/merge-patch+json" : "application/json",
-        "content-length": String(Buffer.byteLength(body)),
+        "content-length": String(body.length),
       }),
     };
   }

@@ -11,10 +11,12 @@ export const recording = (path: string) => JSON.parse(readFileSync(fixture(path)
 export const base64 = (text: string) => Buffer.from(text).toString("base64");
 export const fromBase64 = (text = "") => Buffer.from(text, "base64").toString();
 
+const pluralOf = (kind: string) => `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+
 export function collectionPath({ apiVersion, kind, metadata }) {
   const root = apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
   const namespace = metadata?.namespace ? `/namespaces/${metadata.namespace}` : "";
-  return `${root}${namespace}/${kind.toLowerCase()}s`;
+  return `${root}${namespace}/${pluralOf(kind)}`;
 }
 
 export const pathOf = (object) => `${collectionPath(object)}/${object.metadata.name}`;
@@ -28,7 +30,7 @@ export async function installCrds(
 ) {
   const [group, version] = apiVersion.split("/");
   for (const kind of kinds) {
-    const plural = `${kind.toLowerCase()}s`;
+    const plural = pluralOf(kind);
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
     await cluster.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
       apiVersion: "apiextensions.k8s.io/v1",
@@ -43,7 +45,7 @@ export async function installCrds(
     });
   }
   for (const kind of kinds) {
-    const path = `/apis/${apiVersion}/${kind.toLowerCase()}s?resourceVersion=0`;
+    const path = `/apis/${apiVersion}/${pluralOf(kind)}?resourceVersion=0`;
     await eventually(async () => (await cluster.send("GET", path)).ok, `${kind} is served`);
   }
 }

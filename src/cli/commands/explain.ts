@@ -26,6 +26,7 @@ export const explain: Command = defineCommand({
         "finding code",
         code ?? "",
         CATALOGUE.map((entry) => entry.code),
+        "explain",
       );
     new Output(args, host).result(
       "Catalogue",

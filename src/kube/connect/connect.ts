@@ -29,6 +29,7 @@ export function connect(
     server: server.origin + server.pathname.replace(/\/+$/, ""),
     context: target.context,
     timeoutMs,
+    compresses: !target.cluster["disable-compression"],
     requestOptions: (): Promise<RequestOptions> => login.options(),
     refused: (options: RequestOptions): boolean => login.refused(options),
     close: (): void => transport.close(),

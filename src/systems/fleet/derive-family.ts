@@ -14,6 +14,7 @@ import {
   type BundleDeployment,
   clusterNameOf,
   contentAwaitedBy,
+  contentNameOf,
   LABEL,
   leaseNameOf,
 } from "./objects.ts";
@@ -25,8 +26,6 @@ import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
 
 export const REDEPLOY_NUDGE = "redeploy";
-/** A Content's name is `s-` and the start of the resources' digest. */
-const CONTENT_NAME_LENGTH = 63;
 
 /** What all families of one derivation share. */
 export type Ground = {
@@ -94,7 +93,7 @@ function bundleFacts(
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined
-      : status.resourcesSha256Sum && `s-${status.resourcesSha256Sum}`.slice(0, CONTENT_NAME_LENGTH),
+      : status.resourcesSha256Sum && contentNameOf(status.resourcesSha256Sum),
     error: bundleErrorOf(status.conditions),
     reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
     holdsPartitions:

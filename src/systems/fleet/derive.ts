@@ -32,7 +32,7 @@ import { memberOf } from "./targeting.ts";
 const KNOWN_RELEASE = /^v?0\.1[0-6]\.\d+/;
 
 export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetFacts {
-  const release = /:([\w.-]+)(@|$)/.exec(snapshot.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
+  const release = releaseOf(snapshot);
   const clusters = snapshot.list(CLUSTERS);
   const isDump = snapshot.origin === "dump";
   const ground: Ground = {
@@ -62,6 +62,11 @@ export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetF
     straySecrets: key === undefined ? straySecrets(snapshot) : [],
     wholeNamespaces: isWhole() ? null : [...namespaces].filter(isWhole),
   };
+}
+
+/** The controller's image tag. */
+export function releaseOf(snapshot: Snapshot): string | undefined {
+  return /:([\w.-]+)(@|$)/.exec(snapshot.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
 }
 
 /** One Bundle as the snapshot shows it so far, with no recollections. */

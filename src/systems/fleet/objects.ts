@@ -187,6 +187,11 @@ export function exported(
   return Object.fromEntries(Object.entries(entries).filter(([key]) => isExported(key)));
 }
 
+/** A Content is named after the digest of its files, cut to fit a label. */
+export function contentNameOf(digest: string): string {
+  return `s-${digest}`.slice(0, 63);
+}
+
 /** The Content that the agent still has to install. OCI and HelmOp Bundles have none. */
 export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | undefined {
   if (!spec.deploymentID || spec.deploymentID === status.appliedDeploymentID) return undefined;

@@ -6,6 +6,7 @@ import {
   idOf,
   type KubeObject,
   LEASE,
+  NAMESPACE,
   type Name,
   type Resource,
   SECRET,
@@ -42,7 +43,6 @@ import {
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
 
-const NAMESPACE: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const CONTROLLER_NAME: Name = { namespace: SYSTEM_NAMESPACE, name: "fleet-controller" };
 
 const internValues: (text: string) => string = interner((text: string) => text);

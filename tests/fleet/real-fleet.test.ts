@@ -1,0 +1,159 @@
+import { beforeAll, describe, expect, test } from "bun:test";
+import { operator } from "../support/binary.ts";
+import { describeOnCluster } from "../support/cluster.ts";
+import { corrupt, dataFor, secretOf, sha256, specFor, stateOf, valuesOf } from "../support/fleet.ts";
+import { pathOf } from "../support/objects.ts";
+import { FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { eventually } from "../support/wait.ts";
+
+const plain = (replicas: number) => ({
+  written: JSON.parse(valuesOf(replicas)),
+  deployed: JSON.parse(valuesOf(replicas)),
+});
+const beyondUs = (replicas: number) => ({
+  written: { replicas, id: `\${ .ClusterName | sha256sum | trunc 8 | printf "x%s" }` },
+  deployed: { replicas, id: `x${sha256("edge-1").slice(0, 8)}` },
+});
+
+describe.skipIf(FLEET_RELEASES.length > 0)("Fleet's real controller and agent", () =>
+  test.todo("set FLEET_BINARIES to run these"),
+);
+
+for (const release of FLEET_RELEASES) {
+  describeOnCluster(`beside the real Fleet ${release}`, (cluster) => {
+    const fleet = new RealFleet(cluster, release);
+    const user = operator(cluster.kubeconfig);
+    const patch = (object, body) => cluster.call("PATCH", pathOf(object), body);
+    const deleteSecret = (deployment) => cluster.call("DELETE", pathOf(secretOf(deployment)));
+    beforeAll(() => fleet.start(), 120_000);
+
+    /** The first of Fleet's two writes landed, and the second did not. */
+    async function tear(deployment) {
+      const [id] = (await stateOf(cluster, deployment)).spec.deploymentID.split(":");
+      const { deploymentID, valuesHash } = specFor(valuesOf(5));
+      const newId = deploymentID.replace(/^.*:/, `${id}:`);
+      const writesSecretFirst = Bun.semver.order(release, "0.14.0") > 0;
+      if (writesSecretFirst) await patch(secretOf(deployment), { data: dataFor(valuesOf(5)) });
+      else await patch(deployment, { spec: { deploymentID: newId, stagedDeploymentID: newId, valuesHash } });
+    }
+
+    const FAULTS = [
+      { name: "corrupted", damage: (deployment) => corrupt(cluster, deployment) },
+      {
+        name: "corrupted-new-commit",
+        damage: (deployment) => corrupt(cluster, deployment),
+        isCommitted: true,
+      },
+      { name: "hash-cleared", damage: (deployment) => patch(deployment, { spec: { valuesHash: null } }) },
+      { name: "deleted", damage: deleteSecret },
+      { name: "deleted-new-commit", damage: deleteSecret, isCommitted: true },
+      { name: "deleted-templated", damage: deleteSecret, values: beyondUs, action: "regenerate" },
+      { name: "deleted-templated-new-commit", damage: deleteSecret, values: beyondUs, isCommitted: true },
+      { name: "torn", damage: tear, isCommitted: true },
+    ];
+
+    test.concurrent.each(FAULTS)(
+      "heal --yes cures $name",
+      async ({ name, damage, isCommitted, action, values = plain }) => {
+        await fleet.commit(name, { values: values(3).written });
+        await fleet.untilDeployed(name, values(3).deployed);
+        const records = await fleet.releaseRecords(name);
+        await damage(fleet.deployment(name));
+        if (isCommitted) await fleet.commit(name, { values: values(5).written });
+        else await fleet.touch(fleet.bundle(name));
+        const wanted = values(isCommitted ? 5 : 3).deployed;
+
+        const healed = await user.run("heal", `bundle/${name}`, "-n", WORKSPACE, "--yes", "-o", "json");
+        console.log(
+          release,
+          name,
+          healed.json.repairs.map((repair) => `${repair.code}: ${repair.action} ${repair.outcome}`),
+        );
+        expect(healed.json.findings).toEqual([]);
+        expect(healed.code).toBe(0);
+        if (action) expect(healed.json.repairs).toMatchObject([{ action, outcome: "healed" }]);
+        await fleet.untilDeployed(name, wanted);
+        expect(await stateOf(cluster, fleet.deployment(name))).toMatchObject({ isSound: true });
+        if (!isCommitted) expect(await fleet.releaseRecords(name)).toEqual(records);
+
+        await fleet.reinstall(name);
+        await fleet.untilDeployed(name, wanted);
+        await fleet.commit(name, { values: values(7).written });
+        await fleet.untilDeployed(name, values(7).deployed);
+      },
+    );
+
+    test("our rendering gives Fleet's bytes", async () => {
+      const values = {
+        site: `\${ .ClusterLabels.site | upper }`,
+        old: "global.fleet.clusterLabels.site",
+        db: {
+          url: `postgres://\${ .ClusterValues.db.host }:\${ .ClusterValues.db.port }`,
+          port: `\${ .ClusterValues.db.port }`,
+          size: "s",
+        },
+        quoted: `\${ index .ClusterValues "db" "port" | quote }`,
+        flag: `\${ .ClusterValues.flag }`,
+        tier: `\${ get .ClusterLabels "tier" | default "BRONZE" | lower }`,
+      };
+      const targetCustomizations = [
+        { name: "big", clusterName: "edge-1", helm: { values: { db: { size: "xl" } } } },
+      ];
+      await fleet.commit("rendered", {
+        values,
+        fleetYaml: { targetCustomizations, helm: { templateValues: { zone: `name: \${ .ClusterName }` } } },
+      });
+      await fleet.untilReady("rendered");
+      const { live } = await stateOf(cluster, fleet.deployment("rendered"));
+      await deleteSecret(fleet.deployment("rendered"));
+      const { json } = await user.run("heal", "bundle/rendered", "--yes", "-o", "json");
+      expect(json.repairs).toMatchObject([{ action: "restore", source: "bundle", outcome: "healed" }]);
+      expect((await stateOf(cluster, fleet.deployment("rendered"))).live).toBe(live);
+    });
+
+    test("--allow redeploy replaces defaults that were already deployed", async () => {
+      await fleet.commit("defaults", { values: plain(3).written });
+      await fleet.untilDeployed("defaults", plain(3).deployed);
+      await patch(fleet.deployment("defaults"), { spec: { valuesHash: null } });
+      await fleet.touch(fleet.bundle("defaults"));
+      await eventually(
+        async () => (await stateOf(cluster, fleet.deployment("defaults"))).isSound,
+        "Fleet has emptied the values",
+      );
+      await fleet.reinstall("defaults");
+      await fleet.untilDeployed("defaults", {});
+      expect((await user.run("heal", "bundle/defaults", "--yes")).stdout).toContain("--allow redeploy");
+      expect(await fleet.deployedValues("defaults")).toEqual({});
+      expect((await user.run("heal", "bundle/defaults", "--yes", "--allow", "redeploy")).code).toBe(0);
+      await fleet.untilDeployed("defaults", plain(3).deployed);
+    });
+
+    test("watch mode ends with the right live values, whatever Fleet does meanwhile", async () => {
+      const deployment = fleet.deployment("raced");
+      await fleet.commit("raced", { values: beyondUs(3).written });
+      await fleet.untilDeployed("raced", beyondUs(3).deployed);
+      const { live } = await stateOf(cluster, deployment);
+      const watcher = user.start("heal", "--watch", "--yes");
+      try {
+        await eventually(() => /synced\s+system=fleet/.test(watcher.output.stderr), "the watcher has synced");
+        // Each delay lets Fleet's self-heal, where it has one, meet another step of our repair.
+        for (const delayMs of [0, 2200]) {
+          await corrupt(cluster, deployment);
+          await Bun.sleep(delayMs);
+          await fleet.touch(fleet.bundle("raced"));
+          await Bun.sleep(12_000);
+          await eventually(
+            async () => (await stateOf(cluster, deployment)).live === live,
+            "the values are back",
+          );
+        }
+        await fleet.reinstall("raced");
+        await fleet.untilDeployed("raced", beyondUs(3).deployed);
+        expect(await stateOf(cluster, deployment)).toMatchObject({ live, isSound: true });
+      } finally {
+        watcher.child.kill();
+        console.log((await watcher.finished).stderr);
+      }
+    });
+  });
+}

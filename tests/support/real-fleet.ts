@@ -1,0 +1,202 @@
+// Fleet's own controller, agent and CLI, run against a test control plane.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { $ } from "bun";
+import { findProgram } from "../../scripts/control-plane-assets.ts";
+import { scratchFolder } from "./binary.ts";
+import type { ControlPlane } from "./control-plane.ts";
+import { API, clusterNamespace, installFleetCrds, LEASE_NAME } from "./fleet.ts";
+import { base64, ensureNamespace, load, pathOf, recording } from "./objects.ts";
+import { eventually } from "./wait.ts";
+
+const SYSTEM = "cattle-fleet-system";
+export const WORKSPACE = "fleet-default";
+
+/** FLEET_BINARIES holds one folder for each release, with fleetcontroller, fleetagent, fleetcli and, optionally, crds.yaml. */
+const ROOT = process.env.FLEET_BINARIES ?? "";
+export const FLEET_RELEASES = ROOT
+  ? readdirSync(ROOT).filter((name) => existsSync(join(ROOT, name, "fleetcontroller")))
+  : [];
+
+const ENV = {
+  NAMESPACE: SYSTEM,
+  CATTLE_ELECTION_LEASE_DURATION: "30s",
+  CATTLE_ELECTION_RENEW_DEADLINE: "25s",
+  CATTLE_ELECTION_RETRY_PERIOD: "2s",
+  FLEET_AGENT_PPROF_DISABLED: "true",
+  FLEET_METRICS_BIND_ADDRESS: "0",
+  FLEET_HEALTHPROBE_BIND_ADDRESS: "0",
+  FLEET_AGENT_METRICS_BIND_ADDRESS: "0",
+  FLEET_AGENT_PROBE_BIND_ADDRESS: "0",
+};
+
+type Commit = {
+  values?: object;
+  fleetYaml?: object;
+  files?: Record<string, string>;
+  clusters?: string[];
+  flags?: string[];
+};
+
+/** Cluster edge-1 has an agent, which installs into the same server; edge-2 has none. */
+export class RealFleet {
+  private controller?: Bun.Subprocess;
+
+  constructor(
+    readonly cluster: ControlPlane,
+    readonly release: string,
+  ) {}
+
+  program = (name: string) => join(ROOT, this.release, name);
+  bundle = (name: string) => ({ apiVersion: API, kind: "Bundle", metadata: { name, namespace: WORKSPACE } });
+  deployment = (name: string, on = "edge-1") => ({
+    apiVersion: API,
+    kind: "BundleDeployment",
+    metadata: { name, namespace: clusterNamespace(WORKSPACE, on) },
+  });
+  kubectl = (...args: string[]) =>
+    $`${findProgram("kubectl")} --kubeconfig ${this.cluster.kubeconfig} --cache-dir ${this.cluster.folder} ${args}`.text();
+
+  async start() {
+    const { cluster } = this;
+    await this.install();
+    for (const name of ["edge-1", "edge-2"]) {
+      await ensureNamespace(cluster, clusterNamespace(WORKSPACE, name));
+      const metadata = { name, namespace: WORKSPACE, labels: { site: `site-of-${name}` } };
+      const spec = { templateValues: { db: { host: "db.example", port: 5432 }, flag: "yes" } };
+      await load(cluster, [
+        {
+          apiVersion: API,
+          kind: "Cluster",
+          metadata,
+          spec,
+          status: { namespace: clusterNamespace(WORKSPACE, name) },
+        },
+      ]);
+    }
+    const deploymentNamespace = clusterNamespace(WORKSPACE, "edge-1");
+    const kubeconfig = readFileSync(
+      cluster.writeKubeconfig("agent", { context: { namespace: deploymentNamespace } }),
+      "utf8",
+    );
+    const data = { kubeconfig, clusterName: "edge-1", clusterNamespace: WORKSPACE, deploymentNamespace };
+    await cluster.call("POST", `/api/v1/namespaces/${SYSTEM}/secrets`, {
+      metadata: { name: "fleet-agent" },
+      stringData: data,
+    });
+    await this.startController();
+    cluster.spawn("fleetagent", [this.program("fleetagent")], ENV);
+  }
+
+  private async install() {
+    const { cluster } = this;
+    if (existsSync(this.program("crds.yaml"))) await this.kubectl("create", "-f", this.program("crds.yaml"));
+    else
+      await installFleetCrds(cluster, [
+        "ClusterRegistration",
+        "ClusterRegistrationToken",
+        "GitRepoRestriction",
+        "ImageScan",
+        "Policy",
+        "Schedule",
+      ]);
+    await this.kubectl("wait", "--for=condition=Established", "crd", "--all");
+    for (const name of [SYSTEM, WORKSPACE, "apps"]) await ensureNamespace(cluster, name);
+    for (const name of ["fleet-controller", "fleet-agent"]) {
+      await cluster.call("POST", `/api/v1/namespaces/${SYSTEM}/configmaps`, {
+        metadata: { name },
+        data: { config: "{}" },
+      });
+    }
+    const deployment = recording("fleet/v0.16.1/healthy.json").find(({ kind }) => kind === "Deployment");
+    deployment.spec.template.spec.containers[0].image = `rancher/fleet:${this.release}`;
+    await load(cluster, [deployment]);
+  }
+
+  async startController() {
+    const lease = `/apis/coordination.k8s.io/v1/namespaces/${SYSTEM}/leases/${LEASE_NAME}`;
+    await this.cluster.send("DELETE", lease);
+    this.controller = this.cluster.spawn(
+      "fleetcontroller",
+      [this.program("fleetcontroller"), "--disable-metrics"],
+      ENV,
+    );
+    await eventually(async () => (await this.cluster.send("GET", lease)).ok, "the controller leads");
+  }
+
+  async stopController() {
+    if (this.controller) await this.cluster.kill(this.controller);
+  }
+
+  /** `fleet apply` of a chart whose one ConfigMap shows the values that were really deployed. */
+  async commit(name: string, { values, fleetYaml, files, clusters = ["edge-1"], flags = [] }: Commit) {
+    const folder = scratchFolder();
+    const targets = clusters.map((clusterName) => ({ name: clusterName, clusterName }));
+    const chart = {
+      "fleet.yaml": JSON.stringify({
+        defaultNamespace: "apps",
+        ...fleetYaml,
+        helm: { chart: "chart", values, ...fleetYaml?.helm },
+      }),
+      "chart/Chart.yaml": `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`,
+      "chart/templates/cm.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  values: {{ toJson .Values | quote }}\n`,
+    };
+    for (const [path, text] of Object.entries(values ? { ...chart, ...files } : (files ?? {}))) {
+      mkdirSync(dirname(join(folder, "repo", path)), { recursive: true });
+      writeFileSync(join(folder, "repo", path), text);
+    }
+    writeFileSync(join(folder, "targets.json"), JSON.stringify({ targets, targetRestrictions: targets }));
+    const commit = Bun.SHA1.hash(JSON.stringify([values, fleetYaml, files]), "hex");
+    const label = `fleet.cattle.io/repo-name=${name}`;
+    return $`${this.program("fleetcli")} apply -n ${WORKSPACE} --targets-file ../targets.json --label ${label} --commit ${commit} ${flags} ${name} .`
+      .cwd(join(folder, "repo"))
+      .env({ PATH: process.env.PATH, HOME: folder, KUBECONFIG: this.cluster.kubeconfig })
+      .text();
+  }
+
+  async deployedValues(name: string) {
+    const { data } = await this.cluster.call("GET", `/api/v1/namespaces/apps/configmaps/${name}`);
+    const { global: _, ...values } = JSON.parse(data.values);
+    return values;
+  }
+
+  async untilDeployed(name: string, values: object) {
+    await eventually(
+      async () => Bun.deepEquals(await this.deployedValues(name), values),
+      `${name} runs ${JSON.stringify(values)}`,
+    );
+    await this.untilReady(name);
+  }
+
+  untilReady(name: string) {
+    return eventually(async () => {
+      const { metadata, status } = await this.cluster.call("GET", pathOf(this.bundle(name)));
+      return (
+        status.observedGeneration === metadata.generation &&
+        status.conditions.every((condition) => condition.status === "True")
+      );
+    }, `Bundle ${name} is Ready`);
+  }
+
+  async releaseRecords(name: string) {
+    const { items } = await this.cluster.call(
+      "GET",
+      `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
+    );
+    return items.map(({ metadata }) => metadata.name);
+  }
+
+  touch(object) {
+    return this.cluster.call("PATCH", pathOf(object), {
+      metadata: { annotations: { "example.com/touched": base64(`${performance.now()}`) } },
+    });
+  }
+
+  /** Removes the release behind the agent's back, so that it installs again from the Secret. */
+  async reinstall(name: string) {
+    for (const record of await this.releaseRecords(name))
+      await this.cluster.call("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
+    await this.cluster.call("DELETE", `/api/v1/namespaces/apps/configmaps/${name}`);
+    await this.touch(this.deployment(name));
+  }
+}
