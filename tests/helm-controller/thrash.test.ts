@@ -86,6 +86,15 @@ describe("causes", () => {
     });
   });
 
+  test.concurrent("key order, though one edit set the burst off", async () => {
+    const dumps = series(
+      "v0.15.5/thrash-1",
+      [0, 10, 12, 14],
+      (items, i) => i > 0 && editVersion(items, 0, 10),
+    );
+    expect((await thrashOf(...dumps)).evidence.cause).toBe("key-order");
+  });
+
   test.concurrent("a source that keeps being edited", async () => {
     const dumps = series("v0.15.8/secret-corrupted", [0, 10, 20, 30, 40, 50], (items, i) =>
       editVersion(items, i, 10 * i),

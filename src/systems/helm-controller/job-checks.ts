@@ -15,7 +15,8 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
   const { replacements, startedAt, endedAt, isOngoing, cause, flippingFields } = thrash;
   const spanMs = Math.max(SECOND, endedAt - startedAt);
   const sinceTakeover = startedAt - Date.parse(leaderSince ?? "");
-  const followsTakeover = sinceTakeover > -SECOND && sinceTakeover <= STARTUP_MS;
+  const wasInstalledBefore = (chart.firstAppliedAt ?? "") < (leaderSince ?? "");
+  const followsTakeover = wasInstalledBefore && sinceTakeover > -SECOND && sinceTakeover <= STARTUP_MS;
   const [reason, next] = explain(thrash, chart);
   const about = aboutChart(chart);
   return {

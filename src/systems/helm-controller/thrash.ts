@@ -37,8 +37,8 @@ export function findThrash(chart: ChartFacts, now: number): Thrash | undefined {
   );
   const [first, last] = [burst?.[0], burst?.at(-1)];
   if (!burst || !first || !last) return undefined;
-  const flippingFields = differingFields(runsIn(burst));
-  const cause = causeOf(burst, chart, flippingFields);
+  const flippingFields = [...new Set(changesAmong(runsIn(burst)))].sort();
+  const cause = causeOf(burst, chart);
   // A Job that lives to its end stops the burst, except where its end is what starts the next one.
   const hasEnded = ["complete", "failed"].includes(chart.job.state) && cause.type !== "unlabelled-release";
   const isOngoing = now - last.time <= QUICK_MS && !hasEnded;
@@ -83,7 +83,7 @@ function unexplainedIn(burst: Replacement[], chart: ChartFacts): number {
 
 /** Both Jobs were seen, and were made from the same sources and settings. */
 function isProvenNeedless({ before, after }: Replacement, { hash }: ChartFacts): boolean {
-  if (!before?.hash || !after.hash || differingFields([before, after]).length > 0) return false;
+  if (!before?.hash || !after.hash || changesAmong([before, after]).length > 0) return false;
   return before.hash === after.hash || (hash.valid.includes(before.hash) && hash.valid.includes(after.hash));
 }
 
@@ -107,19 +107,20 @@ function mayFollow({ before, time }: Replacement, editTime: number): boolean {
   return editTime >= Math.max(before ? Date.parse(before.createdAt) : 0, time - QUICK_MS);
 }
 
-function causeOf(burst: Replacement[], chart: ChartFacts, flippingFields: string[]): Cause {
-  const { eras } = chart.hash;
-  const edited = chart.inputs.filter(
-    ({ editedAt }) => editedAt && countFollowing(burst.slice(1), editedAt) > 0,
-  );
-  const sources = edited.map(({ object }) => describeRef(object));
+function causeOf(burst: Replacement[], chart: ChartFacts): Cause {
+  const runs = runsIn(burst);
+  const sources = chart.inputs
+    .filter(({ editedAt }) => editedAt && countFollowing(burst.slice(1), editedAt) > 0)
+    .map(({ object }) => describeRef(object));
   const isExplained = unexplainedIn(burst, chart) < MIN_UNEXPLAINED;
-  if (flippingFields.length > 0 && !isExplained) return { type: "rival-controllers" };
+  const changes = mostChangesOfOneField(runs);
+  if (changes >= 2) return isExplained ? { type: "edited-source", sources } : { type: "rival-controllers" };
+  // A single change may be the edit or the upgrade that set one of these off.
   if (chart.release?.hasHashLabel === false) return { type: "unlabelled-release" };
-  if (hasUnstableHash(chart) && flippingFields.length === 0) return { type: "key-order" };
-  const hashes = new Set(runsIn(burst).flatMap(({ hash }) => hash ?? []));
-  const didSourcesChange = hashes.size > 1 && !eras.some(hasRandomOrder);
-  return (isExplained && sources.length > 0) || didSourcesChange
+  if (hasUnstableHash(chart)) return { type: "key-order" };
+  if (changes > 0 && !isExplained) return { type: "rival-controllers" };
+  const didHashChange = new Set(runs.flatMap(({ hash }) => hash ?? [])).size > 1;
+  return didHashChange || (isExplained && sources.length > 0)
     ? { type: "edited-source", sources }
     : { type: "unknown" };
 }
@@ -128,8 +129,17 @@ export function hasUnstableHash({ hash: { eras }, values }: ChartFacts): boolean
   return eras.length > 0 && eras.every(hasRandomOrder) && values.expected.length >= 2;
 }
 
-function differingFields(runs: Run[]): string[] {
+/** The settings that differ between each Job that was seen and the next. */
+function changesAmong(runs: Run[]): string[] {
   const seen = runs.flatMap(({ fingerprints }) => (fingerprints ? [fingerprints] : []));
-  const names = Object.keys(Object.assign({}, ...seen));
-  return names.filter((name) => new Set(seen.map((fingerprints) => fingerprints[name])).size > 1).sort();
+  return seen
+    .slice(1)
+    .flatMap((after, i) =>
+      Object.keys({ ...seen[i], ...after }).filter((name) => seen[i]?.[name] !== after[name]),
+    );
+}
+
+function mostChangesOfOneField(runs: Run[]): number {
+  const byField = Map.groupBy(changesAmong(runs), (name) => name);
+  return Math.max(0, ...Array.from(byField.values(), (changes) => changes.length));
 }
