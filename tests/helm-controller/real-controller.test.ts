@@ -88,8 +88,10 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
     test.concurrent("names a live thrash, and the printed edit ends it", async () => {
       await install("thrash", { repoCA: "not a certificate\n" }, { valuesContent: "logLevel: debug\n" });
       const [thrash, risk] = await eventually(async () => {
-        await wake("thrash");
-        const { findings } = await json("thrash", "diagnose", "--observe=8s");
+        const observed = json("thrash", "diagnose", "--observe=8s");
+        // A pass may draw the same order again, and then nothing happens until the next.
+        for (let pass = 0; pass < 8; pass++) await wake("thrash").then(() => Bun.sleep(1000));
+        const { findings } = await observed;
         return findings[0]?.code === "helm-job-thrash" && findings;
       }, "a burst has been seen");
       expect(thrash).toMatchObject({ severity: "error", evidence: { cause: "key-order", era: "B" } });
