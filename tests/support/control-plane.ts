@@ -9,17 +9,22 @@ const ADMIN_TOKEN = "admin-token";
 
 /** A real etcd and kube-apiserver on loopback, with an administrator's client for setting up tests. */
 export class ControlPlane {
-  readonly folder = mkdtempSync(join(tmpdir(), "fleetdoctor-test-"));
   readonly url = `https://127.0.0.1:${freePort()}`;
   readonly token = ADMIN_TOKEN;
-  readonly caFile = join(this.folder, "apiserver.crt");
+  readonly caFile: string;
   /** The administrator's kubeconfig. */
-  readonly kubeconfig = this.writeKubeconfig("admin");
+  readonly kubeconfig: string;
   private readonly etcdUrl = `http://127.0.0.1:${freePort()}`;
   private readonly children = new Set<Bun.Subprocess>();
   private apiServer?: Bun.Subprocess;
 
-  constructor(private readonly serverFlags: string[] = []) {}
+  constructor(
+    private readonly serverFlags: string[] = [],
+    readonly folder = mkdtempSync(join(tmpdir(), "fleetdoctor-test-")),
+  ) {
+    this.caFile = join(folder, "apiserver.crt");
+    this.kubeconfig = this.writeKubeconfig("admin");
+  }
 
   async start() {
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
@@ -81,9 +86,9 @@ export class ControlPlane {
     this.children.delete(child);
   }
 
-  async stop() {
+  async stop({ keepsData = false } = {}) {
     await Promise.all([...this.children].map((child) => this.kill(child)));
-    rmSync(this.folder, { recursive: true, force: true });
+    if (!keepsData) rmSync(this.folder, { recursive: true, force: true });
   }
 
   /** Writes a kubeconfig for this server, with the given parts replaced, and returns its path. */

@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Metadata } from "../../src/kube/objects.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { eventually } from "./wait.ts";
+
+type Addressable = { apiVersion: string; kind: string; metadata: Metadata; status?: object };
 
 export const fixture = (path: string) => join(import.meta.dir, "../fixtures", path);
 
@@ -13,13 +16,13 @@ export const fromBase64 = (text = "") => Buffer.from(text, "base64").toString();
 
 const pluralOf = (kind: string) => `${kind.toLowerCase().replace(/y$/, "ie")}s`;
 
-export function collectionPath({ apiVersion, kind, metadata }) {
+export function collectionPath({ apiVersion, kind, metadata }: Addressable) {
   const root = apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
   const namespace = metadata?.namespace ? `/namespaces/${metadata.namespace}` : "";
   return `${root}${namespace}/${pluralOf(kind)}`;
 }
 
-export const pathOf = (object) => `${collectionPath(object)}/${object.metadata.name}`;
+export const pathOf = (object: Addressable) => `${collectionPath(object)}/${object.metadata.name}`;
 
 /** Installs CRDs that accept any fields. */
 export async function installCrds(
@@ -55,9 +58,9 @@ export async function ensureNamespace(cluster: ControlPlane, name: string) {
 }
 
 /** Creates recorded objects with their status, pointing owner references at the new UIDs. */
-export async function load(cluster: ControlPlane, objects) {
+export async function load(cluster: ControlPlane, objects: Addressable[]) {
   const newUids = new Map();
-  const isOwned = (object) => Number(Boolean(object.metadata.ownerReferences));
+  const isOwned = (object: Addressable) => Number(Boolean(object.metadata.ownerReferences));
   for (const object of objects.toSorted((a, b) => isOwned(a) - isOwned(b))) {
     const { uid, resourceVersion, managedFields, deletionTimestamp, ...metadata } = structuredClone(
       object.metadata,
@@ -72,11 +75,11 @@ export async function load(cluster: ControlPlane, objects) {
 }
 
 /** The current `resourceVersion` of each object, or null where it is absent: equal lists mean no write. */
-export function versionsOf(cluster: ControlPlane, objects) {
+export function versionsOf(cluster: ControlPlane, objects: Addressable[]) {
   return Promise.all(
     objects.map(async (object) => {
       const response = await cluster.send("GET", pathOf(object));
-      return response.ok ? (await response.json()).metadata.resourceVersion : null;
+      return response.ok ? JSON.parse(await response.text()).metadata.resourceVersion : null;
     }),
   );
 }

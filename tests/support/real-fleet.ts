@@ -18,7 +18,7 @@ export const FLEET_RELEASES = ROOT
   ? readdirSync(ROOT).filter((name) => existsSync(join(ROOT, name, "fleetcontroller")))
   : [];
 
-const ENV = {
+export const ENV = {
   NAMESPACE: SYSTEM,
   CATTLE_ELECTION_LEASE_DURATION: "30s",
   CATTLE_ELECTION_RENEW_DEADLINE: "25s",
@@ -40,6 +40,7 @@ type Commit = {
 
 /** Cluster edge-1 has an agent, which installs into the same server; edge-2 has none. */
 export class RealFleet {
+  agent?: Bun.Subprocess;
   private controller?: Bun.Subprocess;
 
   constructor(
@@ -85,7 +86,7 @@ export class RealFleet {
       stringData: data,
     });
     await this.startController();
-    cluster.spawn("fleetagent", [this.program("fleetagent")], ENV);
+    this.agent = cluster.spawn("fleetagent", [this.program("fleetagent")], ENV);
   }
 
   private async install() {

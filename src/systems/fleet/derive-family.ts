@@ -126,6 +126,7 @@ function deploymentFacts(
     cluster,
     clusterState,
     isTarget: clusterState === "absent" ? false : bundle && member && isTarget(snapshot, bundle, member),
+    generation: metadata.generation,
     id: spec.deploymentID,
     stagedId: spec.stagedDeploymentID,
     appliedId: status.appliedDeploymentID,

@@ -64,6 +64,7 @@ export type DeploymentFacts = ObjectFacts & {
   clusterState: Presence;
   /** Undefined where something that decides it was not read. */
   isTarget?: boolean;
+  generation?: number;
   id?: string;
   stagedId?: string;
   appliedId?: string;

@@ -109,9 +109,12 @@ function faultFinding(family: Family, deployment: DeploymentFacts, consent: stri
 
 function onDeployment(
   family: Family,
-  { ref, id, values }: DeploymentFacts,
+  { ref, generation, id, values }: DeploymentFacts,
 ): Pick<Finding, "object" | "about" | "key" | "signature"> {
-  const signature = [id, values.recordedHash, values.secret.hash, values.secret.version].join(" ");
+  // A pass of Fleet's that began before our write puts the old spec back: the same fault, to repair anew.
+  const signature = [generation, id, values.recordedHash, values.secret.hash, values.secret.version].join(
+    " ",
+  );
   return { object: ref, about: family.bundle && family.ref, key: family.key, signature };
 }
 

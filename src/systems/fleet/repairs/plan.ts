@@ -2,18 +2,11 @@ import { type Finding, healStep, type Step, targetWords } from "../../../doctor/
 import { lacksPermission, type Plan, type Repair, type Write } from "../../../doctor/repair.ts";
 import { unseal } from "../../../doctor/sealed.ts";
 import { describeRef, idOf, type ObjectRef } from "../../../kube/objects.ts";
-import { count, someOf } from "../../../support/words.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
 import type { BundleFacts, DeploymentFacts, Family } from "../facts.ts";
 import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
-import {
-  basisOfDeployment,
-  doomedDeployments,
-  type FleetEvidence,
-  faultOf,
-  gitRepoOf,
-  mayBeFrozen,
-} from "../state.ts";
+import { basisOfDeployment, type FleetEvidence, faultOf, freezes, gitRepoOf } from "../state.ts";
+import { effectsOf } from "./effects.ts";
 import { regenerationHolds } from "./regenerate.ts";
 import * as writes from "./writes.ts";
 
@@ -59,6 +52,7 @@ function strayPlans(evidence: FleetEvidence, findings: Finding[]): Plan[] {
   }));
 }
 
+const STILL_FROZEN = "another deployment still freezes the Bundle";
 const DELETE_ORPHAN = "Delete the Secret; the journal keeps a copy.";
 
 class FamilyPlanner {
@@ -73,8 +67,12 @@ class FamilyPlanner {
 
   plan(findings: Finding[], namedIds: Set<string>): Plan {
     const { bundle, ref } = this.family;
-    const repairs = this.gated(
+    const gated = this.gated(
       findings.map((finding) => repairFor(this.evidence, finding, this.meansFor(finding))),
+    );
+    const isFrozen = this.freezersLeftBy(gated.filter(({ blocked }) => !blocked)).length > 0;
+    const repairs = gated.map((repair) =>
+      isFrozen && repair.action === "nudge" ? { ...repair, blocked: STILL_FROZEN } : repair,
     );
     const running = repairs.filter(({ blocked }) => !blocked);
     const redeploys = this.redeploys(running, namedIds);
@@ -82,10 +80,21 @@ class FamilyPlanner {
     return {
       about: ref,
       repairs: [...repairs, ...redeploys],
-      effects: bundle && repairs.some(wakes) ? effectsOf(this.family, bundle) : [],
+      effects:
+        bundle && repairs.some(wakes) ? effectsOf(this.family, bundle, this.freezersLeftBy(repairs)) : [],
       afterwards: redeploys.length > 0 ? [] : this.redeployAdvice(running),
-      closing: bundle && running.some(wakes) ? (): Write[] => writes.wakeBundle(bundle) : undefined,
+      // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
+      closing:
+        bundle && running.some(wakes) && !isFrozen ? (): Write[] => writes.wakeBundle(bundle) : undefined,
     };
+  }
+
+  private freezersLeftBy(repairs: Repair[]): DeploymentFacts[] {
+    if (repairs.length === 0) return [];
+    const repaired = new Set(repairs.map(({ object }) => describeRef(object)));
+    return this.family.deployments.filter(
+      (deployment) => freezes(deployment) && !repaired.has(describeRef(deployment.ref)),
+    );
   }
 
   private meansFor({ object, repair }: Finding): Means {
@@ -225,31 +234,4 @@ function deploymentMeans(deployment: DeploymentFacts, action: string | undefined
       return { summary, source, writes: () => writes.restoreOptions(deployment) };
     }
   }
-}
-
-function effectsOf(family: Family, bundle: BundleFacts): string[] {
-  const commit = bundle.labels?.[LABEL.commit];
-  const doomed = doomedDeployments(family);
-  const staying = family.deployments.filter(
-    ({ isTarget, deletingSince }) => isTarget !== false && !deletingSince,
-  );
-  const isHeldUp = !bundle.isObserved || staying.some(({ labels }) => labels?.[LABEL.commit] !== commit);
-  const change = commit ? `Commit ${commit.slice(0, 8)}` : "The Bundle's latest change";
-  const rollout = bundle.isPaused ? "is staged, and waits for the Bundle to be unpaused, on" : "rolls out to";
-  const clusters = count(Math.max(staying.length, bundle.targetCount ?? 0), "cluster");
-  const verb = doomed.every(({ isTarget }) => isTarget === false) ? "uninstalls" : "may uninstall";
-  const released = isHeldUp || (mayBeFrozen(family) && staying.some(({ id, appliedId }) => id !== appliedId));
-  return [
-    released
-      ? `${change} ${rollout} ${clusters}.`
-      : `No new commit is waiting${commit ? `; the Bundle stays at ${commit.slice(0, 8)}` : ""}.`,
-    ...(doomed.length > 0
-      ? [
-          `Fleet ${verb} release ${family.ref.name} from ${count(doomed.length, "cluster")} that it no longer targets: ${someOf(
-            doomed.map(({ cluster, ref }) => cluster ?? idOf(ref)),
-            50,
-          )}.`,
-        ]
-      : []),
-  ];
 }

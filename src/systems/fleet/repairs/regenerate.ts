@@ -48,7 +48,8 @@ export function regenerationHolds(
   const leftBroken = family.deployments.find((deployment) => {
     if (restored.has(deployment) || !(faultOf(deployment) || hasUnreadSecret(deployment))) return false;
     const hold = holds.get(deployment);
-    if (deployment.deletingSince) return freezes(deployment);
+    // One that is on its way out need not be sound, so long as Fleet can get past it.
+    if (deployment.deletingSince || deployment.isTarget === false) return freezes(deployment);
     // A later wave is no obstacle, unless its fault keeps Fleet from ever finishing this one.
     return !isWanted.has(deployment) || (hold !== undefined && (!hold.deferred || freezes(deployment)));
   });
@@ -83,7 +84,8 @@ function ownObstacle(
   pausedClusters: Set<string>,
 ): string | undefined {
   if (deletingSince) return "it is being deleted";
-  if (isTarget === false) return "its cluster is no longer a target";
+  if (isTarget === false)
+    return "its cluster is no longer a target; use --values-from, or delete it yourself, which uninstalls it";
   if (isTarget === undefined) return "it is not known whether its cluster is still a target";
   return pausedClusters.has(cluster) ? "its cluster is paused" : undefined;
 }

@@ -6,7 +6,7 @@ import type { Proof, SecretFacts, ValuesFacts } from "../facts.ts";
 import { secretFacts } from "../object-facts.ts";
 import { type Bundle, type BundleDeployment, type Options, REGENERATE_MARKER, splitId } from "../objects.ts";
 import type { Candidate, CandidatePool } from "./candidates.ts";
-import { hasNamespaceMaps, hasOnlyKnownOptions, OptionsEncodings } from "./options-hash.ts";
+import { encodingsOf, hasNamespaceMaps, hasOnlyKnownOptions, type OptionsEncodings } from "./options-hash.ts";
 import { type Half, halvesOf, hashHalves, toHalf } from "./values-hash.ts";
 
 /** A BundleDeployment with its options Secret, or with what is known of the lack of one. */
@@ -25,7 +25,6 @@ const settled: WeakMap<BundleDeployment, { secret: Pair["secret"]; facts: Values
 
 /** Assesses the deployments of one Bundle, which lend each other values and confidence. */
 export class Assessor {
-  private readonly encodings: Map<Options, OptionsEncodings> = new Map();
   private siblings: { twins: Map<string, Half>; provenOptions: Set<string> } | undefined;
 
   constructor(private readonly kin: Kin) {}
@@ -126,9 +125,7 @@ export class Assessor {
   }
 
   private encodingsOf(options: Options): OptionsEncodings {
-    const encodings = this.encodings.get(options) ?? new OptionsEncodings(options, this.kin.bundle?.spec);
-    this.encodings.set(options, encodings);
-    return encodings;
+    return encodingsOf(options, this.kin.bundle?.spec);
   }
 }
 

@@ -119,6 +119,18 @@ export class OptionsEncodings {
   }
 }
 
+/** Deployments share their options, so a Bundle of 500 encodes them once. */
+const encoded: WeakMap<Options, { maps: unknown[]; encodings: OptionsEncodings }> = new WeakMap();
+
+export function encodingsOf(options: Options, ofBundle: Options = {}): OptionsEncodings {
+  const maps = [ofBundle.namespaceLabels, ofBundle.namespaceAnnotations];
+  const known = encoded.get(options);
+  if (known?.maps.every((map, index) => map === maps[index])) return known.encodings;
+  const encodings = new OptionsEncodings(options, ofBundle);
+  encoded.set(options, { maps, encodings });
+  return encodings;
+}
+
 /** After hashing, Fleet copies every target's namespace labels and annotations into the stored options. */
 function namespaceVariants(options: Options, ofBundle: Options): Options[] {
   const choices = (

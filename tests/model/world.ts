@@ -1,0 +1,183 @@
+// One estate in which users, faults, Fleet and our real reconciler take turns at random.
+import { Examination } from "../../src/doctor/examination.ts";
+import { Executor } from "../../src/heal/executor.ts";
+import { NO_JOURNAL } from "../../src/heal/journal.ts";
+import { Treatment } from "../../src/heal/treatment.ts";
+import { Writer } from "../../src/heal/writer.ts";
+import { objectPath } from "../../src/kube/paths.ts";
+import { Collector } from "../../src/snapshot/collector.ts";
+import { DumpReader } from "../../src/snapshot/dump-reader.ts";
+import { Snapshot } from "../../src/snapshot/snapshot.ts";
+import { fleet } from "../../src/systems/fleet/index.ts";
+import { bundleHashOf, estate, liveLease, secretOf } from "../support/fleet.ts";
+import { base64 } from "../support/objects.ts";
+import { FleetModel, RELEASES } from "./fleet.ts";
+import { Store } from "./store.ts";
+
+export type Setup = {
+  release: keyof typeof RELEASES;
+  values: string;
+  clusters: number;
+  rolloutStrategy?: object;
+};
+
+export class Killed extends Error {}
+
+export class World {
+  readonly store = new Store();
+  readonly fleet: FleetModel;
+  readonly bundle;
+  /** What users and faults do; each is chosen at random between two steps of anyone else. */
+  happenings: (() => void)[] = [];
+  /** Sees each of our writes just before it lands. */
+  onOurWrite = (_object, _patch) => {};
+  /** The version of each object that we last read afresh. */
+  readonly lastRead = new Map();
+  private pass?: Generator;
+  private commits = 0;
+
+  constructor(
+    readonly setup: Setup,
+    readonly random: () => number,
+  ) {
+    const { clusters, rolloutStrategy, release } = setup;
+    const targets = Array.from({ length: clusters }, (_, index) => ({ clusterName: `c${index + 1}` }));
+    const parts = estate("ws", { clusters, values: this.valuesAt(0), spec: { targets, rolloutStrategy } });
+    const controller = {
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { name: "fleet-controller", namespace: "cattle-fleet-system" },
+      spec: { template: { spec: { containers: [{ image: `rancher/fleet:${release}` }] } } },
+    };
+    this.bundle = parts.bundle;
+    this.fleet = new FleetModel(this.store, parts.bundle, RELEASES[release]);
+    for (const object of [parts.bundle, parts.bundleSecret, ...parts.clusters, controller, liveLease()])
+      this.store.create(object, "user");
+    this.store.patch(liveLease(), { spec: { renewTime: "2100-01-01T00:00:00Z" } }, "user");
+    this.settle();
+  }
+
+  get deployments() {
+    return this.store.all("BundleDeployment");
+  }
+
+  pick = <T>(choices: T[]) => choices[Math.floor(this.random() * choices.length)];
+  valuesAt = (commit: number) => this.setup.values.replace("COMMIT", `${3 + 2 * commit}`);
+  latestValues = () => this.valuesAt(this.commits);
+
+  commit(spec = {}) {
+    const values = this.valuesAt(++this.commits);
+    this.store.patch(this.bundle, { spec: { valuesHash: bundleHashOf(values), ...spec } }, "fleetcli");
+    this.store.patch(secretOf(this.bundle), { data: { "values.yaml": base64(values) } }, "fleetcli");
+  }
+
+  stepController(hasTimePassed = this.random() < 0.2) {
+    const { isQueued, isRequeued } = this.fleet;
+    if (!this.pass && (isQueued || (isRequeued && hasTimePassed))) this.pass = this.fleet.pass();
+    if (this.pass?.next().done) this.pass = undefined;
+  }
+
+  finishPass() {
+    while (this.pass) this.stepController();
+  }
+
+  /** The controller dies between two of its writes, and starts again. */
+  crashController() {
+    this.pass = undefined;
+    this.fleet.isQueued = true;
+  }
+
+  /** Lets Fleet do all that it can do. */
+  settle() {
+    for (let round = 0; round < 4 * this.setup.clusters; round++) {
+      this.stepController(true);
+      this.finishPass();
+      for (const deployment of this.deployments) this.fleet.reconcileOnAgent(deployment);
+    }
+  }
+
+  /** A few steps by others: mostly none or one, sometimes enough for two whole passes. */
+  interleave() {
+    for (let steps = Math.floor(40 * this.random() ** 6); steps > 0; steps--) {
+      const roll = this.random();
+      if (roll < 0.7) this.stepController();
+      else if (roll < 0.96) this.fleet.reconcileOnAgent(this.pick(this.deployments));
+      else this.pick(this.happenings)?.();
+    }
+  }
+
+  /** One `heal --yes`. It is killed before its write number `killedAt`. */
+  async heal(allow: string[], killedAt = Number.POSITIVE_INFINITY) {
+    const clock = {
+      now: () => this.store.now,
+      // Seconds are long enough for a controller that is alive to finish the write in hand.
+      sleep: async (ms: number) => {
+        this.store.now += ms;
+        this.interleave();
+        this.finishPass();
+      },
+    };
+    const collector = new Collector(this.reader(), new Snapshot("cluster"));
+    const asked = {
+      scope: { targets: [] },
+      settings: { stuckAfterMs: 1e12, allow: new Set(allow), flags: {} },
+      isIgnored: () => false,
+    };
+    const wait = (ms: number) => clock.sleep(ms).then(() => true);
+    await fleet.collect(collector, asked.scope, asked.settings);
+    const examination = new Examination(fleet, collector, {
+      ...asked,
+      recall: () => [],
+      now: clock.now,
+      wait,
+    });
+    const diagnosis = await examination.diagnose();
+    const executor = new Executor({ writer: new Writer(this.client(killedAt)), journal: NO_JOURNAL });
+    const treatment = new Treatment(examination, diagnosis, { executor, clock, timeoutMs: 10_000 });
+    const reports = await treatment.run();
+    return { found: diagnosis.findings, reports, left: treatment.diagnosis.findings };
+  }
+
+  private reader() {
+    return {
+      serves: async () => true,
+      list: (source, query) => {
+        this.interleave();
+        return new DumpReader(this.store.all(source.resource.kind)).list(source, query);
+      },
+      get: async (source, name) => {
+        const object = this.read(source.resource, name);
+        this.lastRead.set(objectPath(source.resource, name), object);
+        return object && source.slim(object);
+      },
+    };
+  }
+
+  private read(resource, name) {
+    this.interleave();
+    return this.store.objects.get(objectPath(resource, name));
+  }
+
+  private client(killedAt: number) {
+    let writes = 0;
+    return {
+      transport: { serverTime: () => this.store.now },
+      get: async (resource, name) => this.read(resource, name),
+      write: async ({ method, path, body }) => {
+        this.interleave();
+        if (++writes >= killedAt) throw new Killed();
+        if (method === "POST") {
+          if (!this.store.get(body)) this.onOurWrite(body, body);
+          return this.store.create(body, "fleetdoctor");
+        }
+        const object =
+          this.store.objects.get(path.replace(/(\/status)?\?.*/, "")) ??
+          secretOf({ metadata: { name: "gone" } });
+        const { resourceVersion = object.metadata.resourceVersion } = body.metadata;
+        if (this.store.get(object) && resourceVersion === object.metadata.resourceVersion)
+          this.onOurWrite(object, body);
+        return this.store.patch(object, body, "fleetdoctor");
+      },
+    };
+  }
+}
