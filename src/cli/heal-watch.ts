@@ -39,7 +39,8 @@ export async function healContinuously(
     : new Journal(folder, { server, context }, { clock: host.clock, rotates: true });
   await journal?.requireFolder();
   const failure = new AbortController();
-  const signal = AbortSignal.any([host.drainOnSignal(), failure.signal]);
+  const drain = host.drainOnSignal();
+  const signal = AbortSignal.any([drain, failure.signal]);
   const restraint = new Restraint(host.clock);
   const post: Post = {
     client,
@@ -71,6 +72,7 @@ export async function healContinuously(
     dryRun: !journal,
     metricsPort: endpoint?.port,
   });
+  drain.addEventListener("abort", () => post.log.write("info", "draining"));
   try {
     // One system that cannot sync ends them all, so that the process does not look healthier than it is.
     await allFinished(guards.map((guard) => guard.run().finally(() => failure.abort())));

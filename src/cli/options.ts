@@ -3,7 +3,7 @@ import { SYSTEMS } from "../systems/index.ts";
 import type { OptionTable } from "./command.ts";
 
 export const VALUE = { type: "string", requiresArg: true } as const;
-export const VALUES = { ...VALUE, array: true, nargs: 1 } as const;
+export const VALUES = { ...VALUE, array: true } as const;
 
 export const OUTPUT = {
   output: { ...VALUE, alias: "o", choices: FORMATS, describe: "table (default), wide, json or yaml" },

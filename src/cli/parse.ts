@@ -18,7 +18,6 @@ const PARSER = {
   "boolean-negation": false,
   "camel-case-expansion": false,
   "dot-notation": false,
-  "greedy-arrays": false,
   "parse-numbers": false,
   "parse-positional-numbers": false,
   "strip-aliased": true,
@@ -63,8 +62,11 @@ export function parseFlags(
   argv: string[],
   options: OptionTable,
 ): { words: string[]; flags: Record<string, unknown> } {
-  // Choices differ between commands, and are checked once the command is known.
-  const lenient = Object.entries(options).map(([name, { choices, default: _, ...option }]) => [name, option]);
+  // The rest of each option is applied once the command is known. With `array`, yargs would refuse `-f -`.
+  const lenient = Object.entries(options).map(([name, { type, alias, requiresArg }]) => [
+    name,
+    { type, alias, requiresArg },
+  ]);
   const {
     _: words,
     $0,
@@ -97,9 +99,11 @@ function validated(flags: Record<string, unknown>, options: OptionTable): Record
     const option: Options | undefined = Object.hasOwn(options, name) ? options[name] : undefined;
     if (!option) throw unknown("flag", dashed(name), Object.keys(options).map(dashed));
     // As with kubectl, the last of a repeated flag wins.
-    const kept = !option.array && Array.isArray(value) ? value.at(-1) : value;
+    const values = [value].flat();
+    const kept = option.array ? values : values.at(-1);
     const choices = option.choices?.map(String);
-    if (choices && !choices.includes(kept)) throw unknown(`value of ${dashed(name)}`, kept, choices);
+    if (choices && !choices.includes(String(kept)))
+      throw unknown(`value of ${dashed(name)}`, String(kept), choices);
     return [name, kept];
   });
   const defaults = Object.entries(options).flatMap(([name, option]) =>

@@ -2,7 +2,7 @@ import type { InferredOptionTypes, Options } from "yargs";
 
 const VALUE = { type: "string", requiresArg: true } as const;
 const RARE = { ...VALUE, hidden: true } as const;
-const REPEATED = { ...RARE, array: true, nargs: 1 } as const;
+const REPEATED = { ...RARE, array: true } as const;
 const SWITCH = { type: "boolean", hidden: true } as const;
 
 /** kubectl parses none of its connection flags for a plugin, so each is declared here. */

@@ -1,0 +1,99 @@
+import { expect, test } from "bun:test";
+import { ApiError, NetworkError } from "../../src/kube/errors.ts";
+import { parseSelector } from "../../src/kube/selector.ts";
+import { FakeClock, FakeServer, settle, thing } from "./support.ts";
+
+async function started(items = [thing("a", "1")], options = {}) {
+  const clock = new FakeClock();
+  const server = Object.assign(new FakeServer(clock), { items, version: "5" });
+  const informer = server.informer(options);
+  const changes = [];
+  informer.onChange(({ previous, current }) =>
+    changes.push(`${previous?.metadata.name ?? ""}>${current?.metadata.name ?? ""}`),
+  );
+  void informer.run(new AbortController().signal);
+  await settle();
+  return { clock, server, informer, changes };
+}
+
+test("lists, then watches from that version for 5 to 10 minutes", async () => {
+  const { server, changes } = await started();
+  await server.send("ADDED", thing("b", "6"));
+  expect(server.watches).toEqual([{ at: 0, resourceVersion: "5", timeoutSeconds: 450 }]);
+  expect(changes).toEqual([">a", ">b"]);
+});
+
+test("resumes from the last bookmark after a clean close, without listing", async () => {
+  const { server, changes } = await started();
+  await server.send("BOOKMARK", { metadata: { resourceVersion: "9" } });
+  await server.close();
+  expect(server.watches.map(({ resourceVersion }) => resourceVersion)).toEqual(["5", "9"]);
+  expect([server.lists.length, changes]).toEqual([1, [">a"]]);
+});
+
+test("lists again after 410, from storage, and delivers what it missed", async () => {
+  const { server, clock, changes } = await started([
+    thing("kept", "1"),
+    thing("deleted", "2"),
+    thing("replaced", "3"),
+  ]);
+  server.items = [thing("kept", "1"), thing("replaced", "8", { uid: "new" })];
+  await server.fail(new ApiError(410, "too old"));
+  await clock.advance(2000);
+  expect(server.lists.map(({ consistent }) => consistent)).toEqual([false, true]);
+  expect(changes.slice(3)).toEqual(["replaced>", ">replaced", "deleted>"]);
+});
+
+test("obeys Retry-After", async () => {
+  const { server, clock } = await started();
+  await server.fail(new ApiError(429, "slow down", { retryAfterMs: 7000 }));
+  await clock.advance(10_000);
+  expect(server.watches.map(({ at }) => at)).toEqual([0, 7000]);
+});
+
+async function delaysWith(random: () => number) {
+  const { server, clock } = await started([], { random });
+  const delays = [];
+  for (let failures = 0; failures < 8; failures++) {
+    const failedAt = clock.time;
+    await server.fail(new NetworkError("down"));
+    await clock.advance(30_000);
+    delays.push(Math.round(server.watches.at(-1).at - failedAt));
+  }
+  return delays;
+}
+
+test("backs off from 0.8 s to 30 s, with jitter", async () => {
+  expect(await delaysWith(() => 0)).toEqual([800, 1600, 3200, 6400, 12_800, 20_000, 20_000, 20_000]);
+  expect(await delaysWith(() => 1)).toEqual([1200, 2400, 4800, 9600, 19_200, 30_000, 30_000, 30_000]);
+});
+
+test("does not spin on a server that closes each watch at once", async () => {
+  const { server } = await started();
+  await server.close();
+  expect(server.watches).toHaveLength(1);
+});
+
+test("notices a silent connection, and not a quiet one with bookmarks", async () => {
+  const reasons = [];
+  const { server, clock } = await started([], { onRestart: (reason) => reasons.push(reason) });
+  await clock.advance(70_000);
+  await server.send("BOOKMARK", { metadata: { resourceVersion: "6" } });
+  await clock.advance(79_000);
+  expect(reasons).toEqual([]);
+  await clock.advance(1000);
+  expect([reasons, server.watches.length, server.openWatches]).toEqual([["silent"], 2, 1]);
+});
+
+test("its lister gets and lists by namespace, name and label selector", async () => {
+  const { informer } = await started([
+    thing("a", "1", { labels: { tier: "web" } }),
+    thing("b", "2"),
+    thing("a", "3", { namespace: "other" }),
+  ]);
+  const versions = (query) => informer.lister.list(query).map(({ metadata }) => metadata.resourceVersion);
+  expect(informer.lister.get({ namespace: "other", name: "a" })?.metadata.resourceVersion).toBe("3");
+  expect(versions({ namespace: "ns" })).toEqual(["1", "2"]);
+  expect(versions({ selector: parseSelector("tier in (web,db)") })).toEqual(["1"]);
+  expect(versions({ namespace: "ns", selector: parseSelector("!tier") })).toEqual(["2"]);
+});

@@ -1,0 +1,337 @@
+// Each kind of repair, cut off and disturbed at each of its writes, on a real API server.
+import { beforeAll, describe, expect, test } from "bun:test";
+import { operator, scratchFolder } from "../support/binary.ts";
+import { describeOnCluster } from "../support/cluster.ts";
+import {
+  API,
+  codesOf,
+  corrupt,
+  dataFor,
+  estate,
+  installFleet,
+  liveLease,
+  secretOf,
+  specFor,
+  stateOf,
+  unrenderable,
+  valuesOf,
+} from "../support/fleet.ts";
+import { runHere } from "../support/in-process.ts";
+import { base64, load, pathOf, versionsOf } from "../support/objects.ts";
+import { ApiProxy, type Exchange } from "../support/proxy.ts";
+
+const FROZEN = [
+  {
+    type: "Ready",
+    status: "False",
+    message: "targeting error: hash mismatch between secret and bundledeployment",
+  },
+];
+
+const broken =
+  (damage, make = estate) =>
+  (workspace: string) => {
+    const parts = make(workspace);
+    const more = damage(parts);
+    return { parts, objects: [...parts.objects(), ...(Array.isArray(more) ? more : [])] };
+  };
+const freeze = ({ bundle }) => Object.assign(bundle.status, { conditions: FROZEN });
+
+/** `writes` counts the requests of an undisturbed run; `left` is what remains with no controller to answer. */
+const REPAIRS = [
+  {
+    name: "rehash",
+    writes: 2,
+    make: broken((parts) => freeze(parts) && Object.assign(parts.deployments[0].spec, { valuesHash: "0" })),
+  },
+  {
+    name: "restore",
+    writes: 3,
+    make: broken((parts) => freeze(parts) && Object.assign(parts.secrets[0].data, { values: base64("{}") })),
+  },
+  {
+    name: "restore-both",
+    writes: 3,
+    make: broken(
+      ({ secrets, deployments }) =>
+        Object.assign(secrets[0], { data: dataFor(valuesOf(1)) }) &&
+        Object.assign(deployments[0].spec, { valuesHash: specFor(valuesOf(1)).valuesHash }),
+    ),
+  },
+  {
+    name: "recreate",
+    writes: 4,
+    make: broken(
+      ({ secrets, deployments }) =>
+        secrets.pop() && Object.assign(deployments[0].spec, { valuesHash: "0", waitingForValues: true }),
+    ),
+  },
+  {
+    name: "regenerate",
+    writes: 2,
+    left: ["regeneration-pending web"],
+    make: broken(({ secrets }) => secrets.pop(), unrenderable),
+  },
+  {
+    name: "bundle-values",
+    writes: 2,
+    make: broken(({ bundleSecret }) => Object.assign(bundleSecret.data, { stray: "" })),
+  },
+  {
+    name: "reown",
+    writes: 1,
+    make: broken(({ secrets }) => Object.assign(secrets[0].metadata.ownerReferences[0], { uid: "earlier" })),
+  },
+  {
+    name: "delete-orphan",
+    writes: 1,
+    flags: ["--allow=delete-orphan"],
+    make: broken(({ deployments }) => deployments.pop()),
+  },
+  {
+    name: "redeploy",
+    writes: 2,
+    flags: ["bundle/web", "--allow=redeploy"],
+    isFinal: true,
+    make: broken(() => {}),
+  },
+  {
+    name: "remove-finalizer",
+    writes: 1,
+    flags: ["--allow=remove-finalizer", "--stuck-after=0s"],
+    isFinal: true,
+    make: broken(
+      ({ bundle, deployments, secrets }) =>
+        deployments.pop() &&
+        secrets.pop() &&
+        Object.assign(bundle.metadata, {
+          deletionTimestamp: "now",
+          finalizers: ["fleet.cattle.io/bundle-finalizer"],
+        }),
+    ),
+  },
+  {
+    name: "force-sync",
+    writes: 1,
+    flags: ["--allow=force-sync"],
+    isFinal: true,
+    left: ["bundle-values-mismatch web"],
+    make: broken(
+      ({ bundle }) =>
+        Object.assign(bundle.spec, { valuesHash: "0" }) && [
+          {
+            apiVersion: API,
+            kind: "GitRepo",
+            metadata: { name: "repo", namespace: bundle.metadata.namespace },
+            spec: {},
+          },
+        ],
+    ),
+  },
+];
+
+/** What each disturbance does to the chosen write. After a cut, the process gets nothing more through. */
+const DISTURBANCES = {
+  "cut-before": ({ response }: Exchange) => response.destroy(),
+  "cut-after": async ({ fetch, response }: Exchange) => (await fetch()).resume() && response.destroy(),
+  "lost-reply": async ({ fetch, response }: Exchange) => (await fetch()).resume() && response.destroy(),
+  "409": ({ fail }: Exchange) => fail(409),
+  "429": ({ fail }: Exchange) => fail(429, { "retry-after": "1" }),
+  "500": ({ fail }: Exchange) => fail(500),
+};
+
+describeOnCluster("healing through a faulty proxy", (cluster) => {
+  beforeAll(async () => {
+    await installFleet(cluster);
+    await load(cluster, [liveLease()]);
+  });
+
+  /** The contents that repairs write, without the marks that any write leaves. */
+  async function contentsOf(objects) {
+    const read = async (object) => {
+      const response = await cluster.send("GET", pathOf(object));
+      const { spec, data, status, metadata } = await response.json();
+      return (
+        response.ok && {
+          spec,
+          data,
+          applied: status?.appliedDeploymentID,
+          isOwnerStale: metadata.ownerReferences?.[0].uid === "earlier",
+        }
+      );
+    };
+    return Promise.all(objects.map(read));
+  }
+
+  async function scene({ make, flags = [] }, workspace: string, proxy: ApiProxy) {
+    const { parts, objects } = make(workspace);
+    await load(cluster, objects);
+    const env = { KUBECONFIG: proxy.kubeconfig, HOME: scratchFolder() };
+    const watched = [...objects, ...parts.deployments.map(secretOf)];
+    const heal = () =>
+      runHere(["heal", "-n", workspace, "--yes", "--timeout=0s", "-o", "json", ...flags], { env });
+    return { env, heal, contents: () => contentsOf(watched), bundle: parts.bundle };
+  }
+
+  describe.each(REPAIRS)("$name", (repair) => {
+    let wanted: unknown;
+
+    test("undisturbed, every write is guarded and ours", async () => {
+      using proxy = new ApiProxy(cluster);
+      const { heal, contents } = await scene(repair, repair.name, proxy);
+      const before = await contents();
+      expect(codesOf((await heal()).json)).toEqual(repair.left ?? []);
+      wanted = await contents();
+      expect(wanted).not.toEqual(before);
+      expect(proxy.writes).toHaveLength(repair.writes);
+      for (const { method, path, body } of proxy.writes) {
+        if (method !== "DELETE") expect(path).toContain("fieldManager=fleetdoctor");
+        if (method !== "POST") expect(body).toMatch(/"resourceVersion":"\d+"/);
+      }
+    });
+
+    const cases = Object.keys(DISTURBANCES).flatMap((kind) =>
+      Array.from({ length: repair.writes }, (_, index) => [kind, index + 1]),
+    );
+    test.concurrent.each(cases)(
+      "%s at write %d: a second heal finishes the job, and undo takes it back",
+      async (kind, nth) => {
+        using proxy = new ApiProxy(cluster);
+        const { env, heal, contents } = await scene(repair, `${repair.name}-${kind}-${nth}`, proxy);
+        const before = await contents();
+        proxy.handle = (exchange) => {
+          if (exchange.isWrite && proxy.writes.length === nth) return DISTURBANCES[kind](exchange);
+          return kind.startsWith("cut") && proxy.writes.length >= nth
+            ? exchange.response.destroy()
+            : exchange.pass();
+        };
+        await heal();
+        expect(proxy.writes.length).toBeGreaterThanOrEqual(nth);
+        proxy.handle = (exchange) => exchange.pass();
+        expect(codesOf((await heal()).json)).toEqual(repair.left ?? []);
+        // Fleet clears this flag by itself once the Secret is there.
+        const unflagged = (objects) => JSON.stringify(objects).replace(/,"waitingForValues":true/, "");
+        expect(unflagged(await contents())).toBe(unflagged(wanted));
+
+        const written = proxy.writes.length;
+        await heal();
+        expect(proxy.writes).toHaveLength(written);
+
+        for (const { run } of (await runHere(["undo", "--list", "-o", "json"], { env })).json.runs) {
+          expect((await runHere(["undo", run, "--yes"], { env })).code).toBe(0);
+        }
+        expect(await contents()).toEqual(repair.isFinal ? wanted : before);
+      },
+    );
+  });
+
+  test("killed before it woke a frozen Bundle, the next heal wakes it, from any machine", async () => {
+    using proxy = new ApiProxy(cluster);
+    const { bundle } = await scene(REPAIRS[1], "killed", proxy);
+    const first = operator(proxy.kubeconfig).start("heal", "-n", "killed", "--yes");
+    proxy.handle = (exchange) =>
+      exchange.isWrite && exchange.path.includes("/bundles/") ? first.child.kill("SIGKILL") : exchange.pass();
+    await first.finished;
+    const { json } = await operator(cluster.kubeconfig).run("heal", "-n", "killed", "--yes", "-o", "json");
+    expect(json).toMatchObject({ repairs: [{ action: "nudge", outcome: "healed" }], findings: [] });
+    expect((await cluster.call("GET", pathOf(bundle))).metadata.annotations).toContainKey(
+      "fleetdoctor/nudged",
+    );
+  });
+
+  describe("a list that is not the whole truth", () => {
+    const isSecretList = ({ path }: Exchange) => path.includes("bundle-deployment");
+    const bodyOf = async ({ fetch }: Exchange) =>
+      Buffer.concat(await Array.fromAsync(await fetch())).toString();
+    const parts = estate("lists", { clusters: 3 });
+    beforeAll(() => load(cluster, parts.objects()));
+
+    test.each([
+      ["ends early", async (exchange) => exchange.response.end((await bodyOf(exchange)).slice(0, -40)), 2],
+      [
+        "breaks off",
+        async (exchange) =>
+          exchange.response.write((await bodyOf(exchange)).slice(0, 200), () => exchange.response.destroy()),
+        2,
+      ],
+      ["is empty", (exchange) => exchange.response.end(), 2],
+      ["is a login page", (exchange) => exchange.response.end("<html>Sign in</html>"), 2],
+      ["is a proxy's 404", (exchange) => exchange.fail(404), 2],
+      ["fails", (exchange) => exchange.fail(500), 2],
+      [
+        "is stale, and lacks its items",
+        async (exchange) =>
+          exchange.response.end(JSON.stringify({ ...JSON.parse(await bodyOf(exchange)), items: [] })),
+        0,
+      ],
+    ])("one that %s never becomes a missing Secret", async (_, answer, code) => {
+      using proxy = new ApiProxy(cluster);
+      proxy.handle = (exchange) => (isSecretList(exchange) ? answer(exchange) : exchange.pass());
+      const result = await runHere(["heal", "-n", "lists", "--yes", "-o", "json"], {
+        env: { KUBECONFIG: proxy.kubeconfig },
+      });
+      expect([result.code, result.json.findings, proxy.writes]).toEqual([code, [], []]);
+    });
+  });
+
+  test("a commit that lands just before our write is not overwritten", async () => {
+    using proxy = new ApiProxy(cluster);
+    const { heal } = await scene(REPAIRS[1], "overtaken", proxy);
+    const [deployment] = estate("overtaken").deployments;
+    proxy.handle = async (exchange) => {
+      if (exchange.isWrite && proxy.writes.length === 1) {
+        await cluster.call("PATCH", pathOf(secretOf(deployment)), { data: dataFor(valuesOf(5)) });
+        await cluster.call("PATCH", pathOf(deployment), { spec: specFor(valuesOf(5)) });
+      }
+      await exchange.pass();
+    };
+    expect((await heal()).json.repairs).toMatchObject([{ outcome: "skipped" }]);
+    expect(await stateOf(cluster, deployment)).toMatchObject({ live: valuesOf(5), isSound: true });
+  });
+
+  test("a mismatch that is gone at the second read is no finding", async () => {
+    using proxy = new ApiProxy(cluster);
+    const parts = estate("passing");
+    await load(cluster, parts.objects());
+    const [deployment] = parts.deployments;
+    await cluster.call("PATCH", pathOf(secretOf(deployment)), { data: dataFor(valuesOf(5)) });
+    const reads = () => proxy.seen.filter(({ path }) => path === pathOf(deployment)).length;
+    proxy.handle = async (exchange) => {
+      if (exchange.path === pathOf(deployment) && reads() === 2)
+        await cluster.call("PATCH", pathOf(deployment), { spec: specFor(valuesOf(5)) });
+      await exchange.pass();
+    };
+    const { json } = await runHere(["heal", "-n", "passing", "--yes", "-o", "json"], {
+      env: { KUBECONFIG: proxy.kubeconfig },
+    });
+    expect([reads(), json.findings, proxy.writes]).toEqual([2, [], []]);
+  });
+
+  test("undo reverts a deployment and its Secret together, or not at all", async () => {
+    using proxy = new ApiProxy(cluster);
+    const { env, heal, contents } = await scene(REPAIRS[2], "together", proxy);
+    await heal();
+    const healed = await contents();
+    proxy.handle = (exchange) =>
+      exchange.isWrite && exchange.path.includes("/secrets/") ? exchange.fail(422) : exchange.pass();
+    expect((await runHere(["undo", "--yes", "-o", "json"], { env })).json.reverts).toMatchObject([
+      { outcome: "failed" },
+    ]);
+    expect(await contents()).toEqual(healed);
+  });
+
+  test("two heals at once leave it right, and a third writes nothing", async () => {
+    const parts = estate("twins", { clusters: 6 });
+    await load(cluster, parts.objects());
+    for (const deployment of parts.deployments) await corrupt(cluster, deployment);
+    const results = await Promise.all(
+      [1, 2].map(() => operator(cluster.kubeconfig).run("heal", "-n", "twins", "--yes")),
+    );
+    expect(results.map(({ code }) => code)).toEqual([0, 0]);
+    for (const deployment of parts.deployments)
+      expect(await stateOf(cluster, deployment)).toMatchObject({ live: valuesOf(3), isSound: true });
+    const settled = await versionsOf(cluster, parts.objects());
+    await operator(cluster.kubeconfig).run("heal", "-n", "twins", "--yes");
+    expect(await versionsOf(cluster, parts.objects())).toEqual(settled);
+  });
+});
