@@ -4,6 +4,7 @@ import { sha256, toBase64 } from "../../src/encoding/digest.ts";
 import type { Name } from "../../src/kube/objects.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { ensureNamespace, installCrds, load } from "../../tests/support/objects.ts";
+import { eventually } from "../../tests/support/wait.ts";
 
 export const API = "fleet.cattle.io/v1alpha1";
 export const WORKSPACE = "fleet-default";
@@ -150,4 +151,14 @@ async function seedDeployment(cluster: ControlPlane, slot: Slot): Promise<void> 
     type: "fleet.cattle.io/bundle-deployment/v1alpha1",
     data,
   });
+}
+
+/** A server that has just started answers 429 until its watch caches are full. */
+export async function untilWarm(cluster: ControlPlane): Promise<void> {
+  const paths = [
+    ...LISTS,
+    ...["bundles", "clusters"].map((plural) => `/apis/${API}/${plural}?resourceVersion=0`),
+  ];
+  for (const path of paths)
+    await eventually(() => cluster.call("GET", `${path}&labelSelector=none`), "the caches are full", 120_000);
 }

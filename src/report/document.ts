@@ -14,12 +14,16 @@ export function isForScripts(format: Format): format is "json" | "yaml" {
 
 export function formatDocument(format: "json" | "yaml", kind: string, fields: object): string {
   const json = formatJson({ apiVersion: API_VERSION, kind, ...fields }, 2);
-  return format === "json" ? json : formatYaml(JSON.parse(json));
+  return format === "json" ? json : escapeForTerminals(formatYaml(JSON.parse(json)));
 }
 
-/** JSON leaves some characters raw on which terminals act. */
 export function formatJson(value: object, indent?: number): string {
-  return `${JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escapeCharacter)}\n`;
+  return `${escapeForTerminals(JSON.stringify(value, null, indent))}\n`;
+}
+
+/** JSON and YAML leave some characters raw on which terminals act. */
+function escapeForTerminals(text: string): string {
+  return text.replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escapeCharacter);
 }
 
 export function findingFields(finding: Finding, printer: Printer): object {

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "bun:test";
-import { operator } from "../support/binary.ts";
+import { operator, run } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { corrupt, dataFor, secretOf, sha256, specFor, stateOf, valuesOf } from "../support/fleet.ts";
 import { pathOf } from "../support/objects.ts";
@@ -126,6 +126,33 @@ for (const release of FLEET_RELEASES) {
       expect(await fleet.deployedValues("defaults")).toEqual({});
       expect((await user.run("heal", "bundle/defaults", "--yes", "--allow", "redeploy")).code).toBe(0);
       await fleet.untilDeployed("defaults", plain(3).deployed);
+    });
+
+    test.each([
+      ["plain", []],
+      ["compressed", ["--compress"]],
+    ])("preflight foretells the overwrites of a %s rename", async (kind, flags) => {
+      const name = `moved-${kind}`;
+      const at = (folder: string) => ({
+        [`${folder}/fleet.yaml`]: "defaultNamespace: apps\nhelm: {takeOwnership: true}\n",
+        [`${folder}/cm.yaml`]: `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`,
+      });
+      const foretell = async () => {
+        const stdin = await fleet.commit(name, { files: at("new"), flags: [...flags, "-o", "-"] });
+        return (await run(["preflight", "-f", "-", "-o", "json"], { env: user.env, stdin })).json;
+      };
+      await fleet.commit(name, { files: at("old"), flags });
+      await fleet.untilReady(`${name}-old`);
+      const {
+        bundles: [foretold],
+        deleted,
+      } = await foretell();
+      await fleet.commit(name, { files: at("new"), flags });
+      const { overwrites = [] } = (await cluster.call("GET", pathOf(fleet.bundle(`${name}-new`)))).spec;
+      console.log(release, kind, overwrites);
+      expect([foretold.overwrites, deleted]).toEqual([overwrites, [`${name}-old`]]);
+      expect(foretold.overlaps).toHaveLength(1 - overwrites.length);
+      expect((await foretell()).bundles).toMatchObject([{ verdict: "unchanged" }]);
     });
 
     test("watch mode ends with the right live values, whatever Fleet does meanwhile", async () => {

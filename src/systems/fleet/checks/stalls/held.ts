@@ -1,6 +1,7 @@
+import { refOf } from "../../../../kube/objects.ts";
 import { latest } from "../../../../snapshot/metadata.ts";
 import type { DeploymentFacts, Family } from "../../facts.ts";
-import { splitId } from "../../objects.ts";
+import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../state.ts";
 import { type RootFinder, waitingSince } from "./deployments.ts";
 import type { Stall } from "./root.ts";
@@ -23,9 +24,16 @@ export function heldStalls(evidence: FleetEvidence, family: Family, finder: Root
     deployment.id !== deployment.stagedId ||
     (bundle.content !== undefined && splitId(deployment.id).content !== bundle.content) ||
     (bundle.holdsPartitions === true && placeOf(deployment) > firstBlocked);
-  const held = active
-    .filter((deployment) => !(deployment.id && isUnavailable(deployment)) && isHeld(deployment))
-    .map(({ ref }) => ref);
+  const deployed = new Set(deployments.map(({ cluster }) => cluster));
+  const notStarted = bundle.limits.partitions
+    .slice(firstBlocked + 1)
+    .flatMap(({ clusters }) => clusters.filter((cluster) => !deployed.has(cluster)));
+  const held = [
+    ...active
+      .filter((deployment) => !(deployment.id && isUnavailable(deployment)) && isHeld(deployment))
+      .map(({ ref }) => ref),
+    ...(bundle.holdsPartitions ? notStarted.map((cluster) => refOf(CLUSTER.kind, parseId(cluster))) : []),
+  ];
   if (held.length === 0 && !bundle.holdsPartitions) return [];
   return blockers.flatMap((deployment) => {
     const since = latest(waitingSince({ deployment, family }), bundle.changedAt);

@@ -69,8 +69,8 @@ function stallFinding(stalls: Stall[]): Finding {
 }
 
 function impactOf(waiting: ObjectRef[]): string | undefined {
-  const [first] = waiting;
-  if (!first) return undefined;
-  const names = [...new Set(waiting.map(({ name }) => name))];
-  return `Holds up ${count(waiting.length, first.kind)}: ${someOf(names)}.`;
+  const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
+    ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
+  );
+  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
 }

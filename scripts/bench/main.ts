@@ -1,0 +1,63 @@
+// `npm run bench`: see docs/performance.md for the method and the options.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { availableParallelism, cpus } from "node:os";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { ControlPlane } from "../../tests/support/control-plane.ts";
+import { compile } from "../compile.ts";
+import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
+import { BUNDLES, seed, untilWarm } from "./estate.ts";
+import { benchHealing } from "./healing.ts";
+import { reportAgainst } from "./measure.ts";
+import { benchReading, benchStartUp, type Scans } from "./reading.ts";
+import { benchWatching } from "./watching.ts";
+
+const SMALL = 50;
+const LARGE = 500;
+
+const { values: options } = parseArgs({
+  options: {
+    "fleet-cli": { type: "string" },
+    keep: { type: "string" },
+    only: { type: "string", multiple: true, default: ["start", "read", "heal", "watch"] },
+    updates: { type: "string", default: "100000" },
+  },
+});
+
+async function withEstate<T>(clusters: number, work: (cluster: ControlPlane) => Promise<T>): Promise<T> {
+  const folder = options.keep && resolve(options.keep, `${clusters * BUNDLES}`);
+  if (folder) mkdirSync(folder, { recursive: true });
+  const cluster = new ControlPlane([], folder);
+  try {
+    await cluster.start();
+    console.log(`${clusters * BUNDLES} BundleDeployments`);
+    const seeded = join(cluster.folder, "seeded");
+    if (!existsSync(seeded)) await seed(cluster, clusters);
+    writeFileSync(seeded, "");
+    await untilWarm(cluster);
+    return await work(cluster);
+  } finally {
+    await cluster.stop({ keepsData: Boolean(folder) });
+  }
+}
+
+await Promise.all([compile(), installControlPlane()]);
+if (!hasControlPlane())
+  throw new Error("the benchmark needs etcd, kube-apiserver and kubectl, as the tests do");
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}`);
+const wants = (part: string): boolean => options.only.includes(part);
+const read = (cluster: ControlPlane): Promise<Scans> => benchReading(cluster, options["fleet-cli"]);
+
+if (wants("start")) await benchStartUp();
+const small = wants("read") ? await withEstate(SMALL, read) : undefined;
+if (options.only.some((part) => part !== "start")) {
+  await withEstate(LARGE, async (cluster) => {
+    if (small) {
+      const large = await read(cluster);
+      reportAgainst("ten times the deployments, live", large.live.seconds / small.live.seconds, 11);
+      reportAgainst("ten times the deployments, -f", large.file.seconds / small.file.seconds, 11);
+    }
+    if (wants("heal")) await benchHealing(cluster, LARGE);
+    if (wants("watch")) await benchWatching(cluster, LARGE, Number(options.updates));
+  });
+}

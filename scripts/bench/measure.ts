@@ -1,0 +1,66 @@
+export type Sample = { seconds: number; megabytes: number };
+export type Job = () => Promise<Sample>;
+
+/** Runs commands side by side with their output thrown away: the time until all end, and the largest peak. */
+export async function measure(
+  commands: string[][],
+  env: Record<string, string> = {},
+  exitCode: number = 0,
+): Promise<Sample> {
+  const startedAt = performance.now();
+  const peaks = commands.map(async (command) => {
+    const child = Bun.spawn(command, {
+      env: { PATH: process.env.PATH, ...env },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
+    const [code, complaint] = await Promise.all([child.exited, new Response(child.stderr).text()]);
+    if (code !== exitCode)
+      throw new Error(`${command.join(" ")} exited with ${code}: ${complaint.slice(-500)}`);
+    return (child.resourceUsage()?.maxRSS ?? 0) / 1024 ** 2;
+  });
+  const megabytes = Math.max(...(await Promise.all(peaks)));
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes };
+}
+
+export function percentile(values: number[], fraction: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(fraction * values.length) - 1] ?? Number.NaN;
+}
+
+/** Runs the jobs in turn, round after round, so that a slow minute hits them all alike. Gives medians. */
+export async function interleaved<Name extends string>(
+  rounds: number,
+  jobs: Record<Name, Job | undefined>,
+): Promise<Record<Name, Sample>> {
+  const given = Object.entries<Job | undefined>(jobs).filter((entry): entry is [string, Job] =>
+    Boolean(entry[1]),
+  );
+  const samples = new Map<string, Sample[]>(given.map(([name]) => [name, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const [name, job] of given) samples.get(name)?.push(await job());
+  }
+  const medians = [...samples].map(([name, all]) => {
+    const times = all.map(({ seconds }) => seconds);
+    const median = {
+      seconds: percentile(times, 0.5),
+      megabytes: percentile(
+        all.map(({ megabytes }) => megabytes),
+        0.5,
+      ),
+    };
+    const range = `${Math.min(...times).toFixed(3)} to ${Math.max(...times).toFixed(3)}`;
+    report(name, `${median.seconds.toFixed(3)} s (${range}), ${median.megabytes.toFixed(0)} MB`);
+    return [name, median];
+  });
+  return Object.fromEntries(medians);
+}
+
+export function report(what: string, figure: string): void {
+  console.log(`  ${what.padEnd(52)} ${figure}`);
+}
+
+export function reportAgainst(what: string, figure: number, most: number): void {
+  report(
+    what,
+    `${figure.toFixed(2)} (target: at most ${most.toFixed(2)}) ${figure <= most ? "met" : "MISSED"}`,
+  );
+}

@@ -1,0 +1,109 @@
+// A value is planted wherever Fleet's objects can hold one, and looked for in everything that we print.
+import { expect, test } from "bun:test";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { run } from "../support/binary.ts";
+import { API, dataFor, estate } from "../support/fleet.ts";
+import { listOf, runHere } from "../support/in-process.ts";
+import { base64 } from "../support/objects.ts";
+
+const PLANTED = "planted-s3cr3t-value";
+const values = { password: PLANTED };
+const packed = gzipSync(JSON.stringify({ stringData: values })).toString("base64");
+
+function plantedDump() {
+  const parts = estate("ws", { clusters: 3, values: JSON.stringify(values) });
+  const quoting = (type: string, message: string) => ({
+    type,
+    status: "False",
+    message: `${message} "${PLANTED}"`,
+    lastUpdateTime: "2026-01-01T00:00:00Z",
+  });
+  const helm = { chart: "chart", values, templateValues: values };
+  parts.secrets[0].data = dataFor(`${PLANTED}: [`);
+  Object.assign(parts.bundle.spec, {
+    helm,
+    resources: [
+      { name: "a.yaml", content: PLANTED },
+      { name: "b.yaml", content: packed, encoding: "base64+gz" },
+    ],
+  });
+  parts.bundle.status.conditions = [
+    quoting("Ready", "targeting error: cluster c1 in namespace ws: failed to interpret"),
+  ];
+  parts.clusters[0].spec.templateValues = values;
+  parts.deployments[1].spec.options.helm = helm;
+  Object.assign(parts.deployments[2].status, {
+    conditions: [quoting("Installed", "not installed: unknown field")],
+    modifiedStatus: [{ patch: JSON.stringify(values) }],
+  });
+  const other = (apiVersion: string, kind: string, fields) => ({
+    apiVersion,
+    kind,
+    metadata: { name: "repo", namespace: "ws" },
+    ...fields,
+  });
+  const objects = [
+    ...parts.objects(),
+    other(API, "HelmOp", { spec: { helm } }),
+    other(API, "GitRepo", {
+      spec: { repo: `https://user:${PLANTED}@git.example` },
+      status: { conditions: [quoting("GitPolling", "cannot reach")] },
+    }),
+    other("v1", "Event", { message: PLANTED }),
+  ];
+  const annotations = {
+    "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ stringData: values }),
+    "objectset.rio.cattle.io/applied": packed,
+    note: PLANTED,
+  };
+  return listOf(objects.map((object) => ({ ...object, metadata: { ...object.metadata, annotations } })));
+}
+
+/** The text, and whatever any base64 run in it decodes or unpacks to. */
+function revealed(text: string): string {
+  const decoded = (text.match(/[A-Za-z0-9+/]{24,}/g) ?? []).map((run) => Buffer.from(run, "base64"));
+  return [
+    text,
+    ...decoded.map((bytes) =>
+      bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipSync(bytes, { finishFlush: 2 }) : bytes,
+    ),
+  ].join("\n");
+}
+
+const stdin = plantedDump();
+
+test("the search finds a value in plain, base64 and gzip", () => {
+  for (const form of [PLANTED, base64(`x${PLANTED}`), packed])
+    expect(revealed(`"${form}"`)).toContain(PLANTED);
+});
+
+test.each([
+  ["snapshot"],
+  ["diagnose -o json"],
+  ["diagnose -o wide"],
+  ["hash -o yaml"],
+  ["inspect bundle/web"],
+  ["inspect cluster/c1 -o json"],
+  ["heal --dry-run -o json"],
+])("%s prints no value", async (command) => {
+  const { stdout, stderr } = await run([...command.split(" "), "-f", "-", "--stuck-after=0s"], { stdin });
+  expect(stdout).toContain("cluster-ws-c1");
+  expect(revealed(stdout + stderr)).not.toContain(PLANTED);
+});
+
+test("a snapshot gives the dump's findings, hashes and plan", async () => {
+  const { stdout: snapshot } = await runHere(["snapshot", "-f", "-", "--stuck-after=0s"], { stdin });
+  for (const command of [["diagnose"], ["hash"], ["heal", "--dry-run"]]) {
+    const args = [...command, "-f", "-", "--stuck-after=0s", "-o", "json"];
+    expect((await runHere(args, { stdin: snapshot })).json).toEqual((await runHere(args, { stdin })).json);
+  }
+});
+
+test("values appear when they are asked for, also through a snapshot that keeps them", async () => {
+  const { stdout: snapshot } = await runHere(["snapshot", "--with-values", "-f", "-"], { stdin });
+  const inspect = async (input: string, ...flags: string[]) =>
+    (await runHere(["inspect", "bd/web", "-f", "-", ...flags], { stdin: input })).stdout;
+  expect(await inspect(stdin, "--show-values")).toContain(PLANTED);
+  expect(await inspect(snapshot, "--show-values")).toBe(await inspect(stdin, "--show-values"));
+  expect(await inspect(snapshot)).not.toContain(PLANTED);
+});

@@ -1,0 +1,116 @@
+// States that the real controller and agent were brought into, one for each cause.
+import { expect, test } from "bun:test";
+import { run } from "../support/binary.ts";
+import { codesOf, dataFor } from "../support/fleet.ts";
+import { listOf, onDump, runHere } from "../support/in-process.ts";
+import { fixture, recording } from "../support/objects.ts";
+
+const path = (name: string) => `fleet/v0.16.1/stalls/${name}.json`;
+const outline = ({ findings }) =>
+  findings.map(({ code, object, evidence }) => [
+    code,
+    `${object.kind} ${object.name}`,
+    evidence.cause,
+    evidence.waiting?.map(({ name }) => name),
+  ]);
+const stalled = (root: string, cause: string, waiting: string[] = []) => [
+  ["rollout-stalled", root, cause, waiting],
+];
+
+/** The dump as it would be ten minutes later, with nothing changed but the controller's Lease. */
+function later(name: string) {
+  const objects = recording(path(name));
+  const { spec } = objects.find(({ kind }) => kind === "Lease");
+  spec.renewTime = new Date(Date.parse(spec.renewTime) + 600_000).toISOString();
+  return objects;
+}
+
+const find = (objects, kind: string, name: string) =>
+  objects.find((object) => object.kind === kind && object.metadata.name === name);
+
+const CASES = [
+  ["agent-offline", stalled("Cluster edge-2", "agent-offline", ["off-a", "off-b", "off-c"])],
+  ["agent-not-applying", stalled("Cluster edge-1", "agent-not-applying", ["no-content"])],
+  ["no-controller", stalled("Bundle sharded", "no-controller")],
+  ["content-missing", stalled("Bundle no-content", "content-missing", ["no-content"])],
+  ["template-error", stalled("Bundle template", "template-error", ["template"])],
+  ["helm-error-chain", stalled("BundleDeployment broken", "helm-error", ["middle", "top"])],
+  ["dependency-not-ready", stalled("BundleDeployment unready", "dependency-not-ready", ["after-unready"])],
+  ["dependency-missing", stalled("BundleDeployment lonely", "dependency-missing")],
+  ["dependency-cycle", stalled("BundleDeployment egg", "dependency-cycle", ["hen"])],
+  ["partition-held", stalled("BundleDeployment canary", "partition-held", ["edge-2"])],
+  ["bundle-gone", stalled("BundleDeployment gone", "bundle-gone")],
+  ["cluster-gone", stalled("BundleDeployment off-a", "cluster-gone")],
+  ["commit-not-applied", stalled("GitRepo repo", "commit-not-applied", ["repo"])],
+  ["git-unreachable", stalled("GitRepo repo", "git-unreachable", ["repo"])],
+  ["gitrepo-not-reconciled", stalled("GitRepo repo", "gitrepo-not-reconciled", ["repo"])],
+  ["force-sync-unapplied", stalled("GitRepo repo", "force-sync-unapplied", ["repo"])],
+  ["labels-out-of-sync", [["labels-out-of-sync", "BundleDeployment relabelled", undefined, undefined]]],
+  ["paused", []],
+  ["lock-rolled-back", []],
+];
+
+test.each(CASES)("%s is no fault at first, and one root once it has lasted", async (name, findings) => {
+  expect((await run(["-f", fixture(path(name)), "-o", "json"])).json.findings).toEqual([]);
+  const { json, stdout } = await run(["-f", "-", "-o", "json"], { stdin: listOf(later(name)) });
+  expect(outline(json)).toEqual(findings);
+  expect(stdout).not.toContain("hunter2");
+  const { stdout: snapshot } = await runHere(["snapshot", "-f", "-"], { stdin: listOf(later(name)) });
+  expect((await runHere(["-f", "-", "-o", "json"], { stdin: snapshot })).json).toEqual(json);
+});
+
+// Both releases that were run roll a locked release back by themselves, so this message is put in by hand.
+test("a Helm lock is named as such", async () => {
+  const objects = later("agent-not-applying");
+  const message = "another operation (install/upgrade/rollback) is in progress";
+  find(objects, "BundleDeployment", "no-content").status.conditions = [
+    { type: "Deployed", status: "False", message },
+  ];
+  expect(outline(await onDump(objects))).toEqual(stalled("BundleDeployment no-content", "helm-lock"));
+});
+
+test("a schedule is no fault", async () => {
+  const objects = later("agent-offline");
+  for (const { kind, spec } of objects) if (kind === "BundleDeployment") spec.offSchedule = true;
+  expect((await onDump(objects)).findings).toEqual([]);
+});
+
+test("a rollout held up by a hash fault is that fault alone", async () => {
+  const objects = later("helm-error-chain");
+  objects.find(({ metadata, data }) => metadata.name === "broken" && data?.stagedValues).data = dataFor("{}");
+  expect(codesOf(await onDump(objects))).toEqual(["options-hash-mismatch broken"]);
+});
+
+test("a target that waits shows its root, and heal leaves what is outside the target alone", async () => {
+  expect(codesOf(await onDump(later("helm-error-chain"), "diagnose", "bundle/top"))).toEqual([
+    "rollout-stalled broken",
+  ]);
+  const plan = async (target: string) =>
+    (await onDump(later("content-missing"), "heal", "--dry-run", target)).repairs;
+  expect([await plan("cluster/edge-1"), await plan("bundle/no-content")]).toMatchObject([
+    [],
+    [{ action: "nudge" }],
+  ]);
+});
+
+test("without managed fields, a fresh change to an old Bundle does not look overdue", async () => {
+  const objects = later("no-controller").map((object) => ({
+    ...object,
+    metadata: { ...object.metadata, managedFields: undefined },
+  }));
+  find(objects, "Bundle", "sharded").metadata.generation = 2;
+  expect((await onDump(objects)).findings).toEqual([]);
+});
+
+test("a Bundle that will not go names the finalizer and the object at the root, and offers no removal", async () => {
+  const { findings } = await onDump(recording("fleet/v0.16.1/stuck-deleting.json"), "--stuck-after=0s");
+  expect(findings).toMatchObject([
+    {
+      repair: null,
+      evidence: {
+        heldAt: { kind: "BundleDeployment" },
+        finalizer: expect.not.stringContaining("fleet.cattle.io"),
+      },
+    },
+  ]);
+});
