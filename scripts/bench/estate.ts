@@ -153,6 +153,15 @@ async function seedDeployment(cluster: ControlPlane, slot: Slot): Promise<void> 
   });
 }
 
+/** Without a live Lease, the checks that wait on Fleet's controller would be off. */
+export async function renewLease(cluster: ControlPlane): Promise<void> {
+  const leases = "/apis/coordination.k8s.io/v1/namespaces/cattle-fleet-system/leases";
+  const name = "fleet-controller-leader-election-shard";
+  await cluster.send("DELETE", `${leases}/${name}`);
+  const spec = { renewTime: new Date().toISOString().replace("Z", "000Z"), leaseDurationSeconds: 86_400 };
+  await cluster.call("POST", leases, { metadata: { name }, spec });
+}
+
 /** A server that has just started answers 429 until its watch caches are full. */
 export async function untilWarm(cluster: ControlPlane): Promise<void> {
   const paths = [

@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
-import { BUNDLES, seed, untilWarm } from "./estate.ts";
+import { BUNDLES, renewLease, seed, untilWarm } from "./estate.ts";
 import { benchHealing } from "./healing.ts";
 import { reportAgainst } from "./measure.ts";
 import { benchReading, benchStartUp, type Scans } from "./reading.ts";
@@ -34,7 +34,7 @@ async function withEstate<T>(clusters: number, work: (cluster: ControlPlane) => 
     const seeded = join(cluster.folder, "seeded");
     if (!existsSync(seeded)) await seed(cluster, clusters);
     writeFileSync(seeded, "");
-    await untilWarm(cluster);
+    await Promise.all([renewLease(cluster), untilWarm(cluster)]);
     return await work(cluster);
   } finally {
     await cluster.stop({ keepsData: Boolean(folder) });

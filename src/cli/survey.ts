@@ -17,6 +17,7 @@ import { ClusterReader, isInstalled, type Reader } from "../snapshot/reader.ts";
 import { Snapshot } from "../snapshot/snapshot.ts";
 import { parseDuration } from "../support/duration.ts";
 import { UserError } from "../support/errors.ts";
+import { collectGarbage } from "../support/memory.ts";
 import { count } from "../support/words.ts";
 import { SYSTEMS } from "../systems/index.ts";
 import { observe } from "../watch/observe.ts";
@@ -132,6 +133,7 @@ async function examineAll({ reader, origin, circumstances, linger }: Setting): P
     if (!scope || !(await isInstalled(reader, system.markers))) return [];
     const collector = new Collector(reader, new Snapshot(origin));
     await system.collect(collector, scope, circumstances.settings);
+    collectGarbage();
     await linger?.(system, collector.snapshot);
     const examination = new Examination(system, collector, { ...circumstances, scope });
     return [{ examination, diagnosis: await examination.diagnose() }];

@@ -5,6 +5,10 @@ export const MAX_NESTING = 200;
 /** No integer with fewer digits is above 2^53. */
 const UNSAFE_DIGITS = 16;
 
+const SHORT_STRING = 64;
+
+const LIST_START: Buffer = Buffer.from("[");
+const LIST_END: Buffer = Buffer.from("]");
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const OPEN_BRACE = 0x7b;
@@ -28,16 +32,21 @@ export class JsonSplitter {
   /** Where in the current chunk the bytes begin that have not been handed on yet. */
   private from = 0;
   private item: Buffer[] | undefined;
+  /** What stands between one item and the next one's metadata, learnt from the first. */
+  private seam: string | undefined;
   private readonly surroundings: string[] = [];
 
   constructor(
     private readonly itemDepth: number,
     private readonly onItem: (item: unknown) => void,
+    /** For long lists of Kubernetes objects: twice as fast, but integers above 2^53 may be rounded. */
+    private readonly takesShortcuts: boolean = false,
   ) {}
 
   push(chunk: Buffer): void {
     this.from = 0;
-    let at = this.inString ? this.skipString(chunk, 0) : 0;
+    let at = this.leap(chunk);
+    if (this.inString) at = this.skipString(chunk, at);
     while (at < chunk.length) {
       const byte = chunk[at++] as number;
       if (byte === QUOTE) at = this.skipString(chunk, at);
@@ -47,10 +56,33 @@ export class JsonSplitter {
     else this.keep(chunk, chunk.length);
   }
 
-  /** The text around the items, with `0` for each item of a list. Throws if the stream was cut short. */
+  /** The text around the items, with `0` for each run of items in a list. Throws if the stream was cut short. */
   end(): string {
     if (this.depth !== 0 || this.inString) throw new SyntaxError("the JSON ends in the middle of a value");
     return Buffer.from(this.surroundings.join(""), "latin1").toString();
+  }
+
+  /**
+   * Guesses where the chunk's last item starts, and parses all before it at once. From the start of an
+   * item, only a right guess gives valid JSON. Returns where scanning goes on.
+   */
+  private leap(chunk: Buffer): number {
+    const end = this.item && this.seam ? chunk.lastIndexOf(this.seam) + 1 : 0;
+    if (!this.item || end === 0) return 0;
+    let items: unknown[];
+    try {
+      items = JSON.parse(
+        Buffer.concat([LIST_START, ...this.item, chunk.subarray(0, end), LIST_END]).toString(),
+      );
+    } catch {
+      return 0;
+    }
+    for (const item of items) this.onItem(item);
+    this.leaveString(end);
+    this.item = undefined;
+    this.depth = this.itemDepth;
+    this.from = end;
+    return end;
   }
 
   private step(byte: number, chunk: Buffer, next: number): void {
@@ -62,20 +94,24 @@ export class JsonSplitter {
 
   /** Returns the position after the closing quote, or the chunk's end. */
   private skipString(chunk: Buffer, start: number): number {
-    let escaped = this.escaped;
-    let at = start;
-    this.inString = true;
-    while (at < chunk.length) {
-      const byte = chunk[at++];
-      if (escaped) escaped = false;
-      else if (byte === BACKSLASH) escaped = true;
-      else if (byte === QUOTE) {
-        this.inString = false;
-        break;
-      }
+    let at = this.escaped ? start + 1 : start;
+    // Most strings are short names. Most bytes are in the few long ones, which a native search crosses faster.
+    for (const end = Math.min(chunk.length, start + SHORT_STRING); at < end; at++) {
+      if (chunk[at] === BACKSLASH) at++;
+      else if (chunk[at] === QUOTE) return this.leaveString(at);
     }
-    this.escaped = escaped;
-    return at;
+    for (let quote = chunk.indexOf(QUOTE, at); quote >= 0; quote = chunk.indexOf(QUOTE, quote + 1)) {
+      if (!isEscaped(chunk, at, quote)) return this.leaveString(quote);
+    }
+    this.inString = true;
+    this.escaped = at > chunk.length || isEscaped(chunk, at, chunk.length);
+    return chunk.length;
+  }
+
+  private leaveString(quote: number): number {
+    this.inString = false;
+    this.escaped = false;
+    return quote + 1;
   }
 
   private open(chunk: Buffer, at: number): void {
@@ -97,6 +133,7 @@ export class JsonSplitter {
         : Buffer.concat([...this.item, chunk.subarray(this.from, end)]).toString();
     this.item = undefined;
     this.from = end;
+    if (this.takesShortcuts) this.seam ??= /^\{[^{]*"metadata":\{/.exec(text)?.[0].replace("{", "},{");
     this.onItem(this.parse(text));
   }
 
@@ -115,4 +152,11 @@ export class JsonSplitter {
     if (this.itemDepth > 0 || /[^ \t\r\n]/.test(text)) this.surroundings.push(text);
     this.from = end;
   }
+}
+
+/** Whether an odd number of backslashes, none before `from`, leads up to this position. */
+function isEscaped(chunk: Buffer, from: number, position: number): boolean {
+  let first = position;
+  while (first > from && chunk[first - 1] === BACKSLASH) first--;
+  return (position - first) % 2 === 1;
 }

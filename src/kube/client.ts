@@ -19,6 +19,8 @@ export type Query = {
   fieldSelector?: string;
   /** Leaves out everything but `metadata`, on the server. */
   metadataOnly?: boolean;
+  /** Parses faster, and may round integers above 2^53. */
+  isBulk?: boolean;
 };
 
 export type ListOptions<T> = {
@@ -81,7 +83,7 @@ export class KubeClient {
     const accept = query.metadataOnly ? metadataType("PartialObjectMetadataList") : undefined;
     const readPage = (parameters: Parameters): Promise<Page<T>> => {
       const path = queryPath(resource, query, parameters);
-      return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce);
+      return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce, query.isBulk);
     };
     return this.retrying(async () => {
       // The watch cache ignores `limit`, and a server that has none would page without it.
@@ -141,9 +143,13 @@ export class KubeClient {
     return object;
   }
 
-  private async page<T>(request: Request, reduce: (object: KubeObject) => T): Promise<Page<T>> {
+  private async page<T>(
+    request: Request,
+    reduce: (object: KubeObject) => T,
+    isBulk?: boolean,
+  ): Promise<Page<T>> {
     const items: T[] = [];
-    const { metadata } = await this.split(request, 2, (item) => items.push(reduce(item)));
+    const { metadata } = await this.split(request, 2, (item) => items.push(reduce(item)), isBulk);
     if (metadata?.resourceVersion === undefined) throw this.transport.malformed();
     return { items, resourceVersion: metadata.resourceVersion, next: metadata.continue };
   }
@@ -153,8 +159,9 @@ export class KubeClient {
     request: Request,
     depth: number,
     onItem: (item: KubeObject) => void,
+    isBulk?: boolean,
   ): Promise<{ metadata?: { resourceVersion?: string; continue?: string } }> {
-    const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject));
+    const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
     try {
       for await (const chunk of this.transport.stream(request)) splitter.push(chunk);
       return JSON.parse(splitter.end() || "{}") ?? {};

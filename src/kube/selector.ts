@@ -5,11 +5,12 @@ export type LabelSelector = V1LabelSelector;
 type Labels = Readonly<Record<string, string>>;
 
 /** As in Kubernetes: every requirement must hold, so an empty selector matches everything. */
-export function matchesSelector(selector: LabelSelector, labels: Labels = {}): boolean {
-  return (
-    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
-    (selector.matchExpressions ?? []).every((requirement) => meets(requirement, labels))
-  );
+export function matchesSelector(
+  { matchLabels, matchExpressions }: LabelSelector,
+  labels: Labels = {},
+): boolean {
+  for (const key in matchLabels) if (labels[key] !== matchLabels[key]) return false;
+  return matchExpressions?.every((requirement) => meets(requirement, labels)) ?? true;
 }
 
 function meets({ key, operator, values = [] }: V1LabelSelectorRequirement, labels: Labels): boolean {

@@ -1,6 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest, type RequestOptions } from "node:https";
-import { pipeline, type Readable } from "node:stream";
+import { pipeline, type Readable, Transform } from "node:stream";
 import { createGunzip } from "node:zlib";
 import type { V1Status } from "@kubernetes/client-node";
 import type { Clock } from "../support/clock.ts";
@@ -23,6 +23,8 @@ export type Request = {
 const MAX_THROTTLED_RETRIES = 10;
 /** The server ends any request but a watch after 60 s, so a longer silence means that the path is dead. */
 const SILENCE_LIMIT_MS: number = 90 * SECOND;
+
+const BATCH_BYTES: number = 128 * 1024;
 
 /** Sends single requests, with what kubectl does beneath each: renewal on 401, and waiting out a 429. */
 export class Transport {
@@ -156,5 +158,23 @@ export class Transport {
 function decoded(response: IncomingMessage): Readable {
   if (response.headers["content-encoding"] !== "gzip") return response;
   // An error reaches whoever reads the result, so the callback has nothing to do.
-  return pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => {});
+  return pipeline(response, batcher(), createGunzip({ chunkSize: BATCH_BYTES }), () => {});
+}
+
+/** The server flushes every kilobyte or so, and each piece would cost zlib a trip to another thread. */
+function batcher(): Transform {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  const take = (): Buffer => {
+    size = 0;
+    return Buffer.concat(pieces.splice(0));
+  };
+  return new Transform({
+    transform(piece: Buffer, _encoding, done): void {
+      pieces.push(piece);
+      size += piece.length;
+      done(null, size >= BATCH_BYTES ? take() : undefined);
+    },
+    flush: (done): void => done(null, take()),
+  });
 }

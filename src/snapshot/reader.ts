@@ -22,6 +22,7 @@ export function queryOf(source: Source, narrowing: Query = {}): Query {
     labelSelector: both(source.labelSelector, narrowing.labelSelector),
     fieldSelector: both(source.fieldSelector, narrowing.fieldSelector),
     metadataOnly: source.metadataOnly,
+    isBulk: source.isBulk,
   };
 }
 

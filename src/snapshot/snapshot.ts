@@ -44,6 +44,11 @@ export class Snapshot {
     return this.base ? members.filter((object) => source.groupBy?.(object) === key) : members;
   }
 
+  /** Every key that `groupBy` gives, and perhaps some whose group has since emptied. */
+  groupKeys(source: Source): string[] {
+    return [...(this.base?.groupKeys(source) ?? []), ...this.table(source).groups.keys()];
+  }
+
   /** Of an `observed` source: each object that has had this name, oldest first, the present one too. */
   history<T extends KubeObject>(source: Source<T>, name: Name): T[] {
     const own = this.table(source).history.get(idOf(name)) as T[] | undefined;
@@ -110,13 +115,12 @@ export class Snapshot {
 
   private set(source: Source, id: string, entry: Entry | undefined): void {
     const { entries, groups } = this.table(source);
-    const [oldKey, newKey] = [entries.get(id), entry].map((object) =>
-      typeof object === "object" ? source.groupBy?.(object) : undefined,
-    );
+    const oldKey = groupKeyOf(source, entries.get(id));
+    const newKey = groupKeyOf(source, entry);
     if (entry) entries.set(id, entry);
     else entries.delete(id);
     if (oldKey === newKey) return;
-    if (newKey !== undefined) groups.set(newKey, (groups.get(newKey) ?? new Set<string>()).add(id));
+    if (newKey !== undefined) groups.getOrInsertComputed(newKey, () => new Set()).add(id);
     if (oldKey === undefined) return;
     groups.get(oldKey)?.delete(id);
     if (groups.get(oldKey)?.size === 0) groups.delete(oldKey);
@@ -135,8 +139,12 @@ export class Snapshot {
   }
 
   private table(source: Source): Table {
-    const table = this.tables.get(source) ?? new Table();
-    this.tables.set(source, table);
-    return table;
+    return this.tables.getOrInsertComputed(source, newTable);
   }
+}
+
+const newTable = (): Table => new Table();
+
+function groupKeyOf(source: Source, entry: Entry | undefined): string | undefined {
+  return typeof entry === "object" ? source.groupBy?.(entry) : undefined;
 }

@@ -10,6 +10,8 @@ export type Source<T extends KubeObject = KubeObject> = {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
+  /** It can have tens of thousands of objects, and no integer in them needs more than a float64. */
+  isBulk?: boolean;
   /** Failing to read it makes the exit code 2. Otherwise it only adds detail. */
   essential: boolean;
   /** Only ever read by name, so watch mode neither watches it nor needs the right to. */

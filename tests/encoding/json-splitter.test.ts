@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { JsonSplitter } from "../../src/encoding/json-splitter.ts";
 
 const SEEDED = { seed: 1, numRuns: 300 };
-const tricky = fc.string({ unit: fc.constantFrom(...'"\\{}[],: \né😀') });
+const tricky = fc.string({ unit: fc.constantFrom(...'"\\{}[],: \né😀', "long".repeat(20)) });
 const objects = fc.array(
   fc.dictionary(
     tricky,
@@ -11,11 +11,18 @@ const objects = fc.array(
     { noNullPrototype: true },
   ),
 );
-const chunkSizes = fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1 });
+const chunkSizes = fc.array(fc.oneof(fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 400 })), {
+  minLength: 1,
+});
 
-function split(text: string | Buffer, depth: number, sizes = [Number.POSITIVE_INFINITY]) {
+function split(
+  text: string | Buffer,
+  depth: number,
+  sizes = [Number.POSITIVE_INFINITY],
+  takesShortcuts = false,
+) {
   const items = [];
-  const splitter = new JsonSplitter(depth, (item) => items.push(item));
+  const splitter = new JsonSplitter(depth, (item) => items.push(item), takesShortcuts);
   const bytes = Buffer.from(text);
   for (let at = 0, turn = 0; at < bytes.length; at += sizes[turn++ % sizes.length]) {
     splitter.push(bytes.subarray(at, at + sizes[turn % sizes.length]));
@@ -38,6 +45,21 @@ test("a list gives its items and keeps its metadata, wherever the chunks are cut
     expect(JSON.parse(result.rest).metadata.continue).toBe(token);
   };
   fc.assert(fc.property(objects, chunkSizes, tricky, holds), SEEDED);
+});
+
+test("shortcuts give the same items, even where objects hold what looks like the start of one", () => {
+  const object = fc.record(
+    {
+      metadata: fc.record({ name: tricky }),
+      nested: fc.array(fc.constant({ metadata: {} }), { maxLength: 2 }),
+    },
+    { noNullPrototype: true },
+  );
+  const holds = (items, sizes) => {
+    const result = split(JSON.stringify({ items, metadata: { resourceVersion: "7" } }), 2, sizes, true);
+    expect([result.items, JSON.parse(result.rest).metadata]).toEqual([items, { resourceVersion: "7" }]);
+  };
+  fc.assert(fc.property(fc.array(object, { size: "medium" }), chunkSizes, holds), SEEDED);
 });
 
 test("a list that is cut off at any byte is an error", () => {

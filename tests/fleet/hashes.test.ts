@@ -5,23 +5,24 @@ import { renderValues } from "../../src/systems/fleet/values/render.ts";
 import { renderTemplate, TemplateError } from "../../src/systems/fleet/values/template.ts";
 import VECTORS from "../fixtures/fleet/options-hash-vectors.json";
 import { sha256 } from "../support/fleet.ts";
+import { base64 } from "../support/objects.ts";
 
 describe("the options hash", () => {
   test.each(VECTORS)("equals that of Fleet $release's own function", ({ options, values, optionsHash }) => {
     const encodings = new OptionsEncodings(options);
-    expect(encodings.proves(Buffer.from(values), optionsHash)).toBe(true);
-    expect(encodings.proves(Buffer.from(`${values} `), optionsHash)).toBe(false);
+    expect(encodings.proves(base64(values), optionsHash)).toBe(true);
+    expect(encodings.proves(base64(`${values} `), optionsHash)).toBe(false);
   });
 
   test("takes no values to be absent or an empty map", () => {
     const encodings = new OptionsEncodings({ helm: {} });
     for (const hashed of ['{"helm":{}}\n', '{"helm":{"values":{}}}\n'])
-      expect(encodings.proves(Buffer.from(""), sha256(hashed))).toBe(true);
+      expect(encodings.proves(base64(""), sha256(hashed))).toBe(true);
   });
 
   test("takes v0.10's empty namespace maps", () => {
     const hashed = '{"ignore":{},"namespaceLabels":{}}\n';
-    expect(new OptionsEncodings({ namespaceLabels: {} }).proves(Buffer.from(""), sha256(hashed))).toBe(true);
+    expect(new OptionsEncodings({ namespaceLabels: {} }).proves(base64(""), sha256(hashed))).toBe(true);
   });
 });
 

@@ -48,7 +48,8 @@ export function collectDetails(
   return collector.refresh([
     ...bundles.map(({ metadata }) => addressOf(sources.LEASES, leaseNameOf(metadata.labels?.[LABEL.shard]))),
     ...deployments
-      .flatMap((deployment) => contentAwaitedBy(deployment) ?? [])
+      .map(contentAwaitedBy)
+      .filter((name) => name !== undefined)
       .map((name) => addressOf(sources.CONTENTS, name)),
     ...deployments.flatMap(mappedWorkspace),
   ]);

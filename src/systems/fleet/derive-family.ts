@@ -1,7 +1,7 @@
 // The facts of one Bundle and its BundleDeployments.
 import { NUDGE_ANNOTATION } from "../../doctor/repair.ts";
 import type { Recall } from "../../doctor/system.ts";
-import { idOf, type Name, refOf } from "../../kube/objects.ts";
+import { idOf, type ManagedFields, type Name, refOf } from "../../kube/objects.ts";
 import { latest } from "../../snapshot/metadata.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import type { BundleFacts, DeploymentFacts, Family, Presence, ValuesFacts } from "./facts.ts";
@@ -20,7 +20,7 @@ import {
 } from "./objects.ts";
 import { rolloutLimits } from "./partitions.ts";
 import { BUNDLES, CLUSTERS, CONTENTS, DEPLOYMENTS, LEASES, OPTIONS_SECRETS } from "./sources.ts";
-import { isTarget, type Member } from "./targeting.ts";
+import { type Member, type Targeting, targetingOf } from "./targeting.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
@@ -47,12 +47,15 @@ export function deriveFamily(ground: Ground, name: Name): Family {
   const pairs = deployments.map((deployment) => pairOf(ground, deployment, error));
   const pool = new CandidatePool(snapshot, recall, bundle, deployments);
   const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
+  const isTarget = bundle && targetingOf(snapshot, bundle);
   return {
     key,
     ref: refOf(BUNDLE.kind, name),
     state: name.namespace ? presenceOf(snapshot, BUNDLES, name) : "unread",
     bundle: bundle && bundleFacts(ground, bundle, pool),
-    deployments: pairs.map((pair) => deploymentFacts(ground, bundle, pair.deployment, assessor.assess(pair))),
+    deployments: pairs.map((pair) =>
+      deploymentFacts(ground, isTarget, pair.deployment, assessor.assess(pair)),
+    ),
   };
 }
 
@@ -78,8 +81,7 @@ function bundleFacts(
   const { metadata, spec, status } = bundle;
   const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
   const lease = snapshot.get(LEASES, leaseName)?.spec;
-  const targets = (): Member[] =>
-    [...members.values()].filter((member) => isTarget(snapshot, bundle, member));
+  const targets = (): Member[] => [...members.values()].filter(targetingOf(snapshot, bundle));
   const isObserved = (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
   const hasWorkLeft = status.partitions
     ?.slice(1)
@@ -110,22 +112,33 @@ function bundleFacts(
 
 function deploymentFacts(
   ground: Ground,
-  bundle: Bundle | undefined,
+  isTarget: Targeting | undefined,
   deployment: BundleDeployment,
   values: ValuesFacts,
 ): DeploymentFacts {
   const { snapshot, members } = ground;
   const { metadata, spec, status } = deployment;
   const clusterName = clusterNameOf(deployment);
-  const cluster = clusterName && idOf(clusterName);
-  const member = members.get(cluster ?? "");
-  const clusterState = clusterName ? presenceOf(snapshot, CLUSTERS, clusterName) : "unread";
-  const statusWrites = metadata.managedFields?.filter(({ subresource }) => subresource) ?? [];
+  const member = clusterName && members.get(idOf(clusterName));
+  const cluster = member?.id ?? (clusterName && idOf(clusterName));
+  const clusterState = member
+    ? "present"
+    : clusterName && snapshot.isAbsent(CLUSTERS, clusterName)
+      ? "absent"
+      : "unread";
+  const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
   return {
-    ...objectFacts(BUNDLE_DEPLOYMENT.kind, deployment),
+    // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
+    ref: own.ref,
+    labels: own.labels,
+    lastWrite: own.lastWrite,
+    changedAt: own.changedAt,
+    repairedAt: own.repairedAt,
+    deletingSince: own.deletingSince,
+    finalizers: own.finalizers,
     cluster,
     clusterState,
-    isTarget: clusterState === "absent" ? false : bundle && member && isTarget(snapshot, bundle, member),
+    isTarget: clusterState === "absent" ? false : member && isTarget?.(member),
     generation: metadata.generation,
     id: spec.deploymentID,
     stagedId: spec.stagedDeploymentID,
@@ -138,13 +151,22 @@ function deploymentFacts(
     isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
     isRedeployDue:
       !status.appliedDeploymentID && metadata.annotations?.[NUDGE_ANNOTATION]?.startsWith(REDEPLOY_NUDGE),
-    reportedAt: latest(metadata.creationTimestamp, ...statusWrites.map(({ time }) => time)),
+    reportedAt:
+      metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
+      metadata.creationTimestamp,
     error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
     content: contentState(snapshot, deployment),
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
   };
+}
+
+function laterStatusWrite(
+  since: string | undefined,
+  { subresource, time }: ManagedFields,
+): string | undefined {
+  return subresource ? latest(since, time) : since;
 }
 
 function contentState(snapshot: Snapshot, deployment: BundleDeployment): Presence | "deleting" | undefined {

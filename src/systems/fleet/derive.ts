@@ -7,7 +7,6 @@ import { deriveFamily, type Ground } from "./derive-family.ts";
 import type { ClusterFacts, Family, FleetFacts, GitRepoFacts, StraySecretFacts } from "./facts.ts";
 import { objectFacts } from "./object-facts.ts";
 import {
-  bundleNameOf,
   CLUSTER,
   type Cluster,
   GIT_REPO,
@@ -39,18 +38,19 @@ export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetF
     snapshot,
     recall,
     isKnownRelease: KNOWN_RELEASE.test(release ?? ""),
-    members: new Map(clusters.map((cluster) => [idOf(cluster.metadata), memberOf(snapshot, cluster)])),
+    members: new Map(
+      clusters.map((cluster) => memberOf(snapshot, cluster)).map((member) => [member.id, member]),
+    ),
     showsOptionsSecrets:
       !isDump || snapshot.list(OPTIONS_SECRETS).some(({ type }) => type === OPTIONS_SECRET_TYPE),
   };
   const families = (key === undefined ? bundleNames(snapshot) : [parseId(key)]).map((name) =>
     deriveFamily(ground, name),
   );
-  const namespaces = new Set(
-    families.flatMap(({ deployments }) => deployments.map(({ ref }) => ref.namespace ?? "")),
-  );
   const isWhole = (namespace?: string): boolean =>
     key === undefined && snapshot.wasListed(DEPLOYMENTS, namespace);
+  const namespacesOf = ({ deployments }: Family): string[] =>
+    deployments.map(({ ref }) => ref.namespace ?? "");
   return {
     isDump,
     isComplete: !snapshot.gaps.some((gap) => gap.essential),
@@ -60,7 +60,7 @@ export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetF
     gitRepos: snapshot.list(GIT_REPOS).map(gitRepoFacts),
     helmOps: snapshot.list(HELM_OPS).map((helmOp) => objectFacts(HELM_OP.kind, helmOp)),
     straySecrets: key === undefined ? straySecrets(snapshot) : [],
-    wholeNamespaces: isWhole() ? null : [...namespaces].filter(isWhole),
+    wholeNamespaces: isWhole() ? null : [...new Set(families.flatMap(namespacesOf))].filter(isWhole),
   };
 }
 
@@ -76,8 +76,7 @@ export function deriveAlone(snapshot: Snapshot, name: Name): Family {
 
 function bundleNames(snapshot: Snapshot): Name[] {
   const ofBundles = snapshot.list(BUNDLES).map(({ metadata }) => idOf(metadata));
-  const ofDeployments = snapshot.list(DEPLOYMENTS).map((deployment) => idOf(bundleNameOf(deployment)));
-  return [...new Set([...ofBundles, ...ofDeployments])].sort().map(parseId);
+  return [...new Set([...ofBundles, ...snapshot.groupKeys(DEPLOYMENTS)])].sort().map(parseId);
 }
 
 function clusterFacts(cluster: Cluster): ClusterFacts {

@@ -50,7 +50,7 @@ export type ValuesFacts = {
   secret: SecretFacts;
   hasLiveValues: boolean;
   proof: Proof;
-  /** The options hash of the live values as they are. */
+  /** The options hash of live values that do not prove. */
   optionsHash?: string;
   /** Absent where nothing proves. */
   source?: ValuesSource;

@@ -21,7 +21,8 @@ export function deploymentRows(deployment: DeploymentFacts): HashRow[] {
   if (!id) return valuesHashRows(deployment);
   const { proof, optionsHash } = values;
   const verdict = ({ proven: "match", refuted: "mismatch" } as const)[proof as string] ?? "unknown";
-  const computed = optionsHash ? `${splitId(id).content}:${optionsHash}` : null;
+  const different = optionsHash ? `${splitId(id).content}:${optionsHash}` : null;
+  const computed = proof === "proven" ? id : different;
   return [
     ...valuesHashRows(deployment),
     { object, field: "deploymentID", recorded: id, computed, verdict, note: ID_NOTES[proof] },

@@ -1,5 +1,4 @@
 // A rollout strategy's limits: internal/cmd/controller/target/rollout.go and status.go.
-import { idOf } from "../../kube/objects.ts";
 import type { Limit, RolloutStrategy } from "./objects.ts";
 import { type Member, matches } from "./targeting.ts";
 
@@ -22,7 +21,7 @@ export function rolloutLimits(
   const partition = (name: string, inside: Member[], own?: Limit): Partition => ({
     name,
     maxUnavailable: limit(inside.length, own ?? strategy.maxUnavailable ?? "100%"),
-    clusters: inside.map(({ cluster }) => idOf(cluster.metadata)),
+    clusters: inside.map(({ id }) => id),
   });
   const partitions = strategy.partitions?.length
     ? strategy.partitions.map((entry) =>

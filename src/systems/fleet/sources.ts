@@ -62,18 +62,20 @@ function source<T extends KubeObject>(
 }
 
 function slimSecret(object: KubeObject): TracedSecret {
-  const { type, data } = object as Secret;
-  const entries = Object.entries(data ?? {}).map(([key, value]) => [key, internValues(value ?? "")]);
-  return {
-    metadata: slimMetadata(object),
-    type,
-    data: Object.fromEntries(entries),
-    trace: traceStringData(object),
-  };
+  const { type, data = {} } = object as Secret;
+  const trace = traceStringData(object);
+  let previous = "";
+  for (const key in data) {
+    // The two halves are mostly equal, and comparing them is quicker than looking each up.
+    if (data[key] !== previous) previous = internValues(data[key] ?? "");
+    data[key] = previous;
+  }
+  return { metadata: slimMetadata(object), type: type && internValues(type), data, trace };
 }
 
 export const OPTIONS_SECRETS: Source<TracedSecret> = source(SECRET, {
   essential: true,
+  isBulk: true,
   fieldSelector: `type=${OPTIONS_SECRET_TYPE}`,
   slim: slimSecret,
 });
@@ -110,6 +112,7 @@ export const BUNDLES: Source<Bundle> = source(BUNDLE, {
 
 export const DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
   essential: true,
+  isBulk: true,
   groupBy: (deployment: BundleDeployment): string => idOf(bundleNameOf(deployment)),
   slim(object: KubeObject): BundleDeployment {
     const { spec, status } = object as Partial<BundleDeployment>;

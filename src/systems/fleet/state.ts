@@ -157,13 +157,15 @@ export function labelDrift(
 ): [DeploymentFacts, string[]][] {
   const wanted = exported(bundle.labels, ["fleet.cattle.io/"]);
   const wantedKeys = Object.keys(wanted).filter((key) => !OWN_LABELS.has(key));
-  return deployments.flatMap((deployment): [DeploymentFacts, string[]][] => {
-    const { labels = {}, isTarget, deletingSince } = deployment;
-    if (isTarget === false || deletingSince) return [];
-    const extra = Object.keys(labels).filter(
-      (key) => !key.includes("cattle.io/") && !Object.hasOwn(wanted, key),
-    );
-    const keys = [...wantedKeys.filter((key) => labels[key] !== wanted[key]), ...extra];
-    return keys.length > 0 ? [[deployment, keys.sort()]] : [];
-  });
+  const differences = ({ labels = {} }: DeploymentFacts): string[] => {
+    const keys = wantedKeys.filter((key) => labels[key] !== wanted[key]);
+    for (const key in labels) if (!key.includes("cattle.io/") && !Object.hasOwn(wanted, key)) keys.push(key);
+    return keys;
+  };
+  return deployments
+    .filter(
+      (deployment) =>
+        deployment.isTarget !== false && !deployment.deletingSince && differences(deployment).length > 0,
+    )
+    .map((deployment) => [deployment, differences(deployment).sort()]);
 }

@@ -1,5 +1,5 @@
 // Which clusters a Bundle goes to: internal/cmd/controller/target/matcher and builder.go.
-import type { KubeObject } from "../../kube/objects.ts";
+import { idOf, type KubeObject } from "../../kube/objects.ts";
 import { matchesSelector } from "../../kube/selector.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import type { Bundle, BundleTarget, Cluster, ClusterMatcher } from "./objects.ts";
@@ -8,18 +8,20 @@ import { CLUSTER_GROUPS, MAPPINGS, NAMESPACES } from "./sources.ts";
 const DISPLAY_NAME_LABEL = "management.cattle.io/cluster-display-name";
 
 /** A Cluster with the ClusterGroups that it is in. */
-export type Member = { cluster: Cluster; groups: KubeObject[] };
+export type Member = { id: string; cluster: Cluster; groups: KubeObject[] };
 
 export function memberOf(snapshot: Snapshot, cluster: Cluster): Member {
   const groups = snapshot
     .group(CLUSTER_GROUPS, cluster.metadata.namespace ?? "")
     .filter(({ spec }) => spec.selector && matchesSelector(spec.selector, cluster.metadata.labels));
-  return { cluster, groups };
+  return { id: idOf(cluster.metadata), cluster, groups };
 }
 
-/** Whether any one of the cluster's groups, or none if it has none, satisfies the test. */
-function inSomeGroup({ groups }: Member, test: (group?: KubeObject) => boolean): boolean {
-  return groups.length === 0 ? test() : groups.some(test);
+const NO_GROUP: undefined[] = [undefined];
+
+/** Fleet tries a matcher with each of the cluster's groups, or once with none. */
+function groupsOrNone({ groups }: Member): (KubeObject | undefined)[] {
+  return groups.length === 0 ? NO_GROUP : groups;
 }
 
 function matchesVia(matcher: ClusterMatcher, { metadata }: Cluster, group?: KubeObject): boolean {
@@ -36,7 +38,7 @@ function matchesVia(matcher: ClusterMatcher, { metadata }: Cluster, group?: Kube
 }
 
 export function matches(matcher: ClusterMatcher, member: Member): boolean {
-  return inSomeGroup(member, (group) => matchesVia(matcher, member.cluster, group));
+  return groupsOrNone(member).some((group) => matchesVia(matcher, member.cluster, group));
 }
 
 /** The entries whose options Fleet merges over the Bundle's, in order. */
@@ -60,29 +62,42 @@ function splitTargets({
   return [targets.slice(0, customizations), targets.slice(customizations)];
 }
 
-/** Undefined where something that decides it was not read. */
-export function isTarget(snapshot: Snapshot, bundle: Bundle, member: Member): boolean | undefined {
+/** Whether a cluster is a target. Undefined where something that decides it was not read. */
+export type Targeting = (member: Member) => boolean | undefined;
+
+export function targetingOf(snapshot: Snapshot, bundle: Bundle): Targeting {
   const { targets = [], targetRestrictions = [] } = bundle.spec;
+  const [, ownTargets] = splitTargets(bundle.spec);
+  const usesGroups = [...targets, ...targetRestrictions].some(
+    ({ clusterGroup, clusterGroupSelector }) => clusterGroup || clusterGroupSelector,
+  );
+  const excludesSome = targets.some(({ doNotDeploy }) => doNotDeploy);
+  return (member: Member): boolean | undefined => {
+    const workspace = member.cluster.metadata.namespace ?? "";
+    const isReached = workspace === bundle.metadata.namespace || isMapped(snapshot, bundle, workspace);
+    if (!isReached) return isReached;
+    if (usesGroups && !snapshot.wasListed(CLUSTER_GROUPS, workspace)) return undefined;
+    const target = firstAdmitting(ownTargets, targetRestrictions, member);
+    if (!target || target.doNotDeploy) return false;
+    return !excludesSome || !appliedTargets(bundle, member).some(({ doNotDeploy }) => doNotDeploy);
+  };
+}
+
+/** A target and a restriction must match through the same group. */
+function firstAdmitting(
+  targets: BundleTarget[],
+  restrictions: ClusterMatcher[],
+  member: Member,
+): BundleTarget | undefined {
   const { cluster } = member;
-  const workspace = cluster.metadata.namespace ?? "";
-  const isReached = workspace === bundle.metadata.namespace || isMapped(snapshot, bundle, workspace);
-  if (!isReached) return isReached;
-  const usesGroups = (matcher: ClusterMatcher): boolean =>
-    Boolean(matcher.clusterGroup || matcher.clusterGroupSelector);
-  if (!snapshot.wasListed(CLUSTER_GROUPS, workspace) && [...targets, ...targetRestrictions].some(usesGroups))
-    return undefined;
-  const isAdmitted = (target: BundleTarget, group?: KubeObject): boolean =>
-    matchesVia(target, cluster, group) &&
-    (targetRestrictions.length === 0 ||
-      targetRestrictions.some((limit) => matchesVia(limit, cluster, group)));
-  const target = splitTargets(bundle.spec)[1].find((entry) =>
-    inSomeGroup(member, (group) => isAdmitted(entry, group)),
-  );
-  if (!target || target.doNotDeploy) return false;
-  return (
-    !targets.some((entry) => entry.doNotDeploy) ||
-    !appliedTargets(bundle, member).some((entry) => entry.doNotDeploy)
-  );
+  for (const target of targets) {
+    for (const group of groupsOrNone(member)) {
+      if (!matchesVia(target, cluster, group)) continue;
+      if (restrictions.length === 0 || restrictions.some((limit) => matchesVia(limit, cluster, group)))
+        return target;
+    }
+  }
+  return undefined;
 }
 
 function isMapped(snapshot: Snapshot, { metadata }: Bundle, workspace: string): boolean | undefined {

@@ -39,7 +39,9 @@ function traceAnnotation(
 }
 
 function traceServerSideApply(secret: Secret): StringDataTrace | undefined {
-  const appliers = ownersOf(secret.metadata, "stringData").filter((entry) => entry.operation === "Apply");
+  const appliers = (secret.metadata.managedFields ?? []).filter(
+    ({ operation, fieldsV1 }) => operation === "Apply" && fieldsV1?.["f:stringData"],
+  );
   if (appliers.length === 0) return undefined;
   const keys = [...new Set(appliers.flatMap((entry) => ownedKeys(entry, "stringData")))].sort();
   const manager = appliers[0]?.manager;

@@ -26,7 +26,7 @@ export function check(evidence: FleetEvidence): Finding[] {
 }
 
 function checkStringData({ key, bundle, deployments }: Family): Finding[] {
-  const owners = bundle ? [bundle, ...deployments] : deployments;
+  const owners = [...(bundle ? [bundle] : []), ...deployments.filter(({ values }) => values.secret.trace)];
   return owners.flatMap(({ ref, values: { secret } }) =>
     secret.trace ? stringDataFinding(ref, secret.trace, key) : [],
   );

@@ -6,11 +6,12 @@ import type { DeploymentFacts, FleetFacts } from "../facts.ts";
 import type { DeployedResource } from "../objects.ts";
 import { DEPLOYMENTS } from "../sources.ts";
 
-type Claim = { deployment: DeploymentFacts; group?: string; wasRefused: boolean };
+type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
 type Dispute = { objects: Set<string>; rivals: Set<DeploymentFacts>; wasRefused: boolean };
 
 /** Deployments share their lists of resources, so each list is described once. */
-const described: WeakMap<DeployedResource[], [string, string][]> = new WeakMap();
+const described: WeakMap<DeployedResource[], Omit<Claim, "deployment">[]> = new WeakMap();
+const NONE: DeployedResource[] = [];
 
 export function describeResource({ kind = "", namespace, name = "" }: DeployedResource): string {
   return describeRef(refOf(kind, { namespace, name }));
@@ -30,8 +31,8 @@ export function checkOverlaps({ families }: FleetFacts): Finding[] {
 
 function disputesAmong(deployments: DeploymentFacts[]): Map<DeploymentFacts, Dispute> {
   const disputes = new Map<DeploymentFacts, Dispute>();
-  for (const [object, claims] of claimsOf(deployments)) {
-    for (const { deployment, group } of claims.length > 1 ? claims : []) {
+  for (const [object, claims] of contestedAmong(deployments)) {
+    for (const { deployment, group } of claims) {
       // Helm's refusal names no API group, so it counts against the object of any.
       const rivals = claims.filter(
         (other) => other.deployment !== deployment && (other.group ?? group) === (group ?? other.group),
@@ -51,21 +52,35 @@ function disputesAmong(deployments: DeploymentFacts[]): Map<DeploymentFacts, Dis
   return disputes;
 }
 
-function claimsOf(deployments: DeploymentFacts[]): Map<string, Claim[]> {
-  const claims = new Map<string, Claim[]>();
-  const add = (object: string, claim: Claim): void => {
-    if (!claims.get(object)?.push(claim)) claims.set(object, [claim]);
-  };
+/** The claims on each object that more than one claim names. */
+function contestedAmong(deployments: DeploymentFacts[]): Map<string, Claim[]> {
+  const seen = new Set<string>();
+  const contested = new Map<string, Claim[]>();
   for (const deployment of deployments) {
-    const { resources = [], error } = deployment;
-    const objects =
-      described.get(resources) ??
-      resources.map((resource) => [describeResource(resource), groupOf(resource.apiVersion ?? "")]);
-    described.set(resources, objects);
-    for (const [object, group] of objects) add(object, { deployment, group, wasRefused: false });
-    if (error?.claimed) add(describeResource(error.claimed), { deployment, wasRefused: true });
+    for (const { object } of claimsOf(deployment)) {
+      if (seen.has(object)) contested.set(object, []);
+      seen.add(object);
+    }
   }
-  return claims;
+  for (const deployment of contested.size > 0 ? deployments : []) {
+    for (const claim of claimsOf(deployment)) contested.get(claim.object)?.push({ ...claim, deployment });
+  }
+  return contested;
+}
+
+function claimsOf({ resources = NONE, error }: DeploymentFacts): Omit<Claim, "deployment">[] {
+  const installed = described.getOrInsertComputed(resources, claimsOnInstalled);
+  return error?.claimed
+    ? [...installed, { object: describeResource(error.claimed), wasRefused: true }]
+    : installed;
+}
+
+function claimsOnInstalled(resources: DeployedResource[]): Omit<Claim, "deployment">[] {
+  return resources.map((resource) => ({
+    object: describeResource(resource),
+    group: groupOf(resource.apiVersion ?? ""),
+    wasRefused: false,
+  }));
 }
 
 function overlapFinding([deployment, dispute]: [DeploymentFacts, Dispute]): Finding {

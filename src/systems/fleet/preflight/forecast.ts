@@ -8,7 +8,7 @@ import { Walk } from "../collect.ts";
 import { releaseOf } from "../derive.ts";
 import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
 import { CLUSTERS, CONTROLLER, CONTROLLER_NAME, DEPLOYMENTS } from "../sources.ts";
-import { isTarget, memberOf } from "../targeting.ts";
+import { memberOf, targetingOf } from "../targeting.ts";
 import { isUnchanged } from "./compare.ts";
 import { type Overlap, overwritesOf, type Party, unnoticedOverlaps } from "./overlaps.ts";
 import { declaredIn, type Identity } from "./resources.ts";
@@ -102,9 +102,10 @@ function outcomeOf(snapshot: Snapshot, { bundle }: Party): Omit<BundleForecast, 
   if (live.spec.helmOpOptions)
     return { ...plain, verdict: "refused", reason: "a HelmOp's Bundle of this name already exists" };
   const owner = live.metadata.labels?.[LABEL.repo];
+  const isTarget = targetingOf(snapshot, bundle);
   const isDropped = (deployment: BundleDeployment): boolean => {
     const cluster = snapshot.get(CLUSTERS, clusterNameOf(deployment) ?? { name: "" });
-    return cluster !== undefined && isTarget(snapshot, bundle, memberOf(snapshot, cluster)) === false;
+    return cluster !== undefined && isTarget(memberOf(snapshot, cluster)) === false;
   };
   return {
     ...plain,
@@ -128,12 +129,13 @@ function liveParty(snapshot: Snapshot, bundle: Bundle): Party {
 function incomingParty(snapshot: Snapshot, bundle: Bundle): Party {
   const targets = snapshot
     .list(CLUSTERS)
-    .filter((cluster) => isTarget(snapshot, bundle, memberOf(snapshot, cluster)));
+    .map((cluster) => memberOf(snapshot, cluster))
+    .filter(targetingOf(snapshot, bundle));
   return {
     bundle,
     declared: declaredIn(bundle),
     deployments: [],
-    clusters: new Set(targets.map(({ metadata }) => idOf(metadata))),
+    clusters: new Set(targets.map(({ id }) => id)),
   };
 }
 

@@ -1,6 +1,5 @@
 // Tests each BundleDeployment's values against its deploymentID, and looks for the right ones if they fail.
 import { Sealed } from "../../../doctor/sealed.ts";
-import { fromBase64 } from "../../../encoding/digest.ts";
 import type { Secret } from "../../../kube/objects.ts";
 import type { Proof, SecretFacts, ValuesFacts } from "../facts.ts";
 import { secretFacts } from "../object-facts.ts";
@@ -41,33 +40,37 @@ export class Assessor {
     const { deployment } = pair;
     const { valuesHash: recordedHash, deploymentID: id, options } = deployment.spec;
     const secret = typeof pair.secret === "object" ? pair.secret : undefined;
-    const state = secret
-      ? secretFacts(secret, hashHalves(halvesOf(secret.data)), deployment)
-      : { state: pair.secret };
     const live = liveHalf(pair);
-    const isPromoted = Boolean(id) && splitId(id ?? "").content !== REGENERATE_MARKER;
-    const isRight = isPromoted && live !== undefined && this.proves(options, live, id);
-    const found = this.findLive(pair, isPromoted, isRight);
+    const isRight = isPromoted(deployment) && live !== undefined && this.proves(options, live, id);
+    const found: Candidate | undefined = isRight ? { source: "live", half: live } : this.findLive(pair);
     const proven = found && { values: found.half, stagedValues: this.findStaged(deployment, found.half) };
     return {
       recordedHash,
-      secret: state as SecretFacts,
+      secret: this.secretFactsOf(pair),
       hasLiveValues: Boolean(live),
-      proof: isRight ? "proven" : this.verdictAgainst(pair, isPromoted, found),
-      optionsHash: this.optionsHashOf(pair, isRight),
+      proof: isRight ? "proven" : this.verdictAgainst(pair, found),
+      optionsHash:
+        isRight || !id || live === undefined ? undefined : this.encodingsOf(options).newestHash(live),
       source: found?.source,
       sealed: new Sealed({ deployment, secret, proven }),
     };
   }
 
-  private findLive(pair: Pair, isPromoted: boolean, isRight: boolean): Candidate | undefined {
-    const { deployment, secret } = pair;
+  private secretFactsOf({ deployment, secret }: Pair): SecretFacts {
+    if (typeof secret !== "object") return { state: secret };
+    const { valuesHash } = deployment.spec;
+    const hash = hashHalves(halvesOf(secret.data));
+    // One string serves for both where they are equal, as they are 25,000 times.
+    return secretFacts(secret, hash === valuesHash ? valuesHash : hash, deployment);
+  }
+
+  private findLive({ deployment, secret }: Pair): Candidate | undefined {
     const { valuesHash, deploymentID, options } = deployment.spec;
     if (valuesHash && secret === "unread") return undefined;
     // Nothing can be installed until Fleet promotes, which it does with values of its own rendering.
-    if (!isPromoted) return { source: "none", half: "" };
-    if (isRight) return { source: "live", half: liveHalf(pair) ?? "" };
-    return this.search(deployment, options, deploymentID);
+    return isPromoted(deployment)
+      ? this.search(deployment, options, deploymentID)
+      : { source: "none", half: "" };
   }
 
   /** Fleet stages again before it promotes, so the live half is a safe stand-in. */
@@ -84,9 +87,9 @@ export class Assessor {
       .find(({ half }) => this.proves(options, half, id));
   }
 
-  private verdictAgainst(pair: Pair, isPromoted: boolean, found: Candidate | undefined): Proof {
+  private verdictAgainst(pair: Pair, found: Candidate | undefined): Proof {
     const { deploymentID, valuesHash, options } = pair.deployment.spec;
-    if (!isPromoted) return deploymentID ? "regenerating" : "unpromoted";
+    if (!isPromoted(pair.deployment)) return deploymentID ? "regenerating" : "unpromoted";
     if (liveHalf(pair) === undefined) return "unread";
     // Fleet before valuesHash keeps values inline, where they cannot drift from anything.
     if (!valuesHash && liveHalf(pair)) return "unproven";
@@ -96,15 +99,6 @@ export class Assessor {
       (this.provenSiblings().provenOptions.has(JSON.stringify(options)) ||
         (this.kin.isKnownRelease && hasOnlyKnownOptions(options)));
     return isEncodingRight ? "refuted" : "unproven";
-  }
-
-  private optionsHashOf(pair: Pair, isRight: boolean): string | undefined {
-    const { deploymentID, options } = pair.deployment.spec;
-    const live = liveHalf(pair);
-    if (!deploymentID || live === undefined) return undefined;
-    return isRight
-      ? splitId(deploymentID).optionsHash
-      : this.encodingsOf(options).newestHash(fromBase64(live));
   }
 
   private provenSiblings(): { twins: Map<string, Half>; provenOptions: Set<string> } {
@@ -121,7 +115,7 @@ export class Assessor {
   }
 
   private proves(options: Options, half: Half, id: string = ""): boolean {
-    return this.encodingsOf(options).proves(fromBase64(half), splitId(id).optionsHash);
+    return this.encodingsOf(options).proves(half, splitId(id).optionsHash);
   }
 
   private encodingsOf(options: Options): OptionsEncodings {
@@ -129,9 +123,13 @@ export class Assessor {
   }
 }
 
+function isPromoted({ spec: { deploymentID } }: BundleDeployment): boolean {
+  return Boolean(deploymentID) && !deploymentID?.startsWith(`${REGENERATE_MARKER}:`);
+}
+
 /** The values that the agent would install. Without a hash it ignores the Secret. */
 function liveHalf({ deployment, secret }: Pair): Half | undefined {
-  const inline = (): Half => toHalf(deployment.spec.options.helm?.values);
-  if (!deployment.spec.valuesHash) return inline();
-  return typeof secret === "object" ? secret.data?.values || inline() : undefined;
+  const { valuesHash, options } = deployment.spec;
+  if (valuesHash && typeof secret !== "object") return undefined;
+  return (valuesHash && (secret as Secret).data?.values) || toHalf(options.helm?.values);
 }

@@ -8,6 +8,7 @@ import {
   Verbatim,
 } from "../../../encoding/go-json.ts";
 import type { Options } from "../objects.ts";
+import type { Half } from "./values-hash.ts";
 
 const KEY_REF: Struct = { name: { always: "" }, ...fields("namespace", "key") };
 const HELM_HEAD: Struct = {
@@ -107,27 +108,30 @@ export class OptionsEncodings {
   }
 
   /** Whether these values, byte for byte, are the ones that the hash was made from. */
-  proves(values: Uint8Array, optionsHash: string): boolean {
+  proves(values: Half, optionsHash: string): boolean {
     if (values.length === 0) return this.withoutValues.includes(optionsHash);
-    return this.withValues.some(([before, after]) => sha256(before, values, after) === optionsHash);
+    return this.withValues.some(
+      ([before, after]) => sha256(before, { base64: values }, after) === optionsHash,
+    );
   }
 
   /** The hash that the newest Fleet would make, to show beside one that nothing reproduces. */
-  newestHash(values: Uint8Array): string {
+  newestHash(values: Half): string {
     const [before = "", after = ""] = this.withValues[0] ?? [];
-    return values.length === 0 ? (this.withoutValues[0] ?? "") : sha256(before, values, after);
+    return values.length === 0 ? (this.withoutValues[0] ?? "") : sha256(before, { base64: values }, after);
   }
 }
 
 /** Deployments share their options, so a Bundle of 500 encodes them once. */
-const encoded: WeakMap<Options, { maps: unknown[]; encodings: OptionsEncodings }> = new WeakMap();
+const encoded: WeakMap<Options, { labels: unknown; annotations: unknown; encodings: OptionsEncodings }> =
+  new WeakMap();
 
 export function encodingsOf(options: Options, ofBundle: Options = {}): OptionsEncodings {
-  const maps = [ofBundle.namespaceLabels, ofBundle.namespaceAnnotations];
+  const { namespaceLabels: labels, namespaceAnnotations: annotations } = ofBundle;
   const known = encoded.get(options);
-  if (known?.maps.every((map, index) => map === maps[index])) return known.encodings;
+  if (known && known.labels === labels && known.annotations === annotations) return known.encodings;
   const encodings = new OptionsEncodings(options, ofBundle);
-  encoded.set(options, { maps, encodings });
+  encoded.set(options, { labels, annotations, encodings });
   return encodings;
 }
 

@@ -14,8 +14,7 @@ export function halvesOf(data: SecretData = {}): Halves {
 
 /** A BundleDeployment's hash. It has no separator, so swapping a half with an empty one keeps it. */
 export function hashHalves({ values, stagedValues }: Halves): string {
-  const live = fromBase64(values);
-  return sha256(live, stagedValues === values ? live : fromBase64(stagedValues));
+  return sha256({ base64: values }, { base64: stagedValues });
 }
 
 export function hashBundleValues(data: SecretData): string {

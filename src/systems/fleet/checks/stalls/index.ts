@@ -16,7 +16,7 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
   const placed = families.flatMap((family) =>
     family.deployments.map((deployment): Placed => ({ deployment, family })),
   );
-  const abandoned = placed.flatMap((one) => abandonedStall(evidence, one) ?? []);
+  const abandoned = placed.map((one) => abandonedStall(evidence, one)).filter((stall) => stall !== undefined);
   const disputed = new Set(overlaps.map(({ object }) => idOf(object)));
   const refused = placed.filter(
     ({ deployment }) => deployment.error?.cause === "ownership" && disputed.has(idOf(deployment.ref)),
