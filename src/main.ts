@@ -27,6 +27,21 @@ function drainOnSignal(): AbortSignal {
   return draining.signal;
 }
 
+const heapBytes = (): number => {
+  const { heapTotal, external } = process.memoryUsage();
+  return heapTotal + external;
+};
+
+/** A collection takes up to 0.2 s, so it is not worth it for less. */
+const WORTH_COLLECTING_BYTES: number = 32 * 1024 ** 2;
+let liveBytes: number = WORTH_COLLECTING_BYTES;
+
+function tidyMemory(): void {
+  if (heapBytes() < liveBytes + WORTH_COLLECTING_BYTES) return;
+  Bun.gc(true);
+  liveBytes = heapBytes();
+}
+
 /** Exit code 1 means drift, so a crash must not leave it to the runtime. */
 function fail(error: unknown): never {
   console.error(`error: ${error instanceof Error ? error.message : error}`);
@@ -42,6 +57,7 @@ const host: Host = {
   env: process.env,
   home: homedir(),
   clock: systemClock,
+  tidyMemory,
   drainOnSignal,
 };
 

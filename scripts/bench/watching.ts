@@ -9,8 +9,8 @@ import { BUNDLES, deploymentPath, revisionOf, type Slot, secretPath } from "./es
 import { corrupt } from "./healing.ts";
 import { percentile, report, reportAgainst } from "./measure.ts";
 
-/** Two of the watcher's once-a-minute passes. */
-const IDLE_SECONDS = 120;
+/** Long enough to hold one of the watcher's periodic passes. */
+const IDLE_SECONDS = 305;
 const FAULTS = 200;
 const FAULT_INTERVAL_MS = 200;
 const TICKS_PER_SECOND = 100;
@@ -32,7 +32,7 @@ export async function benchWatching(cluster: ControlPlane, clusters: number, upd
   const log = (): string => readFileSync(join(cluster.folder, "watcher.log"), "utf8");
   await eventually(() => log().includes("synced"), "the watcher has synced", 120_000);
   // The runtime goes on compiling and collecting for a while after the first list.
-  await Bun.sleep(70_000);
+  await Bun.sleep(30_000);
   const busyBefore = cpuSecondsOf(watcher.pid);
   await Bun.sleep(IDLE_SECONDS * 1000);
   reportAgainst("idle, % of a core", (100 * (cpuSecondsOf(watcher.pid) - busyBefore)) / IDLE_SECONDS, 1);

@@ -3,23 +3,6 @@ import { KubeClient } from "../kube/client.ts";
 import type { ConnectionFlags } from "../kube/connect/flags.ts";
 import { Transport } from "../kube/transport.ts";
 
-/** The flags that choose a cluster and an identity, and are no secret. */
-const REPEATED_IN_COMMANDS = [
-  "kubeconfig",
-  "context",
-  "cluster",
-  "user",
-  "server",
-  "as",
-  "as-group",
-] as const;
-
-export function clusterFlagsOf(flags: ConnectionFlags): string[] {
-  return REPEATED_IN_COMMANDS.flatMap((name) =>
-    [flags[name] ?? []].flat().flatMap((value) => [`--${name}`, value]),
-  );
-}
-
 export function describeCluster({ transport }: KubeClient): string {
   const { context, server } = transport.connection;
   return context ? `${context} (${server})` : server;

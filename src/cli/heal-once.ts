@@ -19,7 +19,7 @@ import { describeCluster } from "./cluster.ts";
 import type { ExitCode } from "./command.ts";
 import type { HealArguments } from "./commands/heal.ts";
 import { ask, dryRunOf } from "./consent.ts";
-import { exitCodeOfFindings, Output } from "./output.ts";
+import { Output } from "./output.ts";
 import { type Examined, survey, surveyCluster } from "./survey.ts";
 
 type Sitting = { client: KubeClient; args: HealArguments; host: Host; timeoutMs: number };
@@ -133,7 +133,7 @@ function conclude(args: HealArguments, host: Host, { diagnoses, reports, run }: 
       else printer.line(dryRunOf(args) ? "Dry run: nothing was written." : "Nothing was written.");
     },
   );
-  return hasFailed ? 2 : exitCodeOfFindings(diagnoses, args["fail-on"]);
+  return hasFailed ? 2 : output.exitCodeOfFindings(diagnoses, args["fail-on"]);
 }
 
 /** The plan has just shown these faults; only the others still need describing. */

@@ -53,6 +53,7 @@ export async function healContinuously(
     log: new Log(host, args.output === "json"),
     metrics: new Metrics(() => guards.map(({ system, controller }) => [system.name, controller.queue.depth])),
     signal,
+    tidyMemory: host.tidyMemory,
     syncDeadlineMs: parseDuration(args.timeout ?? "60s", "--timeout"),
     silenceMs: args["watch-silence"]
       ? parseDuration(args["watch-silence"], "--watch-silence") || undefined

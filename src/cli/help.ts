@@ -35,7 +35,6 @@ export function printCommandHelp(
   printer.line(["bold", "Usage:"], ` ${[PROGRAM, name, words, "[FLAGS]"].filter(Boolean).join(" ")}`);
   printer.paragraph(`${summary}.`);
   if (words.includes("TARGET")) printTargets(printer);
-  printer.line();
   const shown = Object.entries(options).filter(([, option]) => !option.hidden);
   printColumns(
     printer,

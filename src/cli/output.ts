@@ -3,12 +3,33 @@ import { findingId, SEVERITIES } from "../doctor/finding.ts";
 import type { Host } from "../host.ts";
 import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "../report/document.ts";
 import { printFindings, printVerdict } from "../report/findings.ts";
-import { Printer } from "../report/printer.ts";
+import { type CarriedFlags, Printer } from "../report/printer.ts";
 import type { Gap } from "../snapshot/source.ts";
-import { clusterFlagsOf } from "./cluster.ts";
 import type { Arguments, ExitCode } from "./command.ts";
 import type { OUTPUT } from "./options.ts";
 import { summaryOf } from "./survey.ts";
+
+/** The flags that choose a cluster and an identity, and are no secret. */
+const OF_CLUSTER: string[] = [
+  "kubeconfig",
+  "context",
+  "cluster",
+  "user",
+  "server",
+  "tls-server-name",
+  "certificate-authority",
+  "client-certificate",
+  "client-key",
+  "as",
+  "as-uid",
+  "as-group",
+];
+
+function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
+  const spelled = (names: string[]): string[] =>
+    names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
+  return { everywhere: spelled(OF_CLUSTER), toHeal: spelled(["stuck-after"]) };
+}
 
 /** Standard output, in the format that was asked for. */
 export class Output {
@@ -22,9 +43,9 @@ export class Output {
     private readonly host: Host,
   ) {
     this.format = args.output ?? "table";
-    this.printer = new Printer(host.out, host.env, clusterFlagsOf(args));
+    this.printer = new Printer(host.out, host.env, carriedFlagsOf(args));
     this.aside = isForScripts(this.format)
-      ? new Printer(host.err, host.env, clusterFlagsOf(args))
+      ? new Printer(host.err, host.env, carriedFlagsOf(args))
       : this.printer;
   }
 
@@ -51,20 +72,22 @@ export class Output {
     printFindings(this.printer, findings, this.isWide);
     printVerdict(this.printer, summaryOf(diagnoses), gapsOf(diagnoses));
   }
-}
 
-export function exitCode(gaps: Gap[], hasDrift: boolean): ExitCode {
-  if (gaps.some((gap) => gap.essential)) return 2;
-  return hasDrift ? 1 : 0;
-}
+  /** Where the report has gone to a pipe or a file, standard error says why the exit code is 2. */
+  exitCode(gaps: Gap[], hasDrift: boolean): ExitCode {
+    const gap = gaps.find(({ essential }) => essential);
+    if (!gap) return hasDrift ? 1 : 0;
+    const { out, err, env } = this.host;
+    if (!out.isTerminal)
+      new Printer(err, env).line(["red", "error:"], ` could not check ${gap.what}: ${gap.reason}`);
+    return 2;
+  }
 
-export function exitCodeOfFindings(
-  diagnoses: Diagnosis[],
-  failOn: "error" | "warning" | "never" = "error",
-): ExitCode {
-  const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
-  return exitCode(
-    gapsOf(diagnoses),
-    findingsOf(diagnoses).some((finding) => failing.includes(finding.severity)),
-  );
+  exitCodeOfFindings(diagnoses: Diagnosis[], failOn: "error" | "warning" | "never" = "error"): ExitCode {
+    const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
+    return this.exitCode(
+      gapsOf(diagnoses),
+      findingsOf(diagnoses).some((finding) => failing.includes(finding.severity)),
+    );
+  }
 }

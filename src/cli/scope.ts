@@ -13,6 +13,7 @@ import { unknown } from "./suggest.ts";
 
 export type ExamineArguments = Arguments<typeof EXAMINE & typeof VERDICT & typeof OBSERVE> & {
   allow?: string[];
+  watch?: boolean;
 };
 
 /** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
@@ -25,6 +26,7 @@ export function caseOf(args: ExamineArguments): Case {
     settings: {
       stuckAfterMs: parseDuration(args["stuck-after"] ?? "5m", "--stuck-after"),
       allow: allowedActions(args.allow),
+      isWatching: args.watch === true,
       flags: args,
     },
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),

@@ -17,7 +17,6 @@ import { ClusterReader, isInstalled, type Reader } from "../snapshot/reader.ts";
 import { Snapshot } from "../snapshot/snapshot.ts";
 import { parseDuration } from "../support/duration.ts";
 import { UserError } from "../support/errors.ts";
-import { collectGarbage } from "../support/memory.ts";
 import { count } from "../support/words.ts";
 import { SYSTEMS } from "../systems/index.ts";
 import { observe } from "../watch/observe.ts";
@@ -79,7 +78,9 @@ export async function surveyCluster(
       return true;
     },
   };
-  const linger = (system: System, snapshot: Snapshot): Promise<void> => {
+  const linger = async (system: System, snapshot: Snapshot): Promise<void> => {
+    host.tidyMemory();
+    if (observeMs === 0) return;
     progress.show(`Observing for ${args.observe}`);
     return observe({ client, reader, snapshot }, system.sources, {
       namespace: asked.scope.namespace,
@@ -91,7 +92,7 @@ export async function surveyCluster(
       reader,
       origin: "cluster",
       circumstances,
-      linger: observeMs ? linger : undefined,
+      linger,
     });
     requireTargets(
       examined.map(({ diagnosis }) => diagnosis),
@@ -133,12 +134,29 @@ async function examineAll({ reader, origin, circumstances, linger }: Setting): P
     if (!scope || !(await isInstalled(reader, system.markers))) return [];
     const collector = new Collector(reader, new Snapshot(origin));
     await system.collect(collector, scope, circumstances.settings);
-    collectGarbage();
     await linger?.(system, collector.snapshot);
     const examination = new Examination(system, collector, { ...circumstances, scope });
     return [{ examination, diagnosis: await examination.diagnose() }];
   });
-  return (await Promise.all(examined)).flat();
+  const all = (await Promise.all(examined)).flat();
+  return circumstances.scope.namespace ? excuseStrangers(all) : all;
+}
+
+/**
+ * A namespace that holds one system's objects is what `-n` meant. Lacking the right to look there for another
+ * system's is then listed as unchecked, and is no failure: a workspace's owner has no say over HelmCharts.
+ */
+function excuseStrangers(all: Examined[]): Examined[] {
+  const hasObjects = ({ diagnosis: { system, facts, scope } }: Examined): boolean =>
+    system.select(facts, scope).length > 0;
+  if (!all.some(hasObjects)) return all;
+  return all.map((one) => {
+    if (hasObjects(one) || one.diagnosis.system.markers.length === 0) return one;
+    const gaps = one.diagnosis.gaps.map((gap) =>
+      gap.reason.startsWith("forbidden") ? { ...gap, essential: false } : gap,
+    );
+    return { ...one, diagnosis: { ...one.diagnosis, gaps } };
+  });
 }
 
 /** An API server enforces each kind's schema; a file can hold anything. */

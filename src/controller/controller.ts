@@ -16,8 +16,8 @@ export type ControllerOptions<Key> = {
   delayMs?: number;
   /** Each further change starts that wait again. */
   debounces?: boolean;
-  /** How often every key is reconciled even though nothing changed. */
-  resyncMs?: number;
+  /** How often every key is reconciled even though nothing changed, given the number of cached objects. */
+  resyncMs?(objects: number): number;
   /** Keys that belong to no object, and run only at the start and at each resync. */
   periodicKeys?: Key[];
 };
@@ -104,7 +104,10 @@ export class Controller<Key> {
   private async resync(stop: AbortSignal): Promise<void> {
     const { clock, resyncMs } = this.options;
     while (resyncMs && !stop.aborted) {
-      await clock.sleep(resyncMs, stop);
+      await clock.sleep(
+        resyncMs(this.feeds.reduce((sum, { informer }) => sum + informer.lister.size, 0)),
+        stop,
+      );
       if (!stop.aborted) for (const key of this.allKeys()) this.enqueue(key);
     }
   }

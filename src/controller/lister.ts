@@ -5,6 +5,10 @@ import { type LabelSelector, matchesSelector } from "../kube/selector.ts";
 export class Lister<T extends KubeObject> {
   constructor(private readonly objects: ReadonlyMap<string, T>) {}
 
+  get size(): number {
+    return this.objects.size;
+  }
+
   get(name: Name): T | undefined {
     return this.objects.get(idOf(name));
   }

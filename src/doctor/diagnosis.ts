@@ -57,7 +57,8 @@ export function judge(
 export function plansFor(diagnosis: Diagnosis): Plan[] {
   const { system, facts, scope } = diagnosis;
   const findings = diagnosis.findings.filter((finding) => diagnosis.isInScope(finding.object));
-  return system.plan(diagnosis, findings, scope.targets.length > 0 ? system.select(facts, scope) : []);
+  const isNamed = scope.targets.length > 0 && !diagnosis.settings.isWatching;
+  return system.plan(diagnosis, findings, isNamed ? system.select(facts, scope) : []);
 }
 
 /** A hash that differs only while its controller is between two writes is no mismatch. */

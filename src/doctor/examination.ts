@@ -26,6 +26,8 @@ export class Examination {
   /** The signature with which each finding was seen in the latest fresh read. */
   private readonly sighted: Map<string, string> = new Map();
   private readonly confirmed: Map<string, string> = new Map();
+  /** When the latest fresh read ended. */
+  private readAt = 0;
 
   constructor(
     readonly system: System,
@@ -43,6 +45,7 @@ export class Examination {
       const suspects = view.findings.filter((finding) => !this.isConfirmed(finding));
       if (suspects.length === 0 || !(await this.waitOut(suspects))) break;
       await this.collector.refresh(suspects.flatMap((finding) => finding.basis));
+      this.readAt = this.circumstances.now();
       view = this.look();
       this.noteSightings(suspects, view.findings);
     }
@@ -73,9 +76,9 @@ export class Examination {
   private async waitOut(suspects: Finding[]): Promise<boolean> {
     const seenOnce = suspects.filter((finding) => this.sighted.get(findingId(finding)) === finding.signature);
     if (seenOnce.length === 0) return true;
-    return this.circumstances.wait(
-      seenOnce.reduce((ms, { confirmMs = 0 }) => Math.max(ms, confirmMs), CONFIRM_MS),
-    );
+    const apartMs = seenOnce.reduce((ms, { confirmMs = 0 }) => Math.max(ms, confirmMs), CONFIRM_MS);
+    const passedMs = Math.max(0, this.circumstances.now() - this.readAt);
+    return this.circumstances.wait(Math.max(0, apartMs - passedMs));
   }
 
   private noteSightings(reread: Finding[], found: Finding[]): void {

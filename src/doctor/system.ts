@@ -18,6 +18,8 @@ export type Scope = { namespace?: string; selector?: LabelSelector; targets: Tar
 export type Settings = {
   stuckAfterMs: number;
   allow: ReadonlySet<string>;
+  /** In watch mode a target only narrows the scope; it asks for no repair by itself. */
+  isWatching: boolean;
   /** The parsed command line, for the flags in `System.flags`. */
   flags: Readonly<Record<string, unknown>>;
 };
@@ -92,7 +94,7 @@ export type System<Facts = unknown> = {
   keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[];
   /** Watch mode: reads what a key needs beyond the watched sources. */
   prepare?(collector: Collector, key: string, settings: Settings): Promise<void>;
-  /** Watch mode: keys that no change triggers, and that are reconciled once a minute, such as `ESTATE`. */
+  /** Watch mode: keys that no change triggers, and that are reconciled at each periodic pass, such as `ESTATE`. */
   periodicKeys?: string[];
   /** Watch mode: a key is reconciled only once its objects have been unchanged for this long. */
   debounceMs?: number;

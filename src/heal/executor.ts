@@ -76,7 +76,9 @@ export class Executor {
       for (const write of writes) {
         const id = `${write.resource.plural} ${idOf(write.object.metadata)}`;
         const current = withMetadata(write, versions.get(id));
-        const written = await (isFollowUp ? this.followUp(current) : this.options.writer.send(current));
+        const written = await (isFollowUp || versions.has(id)
+          ? this.followUp(current)
+          : this.options.writer.send(current));
         if (write.verb !== "delete") versions.set(id, written.metadata);
       }
       return { state: "written" };

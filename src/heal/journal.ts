@@ -43,15 +43,16 @@ export class Journal implements Recorder {
     return this.latestRun;
   }
 
-  record(entry: Omit<Entry, "entry">): Promise<EntryId> {
-    return this.guarded(async () => {
+  async record(entry: Omit<Entry, "entry">): Promise<EntryId> {
+    const { id, flushed } = await this.guarded(async () => {
       if (this.current && (await this.isSpent(this.current))) await this.closeRun();
       const current = this.current ?? (await this.openRun());
-      const id = { run: current.run, entry: ++current.entries };
-      await append(current, { entry: id.entry, ...entry });
-      await current.file.datasync();
-      return id;
+      await append(current, { entry: ++current.entries, ...entry });
+      // Awaited out of turn, so that repairs which run side by side share their trips to the disk.
+      return { id: { run: current.run, entry: current.entries }, flushed: current.file.datasync() };
     });
+    await flushed.catch((error) => Promise.reject(this.failure(error)));
+    return id;
   }
 
   abandon({ run, entry }: EntryId): Promise<void> {
@@ -103,11 +104,15 @@ export class Journal implements Recorder {
       } catch (error) {
         // Its last line may be torn, and only a last line is allowed to be.
         await this.closeRun().catch(() => {});
-        throw new JournalError(
-          `cannot write the journal in ${this.folder.path}, so no repair is started: ${messageOf(error)}`,
-        );
+        throw this.failure(error);
       }
     });
+  }
+
+  private failure(error: unknown): JournalError {
+    return new JournalError(
+      `cannot write the journal in ${this.folder.path}, so no repair is started: ${messageOf(error)}`,
+    );
   }
 }
 

@@ -6,6 +6,9 @@ import type { Env, Sink } from "../host.ts";
 const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
+/** Flags of this run that a suggested command needs too, or it would hit another cluster, or miss the fault. */
+export type CarriedFlags = { everywhere: string[]; toHeal: string[] };
+
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
 /** Makes control characters, and those that reorder text, visible instead of active. */
@@ -29,8 +32,7 @@ export class Printer {
   constructor(
     private readonly sink: Sink,
     env: Env,
-    /** The flags that chose the cluster. A suggested command without them could hit another one. */
-    private readonly clusterFlags: string[] = [],
+    private readonly carried: CarriedFlags = { everywhere: [], toHeal: [] },
   ) {
     this.colours = picocolors.createColors(
       sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
@@ -67,7 +69,10 @@ export class Printer {
   }
 
   command(kubectl: string[]): string {
-    return ["kubectl", ...kubectl, ...this.clusterFlags].map(shellWord).join(" ");
+    const { everywhere, toHeal } = this.carried;
+    return ["kubectl", ...kubectl, ...(kubectl[1] === "heal" ? toHeal : []), ...everywhere]
+      .map(shellWord)
+      .join(" ");
   }
 
   table(header: string[], rows: string[][]): void {

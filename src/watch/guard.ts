@@ -29,6 +29,8 @@ const WORKERS = 32;
 const SETTLE_MS = 200;
 /** Some findings ripen with time alone. */
 const RESYNC_MS: number = MINUTE;
+/** A pass costs some 30 µs for each object, so this keeps a large estate's passes to half a percent of a core. */
+const RESYNC_MS_PER_OBJECT = 6;
 
 /** What the guards of all systems share. */
 export type Post = {
@@ -41,6 +43,7 @@ export type Post = {
   log: Log;
   metrics: Metrics;
   signal: AbortSignal;
+  tidyMemory(): void;
   syncDeadlineMs: number;
   silenceMs?: number;
 };
@@ -66,7 +69,7 @@ export class Guard {
       syncDeadlineMs: post.syncDeadlineMs,
       delayMs: system.debounceMs ?? SETTLE_MS,
       debounces: system.debounceMs !== undefined,
-      resyncMs: RESYNC_MS,
+      resyncMs: (objects) => Math.max(RESYNC_MS, objects * RESYNC_MS_PER_OBJECT),
       periodicKeys: system.periodicKeys,
       reconcile: (key) => this.timed(() => this.reconcile(key)),
       onError: (key, error) => this.noteError(key, error),
@@ -202,6 +205,7 @@ export class Guard {
 
   /** Drops what only recent events need, so that months of them leave nothing behind. */
   private tidy(): void {
+    this.post.tidyMemory();
     const now = this.post.client.transport.clock.now();
     if (now - this.tidiedAt < RESYNC_MS) return;
     this.tidiedAt = now;

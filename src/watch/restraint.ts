@@ -1,4 +1,4 @@
-import { type Repair, repairId } from "../doctor/repair.ts";
+import type { Repair } from "../doctor/repair.ts";
 import type { Report } from "../heal/treatment.ts";
 import { describeRef } from "../kube/objects.ts";
 import type { Clock } from "../support/clock.ts";
@@ -10,7 +10,7 @@ const BURST = 20;
 const MAX_REPAIRS = 5;
 const WINDOW_MS: number = 10 * MINUTE;
 const LONGEST_PAUSE_MS: number = 6 * HOUR;
-/** How long a controller gets to act on a repair before the same one is sent again. */
+/** How long a controller gets to act on a nudge before it is sent again. */
 const PATIENCE_MS: number = 10 * MINUTE;
 
 export const BACKING_OFF = "it breaks again and again, so repairs are paused; find what keeps writing it";
@@ -21,7 +21,8 @@ type History = { repairedAt: number[]; pauses: number; pausedUntil: number };
 export class Restraint {
   private nextSlotAt = 0;
   private readonly histories: Map<string, History> = new Map();
-  private readonly awaited: Map<string, { repair: Repair; since: number }> = new Map();
+  /** When each object got a nudge that has not been answered. */
+  private readonly nudgedAt: Map<string, number> = new Map();
 
   constructor(private readonly clock: Clock) {}
 
@@ -35,7 +36,7 @@ export class Restraint {
   veto(repair: Repair): string | undefined {
     const now = this.clock.now();
     if (now < (this.histories.get(describeRef(repair.object))?.pausedUntil ?? 0)) return BACKING_OFF;
-    const since = this.awaited.get(repairId(repair))?.since ?? -Infinity;
+    const since = this.nudgedAt.get(describeRef(repair.object)) ?? -Infinity;
     return now - since < PATIENCE_MS && repair.action === "nudge"
       ? "already sent; waiting for the controller"
       : undefined;
@@ -44,8 +45,8 @@ export class Restraint {
   note({ repair, outcome }: Report): void {
     if (outcome === "skipped" || outcome === "planned") return;
     const now = this.clock.now();
-    if (outcome === "pending") this.awaited.set(repairId(repair), { repair, since: now });
     const id = describeRef(repair.object);
+    if (outcome === "pending" && repair.action === "nudge") this.nudgedAt.set(id, now);
     const history = this.histories.get(id) ?? { repairedAt: [], pauses: 0, pausedUntil: 0 };
     history.repairedAt = [...history.repairedAt.filter((time) => now - time < WINDOW_MS), now];
     if (history.repairedAt.length >= MAX_REPAIRS) {
@@ -56,8 +57,7 @@ export class Restraint {
 
   /** The object's fault is gone, so the next one is a new case. */
   release(object: string): void {
-    for (const [id, { repair }] of this.awaited)
-      if (describeRef(repair.object) === object) this.awaited.delete(id);
+    this.nudgedAt.delete(object);
   }
 
   /** Forgets the objects that have been quiet for a whole window. */

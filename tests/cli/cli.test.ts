@@ -21,7 +21,7 @@ describe("help", () => {
     async (words) => {
       const { code, stdout } = await runHere([...words, "--help"]);
       const lines = stdout.trimEnd().split("\n");
-      expect([code, lines.length <= 30, lines.every((line) => line.length <= 100)]).toEqual([0, true, true]);
+      expect([code, lines.length <= 24, lines.every((line) => line.length <= 100)]).toEqual([0, true, true]);
       expect(stdout).toMatch(/Examples:\n {2}kubectl fleetdoctor/);
     },
   );

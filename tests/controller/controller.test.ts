@@ -82,7 +82,10 @@ test("debounces a burst into one reconcile, after the last change", async () => 
 });
 
 test("reconciles every key again at each resync", async () => {
-  const { clock, timesOf } = await started(["a"], { resyncMs: 10_000, periodicKeys: ["all"] });
+  const { clock, timesOf } = await started(["a"], {
+    resyncMs: (objects) => objects * 10_000,
+    periodicKeys: ["all"],
+  });
   await clock.advance(25_000);
   expect([timesOf("a"), timesOf("all")]).toEqual(Array(2).fill([0, 10_000, 20_000]));
 });
@@ -107,7 +110,7 @@ test("an informer that never syncs makes run fail at its deadline, and name the 
 
 test("shutdown finishes the work in hand, starts no more, and leaves no timer or watch", async () => {
   const { server, clock, stop, state, timesOf } = await started(["bad", "b", "c"], {
-    resyncMs: 10_000,
+    resyncMs: (objects) => objects * 10_000,
     delayMs: 5000,
   });
   await server.send("ADDED", thing("d", "2"));

@@ -155,6 +155,31 @@ for (const release of FLEET_RELEASES) {
       expect((await foretell()).bundles).toMatchObject([{ verdict: "unchanged" }]);
     });
 
+    test("a nudge brings labels back in line", async () => {
+      await fleet.commit("labelled", { values: plain(3).written });
+      await fleet.untilDeployed("labelled", plain(3).deployed);
+      await Bun.sleep(3000);
+      await patch(fleet.deployment("labelled"), { metadata: { labels: { tier: "old" } } });
+      const { json } = await user.run("heal", "bundle/labelled", "--stuck-after=0s", "--yes", "-o", "json");
+      expect(json).toMatchObject({
+        repairs: [{ code: "labels-out-of-sync", action: "nudge", outcome: "healed" }],
+        findings: [],
+      });
+    });
+
+    test("a Bundle's deleted values Secret is restored, and the next commit arrives", async () => {
+      await fleet.commit("unvalued", { values: plain(3).written });
+      await fleet.untilDeployed("unvalued", plain(3).deployed);
+      await deleteSecret(fleet.bundle("unvalued"));
+      const { json } = await user.run("heal", "bundle/unvalued", "--yes", "-o", "json");
+      expect(json).toMatchObject({
+        repairs: [{ code: "bundle-values-missing", outcome: "healed" }],
+        findings: [],
+      });
+      await fleet.commit("unvalued", { values: plain(5).written });
+      await fleet.untilDeployed("unvalued", plain(5).deployed);
+    });
+
     test("watch mode ends with the right live values, whatever Fleet does meanwhile", async () => {
       const deployment = fleet.deployment("raced");
       await fleet.commit("raced", { values: beyondUs(3).written });

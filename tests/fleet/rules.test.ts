@@ -326,6 +326,28 @@ test("a marker ID is a pending regeneration, which says what Fleet waits for", a
   });
 });
 
+test("a Bundle's old error is an unfinished repair only if the repair came after it", async () => {
+  const withRepairAt = (time: string) => {
+    const parts = estate("ws");
+    const message = "targeting error: hash mismatch between secret and bundledeployment";
+    parts.bundle.status.conditions = [
+      { type: "Ready", status: "False", message, lastUpdateTime: "2100-01-01T00:00:10Z" },
+    ];
+    parts.deployments[0].metadata.managedFields = [{ manager: "fleetdoctor", time }];
+    return onDump(parts.objects());
+  };
+  expect(codesOf(await withRepairAt("2100-01-01T00:00:05Z"))).toEqual([]);
+  expect(codesOf(await withRepairAt("2100-01-01T00:00:15Z"))).toEqual(["rollout-stalled web"]);
+});
+
+test("a Bundle that a sibling keeps frozen is not promised a rollout", async () => {
+  const parts = estate("ws", { clusters: 2 });
+  for (const index of [0, 1]) corruptBoth(parts, index);
+  expect(await plan(parts.objects(), "cluster/c1")).toMatchObject([
+    { outcome: "planned", effects: [expect.stringContaining("stays frozen by cluster-ws-c2/web")] },
+  ]);
+});
+
 test("redeploy is refused for values that are not proven", async () => {
   const parts = unrenderable("ws", { clusters: 2 });
   parts.deployments[0].spec.options.namespaceLabels = { a: "b" };

@@ -3,7 +3,6 @@ import { beforeAll, describe, expect, test } from "bun:test";
 import { operator, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import {
-  API,
   codesOf,
   corrupt,
   dataFor,
@@ -13,122 +12,12 @@ import {
   secretOf,
   specFor,
   stateOf,
-  unrenderable,
   valuesOf,
 } from "../support/fleet.ts";
 import { runHere } from "../support/in-process.ts";
-import { base64, load, pathOf, versionsOf } from "../support/objects.ts";
+import { installCrds, load, pathOf, versionsOf } from "../support/objects.ts";
 import { ApiProxy, type Exchange } from "../support/proxy.ts";
-
-const FROZEN = [
-  {
-    type: "Ready",
-    status: "False",
-    message: "targeting error: hash mismatch between secret and bundledeployment",
-  },
-];
-
-const broken =
-  (damage, make = estate) =>
-  (workspace: string) => {
-    const parts = make(workspace);
-    const more = damage(parts);
-    return { parts, objects: [...parts.objects(), ...(Array.isArray(more) ? more : [])] };
-  };
-const freeze = ({ bundle }) => Object.assign(bundle.status, { conditions: FROZEN });
-
-/** `writes` counts the requests of an undisturbed run; `left` is what remains with no controller to answer. */
-const REPAIRS = [
-  {
-    name: "rehash",
-    writes: 2,
-    make: broken((parts) => freeze(parts) && Object.assign(parts.deployments[0].spec, { valuesHash: "0" })),
-  },
-  {
-    name: "restore",
-    writes: 3,
-    make: broken((parts) => freeze(parts) && Object.assign(parts.secrets[0].data, { values: base64("{}") })),
-  },
-  {
-    name: "restore-both",
-    writes: 3,
-    make: broken(
-      ({ secrets, deployments }) =>
-        Object.assign(secrets[0], { data: dataFor(valuesOf(1)) }) &&
-        Object.assign(deployments[0].spec, { valuesHash: specFor(valuesOf(1)).valuesHash }),
-    ),
-  },
-  {
-    name: "recreate",
-    writes: 4,
-    make: broken(
-      ({ secrets, deployments }) =>
-        secrets.pop() && Object.assign(deployments[0].spec, { valuesHash: "0", waitingForValues: true }),
-    ),
-  },
-  {
-    name: "regenerate",
-    writes: 2,
-    left: ["regeneration-pending web"],
-    make: broken(({ secrets }) => secrets.pop(), unrenderable),
-  },
-  {
-    name: "bundle-values",
-    writes: 2,
-    make: broken(({ bundleSecret }) => Object.assign(bundleSecret.data, { stray: "" })),
-  },
-  {
-    name: "reown",
-    writes: 1,
-    make: broken(({ secrets }) => Object.assign(secrets[0].metadata.ownerReferences[0], { uid: "earlier" })),
-  },
-  {
-    name: "delete-orphan",
-    writes: 1,
-    flags: ["--allow=delete-orphan"],
-    make: broken(({ deployments }) => deployments.pop()),
-  },
-  {
-    name: "redeploy",
-    writes: 2,
-    flags: ["bundle/web", "--allow=redeploy"],
-    isFinal: true,
-    make: broken(() => {}),
-  },
-  {
-    name: "remove-finalizer",
-    writes: 1,
-    flags: ["--allow=remove-finalizer", "--stuck-after=0s"],
-    isFinal: true,
-    make: broken(
-      ({ bundle, deployments, secrets }) =>
-        deployments.pop() &&
-        secrets.pop() &&
-        Object.assign(bundle.metadata, {
-          deletionTimestamp: "now",
-          finalizers: ["fleet.cattle.io/bundle-finalizer"],
-        }),
-    ),
-  },
-  {
-    name: "force-sync",
-    writes: 1,
-    flags: ["--allow=force-sync"],
-    isFinal: true,
-    left: ["bundle-values-mismatch web"],
-    make: broken(
-      ({ bundle }) =>
-        Object.assign(bundle.spec, { valuesHash: "0" }) && [
-          {
-            apiVersion: API,
-            kind: "GitRepo",
-            metadata: { name: "repo", namespace: bundle.metadata.namespace },
-            spec: {},
-          },
-        ],
-    ),
-  },
-];
+import { REPAIRS } from "./repairs.ts";
 
 /** What each disturbance does to the chosen write. After a cut, the process gets nothing more through. */
 const DISTURBANCES = {
@@ -143,6 +32,7 @@ const DISTURBANCES = {
 describeOnCluster("healing through a faulty proxy", (cluster) => {
   beforeAll(async () => {
     await installFleet(cluster);
+    await installCrds(cluster, "helm.cattle.io/v1", ["HelmChart", "HelmChartConfig"]);
     await load(cluster, [liveLease()]);
   });
 
@@ -150,10 +40,11 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
   async function contentsOf(objects) {
     const read = async (object) => {
       const response = await cluster.send("GET", pathOf(object));
-      const { spec, data, status, metadata } = await response.json();
+      const { kind, spec, data, status, metadata } = await response.json();
       return (
         response.ok && {
-          spec,
+          // The server stamps each Job with its own UID.
+          spec: kind === "Job" ? undefined : spec,
           data,
           applied: status?.appliedDeploymentID,
           isOwnerStale: metadata.ownerReferences?.[0].uid === "earlier",
@@ -164,21 +55,21 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
   }
 
   async function scene({ make, flags = [] }, workspace: string, proxy: ApiProxy) {
-    const { parts, objects } = make(workspace);
+    const { objects, absent } = make(workspace);
     await load(cluster, objects);
     const env = { KUBECONFIG: proxy.kubeconfig, HOME: scratchFolder() };
-    const watched = [...objects, ...parts.deployments.map(secretOf)];
+    const watched = [...objects, ...absent];
     const heal = () =>
       runHere(["heal", "-n", workspace, "--yes", "--timeout=0s", "-o", "json", ...flags], { env });
-    return { env, heal, contents: () => contentsOf(watched), bundle: parts.bundle };
+    return { env, heal, contents: () => contentsOf(watched), bundle: objects[0] };
   }
 
-  describe.each(REPAIRS)("$name", (repair) => {
+  describe.each(Object.entries(REPAIRS))("%s", (name, repair) => {
     let wanted: unknown;
 
     test("undisturbed, every write is guarded and ours", async () => {
       using proxy = new ApiProxy(cluster);
-      const { heal, contents } = await scene(repair, repair.name, proxy);
+      const { heal, contents } = await scene(repair, name, proxy);
       const before = await contents();
       expect(codesOf((await heal()).json)).toEqual(repair.left ?? []);
       wanted = await contents();
@@ -197,7 +88,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
       "%s at write %d: a second heal finishes the job, and undo takes it back",
       async (kind, nth) => {
         using proxy = new ApiProxy(cluster);
-        const { env, heal, contents } = await scene(repair, `${repair.name}-${kind}-${nth}`, proxy);
+        const { env, heal, contents } = await scene(repair, `${name}-${kind}-${nth}`, proxy);
         const before = await contents();
         proxy.handle = (exchange) => {
           if (exchange.isWrite && proxy.writes.length === nth) return DISTURBANCES[kind](exchange);
@@ -227,7 +118,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
 
   test("killed before it woke a frozen Bundle, the next heal wakes it, from any machine", async () => {
     using proxy = new ApiProxy(cluster);
-    const { bundle } = await scene(REPAIRS[1], "killed", proxy);
+    const { bundle } = await scene(REPAIRS.restore, "killed", proxy);
     const first = operator(proxy.kubeconfig).start("heal", "-n", "killed", "--yes");
     proxy.handle = (exchange) =>
       exchange.isWrite && exchange.path.includes("/bundles/") ? first.child.kill("SIGKILL") : exchange.pass();
@@ -276,7 +167,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
 
   test("a commit that lands just before our write is not overwritten", async () => {
     using proxy = new ApiProxy(cluster);
-    const { heal } = await scene(REPAIRS[1], "overtaken", proxy);
+    const { heal } = await scene(REPAIRS.restore, "overtaken", proxy);
     const [deployment] = estate("overtaken").deployments;
     proxy.handle = async (exchange) => {
       if (exchange.isWrite && proxy.writes.length === 1) {
@@ -309,7 +200,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
 
   test("undo reverts a deployment and its Secret together, or not at all", async () => {
     using proxy = new ApiProxy(cluster);
-    const { env, heal, contents } = await scene(REPAIRS[2], "together", proxy);
+    const { env, heal, contents } = await scene(REPAIRS["restore-both"], "together", proxy);
     await heal();
     const healed = await contents();
     proxy.handle = (exchange) =>

@@ -20,7 +20,7 @@ import {
   valuesOf,
 } from "../support/fleet.ts";
 import { runHere } from "../support/in-process.ts";
-import { fixture, load, pathOf, versionsOf } from "../support/objects.ts";
+import { fixture, installCrds, load, pathOf, versionsOf } from "../support/objects.ts";
 import { ApiProxy } from "../support/proxy.ts";
 import { userWith } from "../support/rbac.ts";
 import { freePort } from "../support/wait.ts";
@@ -91,9 +91,9 @@ describeOnCluster("an operator", (cluster) => {
   });
 
   test("the next command carries the flags that chose the cluster", async () => {
-    const { json } = await here(["-n", "shop", "--context", "admin", "-o", "json"]);
+    const { json } = await here(["-n", "shop", "--context", "admin", "--stuck-after", "9m", "-o", "json"]);
     expect(json.findings[0].next[0].command).toBe(
-      "kubectl fleetdoctor heal bundle/web -n shop --context admin",
+      "kubectl fleetdoctor heal bundle/web -n shop --stuck-after 9m --context admin",
     );
   });
 
@@ -265,6 +265,18 @@ describeOnCluster("an operator", (cluster) => {
       stdout: candidates,
       stderr: "",
     });
+  });
+
+  test("with rights on Fleet's kinds alone gets a full report with -n, though helm-controller is installed", async () => {
+    await installCrds(cluster, "helm.cattle.io/v1", ["HelmChart", "HelmChartConfig"]);
+    const verbs = Object.fromEntries(
+      ["shop", "cluster-shop-c1", "cluster-shop-c2"].map((name) => [name, ["get", "list"]]),
+    );
+    const { code, json } = await operator(
+      await userWith(cluster, "narrow", verbs, ["", "fleet.cattle.io"]),
+    ).run("-n", "shop", "-o", "json");
+    expect([code, codesOf(json)]).toEqual([1, ["options-hash-mismatch web"]]);
+    expect(json.unchecked).toContainEqual(expect.objectContaining({ what: "helmcharts", essential: false }));
   });
 
   test("preflight reads the live Bundles, and writes nothing", async () => {

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { run, scratchFolder } from "../support/binary.ts";
+import { recording } from "../support/objects.ts";
 
 export function writeDump(items) {
   const path = join(scratchFolder(), "dump.json");
@@ -28,3 +29,17 @@ export const brief = ({ findings }) =>
   findings.map(({ severity, code, object }) => `${severity} ${code} ${object.name}`).sort();
 
 export const outcomes = ({ repairs }) => repairs.map(({ action, outcome }) => `${action} ${outcome}`).sort();
+
+/** A recording in a namespace of its own, without what the server adds to a Job. */
+export function recorded(file: string, namespace: string) {
+  const items = without(recording(`helm-controller/${file}.json`), "Event");
+  for (const { kind, metadata, spec } of items) {
+    metadata.namespace = namespace;
+    if (kind !== "Job") continue;
+    delete spec.selector;
+    spec.template.metadata.labels = {
+      "helmcharts.helm.cattle.io/chart": metadata.labels["helmcharts.helm.cattle.io/chart"],
+    };
+  }
+  return items;
+}

@@ -8,25 +8,10 @@ import {
   installCrds,
   load,
   pathOf,
-  recording,
   versionsOf,
 } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
-import { brief, find, outcomes, without } from "./dumps.ts";
-
-/** A recording in a namespace of its own, without what the server adds to a Job. */
-function recorded(file: string, namespace: string) {
-  const items = without(recording(`helm-controller/${file}.json`), "Event");
-  for (const { kind, metadata, spec } of items) {
-    metadata.namespace = namespace;
-    if (kind !== "Job") continue;
-    delete spec.selector;
-    spec.template.metadata.labels = {
-      "helmcharts.helm.cattle.io/chart": metadata.labels["helmcharts.helm.cattle.io/chart"],
-    };
-  }
-  return items;
-}
+import { brief, find, outcomes, recorded } from "./dumps.ts";
 
 describeOnCluster("helm-controller on an API server", (cluster) => {
   const read = (object) => cluster.call("GET", pathOf(object));

@@ -32,6 +32,7 @@ export async function runHere(args: string[], { env = {}, stdin = "", isTerminal
     env,
     home: env.HOME ?? scratchFolder(),
     clock: instantClock(),
+    tidyMemory() {},
     drainOnSignal: () => new AbortController().signal,
   };
   const code = await runCli(args, host);

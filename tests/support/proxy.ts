@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { Agent, createServer, request } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -11,6 +11,8 @@ export type Exchange = {
   body: string;
   /** Changes the cluster: neither a read nor a question about rights. */
   isWrite: boolean;
+  /** What will be sent on. */
+  headers: IncomingHttpHeaders;
   response: ServerResponse;
   /** Sends the request on, and gives the server's answer without passing it to the client. */
   fetch(): Promise<IncomingMessage>;
@@ -74,6 +76,6 @@ export class ApiProxy {
       void response
         .writeHead(code, extra)
         .end(JSON.stringify({ kind: "Status", code, message: `injected ${code}` }));
-    await this.handle({ method, path, body, isWrite, response, fetch, pass, fail });
+    await this.handle({ method, path, body, isWrite, headers, response, fetch, pass, fail });
   }
 }

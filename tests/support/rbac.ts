@@ -14,11 +14,12 @@ export async function userWith(
   cluster: ControlPlane,
   name: string,
   verbsByNamespace: Record<string, string[]>,
+  apiGroups = ["*"],
 ) {
   for (const [namespace, verbs] of Object.entries(verbsByNamespace)) {
     await ensureNamespace(cluster, namespace);
     const typed = (kind: string) => ({ apiVersion: `${RBAC}/v1`, kind, metadata: { name, namespace } });
-    const role = { ...typed("Role"), rules: [{ apiGroups: ["*"], resources: ["*"], verbs }] };
+    const role = { ...typed("Role"), rules: [{ apiGroups, resources: ["*"], verbs }] };
     const binding = {
       ...typed("RoleBinding"),
       roleRef: { apiGroup: RBAC, kind: "Role", name },

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { operator } from "../support/binary.ts";
+import { operator, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import {
   corrupt,
@@ -109,6 +109,33 @@ describeOnCluster("heal --watch", (cluster) => {
     expect(await eventually(() => watcher.log("repair")[0], "it has logged the repair")).toMatchObject({
       source: "watch",
     });
+  });
+
+  test.concurrent("with a target and --allow redeploy, redeploys only what had lost its values", async () => {
+    const parts = estate("targeted", { clusters: 2 });
+    using watcher = await guarded(parts, { flags: ["bundle/web", "--yes", "--allow=redeploy"] });
+    await cluster.call("PATCH", pathOf(parts.deployments[0]), { spec: { valuesHash: null } });
+    await eventually(() => watcher.log("resolved").length > 0, "it has finished");
+    const states = await Promise.all(parts.deployments.map((deployment) => stateOf(cluster, deployment)));
+    expect(states.map(({ status }) => "appliedDeploymentID" in status)).toEqual([false, true]);
+  });
+
+  test.concurrent("renews a token that is no longer accepted", async () => {
+    using proxy = new ApiProxy(cluster);
+    const tokenFile = join(scratchFolder(), "token");
+    writeFileSync(tokenFile, cluster.token);
+    const { server } = JSON.parse(readFileSync(proxy.kubeconfig, "utf8")).clusters[0].cluster;
+    const parts = estate("renewed");
+    using _watcher = await guarded(parts, {
+      kubeconfig: cluster.writeKubeconfig("renewed", { cluster: { server }, user: { tokenFile } }),
+    });
+    writeFileSync(tokenFile, "fresh");
+    proxy.handle = ({ headers, pass, fail }) =>
+      headers.authorization === "Bearer fresh"
+        ? Object.assign(headers, { authorization: `Bearer ${cluster.token}` }) && pass()
+        : fail(401);
+    await corrupt(cluster, parts.deployments[0]);
+    expect(await untilSound(parts.deployments[0])).toBe(true);
   });
 
   test.concurrent("two watchers at once converge", async () => {

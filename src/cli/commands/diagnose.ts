@@ -1,6 +1,6 @@
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OBSERVE, OUTPUT, VERDICT } from "../options.ts";
-import { exitCodeOfFindings, Output } from "../output.ts";
+import { Output } from "../output.ts";
 import { survey } from "../survey.ts";
 
 export const diagnose: Command = defineCommand({
@@ -21,6 +21,6 @@ export const diagnose: Command = defineCommand({
       () => output.findingsFields(diagnoses),
       () => output.printFindings(diagnoses),
     );
-    return exitCodeOfFindings(diagnoses, args["fail-on"]);
+    return output.exitCodeOfFindings(diagnoses, args["fail-on"]);
   },
 });

@@ -1,7 +1,7 @@
 import type { CatalogueEntry } from "../../doctor/finding.ts";
 import type { Printer } from "../../report/printer.ts";
 import { UserError } from "../../support/errors.ts";
-import { CATALOGUE } from "../../systems/index.ts";
+import { CATALOGUE, OPT_INS } from "../../systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
@@ -40,6 +40,9 @@ export const explain: Command = defineCommand({
 function printList(printer: Printer): void {
   const width = Math.max(...CATALOGUE.map(({ code }) => code.length)) + 2;
   for (const { code, summary } of CATALOGUE) printer.paragraph(summary, code.padEnd(width));
+  printer.line();
+  printer.line(["bold", "What heal --allow can name:"]);
+  for (const [action, risk] of Object.entries(OPT_INS)) printer.paragraph(risk, action.padEnd(width));
 }
 
 function printEntry(printer: Printer, entry: CatalogueEntry): void {

@@ -7,7 +7,7 @@ import type { Printer } from "../../report/printer.ts";
 import { shortHash } from "../../report/tree.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OUTPUT } from "../options.ts";
-import { exitCode, Output } from "../output.ts";
+import { Output } from "../output.ts";
 import { survey } from "../survey.ts";
 
 export const hash: Command = defineCommand({
@@ -35,7 +35,7 @@ export const hash: Command = defineCommand({
         );
       },
     );
-    return exitCode(
+    return output.exitCode(
       gaps,
       hashes.some((row) => row.verdict === "mismatch"),
     );

@@ -1,5 +1,4 @@
 import { UserError } from "../../support/errors.ts";
-import { OPT_INS } from "../../systems/index.ts";
 import { withCluster } from "../cluster.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { dryRunOf, requireSomeoneToAsk } from "../consent.ts";
@@ -10,7 +9,7 @@ import { valuesFileRecall } from "../values-file.ts";
 
 const OPTIONS = {
   ...CONSENT,
-  allow: { ...VALUES, describe: `Also: ${Object.keys(OPT_INS).join(", ")}` },
+  allow: { ...VALUES, describe: "Opt-in actions, such as uninstall or redeploy; explain lists them" },
   "values-from": { ...VALUE, describe: "Try this file's values; written only if proven" },
   timeout: { ...VALUE, describe: "How long to wait for a sound state (default 60s)" },
   watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },

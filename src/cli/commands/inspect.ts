@@ -6,7 +6,7 @@ import { printTree } from "../../report/tree.ts";
 import { UserError } from "../../support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OUTPUT } from "../options.ts";
-import { exitCodeOfFindings, Output } from "../output.ts";
+import { Output } from "../output.ts";
 import { survey } from "../survey.ts";
 
 export const inspect: Command = defineCommand({
@@ -44,6 +44,6 @@ export const inspect: Command = defineCommand({
         output.printFindings(diagnoses);
       },
     );
-    return exitCodeOfFindings(diagnoses);
+    return output.exitCodeOfFindings(diagnoses);
   },
 });

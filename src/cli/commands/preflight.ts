@@ -20,7 +20,7 @@ import { printForecast } from "../../systems/fleet/preflight/print.ts";
 import { withCluster } from "../cluster.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { NAMESPACE, OUTPUT, VALUE, VALUES, VERDICT } from "../options.ts";
-import { exitCode, Output } from "../output.ts";
+import { Output } from "../output.ts";
 import { namespaceOf } from "../scope.ts";
 import { refusingOddShapes } from "../survey.ts";
 
@@ -58,7 +58,8 @@ export const preflight: Command = defineCommand({
     if (blind?.essential) throw new UserError(`cannot read the live Bundles: ${blind.reason}`);
     const result = await refusingOddShapes(async () => forecast(snapshot, incoming, args.repo));
     const gaps = [...snapshot.gaps, ...unknownRepo(args, incoming)];
-    new Output(args, host).result(
+    const output = new Output(args, host);
+    output.result(
       "Preflight",
       () => ({
         ...result,
@@ -70,7 +71,7 @@ export const preflight: Command = defineCommand({
         printGaps(printer, gaps);
       },
     );
-    return exitCode(gaps, fails(result, args["fail-on"] ?? "error"));
+    return output.exitCode(gaps, fails(result, args["fail-on"] ?? "error"));
   },
 });
 

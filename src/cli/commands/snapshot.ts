@@ -1,10 +1,8 @@
 import { gapsOf } from "../../doctor/diagnosis.ts";
 import { formatSnapshot } from "../../input/snapshot-file.ts";
-import { printGaps } from "../../report/findings.ts";
-import { Printer } from "../../report/printer.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OBSERVE } from "../options.ts";
-import { exitCode } from "../output.ts";
+import { Output } from "../output.ts";
 import { survey } from "../survey.ts";
 
 export const snapshot: Command = defineCommand({
@@ -24,11 +22,6 @@ export const snapshot: Command = defineCommand({
     const diagnoses = await survey(args, host);
     const takenAt = diagnoses.length > 0 ? Math.max(...diagnoses.map(({ now }) => now)) : host.clock.now();
     host.out.write(formatSnapshot(diagnoses, takenAt, args["with-values"] === true));
-    const gaps = gapsOf(diagnoses);
-    printGaps(
-      new Printer(host.err, host.env),
-      gaps.filter((gap) => gap.essential),
-    );
-    return exitCode(gaps, false);
+    return new Output(args, host).exitCode(gapsOf(diagnoses), false);
   },
 });

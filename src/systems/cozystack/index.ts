@@ -32,7 +32,7 @@ export const cozystack: System<Facts> = {
   writes: [...DEFINITIONS, ...WORKLOADS].map(({ resource }) => ({ resource, verbs: ["patch"] })),
   targetTypes: [{ name: KEY }],
   catalogue: CATALOGUE,
-  optIns: { restart: "replaces the Pods of cozystack-api" },
+  optIns: { restart: "Replace the Pods of cozystack-api." },
   flags: {
     [VARIANT_FLAG]: {
       type: "string",

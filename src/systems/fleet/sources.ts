@@ -73,18 +73,12 @@ function slimSecret(object: KubeObject): TracedSecret {
   return { metadata: slimMetadata(object), type: type && internValues(type), data, trace };
 }
 
-export const OPTIONS_SECRETS: Source<TracedSecret> = source(SECRET, {
-  essential: true,
-  isBulk: true,
-  fieldSelector: `type=${OPTIONS_SECRET_TYPE}`,
-  slim: slimSecret,
-});
+function secretsOfType(type: string): Source<TracedSecret> {
+  return source(SECRET, { essential: true, isBulk: true, fieldSelector: `type=${type}`, slim: slimSecret });
+}
 
-export const VALUES_SECRETS: Source<TracedSecret> = source(SECRET, {
-  essential: true,
-  fieldSelector: `type=${VALUES_SECRET_TYPE}`,
-  slim: slimSecret,
-});
+export const OPTIONS_SECRETS: Source<TracedSecret> = secretsOfType(OPTIONS_SECRET_TYPE);
+export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(VALUES_SECRET_TYPE);
 
 export const BUNDLES: Source<Bundle> = source(BUNDLE, {
   essential: true,

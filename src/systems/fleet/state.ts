@@ -94,13 +94,20 @@ export function hasWaited({ now, settings }: FleetEvidence, since: string | unde
   return settings.stuckAfterMs === 0 || now - Date.parse(since ?? "") >= settings.stuckAfterMs;
 }
 
-/** A repair was written and the Bundle was not woken after it, as when a heal is killed in between. */
+/**
+ * A repair was written and the Bundle was not woken after it, as when a heal is killed in between. A repair
+ * from before the Bundle's present error does not count: `fleet apply` wipes the trace of old nudges.
+ */
 export function awaitsNudge({ bundle, deployments }: Family): boolean {
   const repairedAt = deployments.reduce<string | undefined>(
     (time, deployment) => latest(time, deployment.repairedAt, deployment.values.secret.repairedAt),
     undefined,
   );
-  return repairedAt !== undefined && repairedAt > (bundle?.repairedAt ?? "");
+  return (
+    repairedAt !== undefined &&
+    repairedAt > (bundle?.repairedAt ?? "") &&
+    repairedAt >= (bundle?.error?.since ?? "")
+  );
 }
 
 /** The deployments that Fleet's next complete pass deletes, or may: that uninstalls their releases. */

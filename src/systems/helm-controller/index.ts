@@ -47,7 +47,7 @@ export const helmController: System<Facts> = {
   catalogue: CATALOGUE,
   optIns: {
     rerun:
-      "runs Helm again for a HelmChart; under failurePolicy: reinstall, a failed release is uninstalled first",
+      "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
   },
   collect,
   derive,

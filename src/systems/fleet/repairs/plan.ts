@@ -1,12 +1,13 @@
-import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
+import type { Finding } from "../../../doctor/finding.ts";
 import { lacksPermission, type Plan, type Repair, type Write } from "../../../doctor/repair.ts";
 import { unseal } from "../../../doctor/sealed.ts";
 import { describeRef, idOf, type ObjectRef } from "../../../kube/objects.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
-import type { BundleFacts, DeploymentFacts, Family } from "../facts.ts";
+import type { BundleFacts, DeploymentFacts, Family, GitRepoFacts, ValuesSource } from "../facts.ts";
 import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
-import { basisOfDeployment, type FleetEvidence, faultOf, freezes, gitRepoOf } from "../state.ts";
+import { type FleetEvidence, freezes, gitRepoOf } from "../state.ts";
 import { effectsOf } from "./effects.ts";
+import { redeployAdvice, redeploysOf } from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
 import * as writes from "./writes.ts";
 
@@ -20,7 +21,7 @@ export function plan(evidence: FleetEvidence, findings: Finding[], named: Object
   // A Bundle's stall is an estate-wide finding, and its nudge is still the Bundle's repair.
   const byKey = Map.groupBy(repairable, ({ key, object }) => (object.kind === "Bundle" ? idOf(object) : key));
   const namedIds = new Set(named.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf));
-  const syncedRepos = new Set<string>();
+  const syncedRepos = new Set<GitRepoFacts>();
   const ofFamilies = evidence.facts.families.map((family) =>
     new FamilyPlanner(evidence, family, syncedRepos).plan(byKey.get(family.key) ?? [], namedIds),
   );
@@ -62,7 +63,7 @@ class FamilyPlanner {
     private readonly evidence: FleetEvidence,
     private readonly family: Family,
     /** One forced sync serves every Bundle of a repository. */
-    private readonly syncedRepos: Set<string>,
+    private readonly syncedRepos: Set<GitRepoFacts>,
   ) {}
 
   plan(findings: Finding[], namedIds: Set<string>): Plan {
@@ -75,14 +76,16 @@ class FamilyPlanner {
       isFrozen && repair.action === "nudge" ? { ...repair, blocked: STILL_FROZEN } : repair,
     );
     const running = repairs.filter(({ blocked }) => !blocked);
-    const redeploys = this.redeploys(running, namedIds);
+    const redeploys = this.evidence.settings.allow.has("redeploy")
+      ? redeploysOf(this.family, running, namedIds)
+      : [];
     const wakes = (repair: Repair): boolean => WAKING.has(repair.action);
     return {
       about: ref,
       repairs: [...repairs, ...redeploys],
       effects:
         bundle && repairs.some(wakes) ? effectsOf(this.family, bundle, this.freezersLeftBy(repairs)) : [],
-      afterwards: redeploys.length > 0 ? [] : this.redeployAdvice(running),
+      afterwards: redeploys.length > 0 ? [] : redeployAdvice(this.family, running),
       // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
       closing:
         bundle && running.some(wakes) && !isFrozen ? (): Write[] => writes.wakeBundle(bundle) : undefined,
@@ -115,20 +118,26 @@ class FamilyPlanner {
       };
     }
     const { source } = bundle.values;
-    if (source) {
-      const summary = `Write the values Secret from ${source === "sibling" ? "its deployments' values" : SOURCE_NAMES[source]}, which the Bundle's hash proves.`;
-      return { summary, source, writes: () => writes.restoreBundleValues(bundle) };
-    }
-    const repo = gitRepoOf(this.evidence.facts, bundle);
-    const name = bundle.labels?.[LABEL.repo] ?? "";
-    const id = idOf({ ...bundle.ref, name });
-    const isUnderWay =
-      this.syncedRepos.has(id) || (repo && repo.forceSyncGeneration > (bundle.forceSyncGeneration ?? 0));
-    this.syncedRepos.add(id);
+    if (!source) return this.forcedSync(bundle);
+    const from = source === "sibling" ? "its deployments' values" : SOURCE_NAMES[source];
+    const summary = `Write the values Secret from ${from}, which the Bundle's hash proves.`;
+    return { summary, source, writes: () => writes.restoreBundleValues(bundle) };
+  }
+
+  private forcedSync(bundle: BundleFacts): Means {
+    const { facts } = this.evidence;
+    const repo = gitRepoOf(facts, bundle);
+    const name = bundle.labels?.[LABEL.repo];
+    const summary = `Force a sync of GitRepo ${name}, which also redeploys all of its Bundles.`;
+    if (!repo)
+      return { summary, blocked: facts.isDump ? undefined : "the GitRepo was not found", writes: () => [] };
+    const isUnderWay = repo.forceSyncGeneration > (bundle.forceSyncGeneration ?? 0);
+    const isFirst = !this.syncedRepos.has(repo);
+    this.syncedRepos.add(repo);
     return {
-      summary: `Force a sync of GitRepo ${name}, which also redeploys all of its Bundles.`,
-      blocked: repo || this.evidence.facts.isDump ? undefined : `GitRepo ${name} was not found`,
-      writes: () => (repo && !isUnderWay ? writes.forceSync(repo) : []),
+      summary,
+      blocked: isUnderWay ? "a forced sync is already under way" : undefined,
+      writes: () => (isFirst ? writes.forceSync(repo) : []),
     };
   }
 
@@ -140,58 +149,12 @@ class FamilyPlanner {
     const restored = deploymentsOf(
       repairs.filter(({ action, blocked }) => !blocked && (action === "restore" || action === "rehash")),
     );
-    const holds = regenerationHolds(this.evidence, this.family, wanted, new Set(restored));
+    const holds = regenerationHolds(this.evidence, this.family, wanted, restored);
     return repairs.map((repair) => {
       const deployment =
         repair.action === "regenerate" && !repair.blocked && this.deploymentAt(repair.object);
       return deployment ? { ...repair, ...holds.get(deployment) } : repair;
     });
-  }
-
-  /** For each named deployment, and each whose lost or stale values this run restores. */
-  private redeploys(running: Repair[], namedIds: Set<string>): Repair[] {
-    if (!this.evidence.settings.allow.has("redeploy")) return [];
-    const repairsById = new Map(
-      running
-        .filter(({ code }) => code !== "options-secret-orphaned")
-        .map((repair) => [idOf(repair.object), repair]),
-    );
-    return this.family.deployments.flatMap((deployment): Repair[] => {
-      const repair = repairsById.get(idOf(deployment.ref));
-      const isAsked = namedIds.has(idOf(deployment.ref)) || (repair && mayRunWrongValues(repair));
-      if (!isAsked || deployment.isRedeployDue || deployment.deletingSince) return [];
-      const isProven =
-        repair && faultOf(deployment)
-          ? repair.action !== "regenerate"
-          : deployment.values.proof === "proven" && !faultOf(deployment);
-      return [
-        {
-          object: deployment.ref,
-          code: null,
-          action: "redeploy",
-          summary: "Have the agent install the release again, with the proven values.",
-          blocked:
-            isProven && deployment.values.proof !== "unpromoted" ? undefined : "its values are not proven",
-          last: true,
-          basis: basisOfDeployment(deployment),
-          writes: () => writes.redeploy(deployment),
-        },
-      ];
-    });
-  }
-
-  private redeployAdvice(running: Repair[]): Step[] {
-    const [first, ...others] = running.filter(mayRunWrongValues);
-    if (!first) return [];
-    const note =
-      "The running release is not verified: it may have been installed with the wrong values. To install it again:";
-    return [
-      healStep(
-        targetWords(others.length > 0 && this.family.bundle ? this.family.ref : first.object),
-        ["redeploy"],
-        note,
-      ),
-    ];
   }
 
   /** A Secret is found through the deployment of its name. */
@@ -201,10 +164,6 @@ class FamilyPlanner {
     );
     return object.kind === "Bundle" ? undefined : this.deploymentsById.get(idOf(object));
   }
-}
-
-function mayRunWrongValues({ code }: Repair): boolean {
-  return code === "live-values-lost" || code === "live-values-stale";
 }
 
 function deploymentMeans(deployment: DeploymentFacts, action: string | undefined): Means {
@@ -224,14 +183,19 @@ function deploymentMeans(deployment: DeploymentFacts, action: string | undefined
         last: true,
         writes: () => writes.regenerate(deployment),
       };
-    default: {
-      const rehash =
-        "Keep the live values, which the deploymentID proves, and make the staged half and the hash fit them.";
-      const summary =
-        action === "rehash"
-          ? rehash
-          : `Write the live values from ${SOURCE_NAMES[source]}, which the deploymentID proves.`;
-      return { summary, source, writes: () => writes.restoreOptions(deployment) };
-    }
+    default:
+      return {
+        summary: restorationOf(source, action),
+        source,
+        writes: () => writes.restoreOptions(deployment),
+      };
   }
+}
+
+function restorationOf(source: ValuesSource, action: string | undefined): string {
+  if (action === "rehash")
+    return "Keep the live values, which the deploymentID proves, and make the staged half and the hash fit them.";
+  if (source === "none")
+    return "Empty the live half, since no values have been promoted, and make the hash fit.";
+  return `Write the live values from ${SOURCE_NAMES[source]}, which the deploymentID proves.`;
 }

@@ -24,7 +24,7 @@ export function regenerationHolds(
   evidence: FleetEvidence,
   family: Family,
   wanted: DeploymentFacts[],
-  restored: Set<DeploymentFacts>,
+  restored: DeploymentFacts[],
 ): Map<DeploymentFacts, Hold> {
   const holds = new Map<DeploymentFacts, Hold>();
   const ofBundle = bundleObstacle(evidence, family);
@@ -36,33 +36,27 @@ export function regenerationHolds(
     if (blocked) holds.set(deployment, { blocked });
   }
   const limits = family.bundle?.limits;
-  if (limits)
-    holdForLimits(
-      family,
-      limits,
-      wanted.filter((deployment) => !holds.has(deployment)),
-      holds,
-    );
+  const free = wanted.filter((deployment) => !holds.has(deployment));
+  if (limits) holdForLimits(family, limits, free, holds);
 
-  const isWanted = new Set(wanted);
-  const leftBroken = family.deployments.find((deployment) => {
-    if (restored.has(deployment) || !(faultOf(deployment) || hasUnreadSecret(deployment))) return false;
-    const hold = holds.get(deployment);
-    // One that is on its way out need not be sound, so long as Fleet can get past it.
-    if (deployment.deletingSince || deployment.isTarget === false) return freezes(deployment);
-    // A later wave is no obstacle, unless its fault keeps Fleet from ever finishing this one.
-    return !isWanted.has(deployment) || (hold !== undefined && (!hold.deferred || freezes(deployment)));
-  });
-  if (!leftBroken) return holds;
-  const blocked = holds.get(leftBroken)?.deferred
-    ? "more deployments freeze the Bundle than its rollout limits let go at once; raise them, or use --values-from"
-    : `${idOf(leftBroken.ref)} of the same Bundle would stay broken`;
-  return new Map(
-    wanted.map((deployment) => [
-      deployment,
-      holds.get(deployment)?.deferred === undefined ? (holds.get(deployment) ?? { blocked }) : { blocked },
-    ]),
+  const isRepaired = new Set([...restored, ...free.filter((deployment) => !holds.has(deployment))]);
+  const broken = family.deployments.find(
+    (other) => !isRepaired.has(other) && standsInTheWay(other, holds.get(other)),
   );
+  if (!broken) return holds;
+  const blocked = holds.get(broken)?.deferred
+    ? "more deployments freeze the Bundle than its rollout limits let go at once; raise them, or use --values-from"
+    : `${idOf(broken.ref)} of the same Bundle would stay broken`;
+  for (const deployment of wanted) {
+    if (holds.get(deployment)?.deferred ?? !holds.has(deployment)) holds.set(deployment, { blocked });
+  }
+  return holds;
+}
+
+/** One that is in a later wave, or on its way out, need not be sound yet, so long as Fleet can get past it. */
+function standsInTheWay(deployment: DeploymentFacts, hold: Hold | undefined): boolean {
+  const canWait = hold?.deferred || deployment.deletingSince || deployment.isTarget === false;
+  return canWait ? freezes(deployment) : Boolean(faultOf(deployment)) || hasUnreadSecret(deployment);
 }
 
 function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: Family): string | undefined {

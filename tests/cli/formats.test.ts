@@ -1,0 +1,71 @@
+// Files that a release has written must open in every later one.
+import { expect, test } from "bun:test";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { operator, run } from "../support/binary.ts";
+import { describeOnCluster } from "../support/cluster.ts";
+import { codesOf, estate, installFleet, stateOf, valuesOf } from "../support/fleet.ts";
+import { fixture, load, pathOf } from "../support/objects.ts";
+
+const SNAPSHOT = fixture("formats/snapshot-v1.json");
+
+test("a version 1 snapshot gives the findings, hashes, plan and trees of all three systems", async () => {
+  const json = async (...args: string[]) => (await run([...args, "-f", SNAPSHOT, "-o", "json"])).json;
+  expect(codesOf(await json("diagnose"))).toEqual([
+    "config-hash-stale cozystack-api",
+    "helm-values-secret-drift web",
+    "options-hash-mismatch secret-corrupted",
+  ]);
+  expect((await json("diagnose", "bundle/canary", "--stuck-after=0s")).findings).toMatchObject([
+    { evidence: { cause: "partition-held" } },
+  ]);
+  expect(
+    (await json("hash")).hashes.filter(({ verdict }) => verdict === "mismatch").map(({ field }) => field),
+  ).toEqual(["valuesHash", "deploymentID", "config-hash"]);
+  expect((await json("heal", "--dry-run")).repairs.map(({ action }) => action)).toEqual([
+    "restore",
+    "restore",
+    "rehash",
+  ]);
+  expect((await json("inspect", "bundle/secret-corrupted", "helmchart/web", "cozystack")).trees).toHaveLength(
+    3,
+  );
+});
+
+test("a version 1 snapshot with values gives them back", async () => {
+  const { stdout } = await run([
+    "inspect",
+    "bd/live-values-lost",
+    "--show-values",
+    "-f",
+    fixture("formats/snapshot-v1-with-values.json"),
+  ]);
+  expect(stdout).toContain(`stagedValues  ${valuesOf(3)}`);
+});
+
+describeOnCluster("a version 1 journal", (cluster) => {
+  test("is undone", async () => {
+    const parts = estate("released", { clusters: 2 });
+    await installFleet(cluster);
+    await load(cluster, parts.objects());
+    // Only the server and the UIDs are this run's own.
+    const [header, ...entries] = readFileSync(fixture("formats/journal-v1.jsonl"), "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    for (const change of entries.flatMap(({ changes }) => changes).filter(({ uid }) => uid)) {
+      change.uid = (await cluster.call("GET", pathOf({ ...change.resource, metadata: change }))).metadata.uid;
+    }
+    const user = operator(cluster.kubeconfig);
+    const folder = join(user.env.HOME, ".local/state/fleetdoctor");
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(
+      join(folder, `${header.run}.jsonl`),
+      [{ ...header, server: cluster.url }, ...entries].map((line) => `${JSON.stringify(line)}\n`).join(""),
+    );
+
+    expect((await user.run("undo", "--yes")).code).toBe(0);
+    const states = await Promise.all(parts.deployments.map((deployment) => stateOf(cluster, deployment)));
+    expect(states).toMatchObject([{ live: "{}" }, { secret: undefined }]);
+  });
+});

@@ -1,0 +1,57 @@
+import { expect, test } from "bun:test";
+import { appendFileSync, readdirSync, truncateSync, writeFileSync } from "node:fs";
+import { Journal } from "../../src/heal/journal.ts";
+import { JournalFolder, MAX_FOLDER_BYTES, MAX_RUNS } from "../../src/heal/journal-folder.ts";
+import { systemClock } from "../../src/support/clock.ts";
+import { scratchFolder } from "../support/binary.ts";
+
+const entry = (text = "") => ({
+  object: { kind: "Secret", name: "s" },
+  code: null,
+  action: "restore",
+  changes: [{ before: { text }, after: null }],
+});
+const oldRun = (index: number) => `20200101-000000-${index.toString(16).padStart(4, "0")}`;
+
+async function recorded(folder: JournalFolder, entries, rotates = false) {
+  const journal = new Journal(folder, { server: "https://a" }, { clock: systemClock, rotates });
+  for (const one of entries) await journal.record(one);
+  await journal.close();
+  return journal.run;
+}
+
+test("a line torn by a crash loses nothing before it", async () => {
+  const folder = new JournalFolder(scratchFolder());
+  const run = await recorded(folder, [entry("one"), entry("two")]);
+  appendFileSync(folder.fileOf(run), '{"entry":3,"obj');
+  expect(folder.read(run).entries).toMatchObject([entry("one"), entry("two")]);
+});
+
+test("a journal of a later version is refused by name", () => {
+  const folder = new JournalFolder(scratchFolder());
+  writeFileSync(folder.fileOf(oldRun(1)), '{"journal":2}\n');
+  expect(() => folder.read(oldRun(1))).toThrow("upgrade fleetdoctor");
+});
+
+test("the oldest runs go beyond the limits of size and number, and nothing else does", async () => {
+  const folder = new JournalFolder(scratchFolder());
+  writeFileSync(`${folder.path}/notes.txt`, "mine");
+  for (let index = 0; index < MAX_RUNS + 5; index++) writeFileSync(folder.fileOf(oldRun(index)), "");
+  await recorded(folder, [entry()]);
+  expect([folder.names().length, folder.names()[0]]).toEqual([MAX_RUNS, oldRun(6)]);
+  truncateSync(folder.fileOf(oldRun(MAX_RUNS)), MAX_FOLDER_BYTES);
+  await recorded(folder, [entry()]);
+  expect(folder.names()[0]).toBe(oldRun(MAX_RUNS + 1));
+  expect(readdirSync(folder.path)).toContain("notes.txt");
+});
+
+test("a watch starts a new run as its journal grows", async () => {
+  const folder = new JournalFolder(scratchFolder());
+  await recorded(folder, Array(5).fill(entry("x".repeat(1024 ** 2))), true);
+  expect(
+    folder
+      .names()
+      .map((name) => folder.read(name).entries.length)
+      .sort(),
+  ).toEqual([1, 4]);
+});
