@@ -11,7 +11,11 @@ export function unknown(what: string, word: string, known: string[], seeAlso: st
   const isNear =
     distance(typed, nearest) <= Math.min(typed.replace(/^-+/, "").length - 1, Math.max(2, typed.length / 4));
   const meant = isNear ? nearest : known.find((candidate) => typed.length > 3 && candidate.includes(typed));
-  const otherwise =
-    known.length <= MOST_LISTED ? `use one of ${known.join(", ")}` : `see kubectl fleetdoctor ${seeAlso}`;
-  return new UserError(`unknown ${what} "${word}"; ${meant ? `did you mean "${meant}"?` : otherwise}`);
+  const hints = [
+    known.length <= MOST_LISTED && `use one of ${known.join(", ")}`,
+    meant && `did you mean "${meant}"?`,
+  ];
+  return new UserError(
+    `unknown ${what} "${word}"; ${hints.filter(Boolean).join("; ") || `see kubectl fleetdoctor ${seeAlso}`}`,
+  );
 }
