@@ -11,6 +11,7 @@ import { Writer } from "../heal/writer.ts";
 import type { Host } from "../host.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { printOutcomes, printPlans, repairFields } from "../report/plan.ts";
+import { Printer } from "../report/printer.ts";
 import { Progress } from "../report/progress.ts";
 import { parseDuration } from "../support/duration.ts";
 import { allFinished } from "../support/promises.ts";
@@ -27,7 +28,17 @@ type Conclusion = { diagnoses: Diagnosis[]; reports: Report[]; run?: string };
 
 export async function planFromFiles(args: HealArguments, host: Host, recall: Recall): Promise<ExitCode> {
   const diagnoses = await survey(args, host, recall);
-  return conclude(args, host, { diagnoses, reports: plannedReports(diagnoses.flatMap(plansFor)) });
+  return conclude(args, host, { diagnoses, reports: draftPlans(diagnoses, args, host) });
+}
+
+function draftPlans(diagnoses: Diagnosis[], args: HealArguments, host: Host): Report[] {
+  const reports = plannedReports(diagnoses.flatMap(plansFor));
+  const file = args["values-from"];
+  if (file && !reports.some(({ repair }) => repair.source === "file")) {
+    const warning = ` ${file} is not used: its values prove nowhere, or other proven ones were at hand`;
+    new Printer(host.err, host.env).line(["yellow", "warning:"], warning);
+  }
+  return reports;
 }
 
 export async function healOnce(
@@ -39,7 +50,7 @@ export async function healOnce(
   const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
   const examined = await surveyCluster(client, args, host, recall);
   const diagnoses = examined.map(({ diagnosis }) => diagnosis);
-  const reports = plannedReports(diagnoses.flatMap(plansFor));
+  const reports = draftPlans(diagnoses, args, host);
   const planned = reports.filter(({ outcome }) => outcome === "planned");
   const { aside } = new Output(args, host);
   aside.line("Cluster: ", ["bold", describeCluster(client)]);

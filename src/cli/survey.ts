@@ -7,7 +7,7 @@ import { JournalFolder } from "../heal/journal-folder.ts";
 import { combineRecalls, journalRecall, NO_RECALL } from "../heal/recall.ts";
 import type { Host } from "../host.ts";
 import { type Input, readInput } from "../input/input.ts";
-import { observationIn } from "../input/snapshot-file.ts";
+import { observationIn, requireReadable } from "../input/snapshot-file.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { countBySeverity, type Summary } from "../report/findings.ts";
 import { Progress } from "../report/progress.ts";
@@ -116,6 +116,7 @@ async function surveyInput({ objects, snapshots }: Input, asked: Case, recall: R
     };
     return (await examineAll({ reader, origin: "dump", circumstances })).map(({ diagnosis }) => diagnosis);
   }
+  for (const file of snapshots) requireReadable(file, SYSTEMS);
   return SYSTEMS.flatMap((system) => {
     const scope = scopeFor(system, asked.scope);
     const observation = observationIn(snapshots, system);

@@ -43,7 +43,9 @@ export function parseYamlDocuments(text: string): unknown[] {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const [reason] = error.reason.split(/["!]|: /);
-    throw new SyntaxError(`${reason?.trim()}${error.mark ? ` at line ${error.mark.line + 1}` : ""}`);
+    throw new SyntaxError(
+      `it is not valid YAML: ${reason?.trim()}${error.mark ? ` at line ${error.mark.line + 1}` : ""}`,
+    );
   }
 }
 

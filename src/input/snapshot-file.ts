@@ -67,15 +67,22 @@ function closeSeals(_key: string, value: unknown): unknown {
   return isMap(value) && SEALED_KEY in value ? new Sealed(value[SEALED_KEY]) : value;
 }
 
+/** Throws unless all of the file can be read: a part that is passed over would read as healthy. */
+export function requireReadable({ version, systems }: SnapshotFile, known: System[]): void {
+  const refuse = (what: string): never => {
+    throw new UserError(`this snapshot has ${what}; upgrade fleetdoctor to read it, unless it was edited`);
+  };
+  if (version !== SNAPSHOT_VERSION) refuse(`format version ${JSON.stringify(version)}`);
+  for (const { name } of systems)
+    if (!known.some((system) => system.name === name)) refuse(`the unknown system "${name}"`);
+}
+
 /** What a series of snapshots, oldest first, holds about one system. */
 export function observationIn(
   files: SnapshotFile[],
   system: System,
 ): (Observation & { withheld: Set<string> }) | undefined {
   const records = files.flatMap((file) => {
-    if (file.version !== SNAPSHOT_VERSION) {
-      throw new UserError(`this snapshot has format version ${file.version}; upgrade fleetdoctor to read it`);
-    }
     const record = file.systems.find(({ name }) => name === system.name);
     if (!record) return [];
     const facts = file.withValues ? JSON.parse(JSON.stringify(record.facts), closeSeals) : record.facts;

@@ -107,6 +107,11 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     ["endless JSON nesting", `{"a":${"[".repeat(1e6)}`, "deeper than 200"],
     ["endless YAML nesting", `a: ${"[".repeat(1e6)}`, "maxDepth"],
     ["an alias bomb", ["l0: &l0 x", ...aliases].join("\n"), "aliases"],
+    [
+      "a snapshot of an unknown system",
+      '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":1,"systems":[{"name":"x"}]}',
+      'unknown system "x"',
+    ],
     ["a gzip bomb", gzipSync(Buffer.alloc(64 * 1024 ** 2)), "limit"],
     [
       "a snapshot from the future",

@@ -196,9 +196,9 @@ describeOnCluster("an operator", (cluster) => {
       writeFileSync(path, yaml);
       return here(["heal", "-n", "file", "--yes", "--values-from", path, "-o", "json"]);
     };
-    expect((await healFrom("id: wrong\n")).json.repairs).toMatchObject([
-      { action: "regenerate", outcome: "skipped" },
-    ]);
+    const wrong = await healFrom("id: wrong\n");
+    expect(wrong.json.repairs).toMatchObject([{ action: "regenerate", outcome: "skipped" }]);
+    expect(wrong.stderr).toContain("values.yaml is not used");
     expect((await healFrom(`\uFEFF# mine\r\nid: ${sha256("c1")}\r\n`)).json.repairs).toMatchObject([
       { source: "file", outcome: "healed" },
     ]);
