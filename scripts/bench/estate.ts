@@ -3,7 +3,8 @@ import pLimit from "p-limit";
 import { sha256, toBase64 } from "../../src/encoding/digest.ts";
 import type { Name } from "../../src/kube/objects.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
-import { ensureNamespace, installCrds, load } from "../../tests/support/objects.ts";
+import { installFleetCrds } from "../../tests/support/fleet-crds.ts";
+import { ensureNamespace, load } from "../../tests/support/objects.ts";
 import { eventually } from "../../tests/support/wait.ts";
 
 export const API = "fleet.cattle.io/v1alpha1";
@@ -63,16 +64,7 @@ export function revisionOf(
 }
 
 export async function seed(cluster: ControlPlane, clusters: number): Promise<void> {
-  await installCrds(cluster, API, [
-    "Bundle",
-    "BundleDeployment",
-    "Cluster",
-    "ClusterGroup",
-    "BundleNamespaceMapping",
-    "GitRepo",
-    "HelmOp",
-  ]);
-  await installCrds(cluster, API, ["Content"], "Cluster");
+  await installFleetCrds(cluster);
   await ensureNamespace(cluster, "cattle-fleet-system");
   for (let bundle = 0; bundle < BUNDLES; bundle++) await seedBundle(cluster, bundle);
   await pLimit(8).map(Array(clusters).keys(), async (index) => {

@@ -8,8 +8,7 @@ import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
 import { BUNDLES, renewLease, seed, untilWarm } from "./estate.ts";
 import { benchHealing } from "./healing.ts";
-import { reportAgainst } from "./measure.ts";
-import { benchReading, benchStartUp, type Scans } from "./reading.ts";
+import { benchReading, benchStartUp, judgeReading, type Scans } from "./reading.ts";
 import { benchWatching } from "./watching.ts";
 
 const SMALL = 50;
@@ -52,11 +51,7 @@ if (wants("start")) await benchStartUp();
 const small = wants("read") ? await withEstate(SMALL, read) : undefined;
 if (options.only.some((part) => part !== "start")) {
   await withEstate(LARGE, async (cluster) => {
-    if (small) {
-      const large = await read(cluster);
-      reportAgainst("ten times the deployments, live", large.live.seconds / small.live.seconds, 11);
-      reportAgainst("ten times the deployments, -f", large.file.seconds / small.file.seconds, 11);
-    }
+    if (small) judgeReading(small, await read(cluster));
     if (wants("heal")) await benchHealing(cluster, LARGE);
     if (wants("watch")) await benchWatching(cluster, LARGE, Number(options.updates));
   });

@@ -2,21 +2,17 @@ export type Sample = { seconds: number; megabytes: number };
 export type Job = () => Promise<Sample>;
 
 /** Runs commands side by side with their output thrown away: the time until all end, and the largest peak. */
-export async function measure(
-  commands: string[][],
-  env: Record<string, string> = {},
-  exitCode: number = 0,
-): Promise<Sample> {
+export async function measure(commands: string[][], env: Record<string, string> = {}): Promise<Sample> {
   const startedAt = performance.now();
   const peaks = commands.map(async (command) => {
-    const child = Bun.spawn(command, {
+    // A child's own peak starts at its parent's size, so the parent must be a small one: GNU time.
+    const child = Bun.spawn(["time", "--format=%M", ...command], {
       env: { PATH: process.env.PATH, ...env },
       stdio: ["ignore", "ignore", "pipe"],
     });
-    const [code, complaint] = await Promise.all([child.exited, new Response(child.stderr).text()]);
-    if (code !== exitCode)
-      throw new Error(`${command.join(" ")} exited with ${code}: ${complaint.slice(-500)}`);
-    return (child.resourceUsage()?.maxRSS ?? 0) / 1024 ** 2;
+    const [code, stderr] = await Promise.all([child.exited, new Response(child.stderr).text()]);
+    if (code !== 0) throw new Error(`${command.join(" ")} exited with ${code}: ${stderr.slice(-500)}`);
+    return Number(stderr.trim().split("\n").at(-1)) / 1024;
   });
   const megabytes = Math.max(...(await Promise.all(peaks)));
   return { seconds: (performance.now() - startedAt) / 1000, megabytes };

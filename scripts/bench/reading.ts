@@ -10,7 +10,8 @@ import { slowLink } from "./slow-link.ts";
 const ROUNDS = 5;
 const ROUND_TRIP_MS = 50;
 
-export type Scans = { live: Sample; file: Sample };
+type Plain = "diagnose" | "raw lists" | "fleet monitor" | "diagnose one" | "inspect one" | "diagnose -f";
+export type Scans = Record<Plain | "diagnose, far" | "raw lists, far", Sample>;
 
 export async function benchReading(cluster: ControlPlane, fleetCli: string | undefined): Promise<Scans> {
   using link = slowLink(Number(new URL(cluster.url).port), ROUND_TRIP_MS);
@@ -26,7 +27,7 @@ export async function benchReading(cluster: ControlPlane, fleetCli: string | und
     () =>
       measure([[BINARY, ...args]], env);
   const dump = await writeDump(cluster);
-  const result = await interleaved(ROUNDS, {
+  return await interleaved(ROUNDS, {
     diagnose: ours(["diagnose"]),
     "raw lists": () => measure(rawLists, near),
     "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], near) : undefined,
@@ -36,21 +37,21 @@ export async function benchReading(cluster: ControlPlane, fleetCli: string | und
     "inspect one": ours(["inspect", `bundledeployment/${name}`, "-n", namespace]),
     "diagnose -f": ours(["diagnose", "-f", dump]),
   });
-  const { diagnose: live, "fleet monitor": monitor } = result;
-  if (monitor) reportAgainst("diagnose / fleet monitor, time", live.seconds / monitor.seconds, 1 / 5);
-  if (monitor) reportAgainst("diagnose / fleet monitor, memory", live.megabytes / monitor.megabytes, 1 / 3);
-  reportAgainst("diagnose / raw lists", live.seconds / result["raw lists"].seconds, 1.2);
-  reportAgainst(
-    "diagnose / raw lists, far",
-    result["diagnose, far"].seconds / result["raw lists, far"].seconds,
-    1.5,
-  );
-  reportAgainst(
-    "one deployment / all",
-    Math.max(result["diagnose one"].seconds, result["inspect one"].seconds) / live.seconds,
-    0.1,
-  );
-  return { live, file: result["diagnose -f"] };
+}
+
+/** The targets hold for the large estate. */
+export function judgeReading(small: Scans, large: Scans): void {
+  const { diagnose, "fleet monitor": monitor } = large;
+  const ratio = (a: keyof Scans, b: keyof Scans): number => large[a].seconds / large[b].seconds;
+  if (monitor) reportAgainst("diagnose / fleet monitor, time", ratio("diagnose", "fleet monitor"), 1 / 5);
+  if (monitor)
+    reportAgainst("diagnose / fleet monitor, memory", diagnose.megabytes / monitor.megabytes, 1 / 3);
+  reportAgainst("diagnose / raw lists", ratio("diagnose", "raw lists"), 1.2);
+  reportAgainst("diagnose / raw lists, far", ratio("diagnose, far", "raw lists, far"), 1.5);
+  for (const one of ["diagnose one", "inspect one"] as const)
+    reportAgainst(`${one} / diagnose`, ratio(one, "diagnose"), 0.1);
+  for (const scan of ["diagnose", "diagnose -f"] as const)
+    reportAgainst(`${scan}, ten times the deployments`, large[scan].seconds / small[scan].seconds, 11);
 }
 
 async function writeDump(cluster: ControlPlane): Promise<string> {

@@ -2,12 +2,12 @@ import { type Diagnosis, findingsOf, gapsOf } from "../doctor/diagnosis.ts";
 import { findingId, SEVERITIES } from "../doctor/finding.ts";
 import type { Host } from "../host.ts";
 import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "../report/document.ts";
-import { printFindings, printVerdict } from "../report/findings.ts";
+import { countBySeverity, printFindings, printVerdict, type Summary } from "../report/findings.ts";
 import { type CarriedFlags, Printer } from "../report/printer.ts";
 import type { Gap } from "../snapshot/source.ts";
+import { INSTALLABLE } from "../systems/index.ts";
 import type { Arguments, ExitCode } from "./command.ts";
 import type { OUTPUT } from "./options.ts";
-import { summaryOf } from "./survey.ts";
 
 /** The flags that choose a cluster and an identity, and are no secret. */
 const OF_CLUSTER: string[] = [
@@ -70,7 +70,7 @@ export class Output {
   printFindings(diagnoses: Diagnosis[], shownAlready?: Set<string>): void {
     const findings = findingsOf(diagnoses).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
-    printVerdict(this.printer, summaryOf(diagnoses), gapsOf(diagnoses));
+    printVerdict(this.printer, summaryOf(diagnoses), gapsOf(diagnoses), INSTALLABLE);
   }
 
   /** Where the report has gone to a pipe or a file, standard error says why the exit code is 2. */
@@ -90,4 +90,17 @@ export class Output {
       findingsOf(diagnoses).some((finding) => failing.includes(finding.severity)),
     );
   }
+}
+
+function summaryOf(diagnoses: Diagnosis[]): Summary {
+  const present = diagnoses.filter(({ system }) => system.markers.length > 0);
+  const checked: Record<string, number> = {};
+  for (const { system, facts, scope } of diagnoses) {
+    for (const { kind } of system.select(facts, scope)) checked[kind] = (checked[kind] ?? 0) + 1;
+  }
+  return {
+    ...countBySeverity(findingsOf(diagnoses)),
+    systems: present.map(({ system }) => system.name),
+    checked,
+  };
 }

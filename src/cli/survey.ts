@@ -1,15 +1,15 @@
 // Examines every system that is present, in a cluster or in files.
-import { type Case, type Diagnosis, findingsOf, judge, scopeFor } from "../doctor/diagnosis.ts";
+
+import { type Case, type Diagnosis, judge, scopeFor } from "../doctor/diagnosis.ts";
 import { type Circumstances, Examination } from "../doctor/examination.ts";
 import { findingId } from "../doctor/finding.ts";
-import type { Recall, Scope, System } from "../doctor/system.ts";
+import type { Recall, System } from "../doctor/system.ts";
 import { JournalFolder } from "../heal/journal-folder.ts";
 import { combineRecalls, journalRecall, NO_RECALL } from "../heal/recall.ts";
 import type { Host } from "../host.ts";
 import { type Input, readInput } from "../input/input.ts";
 import { observationIn, requireReadable } from "../input/snapshot-file.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { countBySeverity, type Summary } from "../report/findings.ts";
 import { Progress } from "../report/progress.ts";
 import { Collector } from "../snapshot/collector.ts";
 import { DumpReader } from "../snapshot/dump-reader.ts";
@@ -21,6 +21,7 @@ import { count } from "../support/words.ts";
 import { SYSTEMS } from "../systems/index.ts";
 import { observe } from "../watch/observe.ts";
 import { withCluster } from "./cluster.ts";
+import { requireTargets } from "./require-targets.ts";
 import { caseOf, type ExamineArguments } from "./scope.ts";
 
 export type Examined = { examination: Examination; diagnosis: Diagnosis };
@@ -168,32 +169,4 @@ export async function refusingOddShapes<T>(work: () => Promise<T>): Promise<T> {
     if (!(error instanceof TypeError)) throw error;
     throw new UserError(`the input holds an object with a field of the wrong type (${error.message})`);
   }
-}
-
-function requireTargets(diagnoses: Diagnosis[], { targets, namespace }: Scope): void {
-  for (const target of targets) {
-    const diagnosis = diagnoses.find(({ system }) => system.targetTypes.includes(target.type));
-    if (diagnosis?.system.select(diagnosis.facts, { namespace, targets: [target] }).length) continue;
-    const name = [target.type.name, target.name].filter(Boolean).join("/");
-    const gap = diagnosis?.gaps.find(
-      ({ what, essential }) => essential || what === target.type.resource?.plural,
-    );
-    if (gap) throw new UserError(`cannot look for ${name}, for lack of ${gap.what}: ${gap.reason}`);
-    const owner = SYSTEMS.find((system) => system.targetTypes.includes(target.type));
-    const where = diagnosis ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
-    throw new UserError(`${name} not found${where}`);
-  }
-}
-
-export function summaryOf(diagnoses: Diagnosis[]): Summary {
-  const present = diagnoses.filter(({ system }) => system.markers.length > 0);
-  const checked: Record<string, number> = {};
-  for (const { system, facts, scope } of diagnoses) {
-    for (const { kind } of system.select(facts, scope)) checked[kind] = (checked[kind] ?? 0) + 1;
-  }
-  return {
-    ...countBySeverity(findingsOf(diagnoses)),
-    systems: present.map(({ system }) => system.name),
-    checked,
-  };
 }

@@ -69,22 +69,21 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
   }
 }
 
-export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[]): void {
-  const tally = [
-    summary.errors > 0 && count(summary.errors, "error"),
-    summary.warnings > 0 && count(summary.warnings, "warning"),
-    summary.infos > 0 && count(summary.infos, "note"),
-  ].filter(Boolean);
-  const checked = Object.entries(summary.checked).map(([kind, amount]) => count(amount, kind));
-  const among = checked.length > 0 ? ` among ${checked.join(", ")}` : "";
+/** `installable` names every system that was looked for. */
+export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[], installable: string[]): void {
   printGaps(printer, gaps);
+  const { errors, warnings, infos, systems } = summary;
+  const tally = countsOf({ error: errors, warning: warnings, note: infos });
+  const checked = countsOf(summary.checked);
   if (gaps.some((gap) => gap.essential))
-    printer.paragraph(
-      `Incomplete: ${tally.join(", ") || "nothing found"} in the part that could be checked.`,
-    );
-  else if (tally.length > 0) printer.paragraph(`${tally.join(", ")}${among}.`);
-  else if (checked.length > 0) printer.paragraph(`No faults${among}.`);
-  else if (summary.systems.length > 0)
-    printer.paragraph(`Nothing to check: no object of ${summary.systems.join(" or ")} is in scope.`);
-  else printer.paragraph("Nothing to check: there is no Fleet, helm-controller or Cozystack here.");
+    printer.paragraph(`Incomplete: ${tally || "nothing found"} in the part that could be checked.`);
+  else if (tally || checked) printer.paragraph(`${tally || "No faults"}${checked && ` among ${checked}`}.`);
+  else if (systems.length > 0)
+    printer.paragraph(`Nothing to check: no object of ${systems.join(" or ")} is in scope.`);
+  else printer.paragraph(`Nothing to check: none of ${installable.join(", ")} is here.`);
+}
+
+function countsOf(amounts: Record<string, number>): string {
+  const present = Object.entries(amounts).filter(([, amount]) => amount > 0);
+  return present.map(([noun, amount]) => count(amount, noun)).join(", ");
 }

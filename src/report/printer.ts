@@ -51,8 +51,8 @@ export class Printer {
   /** Wraps the text. `lead` starts the first line, and the others are indented to match. */
   paragraph(text: string, lead: string = ""): void {
     const lines = Bun.wrapAnsi(printable(text), Math.max(20, this.width - lead.length)).split("\n");
-    for (const [index, line] of lines.entries())
-      this.line(["dim", index === 0 ? lead : ""], index === 0 ? "" : " ".repeat(lead.length), line);
+    const indent = " ".repeat(lead.length);
+    for (const [index, line] of lines.entries()) this.line(index === 0 ? ["dim", lead] : indent, line);
   }
 
   field(label: string, text: string): void {

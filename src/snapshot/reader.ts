@@ -2,6 +2,7 @@ import type { KubeClient, Query } from "../kube/client.ts";
 import type { KubeObject, Name, Resource } from "../kube/objects.ts";
 import type { Source } from "./source.ts";
 
+/** Long enough for the reads of one pass to share one answer. */
 const REDISCOVER_MS = 4000;
 
 /** Where objects come from. A read that fails throws; it never returns less. */
@@ -27,6 +28,7 @@ export function queryOf(source: Source, narrowing: Query = {}): Query {
 }
 
 export class ClusterReader implements Reader {
+  private readonly served: Set<string> = new Set();
   private readonly discovered: Map<string, { plurals: Promise<string[]>; at: number }> = new Map();
 
   constructor(
@@ -37,17 +39,11 @@ export class ClusterReader implements Reader {
 
   // A list would not tell: RBAC refuses a kind that is not installed with 403, not 404.
   async serves({ apiVersion, plural }: Resource): Promise<boolean> {
-    if (!apiVersion.includes(".") || apiVersion.includes(".k8s.io/")) return true;
-    const now = this.client.transport.clock.now();
-    const known = this.discovered.get(apiVersion);
-    if (known && now - known.at < REDISCOVER_MS) return (await known.plurals).includes(plural);
+    if (isBuiltIn(apiVersion)) return true;
     // A kind that was there is taken to stay; one that was not may have been installed since.
-    if (known && (await known.plurals.catch((): string[] => [])).includes(plural)) return true;
-    const latest = this.discovered.get(apiVersion);
-    const answer =
-      latest && latest !== known ? latest : { plurals: this.client.discover(apiVersion), at: now };
-    this.discovered.set(apiVersion, answer);
-    return (await answer.plurals).includes(plural);
+    const id = `${apiVersion}/${plural}`;
+    if (!this.served.has(id) && (await this.discover(apiVersion)).includes(plural)) this.served.add(id);
+    return this.served.has(id);
   }
 
   async list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]> {
@@ -63,6 +59,19 @@ export class ClusterReader implements Reader {
     this.onObject();
     return object && source.slim(object);
   }
+
+  private discover(apiVersion: string): Promise<string[]> {
+    const at = this.client.transport.clock.now();
+    const known = this.discovered.get(apiVersion);
+    if (known && at - known.at < REDISCOVER_MS) return known.plurals;
+    const plurals = this.client.discover(apiVersion);
+    this.discovered.set(apiVersion, { plurals, at });
+    return plurals;
+  }
+}
+
+function isBuiltIn(apiVersion: string): boolean {
+  return !apiVersion.includes(".") || apiVersion.includes(".k8s.io/");
 }
 
 /** Whether any of these kinds is served. With none to look for, there is nothing to install. */

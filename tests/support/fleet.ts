@@ -1,7 +1,9 @@
 // Fleet objects for tests. The hashes are made here, from literal JSON, and not by the code under test.
+
 import { createHash } from "node:crypto";
 import type { ControlPlane } from "./control-plane.ts";
-import { base64, ensureNamespace, fromBase64, installCrds, load, pathOf, recording } from "./objects.ts";
+import { installFleetCrds } from "./fleet-crds.ts";
+import { base64, ensureNamespace, fromBase64, load, pathOf, recording } from "./objects.ts";
 
 export const API = "fleet.cattle.io/v1alpha1";
 export const LEASE_NAME = "fleet-controller-leader-election-shard";
@@ -11,20 +13,6 @@ export const valuesOf = (replicas: number) => `{"password":"made-up-hunter2","re
 export const idOf = (values: string, content = "s-0123abcd") =>
   `${content}:${sha256(`{"defaultNamespace":"apps","helm":{"chart":"chart"${values && `,"values":${values}`}}}\n`)}`;
 export const bundleHashOf = (values: string) => sha256(`{"values.yaml":"${base64(values)}"}`);
-
-export async function installFleetCrds(cluster: ControlPlane, moreKinds: string[] = []) {
-  const kinds = [
-    "Bundle",
-    "BundleDeployment",
-    "Cluster",
-    "ClusterGroup",
-    "BundleNamespaceMapping",
-    "GitRepo",
-    "HelmOp",
-  ];
-  await installCrds(cluster, API, [...kinds, ...moreKinds]);
-  await installCrds(cluster, API, ["Content"], "Cluster");
-}
 
 export async function installFleet(cluster: ControlPlane) {
   await installFleetCrds(cluster);

@@ -1,11 +1,13 @@
 // Fleet's own controller, agent and CLI, run against a test control plane.
+
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { $ } from "bun";
 import { findProgram } from "../../scripts/control-plane-assets.ts";
 import { scratchFolder } from "./binary.ts";
 import type { ControlPlane } from "./control-plane.ts";
-import { API, clusterNamespace, installFleetCrds, LEASE_NAME } from "./fleet.ts";
+import { API, clusterNamespace, LEASE_NAME } from "./fleet.ts";
+import { installFleetCrds } from "./fleet-crds.ts";
 import { base64, ensureNamespace, load, pathOf, recording } from "./objects.ts";
 import { eventually } from "./wait.ts";
 

@@ -2,14 +2,13 @@ import { manifestsFor } from "../../deploy/manifests.ts";
 import { policyRules } from "../../deploy/rbac.ts";
 import { formatYaml } from "../../encoding/yaml.ts";
 import { formatJson } from "../../report/document.ts";
-import { SYSTEMS } from "../../systems/index.ts";
+import { INSTALLABLE, SYSTEMS } from "../../systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { VALUE, VALUES } from "../options.ts";
 import { allowedActions, listed, namespaceOf } from "../scope.ts";
 import { unknown } from "../suggest.ts";
 
 const DEFAULT_NAMESPACE = "fleetdoctor";
-const SYSTEM_NAMES: string[] = SYSTEMS.filter(({ markers }) => markers.length > 0).map(({ name }) => name);
 
 export const manifests: Command = defineCommand({
   name: "manifests",
@@ -17,7 +16,7 @@ export const manifests: Command = defineCommand({
   options: {
     role: { ...VALUE, choices: ["read", "heal"], describe: "read (default) only reports; heal also repairs" },
     image: { ...VALUE, describe: "Add a Deployment that runs this image" },
-    system: { ...VALUES, describe: `Grant only what these need: ${SYSTEM_NAMES.join(", ")}` },
+    system: { ...VALUES, describe: `Grant only what these need: ${INSTALLABLE.join(", ")}` },
     allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
     namespace: {
       ...VALUE,
@@ -32,9 +31,9 @@ export const manifests: Command = defineCommand({
   ],
   async run(args, host) {
     const { role = "read", image } = args;
-    const names = args.system ? listed(args.system) : SYSTEM_NAMES;
-    const stranger = names.find((name) => !SYSTEM_NAMES.includes(name));
-    if (stranger !== undefined) throw unknown("system", stranger, SYSTEM_NAMES);
+    const names = args.system ? listed(args.system) : INSTALLABLE;
+    const stranger = names.find((name) => !INSTALLABLE.includes(name));
+    if (stranger !== undefined) throw unknown("system", stranger, INSTALLABLE);
     const allow = allowedActions(args.allow);
     const rules = policyRules(
       SYSTEMS.filter(({ name }) => names.includes(name)),

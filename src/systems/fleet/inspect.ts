@@ -4,12 +4,11 @@ import { differingPaths } from "../../encoding/diff.ts";
 import { fromBase64 } from "../../encoding/digest.ts";
 import type { JsonMap } from "../../encoding/json.ts";
 import { describeRef, idOf, type ObjectRef, refOf, SECRET, type Secret } from "../../kube/objects.ts";
-import { stateOf } from "./checks/stalls/deployments.ts";
 import { SOURCE_NAMES } from "./checks/values.ts";
 import type { BundleFacts, DeploymentFacts, Family, ObjectFacts, Proof, SecretFacts } from "./facts.ts";
 import { deploymentRows, valuesHashRows } from "./hash-rows.ts";
 import { BUNDLE_VALUES_KEY, LABEL } from "./objects.ts";
-import { type FleetEvidence, faultOf, gitRepoOf } from "./state.ts";
+import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "./state.ts";
 import { valuesOf } from "./values/candidates.ts";
 import { halvesOf, parseHalf } from "./values/values-hash.ts";
 

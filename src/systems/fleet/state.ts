@@ -176,3 +176,18 @@ export function labelDrift(
     )
     .map((deployment) => [deployment, differences(deployment).sort()]);
 }
+
+/** GetDeploymentState in internal/cmd/controller/summary. */
+export function stateOf({
+  id = "",
+  stagedId = "",
+  appliedId = "",
+  error,
+  isReady,
+  isModified,
+}: DeploymentFacts): string {
+  if (appliedId !== id) return error ? "ErrApplied" : "WaitApplied";
+  if (!isReady) return "NotReady";
+  if (id !== stagedId) return "OutOfSync";
+  return isModified ? "Modified" : "Ready";
+}

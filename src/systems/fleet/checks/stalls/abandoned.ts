@@ -6,8 +6,8 @@ import type { FleetFacts } from "../../facts.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
 import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../sources.ts";
 import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../state.ts";
-import type { Placed } from "./deployments.ts";
 import type { Stall } from "./root.ts";
+import type { Placed } from "./waiting.ts";
 
 export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall | undefined {
   const { ref, deletingSince, changedAt } = placed.deployment;

@@ -3,8 +3,9 @@ import { latest } from "../../../../snapshot/metadata.ts";
 import type { DeploymentFacts, Family } from "../../facts.ts";
 import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../state.ts";
-import { type RootFinder, waitingSince } from "./deployments.ts";
+import type { RootFinder } from "./deployments.ts";
 import type { Stall } from "./root.ts";
+import { waitingSince } from "./waiting.ts";
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
 export function heldStalls(evidence: FleetEvidence, family: Family, finder: RootFinder): Stall[] {
@@ -42,7 +43,7 @@ export function heldStalls(evidence: FleetEvidence, family: Family, finder: Root
     const message =
       "It is installed but does not become ready, and the rollout strategy holds the other clusters back for it.";
     return {
-      root: root.cause === "not-ready" ? { ...root, cause: "partition-held", message } : root,
+      root: root.cause === "dependency-not-ready" ? { ...root, cause: "partition-held", message } : root,
       waiting: held,
     };
   });

@@ -5,10 +5,11 @@ import { count, someOf } from "../../../../support/words.ts";
 import { type FleetEvidence, hasWaited } from "../../state.ts";
 import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
-import { isBehind, type Placed, RootFinder, waitingSince } from "./deployments.ts";
+import { RootFinder } from "./deployments.ts";
 import { gitRepoStalls } from "./git-repos.ts";
 import { heldStalls } from "./held.ts";
 import type { Stall } from "./root.ts";
+import { isBehind, type Placed, waitingSince } from "./waiting.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
@@ -54,7 +55,7 @@ function stallFinding(stalls: Stall[]): Finding {
     message,
     impact: impactOf(holdsUp),
     evidence: {
-      cause: cause === "not-ready" ? "dependency-not-ready" : cause,
+      cause,
       since,
       ...details,
       waiting: holdsUp,
