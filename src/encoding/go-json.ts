@@ -1,4 +1,5 @@
 // Go's encoding/json, byte for byte. The controllers hash its output, so "equivalent JSON" is not enough.
+import { escapeCharacter } from "./escape.ts";
 import { isExactInteger, isMap, type JsonMap } from "./json.ts";
 
 /** JSON text that is written as it stands. */
@@ -61,10 +62,7 @@ export function encodeValue(value: unknown): string {
 }
 
 function encodeString(text: string): string {
-  return JSON.stringify(text).replace(
-    /[<>&\u2028\u2029]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(text).replace(/[<>&\u2028\u2029]/g, escapeCharacter);
 }
 
 /** Go's order of strings. JavaScript's own compares UTF-16 units, which puts 😀 before ～. */

@@ -1,5 +1,6 @@
 import picocolors from "picocolors";
 import type { Step } from "../doctor/finding.ts";
+import { escapeCharacter } from "../encoding/escape.ts";
 import type { Env, Sink } from "../host.ts";
 
 /** Longer lines are hard to read, however wide the window. */
@@ -14,10 +15,6 @@ export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 /** Makes control characters, and those that reorder text, visible instead of active. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escapeCharacter);
-}
-
-export function escapeCharacter(character: string): string {
-  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 function shellWord(word: string): string {

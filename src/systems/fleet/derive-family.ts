@@ -15,6 +15,7 @@ import {
   clusterNameOf,
   contentAwaitedBy,
   contentNameOf,
+  isObserved,
   LABEL,
   leaseNameOf,
 } from "./objects.ts";
@@ -82,14 +83,13 @@ function bundleFacts(
   const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
   const lease = snapshot.get(LEASES, leaseName)?.spec;
   const targets = (): Member[] => [...members.values()].filter(targetingOf(snapshot, bundle));
-  const isObserved = (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
   const hasWorkLeft = status.partitions
     ?.slice(1)
     .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
   return {
     ...objectFacts(BUNDLE.kind, bundle),
-    isObserved,
-    targetCount: isObserved ? undefined : targets().length,
+    isObserved: isObserved(bundle),
+    targetCount: isObserved(bundle) ? undefined : targets().length,
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
     forceSyncGeneration: spec.forceSyncGeneration,

@@ -12,6 +12,7 @@ import {
   GIT_REPO,
   type GitRepo,
   HELM_OP,
+  isObserved,
   OPTIONS_SECRET_TYPE,
   parseId,
 } from "./objects.ts";
@@ -89,14 +90,14 @@ function clusterFacts(cluster: Cluster): ClusterFacts {
 }
 
 function gitRepoFacts(repo: GitRepo): GitRepoFacts {
-  const { metadata, spec, status } = repo;
+  const { spec, status } = repo;
   const conditions = status.conditions ?? [];
   const ofJob = conditions.filter(({ type }) => type === "Reconciling" || type === "Stalled");
   return {
     ...objectFacts(GIT_REPO.kind, repo),
     commit: status.commit,
     isPaused: spec.paused,
-    isObserved: (status.observedGeneration ?? 0) >= (metadata.generation ?? 0),
+    isObserved: isObserved(repo),
     forceSyncGeneration: spec.forceSyncGeneration ?? 0,
     startedSyncGeneration: status.updateGeneration ?? 0,
     jobChangedAt: latest(...ofJob.map((condition) => condition.lastUpdateTime)),

@@ -181,10 +181,18 @@ export function exported(
   entries: Record<string, string> = {},
   keptPrefixes: string[] = [],
 ): Record<string, string> {
-  const isExported = (key: string): boolean =>
-    keptPrefixes.some((prefix) => key.startsWith(prefix)) ||
-    !(key.startsWith("kubectl.kubernetes.io/") || key.includes("cattle.io/"));
-  return Object.fromEntries(Object.entries(entries).filter(([key]) => isExported(key)));
+  const isKept = (key: string): boolean =>
+    isExported(key) || keptPrefixes.some((prefix) => key.startsWith(prefix));
+  return Object.fromEntries(Object.entries(entries).filter(([key]) => isKept(key)));
+}
+
+export function isExported(key: string): boolean {
+  return !key.startsWith("kubectl.kubernetes.io/") && !key.includes("cattle.io/");
+}
+
+/** The controller has got through a pass over this generation. */
+export function isObserved({ metadata, status }: Bundle | GitRepo): boolean {
+  return (status.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
 /** A Content is named after the digest of its files, cut to fit a label. */

@@ -32,6 +32,7 @@ import {
   GIT_REPO,
   type GitRepo,
   HELM_OP,
+  isExported,
   type Lease,
   NAMESPACE_MAPPING,
   type NamespaceMapping,
@@ -149,10 +150,7 @@ export const CLUSTERS: Source<Cluster> = source<Cluster>(CLUSTER, {
     const { spec, status } = object as Partial<Cluster>;
     return {
       // Templates can read every annotation but those of kubectl and Rancher.
-      metadata: slimMetadata(
-        object,
-        (key) => !key.startsWith("kubectl.kubernetes.io/") && !key.includes("cattle.io/"),
-      ),
+      metadata: slimMetadata(object, isExported),
       spec: { paused: spec?.paused, templateValues: spec?.templateValues },
       status: { namespace: status?.namespace, agent: { lastSeen: status?.agent?.lastSeen } },
     };

@@ -1,5 +1,6 @@
 import { differingPaths } from "../../encoding/diff.ts";
 import { fromBase64, toBase64 } from "../../encoding/digest.ts";
+import { escapeCharacter } from "../../encoding/escape.ts";
 import { encodeValue } from "../../encoding/go-json.ts";
 import { isExactInteger, isMap, parseExactJson } from "../../encoding/json.ts";
 import { formatYaml, parseYaml } from "../../encoding/yaml.ts";
@@ -101,9 +102,6 @@ export function imitatedText({ field, source }: ExpectedKey): string {
 export function faithfulText({ field, source }: ExpectedKey): string {
   if (field !== "values") return String(source);
   // YAML forbids these characters raw, or reads them as line breaks.
-  const escaped = encodeValue(source).replace(
-    /[\u007f-\u009f\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  const escaped = encodeValue(source).replace(/[\u007f-\u009f\ufeff\ufffe\uffff]/g, escapeCharacter);
   return `${escaped}\n`;
 }
