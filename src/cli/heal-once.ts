@@ -3,19 +3,24 @@ import { findingId } from "../doctor/finding.ts";
 import { type Repair, repairId, type Write } from "../doctor/repair.ts";
 import type { Recall } from "../doctor/system.ts";
 import { Executor } from "../heal/executor.ts";
-import { Journal, NO_JOURNAL } from "../heal/journal.ts";
+import { Journal } from "../heal/journal.ts";
 import { JournalFolder } from "../heal/journal-folder.ts";
+import { plannedResults, type RepairResult } from "../heal/outcome.ts";
+import { Reconciler } from "../heal/reconciler.ts";
 import { requireRights } from "../heal/rights.ts";
-import { plannedReports, type Report, Treatment } from "../heal/treatment.ts";
+import { canUndo } from "../heal/undo.ts";
+import { validate } from "../heal/validate.ts";
 import { Writer } from "../heal/writer.ts";
 import type { Host } from "../host.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { identify } from "../kube/identity.ts";
 import { printOutcomes, printPlans, repairFields } from "../report/plan.ts";
 import { Printer } from "../report/printer.ts";
 import { Progress } from "../report/progress.ts";
 import { parseDuration } from "../support/duration.ts";
+import { UserError } from "../support/errors.ts";
 import { allFinished } from "../support/promises.ts";
-import { count } from "../support/words.ts";
+import { count, someOf } from "../support/words.ts";
 import { describeCluster } from "./cluster.ts";
 import type { ExitCode } from "./command.ts";
 import type { HealArguments } from "./commands/heal.ts";
@@ -24,15 +29,15 @@ import { Output } from "./output.ts";
 import { type Examined, survey, surveyCluster } from "./survey.ts";
 
 type Sitting = { client: KubeClient; args: HealArguments; host: Host; timeoutMs: number };
-type Conclusion = { diagnoses: Diagnosis[]; reports: Report[]; run?: string };
+type Conclusion = { diagnoses: Diagnosis[]; reports: RepairResult[]; run?: string; isRevertible?: boolean };
 
 export async function planFromFiles(args: HealArguments, host: Host, recall: Recall): Promise<ExitCode> {
   const diagnoses = await survey(args, host, recall);
   return conclude(args, host, { diagnoses, reports: draftPlans(diagnoses, args, host) });
 }
 
-function draftPlans(diagnoses: Diagnosis[], args: HealArguments, host: Host): Report[] {
-  const reports = plannedReports(diagnoses.flatMap(plansFor));
+function draftPlans(diagnoses: Diagnosis[], args: HealArguments, host: Host): RepairResult[] {
+  const reports = plannedResults(diagnoses.flatMap((diagnosis) => plansFor(diagnosis)));
   const file = args["values-from"];
   if (file && !reports.some(({ repair }) => repair.source === "file")) {
     const warning = ` ${file} is not used: its values prove nowhere, or other proven ones were at hand`;
@@ -57,20 +62,28 @@ export async function healOnce(
   aside.line();
   if (dryRunOf(args) === "server")
     return conclude(args, host, { diagnoses, reports: await validate(client, reports) });
-  if (dryRunOf(args) || planned.length === 0) return conclude(args, host, { diagnoses, reports });
+  if (dryRunOf(args)) return conclude(args, host, { diagnoses, reports });
+  if (planned.length === 0) {
+    const refused = reports.map((report) => ({ ...report, isUnfinished: report.repair.code === null }));
+    return conclude(args, host, { diagnoses, reports: refused });
+  }
 
   printPlans(aside, reports);
   await requireRights(client, writesOf(planned));
   if (!args.yes && !(await ask(`Make ${count(planned.length, "repair")}?`, host))) {
     const declined = reports.map(
-      (report): Report => ({ ...report, outcome: "skipped", reason: report.reason ?? "declined" }),
+      (report): RepairResult => ({
+        ...report,
+        outcome: "skipped",
+        reason: report.outcome === "planned" ? "declined" : report.reason,
+      }),
     );
     return conclude(args, host, { diagnoses, reports: declined });
   }
   return conclude(args, host, await treat({ client, args, host, timeoutMs }, examined, planned));
 }
 
-function writesOf(planned: Report[]): Write[] {
+function writesOf(planned: RepairResult[]): Write[] {
   const plans = new Set(planned.map(({ plan }) => plan));
   return [
     ...planned.flatMap(({ repair }) => repair.writes()),
@@ -78,27 +91,14 @@ function writesOf(planned: Report[]): Write[] {
   ];
 }
 
-async function validate(client: KubeClient, reports: Report[]): Promise<Report[]> {
-  const executor = new Executor({ writer: new Writer(client, true), journal: NO_JOURNAL });
-  const validated = [...Map.groupBy(reports, (report) => report.plan)].map(async ([plan, ofPlan]) => {
-    const due = ofPlan.map(({ repair }) => repair).filter((repair) => !repair.blocked);
-    const results = await executor.apply(plan, due);
-    return ofPlan.map((report): Report => {
-      const { state = "written", reason } = results.get(report.repair) ?? {};
-      return state === "written" ? report : { ...report, outcome: "failed", reason };
-    });
-  });
-  return (await Promise.all(validated)).flat();
-}
-
 async function treat(
   { client, args, host, timeoutMs }: Sitting,
   examined: Examined[],
-  planned: Report[],
+  planned: RepairResult[],
 ): Promise<Conclusion> {
   const { clock } = host;
-  const { server, context } = client.transport.connection;
-  const journal = new Journal(JournalFolder.of(host), { server, context }, { clock });
+  const folder = JournalFolder.of(host);
+  const journal = new Journal(folder, await identify(client), { clock });
   const progress = new Progress(host);
   const signal = host.drainOnSignal();
   let sent = 0;
@@ -113,16 +113,17 @@ async function treat(
     args.yes || shown.has(repairId(repair))
       ? undefined
       : "it was not in the plan that you saw; run heal again";
-  const treatments = examined.map(
+  const reconcilers = examined.map(
     ({ examination, diagnosis }) =>
-      new Treatment(examination, diagnosis, { executor, clock, timeoutMs, signal, veto }),
+      new Reconciler(examination, diagnosis, { executor, clock, timeoutMs, signal, veto }),
   );
   try {
-    const reports = await allFinished(treatments.map((treatment) => treatment.run(!args.yes)));
+    const reports = await allFinished(reconcilers.map((reconciler) => reconciler.run(!args.yes)));
     return {
-      diagnoses: treatments.map(({ diagnosis }) => diagnosis),
+      diagnoses: reconcilers.map(({ diagnosis }) => diagnosis),
       reports: reports.flat(),
       run: journal.run,
+      isRevertible: journal.run !== undefined && (await isRevertible(client, folder, journal.run)),
     };
   } finally {
     progress.clear();
@@ -130,9 +131,14 @@ async function treat(
   }
 }
 
-function conclude(args: HealArguments, host: Host, { diagnoses, reports, run }: Conclusion): ExitCode {
+function conclude(
+  args: HealArguments,
+  host: Host,
+  { diagnoses, reports, run, isRevertible }: Conclusion,
+): ExitCode {
   const output = new Output(args, host);
   const hasFailed = reports.some(({ outcome }) => outcome === "failed");
+  const unfinished = reports.filter(({ isUnfinished }) => isUnfinished).length;
   output.result(
     "HealReport",
     () => ({ run: run ?? null, repairs: reports.map(repairFields), ...output.findingsFields(diagnoses) }),
@@ -140,15 +146,41 @@ function conclude(args: HealArguments, host: Host, { diagnoses, reports, run }: 
       if (dryRunOf(args) && reports.length > 0) printPlans(printer, reports);
       else if (reports.length > 0) printOutcomes(printer, reports);
       output.printFindings(diagnoses, plannedFindings(reports));
-      if (run) printer.line("To revert: ", ["cyan", printer.command(["fleetdoctor", "undo", run])]);
-      else printer.line(dryRunOf(args) ? "Dry run: nothing was written." : "Nothing was written.");
+      if (unfinished > 0) printer.line(`Not done: ${count(unfinished, "repair")}.`);
+      if (!run) printer.line(dryRunOf(args) ? "Dry run: nothing was written." : "Nothing was written.");
+      else if (!isRevertible) printer.line(`Journaled as run ${run}. Nothing in it can be reverted.`);
+      else printUndo(printer, run, reports);
     },
   );
-  return hasFailed ? 2 : output.exitCodeOfFindings(diagnoses, args["fail-on"]);
+  if (hasFailed) return 2;
+  return (
+    output.exitCodeOfFindings(diagnoses, args["fail-on"]) ||
+    (unfinished > 0 && args["fail-on"] !== "never" ? 1 : 0)
+  );
+}
+
+function printUndo(printer: Printer, run: string, results: RepairResult[]): void {
+  printer.line("To revert: ", ["cyan", printer.command(["fleetdoctor", "undo", run])]);
+  const sent = results.filter(({ wasSent }) => wasSent);
+  const lasting = new Set([
+    ...sent.flatMap(({ repair: { action } }) => (action.isReversible ? [] : `the ${action.name}`)),
+    ...sent.flatMap(({ plan }) => (plan.releases ? `the rollout of ${plan.about.name}` : [])),
+  ]);
+  if (lasting.size > 0) printer.paragraph(`That does not take back ${someOf([...lasting], 6)}.`);
+}
+
+/** The result stands even if this cannot be found out; undo then speaks for itself. */
+async function isRevertible(client: KubeClient, folder: JournalFolder, run: string): Promise<boolean> {
+  try {
+    return await canUndo(client, folder.read(run)?.entries ?? []);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return true;
+  }
 }
 
 /** The plan has just shown these faults; only the others still need describing. */
-function plannedFindings(reports: Report[]): Set<string> {
+function plannedFindings(reports: RepairResult[]): Set<string> {
   const planned = reports.filter(({ outcome }) => outcome === "planned");
   return new Set(planned.map(({ repair: { code, object } }) => findingId({ code: code ?? "", object })));
 }

@@ -7,6 +7,7 @@ import { combineRecalls, journalRecall } from "../heal/recall.ts";
 import { Writer } from "../heal/writer.ts";
 import type { Host } from "../host.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { identify } from "../kube/identity.ts";
 import { ClusterReader } from "../snapshot/reader.ts";
 import { parseDuration } from "../support/duration.ts";
 import { allFinished } from "../support/promises.ts";
@@ -32,11 +33,12 @@ export async function healContinuously(
   const asked = caseOf(args);
   // A mistyped target must fail now, and not guard nothing for months.
   if (asked.scope.targets.length > 0) await surveyCluster(client, args, host, recall);
-  const { server, context } = client.transport.connection;
+  const cluster = await identify(client);
+  const log = new Log(host, args.output === "json");
   const folder = JournalFolder.of(host);
   const journal = dryRunOf(args)
     ? undefined
-    : new Journal(folder, { server, context }, { clock: host.clock, rotates: true });
+    : new Journal(folder, cluster, { clock: host.clock, rotates: true });
   await journal?.requireFolder();
   const failure = new AbortController();
   const drain = host.drainOnSignal();
@@ -45,12 +47,18 @@ export async function healContinuously(
   const post: Post = {
     client,
     reader: new ClusterReader(client),
-    recall: combineRecalls(recall, journalRecall(folder, server)),
+    recall: combineRecalls(
+      recall,
+      journalRecall(folder, cluster, ({ message }) =>
+        log.write("warning", "journal skipped", { reason: message }),
+      ),
+    ),
     executor:
       journal &&
       new Executor({ writer: new Writer(client), journal, signal, pace: () => restraint.pace(signal) }),
     restraint,
-    log: new Log(host, args.output === "json"),
+    validates: dryRunOf(args) === "server",
+    log,
     metrics: new Metrics(() => guards.map(({ system, controller }) => [system.name, controller.queue.depth])),
     signal,
     tidyMemory: host.tidyMemory,

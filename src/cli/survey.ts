@@ -1,5 +1,6 @@
 // Examines every system that is present, in a cluster or in files.
 
+import { existsSync } from "node:fs";
 import { type Case, type Diagnosis, judge, scopeFor } from "../doctor/diagnosis.ts";
 import { type Circumstances, Examination } from "../doctor/examination.ts";
 import { findingId } from "../doctor/finding.ts";
@@ -10,6 +11,8 @@ import type { Host } from "../host.ts";
 import { type Input, readInput } from "../input/input.ts";
 import { observationIn, requireReadable } from "../input/snapshot-file.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { identify } from "../kube/identity.ts";
+import { Printer } from "../report/printer.ts";
 import { Progress } from "../report/progress.ts";
 import { Collector } from "../snapshot/collector.ts";
 import { DumpReader } from "../snapshot/dump-reader.ts";
@@ -70,7 +73,7 @@ export async function surveyCluster(
   const { transport } = client;
   const circumstances: Circumstances = {
     ...asked,
-    recall: combineRecalls(recall, journalRecall(JournalFolder.of(host), transport.connection.server)),
+    recall: combineRecalls(recall, await journaledValues(client, host)),
     now: () => transport.serverTime(),
     wait: async (ms) => {
       progress.show("Confirming that the faults last");
@@ -103,6 +106,14 @@ export async function surveyCluster(
   } finally {
     progress.clear();
   }
+}
+
+async function journaledValues(client: KubeClient, host: Host): Promise<Recall> {
+  const folder = JournalFolder.of(host);
+  if (!existsSync(folder.path)) return NO_RECALL;
+  return journalRecall(folder, await identify(client), ({ message }) =>
+    new Printer(host.err, host.env).line(["yellow", "warning:"], ` ${message}; going on without it`),
+  );
 }
 
 async function surveyInput({ objects, snapshots }: Input, asked: Case, recall: Recall): Promise<Diagnosis[]> {

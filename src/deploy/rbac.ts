@@ -1,7 +1,8 @@
 // The rights that the systems need, worked out from what they declare, so that they cannot fall behind.
 import type { V1PolicyRule } from "@kubernetes/client-node";
 import type { System } from "../doctor/system.ts";
-import { EVENT, groupOf, type Resource } from "../kube/objects.ts";
+import { IDENTITY_NAMESPACE } from "../kube/identity.ts";
+import { EVENT, groupOf, NAMESPACE, type Resource } from "../kube/objects.ts";
 import type { Source } from "../snapshot/source.ts";
 
 export type Role = "read" | "heal";
@@ -12,6 +13,7 @@ export function policyRules(systems: System[], role: Role, allow: ReadonlySet<st
   const reads = systems.flatMap(({ sources }) => sources).map(readRight);
   const writes = [
     ...systems.flatMap((system) => writeRights(system, allow)),
+    { resource: NAMESPACE, name: IDENTITY_NAMESPACE, verbs: ["get"] },
     { resource: EVENT, verbs: ["create"] },
   ];
   const rights: Right[] = role === "heal" ? [...reads, ...writes] : reads;
@@ -38,9 +40,9 @@ function readRight(source: Source): Right {
 }
 
 /** A kind that is only read under one name is only written under it. */
-function writeRights({ writes, sources }: System, allow: ReadonlySet<string>): Right[] {
-  return writes
-    .filter(({ optIn }) => !optIn || allow.has(optIn))
+function writeRights({ actions, sources }: System, allow: ReadonlySet<string>): Right[] {
+  return actions
+    .flatMap(({ name, risk, rights }) => (!risk || allow.has(name) ? rights : []))
     .map((right) => {
       const source = sources.find(
         ({ resource, essential }) => essential && resource.kind === right.resource.kind,

@@ -18,6 +18,8 @@ export type Diagnosis = Evidence<unknown> & {
   /** Suspicions that no two reads agreed on. */
   unconfirmed: Finding[];
   isInScope(object: ObjectRef): boolean;
+  /** In watch mode, the one key that it covers. */
+  key?: string;
 };
 
 /** The part of the scope that concerns a system; undefined if every target belongs to another. */
@@ -54,11 +56,15 @@ export function judge(
   };
 }
 
-export function plansFor(diagnosis: Diagnosis): Plan[] {
-  const { system, facts, scope } = diagnosis;
-  const findings = diagnosis.findings.filter((finding) => diagnosis.isInScope(finding.object));
-  const isNamed = scope.targets.length > 0 && !diagnosis.settings.isWatching;
-  return system.plan(diagnosis, findings, isNamed ? system.select(facts, scope) : []);
+/** The objects that explicit targets select. In watch mode a target only narrows the scope. */
+export function requestedIn({ system, facts, scope, settings }: Diagnosis): ObjectRef[] {
+  return scope.targets.length > 0 && !settings.isWatching ? system.select(facts, scope) : [];
+}
+
+export function plansFor(diagnosis: Diagnosis, requested: ObjectRef[] = requestedIn(diagnosis)): Plan[] {
+  const { system, isInScope, key } = diagnosis;
+  const findings = diagnosis.findings.filter((finding) => isInScope(finding.object));
+  return system.plan(diagnosis, { findings, requested, isInScope, key });
 }
 
 /** A hash that differs only while its controller is between two writes is no mismatch. */

@@ -66,7 +66,7 @@ export class Examination {
     const view = judge({ system, facts, now: circumstances.now(), gaps: snapshot.gaps }, circumstances);
     return key === undefined
       ? view
-      : { ...view, findings: view.findings.filter((found) => found.key === key) };
+      : { ...view, key, findings: view.findings.filter((found) => found.key === key) };
   }
 
   private isConfirmed(finding: Finding): boolean {

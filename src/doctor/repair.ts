@@ -1,7 +1,7 @@
 import type { JsonMap } from "../encoding/json.ts";
 import { describeRef, type KubeObject, type ObjectRef, type Resource } from "../kube/objects.ts";
 import type { Address } from "../snapshot/source.ts";
-import type { Step } from "./finding.ts";
+import type { Finding, Step } from "./finding.ts";
 
 export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
 
@@ -20,8 +20,6 @@ export type Patch = {
   subresource?: "status";
   /** Also sets an annotation that wakes the object's controller, with this reason. `undo` leaves it. */
   nudge?: string;
-  /** Setting the old value again would set off more than it takes back, so `undo` skips it. */
-  irreversible?: boolean;
 };
 
 export function patch(resource: Resource, object: KubeObject, changes: JsonMap): Patch {
@@ -32,30 +30,71 @@ export function nudge(resource: Resource, object: KubeObject, reason: string): P
   return { ...patch(resource, object, {}), nudge: reason };
 }
 
+export type Right = { resource: Resource; subresource?: string; verbs: string[] };
+
+/** Whether the cluster shows that a repair has worked. It is `moot` once its object is gone. */
+export type Effect = "seen" | "awaited" | "moot" | { failure: string };
+
+/** One kind of repair. Help, RBAC, the journal and the outcome all follow from this record. */
+export type Action<Facts = unknown> = {
+  name: string;
+  /** What it risks. An action that has one runs only if `--allow` names it. */
+  risk?: string;
+  rights: Right[];
+  /** False where writing the old state back would not take the effect back, so that `undo` skips it. */
+  isReversible: boolean;
+  /** What a pending repair waits for. */
+  awaits: string;
+  /** A repair is never healed while its finding remains. This looks for what else must show. */
+  effect?(facts: Facts, repair: Repair): Effect;
+};
+
 export type Repair = {
   object: ObjectRef;
+  /** The downstream cluster that it is for. */
+  cluster?: string;
   /** The finding that it repairs; null for one that was asked for without a finding. */
   code: string | null;
-  action: string;
+  action: Action;
   /** Where the proven values come from. */
   source?: string;
   /** What it does. Repairs of one plan with the same summary fold into one line. */
   summary: string;
   /** Why it will not run. */
   blocked?: string;
-  /** Blocked only until earlier repairs have taken effect, so worth waiting for. */
+  /** Blocked only by something that should pass, such as an earlier wave, so worth waiting for. */
   deferred?: boolean;
   /** Runs only once the plan's other repairs have been written. */
   last?: boolean;
   /** For a repair without a finding: the objects to read afresh before it runs. */
   basis?: Address[];
+  /** For a repair without a finding: their state. It runs once two fresh reads, 2 s apart, show the same. */
+  fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];
 };
 
+/** Why a repair does not run now. */
+export type Hold = Pick<Repair, "blocked" | "deferred">;
+
 export function repairId({ action, object }: Repair): string {
-  return `${action} ${describeRef(object)}`;
+  return `${action.name} ${describeRef(object)}`;
 }
+
+export function seenIf(isSeen: boolean | undefined): Effect {
+  return isSeen ? "seen" : "awaited";
+}
+
+/** What a system is asked to repair. */
+export type PlanRequest = {
+  /** Confirmed, and in scope. */
+  findings: Finding[];
+  /** The objects that get an action which needs no finding, if it is allowed: those of explicit targets. */
+  requested: ObjectRef[];
+  isInScope(object: ObjectRef): boolean;
+  /** In watch mode, the key that is being reconciled. */
+  key?: string;
+};
 
 /** The repairs of one key. */
 export type Plan = {
@@ -63,6 +102,8 @@ export type Plan = {
   repairs: Repair[];
   /** What running them sets off. */
   effects: string[];
+  /** The change that they let roll out, such as "Commit 28798605". `undo` does not take it back. */
+  releases?: string;
   /** Advice for afterwards. */
   afterwards: Step[];
   /** Sent once, after the repairs, such as one nudge for a Bundle of 500 deployments. */

@@ -6,7 +6,7 @@ import type { LastWrite } from "../snapshot/metadata.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import type { Gap, Source } from "../snapshot/source.ts";
 import type { CatalogueEntry, Finding, HashRow } from "./finding.ts";
-import type { Plan } from "./repair.ts";
+import type { Action, Plan, PlanRequest } from "./repair.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
 export type TargetType = { name: string; aliases?: string[]; resource?: Resource };
@@ -28,7 +28,8 @@ export type SecretData = Record<string, string>;
 
 /** What a Secret may once have held, from a watch, the journal or a file. A guess until it is proven. */
 export type Recollection = { source: "watch" | "journal" | "file"; data: SecretData };
-export type Recall = (secret: Name) => Iterable<Recollection>;
+/** `uids` are those of the Secret and its owner, which tie a journal to this cluster. */
+export type Recall = (secret: Name, uids: (string | undefined)[]) => Iterable<Recollection>;
 
 /** The key under which a `file` recollection holds the values of `--values-from`, as JSON. */
 export const VALUES_FILE_KEY = "values";
@@ -59,17 +60,11 @@ export type System<Facts = unknown> = {
   /** The system is installed if any of these kinds is. */
   markers: Resource[];
   sources: Source[];
-  /** The rights that its repairs need. One with `optIn` is needed only where `--allow` names that. */
-  writes: {
-    resource: Resource;
-    subresource?: string;
-    verbs: ("create" | "patch" | "delete")[];
-    optIn?: string;
-  }[];
+  actions: Action<Facts>[];
   targetTypes: TargetType[];
   catalogue: CatalogueEntry[];
-  /** What `--allow` can name, each with what it risks. */
-  optIns: Record<string, string>;
+  /** What else `--allow` can name, each with what it risks: things that only some repairs set off. */
+  optIns?: Record<string, string>;
   /** Flags of its own, added to every command that examines. */
   flags?: Record<string, Options>;
 
@@ -85,8 +80,7 @@ export type System<Facts = unknown> = {
   hashes(evidence: Evidence<Facts>): HashRow[];
   /** The chains that hold the selected objects. */
   inspect(evidence: Evidence<Facts>, selected: ObjectRef[], showValues: boolean): TreeNode[];
-  /** `findings` are confirmed and in scope. `named` is what explicit targets select; empty without any. */
-  plan(evidence: Evidence<Facts>, findings: Finding[], named: ObjectRef[]): Plan[];
+  plan(evidence: Evidence<Facts>, request: PlanRequest): Plan[];
   /** Joins the facts of two snapshot files, where their order tells something. By default the later wins. */
   merge?(earlier: Facts, later: Facts): Facts;
 

@@ -12,7 +12,7 @@ export type Change = Name & {
   irreversible?: boolean;
 };
 
-export function changeOf(write: Write): Change {
+export function changeOf(write: Write, isReversible: boolean): Change {
   const { resource, object } = write;
   const { namespace, name, uid } = object.metadata;
   const where = { resource, namespace, name, uid };
@@ -21,7 +21,7 @@ export function changeOf(write: Write): Change {
       ...where,
       before: fieldsOf(object, write.patch),
       after: write.patch,
-      irreversible: write.irreversible,
+      irreversible: isReversible ? undefined : true,
     };
   }
   const whole = creatable(resource, object);

@@ -1,26 +1,14 @@
-// The journal's format: one file of JSON lines for each run. Released versions must stay readable.
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { Host } from "../host.ts";
-import type { ObjectRef } from "../kube/objects.ts";
 import { messageOf, UserError } from "../support/errors.ts";
-import type { Change } from "./change.ts";
+import { parseRun, type Run } from "./journal-format.ts";
 
-export const JOURNAL_VERSION = 1;
 /** Beyond either limit, starting a run drops the oldest ones. */
 export const MAX_FOLDER_BYTES: number = 64 * 1024 * 1024;
 export const MAX_RUNS = 1000;
 
-export type Header = { journal: number; run: string; startedAt: string; server: string; context?: string };
-export type Entry = {
-  entry: number;
-  object: ObjectRef;
-  code: string | null;
-  action: string;
-  changes: Change[];
-};
-export type Line = Header | Entry | { abandoned: number };
-export type Run = Header & { entries: Entry[] };
+export type UndoMark = { at: string; extent: "wholly" | "partly" };
 
 const FILE_NAME = /^(\d{8}-\d{6}-[\da-f]{4})\.jsonl$/;
 
@@ -51,20 +39,16 @@ export class JournalFolder {
 
   /** Undefined for a run that died before it recorded anything. */
   read(name: string): Run | undefined {
-    const [header, ...lines] = this.linesOf(name) as [Header?, ...Line[]];
-    if (!header) return undefined;
-    if (header.journal !== JOURNAL_VERSION) {
-      throw new UserError(
-        `${this.fileOf(name)} has journal version ${header.journal}; upgrade fleetdoctor to read it`,
-      );
+    try {
+      const run = parseRun(readFileSync(this.fileOf(name), "utf8"));
+      return run && { ...run, run: name };
+    } catch (error) {
+      throw new UserError(`cannot read the journal ${this.fileOf(name)}: ${messageOf(error)}`);
     }
-    const abandoned = new Set(lines.flatMap((line) => ("abandoned" in line ? line.abandoned : [])));
-    const entries = lines.filter((line): line is Entry => "entry" in line && !abandoned.has(line.entry));
-    return entries.length > 0 ? { ...header, entries } : undefined;
   }
 
-  /** This server's runs, newest first. A file that cannot be read goes to `onDamage`. */
-  runsOf(server: string, onDamage: (error: UserError, name: string) => void): Run[] {
+  /** Newest first. A file that cannot be read goes to `onDamage`. */
+  runs(onDamage: (error: UserError, name: string) => void): Run[] {
     const runs = this.names().flatMap((name) => {
       try {
         return this.read(name) ?? [];
@@ -74,7 +58,19 @@ export class JournalFolder {
         return [];
       }
     });
-    return runs.filter((run) => run.server === server).sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1));
+    return runs.sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1));
+  }
+
+  /** The mark is a file of its own, because a watch may still be appending to the run's. */
+  markUndone(run: string, extent: UndoMark["extent"]): void {
+    writeFileSync(this.markOf(run), extent, { mode: 0o600 });
+  }
+
+  undoMarkOf(run: string): UndoMark | undefined {
+    const at = statSync(this.markOf(run), { throwIfNoEntry: false })?.mtime.toISOString();
+    return at
+      ? { at, extent: readFileSync(this.markOf(run), "utf8") === "wholly" ? "wholly" : "partly" }
+      : undefined;
   }
 
   /** The newest run always stays, whatever its size. */
@@ -83,18 +79,11 @@ export class JournalFolder {
     for (const [age, name] of this.names().reverse().entries()) {
       bytes += statSync(this.fileOf(name), { throwIfNoEntry: false })?.size ?? 0;
       if (age > 0 && (bytes > MAX_FOLDER_BYTES || age >= MAX_RUNS - 1))
-        rmSync(this.fileOf(name), { force: true });
+        for (const file of [this.fileOf(name), this.markOf(name)]) rmSync(file, { force: true });
     }
   }
 
-  private linesOf(name: string): Line[] {
-    try {
-      // What follows the last line break was torn by a crash, so its write was never sent.
-      const lines = readFileSync(this.fileOf(name), "utf8").split("\n").slice(0, -1);
-      return lines.filter((line) => line.trim() !== "").map((line) => Object(JSON.parse(line)));
-    } catch (error) {
-      const cause = error instanceof SyntaxError ? "a line is not JSON" : messageOf(error);
-      throw new UserError(`cannot read the journal ${this.fileOf(name)}: ${cause}`);
-    }
+  private markOf(run: string): string {
+    return join(this.path, `${run}.undone`);
   }
 }

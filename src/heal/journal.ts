@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { access, constants, type FileHandle, mkdir, open } from "node:fs/promises";
 import pLimit, { type LimitFunction } from "p-limit";
+import type { ClusterIdentity } from "../kube/identity.ts";
 import type { Clock } from "../support/clock.ts";
 import { messageOf, UserError } from "../support/errors.ts";
-import { type Entry, type Header, JOURNAL_VERSION, type JournalFolder, type Line } from "./journal-folder.ts";
+import type { JournalFolder } from "./journal-folder.ts";
+import { type Entry, JOURNAL_VERSION, type Line } from "./journal-format.ts";
 
 /** A watch starts a new run at this size, so that the oldest part of its journal can be dropped. */
 const ROTATE_AT_BYTES: number = 4 * 1024 * 1024;
@@ -35,7 +37,7 @@ export class Journal implements Recorder {
 
   constructor(
     private readonly folder: JournalFolder,
-    private readonly cluster: Pick<Header, "server" | "context">,
+    private readonly cluster: ClusterIdentity,
     private readonly options: { clock: Clock; rotates?: boolean },
   ) {}
 

@@ -1,44 +1,70 @@
 import type { Recall, Recollection, SecretData } from "../doctor/system.ts";
+import type { ClusterIdentity } from "../kube/identity.ts";
 import { idOf, type Name, SECRET } from "../kube/objects.ts";
 import { UserError } from "../support/errors.ts";
 import type { JournalFolder } from "./journal-folder.ts";
+import type { Run } from "./journal-format.ts";
+import { isOfCluster, objectsIn } from "./provenance.ts";
 
 export const NO_RECALL: Recall = (): Recollection[] => [];
 
 export function combineRecalls(...recalls: Recall[]): Recall {
-  return function* (secret: Name): Iterable<Recollection> {
-    for (const recall of recalls) yield* recall(secret);
+  return function* (...question: Parameters<Recall>): Iterable<Recollection> {
+    for (const recall of recalls) yield* recall(...question);
   };
 }
 
-/** What earlier heals found in each Secret, and wrote to it. The files are read at the first question. */
-export function journalRecall(folder: JournalFolder, server: string): Recall {
-  let bySecret: Map<string, Recollection[]> | undefined;
-  return (secret: Name): Recollection[] => {
-    bySecret ??= indexJournals(folder, server);
-    return bySecret.get(idOf(secret)) ?? [];
+/** `uids` is set where nothing but the objects' UIDs ties the entry to a cluster. */
+type Journaled = Recollection & { secret: string; uids?: string[] };
+
+/**
+ * What earlier heals of this cluster found in each Secret, and wrote to it. The files are read at the first
+ * question. They are one source of guesses among several, so a damaged one only goes to `onDamage`.
+ */
+export function journalRecall(
+  folder: JournalFolder,
+  cluster: ClusterIdentity,
+  onDamage: (error: UserError) => void,
+): Recall {
+  let bySecret: Map<string, Journaled[]> | undefined;
+  return (secret: Name, present: (string | undefined)[]): Recollection[] => {
+    bySecret ??= Map.groupBy(
+      readableRuns(folder, onDamage).flatMap((run) => journaledIn(run, cluster)),
+      (one) => one.secret,
+    );
+    return (bySecret.get(idOf(secret)) ?? []).filter(
+      ({ uids }) => !uids || uids.some((uid) => present.includes(uid)),
+    );
   };
 }
 
-function indexJournals(folder: JournalFolder, server: string): Map<string, Recollection[]> {
-  const bySecret = new Map<string, Recollection[]>();
+function readableRuns(folder: JournalFolder, onDamage: (error: UserError) => void): Run[] {
   try {
-    const changes = folder
-      .runsOf(server, () => {})
-      .flatMap((run) => run.entries.flatMap((entry) => entry.changes))
-      .filter((change) => change.resource.kind === SECRET.kind);
-    for (const [id, ofSecret] of Map.groupBy(changes, idOf)) {
-      const states = ofSecret.flatMap(({ before, after }) => [after?.data, before?.data]).filter(Boolean);
-      bySecret.set(
-        id,
-        states.map((data) => ({ source: "journal", data: withoutAbsentKeys(data as SecretData) })),
-      );
-    }
+    return folder.runs(onDamage);
   } catch (error) {
-    // Journals are one source of guesses among several: an unreadable one must not stop a diagnosis.
     if (!(error instanceof UserError)) throw error;
+    onDamage(error);
+    return [];
   }
-  return bySecret;
+}
+
+function journaledIn(run: Run, cluster: ClusterIdentity): Journaled[] {
+  const isOurs = isOfCluster(run, cluster);
+  return (isOurs === false ? [] : run.entries).flatMap((entry) => {
+    const uids = isOurs ? undefined : objectsIn(entry).map(({ uid }) => uid);
+    return entry.changes
+      .filter((change) => change.resource.kind === SECRET.kind)
+      .flatMap((change) =>
+        [change.after?.data, change.before?.data].filter(Boolean).map(
+          (data): Journaled => ({
+            source: "journal",
+            data: withoutAbsentKeys(data as SecretData),
+            secret: idOf(change),
+            uids,
+          }),
+        ),
+      );
+  });
 }
 
 function withoutAbsentKeys(data: SecretData): SecretData {

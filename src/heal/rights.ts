@@ -1,36 +1,67 @@
 import type { V1ResourceAttributes, V1SelfSubjectAccessReview } from "@kubernetes/client-node";
+import pLimit from "p-limit";
 import type { Write } from "../doctor/repair.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { groupOf } from "../kube/objects.ts";
+import { CONCURRENCY, type KubeClient } from "../kube/client.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { groupOf, type KubeObject } from "../kube/objects.ts";
 import { UserError } from "../support/errors.ts";
+import { someOf } from "../support/words.ts";
+import { Writer } from "./writer.ts";
 
 const REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-const SHOWN = 3;
+
+type Ask = (attributes: V1ResourceAttributes) => Promise<boolean>;
 
 /** Throws unless the user may send every one of these writes, so that no heal stops halfway. */
 export async function requireRights(client: KubeClient, writes: Write[]): Promise<void> {
   const answers = new Map<string, Promise<boolean>>();
-  const may = (attributes: V1ResourceAttributes): Promise<boolean> => {
-    const question = JSON.stringify(attributes);
-    const answer = answers.get(question) ?? review(client, attributes);
-    answers.set(question, answer);
-    return answer;
+  const ask: Ask = (attributes) =>
+    answers.getOrInsertComputed(JSON.stringify(attributes), () => review(client, attributes));
+  // Widest first: for most users one question settles 500 namespaces.
+  const may: Ask = async (attributes) =>
+    (await ask({ ...attributes, namespace: undefined, name: undefined })) || ask(attributes);
+  const lacking = async (needed: V1ResourceAttributes[]): Promise<V1ResourceAttributes[]> => {
+    const allowed = await Promise.all(needed.map(may));
+    return needed.filter((_, index) => !allowed[index]);
   };
-  const refusals = await Promise.all(
-    writes.map(async (write) => {
-      const { namespace, name, ...anywhere } = attributesOf(write);
-      // Widest first: for most users one question settles 500 namespaces.
-      if ((await may(anywhere)) || (await may({ ...anywhere, namespace, name }))) return [];
-      const resource = [anywhere.resource, anywhere.subresource].filter(Boolean).join("/");
-      return `${anywhere.verb} ${resource}${namespace ? ` in ${namespace}` : ""}`;
-    }),
+  const refusals = await pLimit(CONCURRENCY).map(writes, async (write) => {
+    const own = await lacking([attributesOf(write)]);
+    const ofOwners = own.length > 0 ? [] : await lacking(ownershipRights(write));
+    return ofOwners.length > 0 && (await isForbidden(client, write)) ? ofOwners : own;
+  });
+  const missing = [...new Set(refusals.flat().map(describeRight))];
+  if (missing.length > 0) throw new UserError(`nothing was written, because you may not ${someOf(missing)}`);
+}
+
+/** What the admission plugin OwnerReferencesPermissionEnforcement also asks of a write that sets an owner. */
+function ownershipRights(write: Write): V1ResourceAttributes[] {
+  const written = write.verb === "patch" ? (write.patch as Partial<KubeObject>) : write.object;
+  const owners = write.verb === "delete" ? undefined : written.metadata?.ownerReferences;
+  const ofOwners = (owners ?? [])
+    .filter(({ blockOwnerDeletion }) => blockOwnerDeletion)
+    .map(({ apiVersion, kind, name }) => ({
+      verb: "update",
+      group: groupOf(apiVersion),
+      resource: `${kind.toLowerCase()}s`,
+      subresource: "finalizers",
+      namespace: write.object.metadata.namespace,
+      name,
+    }));
+  return owners && write.verb === "patch"
+    ? [{ ...attributesOf(write), verb: "delete" }, ...ofOwners]
+    : ofOwners;
+}
+
+/** Most clusters run without that plugin, and only a dry run tells whether this one does. */
+function isForbidden(client: KubeClient, write: Write): Promise<boolean> {
+  return new Writer(client, true).send(write).then(
+    () => false,
+    (error) => hasStatus(error, 403),
   );
-  const missing = [...new Set(refusals.flat())];
-  if (missing.length === 0) return;
-  const more = missing.length > SHOWN ? `, and ${missing.length - SHOWN} more` : "";
-  throw new UserError(
-    `nothing was written, because you may not ${missing.slice(0, SHOWN).join(", ")}${more}`,
-  );
+}
+
+function describeRight({ verb, resource, subresource, namespace }: V1ResourceAttributes): string {
+  return `${verb} ${[resource, subresource].filter(Boolean).join("/")}${namespace ? ` in ${namespace}` : ""}`;
 }
 
 function attributesOf(write: Write): V1ResourceAttributes {

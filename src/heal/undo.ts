@@ -7,8 +7,8 @@ import { describeRef, type KubeObject, type ObjectRef, refOf } from "../kube/obj
 import { UserError } from "../support/errors.ts";
 import { type Change, fieldsOf } from "./change.ts";
 import { refusalOf } from "./executor.ts";
-import type { Entry } from "./journal-folder.ts";
-import type { Writer } from "./writer.ts";
+import type { Entry } from "./journal-format.ts";
+import { Writer } from "./writer.ts";
 
 const MAX_TRIES = 5;
 
@@ -28,6 +28,26 @@ export async function previewUndo(client: KubeClient, entry: Entry): Promise<[Re
   const standings = await standingsOf(client, entry);
   const reversal = obstacleIn(entry, standings) ?? reversalOf(entry, "planned");
   return [reversal, reversal.outcome === "planned" ? writesToward("before", standings) : []];
+}
+
+/** Whether undo would revert anything now. */
+export async function canUndo(client: KubeClient, entries: Entry[]): Promise<boolean> {
+  for (const entry of entries) if ((await previewUndo(client, entry))[0].outcome === "planned") return true;
+  return false;
+}
+
+/** `--dry-run=server`: has the server validate the writes of a preview. */
+export async function validateUndo(
+  client: KubeClient,
+  [reversal, writes]: [Reversal, Write[]],
+): Promise<Reversal> {
+  try {
+    for (const write of writes) await new Writer(client, true).send(write);
+    return reversal;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { ...reversal, outcome: "failed", reason: refusalOf(error) };
+  }
 }
 
 /** Reverts all of an entry's objects, or leaves them all as the repair wrote them. */

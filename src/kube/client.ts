@@ -3,7 +3,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { JsonSplitter } from "../encoding/json-splitter.ts";
 import { SECOND } from "../support/duration.ts";
 import { UserError } from "../support/errors.ts";
-import { ApiError, hasStatus, isTransient } from "./errors.ts";
+import { ApiError, asksToRetry, hasStatus, isTransient } from "./errors.ts";
 import type { KubeObject, Name, Resource } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
 import type { Request, Transport } from "./transport.ts";
@@ -85,16 +85,23 @@ export class KubeClient {
       const path = queryPath(resource, query, parameters);
       return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce, query.isBulk);
     };
-    return this.retrying(async () => {
-      // The watch cache ignores `limit`, and a server that has none would page without it.
-      let page = await readPage(options.consistent ? { limit: PAGE_SIZE } : { resourceVersion: "0" });
+    const readAll = async (first: Parameters): Promise<List<T>> => {
+      let page = await readPage(first);
       const { items } = page;
       while (page.next) {
         page = await readPage({ limit: PAGE_SIZE, continue: page.next });
         items.push(...page.items);
       }
       return { items, resourceVersion: page.resourceVersion };
-    });
+    };
+    return this.retrying(() =>
+      // The watch cache ignores `limit`, and a server that has none would page without it.
+      readAll(options.consistent ? { limit: PAGE_SIZE } : { resourceVersion: "0" }).catch((error) => {
+        if (!hasStatus(error, 410)) throw error;
+        // The continue token has expired. As client-go's pager does, list again in one piece.
+        return readAll({});
+      }),
+    );
   }
 
   /** Yields events until the server closes the watch. An error event, such as 410, is thrown. */
@@ -175,7 +182,8 @@ export class KubeClient {
       try {
         return await this.limit(attempt);
       } catch (error) {
-        if (!isTransient(error)) throw error;
+        // The transport has already waited out ten of those that ask for it.
+        if (!isTransient(error) || asksToRetry(error)) throw error;
         await this.transport.clock.sleep(delayMs);
       }
     }

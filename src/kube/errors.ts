@@ -39,3 +39,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 export function isTransient(error: unknown): boolean {
   return error instanceof NetworkError ? error.isTransient : hasStatus(error, 500, 502, 503, 504);
 }
+
+/** checkWait in client-go's rest/with_retry.go. The API server's own 429 always means "later". */
+export function asksToRetry(error: unknown): boolean {
+  return (
+    error instanceof ApiError &&
+    (error.status === 429 || (error.status >= 500 && error.retryAfterMs !== undefined))
+  );
+}

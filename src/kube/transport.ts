@@ -7,26 +7,26 @@ import type { Clock } from "../support/clock.ts";
 import { SECOND } from "../support/duration.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Connection } from "./connection.ts";
-import { ApiError, NetworkError } from "./errors.ts";
+import { ApiError, asksToRetry, NetworkError } from "./errors.ts";
 
 export type Request = {
   method: "GET" | "POST" | "PATCH" | "DELETE";
   path: string;
   body?: unknown;
   accept?: string;
-  /** A watch: exempt from `--request-timeout`, and it handles 429 itself. */
+  /** A watch: exempt from `--request-timeout`, and it does its own retrying. */
   longRunning?: boolean;
   signal?: AbortSignal;
 };
 
 /** As in client-go. */
-const MAX_THROTTLED_RETRIES = 10;
+const MAX_RETRIES = 10;
 /** The server ends any request but a watch after 60 s, so a longer silence means that the path is dead. */
 const SILENCE_LIMIT_MS: number = 90 * SECOND;
 
 const BATCH_BYTES: number = 128 * 1024;
 
-/** Sends single requests, with what kubectl does beneath each: renewal on 401, and waiting out a 429. */
+/** Sends single requests, with what kubectl does beneath each: renewal on 401, and obeying `Retry-After`. */
 export class Transport {
   private skewMs = 0;
 
@@ -70,17 +70,26 @@ export class Transport {
   }
 
   private async open(request: Request): Promise<Readable> {
-    let renewed = false;
+    let serverError: ApiError | undefined;
     for (let retries = 0; ; retries++) {
-      const options = await this.connection.requestOptions();
-      const response = await this.exchange(request, options);
-      this.noteDate(response);
-      if ((response.statusCode ?? 0) < 300) return decoded(response);
-      const error = await this.errorOf(response);
-      if (error.status === 401 && !renewed && this.connection.refused(options)) renewed = true;
-      else if (error.status !== 429 || request.longRunning || retries >= MAX_THROTTLED_RETRIES) throw error;
-      else await this.clock.sleep(error.retryAfterMs ?? SECOND, request.signal);
+      const answer = await this.authenticated(request);
+      if (!(answer instanceof ApiError)) return answer;
+      // A write that got a 5xx may have landed all the same, and then conflicts with itself.
+      if (serverError && request.method !== "GET" && [404, 409].includes(answer.status)) throw serverError;
+      if (!asksToRetry(answer) || request.longRunning || retries >= MAX_RETRIES) throw answer;
+      if (answer.status >= 500) serverError = answer;
+      await this.clock.sleep(answer.retryAfterMs ?? SECOND, request.signal);
     }
+  }
+
+  private async authenticated(request: Request, mayRenew: boolean = true): Promise<Readable | ApiError> {
+    const options = await this.connection.requestOptions();
+    const response = await this.exchange(request, options);
+    this.noteDate(response);
+    if ((response.statusCode ?? 0) < 300) return decoded(response);
+    const error = await this.errorOf(response);
+    const canRenew = error.status === 401 && mayRenew && this.connection.refused(options);
+    return canRenew ? this.authenticated(request, false) : error;
   }
 
   private exchange(request: Request, options: RequestOptions): Promise<IncomingMessage> {

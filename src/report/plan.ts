@@ -1,8 +1,8 @@
 import type { Repair } from "../doctor/repair.ts";
-import type { Outcome, Report } from "../heal/treatment.ts";
+import type { Outcome, RepairResult } from "../heal/outcome.ts";
 import { describeRef, idOf } from "../kube/objects.ts";
-import { count, someOf } from "../support/words.ts";
-import type { Colour, Printer } from "./printer.ts";
+import { count } from "../support/words.ts";
+import type { Colour, Piece, Printer } from "./printer.ts";
 
 const OUTCOME_COLOURS: Record<Outcome, Colour> = {
   planned: "cyan",
@@ -14,17 +14,27 @@ const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 
 const REASON_LABELS: Partial<Record<Outcome, string>> = { skipped: "Skipped", failed: "Refused" };
 
-export function repairFields({ repair, plan, outcome, reason }: Report): object {
-  const { object, code, action, source = null, summary } = repair;
-  return { object, code, action, source, outcome, reason, summary, effects: plan.effects };
+export function repairFields({ repair, plan, outcome, reason }: RepairResult): object {
+  const { object, cluster, code, action, source = null, summary } = repair;
+  return {
+    object,
+    cluster,
+    code,
+    action: action.name,
+    source,
+    outcome,
+    reason,
+    summary,
+    effects: plan.effects,
+  };
 }
 
-export function printPlans(printer: Printer, reports: Report[]): void {
+export function printPlans(printer: Printer, reports: RepairResult[]): void {
   for (const [plan, ofPlan] of Map.groupBy(reports, (report) => report.plan)) {
     printer.line(["bold", describeRef(plan.about)]);
     for (const alike of fold(ofPlan, (report) => [report.repair.summary, report.reason])) {
-      const [{ repair, outcome, reason }] = alike as [Report];
-      printer.line("  ", [OUTCOME_COLOURS[outcome], repair.action], `  ${objectsOf(alike)}`);
+      const [{ repair, outcome, reason }] = alike as [RepairResult];
+      printObjects(printer, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
       printer.field("", repair.summary);
       if (reason) printer.field(REASON_LABELS[outcome] ?? "Waits", reason);
     }
@@ -34,13 +44,14 @@ export function printPlans(printer: Printer, reports: Report[]): void {
   }
 }
 
-export function printOutcomes(printer: Printer, reports: Report[]): void {
+export function printOutcomes(printer: Printer, reports: RepairResult[]): void {
   for (const ofObject of Map.groupBy(reports, (report) => describeRef(report.plan.about)).values()) {
     for (const alike of fold(ofObject, (report) => [report.outcome, report.reason])) {
-      const [{ repair, outcome, reason }] = alike as [Report];
-      printer.line(
-        [OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)],
-        `${repair.action}  ${objectsOf(alike)}`,
+      const [{ repair, outcome, reason }] = alike as [RepairResult];
+      printObjects(
+        printer,
+        [[OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)], repair.action.name],
+        alike,
       );
       if (reason) printer.field("Why", reason);
     }
@@ -50,17 +61,23 @@ export function printOutcomes(printer: Printer, reports: Report[]): void {
   printer.line();
 }
 
-function fold(reports: Report[], traits: (report: Report) => unknown[]): Report[][] {
+function fold(reports: RepairResult[], traits: (report: RepairResult) => unknown[]): RepairResult[][] {
   return [
-    ...Map.groupBy(reports, (report) => JSON.stringify([report.repair.action, ...traits(report)])).values(),
+    ...Map.groupBy(reports, (report) =>
+      JSON.stringify([report.repair.action.name, ...traits(report)]),
+    ).values(),
   ];
 }
 
-function objectsOf(alike: Report[]): string {
-  const [{ object }, ...others] = alike.map((report) => report.repair) as [Repair];
-  if (others.length === 0) return describeRef(object);
-  return `${count(alike.length, object.kind)}: ${someOf(
-    alike.map(({ repair }) => idOf(repair.object)),
-    1,
-  )}`;
+/** Names every one, since this is what the user agrees to. */
+function printObjects(printer: Printer, lead: Piece[], alike: RepairResult[]): void {
+  const repairs = alike.map((result) => result.repair);
+  const [{ object }] = repairs as [Repair];
+  printer.line(
+    ...lead,
+    `  ${repairs.length === 1 ? describeRef(object) : count(repairs.length, object.kind)}`,
+  );
+  if (repairs.length === 1) return;
+  const names = repairs.map((repair) => repair.cluster ?? idOf(repair.object));
+  printer.field(repairs.every(({ cluster }) => cluster) ? "Clusters" : "Where", names.sort().join(", "));
 }

@@ -12,6 +12,8 @@ export type CarriedFlags = { everywhere: string[]; toHeal: string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
+export type Piece = string | [Colour, string];
+
 /** Makes control characters, and those that reorder text, visible instead of active. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escapeCharacter);
@@ -38,7 +40,7 @@ export class Printer {
   }
 
   /** One unwrapped line, of plain and coloured pieces. */
-  line(...pieces: (string | [Colour, string])[]): void {
+  line(...pieces: Piece[]): void {
     const painted = pieces.map((piece) =>
       typeof piece === "string" ? printable(piece) : this.colours[piece[0]](printable(piece[1])),
     );

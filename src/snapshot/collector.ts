@@ -4,7 +4,7 @@ import { idOf, type KubeObject, type Name } from "../kube/objects.ts";
 import { UserError } from "../support/errors.ts";
 import { queryOf, type Reader } from "./reader.ts";
 import type { Snapshot } from "./snapshot.ts";
-import type { Address, Source } from "./source.ts";
+import type { Address, Read, Source } from "./source.ts";
 
 export type ReadOptions<T> = {
   /** Overrides the source's own setting for this read. */
@@ -31,28 +31,31 @@ export class Collector {
       for (const object of objects) this.snapshot.put(source, object);
       if (!narrowing.labelSelector && !narrowing.fieldSelector)
         this.snapshot.markListed(source, query.namespace);
+      this.snapshot.noteRead(source, narrowing);
       return objects;
     } catch (error) {
       if (options.ifForbidden && hasStatus(error, 403)) return options.ifForbidden();
-      this.recordFailure(source, error, options.essential);
+      this.recordFailure(source, narrowing, error, options.essential);
       return [];
     }
   }
 
   async get<T extends KubeObject>(
     source: Source<T>,
-    name: Name,
+    { namespace, name: objectName }: Name,
     essential?: boolean,
   ): Promise<T | undefined> {
+    const name = { namespace, name: objectName };
     try {
       const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
       if (!object) this.snapshot.mark(source, name, "absent");
       // Keeping the same object for the same version keeps what was worked out about it.
       else if (!isSameVersion(this.snapshot.get(source, name), object)) this.snapshot.put(source, object);
+      this.snapshot.noteRead(source, name);
       return object;
     } catch (error) {
       this.snapshot.mark(source, name, "unknown");
-      this.recordFailure(source, error, essential);
+      this.recordFailure(source, name, error, essential);
       return undefined;
     }
   }
@@ -76,8 +79,10 @@ export class Collector {
         : [];
       for (const { metadata } of this.snapshot.list(source)) this.snapshot.mark(source, metadata, "absent");
       for (const object of objects) this.snapshot.put(source, object);
+      this.snapshot.markListed(source, source.namespace);
+      this.snapshot.noteRead(source, {});
     } catch (error) {
-      this.recordFailure(source, error);
+      this.recordFailure(source, {}, error);
     }
   }
 
@@ -88,9 +93,14 @@ export class Collector {
     return isServed;
   }
 
-  private recordFailure(source: Source, error: unknown, essential: boolean = source.essential): void {
+  private recordFailure(
+    source: Source,
+    read: Read,
+    error: unknown,
+    essential: boolean = source.essential,
+  ): void {
     if (!(error instanceof UserError)) throw error;
-    this.snapshot.addGap({
+    this.snapshot.noteRead(source, read, {
       what: source.what,
       reason: hasStatus(error, 403)
         ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`

@@ -1,5 +1,5 @@
 import { idOf, type KubeObject, type Name } from "../kube/objects.ts";
-import type { Gap, Source } from "./source.ts";
+import type { Address, FailedRead, Gap, Read, Source } from "./source.ts";
 
 /** Enough to show a burst of replacements, and bounded for a watch that runs for months. */
 const HISTORY_LENGTH = 64;
@@ -13,6 +13,7 @@ class Table {
   readonly groups: Map<string, Set<string>> = new Map();
   readonly history: Map<string, KubeObject[]> = new Map();
   readonly listedNamespaces: Set<string> = new Set();
+  readonly failedReads: Map<string, FailedRead> = new Map();
 }
 
 /**
@@ -21,7 +22,6 @@ class Table {
  */
 export class Snapshot {
   private readonly tables: Map<Source, Table> = new Map();
-  private readonly ownGaps: Map<string, Gap> = new Map();
 
   constructor(
     /** A dump holds whatever its maker thought of, so absence from it proves less. */
@@ -68,8 +68,30 @@ export class Snapshot {
     return this.base?.wasListed(source, namespace) ?? false;
   }
 
+  /** One for each kind, with the first reason: 500 forbidden namespaces are one gap. */
   get gaps(): Gap[] {
-    return [...(this.base?.gaps ?? []), ...this.ownGaps.values()];
+    const all = [...this.tables.values()].flatMap(({ failedReads }) => [...failedReads.values()]);
+    return [...Map.groupBy(all, ({ gap }) => gap.what).values()].flatMap(
+      (alike) => (alike.find(({ gap }) => gap.essential) ?? alike[0])?.gap ?? [],
+    );
+  }
+
+  /** The essential reads of this source that failed, and have not succeeded since. */
+  failedReads(source: Source): FailedRead[] {
+    return [...this.table(source).failedReads.values()].filter(({ gap }) => gap.essential);
+  }
+
+  /** Whether the latest read of this object was essential, and failed. */
+  hasFailed({ source, namespace, name }: Address): boolean {
+    const read = source.wholeSet ? {} : { namespace, name };
+    return this.table(source).failedReads.get(keyOf(read))?.gap.essential === true;
+  }
+
+  /** Records how a read ended. One that succeeds closes the gap that an earlier try left. */
+  noteRead(source: Source, read: Read, gap?: Gap): void {
+    const { failedReads } = this.table(source);
+    if (gap) failedReads.set(keyOf(read), { ...read, gap });
+    else if (failedReads.size > 0) failedReads.delete(keyOf(read));
   }
 
   put(source: Source, object: KubeObject): void {
@@ -107,12 +129,6 @@ export class Snapshot {
     this.table(source).listedNamespaces.clear();
   }
 
-  /** Keeps the first reason for each kind: 500 forbidden namespaces are one gap. */
-  addGap(gap: Gap): void {
-    const known = this.ownGaps.get(gap.what);
-    if (!known || (gap.essential && !known.essential)) this.ownGaps.set(gap.what, gap);
-  }
-
   private set(source: Source, id: string, entry: Entry | undefined): void {
     const { entries, groups } = this.table(source);
     const oldKey = groupKeyOf(source, entries.get(id));
@@ -144,6 +160,10 @@ export class Snapshot {
 }
 
 const newTable = (): Table => new Table();
+
+function keyOf({ namespace, name, labelSelector, fieldSelector, isWatch }: Read): string {
+  return [namespace, name, labelSelector, fieldSelector, isWatch].join("\n");
+}
 
 function groupKeyOf(source: Source, entry: Entry | undefined): string | undefined {
   return typeof entry === "object" ? source.groupBy?.(entry) : undefined;

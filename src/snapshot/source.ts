@@ -39,3 +39,13 @@ export function addressOf(source: Source, { namespace, name }: Name): Address {
 
 /** Something that was not looked at, and why. */
 export type Gap = { what: string; reason: string; essential: boolean };
+
+/** A get, which has a name, a list or a watch. */
+export type Read = {
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  isWatch?: boolean;
+};
+export type FailedRead = Read & { gap: Gap };

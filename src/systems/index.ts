@@ -9,7 +9,12 @@ export const SYSTEMS: System[] = [fleet, helmController, cozystack, stringData];
 
 export const CATALOGUE: CatalogueEntry[] = SYSTEMS.flatMap((system) => system.catalogue);
 export const TARGET_TYPES: TargetType[] = SYSTEMS.flatMap((system) => system.targetTypes);
-export const OPT_INS: Record<string, string> = Object.assign({}, ...SYSTEMS.map((system) => system.optIns));
+export const OPT_INS: Record<string, string> = Object.fromEntries(
+  SYSTEMS.flatMap(({ optIns = {}, actions }) => [
+    ...Object.entries(optIns),
+    ...actions.flatMap(({ name, risk }) => (risk ? [[name, risk]] : [])),
+  ]),
+);
 
 /** The names of the systems that a cluster can have, as opposed to searches that run on any. */
 export const INSTALLABLE: string[] = SYSTEMS.filter(({ markers }) => markers.length > 0).map(

@@ -1,4 +1,4 @@
-import type { Report } from "../heal/treatment.ts";
+import type { RepairResult } from "../heal/outcome.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { EVENT } from "../kube/objects.ts";
 import { collectionPath, withParameters } from "../kube/paths.ts";
@@ -10,7 +10,7 @@ import type { Source } from "../snapshot/source.ts";
 export async function recordEvent(
   client: KubeClient,
   known: { snapshot: Snapshot; sources: Source[] },
-  report: Report,
+  report: RepairResult,
 ): Promise<void> {
   const { repair, outcome, reason } = report;
   const { object } = repair;
@@ -22,8 +22,10 @@ export async function recordEvent(
     metadata: { generateName: `${object.name.slice(0, 50).replace(/[.-]+$/, "")}-` },
     involvedObject: { apiVersion: sources[0]?.resource.apiVersion, ...object, uid },
     type: isTrouble ? "Warning" : "Normal",
-    reason: { failed: "RepairFailed", skipped: "RepairPaused" }[outcome as string] ?? "Repaired",
-    message: `${repair.code ?? "requested"}: ${repair.action} ${outcome}. ${isTrouble ? reason : repair.summary}`,
+    reason:
+      { failed: "RepairFailed", skipped: "RepairPaused", pending: "RepairPending" }[outcome as string] ??
+      "Repaired",
+    message: `${repair.code ?? "requested"}: ${repair.action.name} ${outcome}. ${isTrouble ? reason : repair.summary}`,
     source: { component: FIELD_MANAGER },
     firstTimestamp: time,
     lastTimestamp: time,

@@ -5,8 +5,10 @@ import { Examination } from "../doctor/examination.ts";
 import type { Recall, System } from "../doctor/system.ts";
 import type { Executor } from "../heal/executor.ts";
 import { JournalError } from "../heal/journal.ts";
+import { plannedResults, type RepairResult } from "../heal/outcome.ts";
 import { combineRecalls } from "../heal/recall.ts";
-import { plannedReports, type Report, Treatment } from "../heal/treatment.ts";
+import { Reconciler } from "../heal/reconciler.ts";
+import { validate } from "../heal/validate.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { describeRef, type Secret } from "../kube/objects.ts";
 import { Collector } from "../snapshot/collector.ts";
@@ -39,6 +41,8 @@ export type Post = {
   recall: Recall;
   /** Absent in a dry run. */
   executor?: Executor;
+  /** In a dry run: has the server validate the planned writes. */
+  validates: boolean;
   restraint: Restraint;
   log: Log;
   metrics: Metrics;
@@ -123,8 +127,14 @@ export class Guard {
       this.memory.remember(key, this.system.proven?.(cached.facts) ?? []);
     const diagnosis = cached.findings.length > 0 ? await examination.diagnose() : cached;
     this.noteFindings(key, diagnosis);
-    if (diagnosis.findings.length > 0 && !this.post.signal.aborted)
-      await this.treat(key, examination, diagnosis);
+    const { snapshot } = examination.collector;
+    for (const result of this.ledger.settlePending(key, diagnosis)) await this.leaveEvent(result, snapshot);
+    if (this.post.signal.aborted) return;
+    const { results, after = diagnosis } = await this.repair(examination, diagnosis);
+    for (const result of this.ledger.report(key, results)) await this.announce(result, snapshot);
+    this.noteFindings(key, after);
+    const failed = results.find(({ outcome, wasSent }) => outcome === "failed" && wasSent);
+    if (failed) throw new UserError(`${failed.repair.action.name} failed: ${failed.reason}`);
   }
 
   private async examine(key: string): Promise<Examination> {
@@ -141,12 +151,17 @@ export class Guard {
     return new Examination(this.system, collector, circumstances, key);
   }
 
-  private async treat(key: string, examination: Examination, diagnosis: Diagnosis): Promise<void> {
-    const { client, executor, restraint, signal } = this.post;
-    if (!executor) {
-      for (const report of plannedReports(plansFor(diagnosis))) this.ledger.report(key, report, false);
-      return;
-    }
+  private async repair(
+    examination: Examination,
+    diagnosis: Diagnosis,
+  ): Promise<{ results: RepairResult[]; after?: Diagnosis }> {
+    const { client, executor, validates, restraint, signal } = this.post;
+    // Only an opt-in action runs without a finding.
+    if (diagnosis.findings.length === 0 && this.asked.settings.allow.size === 0) return { results: [] };
+    const planned = plannedResults(plansFor(diagnosis));
+    if (!executor) return { results: validates ? await validate(client, planned) : planned };
+    if (planned.every(({ repair }) => repair.blocked))
+      return { results: planned.filter(({ outcome }) => outcome === "skipped") };
     // What takes longer than one look comes back through the watch.
     const options = {
       executor,
@@ -155,24 +170,24 @@ export class Guard {
       timeoutMs: 0,
       veto: restraint.veto.bind(restraint),
     };
-    const treatment = new Treatment(examination, diagnosis, options);
-    const reports = await treatment.run();
-    for (const report of reports) await this.announce(key, report, examination.collector.snapshot);
-    this.noteFindings(key, treatment.diagnosis);
-    const failed = reports.find(({ outcome }) => outcome === "failed");
-    if (failed) throw new UserError(`${failed.repair.action} failed: ${failed.reason}`);
+    const reconciler = new Reconciler(examination, diagnosis, options);
+    const results = await reconciler.run();
+    for (const result of results) if (result.wasSent) restraint.note(result);
+    return { results, after: reconciler.diagnosis };
   }
 
-  private async announce(key: string, report: Report, snapshot: Snapshot): Promise<void> {
-    const { client, restraint, log, metrics } = this.post;
-    const hasRun = !report.repair.blocked && report.outcome !== "skipped";
-    if (hasRun) restraint.note(report);
-    if (!this.ledger.report(key, report, hasRun)) return;
-    if (report.reason === BACKING_OFF) metrics.backoffs.inc();
-    else if (!hasRun) return;
-    await recordEvent(client, { snapshot, sources: this.system.sources }, report).catch((error) =>
+  private async announce(result: RepairResult, snapshot: Snapshot): Promise<void> {
+    const isBackingOff = result.reason === BACKING_OFF;
+    if (isBackingOff) this.post.metrics.backoffs.inc();
+    if (isBackingOff || (result.wasSent && result.outcome !== "skipped"))
+      await this.leaveEvent(result, snapshot);
+  }
+
+  private async leaveEvent(result: RepairResult, snapshot: Snapshot): Promise<void> {
+    const { client, log } = this.post;
+    await recordEvent(client, { snapshot, sources: this.system.sources }, result).catch((error) =>
       log.write("warning", "could not leave an Event", {
-        object: report.repair.object,
+        object: result.repair.object,
         reason: messageOf(error),
       }),
     );

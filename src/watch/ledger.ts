@@ -1,14 +1,17 @@
+import type { Diagnosis } from "../doctor/diagnosis.ts";
 import { type Finding, findingId } from "../doctor/finding.ts";
 import { repairId } from "../doctor/repair.ts";
-import type { Report } from "../heal/treatment.ts";
+import { effectsIn, type RepairResult } from "../heal/outcome.ts";
 import type { Log } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
 
-type Open = { findings: Map<string, Pick<Finding, "code" | "severity" | "object">>; reported: Set<string> };
+type Open = Map<string, Pick<Finding, "code" | "severity" | "object">>;
 
 /** Knows what is open under each key, so that each finding and each refusal is logged once, not at every pass. */
 export class Ledger {
   private readonly open: Map<string, Open> = new Map();
+  private readonly reported: Map<string, Set<string>> = new Map();
+  private readonly pending: Map<string, RepairResult[]> = new Map();
 
   constructor(
     private readonly log: Log,
@@ -17,43 +20,70 @@ export class Ledger {
 
   /** Records a key's present findings, and returns those that have gone. */
   update(key: string, confirmed: Finding[], unconfirmed: Finding[]): Pick<Finding, "object">[] {
-    const open = this.open.get(key) ?? { findings: new Map(), reported: new Set<string>() };
-    for (const finding of confirmed.filter((one) => !open.findings.has(findingId(one)))) {
+    const open: Open = this.open.get(key) ?? new Map();
+    for (const finding of confirmed.filter((one) => !open.has(findingId(one)))) {
       const { code, severity, object, message } = finding;
-      open.findings.set(findingId(finding), { code, severity, object });
+      open.set(findingId(finding), { code, severity, object });
       this.metrics.findings.inc({ code, severity });
       this.log.write(severity, "found", { object, code, why: message });
     }
     const present = new Set([...confirmed, ...unconfirmed].map(findingId));
-    const gone = [...open.findings].filter(([id]) => !present.has(id));
+    const gone = [...open].filter(([id]) => !present.has(id));
     for (const [id, { code, severity, object }] of gone) {
-      open.findings.delete(id);
+      open.delete(id);
       this.metrics.findings.dec({ code, severity });
       this.log.write("info", "resolved", { object, code });
     }
-    if (open.findings.size > 0) this.open.set(key, open);
+    if (open.size > 0) this.open.set(key, open);
     else this.open.delete(key);
     return gone.map(([, finding]) => finding);
   }
 
-  /** Returns false for a repair that did not run, for a reason that has been reported before. */
-  report(key: string, { repair, outcome, reason, plan }: Report, hasRun: boolean): boolean {
-    const { reported } = this.open.get(key) ?? {};
-    const id = `${repairId(repair)} ${reason}`;
-    if (!hasRun && reported?.has(id)) return false;
-    reported?.add(id);
-    const { object, code, action, source } = repair;
+  /** Logs and returns the results that are news: those that were sent, and those that differ from the last pass's. */
+  report(key: string, results: RepairResult[]): RepairResult[] {
+    const idOf = ({ repair, outcome, reason }: RepairResult): string =>
+      `${repairId(repair)} ${outcome} ${reason}`;
+    const news = results.filter((result) => result.wasSent || !this.reported.get(key)?.has(idOf(result)));
+    if (results.length > 0) this.reported.set(key, new Set(results.map(idOf)));
+    else this.reported.delete(key);
+    const sent = new Set(results.filter(({ wasSent }) => wasSent).map(({ repair }) => repairId(repair)));
+    this.setPending(key, [
+      ...(this.pending.get(key) ?? []).filter(({ repair }) => !sent.has(repairId(repair))),
+      ...results.filter(({ wasSent, outcome }) => wasSent && outcome === "pending"),
+    ]);
+    for (const result of news) this.logRepair(result);
+    return news;
+  }
+
+  /** Logs and returns the pending repairs of earlier passes that have since worked, or failed. */
+  settlePending(key: string, diagnosis: Diagnosis): RepairResult[] {
+    const pending = this.pending.get(key);
+    if (!pending) return [];
+    const effectOf = effectsIn(diagnosis);
+    const ended = pending.flatMap((result): RepairResult[] => {
+      const effect = effectOf(result.repair);
+      if (typeof effect === "object") return [{ ...result, outcome: "failed", reason: effect.failure }];
+      return effect === "seen" ? [{ ...result, outcome: "healed", reason: undefined }] : [];
+    });
+    this.setPending(
+      key,
+      pending.filter(({ repair }) => effectOf(repair) === "awaited"),
+    );
+    for (const result of ended) this.logRepair(result);
+    return ended;
+  }
+
+  private setPending(key: string, results: RepairResult[]): void {
+    if (results.length > 0) this.pending.set(key, results);
+    else this.pending.delete(key);
+  }
+
+  private logRepair({ repair, outcome, reason, plan }: RepairResult): void {
+    const { object, code, source } = repair;
+    const action = repair.action.name;
     const level = ({ failed: "error", skipped: "warning" } as const)[outcome as string] ?? "info";
     this.metrics.repairs.inc({ action, outcome });
-    this.log.write(level, "repair", {
-      object,
-      code,
-      action,
-      source,
-      outcome,
-      reason,
-      effects: plan.effects.join(" ") || undefined,
-    });
-    return true;
+    const effects = plan.effects.join(" ") || undefined;
+    this.log.write(level, "repair", { object, code, action, source, outcome, reason, effects });
   }
 }

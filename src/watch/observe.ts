@@ -12,7 +12,11 @@ export async function observe(
   const finished = new AbortController();
   const running = observed.map((source) => {
     const noteGap = (reason: string): void =>
-      feeding.snapshot.addGap({ what: `changes of ${source.what}`, reason, essential: source.essential });
+      feeding.snapshot.noteRead(
+        source,
+        { isWatch: true },
+        { what: `changes of ${source.what}`, reason, essential: source.essential },
+      );
     const informer = feed(feeding, source, {
       namespace: options.namespace,
       onForbidden: noteGap,

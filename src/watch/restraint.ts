@@ -1,5 +1,5 @@
 import type { Repair } from "../doctor/repair.ts";
-import type { Report } from "../heal/treatment.ts";
+import type { RepairResult } from "../heal/outcome.ts";
 import { describeRef } from "../kube/objects.ts";
 import type { Clock } from "../support/clock.ts";
 import { HOUR, MINUTE, SECOND } from "../support/duration.ts";
@@ -37,16 +37,16 @@ export class Restraint {
     const now = this.clock.now();
     if (now < (this.histories.get(describeRef(repair.object))?.pausedUntil ?? 0)) return BACKING_OFF;
     const since = this.nudgedAt.get(describeRef(repair.object)) ?? -Infinity;
-    return now - since < PATIENCE_MS && repair.action === "nudge"
+    return now - since < PATIENCE_MS && repair.action.name === "nudge"
       ? "already sent; waiting for the controller"
       : undefined;
   }
 
-  note({ repair, outcome }: Report): void {
+  note({ repair, outcome }: RepairResult): void {
     if (outcome === "skipped" || outcome === "planned") return;
     const now = this.clock.now();
     const id = describeRef(repair.object);
-    if (outcome === "pending" && repair.action === "nudge") this.nudgedAt.set(id, now);
+    if (outcome === "pending" && repair.action.name === "nudge") this.nudgedAt.set(id, now);
     const history = this.histories.get(id) ?? { repairedAt: [], pauses: 0, pausedUntil: 0 };
     history.repairedAt = [...history.repairedAt.filter((time) => now - time < WINDOW_MS), now];
     if (history.repairedAt.length >= MAX_REPAIRS) {

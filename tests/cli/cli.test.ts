@@ -190,7 +190,10 @@ describe("manifests", () => {
 
   test("the read role cannot write, and the heal role deletes only if told to", async () => {
     expect(verbsOf(await rulesOf())).toEqual(["get", "list", "watch"]);
-    expect(verbsOf(await rulesOf("--role=heal"))).toEqual(["create", "get", "list", "patch", "watch"]);
+    const onObjects = (await rulesOf("--role=heal")).filter(
+      ({ resources }) => !resources[0].endsWith("/finalizers"),
+    );
+    expect(verbsOf(onObjects)).toEqual(["create", "get", "list", "patch", "watch"]);
     expect(
       (await rulesOf("--role=heal", "--allow=delete-orphan")).filter(({ verbs }) => verbs.includes("delete")),
     ).toMatchObject([{ resources: ["secrets"] }]);

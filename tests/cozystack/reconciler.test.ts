@@ -100,6 +100,18 @@ describe.skipIf(!hasControlPlane())("Cozystack on an API server", () => {
     });
     expect(outcomes(await site.json("heal", "--yes", "--allow=restart"))).toEqual(["restart healed"]);
     expect(await site.template()).toEqual({ hash: HASHES.A, rolls: 6 });
+
+    const metadata = { name: "api", namespace: "cozy-system", labels: { app: "cozystack-api" } };
+    await load(cluster, [
+      { apiVersion: "v1", kind: "ServiceAccount", metadata: { ...metadata, name: "default" } },
+      { apiVersion: "v1", kind: "Pod", metadata, spec: { containers: [{ name: "api", image: "none" }] } },
+    ]);
+    await Bun.sleep(1100);
+    await cluster.call("PATCH", `${pathOf(definitions[0])}?fieldManager=person`, {
+      metadata: { annotations: { "release.cozystack.io/helm-install-timeout": "50m" } },
+    });
+    const whileOldPodRuns = await site.json("heal", "--yes", "--allow=restart", "--timeout=0s");
+    expect([whileOldPodRuns.code, outcomes(whileOldPodRuns)]).toEqual([1, ["restart pending"]]);
   });
 
   test.concurrent("watch mode rolls once for a burst, and never without need", async () => {

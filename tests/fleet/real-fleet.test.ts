@@ -114,14 +114,7 @@ for (const release of FLEET_RELEASES) {
     test("--allow redeploy replaces defaults that were already deployed", async () => {
       await fleet.commit("defaults", { values: plain(3).written });
       await fleet.untilDeployed("defaults", plain(3).deployed);
-      await patch(fleet.deployment("defaults"), { spec: { valuesHash: null } });
-      await fleet.touch(fleet.bundle("defaults"));
-      await eventually(
-        async () => (await stateOf(cluster, fleet.deployment("defaults"))).isSound,
-        "Fleet has emptied the values",
-      );
-      await fleet.reinstall("defaults");
-      await fleet.untilDeployed("defaults", {});
+      await fleet.installDefaults("defaults");
       expect((await user.run("heal", "bundle/defaults", "--yes")).stdout).toContain("--allow redeploy");
       expect(await fleet.deployedValues("defaults")).toEqual({});
       expect((await user.run("heal", "bundle/defaults", "--yes", "--allow", "redeploy")).code).toBe(0);

@@ -3,6 +3,7 @@ import { describe, expect, test } from "bun:test";
 import {
   API,
   codesOf,
+  controllerAt,
   dataFor,
   estate,
   idOf,
@@ -13,12 +14,6 @@ import {
 } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { base64, recording } from "../support/objects.ts";
-
-const controllerAt = (release: string) => {
-  const deployment = recording("fleet/v0.16.1/healthy.json").find(({ kind }) => kind === "Deployment");
-  deployment.spec.template.spec.containers[0].image = `registry.example:5000/rancher/fleet:${release}`;
-  return deployment;
-};
 
 function loseValues({ deployments, secrets }, index = 0) {
   secrets[index].data = { values: "", stagedValues: "" };

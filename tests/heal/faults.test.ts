@@ -123,8 +123,17 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
     proxy.handle = (exchange) =>
       exchange.isWrite && exchange.path.includes("/bundles/") ? first.child.kill("SIGKILL") : exchange.pass();
     await first.finished;
-    const { json } = await operator(cluster.kubeconfig).run("heal", "-n", "killed", "--yes", "-o", "json");
-    expect(json).toMatchObject({ repairs: [{ action: "nudge", outcome: "healed" }], findings: [] });
+    const { json } = await operator(cluster.kubeconfig).run(
+      "heal",
+      "-n",
+      "killed",
+      "--yes",
+      "--timeout=0s",
+      "-o",
+      "json",
+    );
+    // No controller answers here.
+    expect(json).toMatchObject({ repairs: [{ action: "nudge", outcome: "pending" }], findings: [] });
     expect((await cluster.call("GET", pathOf(bundle))).metadata.annotations).toContainKey(
       "fleetdoctor/nudged",
     );

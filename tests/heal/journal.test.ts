@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
-import { appendFileSync, readdirSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { Journal } from "../../src/heal/journal.ts";
 import { JournalFolder, MAX_FOLDER_BYTES, MAX_RUNS } from "../../src/heal/journal-folder.ts";
+import { SECRET } from "../../src/kube/objects.ts";
 import { systemClock } from "../../src/support/clock.ts";
 import { scratchFolder } from "../support/binary.ts";
 
@@ -9,7 +10,7 @@ const entry = (text = "") => ({
   object: { kind: "Secret", name: "s" },
   code: null,
   action: "restore",
-  changes: [{ before: { text }, after: null }],
+  changes: [{ resource: SECRET, name: "s", before: { data: { text } }, after: { data: {} } }],
 });
 const oldRun = (index: number) => `20200101-000000-${index.toString(16).padStart(4, "0")}`;
 
@@ -29,7 +30,7 @@ test("a line torn by a crash loses nothing before it", async () => {
 
 test("a journal of a later version is refused by name", () => {
   const folder = new JournalFolder(scratchFolder());
-  writeFileSync(folder.fileOf(oldRun(1)), '{"journal":2}\n');
+  writeFileSync(folder.fileOf(oldRun(1)), '{"journal":3}\n');
   expect(() => folder.read(oldRun(1))).toThrow("upgrade fleetdoctor");
 });
 
@@ -54,4 +55,18 @@ test("a watch starts a new run as its journal grows", async () => {
       .map((name) => folder.read(name).entries.length)
       .sort(),
   ).toEqual([1, 4]);
+});
+
+test("one damaged letter in any key of a journal is refused, with the file and the line", async () => {
+  const folder = new JournalFolder(scratchFolder());
+  const run = await recorded(folder, [
+    { ...entry(), changes: [{ ...entry().changes[0], uid: "u", irreversible: true }] },
+  ]);
+  const text = readFileSync(folder.fileOf(run), "utf8");
+  const keys = [...text.matchAll(/"(\w+)":/g)].filter(([, key]) => !["data", "text"].includes(key));
+  expect(keys.length).toBeGreaterThan(15);
+  for (const { index } of keys) {
+    writeFileSync(folder.fileOf(run), `${text.slice(0, index + 1)}X${text.slice(index + 2)}`);
+    expect(() => folder.read(run)).toThrow(new RegExp(`${run}.jsonl: line [12] is damaged at`));
+  }
 });

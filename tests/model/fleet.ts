@@ -1,7 +1,8 @@
 // Fleet's controller and agent for one Bundle. Each `yield` is a point at which anyone else may write.
 import { deploymentObjects, idOf, secretOf, sha256 } from "../support/fleet.ts";
 import { base64, fromBase64 } from "../support/objects.ts";
-import type { Store } from "./store.ts";
+import { promote } from "./rollout.ts";
+import { merged, type Store } from "./store.ts";
 
 export const RELEASES = {
   "v0.13.15": { writesSecretFirst: false, waitsForValues: false, selfHeals: false },
@@ -15,8 +16,6 @@ const MISMATCH = "targeting error: hash mismatch between secret and bundledeploy
 export const clusterOf = (deployment) => deployment.metadata.labels["fleet.cattle.io/cluster"];
 export const halvesOf = (secret) =>
   [secret?.data.values, secret?.data.stagedValues].map((half) => fromBase64(half));
-export const isUnavailable = ({ spec, status }) =>
-  status?.appliedDeploymentID !== spec.deploymentID || !status?.ready;
 const fits = (secret, spec) => sha256(halvesOf(secret).join("")) === spec.valuesHash;
 
 export const render = (values: string, cluster: string) =>
@@ -27,10 +26,19 @@ export class FleetModel {
   readonly truth = new Map<string, string>();
   /** What runs on each cluster. */
   readonly releases = new Map<string, string>();
+  /** The IDs whose releases never get ready. */
+  readonly broken = new Set<string>();
+  /** Whether a write of Fleet's fails if the object changed after Fleet read it, as it really does. */
+  hasConflicts = true;
   isQueued = false;
   /** It will come back by itself, some seconds from now. */
   isRequeued = false;
   onInstall = (_deployment, _values: string) => {};
+  /** Sees what a pass has read, just before it promotes. */
+  onPromotion = (_bundle, _targets) => {};
+  /** The clusters whose agent has a reason to look, and what those that are installing have read. */
+  private readonly woken = new Set<string>();
+  private readonly installing = new Map();
 
   constructor(
     private readonly store: Store,
@@ -40,9 +48,11 @@ export class FleetModel {
     store.onChange = (before, after) => {
       const changed = (read) => !Bun.deepEquals(before && read(before), after && read(after));
       const { kind } = before ?? after;
-      if (kind === "Bundle" && changed(({ metadata }) => [metadata.generation, metadata.annotations]))
-        this.isQueued = true;
-      if (kind === "BundleDeployment" && changed(({ status }) => status)) this.isQueued = true;
+      const isEdit = changed(({ metadata }) => [metadata.generation, metadata.annotations]);
+      if (kind === "Bundle" && isEdit) this.isQueued = true;
+      if (kind !== "BundleDeployment") return;
+      if (changed(({ status }) => status)) this.isQueued = true;
+      if (isEdit) this.woken.add(clusterOf(before ?? after));
     };
   }
 
@@ -65,16 +75,17 @@ export class FleetModel {
     const targets = bundle.spec.targets.map(
       ({ clusterName }) => loaded.get(clusterName) ?? this.newTarget(bundle, clusterName),
     );
-    this.promote(bundle, targets, fromBase64(valuesSecret.data["values.yaml"]));
+    const rollout = this.rollOut(bundle, targets, fromBase64(valuesSecret.data["values.yaml"]));
     for (const target of targets) yield* this.write(bundle, target);
     for (const { deployment } of [...loaded.values()].filter((target) => !targets.includes(target))) {
       store.delete(deployment);
       store.delete(secretOf(deployment));
       this.releases.delete(clusterOf(deployment));
+      this.installing.delete(clusterOf(deployment));
     }
     store.patch(
       bundle,
-      { status: { observedGeneration: bundle.metadata.generation, conditions: [] } },
+      { status: { observedGeneration: bundle.metadata.generation, conditions: [], ...rollout } },
       CONTROLLER,
     );
     if (targets.some(({ spec }) => spec.waitingForValues)) this.requeue();
@@ -127,36 +138,26 @@ export class FleetModel {
     };
   }
 
-  private promote({ spec: { paused, rolloutStrategy = {} } }, targets, values: string) {
-    const isDown = ({ deployment, spec }) => isUnavailable({ spec, status: deployment.status });
-    const { maxUnavailable = targets.length, partitions = [{}] } = rolloutStrategy;
-    for (const partition of partitions) {
-      const members = targets.filter(
-        ({ deployment }) => (partition.clusterName ?? clusterOf(deployment)) === clusterOf(deployment),
-      );
-      const limit = partition.maxUnavailable ?? maxUnavailable;
-      for (const target of members) {
-        target.staged = render(values, clusterOf(target.deployment));
-        target.spec.stagedDeploymentID = idOf(target.staged);
-        this.truth.set(idOf(target.staged), target.staged);
-        const hasRoom =
-          targets.filter(isDown).length < maxUnavailable && members.filter(isDown).length < limit;
-        if (
-          paused ||
-          target.spec.deploymentID === target.spec.stagedDeploymentID ||
-          !(hasRoom || isDown(target))
-        )
-          continue;
-        target.spec.deploymentID = target.spec.stagedDeploymentID;
-        target.live = target.staged;
-      }
-      if (members.filter(isDown).length > limit) return;
+  private rollOut(bundle, targets, values: string) {
+    const views = targets.map(({ deployment, spec }) => {
+      const cluster = clusterOf(deployment);
+      const rendered = render(values, cluster);
+      this.truth.set(idOf(rendered), rendered);
+      return { cluster, spec, status: deployment.status, wantedId: idOf(rendered) };
+    });
+    this.onPromotion(bundle, views);
+    const { staged, promoted, status } = promote(bundle.spec, views);
+    for (const [index, { cluster, wantedId }] of views.entries()) {
+      const target = targets[index];
+      if (staged.has(cluster))
+        [target.spec.stagedDeploymentID, target.staged] = [wantedId, this.truth.get(wantedId)];
+      if (promoted.has(cluster)) [target.spec.deploymentID, target.live] = [wantedId, target.staged];
     }
+    return status;
   }
 
-  /** Fleet sets the whole spec from what it read at the start of the pass, with no guard. */
+  /** Fleet sets the whole spec from what it read at the start of the pass. A conflict ends the pair of writes. */
   private *write(bundle, { deployment, spec, live, staged }) {
-    const { store } = this;
     const valuesHash = spec.waitingForValues ? spec.valuesHash : live + staged && sha256(live + staged);
     const wanted = {
       ...spec,
@@ -164,50 +165,68 @@ export class FleetModel {
       paused: bundle.spec.paused ?? null,
       waitingForValues: spec.waitingForValues ?? null,
     };
-    const writeDeployment = () => {
-      if (!store.get(deployment)) store.create({ ...deployment, spec: {} }, CONTROLLER);
-      store.patch(deployment, { spec: wanted }, CONTROLLER);
-    };
-    const writeSecret = () => {
-      const { secret } = deploymentObjects(bundle, clusterOf(deployment), "");
-      const data = { values: base64(live), stagedValues: base64(staged) };
-      if (spec.waitingForValues) return;
-      if (!valuesHash) store.delete(secret);
-      else if (store.get(secret)) store.patch(secret, { data }, CONTROLLER);
-      else store.create({ ...secret, data }, CONTROLLER);
-    };
-    for (const step of this.release.writesSecretFirst
-      ? [writeSecret, writeDeployment]
-      : [writeDeployment, writeSecret]) {
-      yield;
-      step();
+    const { secret } = deploymentObjects(bundle, clusterOf(deployment), "");
+    const data = { values: base64(live), stagedValues: base64(staged) };
+    const writes = [
+      ...(spec.waitingForValues ? [] : [[secret, valuesHash ? { data } : undefined]]),
+      [{ ...deployment, spec: {} }, { spec: wanted }],
+    ];
+    for (const [object, changes] of this.release.writesSecretFirst ? writes : writes.toReversed()) {
+      if (yield* this.createOrUpdate(object, changes)) continue;
+      this.isQueued = true;
+      return;
     }
   }
 
-  /** One reconcile of the agent: it installs, and at the next one reports the release ready. */
-  reconcileOnAgent(deployment) {
+  /** controller-runtime's CreateOrUpdate: a read, then an update that is guarded by what was read. */
+  private *createOrUpdate(object, changes) {
+    const { store } = this;
+    yield;
+    const read = store.get(object);
+    if (changes && read && Bun.deepEquals(merged(read, changes), read)) return true;
+    yield;
+    if (!changes) store.delete(object);
+    else if (this.hasConflicts && store.get(object) !== read) return false;
+    else store.patch(store.get(object) ?? store.create(object, CONTROLLER), changes, CONTROLLER);
+    return true;
+  }
+
+  /** Someone runs `helm uninstall`, and the agent notices. */
+  uninstall(cluster: string) {
+    this.releases.delete(cluster);
+    this.woken.add(cluster);
+  }
+
+  /** One step of a cluster's agent: it reads, or installs what it has read, or reports the release ready. */
+  stepAgent(deployment) {
+    const cluster = clusterOf(deployment);
     const { spec, status } = deployment;
+    if (this.installing.has(cluster)) return this.install(deployment);
+    if (!spec.deploymentID || spec.paused || spec.waitingForValues) return;
     const secret = spec.valuesHash && this.store.get(secretOf(deployment));
-    if (
-      !spec.deploymentID ||
-      spec.paused ||
-      spec.waitingForValues ||
-      (spec.valuesHash && !fits(secret, spec))
-    )
-      return;
-    const isInstalled =
-      status.appliedDeploymentID === spec.deploymentID && this.releases.has(clusterOf(deployment));
-    // No Content has the name of a marker.
-    if (!isInstalled && !this.truth.has(spec.deploymentID)) return;
-    if (!isInstalled) {
-      const [values] = halvesOf(secret || undefined);
-      this.releases.set(clusterOf(deployment), values);
-      this.onInstall(deployment, values);
-    }
-    this.store.patch(
-      deployment,
-      { status: { appliedDeploymentID: spec.deploymentID, ready: isInstalled, nonModified: true } },
-      "fleetagent",
-    );
+    // It retries a mismatch, and an ID that names no Content, such as a marker.
+    if ((spec.valuesHash && !fits(secret, spec)) || !this.truth.has(spec.deploymentID)) return;
+    const isInstalled = status.appliedDeploymentID === spec.deploymentID && this.releases.has(cluster);
+    if (this.woken.delete(cluster) && !isInstalled)
+      this.installing.set(cluster, { read: deployment, values: halvesOf(secret || undefined)[0] });
+    if (isInstalled)
+      this.store.patch(deployment, { status: { ready: !this.broken.has(spec.deploymentID) } }, "fleetagent");
+  }
+
+  /** The agent patches only the fields of the status that differ from what it read. */
+  private install(deployment) {
+    const cluster = clusterOf(deployment);
+    const { read, values } = this.installing.get(cluster);
+    this.installing.delete(cluster);
+    this.releases.set(cluster, values);
+    this.onInstall(read, values);
+    const { deploymentID } = read.spec;
+    const status = {
+      appliedDeploymentID: read.status.appliedDeploymentID === deploymentID ? undefined : deploymentID,
+      release: `apps/web:${Number(deployment.status.release?.split(":")[1] ?? 0) + 1}`,
+      ready: false,
+      nonModified: true,
+    };
+    this.store.patch(deployment, { status }, "fleetagent");
   }
 }

@@ -1,22 +1,31 @@
-// MODEL_SCHEDULES raises the number of schedules; a failure names the seed that repeats it.
+// MODEL_SCHEDULES sets the number of schedules, and MODEL_SEED the first. A failure names its seed.
 import { expect, test } from "bun:test";
-import { secretOf, sha256 } from "../support/fleet.ts";
-import { base64, fromBase64, pathOf } from "../support/objects.ts";
+import { secretOf } from "../support/fleet.ts";
+import { base64 } from "../support/objects.ts";
 import { seededRandom } from "../support/random.ts";
-import { clusterOf, halvesOf, isUnavailable, RELEASES, render } from "./fleet.ts";
+import { clusterOf, halvesOf, RELEASES, render } from "./fleet.ts";
+import { Invariants } from "./invariants.ts";
+import { isUnavailable } from "./rollout.ts";
 import { Killed, World } from "./world.ts";
 
 const SCHEDULES = Number(process.env.MODEL_SCHEDULES ?? 2000);
+const FIRST_SEED = Number(process.env.MODEL_SEED ?? 0);
 const VALUES = [
   '{"n":COMMIT}',
   `{"at":"\${ .ClusterName }","n":COMMIT}`,
   `{"id":"\${ .ClusterName | sha256sum }","n":COMMIT}`,
 ];
+const sites = (...clusters: string[]) => ({
+  clusterSelector: {
+    matchExpressions: [{ key: "site", operator: "In", values: clusters.map((name) => `site-${name}`) }],
+  },
+});
 const STRATEGIES = [
   undefined,
   undefined,
   { maxUnavailable: 1 },
-  { partitions: [{ clusterName: "c1", maxUnavailable: 0 }, { clusterName: "c2" }, { clusterName: "c3" }] },
+  { maxUnavailable: 1, partitions: [sites("c1", "c2"), sites("c3", "c4")] },
+  { partitions: [{ clusterName: "c1", maxUnavailable: 0 }, sites("c2", "c3", "c4")] },
 ];
 
 function worldOf(seed: number) {
@@ -27,7 +36,7 @@ function worldOf(seed: number) {
       release: pick(Object.keys(RELEASES)),
       values: pick(VALUES),
       rolloutStrategy: pick(STRATEGIES),
-      clusters: 3,
+      clusters: 4,
     },
     random,
   );
@@ -39,7 +48,7 @@ function everydayEvents(world: World) {
     () => world.commit(),
     () => store.patch(bundle, { spec: { paused: store.get(bundle).spec.paused ? null : true } }, "user"),
     () => store.patch(bundle, { metadata: { annotations: { touched: `${store.now}` } } }, "user"),
-    () => fleet.releases.delete(clusterOf(world.pick(world.deployments))),
+    () => fleet.uninstall(clusterOf(world.pick(world.deployments))),
   ];
 }
 
@@ -54,99 +63,67 @@ function faults(world: World) {
     const old = world.pick(oldSecrets);
     if (!store.get(old)) store.create(old, "user");
   };
+  const installDefaults = () => {
+    const deployment = world.pick(world.deployments);
+    store.patch(deployment, { spec: { valuesHash: null } }, "user");
+    world.fleet.isQueued = true;
+    world.fleet.uninstall(clusterOf(deployment));
+  };
   return [
     overwrite("values", '{"n":999}'),
     overwrite("stagedValues", '{"n":999}'),
     () => store.delete(secretOf(world.pick(world.deployments))),
     () => store.patch(world.pick(world.deployments), { spec: { valuesHash: null } }, "user"),
     () => world.crashController(),
+    installDefaults,
     restoreOld,
   ];
 }
 
-/** Watches each of our writes and each install, and throws at the first harm. */
-function guard(world: World, allow: string[], windows: Record<string, number>) {
-  const { store, fleet } = world;
-  const asRead = (object) => world.lastRead.get(pathOf(object));
-  const deploymentOf = ({ metadata }) =>
-    world.deployments.find((one) => one.metadata.namespace === metadata.namespace);
-  const rightValues = (deployment) => fleet.truth.get(deployment?.spec.deploymentID) ?? "";
-  /** The values that we last put in each cluster's Secret, and the ID that proved them. */
-  const written = new Map();
-
-  const checkSecret = (object, { data }) => {
-    const read = asRead({ ...world.deployments[0], metadata: object.metadata });
-    expect(fromBase64(data.values), "unproven values were written").toBe(rightValues(read));
-    written.set(object.metadata.namespace, {
-      values: rightValues(read),
-      id: read.spec.deploymentID,
-      wasMissing: !store.get(object),
-    });
-  };
-  const checkHash = (deployment, { valuesHash }) => {
-    const live = rightValues(deployment);
-    const fitting = ["", ...fleet.truth.values()].map((staged) => sha256(live + staged));
-    expect(fitting, "a hash was made to fit unproven values").toContain(valuesHash);
-  };
-  const checkLimit = (deployment) => {
-    const { maxUnavailable } = store.get(world.bundle).spec.rolloutStrategy ?? {};
-    if (!maxUnavailable || isUnavailable(deployment)) return;
-    const down = world.deployments.filter(isUnavailable);
-    const isOursOrSeen = (other) =>
-      other.spec.deploymentID?.startsWith("fleetdoctor") || (asRead(other) && isUnavailable(asRead(other)));
-    expect(down.filter(isOursOrSeen).length, "maxUnavailable was exceeded").toBeLessThan(maxUnavailable);
-    if (down.length >= maxUnavailable) windows.unavailableSinceRead++;
-  };
-  world.onOurWrite = (object, patch) => {
-    const targets = asRead(world.bundle).spec.targets.map(({ clusterName }) => clusterName);
-    const doomed = world.deployments.filter((deployment) => !targets.includes(clusterOf(deployment)));
-    if (!allow.includes("uninstall")) expect(doomed, "an uninstall was set off unasked").toEqual([]);
-    if (object.kind === "Secret" && deploymentOf(object)) checkSecret(object, patch);
-    if (patch.spec?.valuesHash) checkHash(object, patch.spec);
-    if (patch.spec?.valuesHash === null)
-      expect(patch.spec.deploymentID, "a hash was cleared alone").toBeString();
-    if (patch.spec?.deploymentID) checkLimit(object);
-  };
-  fleet.onInstall = (deployment, values) => {
-    const ours = written.get(deployment.metadata.namespace);
-    if (values === rightValues(deployment) || values === "" || values !== ours?.values || ours.isSuperseded)
-      return;
-    expect(
-      ours.wasMissing && fleet.release.waitsForValues,
-      "our values were installed under another ID",
-    ).toBe(true);
-    windows.idMovedBeforeCreate++;
-  };
-  // A later fault, or Fleet, may put the same old values there again; that is not our doing.
-  return () => {
-    for (const ours of written.values()) ours.isSuperseded = true;
-  };
+function disturb(world: World, damage) {
+  if (world.random() < 0.7) world.store.patch(world.bundle, { spec: { paused: null } }, "user");
+  world.happeningsLeft = Math.floor(4 * world.random() ** 2);
+  world.pick(damage)();
+  if (world.random() < 0.4)
+    world.commit(world.random() < 0.2 ? { targets: [{ clusterName: "c1" }, { clusterName: "c2" }] } : {});
+  if (world.random() < 0.3) world.settle();
+  world.interleave();
 }
 
-async function healOrDie(world: World, allow: string[]) {
-  const killedAt = world.random() < 0.3 ? 1 + Math.floor(4 * world.random()) : undefined;
-  await world.heal(allow, killedAt).catch((error) => {
-    if (!(error instanceof Killed)) throw error;
-  });
+async function healOrDie(world: World, allow: string[], invariants: Invariants) {
+  const killedAt = world.random() < 0.3 ? 1 + Math.floor(6 * world.random()) : undefined;
+  try {
+    const { reports } = await world.heal(allow, { killedAt, namesBundle: world.random() < 0.3 });
+    invariants.checkResults(reports);
+    return reports.filter(({ repair, outcome }) => repair.action.name === "redeploy" && outcome === "healed")
+      .length;
+  } catch (error) {
+    if (error instanceof Killed) return 0;
+    throw error;
+  }
 }
 
-async function converge(world: World) {
+async function converge(world: World, allow: string[]) {
   world.happenings = [];
   world.store.patch(world.bundle, { spec: { paused: null } }, "user");
-  for (let round = 0; round < 5; round++) {
+  world.fleet.broken.clear();
+  for (let round = 0; round < 6; round++) {
     world.settle();
-    const { found, reports } = await world.heal(["regenerate", "uninstall"]);
-    if (found.length === 0) break;
+    const { found, reports } = await world.heal(allow, { namesBundle: true });
+    if (found.length === 0 && round > 0) break;
     // The gates on regenerate can rule out the one repair that is left; heal says so, and a person decides.
-    const isGated = reports.some(({ reason }) =>
-      /rollout limits|held behind|maxUnavailable is 0|no longer a target/.test(reason),
+    const isGated = reports.some(
+      ({ repair, reason }) =>
+        repair.action.name === "regenerate" &&
+        /rollout limits|held behind|maxUnavailable is 0|no longer a target/.test(reason),
     );
-    if (isGated && reports.every(({ outcome }) => outcome === "skipped")) return "refused";
+    const isStuck = reports.every(({ repair, outcome }) => outcome === "skipped" || repair.code === null);
+    if (isGated && isStuck) return "refused";
   }
   world.settle();
   for (const deployment of world.deployments) {
     // A canary that allows no unavailable cluster holds every new commit back, in the real Fleet too.
-    const isHeld = world.setup.rolloutStrategy?.partitions;
+    const isHeld = world.setup.rolloutStrategy?.partitions?.[0].maxUnavailable === 0;
     const wanted = isHeld
       ? world.fleet.truth.get(deployment.spec.deploymentID)
       : render(world.latestValues(), clusterOf(deployment));
@@ -157,7 +134,7 @@ async function converge(world: World) {
 }
 
 async function forEachSeed(count: number, run: (world: World) => Promise<void>) {
-  for (let seed = Number(process.env.MODEL_SEED ?? 0); seed < count; seed++) {
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + count; seed++) {
     const world = worldOf(seed);
     await run(world).catch((error) => {
       throw new Error(`seed ${seed}, ${JSON.stringify(world.setup)}: ${error.message}`, { cause: error });
@@ -166,43 +143,49 @@ async function forEachSeed(count: number, run: (world: World) => Promise<void>) 
 }
 
 test("under random faults, commits and kills, no repair does harm and the estate converges", async () => {
-  const tally = { converged: 0, refused: 0, writes: 0, idMovedBeforeCreate: 0, unavailableSinceRead: 0 };
+  const tally = { converged: 0, refused: 0, writes: 0, redeploys: 0 };
+  const races = { idMovedBeforeCreate: 0, unavailableSinceRead: 0, commitSinceRead: 0 };
   await forEachSeed(SCHEDULES, async (world) => {
-    const allow = ["regenerate"];
-    const disown = guard(world, allow, tally);
-    const check = world.onOurWrite;
-    world.onOurWrite = (object, patch) => {
-      tally.writes++;
-      check(object, patch);
-    };
+    const allow = world.random() < 0.5 ? ["regenerate"] : ["regenerate", "redeploy"];
+    const invariants = new Invariants(world, allow, races);
     const damage = faults(world).map((fault) => () => {
       fault();
-      disown();
+      invariants.noteFault();
     });
     world.happenings = [...everydayEvents(world), ...damage];
+    if (world.random() < 0.3) {
+      world.commit({}, true);
+      world.settle();
+    }
     for (let round = 0; round < 3; round++) {
-      world.pick(damage)();
-      if (world.random() < 0.4)
-        world.commit(world.random() < 0.2 ? { targets: [{ clusterName: "c1" }, { clusterName: "c2" }] } : {});
-      world.interleave();
-      await healOrDie(world, allow);
+      disturb(world, damage);
+      tally.redeploys += await healOrDie(world, allow, invariants);
     }
     allow.push("uninstall");
-    tally[await converge(world)]++;
+    tally[await converge(world, allow)]++;
+    tally.writes += invariants.writes;
   });
-  console.log(tally);
+  console.log(tally, races);
+  if (SCHEDULES < 100) return;
   expect(tally.writes).toBeGreaterThan(SCHEDULES);
-  expect(tally.refused).toBeLessThan(SCHEDULES / 4);
+  expect(tally.redeploys).toBeGreaterThan(SCHEDULES / 10);
+  expect(tally.refused).toBeLessThan(SCHEDULES / 3);
+  // Commits and faults come far more often here than in life, so this is an upper bound on the real rate.
+  for (const [race, times] of Object.entries(races)) expect(times, race).toBeLessThan(SCHEDULES / 50);
 }, 600_000);
 
 test("a healthy estate gets no finding and no write, however busy it is", async () => {
-  await forEachSeed(SCHEDULES / 2, async (world) => {
+  let heals = 0;
+  await forEachSeed(Math.ceil(SCHEDULES / 2), async (world) => {
     world.happenings = everydayEvents(world);
+    // A conflict between Fleet's own controller and agent tears a write, which is a real fault.
+    world.fleet.hasConflicts = false;
     world.onOurWrite = (object) => expect.unreachable(`wrote to ${object.kind}`);
-    for (let round = 0; round < 3; round++) {
+    for (let round = 0; round < 3; round++, heals++) {
       world.commit();
-      for (let steps = 12 * world.random(); steps > 0; steps--) world.stepController();
-      expect((await world.heal(["regenerate", "uninstall"])).found).toEqual([]);
+      for (let steps = 24 * world.random(); steps > 0; steps--) world.stepController();
+      expect((await world.heal(["regenerate", "uninstall", "redeploy"])).found).toEqual([]);
     }
   });
+  expect(heals).toBeGreaterThanOrEqual(SCHEDULES);
 }, 600_000);

@@ -3,7 +3,7 @@ import { pathOf } from "../support/objects.ts";
 
 const isMap = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
-function merged(object, patch) {
+export function merged(object, patch) {
   if (!isMap(patch)) return patch;
   const result = isMap(object) ? { ...object } : {};
   for (const [key, value] of Object.entries(patch)) {

@@ -2,16 +2,17 @@
 import { Examination } from "../../src/doctor/examination.ts";
 import { Executor } from "../../src/heal/executor.ts";
 import { NO_JOURNAL } from "../../src/heal/journal.ts";
-import { Treatment } from "../../src/heal/treatment.ts";
+import { Reconciler } from "../../src/heal/reconciler.ts";
 import { Writer } from "../../src/heal/writer.ts";
 import { objectPath } from "../../src/kube/paths.ts";
 import { Collector } from "../../src/snapshot/collector.ts";
 import { DumpReader } from "../../src/snapshot/dump-reader.ts";
 import { Snapshot } from "../../src/snapshot/snapshot.ts";
 import { fleet } from "../../src/systems/fleet/index.ts";
-import { bundleHashOf, estate, liveLease, secretOf } from "../support/fleet.ts";
-import { base64 } from "../support/objects.ts";
-import { FleetModel, RELEASES } from "./fleet.ts";
+import { TARGETS } from "../../src/systems/fleet/select.ts";
+import { bundleHashOf, estate, idOf, liveLease, secretOf } from "../support/fleet.ts";
+import { base64, pathOf } from "../support/objects.ts";
+import { clusterOf, FleetModel, RELEASES, render } from "./fleet.ts";
 import { Store } from "./store.ts";
 
 export type Setup = {
@@ -29,9 +30,11 @@ export class World {
   readonly bundle;
   /** What users and faults do; each is chosen at random between two steps of anyone else. */
   happenings: (() => void)[] = [];
+  /** Without a limit, a heal that waits for Fleet would never see a quiet moment. */
+  happeningsLeft = Number.POSITIVE_INFINITY;
   /** Sees each of our writes just before it lands. */
   onOurWrite = (_object, _patch) => {};
-  /** The version of each object that we last read afresh. */
+  /** The version of each object that we last read. */
   readonly lastRead = new Map();
   private pass?: Generator;
   private commits = 0;
@@ -65,8 +68,11 @@ export class World {
   valuesAt = (commit: number) => this.setup.values.replace("COMMIT", `${3 + 2 * commit}`);
   latestValues = () => this.valuesAt(this.commits);
 
-  commit(spec = {}) {
+  /** The releases of a broken commit install, and never get ready. */
+  commit(spec = {}, isBroken = false) {
     const values = this.valuesAt(++this.commits);
+    for (const deployment of isBroken ? this.deployments : [])
+      this.fleet.broken.add(idOf(render(values, clusterOf(deployment))));
     this.store.patch(this.bundle, { spec: { valuesHash: bundleHashOf(values), ...spec } }, "fleetcli");
     this.store.patch(secretOf(this.bundle), { data: { "values.yaml": base64(values) } }, "fleetcli");
   }
@@ -89,10 +95,10 @@ export class World {
 
   /** Lets Fleet do all that it can do. */
   settle() {
-    for (let round = 0; round < 4 * this.setup.clusters; round++) {
+    for (let round = 0; round < 6 * this.setup.clusters; round++) {
       this.stepController(true);
       this.finishPass();
-      for (const deployment of this.deployments) this.fleet.reconcileOnAgent(deployment);
+      for (const deployment of this.deployments) this.fleet.stepAgent(deployment);
     }
   }
 
@@ -101,30 +107,32 @@ export class World {
     for (let steps = Math.floor(40 * this.random() ** 6); steps > 0; steps--) {
       const roll = this.random();
       if (roll < 0.7) this.stepController();
-      else if (roll < 0.96) this.fleet.reconcileOnAgent(this.pick(this.deployments));
-      else this.pick(this.happenings)?.();
+      else if (roll < 0.96) this.fleet.stepAgent(this.pick(this.deployments));
+      else if (this.happeningsLeft-- > 0) this.pick(this.happenings)?.();
     }
   }
 
-  /** One `heal --yes`. It is killed before its write number `killedAt`. */
-  async heal(allow: string[], killedAt = Number.POSITIVE_INFINITY) {
+  /** One `heal --yes`, of everything or of the Bundle by name. It is killed before its write number `killedAt`. */
+  async heal(allow: string[], { killedAt = Number.POSITIVE_INFINITY, namesBundle = false } = {}) {
     const clock = {
       now: () => this.store.now,
       // Seconds are long enough for a controller that is alive to finish the write in hand.
       sleep: async (ms: number) => {
         this.store.now += ms;
         this.interleave();
+        this.stepController();
         this.finishPass();
+        for (const deployment of this.deployments) if (this.random() < 0.7) this.fleet.stepAgent(deployment);
       },
     };
     const collector = new Collector(this.reader(), new Snapshot("cluster"));
     const asked = {
-      scope: { targets: [] },
+      scope: { targets: namesBundle ? [{ type: TARGETS.bundle, name: "web" }] : [] },
       settings: { stuckAfterMs: 1e12, allow: new Set(allow), flags: {} },
       isIgnored: () => false,
     };
     const wait = (ms: number) => clock.sleep(ms).then(() => true);
-    await fleet.collect(collector, asked.scope, asked.settings);
+    await fleet.collect(collector, { targets: [] }, asked.settings);
     const examination = new Examination(fleet, collector, {
       ...asked,
       recall: () => [],
@@ -133,9 +141,9 @@ export class World {
     });
     const diagnosis = await examination.diagnose();
     const executor = new Executor({ writer: new Writer(this.client(killedAt)), journal: NO_JOURNAL });
-    const treatment = new Treatment(examination, diagnosis, { executor, clock, timeoutMs: 10_000 });
-    const reports = await treatment.run();
-    return { found: diagnosis.findings, reports, left: treatment.diagnosis.findings };
+    const reconciler = new Reconciler(examination, diagnosis, { executor, clock, timeoutMs: 40_000 });
+    const reports = await reconciler.run();
+    return { found: diagnosis.findings, reports, left: reconciler.diagnosis.findings };
   }
 
   private reader() {
@@ -143,7 +151,9 @@ export class World {
       serves: async () => true,
       list: (source, query) => {
         this.interleave();
-        return new DumpReader(this.store.all(source.resource.kind)).list(source, query);
+        const objects = this.store.all(source.resource.kind);
+        for (const object of objects) this.lastRead.set(pathOf(object), object);
+        return new DumpReader(objects).list(source, query);
       },
       get: async (source, name) => {
         const object = this.read(source.resource, name);

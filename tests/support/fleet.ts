@@ -166,3 +166,9 @@ export const corrupt = (cluster: ControlPlane, deployment) =>
   cluster.call("PATCH", pathOf(secretOf(deployment)), { data: { values: base64("replicas: 999") } });
 
 export const codesOf = ({ findings }) => findings.map(({ code, object }) => `${code} ${object.name}`);
+
+export const controllerAt = (release: string) => {
+  const deployment = recording("fleet/v0.16.1/healthy.json").find(({ kind }) => kind === "Deployment");
+  deployment.spec.template.spec.containers[0].image = `registry.example:5000/rancher/fleet:${release}`;
+  return deployment;
+};

@@ -6,7 +6,7 @@ import { $ } from "bun";
 import { findProgram } from "../../scripts/control-plane-assets.ts";
 import { scratchFolder } from "./binary.ts";
 import type { ControlPlane } from "./control-plane.ts";
-import { API, clusterNamespace, LEASE_NAME } from "./fleet.ts";
+import { API, clusterNamespace, LEASE_NAME, stateOf } from "./fleet.ts";
 import { installFleetCrds } from "./fleet-crds.ts";
 import { base64, ensureNamespace, load, pathOf, recording } from "./objects.ts";
 import { eventually } from "./wait.ts";
@@ -25,6 +25,7 @@ export const ENV = {
   CATTLE_ELECTION_LEASE_DURATION: "30s",
   CATTLE_ELECTION_RENEW_DEADLINE: "25s",
   CATTLE_ELECTION_RETRY_PERIOD: "2s",
+  EXPERIMENTAL_COPY_RESOURCES_DOWNSTREAM: "true",
   FLEET_AGENT_PPROF_DISABLED: "true",
   FLEET_METRICS_BIND_ADDRESS: "0",
   FLEET_HEALTHPROBE_BIND_ADDRESS: "0",
@@ -61,34 +62,42 @@ export class RealFleet {
     $`${findProgram("kubectl")} --kubeconfig ${this.cluster.kubeconfig} --cache-dir ${this.cluster.folder} ${args}`.text();
 
   async start() {
-    const { cluster } = this;
     await this.install();
-    for (const name of ["edge-1", "edge-2"]) {
-      await ensureNamespace(cluster, clusterNamespace(WORKSPACE, name));
-      const metadata = { name, namespace: WORKSPACE, labels: { site: `site-of-${name}` } };
-      const spec = { templateValues: { db: { host: "db.example", port: 5432 }, flag: "yes" } };
-      await load(cluster, [
-        {
-          apiVersion: API,
-          kind: "Cluster",
-          metadata,
-          spec,
-          status: { namespace: clusterNamespace(WORKSPACE, name) },
-        },
-      ]);
-    }
-    const deploymentNamespace = clusterNamespace(WORKSPACE, "edge-1");
-    const kubeconfig = readFileSync(
-      cluster.writeKubeconfig("agent", { context: { namespace: deploymentNamespace } }),
-      "utf8",
-    );
-    const data = { kubeconfig, clusterName: "edge-1", clusterNamespace: WORKSPACE, deploymentNamespace };
-    await cluster.call("POST", `/api/v1/namespaces/${SYSTEM}/secrets`, {
-      metadata: { name: "fleet-agent" },
-      stringData: data,
-    });
+    for (const name of ["edge-1", "edge-2"]) await this.addCluster(name);
     await this.startController();
-    this.agent = cluster.spawn("fleetagent", [this.program("fleetagent")], ENV);
+    this.agent = await this.startAgent("edge-1", SYSTEM);
+  }
+
+  async addCluster(name: string) {
+    const namespace = clusterNamespace(WORKSPACE, name);
+    await ensureNamespace(this.cluster, namespace);
+    const metadata = { name, namespace: WORKSPACE, labels: { site: `site-of-${name}` } };
+    const spec = { templateValues: { db: { host: "db.example", port: 5432 }, flag: "yes" } };
+    await load(this.cluster, [{ apiVersion: API, kind: "Cluster", metadata, spec, status: { namespace } }]);
+  }
+
+  /** Agents that share a server need a namespace each, and so do the releases that they install. */
+  async startAgent(clusterName: string, namespace = `agent-${clusterName}`) {
+    const { cluster } = this;
+    const deploymentNamespace = clusterNamespace(WORKSPACE, clusterName);
+    const path = cluster.writeKubeconfig(`agent-${clusterName}`, {
+      context: { namespace: deploymentNamespace },
+    });
+    const stringData = {
+      kubeconfig: readFileSync(path, "utf8"),
+      clusterName,
+      clusterNamespace: WORKSPACE,
+      deploymentNamespace,
+    };
+    const metadata = { name: "fleet-agent", namespace };
+    await load(cluster, [
+      { apiVersion: "v1", kind: "Secret", metadata, stringData },
+      { apiVersion: "v1", kind: "ConfigMap", metadata, data: { config: "{}" } },
+    ]);
+    return cluster.spawn(`fleetagent-${clusterName}`, [this.program("fleetagent")], {
+      ...ENV,
+      NAMESPACE: namespace,
+    });
   }
 
   private async install() {
@@ -105,12 +114,10 @@ export class RealFleet {
       ]);
     await this.kubectl("wait", "--for=condition=Established", "crd", "--all");
     for (const name of [SYSTEM, WORKSPACE, "apps"]) await ensureNamespace(cluster, name);
-    for (const name of ["fleet-controller", "fleet-agent"]) {
-      await cluster.call("POST", `/api/v1/namespaces/${SYSTEM}/configmaps`, {
-        metadata: { name },
-        data: { config: "{}" },
-      });
-    }
+    await cluster.call("POST", `/api/v1/namespaces/${SYSTEM}/configmaps`, {
+      metadata: { name: "fleet-controller" },
+      data: { config: "{}" },
+    });
     const deployment = recording("fleet/v0.16.1/healthy.json").find(({ kind }) => kind === "Deployment");
     deployment.spec.template.spec.containers[0].image = `rancher/fleet:${this.release}`;
     await load(cluster, [deployment]);
@@ -157,8 +164,8 @@ export class RealFleet {
       .text();
   }
 
-  async deployedValues(name: string) {
-    const { data } = await this.cluster.call("GET", `/api/v1/namespaces/apps/configmaps/${name}`);
+  async deployedValues(name: string, namespace = "apps") {
+    const { data } = await this.cluster.call("GET", `/api/v1/namespaces/${namespace}/configmaps/${name}`);
     const { global: _, ...values } = JSON.parse(data.values);
     return values;
   }
@@ -193,6 +200,21 @@ export class RealFleet {
     return this.cluster.call("PATCH", pathOf(object), {
       metadata: { annotations: { "example.com/touched": base64(`${performance.now()}`) } },
     });
+  }
+
+  /** Clears the hash, lets Fleet empty the live values, and has the agent install the chart's defaults. */
+  async installDefaults(name: string) {
+    await eventually(async () => {
+      const { isSound, live } = await stateOf(this.cluster, this.deployment(name));
+      // A pass that is under way puts the hash back, so this may take more than one try.
+      if (isSound && live !== "") {
+        await this.cluster.call("PATCH", pathOf(this.deployment(name)), { spec: { valuesHash: null } });
+        await this.touch(this.bundle(name));
+      }
+      return isSound && live === "";
+    }, "Fleet has emptied the values");
+    await this.reinstall(name);
+    await this.untilDeployed(name, {});
   }
 
   /** Removes the release behind the agent's back, so that it installs again from the Secret. */

@@ -3,7 +3,10 @@ import { Restraint } from "../../src/watch/restraint.ts";
 import { FakeClock } from "../controller/support.ts";
 
 const MINUTE = 60_000;
-const repairOf = (name: string, action = "restore") => ({ object: { kind: "Secret", name }, action });
+const repairOf = (name: string, action = "restore") => ({
+  object: { kind: "Secret", name },
+  action: { name: action },
+});
 
 test("lets a burst of 20 repairs through, and then 10 a second", async () => {
   const clock = Object.assign(new FakeClock(), { time: MINUTE });

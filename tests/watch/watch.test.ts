@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { answerAsAgent } from "../support/agent.ts";
 import { operator, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import {
@@ -118,6 +119,29 @@ describeOnCluster("heal --watch", (cluster) => {
     await eventually(() => watcher.log("resolved").length > 0, "it has finished");
     const states = await Promise.all(parts.deployments.map((deployment) => stateOf(cluster, deployment)));
     expect(states.map(({ status }) => "appliedDeploymentID" in status)).toEqual([false, true]);
+  });
+
+  test.concurrent("calls a redeploy healed only once the agent has answered", async () => {
+    const parts = estate("answered");
+    const [deployment] = parts.deployments;
+    using watcher = await guarded(parts, { flags: ["--yes", "--allow=redeploy"] });
+    const redeploys = () =>
+      watcher.log("repair").flatMap(({ action, outcome }) => (action === "redeploy" ? outcome : []));
+    await cluster.call("PATCH", pathOf(secretOf(deployment)), { data: dataFor("{}") });
+    await cluster.call("PATCH", pathOf(deployment), { spec: { valuesHash: specFor("{}").valuesHash } });
+    await eventually(() => redeploys().includes("pending"), "the redeploy is sent");
+    expect(redeploys()).not.toContain("healed");
+    expect(await answerAsAgent(cluster, deployment)).toBe(valuesOf(3));
+    await eventually(() => redeploys().includes("healed"), "the answer is seen");
+  });
+
+  test.concurrent("--dry-run=server reports a repair that the server would refuse", async () => {
+    const parts = estate("immutable");
+    Object.assign(parts.secrets[0], { immutable: true, data: dataFor("{}") });
+    using watcher = await guarded(parts, { flags: ["--dry-run=server"] });
+    expect(watcher.log("repair")).toMatchObject([
+      { outcome: "failed", reason: expect.stringContaining("immutable") },
+    ]);
   });
 
   test.concurrent("renews a token that is no longer accepted", async () => {

@@ -1,14 +1,17 @@
 import pLimit from "p-limit";
-import { type Entry, JournalFolder, type Run } from "../../heal/journal-folder.ts";
+import { JournalFolder } from "../../heal/journal-folder.ts";
+import type { Entry, Run } from "../../heal/journal-format.ts";
+import { isOfCluster, ranOn } from "../../heal/provenance.ts";
 import { requireRights } from "../../heal/rights.ts";
-import { previewUndo, type Reversal, undoEntry } from "../../heal/undo.ts";
+import { previewUndo, type Reversal, undoEntry, validateUndo } from "../../heal/undo.ts";
 import { Writer } from "../../heal/writer.ts";
 import type { Host } from "../../host.ts";
 import { CONCURRENCY, type KubeClient } from "../../kube/client.ts";
-import { describeRef } from "../../kube/objects.ts";
+import { identify } from "../../kube/identity.ts";
+import { describeRef, type ObjectRef } from "../../kube/objects.ts";
 import { Printer } from "../../report/printer.ts";
 import { UserError } from "../../support/errors.ts";
-import { count } from "../../support/words.ts";
+import { count, someOf } from "../../support/words.ts";
 import { describeCluster, openClient, withCluster } from "../cluster.ts";
 import { type Arguments, type Command, defineCommand, type ExitCode, type OptionTable } from "../command.ts";
 import { ask, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
@@ -18,7 +21,10 @@ import { Output } from "../output.ts";
 const OPTIONS = {
   list: { type: "boolean", describe: "List this cluster's runs" },
   yes: CONSENT.yes,
-  "dry-run": { ...CONSENT["dry-run"], describe: "Only show what would be reverted" },
+  "dry-run": {
+    ...CONSENT["dry-run"],
+    describe: "Only show what would be reverted; with =server, have it validated",
+  },
   ...OUTPUT,
 } as const satisfies OptionTable;
 
@@ -41,65 +47,102 @@ export const undo: Command = defineCommand({
   },
 });
 
+/** Without an answer from the cluster, all that is left to go by is its address. */
+async function runsOfCluster(client: KubeClient, runs: Run[], warn: (text: string) => void): Promise<Run[]> {
+  try {
+    const cluster = await identify(client);
+    const isOurs = await Promise.all(runs.map((run) => ranOn(client, cluster, run)));
+    return runs.filter((_, index) => isOurs[index]);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    warn(`${error.message}; listing the runs of every cluster at that address`);
+    return runs.filter(({ server }) => server === client.transport.connection.server);
+  }
+}
+
 async function listRuns(args: UndoArguments, host: Host): Promise<ExitCode> {
-  const { server } = (await openClient(args, host)).transport.connection;
-  const warnings = new Printer(host.err, host.env);
-  const runs = JournalFolder.of(host)
-    .runsOf(server, (error) => warnings.line(`warning: ${error.message}`))
-    .map(({ run, startedAt, entries }) => {
-      return {
-        run,
-        startedAt,
-        repairs: entries.length,
-        actions: [...new Set(entries.map(({ action }) => action))],
-      };
-    });
-  const rows = runs.map(({ run, startedAt, repairs, actions }) => [
+  const client = await openClient(args, host);
+  const { connection } = client.transport;
+  const folder = JournalFolder.of(host);
+  const warn = (text: string): void =>
+    new Printer(host.err, host.env).line(["yellow", "warning:"], ` ${text}`);
+  const all = folder.runs(({ message }) => warn(message));
+  const ours = all.length > 0 ? await runsOfCluster(client, all, warn).finally(() => connection.close()) : [];
+  const runs = ours.map(({ run, startedAt, entries }) => ({
     run,
     startedAt,
+    repairs: entries.length,
+    actions: [...new Set(entries.map(({ action }) => action))],
+    objects: [...new Map(entries.map(({ object }) => [describeRef(object), object])).values()],
+    undone: folder.undoMarkOf(run) ?? null,
+  }));
+  const rows = runs.map(({ run, repairs, actions, objects, undone }) => [
+    run,
     `${repairs}`,
     actions.join(", "),
+    undone ? { wholly: "yes", partly: "partly" }[undone.extent] : "no",
+    describeObjects(objects),
   ]);
   new Output(args, host).result(
     "Runs",
     () => ({ runs }),
     (printer) =>
       rows.length > 0
-        ? printer.table(["RUN", "STARTED", "REPAIRS", "ACTIONS"], rows)
-        : printer.line(`No heal of ${server} is journaled.`),
+        ? printer.table(["RUN", "REPAIRS", "ACTIONS", "UNDONE", "OBJECTS"], rows)
+        : printer.line(`No heal of this cluster (${connection.server}) is journaled.`),
   );
   return 0;
 }
 
-function chooseRun(folder: JournalFolder, server: string, name: string | undefined): Run {
-  if (name === undefined) {
-    const damaged: [string, UserError][] = [];
-    const [latest] = folder.runsOf(server, (error, run) => damaged.push([run, error]));
-    // Passing over a newer run that cannot be read would revert an older one unasked.
-    const [, obstacle] = damaged.find(([run]) => run > (latest?.run ?? "")) ?? [];
-    if (obstacle || !latest)
-      throw obstacle ?? new UserError(`no heal of ${server} is journaled in ${folder.path}`);
-    return latest;
-  }
+/** A Bundle's deployments share its name, so they fold into one. */
+function describeObjects(objects: ObjectRef[]): string {
+  const byName = Map.groupBy(objects, ({ kind, name }) => `${kind} ${name}`);
+  return someOf([...byName].map(([name, alike]) => (alike.length > 1 ? `${name} (${alike.length})` : name)));
+}
+
+async function namedRun(client: KubeClient, folder: JournalFolder, name: string): Promise<Run> {
+  const cluster = await identify(client);
   const run = folder.names().includes(name) ? folder.read(name) : undefined;
   if (!run) throw new UserError(`there is no run "${name}" in ${folder.path}; undo --list shows them`);
-  if (run.server !== server) throw new UserError(`run ${name} healed ${run.server}, and this is ${server}`);
-  return run;
+  if (await ranOn(client, cluster, run)) return run;
+  const where = run.context ? `${run.context} (${run.server})` : run.server;
+  throw new UserError(
+    isOfCluster(run, cluster) === false
+      ? `run ${name} healed another cluster: ${where}`
+      : `run ${name} may have healed another cluster at ${where}: none of its objects is here with the same UID`,
+  );
+}
+
+async function latestRun(client: KubeClient, folder: JournalFolder): Promise<Run> {
+  const cluster = await identify(client);
+  const damaged: [string, UserError][] = [];
+  let latest: Run | undefined;
+  for (const run of folder.runs((error, file) => damaged.push([file, error])))
+    latest ??= (await ranOn(client, cluster, run)) ? run : undefined;
+  // Passing over a newer run that cannot be read would revert an older one unasked.
+  const [, obstacle] = damaged.find(([run]) => run > (latest?.run ?? "")) ?? [];
+  if (obstacle) throw new UserError(`${obstacle.message}; name another run to undo that one`);
+  if (!latest)
+    throw new UserError(`no heal of this cluster (${cluster.server}) is journaled in ${folder.path}`);
+  return latest;
 }
 
 async function revert(client: KubeClient, args: UndoArguments, host: Host): Promise<ExitCode> {
-  const { run, entries } = chooseRun(
-    JournalFolder.of(host),
-    client.transport.connection.server,
-    args.words[0],
-  );
+  const folder = JournalFolder.of(host);
+  const [name] = args.words;
+  const journaled = await (name === undefined ? latestRun(client, folder) : namedRun(client, folder, name));
+  const { run, entries } = journaled;
   const newestFirst = entries.toReversed();
   const previews = await Promise.all(newestFirst.map((entry) => previewUndo(client, entry)));
   let reversals = previews.map(([reversal]) => reversal);
   const due = reversals.filter(({ outcome }) => outcome === "planned").length;
+  const lasting = lastingEffectsOf(journaled);
   const output = new Output(args, host);
   output.aside.line("Cluster: ", ["bold", describeCluster(client)], `  Run: ${run}`);
-  if (due > 0) output.aside.line(["yellow", "Warning:"], " undoing a repair brings its fault back.");
+  if (due > 0)
+    output.aside.paragraph(["undoing a repair brings its fault back.", ...lasting].join(" "), "Warning: ");
+  if (dryRunOf(args) === "server")
+    reversals = await pLimit(CONCURRENCY).map(previews, (preview) => validateUndo(client, preview));
   if (due > 0 && !dryRunOf(args)) {
     if (!args.yes) printReversals(output.aside, reversals);
     await requireRights(
@@ -110,13 +153,29 @@ async function revert(client: KubeClient, args: UndoArguments, host: Host): Prom
       reversals = await undoAll(client, newestFirst);
     else reversals = reversals.map((reversal) => ({ ...reversal, outcome: "skipped", reason: "declined" }));
   }
+  const exitCode = exitCodeOf(reversals);
+  if (reversals.some(({ outcome }) => outcome === "reverted"))
+    folder.markUndone(run, exitCode === 0 ? "wholly" : "partly");
   output.result(
     "UndoReport",
-    () => ({ run, reverts: reversals }),
+    () => ({ run, reverts: reversals, lasting }),
     (printer) => printReversals(printer, reversals),
   );
+  return exitCode;
+}
+
+function exitCodeOf(reversals: Reversal[]): ExitCode {
   if (reversals.some(({ outcome }) => outcome === "failed")) return 2;
   return reversals.some(({ outcome }) => outcome === "skipped") ? 1 : 0;
+}
+
+/** Version 1 of the journal did not record what a repair released. */
+function lastingEffectsOf({ journal, entries }: Run): string[] {
+  if (journal === 1) return ["A commit that the heal released stays deployed."];
+  const released = entries.flatMap(({ releases, object }) =>
+    releases ? `${releases} of ${object.name}, which the heal released, stays deployed.` : [],
+  );
+  return [...new Set(released)];
 }
 
 /** The repairs of one object are reverted in turn; different objects side by side. */

@@ -62,6 +62,8 @@ export type WorkloadFacts = {
   hashWrite?: LastWrite;
   /** The earliest time at which a running Pod can have read the definitions. */
   podsStartedAt?: string;
+  /** A Pod from before the last change of the template still runs. Undefined if the Pods were not read. */
+  hasOldPods?: boolean;
   rolls: boolean;
   live?: Sealed<KubeObject>;
 };
@@ -102,7 +104,9 @@ function newestLayoutFor(snapshot: Snapshot): Layout {
 
 /** After a fresh read has failed, what the snapshot holds may be partial or old. */
 function wereAllRead(snapshot: Snapshot, source: Source): boolean {
-  return snapshot.wasListed(source) && !snapshot.gaps.some(({ what }) => what === source.what);
+  return (
+    snapshot.wasListed(source, source.namespace) && !snapshot.gaps.some(({ what }) => what === source.what)
+  );
 }
 
 function findWorkload(
@@ -152,6 +156,9 @@ function workloadFacts(snapshot: Snapshot, kind: WorkloadKind, workload: Workloa
     hash: spec.template.metadata.annotations[HASH_ANNOTATION] || null,
     hashWrite,
     podsStartedAt: latest(templateWrittenAt, oldestPod),
+    hasOldPods: wereAllRead(snapshot, API_PODS)
+      ? oldestPod !== undefined && oldestPod < (templateWrittenAt ?? "")
+      : undefined,
     rolls,
     live: new Sealed(workload),
   };

@@ -3,6 +3,7 @@ import type { ObjectRef } from "../../kube/objects.ts";
 import { matchesSelector } from "../../kube/selector.ts";
 import type { Collector } from "../../snapshot/collector.ts";
 import type { Gap, Source } from "../../snapshot/source.ts";
+import { ACTIONS } from "./actions.ts";
 import { CATALOGUE } from "./catalogue.ts";
 import { check, KEY } from "./checks.ts";
 import { VARIANTS } from "./config-hash.ts";
@@ -29,10 +30,9 @@ export const cozystack: System<Facts> = {
   name: "cozystack",
   markers: DEFINITIONS.map(({ resource }) => resource),
   sources: [...DEFINITIONS, ...WORKLOADS, CONTROLLER_WORKLOAD, ...CONTEXT],
-  writes: [...DEFINITIONS, ...WORKLOADS].map(({ resource }) => ({ resource, verbs: ["patch"] })),
+  actions: ACTIONS,
   targetTypes: [{ name: KEY }],
   catalogue: CATALOGUE,
-  optIns: { restart: "Replace the Pods of cozystack-api." },
   flags: {
     [VARIANT_FLAG]: {
       type: "string",

@@ -1,9 +1,9 @@
-import type { Finding } from "../../doctor/finding.ts";
 import {
   lacksPermission,
   nudge,
   type Patch,
   type Plan,
+  type PlanRequest,
   patch,
   type Repair,
   type Write,
@@ -11,13 +11,15 @@ import {
 import { unseal } from "../../doctor/sealed.ts";
 import type { Evidence } from "../../doctor/system.ts";
 import { describeRef } from "../../kube/objects.ts";
+import { addressOf } from "../../snapshot/source.ts";
+import { NUDGE, REHASH, RESTART } from "./actions.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "./facts.ts";
 import { remedyFor, whyRollIsUnsafe } from "./remedy.ts";
-import { API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "./sources.ts";
+import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "./sources.ts";
 
-type Action = Omit<Repair, "object" | "code"> & { sideEffect?: string };
+type Draft = Omit<Repair, "object" | "code"> & { sideEffect?: string };
 
-export function plan(evidence: Evidence<Facts>, findings: Finding[]): Plan[] {
+export function plan(evidence: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
   const { workload } = evidence.facts;
   if (!workload) return [];
   const roll = workload.rolls
@@ -33,12 +35,12 @@ export function plan(evidence: Evidence<Facts>, findings: Finding[]): Plan[] {
   });
 }
 
-function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Action {
+function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Draft {
   const remedy = remedyFor(evidence, workload);
-  const { action, blocked } = remedy;
+  const { blocked } = remedy;
   if (remedy.action === "rehash") {
     return {
-      action,
+      action: REHASH,
       blocked,
       deferred: remedy.isAwaitingAnswer,
       source: "definitions",
@@ -49,7 +51,7 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Action
   const { object, helmReleases, live } = remedy.definition;
   const { resource } = definitionSourceOf(evidence.facts.layout);
   return {
-    action,
+    action: NUDGE,
     blocked,
     summary: `annotate ${describeRef(object)}, so that the controller writes the hash; if it does not, write it ourselves`,
     sideEffect:
@@ -60,16 +62,14 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Action
   };
 }
 
-function restart({ facts, now, settings }: Evidence<Facts>, workload: WorkloadFacts): Action {
+function restart({ facts, now, settings }: Evidence<Facts>, workload: WorkloadFacts): Draft {
   const cannotRoll = workload.rolls ? undefined : "the workload is paused, or updates only on delete";
   return {
-    action: "restart",
+    action: RESTART,
     blocked: whyRollIsUnsafe(facts) ?? cannotRoll ?? lacksPermission(["restart"], settings.allow),
     summary: "restart the Pods, as kubectl rollout restart does",
-    // Taking the annotation off again would only roll the Pods a second time.
-    writes: (): Write[] => [
-      { ...annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString()), irreversible: true },
-    ],
+    basis: [addressOf(API_PODS, { name: "*" })],
+    writes: (): Write[] => [annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString())],
   };
 }
 

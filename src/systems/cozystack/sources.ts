@@ -110,6 +110,7 @@ export const API_PODS: Source = {
   resource: { apiVersion: "v1", kind: "Pod", plural: "pods" },
   namespace: NAMESPACE,
   labelSelector: `app=${API.name}`,
+  wholeSet: true,
   metadataOnly: true,
   essential: false,
   slim: (pod: KubeObject): KubeObject => ({ metadata: slimMetadata(pod) }),

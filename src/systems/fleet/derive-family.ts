@@ -1,9 +1,9 @@
 // The facts of one Bundle and its BundleDeployments.
-import { NUDGE_ANNOTATION } from "../../doctor/repair.ts";
 import type { Recall } from "../../doctor/system.ts";
 import { idOf, type ManagedFields, type Name, refOf } from "../../kube/objects.ts";
 import { latest } from "../../snapshot/metadata.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
+import { wasFullyRead } from "./completeness.ts";
 import type { BundleFacts, DeploymentFacts, Family, Presence, ValuesFacts } from "./facts.ts";
 import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
@@ -20,13 +20,12 @@ import {
   leaseNameOf,
 } from "./objects.ts";
 import { rolloutLimits } from "./partitions.ts";
+import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { BUNDLES, CLUSTERS, CONTENTS, DEPLOYMENTS, LEASES, OPTIONS_SECRETS } from "./sources.ts";
 import { type Member, type Targeting, targetingOf } from "./targeting.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
-
-export const REDEPLOY_NUDGE = "redeploy";
 
 /** What all families of one derivation share. */
 export type Ground = {
@@ -49,15 +48,14 @@ export function deriveFamily(ground: Ground, name: Name): Family {
   const pool = new CandidatePool(snapshot, recall, bundle, deployments);
   const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
   const isTarget = bundle && targetingOf(snapshot, bundle);
-  return {
+  const family: Family = {
     key,
     ref: refOf(BUNDLE.kind, name),
     state: name.namespace ? presenceOf(snapshot, BUNDLES, name) : "unread",
-    bundle: bundle && bundleFacts(ground, bundle, pool),
-    deployments: pairs.map((pair) =>
-      deploymentFacts(ground, isTarget, pair.deployment, assessor.assess(pair)),
-    ),
+    bundle: bundle && bundleFacts(ground, bundle, pool, deployments),
+    deployments: pairs.map((pair) => deploymentFacts(ground, isTarget, pair, assessor.assess(pair))),
   };
+  return { ...family, isComplete: wasFullyRead(ground, family, isTarget) };
 }
 
 function pairOf(
@@ -78,18 +76,24 @@ function bundleFacts(
   { snapshot, recall, members }: Ground,
   bundle: Bundle,
   pool: CandidatePool,
+  deployments: BundleDeployment[],
 ): BundleFacts {
   const { metadata, spec, status } = bundle;
   const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
   const lease = snapshot.get(LEASES, leaseName)?.spec;
-  const targets = (): Member[] => [...members.values()].filter(targetingOf(snapshot, bundle));
+  const newTargets = (): string[] => {
+    const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
+    const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
+    return others.filter(targetingOf(snapshot, bundle)).map(({ id }) => id);
+  };
   const hasWorkLeft = status.partitions
     ?.slice(1)
     .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
   return {
     ...objectFacts(BUNDLE.kind, bundle),
     isObserved: isObserved(bundle),
-    targetCount: isObserved(bundle) ? undefined : targets().length,
+    generation: metadata.generation,
+    newTargets: isObserved(bundle) ? undefined : newTargets(),
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
     forceSyncGeneration: spec.forceSyncGeneration,
@@ -105,7 +109,7 @@ function bundleFacts(
       renewedAt: lease?.renewTime,
       durationSeconds: lease?.leaseDurationSeconds,
     },
-    limits: rolloutLimits(spec.rolloutStrategy, targets),
+    limits: rolloutLimits(snapshot, bundle, members.values()),
     values: assessBundleValues(snapshot, bundle, pool, recall),
   };
 }
@@ -113,7 +117,7 @@ function bundleFacts(
 function deploymentFacts(
   ground: Ground,
   isTarget: Targeting | undefined,
-  deployment: BundleDeployment,
+  { deployment, secret }: Pair,
   values: ValuesFacts,
 ): DeploymentFacts {
   const { snapshot, members } = ground;
@@ -149,8 +153,8 @@ function deploymentFacts(
     isOffSchedule: spec.offSchedule,
     isWaitingForValues: spec.waitingForValues,
     isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
-    isRedeployDue:
-      !status.appliedDeploymentID && metadata.annotations?.[NUDGE_ANNOTATION]?.startsWith(REDEPLOY_NUDGE),
+    isRedeployDue: isRedeployUnanswered(deployment) || undefined,
+    isRedeployOwed: isRedeployOwed(deployment, typeof secret === "object" ? secret : undefined) || undefined,
     reportedAt:
       metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
       metadata.creationTimestamp,

@@ -16,16 +16,8 @@ import {
   OPTIONS_SECRET_TYPE,
   parseId,
 } from "./objects.ts";
-import {
-  BUNDLES,
-  CLUSTERS,
-  CONTROLLER,
-  CONTROLLER_NAME,
-  DEPLOYMENTS,
-  GIT_REPOS,
-  HELM_OPS,
-  OPTIONS_SECRETS,
-} from "./sources.ts";
+import { releaseOf } from "./release.ts";
+import { BUNDLES, CLUSTERS, DEPLOYMENTS, GIT_REPOS, HELM_OPS, OPTIONS_SECRETS } from "./sources.ts";
 import { memberOf } from "./targeting.ts";
 
 /** The lines of Fleet whose options layouts we have. */
@@ -63,11 +55,6 @@ export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetF
     straySecrets: key === undefined ? straySecrets(snapshot) : [],
     wholeNamespaces: isWhole() ? null : [...new Set(families.flatMap(namespacesOf))].filter(isWhole),
   };
-}
-
-/** The controller's image tag. */
-export function releaseOf(snapshot: Snapshot): string | undefined {
-  return /:([\w.-]+)(@|$)/.exec(snapshot.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
 }
 
 /** One Bundle as the snapshot shows it so far, with no recollections. */

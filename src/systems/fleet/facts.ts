@@ -49,6 +49,8 @@ export type ValuesFacts = {
   recordedHash?: string;
   secret: SecretFacts;
   hasLiveValues: boolean;
+  /** The live half is full and the staged one empty, as after a swap. Fleet's next pass writes both objects. */
+  lacksStagedValues?: boolean;
   proof: Proof;
   /** The options hash of live values that do not prove. */
   optionsHash?: string;
@@ -77,6 +79,8 @@ export type DeploymentFacts = ObjectFacts & {
   isForcedSyncDue?: boolean;
   /** We have asked for a redeploy, and the agent has not answered yet. */
   isRedeployDue?: boolean;
+  /** Lost or stale values were repaired, and no redeploy has been asked for since. */
+  isRedeployOwed?: boolean;
   /** When its status was last written; without managed fields, when it was created. */
   reportedAt?: string;
   error?: AgentError;
@@ -110,8 +114,9 @@ export type BundleFacts = ObjectFacts & {
   /** Of the controller for its shard. */
   lease: { state: Presence; renewedAt?: string; durationSeconds?: number };
   limits?: RolloutLimits;
-  /** How many clusters it targets; counted only while a change waits, which may add some. */
-  targetCount?: number;
+  generation?: number;
+  /** The targets that have no deployment yet; looked for only while a change waits. */
+  newTargets?: string[];
   values: BundleValuesFacts;
 };
 
@@ -122,6 +127,8 @@ export type Family = {
   state: Presence;
   bundle?: BundleFacts;
   deployments: DeploymentFacts[];
+  /** Nothing that its repairs depend on failed to be read. */
+  isComplete?: boolean;
 };
 
 export type ClusterFacts = ObjectFacts & {

@@ -1,6 +1,6 @@
 import { ESTATE } from "../../doctor/finding.ts";
 import type { SecretData, System } from "../../doctor/system.ts";
-import { idOf, type KubeObject, type Name, SECRET } from "../../kube/objects.ts";
+import { idOf, type KubeObject, type Name } from "../../kube/objects.ts";
 import type { Collector } from "../../snapshot/collector.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import type { Source } from "../../snapshot/source.ts";
@@ -12,6 +12,7 @@ import type { FleetFacts } from "./facts.ts";
 import { hashRows } from "./hash-rows.ts";
 import { inspect } from "./inspect.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, bundleNameOf, GIT_REPO, HELM_OP } from "./objects.ts";
+import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
 import { select, TARGETS } from "./select.ts";
 import { BUNDLES, DEPLOYMENTS, HELM_OPS, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "./sources.ts";
@@ -20,24 +21,13 @@ export const fleet: System<FleetFacts> = {
   name: "fleet",
   markers: [BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP],
   sources: SOURCES,
-  writes: [
-    { resource: SECRET, verbs: ["create", "patch"] },
-    { resource: SECRET, verbs: ["delete"], optIn: "delete-orphan" },
-    { resource: BUNDLE, verbs: ["patch"] },
-    { resource: BUNDLE_DEPLOYMENT, verbs: ["patch"] },
-    { resource: BUNDLE_DEPLOYMENT, subresource: "status", verbs: ["patch"], optIn: "redeploy" },
-    { resource: GIT_REPO, verbs: ["patch"], optIn: "force-sync" },
-  ],
+  actions: Object.values(ACTIONS),
   targetTypes: Object.values(TARGETS),
   catalogue: CATALOGUE,
   optIns: {
     uninstall:
       "Heal a Bundle although Fleet will then uninstall it from clusters that are no longer targets.",
     regenerate: "Have Fleet render values again under a rollout strategy, in waves within its limits.",
-    redeploy: "Install a release again with its proven values.",
-    "force-sync": "Apply a GitRepo again, which redeploys all of its Bundles.",
-    "delete-orphan": "Delete an options Secret that nothing refers to.",
-    "remove-finalizer": "Remove Fleet's finalizer from a deleted Bundle that has no deployment left.",
   },
   collect,
   derive,

@@ -39,6 +39,11 @@ export const SYSTEM_NAMESPACE = "cattle-fleet-system";
 /** Stands where a deploymentID names its Content, while a BundleDeployment waits to be regenerated. */
 export const REGENERATE_MARKER = "fleetdoctor-regenerate";
 
+/** Left by the repair of lost or stale values, on the first object that it writes: the release may have them. */
+export const UNVERIFIED_ANNOTATION = "fleetdoctor/release-unverified";
+/** On a BundleDeployment: which of those notes its latest redeploy was for. */
+export const REDEPLOYED_ANNOTATION = "fleetdoctor/redeployed-for";
+
 export type Options = JsonMap & {
   defaultNamespace?: string;
   namespace?: string;
@@ -74,6 +79,8 @@ export type RolloutStrategy = {
 export type BundleResource = { name?: string; content?: string; encoding?: string };
 export type PartitionStatus = {
   name?: string;
+  unavailable?: number;
+  maxUnavailable?: number;
   summary?: { waitApplied?: number; outOfSync?: number; pending?: number };
 };
 
@@ -118,6 +125,8 @@ export type BundleDeployment = KubeObject & {
   };
   status: {
     appliedDeploymentID?: string;
+    /** `namespace/name:revision`. */
+    release?: string;
     ready?: boolean;
     nonModified?: boolean;
     syncGeneration?: number;

@@ -1,6 +1,8 @@
 // A rollout strategy's limits: internal/cmd/controller/target/rollout.go and status.go.
-import type { Limit, RolloutStrategy } from "./objects.ts";
-import { type Member, matches } from "./targeting.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import type { Bundle, Limit, RolloutStrategy } from "./objects.ts";
+import { CLUSTER_GROUPS } from "./sources.ts";
+import { type Matcher, type Member, matchersOf, namesGroups, targetingOf } from "./targeting.ts";
 
 const AUTO_PARTITION_THRESHOLD = 200;
 
@@ -9,36 +11,64 @@ export type RolloutLimits = {
   maxUnavailable: number;
   maxUnavailablePartitions: number;
   partitions: Partition[];
+  /** The clusters in them depend on something that was not read, such as the release. */
+  isUncertain?: boolean;
+  /** How many partitions Fleet's last pass got to, if it stopped at one. It staged nothing in the rest. */
+  reached?: number;
 };
 
 /** Undefined under the default strategy, which can hold nothing back. */
 export function rolloutLimits(
-  strategy: RolloutStrategy | undefined,
-  targets: () => Member[],
+  snapshot: Snapshot,
+  bundle: Bundle,
+  clusters: Iterable<Member>,
 ): RolloutLimits | undefined {
+  const strategy = bundle.spec.rolloutStrategy;
   if (strategy?.maxUnavailable === undefined && !strategy?.partitions?.length) return undefined;
-  const members = targets().sort((a, b) => (a.cluster.metadata.name < b.cluster.metadata.name ? -1 : 1));
+  const byTargeting = Map.groupBy(clusters, targetingOf(snapshot, bundle));
+  const members = (byTargeting.get(true) ?? []).sort((a, b) =>
+    a.cluster.metadata.name < b.cluster.metadata.name ? -1 : 1,
+  );
+  const [partitions = [], ...others] = matchersOf(snapshot, bundle).map((matcher) =>
+    partitionsOf(strategy, members, matcher),
+  );
+  const lacksGroups =
+    strategy.partitions?.some(namesGroups) &&
+    members.some(({ cluster }) => !snapshot.wasListed(CLUSTER_GROUPS, cluster.metadata.namespace));
+  return {
+    maxUnavailable: limit(members.length, strategy.maxUnavailable ?? "100%"),
+    maxUnavailablePartitions: limit(partitions.length, strategy.maxUnavailablePartitions ?? 0),
+    partitions,
+    isUncertain:
+      lacksGroups || byTargeting.has(undefined) || others.some((other) => !Bun.deepEquals(other, partitions)),
+    reached: partitionsReached(bundle),
+  };
+}
+
+function partitionsOf(strategy: RolloutStrategy, members: Member[], matcher: Matcher): Partition[] {
   const partition = (name: string, inside: Member[], own?: Limit): Partition => ({
     name,
     maxUnavailable: limit(inside.length, own ?? strategy.maxUnavailable ?? "100%"),
     clusters: inside.map(({ id }) => id),
   });
-  const partitions = strategy.partitions?.length
-    ? strategy.partitions.map((entry) =>
-        partition(
-          entry.name ?? "",
-          members.filter((member) => matches(entry, member)),
-          entry.maxUnavailable,
-        ),
-      )
-    : autoPartitions(strategy, members).map((inside, index) =>
-        partition(`automatic partition ${index + 1}`, inside),
-      );
-  return {
-    maxUnavailable: limit(members.length, strategy.maxUnavailable ?? "100%"),
-    maxUnavailablePartitions: limit(partitions.length, strategy.maxUnavailablePartitions ?? 0),
-    partitions,
-  };
+  if (!strategy.partitions?.length)
+    return autoPartitions(strategy, members).map((inside, index) =>
+      partition(`automatic partition ${index + 1}`, inside),
+    );
+  return strategy.partitions.map((entry) =>
+    partition(
+      entry.name ?? "",
+      members.filter((member) => matcher.isInPartition(entry, member)),
+      entry.maxUnavailable,
+    ),
+  );
+}
+
+function partitionsReached({ status }: Bundle): number | undefined {
+  const over = (status.partitions ?? []).flatMap(({ unavailable = 0, maxUnavailable = 0 }, index) =>
+    unavailable > maxUnavailable ? index + 1 : [],
+  );
+  return over[status.maxUnavailablePartitions ?? 0];
 }
 
 function autoPartitions(strategy: RolloutStrategy, members: Member[]): Member[][] {

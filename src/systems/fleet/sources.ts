@@ -1,6 +1,5 @@
 // What is read of each kind, and what is kept of it.
 import type { V1Deployment } from "@kubernetes/client-node";
-import { NUDGE_ANNOTATION } from "../../doctor/repair.ts";
 import {
   DEPLOYMENT,
   idOf,
@@ -52,6 +51,7 @@ const internResources: (resources: DeployedResource[]) => DeployedResource[] = i
   JSON.stringify,
 );
 
+const isOurs = (annotation: string): boolean => annotation.startsWith("fleetdoctor/");
 const byNamespace = ({ metadata }: KubeObject): string | undefined => metadata.namespace;
 const metadataAlone = (object: KubeObject): KubeObject => ({ metadata: slimMetadata(object) });
 
@@ -71,7 +71,7 @@ function slimSecret(object: KubeObject): TracedSecret {
     if (data[key] !== previous) previous = internValues(data[key] ?? "");
     data[key] = previous;
   }
-  return { metadata: slimMetadata(object), type: type && internValues(type), data, trace };
+  return { metadata: slimMetadata(object, isOurs), type: type && internValues(type), data, trace };
 }
 
 function secretsOfType(type: string): Source<TracedSecret> {
@@ -115,7 +115,7 @@ export const DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
     const sharingId = (other: string | undefined): string | undefined => (other === id ? id : other);
     const failing = status?.conditions?.filter((condition) => condition.status === "False");
     return {
-      metadata: slimMetadata(object, (key) => key === NUDGE_ANNOTATION),
+      metadata: slimMetadata(object, isOurs),
       spec: {
         ...spec,
         stagedDeploymentID: sharingId(spec?.stagedDeploymentID),
@@ -124,6 +124,7 @@ export const DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
       },
       status: {
         appliedDeploymentID: sharingId(status?.appliedDeploymentID),
+        release: status?.release && internValues(status.release),
         ready: status?.ready,
         nonModified: status?.nonModified,
         syncGeneration: status?.syncGeneration,

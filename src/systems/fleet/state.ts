@@ -3,8 +3,15 @@ import type { Evidence } from "../../doctor/system.ts";
 import { idOf } from "../../kube/objects.ts";
 import { latest } from "../../snapshot/metadata.ts";
 import { type Address, addressOf } from "../../snapshot/source.ts";
-import { SECOND } from "../../support/duration.ts";
-import type { BundleFacts, DeploymentFacts, Family, FleetFacts, GitRepoFacts } from "./facts.ts";
+import { MINUTE, SECOND } from "../../support/duration.ts";
+import type {
+  BundleFacts,
+  ClusterFacts,
+  DeploymentFacts,
+  Family,
+  FleetFacts,
+  GitRepoFacts,
+} from "./facts.ts";
 import { exported, LABEL, leaseNameOf, parseId } from "./objects.ts";
 import {
   BUNDLES,
@@ -34,6 +41,11 @@ export function faultOf({ values }: DeploymentFacts): DeploymentFault | undefine
   return hasLiveValues ? "live-values-stale" : "live-values-lost";
 }
 
+/** The agent refuses a Secret that is missing or does not fit, and installs from any other. */
+export function mayRunWrongValues(fault: string | null | undefined): boolean {
+  return fault === "live-values-lost" || fault === "live-values-stale";
+}
+
 export function bundleFaultOf({ values: { recordedHash, secret } }: BundleFacts): BundleFault | undefined {
   if (!recordedHash || secret.state === "unread") return undefined;
   if (secret.state === "absent") return "bundle-values-missing";
@@ -42,6 +54,11 @@ export function bundleFaultOf({ values: { recordedHash, secret } }: BundleFacts)
 
 export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): boolean {
   return Boolean(values.recordedHash) && values.secret.state === "unread";
+}
+
+/** Snapshots of the first release say only whether everything was read. */
+export function isComplete(facts: FleetFacts, family: Family): boolean {
+  return family.isComplete ?? facts.isComplete;
 }
 
 /** Whether the fault stops the whole Bundle. From v0.14.4 Fleet passes over a missing Secret, and says so. */
@@ -89,20 +106,33 @@ export function controllerOf({ lease }: BundleFacts, now: number): "live" | "dea
   return now <= expiry ? "live" : "dead";
 }
 
+/** Agents check in every 15 minutes by default. */
+const OFFLINE_AFTER_MS: number = 20 * MINUTE;
+
+export function isAgentOffline({ lastSeen }: ClusterFacts, now: number): boolean {
+  return !(now - Date.parse(lastSeen ?? "") < OFFLINE_AFTER_MS);
+}
+
 /** A wait whose start is unknown is too long only when no wait at all is allowed. */
 export function hasWaited({ now, settings }: FleetEvidence, since: string | undefined): boolean {
   return settings.stuckAfterMs === 0 || now - Date.parse(since ?? "") >= settings.stuckAfterMs;
+}
+
+/** When we last wrote one of its deployments, or a Secret. A nudge of the Bundle does not count. */
+export function lastRepairOf({ bundle, deployments }: Family): string | undefined {
+  return deployments.reduce(
+    (time, deployment) => latest(time, deployment.repairedAt, deployment.values.secret.repairedAt),
+    bundle?.values.secret.repairedAt,
+  );
 }
 
 /**
  * A repair was written and the Bundle was not woken after it, as when a heal is killed in between. A repair
  * from before the Bundle's present error does not count: `fleet apply` wipes the trace of old nudges.
  */
-export function awaitsNudge({ bundle, deployments }: Family): boolean {
-  const repairedAt = deployments.reduce<string | undefined>(
-    (time, deployment) => latest(time, deployment.repairedAt, deployment.values.secret.repairedAt),
-    undefined,
-  );
+export function awaitsNudge(family: Family): boolean {
+  const { bundle } = family;
+  const repairedAt = lastRepairOf(family);
   return (
     repairedAt !== undefined &&
     repairedAt > (bundle?.repairedAt ?? "") &&

@@ -1,14 +1,15 @@
 import type { Finding } from "../../doctor/finding.ts";
 import type { Evidence, Scope, System } from "../../doctor/system.ts";
-import { idOf, type ObjectRef, SECRET } from "../../kube/objects.ts";
+import { idOf, type ObjectRef } from "../../kube/objects.ts";
 import type { Gap } from "../../snapshot/source.ts";
 import { stringDataFinding } from "../stringdata/finding.ts";
+import { ACTIONS } from "./actions.ts";
 import { CATALOGUE } from "./catalogue.ts";
 import { collect, isInScope, keysOf, prepare } from "./collect.ts";
 import { type ChartFacts, derive, type Facts, merge } from "./facts.ts";
 import { hashes, inspect } from "./inspect.ts";
 import { checkFailure, checkKeyOrder, checkThrash } from "./job-checks.ts";
-import { CONFIG_MAP, HELM_CHART } from "./names.ts";
+import { HELM_CHART } from "./names.ts";
 import { plan } from "./plan.ts";
 import {
   APPLIED_SECRETS,
@@ -38,17 +39,9 @@ export const helmController: System<Facts> = {
     LEASES,
     ...Object.values(RELEASE_RECORDS),
   ],
-  writes: [
-    { resource: SECRET, verbs: ["create", "patch"] },
-    { resource: CONFIG_MAP, verbs: ["create", "patch"] },
-    { resource: HELM_CHART, verbs: ["patch"], optIn: "rerun" },
-  ],
+  actions: ACTIONS,
   targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
   catalogue: CATALOGUE,
-  optIns: {
-    rerun:
-      "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
-  },
   collect,
   derive,
   select,

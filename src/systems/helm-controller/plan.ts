@@ -1,15 +1,23 @@
-import type { Finding } from "../../doctor/finding.ts";
-import { lacksPermission, nudge, type Plan, patch, type Repair, type Write } from "../../doctor/repair.ts";
+import {
+  lacksPermission,
+  nudge,
+  type Plan,
+  type PlanRequest,
+  patch,
+  type Repair,
+  type Write,
+} from "../../doctor/repair.ts";
 import { unseal } from "../../doctor/sealed.ts";
 import type { Evidence, Settings } from "../../doctor/system.ts";
 import { idOf, type Resource, SECRET } from "../../kube/objects.ts";
+import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
 import { policyEffect } from "./advice.ts";
 import type { ChartFacts, Facts } from "./facts.ts";
 import { CONFIG_MAP, HELM_CHART } from "./names.ts";
 import { hasUnstableHash } from "./thrash.ts";
 import type { ValuesFacts } from "./values.ts";
 
-type Remedy = Omit<Repair, "object" | "code" | "action">;
+type Remedy = Omit<Repair, "object" | "code">;
 
 const REMEDIES: Record<string, (chart: ChartFacts, settings: Settings) => Remedy> = {
   restore,
@@ -17,12 +25,12 @@ const REMEDIES: Record<string, (chart: ChartFacts, settings: Settings) => Remedy
   rerun,
 };
 
-export function plan({ facts, settings }: Evidence<Facts>, findings: Finding[]): Plan[] {
+export function plan({ facts, settings }: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
   const byChart = Map.groupBy(findings, (finding) => finding.key);
   return facts.charts.flatMap((chart) => {
     const repairs = (byChart.get(idOf(chart.object)) ?? []).flatMap(({ object, code, repair }) => {
       const remedy = repair && REMEDIES[repair.action]?.(chart, settings);
-      return remedy ? [{ object, code, action: repair.action, ...remedy }] : [];
+      return remedy ? [{ object, code, ...remedy }] : [];
     });
     return repairs.length > 0
       ? [{ about: chart.object, repairs, effects: effectsOf(chart, repairs), afterwards: [] }]
@@ -34,6 +42,7 @@ function restore({ values }: ChartFacts): Remedy {
   const wrong = values.expected.filter(({ state }) => state !== "current");
   const isMissing = values.state === "missing";
   return {
+    action: RESTORE,
     source: [...new Set(wrong.map(({ kind }) => kind))].join(" and ") || "HelmChart",
     summary: isMissing
       ? `create ${values.object.kind} ${values.object.name}`
@@ -54,6 +63,7 @@ function removeStaleKeys({ values }: ChartFacts): Remedy {
   const keys = values.stale.map(({ key }) => key);
   const data = Object.fromEntries(keys.map((key) => [key, null]));
   return {
+    action: REMOVE_STALE_KEY,
     summary: `remove ${keys.join(", ")} from ${values.object.name}`,
     // It shares its object with `restore`, and the two would conflict if they ran side by side.
     last: true,
@@ -63,6 +73,7 @@ function removeStaleKeys({ values }: ChartFacts): Remedy {
 
 function rerun({ chart }: ChartFacts, { allow }: Settings): Remedy {
   return {
+    action: RERUN,
     summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
     blocked: lacksPermission(["rerun"], allow),
     last: true,
@@ -75,7 +86,7 @@ function resourceOf({ object }: ValuesFacts): Resource {
 }
 
 function effectsOf(chart: ChartFacts, repairs: Repair[]): string[] {
-  if (!repairs.some(({ action, blocked }) => action === "rerun" && !blocked))
+  if (!repairs.some(({ action, blocked }) => action === RERUN && !blocked))
     return ["No Job starts. The release changes only when Helm next runs."];
   return [
     `Helm runs again. ${policyEffect(chart)}`,

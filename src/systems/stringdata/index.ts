@@ -31,10 +31,9 @@ export const stringData: System<Facts> = {
   name: "stringdata",
   markers: [],
   sources: [ALL_SECRETS],
-  writes: [],
+  actions: [],
   targetTypes: [],
   catalogue: [STRINGDATA_WRITER],
-  optIns: {},
   flags: {
     "all-secrets": { type: "boolean", describe: "Look for stringData writers among all Secrets" },
   },

@@ -13,6 +13,7 @@ import {
   type FleetEvidence,
   faultOf,
   hasWaited,
+  isComplete,
   labelDrift,
   mayBeFrozen,
   uninstallConsent,
@@ -29,7 +30,9 @@ export function checkStuckDeleting(evidence: FleetEvidence, family: Family): Fin
   const root = heldByOthers ?? deployments[0] ?? bundle;
   const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
   const isRemovable =
-    deployments.length === 0 && evidence.facts.isComplete && bundle.finalizers?.includes(BUNDLE_FINALIZER);
+    deployments.length === 0 &&
+    isComplete(evidence.facts, family) &&
+    bundle.finalizers?.includes(BUNDLE_FINALIZER);
   const holder = finalizer
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
     : `${describeRef(root.ref)}, which Fleet has not deleted`;

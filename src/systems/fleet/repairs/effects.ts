@@ -1,37 +1,99 @@
 // Healing a frozen Bundle releases all that was waiting, and the plan must say what that is.
+import type { Plan } from "../../../doctor/repair.ts";
 import { idOf } from "../../../kube/objects.ts";
-import { count, someOf } from "../../../support/words.ts";
-import type { BundleFacts, DeploymentFacts, Family } from "../facts.ts";
+import { count } from "../../../support/words.ts";
+import type { DeploymentFacts, Family, ObjectFacts } from "../facts.ts";
 import { LABEL } from "../objects.ts";
-import { doomedDeployments, mayBeFrozen } from "../state.ts";
+import { doomedDeployments } from "../state.ts";
+import { type BundleContext, clusterName } from "./context.ts";
+import type { RolloutTarget } from "./rollout.ts";
 
-/** `freezers` are the deployments that still stop the Bundle after this plan. */
-export function effectsOf(family: Family, bundle: BundleFacts, freezers: DeploymentFacts[]): string[] {
-  const frozen = `Nothing rolls out yet: the Bundle stays frozen by ${someOf(
-    freezers.map(({ ref }) => idOf(ref)),
-    1,
-  )}.`;
-  return [freezers.length > 0 ? frozen : rolloutOf(family, bundle), ...uninstallsOf(family)];
+/** `repaired` get their values back. `freezers` still stop the Bundle after this plan. */
+export function effectsOf(
+  context: BundleContext,
+  repaired: Set<DeploymentFacts>,
+  freezers: DeploymentFacts[],
+): Pick<Plan, "effects" | "releases"> {
+  const { family, bundle, rollout } = context;
+  const promoted = freezers.length > 0 ? new Set<RolloutTarget>() : rollout.nextPass.promoted;
+  const installing = rollout.targets.filter(
+    (target) =>
+      !promoted.has(target) &&
+      target.deployment &&
+      repaired.has(target.deployment) &&
+      isReadyToInstall(target.deployment),
+  );
+  const frozen = `the Bundle stays frozen by ${freezers.map(({ ref }) => idOf(ref)).join(", ")}.`;
+  const rest =
+    freezers.length > 0
+      ? [`Nothing ${installing.length > 0 ? "else " : ""}rolls out yet: ${frozen}`]
+      : rolloutOf(context, new Set(installing));
+  const effects = [...installsOf(context, installing), ...rest];
+  const commit = shortCommitOf(bundle);
+  const nothing = `Nothing is waiting to roll out${commit ? `: it stays at commit ${commit}` : ""}.`;
+  return {
+    effects: [...(effects.length > 0 ? effects : [nothing]), ...uninstallsOf(family)],
+    releases: promoted.size + installing.length > 0 ? changeOf(bundle) : undefined,
+  };
 }
 
-function rolloutOf(family: Family, bundle: BundleFacts): string {
-  const commit = bundle.labels?.[LABEL.commit];
-  const staying = family.deployments.filter(
-    ({ isTarget, deletingSince }) => isTarget !== false && !deletingSince,
+/** It has its new ID already, and only its Secret keeps the agent from installing. */
+function isReadyToInstall({ id, appliedId, isPaused, isOffSchedule, values }: DeploymentFacts): boolean {
+  return Boolean(id) && id !== appliedId && values.proof !== "regenerating" && !isPaused && !isOffSchedule;
+}
+
+function installsOf({ family }: BundleContext, installing: RolloutTarget[]): string[] {
+  const byChange = Map.groupBy(installing, ({ deployment }) => changeOf(deployment as DeploymentFacts));
+  return [...byChange].map(([change, targets]) => {
+    const pause = targets.some(({ isPaused }) => isPaused)
+      ? " The pause does not stop that: Fleet could not pass it on to a frozen Bundle's deployments."
+      : "";
+    return `${change} is installed at once on ${named(family, targets)}, where the deployment already has the new ID.${pause}`;
+  });
+}
+
+function rolloutOf({ family, bundle, rollout }: BundleContext, installing: Set<RolloutTarget>): string[] {
+  const { promoted, reached, heldBy } = rollout.nextPass;
+  const change = changeOf(bundle);
+  const sentenceFor = (target: RolloutTarget): keyof typeof sentences => {
+    if (promoted.has(target)) return target.deployment?.isOffSchedule ? "scheduled" : "promoted";
+    if (target.isPaused) return "paused";
+    return reached.has(target) ? "limited" : "held";
+  };
+  const sentences = {
+    promoted: (clusters: string): string => `${change} rolls out to ${clusters}.`,
+    scheduled: (clusters: string): string =>
+      `${change} is installed in the next schedule window on ${clusters}.`,
+    paused: (clusters: string): string =>
+      `${change} is staged, and waits for the ${bundle.isPaused ? "Bundle" : "Cluster"} to be unpaused, on ${clusters}.`,
+    limited: (clusters: string): string =>
+      `${change} is held back by maxUnavailable, until the others are ready, from ${clusters}.`,
+    held: (clusters: string): string =>
+      `Any change is held back ${heldBy === undefined ? "for want of a partition" : `behind partition ${heldBy || "1"}`} from ${clusters}.`,
+  };
+  const waiting = rollout.targets.filter(
+    (target) => !installing.has(target) && (target.isBehind || !reached.has(target)),
   );
-  const isFrozen = mayBeFrozen(family);
-  const isBehind = ({ labels, id, appliedId, isWaitingForValues }: DeploymentFacts): boolean =>
-    labels?.[LABEL.commit] !== commit || (id !== appliedId && (isFrozen || isWaitingForValues === true));
-  const change = commit ? `Commit ${commit.slice(0, 8)}` : "The Bundle's latest change";
-  const clusters =
-    bundle.isObserved && !isFrozen
-      ? staying.filter(isBehind).length
-      : Math.max(staying.length, bundle.targetCount ?? 0);
-  if (bundle.isObserved && !staying.some(isBehind))
-    return `Nothing is waiting to roll out${commit ? `: it stays at commit ${commit.slice(0, 8)}` : ""}.`;
-  return bundle.isPaused
-    ? `${change} is staged, and waits for the Bundle to be unpaused.`
-    : `${change} rolls out to ${count(clusters, "cluster")}.`;
+  const byState = Map.groupBy(waiting, sentenceFor);
+  return Object.entries(sentences).flatMap(([state, sentence]) => {
+    const targets = byState.get(state as keyof typeof sentences);
+    return targets ? sentence(named(family, targets)) : [];
+  });
+}
+
+/** Every cluster by name, since this is what the user agrees to. */
+function named(family: Family, targets: RolloutTarget[]): string {
+  const names = targets.map(({ cluster }) => clusterName(family, cluster)).sort();
+  return `${count(names.length, "cluster")} (${names.join(", ")})`;
+}
+
+function shortCommitOf({ labels }: ObjectFacts): string | undefined {
+  return labels?.[LABEL.commit]?.slice(0, 8);
+}
+
+function changeOf(object: ObjectFacts): string {
+  const commit = shortCommitOf(object);
+  return commit ? `Commit ${commit}` : "The Bundle's latest change";
 }
 
 function uninstallsOf(family: Family): string[] {

@@ -1,41 +1,68 @@
-import type { Finding } from "../../../doctor/finding.ts";
-import { lacksPermission, type Plan, type Repair, type Write } from "../../../doctor/repair.ts";
+import { ESTATE, type Finding } from "../../../doctor/finding.ts";
+import {
+  type Action,
+  lacksPermission,
+  type Plan,
+  type PlanRequest,
+  type Repair,
+  type Write,
+} from "../../../doctor/repair.ts";
 import { unseal } from "../../../doctor/sealed.ts";
 import { describeRef, idOf, type ObjectRef } from "../../../kube/objects.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
 import type { BundleFacts, DeploymentFacts, Family, GitRepoFacts, ValuesSource } from "../facts.ts";
 import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
-import { type FleetEvidence, freezes, gitRepoOf } from "../state.ts";
+import {
+  awaitsNudge,
+  basisOfBundle,
+  basisOfDeployment,
+  type FleetEvidence,
+  freezes,
+  gitRepoOf,
+  isComplete,
+} from "../state.ts";
+import { ACTIONS } from "./actions.ts";
+import { type BundleContext, clusterOf } from "./context.ts";
 import { effectsOf } from "./effects.ts";
-import { redeployAdvice, redeploysOf } from "./redeploy.ts";
+import { planRedeploys, redeployAdvice, redeployOf, wantingRedeploy } from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
+import { Rollout } from "./rollout.ts";
 import * as writes from "./writes.ts";
 
 /** After these, Fleet must be woken, and then rolls out whatever has been waiting. */
-const WAKING: Set<string> = new Set(["rehash", "restore", "regenerate", "nudge"]);
+const WAKING: Set<Action> = new Set([ACTIONS.rehash, ACTIONS.restore, ACTIONS.regenerate, ACTIONS.nudge]);
 
-type Means = Pick<Repair, "summary" | "source" | "blocked" | "last" | "writes">;
+const UNREAD = "not everything that it depends on could be read";
+const NO_BUNDLE = "its Bundle was not found";
+const STILL_FROZEN = "another deployment still freezes the Bundle";
+const DELETE_ORPHAN = "Delete the Secret; the journal keeps a copy.";
 
-export function plan(evidence: FleetEvidence, findings: Finding[], named: ObjectRef[]): Plan[] {
-  const repairable = findings.filter((finding) => finding.repair);
+/** The plan's closing write is the whole repair. */
+const NUDGE: Means = { summary: "Annotate the Bundle, so that Fleet reconciles it again.", writes: () => [] };
+
+type Means = Pick<Repair, "summary" | "source" | "blocked" | "last" | "cluster" | "writes">;
+
+export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
+  const repairable = request.findings.filter((finding) => finding.repair);
   // A Bundle's stall is an estate-wide finding, and its nudge is still the Bundle's repair.
   const byKey = Map.groupBy(repairable, ({ key, object }) => (object.kind === "Bundle" ? idOf(object) : key));
-  const namedIds = new Set(named.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf));
+  const requestedIds = new Set(
+    request.requested.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf),
+  );
+  // In watch mode each Bundle's own key sees to its redeploys.
+  const mayRedeploy = evidence.settings.allow.has(ACTIONS.redeploy.name) && request.key !== ESTATE;
   const syncedRepos = new Set<GitRepoFacts>();
   const ofFamilies = evidence.facts.families.map((family) =>
-    new FamilyPlanner(evidence, family, syncedRepos).plan(byKey.get(family.key) ?? [], namedIds),
+    new FamilyPlanner(evidence, family, syncedRepos).plan(byKey.get(family.key) ?? [], (repairs) =>
+      mayRedeploy ? wantingRedeploy(family, repairs, requestedIds, request) : [],
+    ),
   );
   return [...ofFamilies, ...strayPlans(evidence, repairable)].filter(({ repairs }) => repairs.length > 0);
 }
 
-function repairFor(
-  { facts, settings }: FleetEvidence,
-  { object, code, repair }: Finding,
-  means: Means,
-): Repair {
-  const unread = facts.isComplete ? undefined : "not everything that it depends on could be read";
-  const blocked = unread ?? means.blocked ?? lacksPermission(repair?.allow ?? [], settings.allow);
-  return { object, code, action: repair?.action ?? "", ...means, blocked };
+function repairFor({ settings }: FleetEvidence, { object, code, repair }: Finding, means: Means): Repair {
+  const blocked = means.blocked ?? lacksPermission(repair?.allow ?? [], settings.allow);
+  return { object, code, action: ACTIONS[repair?.action as keyof typeof ACTIONS], ...means, blocked };
 }
 
 function strayPlans(evidence: FleetEvidence, findings: Finding[]): Plan[] {
@@ -53,11 +80,12 @@ function strayPlans(evidence: FleetEvidence, findings: Finding[]): Plan[] {
   }));
 }
 
-const STILL_FROZEN = "another deployment still freezes the Bundle";
-const DELETE_ORPHAN = "Delete the Secret; the journal keeps a copy.";
+const wakes = ({ action }: Repair): boolean => WAKING.has(action);
+const runsNow = ({ blocked }: Repair): boolean => !blocked;
 
 class FamilyPlanner {
   private deploymentsById: Map<string, DeploymentFacts> | undefined;
+  private knownContext: BundleContext | undefined;
 
   constructor(
     private readonly evidence: FleetEvidence,
@@ -66,30 +94,69 @@ class FamilyPlanner {
     private readonly syncedRepos: Set<GitRepoFacts>,
   ) {}
 
-  plan(findings: Finding[], namedIds: Set<string>): Plan {
+  plan(findings: Finding[], toRedeploy: (repairs: Repair[]) => DeploymentFacts[]): Plan {
     const { bundle, ref } = this.family;
     const gated = this.gated(
-      findings.map((finding) => repairFor(this.evidence, finding, this.meansFor(finding))),
+      findings.map((finding) => this.ifFullyRead(repairFor(this.evidence, finding, this.meansFor(finding)))),
     );
-    const isFrozen = this.freezersLeftBy(gated.filter(({ blocked }) => !blocked)).length > 0;
-    const repairs = gated.map((repair) =>
-      isFrozen && repair.action === "nudge" ? { ...repair, blocked: STILL_FROZEN } : repair,
+    const isFrozen = this.freezersLeftBy(gated.filter(runsNow)).length > 0;
+    const ofFindings = gated.map((repair) =>
+      isFrozen && repair.action === ACTIONS.nudge ? { ...repair, blocked: STILL_FROZEN } : repair,
     );
-    const running = repairs.filter(({ blocked }) => !blocked);
-    const redeploys = this.evidence.settings.allow.has("redeploy")
-      ? redeploysOf(this.family, running, namedIds)
-      : [];
-    const wakes = (repair: Repair): boolean => WAKING.has(repair.action);
+    const coming = ofFindings.filter(({ blocked, deferred }) => !blocked || deferred);
+    const redeploys = this.redeploys(toRedeploy(coming), coming).map((repair) => this.ifFullyRead(repair));
+    const repairs = [...ofFindings, ...(coming.length > 0 ? [] : this.unsentNudge(redeploys))];
+    const running = repairs.filter(runsNow);
     return {
       about: ref,
       repairs: [...repairs, ...redeploys],
-      effects:
-        bundle && repairs.some(wakes) ? effectsOf(this.family, bundle, this.freezersLeftBy(repairs)) : [],
+      ...(this.context && repairs.some(wakes) ? this.effects(this.context, repairs) : { effects: [] }),
       afterwards: redeploys.length > 0 ? [] : redeployAdvice(this.family, running),
       // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
       closing:
         bundle && running.some(wakes) && !isFrozen ? (): Write[] => writes.wakeBundle(bundle) : undefined,
     };
+  }
+
+  /** Undefined without a Bundle. Made on first use, since most Bundles need no plan. */
+  private get context(): BundleContext | undefined {
+    const { evidence, family } = this;
+    const { bundle } = family;
+    this.knownContext ??= bundle && {
+      evidence,
+      family,
+      bundle,
+      rollout: new Rollout(family, bundle, evidence.facts.clusters),
+    };
+    return this.knownContext;
+  }
+
+  private ifFullyRead(repair: Repair): Repair {
+    return isComplete(this.evidence.facts, this.family)
+      ? repair
+      : { ...repair, blocked: UNREAD, deferred: false };
+  }
+
+  private effects(context: BundleContext, repairs: Repair[]): Pick<Plan, "effects" | "releases"> {
+    const restored = this.deploymentsOf(repairs.filter(({ source }) => source));
+    return effectsOf(context, new Set(restored), this.freezersLeftBy(repairs));
+  }
+
+  private redeploys(wanted: DeploymentFacts[], coming: Repair[]): Repair[] {
+    if (wanted.length === 0) return [];
+    if (this.context) return planRedeploys(this.context, wanted, coming);
+    return wanted.map((deployment) => ({ ...redeployOf(this.family, deployment), blocked: NO_BUNDLE }));
+  }
+
+  /** A heal that was cut off after a swap left Fleet asleep, and the redeploy would wait for it for ever. */
+  private unsentNudge(redeploys: Repair[]): Repair[] {
+    const { family } = this;
+    const swapped = this.deploymentsOf(redeploys.filter(({ deferred }) => deferred)).filter(
+      ({ values }) => values.lacksStagedValues,
+    );
+    if (swapped.length === 0 || !awaitsNudge(family)) return [];
+    const basis = [...basisOfBundle(family), ...swapped.flatMap(basisOfDeployment)];
+    return [{ object: family.ref, code: null, action: ACTIONS.nudge, ...NUDGE, basis }];
   }
 
   private freezersLeftBy(repairs: Repair[]): DeploymentFacts[] {
@@ -102,11 +169,10 @@ class FamilyPlanner {
 
   private meansFor({ object, repair }: Finding): Means {
     const deployment = this.deploymentAt(object);
-    // The closing nudge is the whole repair.
-    if (repair?.action === "nudge")
-      return { summary: "Annotate the Bundle, so that Fleet reconciles it again.", writes: () => [] };
+    const cluster = deployment && clusterOf(this.family, deployment);
+    if (repair?.action === "nudge") return { ...NUDGE, cluster };
     return deployment
-      ? deploymentMeans(deployment, repair?.action)
+      ? { ...deploymentMeans(deployment, repair?.action), cluster }
       : this.bundleMeans(this.family.bundle as BundleFacts, repair?.action);
   }
 
@@ -142,19 +208,19 @@ class FamilyPlanner {
   }
 
   private gated(repairs: Repair[]): Repair[] {
-    const deploymentsOf = (chosen: Repair[]): DeploymentFacts[] =>
-      chosen.flatMap(({ object }) => this.deploymentAt(object) ?? []);
-    const wanted = deploymentsOf(repairs.filter(({ action }) => action === "regenerate"));
+    const wanted = this.deploymentsOf(repairs.filter(({ action }) => action === ACTIONS.regenerate));
     if (wanted.length === 0) return repairs;
-    const restored = deploymentsOf(
-      repairs.filter(({ action, blocked }) => !blocked && (action === "restore" || action === "rehash")),
-    );
-    const holds = regenerationHolds(this.evidence, this.family, wanted, restored);
+    const restored = this.deploymentsOf(repairs.filter(({ source, blocked }) => source && !blocked));
+    const holds = this.context && regenerationHolds(this.context, wanted, restored);
     return repairs.map((repair) => {
       const deployment =
-        repair.action === "regenerate" && !repair.blocked && this.deploymentAt(repair.object);
-      return deployment ? { ...repair, ...holds.get(deployment) } : repair;
+        repair.action === ACTIONS.regenerate && !repair.blocked && this.deploymentAt(repair.object);
+      return deployment ? { ...repair, ...(holds ? holds.get(deployment) : { blocked: NO_BUNDLE }) } : repair;
     });
+  }
+
+  private deploymentsOf(repairs: Repair[]): DeploymentFacts[] {
+    return repairs.flatMap(({ object }) => this.deploymentAt(object) ?? []);
   }
 
   /** A Secret is found through the deployment of its name. */

@@ -1,8 +1,7 @@
 // `regenerate` leaves a deployment waiting for Fleet, so it runs only if Fleet will come.
-import type { Repair } from "../../../doctor/repair.ts";
+import type { Hold } from "../../../doctor/repair.ts";
 import { idOf } from "../../../kube/objects.ts";
-import type { DeploymentFacts, Family } from "../facts.ts";
-import type { RolloutLimits } from "../partitions.ts";
+import type { DeploymentFacts } from "../facts.ts";
 import {
   bundleFaultOf,
   controllerOf,
@@ -11,41 +10,39 @@ import {
   freezes,
   hasUnreadSecret,
   hasValuesError,
-  isUnavailable,
 } from "../state.ts";
-
-export type Hold = Pick<Repair, "blocked" | "deferred">;
+import type { BundleContext } from "./context.ts";
+import type { RolloutTarget } from "./rollout.ts";
+import { Wave } from "./waves.ts";
 
 /**
  * Decides which of the `wanted` deployments may be regenerated now. Those left out of the result may.
  * `restored` are the deployments whose values this run writes.
  */
 export function regenerationHolds(
-  evidence: FleetEvidence,
-  family: Family,
+  context: BundleContext,
   wanted: DeploymentFacts[],
   restored: DeploymentFacts[],
 ): Map<DeploymentFacts, Hold> {
+  const { evidence, family, bundle, rollout } = context;
   const holds = new Map<DeploymentFacts, Hold>();
-  const ofBundle = bundleObstacle(evidence, family);
-  const pausedClusters = new Set(
-    evidence.facts.clusters.filter(({ isPaused }) => isPaused).map(({ ref }) => idOf(ref)),
-  );
-  for (const deployment of wanted) {
-    const blocked = ofBundle ?? ownObstacle(deployment, pausedClusters);
-    if (blocked) holds.set(deployment, { blocked });
+  const ofBundle = bundleObstacle(evidence, context);
+  const wave = new Wave(rollout, bundle, true);
+  // Fleet gets through no pass until those that freeze the Bundle have gone.
+  for (const deployment of wanted.toSorted((a, b) => Number(freezes(b)) - Number(freezes(a)))) {
+    const target = rollout.targetOf(deployment);
+    const blocked = ofBundle ?? ownObstacle(deployment, target);
+    const hold = blocked ? { blocked } : target && wave.admit(target);
+    if (hold) holds.set(deployment, hold);
   }
-  const limits = family.bundle?.limits;
-  const free = wanted.filter((deployment) => !holds.has(deployment));
-  if (limits) holdForLimits(family, limits, free, holds);
 
-  const isRepaired = new Set([...restored, ...free.filter((deployment) => !holds.has(deployment))]);
+  const isRepaired = new Set([...restored, ...wanted.filter((deployment) => !holds.has(deployment))]);
   const broken = family.deployments.find(
     (other) => !isRepaired.has(other) && standsInTheWay(other, holds.get(other)),
   );
   if (!broken) return holds;
   const blocked = holds.get(broken)?.deferred
-    ? "more deployments freeze the Bundle than its rollout limits let go at once; raise them, or use --values-from"
+    ? `${idOf(broken.ref)} freezes the Bundle, and the rollout limits do not let it go yet; raise them, or use --values-from`
     : `${idOf(broken.ref)} of the same Bundle would stay broken`;
   for (const deployment of wanted) {
     if (holds.get(deployment)?.deferred ?? !holds.has(deployment)) holds.set(deployment, { blocked });
@@ -59,8 +56,7 @@ function standsInTheWay(deployment: DeploymentFacts, hold: Hold | undefined): bo
   return canWait ? freezes(deployment) : Boolean(faultOf(deployment)) || hasUnreadSecret(deployment);
 }
 
-function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: Family): string | undefined {
-  if (!bundle) return "its Bundle was not found";
+function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: BundleContext): string | undefined {
   if (bundleFaultOf(bundle) || hasUnreadSecret(bundle)) return "the Bundle's own values must be sound first";
   if (bundle.error && !hasValuesError(bundle))
     return "the Bundle has another error, on which Fleet would stop";
@@ -74,48 +70,12 @@ function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: Family): stri
 }
 
 function ownObstacle(
-  { isTarget, cluster = "", deletingSince }: DeploymentFacts,
-  pausedClusters: Set<string>,
+  { isTarget, deletingSince }: DeploymentFacts,
+  target?: RolloutTarget,
 ): string | undefined {
   if (deletingSince) return "it is being deleted";
   if (isTarget === false)
     return "its cluster is no longer a target; use --values-from, or delete it yourself, which uninstalls it";
-  if (isTarget === undefined) return "it is not known whether its cluster is still a target";
-  return pausedClusters.has(cluster) ? "its cluster is paused" : undefined;
-}
-
-/** Fleet promotes every marked deployment at once, whatever the limits say, so we keep to them ourselves. */
-function holdForLimits(
-  family: Family,
-  limits: RolloutLimits,
-  wanted: DeploymentFacts[],
-  holds: Map<DeploymentFacts, Hold>,
-): void {
-  const unavailable = new Set(family.deployments.filter(isUnavailable).map(({ cluster }) => cluster));
-  const deployed = new Set(family.deployments.map(({ cluster }) => cluster));
-  const isDown = (cluster: string): boolean => unavailable.has(cluster) || !deployed.has(cluster);
-  const partitions = limits.partitions.map((partition) => ({
-    ...partition,
-    members: new Set(partition.clusters),
-    room: partition.maxUnavailable - partition.clusters.filter(isDown).length,
-  }));
-  let room = limits.maxUnavailable - unavailable.size;
-  for (const deployment of wanted.toSorted((a, b) => Number(freezes(b)) - Number(freezes(a)))) {
-    const place = partitions.findIndex(({ members }) => members.has(deployment.cluster ?? ""));
-    const partition = partitions[place];
-    const failing = partitions.slice(0, place).filter((earlier) => earlier.room < 0);
-    const cost = isUnavailable(deployment) ? 0 : 1;
-    if (!partition)
-      holds.set(deployment, { blocked: "its cluster is in no partition, so Fleet would never promote it" });
-    else if (failing.length > limits.maxUnavailablePartitions)
-      holds.set(deployment, { blocked: `its partition is held behind ${failing[0]?.name}` });
-    else if (cost > Math.min(partition.maxUnavailable, limits.maxUnavailable))
-      holds.set(deployment, { blocked: "maxUnavailable is 0" });
-    else if (cost > 0 && Math.min(room, partition.room) <= 0)
-      holds.set(deployment, { blocked: "a later wave, to stay within maxUnavailable", deferred: true });
-    else {
-      room -= cost;
-      partition.room -= cost;
-    }
-  }
+  if (isTarget === undefined || !target) return "it is not known whether its cluster is still a target";
+  return target.isPaused ? "its cluster is paused" : undefined;
 }

@@ -1,10 +1,9 @@
 // The writes behind each repair of Fleet's objects.
-import { nudge, patch, type Write } from "../../../doctor/repair.ts";
+import { nudge, type Patch, patch, type Write } from "../../../doctor/repair.ts";
 import { unseal } from "../../../doctor/sealed.ts";
 import type { SecretData } from "../../../doctor/system.ts";
 import type { JsonMap } from "../../../encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "../../../kube/objects.ts";
-import { REDEPLOY_NUDGE } from "../derive-family.ts";
 import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts.ts";
 import {
   BUNDLE,
@@ -12,37 +11,53 @@ import {
   BUNDLE_FINALIZER,
   GIT_REPO,
   OPTIONS_SECRET_TYPE,
+  REDEPLOYED_ANNOTATION,
   REGENERATE_MARKER,
   splitId,
   VALUES_SECRET_TYPE,
 } from "../objects.ts";
+import { redeployNudge, unverifiedDigest, unverifiedNote } from "../redeploy-state.ts";
+import { faultOf, mayRunWrongValues } from "../state.ts";
 import { type Halves, halvesOf, hashHalves } from "../values/values-hash.ts";
 
 /** Makes the Secret hold the proven values, and the hash fit them. This serves `rehash` and `restore`. */
-export function restoreOptions({ values }: DeploymentFacts): Write[] {
+export function restoreOptions(facts: DeploymentFacts): Write[] {
+  const { values } = facts;
   const { deployment, secret, proven } = unseal(values.sealed);
   if (!proven) throw new Error("refusing to write values that are not proven");
   const halves = withOneWrite(proven, secret, values.recordedHash);
   const hash = { valuesHash: hashHalves(halves) };
   const resume = deployment.spec.waitingForValues ? { waitingForValues: null } : {};
-  const setHash = (more: JsonMap = {}): Write =>
-    patch(BUNDLE_DEPLOYMENT, deployment, { spec: { ...hash, ...more } });
-  const wakeAgent = (spec: JsonMap): Write => ({
+  const wakeAgent = (spec: JsonMap): Patch => ({
     ...patch(BUNDLE_DEPLOYMENT, deployment, { spec }),
     nudge: "values",
   });
   if (!secret) {
     // Hash first: a new Secret under the old hash is a mismatch, which Fleet's self-heal would "repair".
-    const created = newSecret(BUNDLE_DEPLOYMENT, deployment, OPTIONS_SECRET_TYPE, halves);
-    return [setHash(), created, wakeAgent(resume)];
+    const setHash = patch(BUNDLE_DEPLOYMENT, deployment, { spec: hash });
+    return [
+      noted(facts, setHash),
+      newSecret(BUNDLE_DEPLOYMENT, deployment, OPTIONS_SECRET_TYPE, halves),
+      wakeAgent(resume),
+    ];
   }
   // Secret first: the hash must never fit values that are not proven, not even for a moment.
   const owner = values.secret.hasStaleOwner ? { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) } : {};
-  const isAsItShouldBe =
-    hashHalves(halvesOf(secret.data)) === hash.valuesHash && secret.data?.values === halves.values;
-  const setData =
-    isAsItShouldBe && !owner.metadata ? [] : [patch(SECRET, secret, { ...owner, data: halves })];
-  return [...setData, wakeAgent({ ...hash, ...resume })];
+  const setHash = wakeAgent({ ...hash, ...resume });
+  if (Bun.deepEquals(halvesOf(secret.data), halves) && !owner.metadata) return [noted(facts, setHash)];
+  const setData = noted(facts, patch(SECRET, secret, { ...owner, data: halves }));
+  // After a swap Fleet rewrites both objects, and a write of ours to the deployment could tear that in two.
+  return halves === proven ? [setData, setHash] : [setData];
+}
+
+/** Where wrong values may have been installed, the repair's first write says so. A later heal then knows. */
+function noted(deployment: DeploymentFacts, write: Patch): Patch {
+  if (!mayRunWrongValues(faultOf(deployment))) return write;
+  const annotations = unverifiedNote(unseal(deployment.values.sealed).deployment, write.object);
+  return {
+    ...write,
+    patch: { ...write.patch, metadata: { ...(write.patch.metadata as JsonMap), annotations } },
+  };
 }
 
 /** Where only the staged half is left, swapping the two keeps the hash, so Fleet never sees a mismatch. */
@@ -54,18 +69,24 @@ function withOneWrite(proven: Halves, secret: Secret | undefined, recordedHash: 
 }
 
 /** Fleet sees two different IDs and promotes fresh values. Until then no Content has this name. */
-export function regenerate({ values, id = "" }: DeploymentFacts): Write[] {
-  const deploymentID = `${REGENERATE_MARKER}:${splitId(id).optionsHash}`;
+export function regenerate(facts: DeploymentFacts): Write[] {
+  const deploymentID = `${REGENERATE_MARKER}:${splitId(facts.id ?? "").optionsHash}`;
   const spec = { valuesHash: null, waitingForValues: null, paused: true, deploymentID };
-  return [patch(BUNDLE_DEPLOYMENT, unseal(values.sealed).deployment, { spec })];
+  return [noted(facts, patch(BUNDLE_DEPLOYMENT, unseal(facts.values.sealed).deployment, { spec }))];
 }
 
-export function redeploy({ values }: DeploymentFacts): Write[] {
-  const { deployment } = unseal(values.sealed);
-  const forget = patch(BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } });
+/** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
+export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
+  const { deployment, secret } = unseal(values.sealed);
+  const wake = nudge(BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
+  if (!appliedId) return [wake];
+  const annotations = { [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
   return [
-    { ...forget, subresource: "status", irreversible: true },
-    nudge(BUNDLE_DEPLOYMENT, deployment, REDEPLOY_NUDGE),
+    {
+      ...patch(BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } }),
+      subresource: "status",
+    },
+    { ...wake, patch: { metadata: { annotations } } },
   ];
 }
 
@@ -90,14 +111,13 @@ export function restoreBundleValues({ values }: BundleFacts): Write[] {
 }
 
 export function forceSync({ sealed, forceSyncGeneration }: GitRepoFacts): Write[] {
-  const raise = patch(GIT_REPO, unseal(sealed), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } });
-  return [{ ...raise, irreversible: true }];
+  return [patch(GIT_REPO, unseal(sealed), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
 }
 
 export function removeFinalizer({ values }: BundleFacts): Write[] {
   const { bundle } = unseal(values.sealed);
   const finalizers = bundle.metadata.finalizers?.filter((name) => name !== BUNDLE_FINALIZER);
-  return [{ ...patch(BUNDLE, bundle, { metadata: { finalizers } }), irreversible: true }];
+  return [patch(BUNDLE, bundle, { metadata: { finalizers } })];
 }
 
 /** A changed Secret triggers nothing in Fleet; a changed annotation on the Bundle does. */

@@ -48,6 +48,7 @@ export class Assessor {
       recordedHash,
       secret: this.secretFactsOf(pair),
       hasLiveValues: Boolean(live),
+      lacksStagedValues: recordedHash && secret?.data?.values && !secret.data.stagedValues ? true : undefined,
       proof: isRight ? "proven" : this.verdictAgainst(pair, found),
       optionsHash:
         isRight || !id || live === undefined ? undefined : this.encodingsOf(options).newestHash(live),

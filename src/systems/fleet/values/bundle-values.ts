@@ -1,6 +1,7 @@
 // Checks a Bundle's values Secret against the Bundle's hash, and looks for data that fits it.
 import { Sealed } from "../../../doctor/sealed.ts";
 import { type Recall, type SecretData, VALUES_FILE_KEY } from "../../../doctor/system.ts";
+import type { Secret } from "../../../kube/objects.ts";
 import type { Snapshot } from "../../../snapshot/snapshot.ts";
 import type { BundleValuesFacts, ValuesSource } from "../facts.ts";
 import { presenceOf, secretFacts } from "../object-facts.ts";
@@ -20,9 +21,7 @@ export function assessBundleValues(
   const recordedHash = bundle.spec.valuesHash;
   const secret = snapshot.get(VALUES_SECRETS, bundle.metadata);
   const found = recordedHash
-    ? guesses(bundle, secret?.data ?? {}, pool, recall).find(
-        ({ data }) => hashBundleValues(data) === recordedHash,
-      )
+    ? guesses(bundle, secret, pool, recall).find(({ data }) => hashBundleValues(data) === recordedHash)
     : undefined;
   return {
     recordedHash,
@@ -37,10 +36,11 @@ export function assessBundleValues(
 
 function* guesses(
   bundle: Bundle,
-  present: SecretData,
+  secret: Secret | undefined,
   pool: CandidatePool,
   recall: Recall,
 ): Generator<Guess> {
+  const present = secret?.data ?? {};
   yield { source: "live", data: present };
   const targetNames = new Set(bundle.spec.targets?.map((target) => target.name));
   const ofTargets = Object.fromEntries(Object.entries(present).filter(([key]) => targetNames.has(key)));
@@ -51,7 +51,7 @@ function* guesses(
   yield* withOwnValues("live", toHalf(parseHalf(present[BUNDLE_VALUES_KEY])));
   // Without target values or templates, a deployment's half is the Bundle's own.
   for (const half of pool.commonHalves()) yield* withOwnValues("sibling", half);
-  for (const { source, data } of recall(bundle.metadata)) {
+  for (const { source, data } of recall(bundle.metadata, [bundle.metadata.uid, secret?.metadata.uid])) {
     if (source === "file") yield* withOwnValues(source, toHalf(parseHalf(data[VALUES_FILE_KEY])));
     else yield { source, data };
   }

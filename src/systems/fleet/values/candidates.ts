@@ -13,7 +13,7 @@ import {
   type Options,
 } from "../objects.ts";
 import { CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "../sources.ts";
-import { appliedTargets, memberOf } from "../targeting.ts";
+import { matchersOf, memberOf } from "../targeting.ts";
 import { mergeValues, renderValues } from "./render.ts";
 import { type Half, halvesOf, parseHalf, toHalf } from "./values-hash.ts";
 
@@ -39,7 +39,8 @@ export class CandidatePool {
     options: Options,
     twin: () => Half | undefined,
   ): Generator<Candidate> {
-    const own = halvesOf(this.snapshot.get(OPTIONS_SECRETS, deployment.metadata)?.data);
+    const secret = this.snapshot.get(OPTIONS_SECRETS, deployment.metadata);
+    const own = halvesOf(secret?.data);
     yield { source: "none", half: "" };
     yield { source: "live", half: own.values };
     yield { source: "staged", half: own.stagedValues };
@@ -47,7 +48,10 @@ export class CandidatePool {
     yield { source: "inline", half: toHalf(options.helm?.values) };
     for (const half of this.rendered(deployment, options)) yield { source: "bundle", half };
     for (const half of this.commonHalves()) yield { source: "sibling", half };
-    for (const { source, data } of this.recall(deployment.metadata)) {
+    for (const { source, data } of this.recall(deployment.metadata, [
+      deployment.metadata.uid,
+      secret?.metadata.uid,
+    ])) {
       for (const half of Object.values(data)) {
         yield { source, half };
         yield { source, half: toHalf(parseHalf(half)) };
@@ -77,7 +81,7 @@ export class CandidatePool {
     );
     // A cluster's labels, and so its target, may have changed since its ID was made.
     const merges: BundleTarget[][] = [
-      cluster ? appliedTargets(bundle, memberOf(snapshot, cluster)) : [],
+      cluster ? matchersOf(snapshot, bundle)[0].appliedTargets(memberOf(snapshot, cluster)) : [],
       [],
       ...customised.slice(0, MAX_BLIND_GUESSES).map((target) => [target]),
     ];

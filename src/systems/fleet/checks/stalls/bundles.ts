@@ -2,7 +2,7 @@
 import { healStep, targetWords } from "../../../../doctor/finding.ts";
 import { latest } from "../../../../snapshot/metadata.ts";
 import type { BundleFacts, Family } from "../../facts.ts";
-import { LABEL } from "../../objects.ts";
+import { LABEL, SYSTEM_NAMESPACE } from "../../objects.ts";
 import {
   awaitsNudge,
   basisOfBundle,
@@ -11,6 +11,7 @@ import {
   hasValuesError,
   hasWaited,
   labelDrift,
+  lastRepairOf,
   mayBeFrozen,
   uninstallConsent,
 } from "../../state.ts";
@@ -34,7 +35,8 @@ function unfinishedRepair(family: Family, bundle: BundleFacts): Cause | undefine
 }
 
 function overdueCause(evidence: FleetEvidence, family: Family, bundle: BundleFacts): Cause | undefined {
-  const since = latest(bundle.changedAt, bundle.repairedAt, bundle.error?.since);
+  // A repair of its values removes the earlier cause. A nudge removes none, so the wait goes on through it.
+  const since = latest(bundle.changedAt, lastRepairOf(family), bundle.error?.since);
   if (bundle.isPaused || !hasWaited(evidence, since)) return undefined;
   const cause = causeOf(evidence, family, bundle);
   return cause && { since, ...cause };
@@ -61,13 +63,19 @@ function causeOf({ now }: FleetEvidence, family: Family, bundle: BundleFacts): C
       message: "Fleet's controller stops on an error in this Bundle.",
       next: [readConditions(bundle.ref)],
     };
-  return bundle.isObserved
-    ? undefined
-    : nudged(
-        family,
-        "bundle-not-reconciled",
-        "The Bundle has changed, and Fleet's controller has not taken it up.",
-      );
+  return bundle.isObserved ? undefined : notReconciled(family, bundle);
+}
+
+function notReconciled(family: Family, { changedAt = "", repairedAt = "" }: BundleFacts): Cause {
+  const message = "The Bundle has changed, and Fleet's controller has not taken it up.";
+  const cause = nudged(family, "bundle-not-reconciled", message);
+  if (repairedAt < changedAt || !repairedAt) return cause;
+  const note = `A nudge at ${repairedAt} has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:`;
+  const readLog = {
+    note,
+    kubectl: ["logs", "deployment/fleet-controller", "-n", SYSTEM_NAMESPACE, "--tail=50"],
+  };
+  return { ...cause, details: { nudgedAt: repairedAt }, next: [readLog] };
 }
 
 function noController({ labels, lease }: BundleFacts): Cause {

@@ -2,10 +2,9 @@
 
 import { idOf } from "../../../../kube/objects.ts";
 import { matchesSelector } from "../../../../kube/selector.ts";
-import { MINUTE } from "../../../../support/duration.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts.ts";
 import { type Dependency, LABEL } from "../../objects.ts";
-import { type FleetEvidence, faultOf, hasUnreadSecret, stateOf } from "../../state.ts";
+import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../state.ts";
 import {
   agentRoot,
   contentRoot,
@@ -16,9 +15,6 @@ import {
 } from "./deployment-roots.ts";
 import type { Root } from "./root.ts";
 import { isBehind, isHeldOnPurpose, type Placed } from "./waiting.ts";
-
-/** Agents check in every 15 minutes by default. */
-const OFFLINE_AFTER_MS: number = 20 * MINUTE;
 
 /** Follows a waiting deployment down to what it waits for. */
 export class RootFinder {
@@ -39,11 +35,7 @@ export class RootFinder {
     const { deployment } = placed;
     if (this.isExplained(placed)) return undefined;
     const cluster = this.clusters.get(deployment.cluster ?? "");
-    if (
-      cluster &&
-      !(this.evidence.now - Date.parse(cluster.lastSeen ?? "") < OFFLINE_AFTER_MS) &&
-      isBehind(deployment)
-    ) {
+    if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment)) {
       return agentRoot(cluster, deployment, "agent-offline");
     }
     if (deployment.error?.cause === "dependency") return this.dependencyRoot(placed, chain);

@@ -1,0 +1,146 @@
+import { type Action, type Effect, type Repair, type Right, seenIf } from "../../../doctor/repair.ts";
+import { idOf, type Resource, SECRET } from "../../../kube/objects.ts";
+import type { DeploymentFacts, Family, FleetFacts } from "../facts.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
+import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../state.ts";
+
+type FleetAction = Action<FleetFacts>;
+type Located = { family: Family; deployment?: DeploymentFacts };
+
+const mayPatch = (resource: Resource): Right => ({ resource, verbs: ["patch"] });
+/** An owner reference with `blockOwnerDeletion` needs this where OwnerReferencesPermissionEnforcement is on. */
+const mayOwn = (resource: Resource): Right => ({ resource, subresource: "finalizers", verbs: ["update"] });
+
+const WRITE_VALUES: Right[] = [
+  { resource: SECRET, verbs: ["create", "patch"] },
+  ...[BUNDLE, BUNDLE_DEPLOYMENT].map(mayPatch),
+  ...[BUNDLE, BUNDLE_DEPLOYMENT].map(mayOwn),
+];
+
+const indexes: WeakMap<FleetFacts, Map<string, Located>> = new WeakMap();
+
+/** A Bundle and its deployments share a name, and never a namespace. */
+function locate(facts: FleetFacts, { object }: Repair): Located | undefined {
+  const entriesOf = (family: Family): [string, Located][] => [
+    [family.key, { family }],
+    ...family.deployments.map((deployment): [string, Located] => [
+      idOf(deployment.ref),
+      { family, deployment },
+    ]),
+  ];
+  return indexes
+    .getOrInsertComputed(facts, () => new Map(facts.families.flatMap(entriesOf)))
+    .get(idOf(object));
+}
+
+function onDeployment(
+  effect: (deployment: DeploymentFacts, family: Family, repair: Repair) => Effect,
+): FleetAction["effect"] {
+  return (facts: FleetFacts, repair: Repair): Effect => {
+    const { family, deployment } = locate(facts, repair) ?? {};
+    return family && deployment ? effect(deployment, family, repair) : "moot";
+  };
+}
+
+/** A deployment that Fleet has since deleted no longer freezes the Bundle either. */
+function valuesEffect(facts: FleetFacts, repair: Repair): Effect {
+  const { family, deployment } = locate(facts, repair) ?? {};
+  return seenIf(deployment ? !faultOf(deployment) : !(family?.bundle && bundleFaultOf(family.bundle)));
+}
+
+/** The cause must be gone, however young it looks: a finding would wait for `--stuck-after`. */
+function nudgeEffect(facts: FleetFacts, repair: Repair): Effect {
+  const { family, deployment } = locate(facts, repair) ?? {};
+  const bundle = family?.bundle;
+  if (!family || !bundle) return "moot";
+  if (!bundle.isObserved || hasValuesError(bundle)) return "awaited";
+  if (deployment)
+    return seenIf(
+      deployment.values.proof !== "regenerating" && labelDrift(bundle, [deployment]).length === 0,
+    );
+  if (repair.code === null) return seenIf(!family.deployments.some(({ values }) => values.lacksStagedValues));
+  return seenIf(
+    !family.deployments.some(
+      ({ id = "", content }) => content === "absent" && splitId(id).content === bundle.content,
+    ),
+  );
+}
+
+/** All that decides which values the agent reads, and whether Fleet has anything left to write. */
+export function redeployFingerprint({ bundle }: Family, { generation, id, values }: DeploymentFacts): string {
+  return [bundle?.generation, generation, id, values.secret.version].join(" ");
+}
+
+/** The install had the proven values only if they stood unchanged from our write until the agent's answer. */
+function redeployEffect(deployment: DeploymentFacts, family: Family, { fingerprint }: Repair): Effect {
+  const { id, appliedId, isRedeployOwed, error } = deployment;
+  if (appliedId !== id || isRedeployOwed || fingerprint !== redeployFingerprint(family, deployment))
+    return "awaited";
+  return error ? { failure: "the agent could not install the release; diagnose gives the cause" } : "seen";
+}
+
+const VALUES_ACTION: Omit<FleetAction, "name"> = {
+  rights: WRITE_VALUES,
+  isReversible: true,
+  awaits: "the Secret to hold the proven values under a matching hash",
+  effect: valuesEffect,
+};
+
+export const ACTIONS = {
+  rehash: { name: "rehash", ...VALUES_ACTION },
+  restore: { name: "restore", ...VALUES_ACTION },
+  regenerate: {
+    name: "regenerate",
+    rights: [BUNDLE, BUNDLE_DEPLOYMENT].map(mayPatch),
+    isReversible: true,
+    awaits: "Fleet to render the values again",
+    effect: onDeployment((deployment) =>
+      seenIf(deployment.values.proof !== "regenerating" && !faultOf(deployment)),
+    ),
+  },
+  nudge: {
+    name: "nudge",
+    rights: [mayPatch(BUNDLE)],
+    isReversible: false,
+    awaits: "Fleet's controller to get through a pass over the Bundle",
+    effect: nudgeEffect,
+  },
+  reown: {
+    name: "reown",
+    rights: [mayPatch(SECRET), mayOwn(BUNDLE_DEPLOYMENT)],
+    isReversible: true,
+    awaits: "the Secret to name its present owner",
+  },
+  redeploy: {
+    name: "redeploy",
+    risk: "Install a release again with its proven values.",
+    rights: [mayPatch(BUNDLE_DEPLOYMENT), { ...mayPatch(BUNDLE_DEPLOYMENT), subresource: "status" }],
+    isReversible: false,
+    awaits: "the cluster's agent to install the release",
+    effect: onDeployment(redeployEffect),
+  },
+  "force-sync": {
+    name: "force-sync",
+    risk: "Apply a GitRepo again, which redeploys all of its Bundles.",
+    rights: [mayPatch(GIT_REPO)],
+    isReversible: false,
+    awaits: "the GitRepo's job to apply the Bundle again",
+    effect: valuesEffect,
+  },
+  "delete-orphan": {
+    name: "delete-orphan",
+    risk: "Delete an options Secret that nothing refers to.",
+    rights: [{ resource: SECRET, verbs: ["delete"] }],
+    isReversible: true,
+    awaits: "the Secret to be gone",
+    effect: ({ straySecrets }: FleetFacts, { object }: Repair): Effect =>
+      seenIf(!straySecrets.some(({ ref }) => idOf(ref) === idOf(object))),
+  },
+  "remove-finalizer": {
+    name: "remove-finalizer",
+    risk: "Remove Fleet's finalizer from a deleted Bundle that has no deployment left.",
+    rights: [mayPatch(BUNDLE)],
+    isReversible: false,
+    awaits: "the Bundle to be gone",
+  },
+} satisfies Record<string, FleetAction>;
