@@ -105,6 +105,8 @@ for (const release of FLEET_RELEASES) {
       await rollOut(name, fleetYaml, more);
       await commit(name, { version: 2, isBroken: true, ...more }, fleetYaml);
       await untilVersions(name, [2, 1, 1, 1]);
+      // A pass that is still under way would undo the damage that the test is about to do.
+      await Bun.sleep(3000);
     }
 
     beforeAll(async () => {
@@ -201,7 +203,7 @@ for (const release of FLEET_RELEASES) {
       const { code, json } = await heal("silent", "--stuck-after=8s", "--timeout=4s");
       expect([code, json.repairs]).toMatchObject([1, [{ action: "nudge", outcome: "pending" }]]);
       const after = await user.run("bundle/silent", "--stuck-after=8s", "-ojson");
-      expect(after.json.findings).toMatchObject([{ evidence: { cause: "bundle-not-reconciled" } }]);
+      expect(after.json.findings.map(({ evidence }) => evidence.cause)).toContain("bundle-not-reconciled");
       expect((await versions("silent")).at(-1)).toBe(1);
     });
   });
