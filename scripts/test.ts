@@ -1,4 +1,5 @@
-// `npm test [-- ARGUMENTS OF bun test]`: builds the binary, finds a control plane, runs the tests.
+// `npm test [-- [--update] ARGUMENTS OF bun test]`: builds the binary, finds a control plane, runs the tests.
+// `--update` rewrites the golden files.
 import { compile, ROOT } from "./compile.ts";
 import { hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
 
@@ -10,8 +11,10 @@ micromamba, mamba or conda and they will be fetched from conda-forge.
 ${"!".repeat(100)}`;
 
 await Promise.all([compile(), installControlPlane()]);
-const tests = Bun.spawn([process.execPath, "test", "--timeout=120000", ...process.argv.slice(2)], {
+const args = process.argv.slice(2).filter((arg) => arg !== "--update");
+const tests = Bun.spawn([process.execPath, "test", "--timeout=120000", ...args], {
   cwd: ROOT,
+  env: { ...process.env, UPDATE_GOLDEN: process.argv.includes("--update") ? "true" : "" },
   stdio: ["ignore", "inherit", "inherit"],
 });
 process.exitCode = await tests.exited;

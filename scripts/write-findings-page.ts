@@ -6,22 +6,39 @@ import { ROOT } from "./compile.ts";
 
 export const FINDINGS_PAGE: string = join(ROOT, "docs", "findings.md");
 
-function section({ code, summary, severity, object, details, repair }: CatalogueEntry): string {
-  return `## ${code}\n\n${summary}\n\n${details}\n\n- **Severity:** ${severity}\n- **Object:** ${object}\n- **Repair:** ${repair}\n`;
+const wrap = (text: string): string => Bun.wrapAnsi(text, 110);
+const item = (text: string): string => `- ${Bun.wrapAnsi(text, 108).replaceAll("\n", "\n  ")}`;
+
+function section({
+  code,
+  summary,
+  severity,
+  object,
+  details,
+  repair,
+  causes = {},
+}: CatalogueEntry): string[] {
+  const traits = [`**Severity:** ${severity}`, `**Object:** ${object}`, `**Repair:** ${repair}`];
+  const ofCauses = Object.entries(causes).flatMap(([name, cause]) => [
+    `### ${name}`,
+    wrap(`Reported on the ${cause.object}. ${cause.summary}`),
+    wrap(cause.repair),
+  ]);
+  return [`## ${code}`, wrap(summary), wrap(details), traits.map(item).join("\n"), ...ofCauses];
 }
 
 export function findingsPage(): string {
-  return [
-    "# Findings\n",
-    "`npm run docs` generates this page from the catalogue, which `kubectl fleetdoctor explain` also prints.\n",
-    "| Code | Means |\n|---|---|",
-    ...CATALOGUE.map(({ code, summary }) => `| [\`${code}\`](#${code}) | ${summary} |`),
-    "\nThese repairs run only when `--allow` names them:\n",
-    "| Action | Lets heal |\n|---|---|",
-    ...Object.entries(OPT_INS).map(([action, risk]) => `| \`${action}\` | ${risk} |`),
-    "",
-    ...CATALOGUE.map(section),
-  ].join("\n");
+  const blocks = [
+    "# Findings",
+    "`kubectl fleetdoctor explain` prints the same entries. `npm run docs` generates this page from them.",
+    CATALOGUE.map(({ code, summary }) => item(`[\`${code}\`](#${code}): ${summary}`)).join("\n"),
+    "These repairs run only when `--allow` names them:",
+    Object.entries(OPT_INS)
+      .map(([action, risk]) => item(`\`${action}\`: ${risk}`))
+      .join("\n"),
+    ...CATALOGUE.flatMap(section),
+  ];
+  return `${blocks.join("\n\n")}\n`;
 }
 
 if (import.meta.main) await Bun.write(FINDINGS_PAGE, findingsPage());

@@ -4,7 +4,7 @@ import { JournalFolder } from "../heal/journal-folder.ts";
 import type { Host } from "../host.ts";
 import type { ConnectionFlags } from "../kube/connect/flags.ts";
 import { NAMESPACE, type Resource } from "../kube/objects.ts";
-import { CATALOGUE, OPT_INS, TARGET_TYPES } from "../systems/index.ts";
+import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "../systems/index.ts";
 import { openClient } from "./cluster.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
@@ -77,7 +77,7 @@ async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
 
 async function wordsOf(line: Line, typed: string): Promise<string[]> {
   const { command, words, host } = line;
-  if (command?.words === "[CODE]") return CATALOGUE.map(({ code }) => code);
+  if (command?.words === "[CODE|CAUSE]") return CODES_AND_CAUSES;
   if (command?.words === "[RUN]") return JournalFolder.of(host).names();
   if (command && !command.words?.includes("TARGET")) return [];
   const [typeWord = "", name] = typed.split("/");

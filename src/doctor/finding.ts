@@ -72,7 +72,11 @@ export type CatalogueEntry = {
   /** How it comes about and what it does. */
   details: string;
   repair: string;
+  /** By `evidence.cause`. */
+  causes?: Record<string, CauseEntry>;
 };
+
+export type CauseEntry = Pick<CatalogueEntry, "object" | "summary" | "repair">;
 
 export type HashRow = {
   object: ObjectRef;

@@ -8,6 +8,9 @@ import { stringData } from "./stringdata/index.ts";
 export const SYSTEMS: System[] = [fleet, helmController, cozystack, stringData];
 
 export const CATALOGUE: CatalogueEntry[] = SYSTEMS.flatMap((system) => system.catalogue);
+export const CODES_AND_CAUSES: string[] = [
+  ...new Set(CATALOGUE.flatMap(({ code, causes = {} }) => [code, ...Object.keys(causes)])),
+];
 export const TARGET_TYPES: TargetType[] = SYSTEMS.flatMap((system) => system.targetTypes);
 export const OPT_INS: Record<string, string> = Object.fromEntries(
   SYSTEMS.flatMap(({ optIns = {}, actions }) => [

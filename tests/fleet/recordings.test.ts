@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { beforeAll, describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import EXPECTED from "../fixtures/fleet/expected.json";
@@ -45,9 +45,10 @@ describe("each recording of the real controller", () => {
 });
 
 describeOnCluster("each recording, loaded into an API server", (cluster) => {
-  test("Fleet is installed", async () => {
-    await installFleet(cluster);
-    expect((await operator(cluster.kubeconfig).run()).stdout).toContain("no object of fleet");
+  beforeAll(() => installFleet(cluster));
+
+  test("a namespace without any has nothing to check", async () => {
+    expect((await operator(cluster.kubeconfig).run("-n", "default")).stdout).toContain("no object of fleet");
   });
 
   const healable = Object.entries(EXPECTED).filter(([, { live }]) => live);

@@ -352,20 +352,22 @@ test("redeploy is refused for values that are not proven", async () => {
 });
 
 describe("500 deployments", () => {
-  const parts = estate("ws", { clusters: 500 });
-  const table = (...args: string[]) => runHere([...args, "-f", "-"], { stdin: listOf(parts.objects()) });
+  const table = (parts, ...args: string[]) =>
+    runHere([...args, "-f", "-"], { stdin: listOf(parts.objects()) });
 
   test("that are healthy fold into one line of the tree", async () => {
+    const parts = estate("ws", { clusters: 500 });
     corruptBoth(parts, 7);
-    const { stdout } = await table("inspect", "bundle/web");
+    const { stdout } = await table(parts, "inspect", "bundle/web");
     expect(stdout).toContain("499 healthy BundleDeployments");
     expect(stdout).toMatch(/live ≠ Bundle +password, replicas/);
     expect(stdout.split("\n").length).toBeLessThan(40);
   });
 
   test("with one cause are one entry, and 500 findings", async () => {
+    const parts = estate("ws", { clusters: 500 });
     for (const index of parts.secrets.keys()) corruptBoth(parts, index);
-    const { stdout } = await table("diagnose");
+    const { stdout } = await table(parts, "diagnose");
     expect(stdout.match(/^ERROR/gm)).toHaveLength(1);
     expect(stdout).toContain("500 BundleDeployments");
     expect((await onDump(parts.objects())).findings).toHaveLength(500);

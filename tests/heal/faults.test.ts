@@ -65,17 +65,21 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
   }
 
   describe.each(Object.entries(REPAIRS))("%s", (name, repair) => {
-    let wanted: unknown;
-
-    test("undisturbed, every write is guarded and ours", async () => {
+    const undisturbed = {};
+    beforeAll(async () => {
       using proxy = new ApiProxy(cluster);
       const { heal, contents } = await scene(repair, name, proxy);
       const before = await contents();
-      expect(codesOf((await heal()).json)).toEqual(repair.left ?? []);
-      wanted = await contents();
+      const left = codesOf((await heal()).json);
+      Object.assign(undisturbed, { before, left, wanted: await contents(), writes: proxy.writes });
+    });
+
+    test("undisturbed, every write is guarded and ours", () => {
+      const { before, left, wanted, writes } = undisturbed;
+      expect(left).toEqual(repair.left ?? []);
       expect(wanted).not.toEqual(before);
-      expect(proxy.writes).toHaveLength(repair.writes);
-      for (const { method, path, body } of proxy.writes) {
+      expect(writes).toHaveLength(repair.writes);
+      for (const { method, path, body } of writes) {
         if (method !== "DELETE") expect(path).toContain("fieldManager=fleetdoctor");
         if (method !== "POST") expect(body).toMatch(/"resourceVersion":"\d+"/);
       }
@@ -89,7 +93,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
       async (kind, nth) => {
         using proxy = new ApiProxy(cluster);
         const { env, heal, contents } = await scene(repair, `${name}-${kind}-${nth}`, proxy);
-        const before = await contents();
+        const [before, { wanted }] = [await contents(), undisturbed];
         proxy.handle = (exchange) => {
           if (exchange.isWrite && proxy.writes.length === nth) return DISTURBANCES[kind](exchange);
           return kind.startsWith("cut") && proxy.writes.length >= nth

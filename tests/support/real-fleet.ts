@@ -219,9 +219,10 @@ export class RealFleet {
 
   /** Removes the release behind the agent's back, so that it installs again from the Secret. */
   async reinstall(name: string) {
-    for (const record of await this.releaseRecords(name))
-      await this.cluster.call("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
+    // The records go last: an agent that is awake installs again as soon as they are gone.
     await this.cluster.call("DELETE", `/api/v1/namespaces/apps/configmaps/${name}`);
+    for (const record of await this.releaseRecords(name))
+      await this.cluster.send("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
     await this.touch(this.deployment(name));
   }
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { beforeAll, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -65,15 +65,7 @@ describeOnCluster("heal --watch", (cluster) => {
       return state.isSound && state.live === live;
     }, "the values are right");
 
-  test("picks up a CRD that is installed after the start", async () => {
-    using watcher = launch("late");
-    await eventually(async () => (await watcher.get("/readyz")).ok, "it is ready with nothing installed");
-    await installFleet(cluster);
-    const parts = estate("late");
-    await load(cluster, parts.objects());
-    await corrupt(cluster, parts.deployments[0]);
-    expect(await untilSound(parts.deployments[0])).toBe(true);
-  });
+  beforeAll(() => installFleet(cluster));
 
   test.concurrent("heals a corrupted Secret, tells of it everywhere but the values, and drains on SIGTERM", async () => {
     const parts = estate("corrupted");
@@ -367,5 +359,28 @@ describeOnCluster("heal --watch", (cluster) => {
     await corrupt(cluster, parts.deployments[0]);
     watcher.child.kill("SIGCONT");
     expect(await untilSound(parts.deployments[0])).toBe(true);
+  });
+});
+
+describeOnCluster("heal --watch, with nothing installed", (cluster) => {
+  test("picks up a CRD that is installed after the start", async () => {
+    const { child, output } = operator(cluster.kubeconfig).start(
+      "heal",
+      "--watch",
+      "--yes",
+      "--metrics-address=127.0.0.1:0",
+    );
+    try {
+      const [, port] = await eventually(() => /metricsPort=(\d+)/.exec(output.stderr), "it listens");
+      await eventually(async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok, "it is ready");
+      await installFleet(cluster);
+      const parts = estate("late");
+      await load(cluster, parts.objects());
+      await corrupt(cluster, parts.deployments[0]);
+      const isRestored = async () => (await stateOf(cluster, parts.deployments[0])).live === valuesOf(3);
+      expect(await eventually(isRestored, "the values are right")).toBe(true);
+    } finally {
+      child.kill("SIGKILL");
+    }
   });
 });

@@ -1,7 +1,7 @@
 import type { CatalogueEntry } from "../../doctor/finding.ts";
 import type { Printer } from "../../report/printer.ts";
 import { UserError } from "../../support/errors.ts";
-import { CATALOGUE, OPT_INS } from "../../systems/index.ts";
+import { CATALOGUE, CODES_AND_CAUSES, OPT_INS } from "../../systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
@@ -9,33 +9,36 @@ import { unknown } from "../suggest.ts";
 
 export const explain: Command = defineCommand({
   name: "explain",
-  words: "[CODE]",
-  summary: "Describe a finding code, or list them all",
+  words: "[CODE|CAUSE]",
+  summary: "Describe a finding code or a cause, or list all codes",
   options: OUTPUT,
   examples: [
     ["explain", "every code"],
     ["explain live-values-lost", "one, with its repair"],
+    ["explain helm-error", "one cause of rollout-stalled"],
   ],
   async run(args, host) {
-    const [code, ...others] = args.words;
+    const [word, ...others] = args.words;
     if (others.length > 0) throw new UserError("explain takes one code");
-    const codes = CATALOGUE.filter((entry) => code === undefined || entry.code === code);
-    const [first] = codes;
-    if (!first)
-      throw unknown(
-        "finding code",
-        code ?? "",
-        CATALOGUE.map((entry) => entry.code),
-        "explain",
-      );
+    const entry = word === undefined ? undefined : entryFor(word);
     new Output(args, host).result(
       "Catalogue",
-      () => ({ codes }),
-      (printer) => (code === undefined ? printList(printer) : printEntry(printer, first)),
+      () => ({ codes: entry ? [entry] : CATALOGUE }),
+      (printer) => (entry ? printEntry(printer, entry, word) : printList(printer)),
     );
     return 0;
   },
 });
+
+/** A cause gives its code's entry, without the other causes. */
+function entryFor(word: string): CatalogueEntry {
+  for (const entry of CATALOGUE) {
+    if (entry.code === word) return entry;
+    const causes = Object.entries(entry.causes ?? {}).filter(([cause]) => cause === word);
+    if (causes.length > 0) return { ...entry, causes: Object.fromEntries(causes) };
+  }
+  throw unknown("finding code or cause", word, CODES_AND_CAUSES, "explain");
+}
 
 function printList(printer: Printer): void {
   const width = Math.max(...CATALOGUE.map(({ code }) => code.length)) + 2;
@@ -45,11 +48,13 @@ function printList(printer: Printer): void {
   for (const [action, risk] of Object.entries(OPT_INS)) printer.paragraph(risk, action.padEnd(width));
 }
 
-function printEntry(printer: Printer, entry: CatalogueEntry): void {
-  printer.line(["bold", entry.code]);
-  printer.field("Means", entry.summary);
+function printEntry(printer: Printer, entry: CatalogueEntry, word: string = ""): void {
+  const cause = entry.causes?.[word];
+  printer.line(["bold", word], cause ? `  (a cause of ${entry.code})` : "");
+  printer.field("Means", (cause ?? entry).summary);
   printer.field("Severity", entry.severity);
-  printer.field("Object", entry.object);
-  printer.field("Details", entry.details);
-  printer.field("Repair", entry.repair);
+  printer.field("Object", (cause ?? entry).object);
+  if (!cause) printer.field("Details", entry.details);
+  printer.field("Repair", (cause ?? entry).repair);
+  if (!cause && entry.causes) printer.field("Causes", Object.keys(entry.causes).join(", "));
 }

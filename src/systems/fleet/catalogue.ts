@@ -1,4 +1,5 @@
 import type { CatalogueEntry } from "../../doctor/finding.ts";
+import { STALL_CAUSES } from "./checks/stalls/causes.ts";
 
 const LADDER =
   "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
@@ -116,7 +117,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "Cluster, Bundle, BundleDeployment or GitRepo",
     summary: "Something has kept a rollout waiting for longer than --stuck-after.",
     details:
-      "Reported once, on the root, with what waits on it. `evidence.cause` is agent-offline or agent-not-applying (Cluster); no-controller, template-error, content-missing, stale-error, bundle-error or bundle-not-reconciled (Bundle); helm-error, helm-lock, partition-held, dependency-not-ready, dependency-missing, dependency-cycle, bundle-gone or cluster-gone (BundleDeployment); git-unreachable, commit-not-applied or gitrepo-not-reconciled (GitRepo); or force-sync-unapplied. A pause or a schedule is no fault.",
-    repair: "`nudge` for stale-error, bundle-not-reconciled, and a missing Content of the present commit.",
+      "It is reported once, on the object at the root, with what waits on it. `evidence.cause` names the cause. A pause or a schedule is no fault.",
+    repair: "It depends on the cause.",
+    causes: STALL_CAUSES,
   },
 ];

@@ -6,7 +6,7 @@ import type { FleetFacts } from "../../facts.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
 import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../sources.ts";
 import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../state.ts";
-import type { Stall } from "./root.ts";
+import type { Root, Stall } from "./root.ts";
 import type { Placed } from "./waiting.ts";
 
 export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall | undefined {
@@ -15,10 +15,10 @@ export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall |
   if (!parent || deletingSince || !hasWaited(evidence, changedAt) || !isShownGone(evidence.facts, parent))
     return undefined;
   const note = `Create the ${parent.kind} again. Or delete the deployment yourself, which uninstalls its release:`;
-  const root = {
+  const root: Root = {
     object: ref,
     about: parent,
-    cause: `${parent.kind.toLowerCase()}-gone`,
+    cause: parent.kind === BUNDLE.kind ? "bundle-gone" : "cluster-gone",
     message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
     next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],
     basis: [addressOf(DEPLOYMENTS, ref), addressOf(parent.kind === BUNDLE.kind ? BUNDLES : CLUSTERS, parent)],

@@ -103,7 +103,7 @@ function staleError(family: Family): Cause {
   );
 }
 
-export function nudged(family: Family, cause: string, message: string): Cause {
+export function nudged(family: Family, cause: Root["cause"], message: string): Cause {
   const allow = uninstallConsent(family);
   return { cause, message, nudge: allow, next: [healStep(targetWords(family.ref), allow)] };
 }

@@ -69,7 +69,7 @@ export function contentRoot({ deployment, family }: Placed): Root {
   const cause =
     !isDeleting && family.bundle?.content === content
       ? nudged(family, "content-missing", message)
-      : { cause: "content-missing", message, next: [look] };
+      : { cause: "content-missing" as const, message, next: [look] };
   return {
     ...cause,
     object: family.ref,
@@ -121,7 +121,7 @@ export function cycleRoot(cycle: Placed[]): Root {
 /** For one that is installed without an error, and that others still wait for. */
 export function installedRoot(placed: Placed): Root {
   const { deployment, family } = placed;
-  const [cause, message] = deployment.isForcedSyncDue
+  const [cause, message]: [Root["cause"], string] = deployment.isForcedSyncDue
     ? [
         "force-sync-unapplied",
         "A forced sync has reached this deployment, and the agent has not carried it out.",

@@ -43,7 +43,8 @@ export function heldStalls(evidence: FleetEvidence, family: Family, finder: Root
     const message =
       "It is installed but does not become ready, and the rollout strategy holds the other clusters back for it.";
     return {
-      root: root.cause === "dependency-not-ready" ? { ...root, cause: "partition-held", message } : root,
+      root:
+        root.cause === "dependency-not-ready" ? { ...root, cause: "partition-held" as const, message } : root,
       waiting: held,
     };
   });

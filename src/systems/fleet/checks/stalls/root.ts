@@ -2,13 +2,13 @@ import { type Step, targetWords } from "../../../../doctor/finding.ts";
 import type { ObjectRef } from "../../../../kube/objects.ts";
 import type { Address } from "../../../../snapshot/source.ts";
 import { SYSTEM_NAMESPACE } from "../../objects.ts";
+import type { StallCause } from "./causes.ts";
 
 /** The object at the bottom of a stalled rollout. */
 export type Root = {
   object: ObjectRef;
   about?: ObjectRef;
-  /** `evidence.cause`. */
-  cause: string;
+  cause: StallCause;
   message: string;
   since?: string;
   details?: Record<string, unknown>;

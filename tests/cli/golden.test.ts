@@ -1,0 +1,119 @@
+// What each command prints, to the byte. After a deliberate change: npm test -- --update tests/cli/golden
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import stableStringify from "json-stable-stringify";
+import { COMMANDS } from "../../src/cli/commands/index.ts";
+import { expectGolden, transcript } from "../support/golden.ts";
+import { runHere } from "../support/in-process.ts";
+import { fixture } from "../support/objects.ts";
+
+const DUMPS = [...new Bun.Glob("*/*/**/*.json").scanSync(fixture(""))]
+  .filter((path) => !path.includes("preflight"))
+  .sort();
+const EVERY_OPT_IN = "--allow=uninstall,regenerate,force-sync,delete-orphan,remove-finalizer,rerun,restart";
+
+const inBothFormats = (...commands: string[][]) =>
+  commands.flatMap((args) => [args, [...args, "-o", "json"]]);
+
+async function session(commands: string[][]) {
+  const runs = commands.map(async (args) => {
+    const real = args.map((arg) => arg.replace(/^fixtures\//, fixture("/")));
+    return transcript(args, await runHere(real));
+  });
+  return (await Promise.all(runs)).join("");
+}
+
+test("there are dumps of all three systems", () => {
+  expect(new Set(DUMPS.map((path) => path.split("/")[0])).size).toBe(3);
+});
+
+test.each(DUMPS)("diagnose, heal and hash of %s", async (path) => {
+  const file = ["-f", `fixtures/${path}`, "--stuck-after=0s"];
+  const commands = [
+    ...inBothFormats(["diagnose", ...file], ["heal", "--dry-run", EVERY_OPT_IN, ...file]),
+    ["hash", ...file],
+  ];
+  expectGolden(path.replace(".json", ""), await session(commands));
+});
+
+test.each([
+  ["fleet/v0.16.1/secret-corrupted", "bundle/secret-corrupted"],
+  ["fleet/v0.16.1/stalls/commit-not-applied", "gitrepo/repo"],
+  ["fleet/v0.16.1/stalls/agent-offline", "cluster/edge-2"],
+  ["helm-controller/v0.17.7/secret-corrupted", "helmchart/web"],
+  ["cozystack/v1.6.2/stale-hash", "cozystack"],
+])("every view of %s", async (path, target) => {
+  const file = ["-f", `fixtures/${path}.json`];
+  const views = [
+    ...inBothFormats(["inspect", target, ...file]),
+    ["hash", ...file, "-o", "json"],
+    ["diagnose", ...file, "-o", "wide"],
+    ["diagnose", ...file, "-o", "yaml"],
+  ];
+  expectGolden(`${path}.views`, await session(views));
+});
+
+// The names in these files are a format: a renamed fact needs its old name kept in the system's `stored`.
+test.each([
+  ["fleet/v0.16.1/stalls/partition-held", []],
+  ["fleet/v0.16.1/stalls/commit-not-applied", ["--with-values"]],
+  ["helm-controller/v0.15.5/stale-key", ["--with-values"]],
+  ["cozystack/v1.6.2/stale-hash", []],
+])("the snapshot of %s", async (path, flags) => {
+  const { json } = await runHere(["snapshot", "-f", fixture(`${path}.json`), ...flags]);
+  expectGolden(`${path}.snapshot`, `${stableStringify(json, { space: 1 })}\n`);
+});
+
+test.each(["snapshot-v1", "snapshot-v1-with-values"])("what the released %s gives", async (name) => {
+  const file = ["-f", `fixtures/formats/${name}.json`];
+  const [{ facts }] = JSON.parse(readFileSync(fixture(`formats/${name}.json`), "utf8")).systems;
+  const inspect = ["inspect", `bundle/${facts.families[0].ref.name}`, "--show-values", ...file];
+  expectGolden(
+    `formats/${name}`,
+    await session(inBothFormats(["diagnose", ...file], ["heal", "--dry-run", ...file], inspect)),
+  );
+});
+
+test("preflight", async () => {
+  const cases = [
+    ["label-removed", "preflight/cluster-before"],
+    ["path-renamed", "preflight/cluster-before"],
+    ["onto-helmop", "healthy-helmop"],
+    ["onto-deleting", "stuck-deleting"],
+  ].map(([bundles, live]) => [
+    "preflight",
+    "-f",
+    `fixtures/fleet/v0.16.1/preflight/${bundles}.yaml`,
+    "--against",
+    `fixtures/fleet/v0.16.1/${live}.json`,
+  ]);
+  expectGolden("preflight", await session(inBothFormats(...cases)));
+});
+
+test("explain", async () => {
+  expectGolden(
+    "explain",
+    await session([
+      ["explain"],
+      ...inBothFormats(["explain", "live-values-lost"], ["explain", "helm-error"]),
+      ["explain", "rollout-stalled"],
+    ]),
+  );
+});
+
+test("manifests", async () => {
+  const healer = [
+    "manifests",
+    "--role=heal",
+    "--allow=redeploy,delete-orphan,rerun",
+    "--image=example/fleetdoctor",
+  ];
+  expectGolden("manifests", await session([["manifests", "--system=cozystack", "-o", "json"], healer]));
+});
+
+test("help and completion", async () => {
+  expectGolden(
+    "help",
+    await session([["--help"], ...COMMANDS.map(({ name }) => [name, "--help"]), ["completion", "--print"]]),
+  );
+});

@@ -1,0 +1,119 @@
+// Each finding code and each cause has an input that raises it, and a similar one that does not.
+import { expect, test } from "bun:test";
+import { CATALOGUE } from "../../src/systems/index.ts";
+import { onDump } from "../support/in-process.ts";
+import { recording } from "../support/objects.ts";
+
+/** A recording, with each object of `kind` changed by `edit`. */
+const dump = (path: string, kind?: string, edit?) => () => {
+  const objects = recording(`${path}.json`);
+  for (const object of objects) if (object.kind === kind) edit(object);
+  return objects;
+};
+const fleet = (name: string, ...edit) => dump(`fleet/v0.16.1/${name}`, ...edit);
+const stall = (name: string, ...edit) => fleet(`stalls/${name}`, ...edit);
+const helm = (name: string, ...edit) => dump(`helm-controller/${name}`, ...edit);
+const cozy = (name: string, ...edit) => dump(`cozystack/${name}`, ...edit);
+
+const failing = (type: string, message: string) => (object) => {
+  object.status.conditions = [{ type, status: "False", message }];
+};
+const pause = ({ spec }) => Object.assign(spec, { paused: true });
+const HEALTHY = fleet("healthy");
+const MISMATCH = "targeting error: hash mismatch between secret and bundledeployment";
+
+const GRID = {
+  "options-hash-mismatch": [fleet("secret-corrupted"), HEALTHY],
+  "options-secret-missing": [fleet("secret-missing"), fleet("healthy-helmop")],
+  "live-values-lost": [fleet("live-values-lost"), fleet("healthy-created-paused")],
+  "live-values-stale": [fleet("old-secret-restored"), fleet("held-partition")],
+  "regeneration-pending": [
+    fleet("held-hash-cleared", "BundleDeployment", ({ spec }) =>
+      Object.assign(spec, { deploymentID: "fleetdoctor-regenerate:0" }),
+    ),
+    fleet("held-hash-cleared"),
+  ],
+  "options-secret-orphaned": [
+    fleet("healthy", "BundleDeployment", ({ metadata }) => Object.assign(metadata, { uid: "new" })),
+    HEALTHY,
+  ],
+  "bundle-values-missing": [fleet("bundle-values-missing"), fleet("healthy-helmop")],
+  "bundle-values-mismatch": [fleet("bundle-values-stale"), HEALTHY],
+  "bundle-stuck-deleting": [fleet("stuck-deleting"), HEALTHY],
+  "bundle-name-clash": [fleet("name-clash"), fleet("healthy-helmop")],
+  "resource-overlap": [fleet("overlap-taken-over"), HEALTHY],
+  "labels-out-of-sync": [stall("labels-out-of-sync"), HEALTHY],
+  "rollout-stalled": [stall("agent-offline"), stall("paused")],
+  "rollout-stalled/git-unreachable": [stall("git-unreachable"), stall("commit-not-applied")],
+  "rollout-stalled/gitrepo-not-reconciled": [
+    stall("gitrepo-not-reconciled"),
+    stall("gitrepo-not-reconciled", "GitRepo", pause),
+  ],
+  "rollout-stalled/commit-not-applied": [
+    stall("commit-not-applied"),
+    stall("commit-not-applied", "GitRepo", pause),
+  ],
+  "rollout-stalled/force-sync-unapplied": [stall("force-sync-unapplied"), stall("gitrepo-not-reconciled")],
+  "rollout-stalled/no-controller": [stall("no-controller"), stall("template-error")],
+  "rollout-stalled/template-error": [stall("template-error"), stall("paused")],
+  "rollout-stalled/bundle-error": [
+    fleet("healthy", "Bundle", failing("Ready", "something new")),
+    stall("dependency-not-ready"),
+  ],
+  "rollout-stalled/stale-error": [
+    fleet("healthy", "Bundle", failing("Ready", MISMATCH)),
+    dump("fleet/v0.13.15/secret-corrupted"),
+  ],
+  "rollout-stalled/bundle-not-reconciled": [
+    fleet("healthy", "Bundle", ({ metadata }) => metadata.generation++),
+    dump("fleet/v0.13.15/corrupted-then-new-commit"),
+  ],
+  "rollout-stalled/content-missing": [stall("content-missing"), stall("agent-not-applying")],
+  "rollout-stalled/partition-held": [stall("partition-held"), stall("partition-held", "Bundle", pause)],
+  "rollout-stalled/agent-offline": [stall("agent-offline"), stall("agent-not-applying")],
+  "rollout-stalled/agent-not-applying": [stall("agent-not-applying"), stall("agent-offline")],
+  "rollout-stalled/helm-error": [stall("helm-error-chain"), stall("lock-rolled-back")],
+  "rollout-stalled/helm-lock": [
+    stall(
+      "agent-not-applying",
+      "BundleDeployment",
+      failing("Deployed", "another operation (upgrade) is in progress"),
+    ),
+    stall("lock-rolled-back"),
+  ],
+  "rollout-stalled/dependency-not-ready": [stall("dependency-not-ready"), stall("helm-error-chain")],
+  "rollout-stalled/dependency-missing": [stall("dependency-missing"), stall("dependency-cycle")],
+  "rollout-stalled/dependency-cycle": [stall("dependency-cycle"), stall("helm-error-chain")],
+  "rollout-stalled/bundle-gone": [stall("bundle-gone"), fleet("stuck-deleting")],
+  "rollout-stalled/cluster-gone": [stall("cluster-gone"), stall("agent-offline")],
+  "helm-job-thrash": [helm("v0.15.5/thrash-3"), helm("v0.15.5/thrash-1")],
+  "helm-stringdata-risk": [helm("v0.15.5/two-keys-settled"), helm("v0.15.8/healthy")],
+  "helm-job-failed": [helm("v0.17.7/job-failed"), helm("v0.17.7/healthy")],
+  "helm-values-stale-key": [helm("v0.15.5/stale-key"), helm("v0.15.5/healthy")],
+  "helm-values-secret-drift": [helm("v0.17.7/secret-corrupted"), helm("v0.17.7/uninstalling")],
+  "helm-config-hash-mismatch": [helm("v0.15.5/edited-while-controller-down"), helm("v0.15.5/unmanaged")],
+  "config-hash-stale": [cozy("v1.6.2/stale-hash"), cozy("v1.6.2/healthy")],
+  "config-change-undelivered": [
+    cozy("v1.6.2/release-annotation-only"),
+    cozy("commit-02d0404/release-annotation-only"),
+  ],
+  "stringdata-writer": [helm("stringdata-writers"), HEALTHY],
+};
+
+async function raisedBy(objects) {
+  const { findings } = await onDump(objects, "--stuck-after=0s", "--all-secrets");
+  return findings.flatMap(({ code, evidence }) => [code, `${code}/${evidence.cause}`]);
+}
+
+test("the grid has a row for every code and cause, and no other", () => {
+  const names = CATALOGUE.flatMap(({ code, causes = {} }) => [
+    code,
+    ...Object.keys(causes).map((cause) => `${code}/${cause}`),
+  ]);
+  expect(Object.keys(GRID).sort()).toEqual(names.sort());
+});
+
+test.each(Object.entries(GRID))("%s", async (name, [raising, sparing]) => {
+  expect(await raisedBy(raising())).toContain(name);
+  expect(await raisedBy(sparing())).not.toContain(name);
+});
