@@ -1,7 +1,7 @@
 // `npm run docs`: writes docs/findings.md from the catalogue.
 import { join } from "node:path";
-import type { CatalogueEntry } from "../src/doctor/finding.ts";
-import { CATALOGUE, OPT_INS } from "../src/systems/index.ts";
+import type { CatalogueEntry } from "#analysis/finding.ts";
+import { CATALOGUE, OPT_INS } from "#systems/index.ts";
 import { ROOT } from "./compile.ts";
 
 export const FINDINGS_PAGE: string = join(ROOT, "docs", "findings.md");

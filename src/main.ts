@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { isatty } from "node:tty";
-import { runCli } from "./cli/cli.ts";
-import type { Host, Sink } from "./host.ts";
-import { systemClock } from "./support/clock.ts";
+import { runCli } from "#cli/cli.ts";
+import type { Host, Sink } from "#host.ts";
+import { systemClock } from "#support/clock.ts";
 
 function sinkOf(stream: NodeJS.WriteStream): Sink {
   // A reader that has had enough, such as `head`, is no failure, and must not cut a repair short.

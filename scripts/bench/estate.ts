@@ -1,7 +1,7 @@
 // The estate under test: 50 Bundles on each cluster, 2 KB of values each, every second Bundle templated.
 import pLimit from "p-limit";
-import { sha256, toBase64 } from "../../src/encoding/digest.ts";
-import type { Name } from "../../src/kube/objects.ts";
+import { sha256, toBase64 } from "#encoding/digest.ts";
+import type { Name } from "#kube/objects.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { installFleetCrds } from "../../tests/support/fleet-crds.ts";
 import { ensureNamespace, load } from "../../tests/support/objects.ts";

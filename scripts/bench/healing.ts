@@ -1,6 +1,6 @@
 // One-shot heal of 500 broken deployments, beside the same requests sent bare.
 import pLimit from "p-limit";
-import { toBase64 } from "../../src/encoding/digest.ts";
+import { toBase64 } from "#encoding/digest.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { ApiProxy } from "../../tests/support/proxy.ts";
 import { BINARY } from "../compile.ts";

@@ -1,6 +1,6 @@
-import type { Host } from "../host.ts";
-import { Printer } from "../report/printer.ts";
-import { messageOf, UserError } from "../support/errors.ts";
+import type { Host } from "#host.ts";
+import { Printer } from "#report/printer.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 import type { ExitCode } from "./command.ts";
 import { COMPLETE } from "./commands/completion.ts";
 import { version } from "./commands/version.ts";

@@ -1,6 +1,6 @@
 import type { InferredOptionTypes, Options } from "yargs";
-import type { Host } from "../host.ts";
-import type { ConnectionFlags } from "../kube/connect/flags.ts";
+import type { Host } from "#host.ts";
+import type { ConnectionFlags } from "./connection-options.ts";
 
 /** As `kubectl diff`: 0 clean, 1 drift, 2 could not run or could not look. */
 export type ExitCode = 0 | 1 | 2;

@@ -1,15 +1,15 @@
 // Answers kubectl's completion protocol: one candidate a line, then a directive.
-import type { TargetType } from "../doctor/system.ts";
-import { JournalFolder } from "../heal/journal-folder.ts";
-import type { Host } from "../host.ts";
-import type { ConnectionFlags } from "../kube/connect/flags.ts";
-import { NAMESPACE, type Resource } from "../kube/objects.ts";
-import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "../systems/index.ts";
-import { openClient } from "./cluster.ts";
+import type { TargetType } from "#analysis/analyzer.ts";
+import { openClient } from "#engine/cluster.ts";
+import type { Host } from "#host.ts";
+import { NAMESPACE, type Resource } from "#kube/objects.ts";
+import { JournalFolder } from "#repair/journal/folder.ts";
+import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
+import type { ConnectionFlags } from "./connection-options.ts";
 import { allOptions, optionsOf, parseFlags } from "./parse.ts";
-import { findType } from "./scope.ts";
+import { findType } from "./scan-options.ts";
 
 const OFFER_FILES = 0;
 const NO_SPACE = 2;
@@ -68,7 +68,7 @@ async function candidatesFor(before: string[], typed: string, host: Host): Promi
 
 async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
   if (flag === "context")
-    return (await import("../kube/connect/connect.ts")).contextNames(line.flags, line.host);
+    return (await import("#kube/connect/connect.ts")).contextNames(line.flags, line.host);
   if (flag === "namespace") return liveNames(line, NAMESPACE);
   if (flag === "allow") return Object.keys(OPT_INS);
   if (flag === "ignore") return CATALOGUE.map(({ code }) => code);

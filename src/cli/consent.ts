@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
-import type { Host } from "../host.ts";
-import { UserError } from "../support/errors.ts";
+import type { Host } from "#host.ts";
+import { UserError } from "#support/errors.ts";
 import type { Arguments } from "./command.ts";
 import type { CONSENT } from "./options.ts";
 

@@ -1,9 +1,9 @@
 import type { Options } from "yargs";
-import { CONNECTION_OPTIONS } from "../kube/connect/flags.ts";
-import type { Printer } from "../report/printer.ts";
-import { TARGET_TYPES } from "../systems/index.ts";
+import type { Printer } from "#report/printer.ts";
+import { TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS } from "./commands/index.ts";
+import { CONNECTION_OPTIONS } from "./connection-options.ts";
 
 const PROGRAM = "kubectl fleetdoctor";
 

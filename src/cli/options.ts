@@ -1,5 +1,5 @@
-import { FORMATS } from "../report/document.ts";
-import { SYSTEMS } from "../systems/index.ts";
+import { FORMATS } from "#report/document.ts";
+import { SYSTEMS } from "#systems/index.ts";
 import type { OptionTable } from "./command.ts";
 
 export const VALUE = { type: "string", requiresArg: true } as const;

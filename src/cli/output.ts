@@ -1,11 +1,11 @@
-import { type Diagnosis, findingsOf, gapsOf } from "../doctor/diagnosis.ts";
-import { findingId, SEVERITIES } from "../doctor/finding.ts";
-import type { Host } from "../host.ts";
-import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "../report/document.ts";
-import { countBySeverity, printFindings, printVerdict, type Summary } from "../report/findings.ts";
-import { type CarriedFlags, Printer } from "../report/printer.ts";
-import type { Gap } from "../snapshot/source.ts";
-import { INSTALLABLE } from "../systems/index.ts";
+import { type Diagnosis, findingsOf, gapsOf } from "#analysis/diagnosis.ts";
+import { findingId, SEVERITIES } from "#analysis/finding.ts";
+import type { Host } from "#host.ts";
+import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "#report/document.ts";
+import { countBySeverity, printFindings, printVerdict, type Summary } from "#report/findings.ts";
+import { type CarriedFlags, Printer } from "#report/printer.ts";
+import type { Gap } from "#store/source.ts";
+import { INSTALLABLE } from "#systems/index.ts";
 import type { Arguments, ExitCode } from "./command.ts";
 import type { OUTPUT } from "./options.ts";
 

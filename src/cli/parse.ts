@@ -1,11 +1,11 @@
 import type { Options } from "yargs";
 import yargs from "yargs/yargs";
-import { CONNECTION_OPTIONS } from "../kube/connect/flags.ts";
-import { UserError } from "../support/errors.ts";
-import { TARGET_TYPES } from "../systems/index.ts";
+import { UserError } from "#support/errors.ts";
+import { TARGET_TYPES } from "#systems/index.ts";
 import type { Arguments, Command, OptionTable } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
-import { findType } from "./scope.ts";
+import { CONNECTION_OPTIONS } from "./connection-options.ts";
+import { findType } from "./scan-options.ts";
 import { unknown } from "./suggest.ts";
 
 const EVERYWHERE = {

@@ -1,5 +1,5 @@
 import { closest, distance } from "fastest-levenshtein";
-import { UserError } from "../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 
 /** Few enough to read at a glance. */
 const MOST_LISTED = 8;

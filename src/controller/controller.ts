@@ -1,7 +1,7 @@
-import type { KubeObject } from "../kube/objects.ts";
-import type { Clock } from "../support/clock.ts";
-import { formatAge } from "../support/duration.ts";
-import { UserError } from "../support/errors.ts";
+import type { KubeObject } from "#kube/objects.ts";
+import type { Clock } from "#support/clock.ts";
+import { formatAge } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
 import type { Informer } from "./informer.ts";
 import { WorkQueue } from "./queue.ts";
 

@@ -1,9 +1,9 @@
-import type { List, WatchOptions } from "../kube/client.ts";
-import { ApiError, hasStatus } from "../kube/errors.ts";
-import { idOf, type KubeObject } from "../kube/objects.ts";
-import type { Clock } from "../support/clock.ts";
-import { MINUTE, SECOND } from "../support/duration.ts";
-import { messageOf } from "../support/errors.ts";
+import type { List, WatchOptions } from "#kube/client.ts";
+import { ApiError, hasStatus } from "#kube/errors.ts";
+import { idOf, type KubeObject } from "#kube/objects.ts";
+import type { Clock } from "#support/clock.ts";
+import { MINUTE, SECOND } from "#support/duration.ts";
+import { messageOf } from "#support/errors.ts";
 import { type BackoffPolicy, backoffMs } from "./backoff.ts";
 import { Lister } from "./lister.ts";
 

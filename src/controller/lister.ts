@@ -1,5 +1,5 @@
-import { idOf, type KubeObject, type Name } from "../kube/objects.ts";
-import { type LabelSelector, matchesSelector } from "../kube/selector.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { type LabelSelector, matchesSelector } from "#kube/selector.ts";
 
 /** Reads from an informer's cache, which may lag behind the server. */
 export class Lister<T extends KubeObject> {

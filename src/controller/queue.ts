@@ -1,5 +1,5 @@
-import type { Clock } from "../support/clock.ts";
-import { MINUTE } from "../support/duration.ts";
+import type { Clock } from "#support/clock.ts";
+import { MINUTE } from "#support/duration.ts";
 import { type BackoffPolicy, backoffMs } from "./backoff.ts";
 
 const RETRY: BackoffPolicy = { firstMs: 500, longestMs: 5 * MINUTE };

@@ -1,9 +1,9 @@
 // The rights that the systems need, worked out from what they declare, so that they cannot fall behind.
 import type { V1PolicyRule } from "@kubernetes/client-node";
-import type { System } from "../doctor/system.ts";
-import { IDENTITY_NAMESPACE } from "../kube/identity.ts";
-import { EVENT, groupOf, NAMESPACE, type Resource } from "../kube/objects.ts";
-import type { Source } from "../snapshot/source.ts";
+import type { System } from "#analysis/analyzer.ts";
+import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
+import { EVENT, groupOf, NAMESPACE, type Resource } from "#kube/objects.ts";
+import type { Source } from "#store/source.ts";
 
 export type Role = "read" | "heal";
 

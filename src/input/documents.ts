@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { JsonSplitter } from "../encoding/json-splitter.ts";
-import { parseYamlDocuments } from "../encoding/yaml.ts";
+import { JsonSplitter } from "#encoding/json-splitter.ts";
+import { parseYamlDocuments } from "#encoding/yaml.ts";
 
 const STARTS_AS_JSON = /^\uFEFF?\s*(\{\s*["}]|\[\s*[{\]])/;
 /** What `cat` leaves between JSON files, and the separator that people put there out of YAML habit. */

@@ -5,8 +5,8 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
-import type { Host } from "../host.ts";
-import { messageOf, UserError } from "../support/errors.ts";
+import type { Host } from "#host.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 
 /** Four times `kubectl get -o json` of 25,000 BundleDeployments with their Secrets; also the unpacked limit. */
 export const MAX_INPUT_BYTES: number = 2 * 1024 ** 3;

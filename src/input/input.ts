@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import type { Host } from "../host.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Gap } from "../snapshot/source.ts";
-import { UserError } from "../support/errors.ts";
+import type { Host } from "#host.ts";
+import type { KubeObject } from "#kube/objects.ts";
+import type { Gap } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
 import { parseDocuments } from "./documents.ts";
 import { type InputFile, inputFiles } from "./files.ts";
 import { objectsIn } from "./objects.ts";

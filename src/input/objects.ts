@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as v from "valibot";
-import { isMap, type JsonMap } from "../encoding/json.ts";
-import { EVENT, type KubeObject, type Resource, SECRET } from "../kube/objects.ts";
+import { isMap, type JsonMap } from "#encoding/json.ts";
+import { EVENT, type KubeObject, type Resource, SECRET } from "#kube/objects.ts";
 
 const TEXT = v.nullish(v.string());
 const TEXT_MAP = v.nullish(v.record(v.string(), v.string()));

@@ -1,12 +1,13 @@
 // The format of `snapshot`: each system's facts. Released versions must stay readable.
-import { type Diagnosis, judge, type Observation } from "../doctor/diagnosis.ts";
-import { findingId } from "../doctor/finding.ts";
-import { Sealed } from "../doctor/sealed.ts";
-import type { System } from "../doctor/system.ts";
-import { isMap, type JsonMap } from "../encoding/json.ts";
-import type { Gap } from "../snapshot/source.ts";
-import { UserError } from "../support/errors.ts";
-import { API_VERSION } from "../version.ts";
+
+import type { System } from "#analysis/analyzer.ts";
+import { type Diagnosis, judge, type Observation } from "#analysis/diagnosis.ts";
+import { findingId } from "#analysis/finding.ts";
+import { Sealed } from "#analysis/sensitive.ts";
+import { isMap, type JsonMap } from "#encoding/json.ts";
+import type { Gap } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
+import { API_VERSION } from "#version.ts";
 
 export const SNAPSHOT_VERSION = 1;
 const SEALED_KEY = "$sealed";

@@ -1,8 +1,8 @@
 import type { V1APIResourceList, V1Status } from "@kubernetes/client-node";
 import pLimit, { type LimitFunction } from "p-limit";
-import { JsonSplitter } from "../encoding/json-splitter.ts";
-import { SECOND } from "../support/duration.ts";
-import { UserError } from "../support/errors.ts";
+import { JsonSplitter } from "#encoding/json-splitter.ts";
+import { SECOND } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
 import { ApiError, asksToRetry, hasStatus, isTransient } from "./errors.ts";
 import type { KubeObject, Name, Resource } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";

@@ -1,4 +1,4 @@
-import { UserError } from "../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 
 type Details = {
   retryAfterMs?: number;

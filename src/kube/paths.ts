@@ -1,4 +1,4 @@
-import { UserError } from "../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 import type { Name, Resource } from "./objects.ts";
 
 export type Parameters = Record<string, string | undefined>;

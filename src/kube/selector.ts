@@ -1,5 +1,5 @@
 import type { V1LabelSelector, V1LabelSelectorRequirement } from "@kubernetes/client-node";
-import { UserError } from "../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 
 export type LabelSelector = V1LabelSelector;
 type Labels = Readonly<Record<string, string>>;

@@ -3,9 +3,9 @@ import { request as httpsRequest, type RequestOptions } from "node:https";
 import { pipeline, type Readable, Transform } from "node:stream";
 import { createGunzip } from "node:zlib";
 import type { V1Status } from "@kubernetes/client-node";
-import type { Clock } from "../support/clock.ts";
-import { SECOND } from "../support/duration.ts";
-import { messageOf } from "../support/errors.ts";
+import type { Clock } from "#support/clock.ts";
+import { SECOND } from "#support/duration.ts";
+import { messageOf } from "#support/errors.ts";
 import type { Connection } from "./connection.ts";
 import { ApiError, asksToRetry, NetworkError } from "./errors.ts";
 

@@ -1,9 +1,9 @@
 // What `-o json` and `-o yaml` print. Scripts rely on these field names.
-import type { Finding } from "../doctor/finding.ts";
-import { escapeCharacter } from "../encoding/escape.ts";
-import { formatYaml } from "../encoding/yaml.ts";
-import type { Gap } from "../snapshot/source.ts";
-import { API_VERSION } from "../version.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { escapeCharacter } from "#encoding/escape.ts";
+import { formatYaml } from "#encoding/yaml.ts";
+import type { Gap } from "#store/source.ts";
+import { API_VERSION } from "#version.ts";
 import type { Printer } from "./printer.ts";
 
 export const FORMATS = ["table", "wide", "json", "yaml"] as const;

@@ -1,7 +1,7 @@
-import { type Finding, SEVERITIES, type Severity } from "../doctor/finding.ts";
-import { describeRef, idOf } from "../kube/objects.ts";
-import type { Gap } from "../snapshot/source.ts";
-import { count, someOf } from "../support/words.ts";
+import { type Finding, SEVERITIES, type Severity } from "#analysis/finding.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import type { Gap } from "#store/source.ts";
+import { count, someOf } from "#support/words.ts";
 import type { Colour, Printer } from "./printer.ts";
 
 export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };

@@ -1,7 +1,7 @@
-import type { Repair } from "../doctor/repair.ts";
-import type { Outcome, RepairResult } from "../heal/outcome.ts";
-import { describeRef, idOf } from "../kube/objects.ts";
-import { count } from "../support/words.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import type { Outcome, RepairResult } from "#repair/outcome.ts";
+import type { Repair } from "#repair/plan.ts";
+import { count } from "#support/words.ts";
 import type { Colour, Piece, Printer } from "./printer.ts";
 
 const OUTCOME_COLOURS: Record<Outcome, Colour> = {

@@ -1,7 +1,7 @@
 import picocolors from "picocolors";
-import type { Step } from "../doctor/finding.ts";
-import { escapeCharacter } from "../encoding/escape.ts";
-import type { Env, Sink } from "../host.ts";
+import type { Step } from "#analysis/finding.ts";
+import { escapeCharacter } from "#encoding/escape.ts";
+import type { Env, Sink } from "#host.ts";
 
 /** Longer lines are hard to read, however wide the window. */
 const MAX_WIDTH = 100;

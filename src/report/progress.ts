@@ -1,4 +1,4 @@
-import type { Host } from "../host.ts";
+import type { Host } from "#host.ts";
 
 /** Quick work shows nothing, and slow work redraws no faster than anyone reads. */
 const REDRAW_MS = 200;

@@ -1,8 +1,8 @@
-import type { Finding, HashRow } from "../doctor/finding.ts";
-import type { TreeNode } from "../doctor/system.ts";
-import { describeRef } from "../kube/objects.ts";
-import { formatAge } from "../support/duration.ts";
-import { count, someOf } from "../support/words.ts";
+import type { TreeNode } from "#analysis/analyzer.ts";
+import type { Finding, HashRow } from "#analysis/finding.ts";
+import { describeRef } from "#kube/objects.ts";
+import { formatAge } from "#support/duration.ts";
+import { count, someOf } from "#support/words.ts";
 import { SEVERITY_COLOURS } from "./findings.ts";
 import type { Colour, Printer } from "./printer.ts";
 

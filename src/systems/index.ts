@@ -1,5 +1,5 @@
-import type { CatalogueEntry } from "../doctor/finding.ts";
-import type { System, TargetType } from "../doctor/system.ts";
+import type { System, TargetType } from "#analysis/analyzer.ts";
+import type { CatalogueEntry } from "#analysis/finding.ts";
 import { cozystack } from "./cozystack/index.ts";
 import { fleet } from "./fleet/index.ts";
 import { helmController } from "./helm-controller/index.ts";

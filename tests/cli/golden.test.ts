@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import stableStringify from "json-stable-stringify";
-import { COMMANDS } from "../../src/cli/commands/index.ts";
+import { COMMANDS } from "#cli/commands/index.ts";
 import { expectGolden, transcript } from "../support/golden.ts";
 import { runHere } from "../support/in-process.ts";
 import { fixture } from "../support/objects.ts";

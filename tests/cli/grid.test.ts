@@ -1,6 +1,6 @@
 // Each finding code and each cause has an input that raises it, and a similar one that does not.
 import { expect, test } from "bun:test";
-import { CATALOGUE } from "../../src/systems/index.ts";
+import { CATALOGUE } from "#systems/index.ts";
 import { onDump } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { formatYaml } from "../../src/encoding/yaml.ts";
+import { formatYaml } from "#encoding/yaml.ts";
 import { run, scratchFolder } from "../support/binary.ts";
 import { listOf, runHere } from "../support/in-process.ts";
 import { fixture, recording } from "../support/objects.ts";

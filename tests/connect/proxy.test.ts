@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { proxyFor } from "../../src/kube/connect/proxy.ts";
+import { proxyFor } from "#kube/connect/proxy.ts";
 
 const PROXY = "http://proxy.test:3128/";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { Controller } from "../../src/controller/controller.ts";
-import { ApiError } from "../../src/kube/errors.ts";
+import { Controller } from "#controller/controller.ts";
+import { ApiError } from "#kube/errors.ts";
 import { FakeClock, FakeServer, settle, thing } from "./support.ts";
 
 /** Each reconcile takes a second of the fake clock, and fails for the key `bad`. */

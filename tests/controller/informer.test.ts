@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { ApiError, NetworkError } from "../../src/kube/errors.ts";
-import { parseSelector } from "../../src/kube/selector.ts";
+import { ApiError, NetworkError } from "#kube/errors.ts";
+import { parseSelector } from "#kube/selector.ts";
 import { FakeClock, FakeServer, settle, thing } from "./support.ts";
 
 async function started(items = [thing("a", "1")], options = {}) {

@@ -1,4 +1,4 @@
-import { Informer } from "../../src/controller/informer.ts";
+import { Informer } from "#controller/informer.ts";
 
 /** Lets every promise that can settle do so. */
 export const settle = () => new Promise((resolve) => setImmediate(resolve));

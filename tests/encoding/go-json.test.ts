@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { encodeStruct, encodeValue, fields, hasOnlyKnownFields } from "../../src/encoding/go-json.ts";
+import { encodeStruct, encodeValue, fields, hasOnlyKnownFields } from "#encoding/go-json.ts";
 import VECTORS from "../fixtures/go/encoding-json.json";
 
 const SEEDED = { seed: 1, numRuns: 500 };

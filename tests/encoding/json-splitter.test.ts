@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { JsonSplitter } from "../../src/encoding/json-splitter.ts";
+import { JsonSplitter } from "#encoding/json-splitter.ts";
 
 const SEEDED = { seed: 1, numRuns: 300 };
 const tricky = fc.string({ unit: fc.constantFrom(...'"\\{}[],: \né😀', "long".repeat(20)) });

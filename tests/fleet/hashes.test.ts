@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
-import { OptionsEncodings } from "../../src/systems/fleet/values/options-hash.ts";
-import { renderValues } from "../../src/systems/fleet/values/render.ts";
-import { renderTemplate, TemplateError } from "../../src/systems/fleet/values/template.ts";
+import { OptionsEncodings } from "#systems/fleet/facts/values/options-hash.ts";
+import { renderValues } from "#systems/fleet/facts/values/render.ts";
+import { renderTemplate, TemplateError } from "#systems/fleet/facts/values/template.ts";
 import VECTORS from "../fixtures/fleet/options-hash-vectors.json";
 import { sha256 } from "../support/fleet.ts";
 import { base64 } from "../support/objects.ts";

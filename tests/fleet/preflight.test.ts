@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { parseYaml } from "../../src/encoding/yaml.ts";
+import { parseYaml } from "#encoding/yaml.ts";
 import { run, scratchFolder } from "../support/binary.ts";
 import { listOf, runHere } from "../support/in-process.ts";
 import { base64, fixture, recording } from "../support/objects.ts";

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { appendFileSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
-import { Journal } from "../../src/heal/journal.ts";
-import { JournalFolder, MAX_FOLDER_BYTES, MAX_RUNS } from "../../src/heal/journal-folder.ts";
-import { SECRET } from "../../src/kube/objects.ts";
-import { systemClock } from "../../src/support/clock.ts";
+import { SECRET } from "#kube/objects.ts";
+import { JournalFolder, MAX_FOLDER_BYTES, MAX_RUNS } from "#repair/journal/folder.ts";
+import { Journal } from "#repair/journal/journal.ts";
+import { systemClock } from "#support/clock.ts";
 import { scratchFolder } from "../support/binary.ts";
 
 const entry = (text = "") => ({

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { decodeApplied, isAbridgementOf } from "../../src/systems/stringdata/applied.ts";
+import { decodeApplied, isAbridgementOf } from "#systems/stringdata/applied.ts";
 import { base64, recording } from "../support/objects.ts";
 import { brief, find, offline } from "./dumps.ts";
 

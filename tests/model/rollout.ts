@@ -1,5 +1,5 @@
 // Which deployments one pass of Fleet's stages and promotes. It shares no code with the plugin's own forecast.
-import { matchesSelector } from "../../src/kube/selector.ts";
+import { matchesSelector } from "#kube/selector.ts";
 
 export const isUnavailable = ({ spec, status }) =>
   status?.appliedDeploymentID !== spec.deploymentID || !status?.ready;

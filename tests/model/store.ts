@@ -1,4 +1,4 @@
-import { ApiError } from "../../src/kube/errors.ts";
+import { ApiError } from "#kube/errors.ts";
 import { pathOf } from "../support/objects.ts";
 
 const isMap = (value) => typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,15 +1,15 @@
 // One estate in which users, faults, Fleet and our real reconciler take turns at random.
-import { Examination } from "../../src/doctor/examination.ts";
-import { Executor } from "../../src/heal/executor.ts";
-import { NO_JOURNAL } from "../../src/heal/journal.ts";
-import { Reconciler } from "../../src/heal/reconciler.ts";
-import { Writer } from "../../src/heal/writer.ts";
-import { objectPath } from "../../src/kube/paths.ts";
-import { Collector } from "../../src/snapshot/collector.ts";
-import { DumpReader } from "../../src/snapshot/dump-reader.ts";
-import { Snapshot } from "../../src/snapshot/snapshot.ts";
-import { fleet } from "../../src/systems/fleet/index.ts";
-import { TARGETS } from "../../src/systems/fleet/select.ts";
+import { Examination } from "#analysis/confirmer.ts";
+import { objectPath } from "#kube/paths.ts";
+import { Executor } from "#repair/executor.ts";
+import { NO_JOURNAL } from "#repair/journal/journal.ts";
+import { Reconciler } from "#repair/reconciler.ts";
+import { Writer } from "#repair/writer.ts";
+import { Collector } from "#store/collector.ts";
+import { DumpReader } from "#store/dump-reader.ts";
+import { Snapshot } from "#store/store.ts";
+import { TARGETS } from "#systems/fleet/facts/select.ts";
+import { fleet } from "#systems/fleet/index.ts";
 import { bundleHashOf, estate, idOf, liveLease, secretOf } from "../support/fleet.ts";
 import { base64, pathOf } from "../support/objects.ts";
 import { clusterOf, FleetModel, RELEASES, render } from "./fleet.ts";

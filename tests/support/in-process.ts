@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
-import { runCli } from "../../src/cli/cli.ts";
-import type { Host } from "../../src/host.ts";
+import { runCli } from "#cli/cli.ts";
+import type { Host } from "#host.ts";
 import { scratchFolder } from "./binary.ts";
 
 /** A clock on which no wait takes any time. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Metadata } from "../../src/kube/objects.ts";
+import type { Metadata } from "#kube/objects.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { eventually } from "./wait.ts";
 

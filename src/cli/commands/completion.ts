@@ -1,7 +1,7 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Printer } from "../../report/printer.ts";
-import { messageOf, UserError } from "../../support/errors.ts";
+import { Printer } from "#report/printer.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { VALUE } from "../options.ts";
 

@@ -1,7 +1,7 @@
+import { survey } from "#engine/scan.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OBSERVE, OUTPUT, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
-import { survey } from "../survey.ts";
 
 export const diagnose: Command = defineCommand({
   name: "diagnose",

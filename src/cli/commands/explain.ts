@@ -1,7 +1,7 @@
-import type { CatalogueEntry } from "../../doctor/finding.ts";
-import type { Printer } from "../../report/printer.ts";
-import { UserError } from "../../support/errors.ts";
-import { CATALOGUE, CODES_AND_CAUSES, OPT_INS } from "../../systems/index.ts";
+import type { CatalogueEntry } from "#analysis/finding.ts";
+import type { Printer } from "#report/printer.ts";
+import { UserError } from "#support/errors.ts";
+import { CATALOGUE, CODES_AND_CAUSES, OPT_INS } from "#systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";

@@ -1,14 +1,14 @@
-import { gapsOf, hashesOf } from "../../doctor/diagnosis.ts";
-import type { HashRow } from "../../doctor/finding.ts";
-import { describeRef } from "../../kube/objects.ts";
-import { gapFields } from "../../report/document.ts";
-import { printGaps } from "../../report/findings.ts";
-import type { Printer } from "../../report/printer.ts";
-import { shortHash } from "../../report/tree.ts";
+import { gapsOf, hashesOf } from "#analysis/diagnosis.ts";
+import type { HashRow } from "#analysis/finding.ts";
+import { survey } from "#engine/scan.ts";
+import { describeRef } from "#kube/objects.ts";
+import { gapFields } from "#report/document.ts";
+import { printGaps } from "#report/findings.ts";
+import type { Printer } from "#report/printer.ts";
+import { shortHash } from "#report/tree.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
-import { survey } from "../survey.ts";
 
 export const hash: Command = defineCommand({
   name: "hash",

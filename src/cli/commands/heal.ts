@@ -1,11 +1,11 @@
-import { UserError } from "../../support/errors.ts";
-import { withCluster } from "../cluster.ts";
+import { withCluster } from "#engine/cluster.ts";
+import { healOnce, planFromFiles } from "#engine/heal.ts";
+import { valuesFileRecall } from "#input/values-file.ts";
+import { UserError } from "#support/errors.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { dryRunOf, requireSomeoneToAsk } from "../consent.ts";
-import { healOnce, planFromFiles } from "../heal-once.ts";
 import { CONSENT, EXAMINE, OBSERVE, OUTPUT, VALUE, VALUES, VERDICT } from "../options.ts";
-import { caseOf } from "../scope.ts";
-import { valuesFileRecall } from "../values-file.ts";
+import { caseOf } from "../scan-options.ts";
 
 const OPTIONS = {
   ...CONSENT,
@@ -42,7 +42,7 @@ export const heal: Command = defineCommand({
     if (!args.watch) requireSomeoneToAsk(args, host);
     const recall = await valuesFileRecall(args["values-from"]);
     if (args.filename) return planFromFiles(args, host, recall);
-    const mode = args.watch ? (await import("../heal-watch.ts")).healContinuously : healOnce;
+    const mode = args.watch ? (await import("#engine/watch/watch.ts")).healContinuously : healOnce;
     return withCluster(args, host, (client) => mode(client, args, host, recall));
   },
 });

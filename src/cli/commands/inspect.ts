@@ -1,13 +1,13 @@
-import { findingsOf } from "../../doctor/diagnosis.ts";
-import type { Finding } from "../../doctor/finding.ts";
-import type { TreeNode } from "../../doctor/system.ts";
-import { describeRef } from "../../kube/objects.ts";
-import { printTree } from "../../report/tree.ts";
-import { UserError } from "../../support/errors.ts";
+import type { TreeNode } from "#analysis/analyzer.ts";
+import { findingsOf } from "#analysis/diagnosis.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { survey } from "#engine/scan.ts";
+import { describeRef } from "#kube/objects.ts";
+import { printTree } from "#report/tree.ts";
+import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
-import { survey } from "../survey.ts";
 
 export const inspect: Command = defineCommand({
   name: "inspect",

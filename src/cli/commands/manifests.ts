@@ -1,11 +1,11 @@
-import { manifestsFor } from "../../deploy/manifests.ts";
-import { policyRules } from "../../deploy/rbac.ts";
-import { formatYaml } from "../../encoding/yaml.ts";
-import { formatJson } from "../../report/document.ts";
-import { INSTALLABLE, SYSTEMS } from "../../systems/index.ts";
+import { manifestsFor } from "#deploy/manifests.ts";
+import { policyRules } from "#deploy/rbac.ts";
+import { formatYaml } from "#encoding/yaml.ts";
+import { formatJson } from "#report/document.ts";
+import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { VALUE, VALUES } from "../options.ts";
-import { allowedActions, listed, namespaceOf } from "../scope.ts";
+import { allowedActions, listed, namespaceOf } from "../scan-options.ts";
 import { unknown } from "../suggest.ts";
 
 const DEFAULT_NAMESPACE = "fleetdoctor";

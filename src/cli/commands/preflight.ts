@@ -1,28 +1,28 @@
-import type { Host } from "../../host.ts";
-import { readInput } from "../../input/input.ts";
-import { groupOf } from "../../kube/objects.ts";
-import { gapFields } from "../../report/document.ts";
-import { printGaps } from "../../report/findings.ts";
-import { Collector } from "../../snapshot/collector.ts";
-import { DumpReader } from "../../snapshot/dump-reader.ts";
-import { ClusterReader } from "../../snapshot/reader.ts";
-import { Snapshot } from "../../snapshot/snapshot.ts";
-import type { Gap } from "../../snapshot/source.ts";
-import { UserError } from "../../support/errors.ts";
-import { BUNDLE, type Bundle, LABEL } from "../../systems/fleet/objects.ts";
+import { withCluster } from "#engine/cluster.ts";
+import { refusingOddShapes } from "#engine/scan.ts";
+import type { Host } from "#host.ts";
+import { readInput } from "#input/input.ts";
+import { groupOf } from "#kube/objects.ts";
+import { gapFields } from "#report/document.ts";
+import { printGaps } from "#report/findings.ts";
+import { Collector } from "#store/collector.ts";
+import { DumpReader } from "#store/dump-reader.ts";
+import { ClusterReader } from "#store/reader.ts";
+import type { Gap } from "#store/source.ts";
+import { Snapshot } from "#store/store.ts";
+import { UserError } from "#support/errors.ts";
+import { BUNDLE, type Bundle, LABEL } from "#systems/fleet/objects.ts";
 import {
   collectForPreflight,
   type Forecast,
   forecast,
   WHOLE_BUNDLES,
-} from "../../systems/fleet/preflight/forecast.ts";
-import { printForecast } from "../../systems/fleet/preflight/print.ts";
-import { withCluster } from "../cluster.ts";
+} from "#systems/fleet/preflight/forecast.ts";
+import { printForecast } from "#systems/fleet/preflight/print.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { NAMESPACE, OUTPUT, VALUE, VALUES, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
-import { namespaceOf } from "../scope.ts";
-import { refusingOddShapes } from "../survey.ts";
+import { namespaceOf } from "../scan-options.ts";
 
 /** Where `fleet apply` puts Bundles when it is given no namespace. */
 const DEFAULT_WORKSPACE = "fleet-local";

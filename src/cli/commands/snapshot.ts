@@ -1,9 +1,9 @@
-import { gapsOf } from "../../doctor/diagnosis.ts";
-import { formatSnapshot } from "../../input/snapshot-file.ts";
+import { gapsOf } from "#analysis/diagnosis.ts";
+import { survey } from "#engine/scan.ts";
+import { formatSnapshot } from "#input/snapshot-file.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { EXAMINE, OBSERVE } from "../options.ts";
 import { Output } from "../output.ts";
-import { survey } from "../survey.ts";
 
 export const snapshot: Command = defineCommand({
   name: "snapshot",

@@ -1,4 +1,4 @@
-import { VERSION } from "../../version.ts";
+import { VERSION } from "#version.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";

@@ -1,4 +1,4 @@
-import { UserError } from "../../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 
 /** Go's tools take an address without a scheme to be plain HTTP. */
 export function parseAddress(address: string): URL | null {

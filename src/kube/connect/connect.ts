@@ -1,14 +1,14 @@
 import type { RequestOptions } from "node:https";
-import type { Host } from "../../host.ts";
-import { parseDuration } from "../../support/duration.ts";
+import type { ConnectionFlags } from "#cli/connection-options.ts";
+import type { Host } from "#host.ts";
+import { parseDuration } from "#support/duration.ts";
 import type { Connection } from "../connection.ts";
 import { serverUrl } from "./address.ts";
+import { Transport } from "./agents.ts";
 import { ANONYMOUS, credentialSource } from "./credentials.ts";
-import type { ConnectionFlags } from "./flags.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
 import { Login } from "./login.ts";
 import { chooseTarget, podTarget } from "./target.ts";
-import { Transport } from "./transport.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 

@@ -1,6 +1,6 @@
-import type { Host } from "../../host.ts";
-import { MINUTE, SECOND } from "../../support/duration.ts";
-import { UserError } from "../../support/errors.ts";
+import type { Host } from "#host.ts";
+import { MINUTE, SECOND } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
 import { execPlugin } from "./exec-plugin.ts";
 import { quoted, readPem, readSetting } from "./files.ts";
 import type { User } from "./schema.ts";

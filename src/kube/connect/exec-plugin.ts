@@ -1,7 +1,7 @@
 // Runs a credential plugin by the protocol of client-go's plugin/pkg/client/auth/exec.
 import * as v from "valibot";
-import type { Host } from "../../host.ts";
-import { UserError } from "../../support/errors.ts";
+import type { Host } from "#host.ts";
+import { UserError } from "#support/errors.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 import { quoted, readPem } from "./files.ts";
 import type { Cluster, ExecConfig } from "./schema.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf, UserError } from "../../support/errors.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 
 /** Text from a kubeconfig or a flag, quoted so that no control character reaches a terminal. */
 export function quoted(text: string): string {

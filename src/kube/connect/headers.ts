@@ -1,4 +1,4 @@
-import { UserError } from "../../support/errors.ts";
+import { UserError } from "#support/errors.ts";
 import type { User } from "./schema.ts";
 
 export type Headers = Record<string, string | string[]>;

@@ -4,10 +4,10 @@ import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { loadAll, YAML11_SCHEMA, YAMLException } from "js-yaml";
 import { getDotPath, safeParse } from "valibot";
-import type { Host } from "../../host.ts";
-import { UserError } from "../../support/errors.ts";
+import type { ConnectionFlags } from "#cli/connection-options.ts";
+import type { Host } from "#host.ts";
+import { UserError } from "#support/errors.ts";
 import { quoted, readSetting } from "./files.ts";
-import type { ConnectionFlags } from "./flags.ts";
 import { type Cluster, type Context, KUBECONFIG_SCHEMA, type KubeconfigFile, type User } from "./schema.ts";
 
 export type Kubeconfig = {

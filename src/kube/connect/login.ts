@@ -1,8 +1,8 @@
 import type { RequestOptions } from "node:https";
-import type { Clock } from "../../support/clock.ts";
-import { SECOND } from "../../support/duration.ts";
+import type { Clock } from "#support/clock.ts";
+import { SECOND } from "#support/duration.ts";
+import type { Transport } from "./agents.ts";
 import type { CredentialSource } from "./credentials.ts";
-import type { Transport } from "./transport.ts";
 
 /** Long enough that a cancelled login fails a run's other requests, instead of prompting for each. */
 const FAILURE_LASTS_MS: number = 5 * SECOND;

@@ -1,8 +1,8 @@
 // Chooses a proxy as Go does (golang.org/x/net/http/httpproxy). The npm packages for this follow curl
 // instead: they obey ALL_PROXY, proxy loopback, or know no CIDR ranges.
 import { BlockList, isIP } from "node:net";
-import type { Env } from "../../host.ts";
-import { UserError } from "../../support/errors.ts";
+import type { Env } from "#host.ts";
+import { UserError } from "#support/errors.ts";
 import { hostOf, parseAddress } from "./address.ts";
 
 const NEVER_PROXIED: string[] = ["127.0.0.0/8", "::1"];

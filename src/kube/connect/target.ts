@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
-import type { Env } from "../../host.ts";
-import { UserError } from "../../support/errors.ts";
+import type { ConnectionFlags } from "#cli/connection-options.ts";
+import type { Env } from "#host.ts";
+import { UserError } from "#support/errors.ts";
 import { quoted } from "./files.ts";
-import type { ConnectionFlags } from "./flags.ts";
 import type { Kubeconfig } from "./kubeconfig.ts";
 import type { Cluster, User } from "./schema.ts";
 

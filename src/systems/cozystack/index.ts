@@ -1,15 +1,13 @@
-import type { Scope, System } from "../../doctor/system.ts";
-import type { ObjectRef } from "../../kube/objects.ts";
-import { matchesSelector } from "../../kube/selector.ts";
-import type { Collector } from "../../snapshot/collector.ts";
-import type { Gap, Source } from "../../snapshot/source.ts";
-import { ACTIONS } from "./actions.ts";
-import { CATALOGUE } from "./catalogue.ts";
-import { check, KEY } from "./checks.ts";
-import { VARIANTS } from "./config-hash.ts";
-import { definitionSourceOf, derive, type Facts } from "./facts.ts";
-import { apiOf, hashes, inspect } from "./inspect.ts";
-import { plan } from "./plan.ts";
+import type { Scope, System } from "#analysis/analyzer.ts";
+import type { ObjectRef } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Gap, Source } from "#store/source.ts";
+import { CATALOGUE } from "./checks/catalogue.ts";
+import { check, KEY } from "./checks/index.ts";
+import { VARIANTS } from "./facts/config-hash.ts";
+import { definitionSourceOf, derive, type Facts } from "./facts/derive.ts";
+import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
 import {
   API,
   API_PODS,
@@ -19,8 +17,10 @@ import {
   DEFINITIONS,
   HELM_RELEASES,
   NAMESPACE,
-} from "./sources.ts";
-import { QUIET_MS, VARIANT_FLAG } from "./verdict.ts";
+} from "./read/sources.ts";
+import { ACTIONS } from "./repairs/actions.ts";
+import { plan } from "./repairs/plan.ts";
+import { apiOf, hashes, inspect } from "./view/inspect.ts";
 
 const WORKLOADS: Source[] = Object.values(API_WORKLOADS);
 /** They refine a finding or a repair, and a change to them calls for neither. */

@@ -1,21 +1,21 @@
-import { ESTATE } from "../../doctor/finding.ts";
-import type { SecretData, System } from "../../doctor/system.ts";
-import { idOf, type KubeObject, type Name } from "../../kube/objects.ts";
-import type { Collector } from "../../snapshot/collector.ts";
-import type { Snapshot } from "../../snapshot/snapshot.ts";
-import type { Source } from "../../snapshot/source.ts";
-import { CATALOGUE } from "./catalogue.ts";
+import type { SecretData, System } from "#analysis/analyzer.ts";
+import { ESTATE } from "#analysis/finding.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, secretsLeftOut } from "./checks/index.ts";
-import { collect, collectDetails } from "./collect.ts";
-import { derive } from "./derive.ts";
-import type { FleetFacts } from "./facts.ts";
-import { hashRows } from "./hash-rows.ts";
-import { inspect } from "./inspect.ts";
+import { derive } from "./facts/derive.ts";
+import { select, TARGETS } from "./facts/select.ts";
+import type { FleetFacts } from "./facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, bundleNameOf, GIT_REPO, HELM_OP } from "./objects.ts";
+import { collect, collectDetails } from "./read/collect.ts";
+import { BUNDLES, DEPLOYMENTS, HELM_OPS, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
-import { select, TARGETS } from "./select.ts";
-import { BUNDLES, DEPLOYMENTS, HELM_OPS, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "./sources.ts";
+import { hashRows } from "./view/hashes.ts";
+import { inspect } from "./view/inspect.ts";
 
 export const fleet: System<FleetFacts> = {
   name: "fleet",

@@ -1,7 +1,7 @@
 // Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
-import type { JsonMap } from "../../encoding/json.ts";
-import type { Condition, KubeObject, Name, Resource } from "../../kube/objects.ts";
-import type { LabelSelector } from "../../kube/selector.ts";
+import type { JsonMap } from "#encoding/json.ts";
+import type { Condition, KubeObject, Name, Resource } from "#kube/objects.ts";
+import type { LabelSelector } from "#kube/selector.ts";
 
 function fleetResource(kind: string): Resource {
   return { apiVersion: "fleet.cattle.io/v1alpha1", kind, plural: `${kind.toLowerCase()}s` };

@@ -1,16 +1,14 @@
-import type { Finding } from "../../doctor/finding.ts";
-import type { Evidence, Scope, System } from "../../doctor/system.ts";
-import { idOf, type ObjectRef } from "../../kube/objects.ts";
-import type { Gap } from "../../snapshot/source.ts";
-import { stringDataFinding } from "../stringdata/finding.ts";
-import { ACTIONS } from "./actions.ts";
-import { CATALOGUE } from "./catalogue.ts";
-import { collect, isInScope, keysOf, prepare } from "./collect.ts";
-import { type ChartFacts, derive, type Facts, merge } from "./facts.ts";
-import { hashes, inspect } from "./inspect.ts";
-import { checkFailure, checkKeyOrder, checkThrash } from "./job-checks.ts";
-import { HELM_CHART } from "./names.ts";
-import { plan } from "./plan.ts";
+import type { Evidence, Scope, System } from "#analysis/analyzer.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { idOf, type ObjectRef } from "#kube/objects.ts";
+import type { Gap } from "#store/source.ts";
+import { stringDataFinding } from "#systems/stringdata/finding.ts";
+import { CATALOGUE } from "./checks/catalogue.ts";
+import { checkFailure, checkKeyOrder, checkThrash } from "./checks/job.ts";
+import { checkDrift, checkHash, checkStaleKeys } from "./checks/values.ts";
+import { type ChartFacts, derive, type Facts, merge } from "./facts/derive.ts";
+import { HELM_CHART } from "./objects.ts";
+import { collect, isInScope, keysOf, prepare } from "./read/collect.ts";
 import {
   APPLIED_SECRETS,
   CHARTS,
@@ -21,8 +19,10 @@ import {
   LEASES,
   RELEASE_RECORDS,
   SECRETS,
-} from "./sources.ts";
-import { checkDrift, checkHash, checkStaleKeys } from "./values-checks.ts";
+} from "./read/sources.ts";
+import { ACTIONS } from "./repairs/actions.ts";
+import { plan } from "./repairs/plan.ts";
+import { hashes, inspect } from "./view/inspect.ts";
 
 /** k3s-io/helm-controller, as k3s and RKE2 embed it. Its key is a HelmChart. */
 export const helmController: System<Facts> = {

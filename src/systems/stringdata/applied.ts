@@ -1,8 +1,8 @@
 // rancher/wrangler keeps the object that it last applied in an annotation (pkg/apply/desiredset_compare.go).
 // It holds the start of every value, so what is decoded here must never reach a report.
 import { gunzipSync } from "node:zlib";
-import { fromBase64 } from "../../encoding/digest.ts";
-import { isMap, type JsonMap } from "../../encoding/json.ts";
+import { fromBase64 } from "#encoding/digest.ts";
+import { isMap, type JsonMap } from "#encoding/json.ts";
 
 export const APPLIED_ANNOTATION = "objectset.rio.cattle.io/applied";
 

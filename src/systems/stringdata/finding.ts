@@ -1,5 +1,5 @@
-import { type CatalogueEntry, ESTATE, type Finding, type Step, targetWords } from "../../doctor/finding.ts";
-import { type Name, refOf } from "../../kube/objects.ts";
+import { type CatalogueEntry, ESTATE, type Finding, type Step, targetWords } from "#analysis/finding.ts";
+import { type Name, refOf } from "#kube/objects.ts";
 import type { StringDataTrace } from "./trace.ts";
 
 export const STRINGDATA_WRITER: CatalogueEntry = {

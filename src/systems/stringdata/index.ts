@@ -1,10 +1,10 @@
-import type { Finding } from "../../doctor/finding.ts";
-import type { Evidence, Scope, Settings, System } from "../../doctor/system.ts";
-import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "../../kube/objects.ts";
-import { matchesSelector } from "../../kube/selector.ts";
-import type { Collector } from "../../snapshot/collector.ts";
-import type { Snapshot } from "../../snapshot/snapshot.ts";
-import type { Source } from "../../snapshot/source.ts";
+import type { Evidence, Scope, Settings, System } from "#analysis/analyzer.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
 import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
 import { type StringDataTrace, traceStringData } from "./trace.ts";
 

@@ -1,6 +1,6 @@
 // The API server folds `stringData` into `data` and never returns it, so only its writer's records show it.
-import { isMap } from "../../encoding/json.ts";
-import type { ManagedFields, Secret } from "../../kube/objects.ts";
+import { isMap } from "#encoding/json.ts";
+import type { ManagedFields, Secret } from "#kube/objects.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "./applied.ts";
 import { ownedKeys, ownersOf } from "./ownership.ts";
 

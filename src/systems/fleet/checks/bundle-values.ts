@@ -1,10 +1,10 @@
-import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
-import { addressOf } from "../../../snapshot/source.ts";
-import { count } from "../../../support/words.ts";
-import type { Family } from "../facts.ts";
+import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { addressOf } from "#store/source.ts";
+import { count } from "#support/words.ts";
+import { type BundleFault, basisOfBundle, bundleFaultOf, uninstallConsent } from "../facts/state.ts";
+import type { Family } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
-import { GIT_REPOS } from "../sources.ts";
-import { type BundleFault, basisOfBundle, bundleFaultOf, uninstallConsent } from "../state.ts";
+import { GIT_REPOS } from "../read/sources.ts";
 
 const MESSAGES: Record<BundleFault, string> = {
   "bundle-values-missing": "The Bundle's values Secret is gone.",

@@ -1,9 +1,9 @@
-import type { Finding } from "../../../doctor/finding.ts";
-import type { Gap } from "../../../snapshot/source.ts";
-import { count } from "../../../support/words.ts";
-import { stringDataFinding } from "../../stringdata/finding.ts";
-import type { Family, FleetFacts } from "../facts.ts";
-import { type FleetEvidence, hasUnreadSecret } from "../state.ts";
+import type { Finding } from "#analysis/finding.ts";
+import type { Gap } from "#store/source.ts";
+import { count } from "#support/words.ts";
+import { stringDataFinding } from "#systems/stringdata/finding.ts";
+import { type FleetEvidence, hasUnreadSecret } from "../facts/state.ts";
+import type { Family, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";

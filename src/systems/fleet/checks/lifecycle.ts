@@ -1,12 +1,9 @@
 // What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
-import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
-import { describeRef, idOf } from "../../../kube/objects.ts";
-import { latest } from "../../../snapshot/metadata.ts";
-import { addressOf } from "../../../snapshot/source.ts";
-import { someOf } from "../../../support/words.ts";
-import type { Family } from "../facts.ts";
-import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
-import { BUNDLES, DEPLOYMENTS, HELM_OPS } from "../sources.ts";
+import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { addressOf } from "#store/source.ts";
+import { someOf } from "#support/words.ts";
 import {
   basisOfBundle,
   controllerOf,
@@ -17,7 +14,10 @@ import {
   labelDrift,
   mayBeFrozen,
   uninstallConsent,
-} from "../state.ts";
+} from "../facts/state.ts";
+import type { Family } from "../facts/types.ts";
+import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
+import { BUNDLES, DEPLOYMENTS, HELM_OPS } from "../read/sources.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 

@@ -1,9 +1,9 @@
-import { ESTATE, type Finding, healStep, targetWords } from "../../../doctor/finding.ts";
-import { refOf, SECRET } from "../../../kube/objects.ts";
-import { addressOf } from "../../../snapshot/source.ts";
-import type { DeploymentFacts, Family, StraySecretFacts } from "../facts.ts";
-import { DEPLOYMENTS, OPTIONS_SECRETS } from "../sources.ts";
-import { basisOfDeployment, type FleetEvidence, faultOf, hasWaited } from "../state.ts";
+import { ESTATE, type Finding, healStep, targetWords } from "#analysis/finding.ts";
+import { refOf, SECRET } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { basisOfDeployment, type FleetEvidence, faultOf, hasWaited } from "../facts/state.ts";
+import type { DeploymentFacts, Family, StraySecretFacts } from "../facts/types.ts";
+import { DEPLOYMENTS, OPTIONS_SECRETS } from "../read/sources.ts";
 
 const CODE = "options-secret-orphaned";
 

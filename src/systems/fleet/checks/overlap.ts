@@ -1,10 +1,10 @@
-import { ESTATE, type Finding } from "../../../doctor/finding.ts";
-import { describeRef, groupOf, refOf } from "../../../kube/objects.ts";
-import { addressOf } from "../../../snapshot/source.ts";
-import { someOf } from "../../../support/words.ts";
-import type { DeploymentFacts, FleetFacts } from "../facts.ts";
+import { ESTATE, type Finding } from "#analysis/finding.ts";
+import { describeRef, groupOf, refOf } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { someOf } from "#support/words.ts";
+import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import type { DeployedResource } from "../objects.ts";
-import { DEPLOYMENTS } from "../sources.ts";
+import { DEPLOYMENTS } from "../read/sources.ts";
 
 type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
 type Dispute = { objects: Set<string>; rivals: Set<DeploymentFacts>; wasRefused: boolean };

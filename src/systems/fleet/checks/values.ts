@@ -1,11 +1,8 @@
 // Drift between a BundleDeployment, its options Secret and its deploymentID.
-import { type Finding, healStep, type Step, targetWords } from "../../../doctor/finding.ts";
-import { idOf } from "../../../kube/objects.ts";
-import { addressOf } from "../../../snapshot/source.ts";
-import { count } from "../../../support/words.ts";
-import type { DeploymentFacts, Family, ValuesSource } from "../facts.ts";
-import { LABEL } from "../objects.ts";
-import { DEPLOYMENTS } from "../sources.ts";
+import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { idOf } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { count } from "#support/words.ts";
 import {
   awaitsNudge,
   basisOfBundle,
@@ -18,7 +15,10 @@ import {
   freezes,
   hasWaited,
   uninstallConsent,
-} from "../state.ts";
+} from "../facts/state.ts";
+import type { DeploymentFacts, Family, ValuesSource } from "../facts/types.ts";
+import { LABEL } from "../objects.ts";
+import { DEPLOYMENTS } from "../read/sources.ts";
 
 export const SOURCE_NAMES: Record<ValuesSource, string> = {
   live: "the Secret itself",

@@ -1,10 +1,10 @@
 // Whether applying a Bundle changes the live one.
 import stableStringify from "json-stable-stringify";
-import { sha256 } from "../../../encoding/digest.ts";
-import { encodeStruct, fields, type Struct } from "../../../encoding/go-json.ts";
-import { isMap } from "../../../encoding/json.ts";
+import { sha256 } from "#encoding/digest.ts";
+import { encodeStruct, fields, type Struct } from "#encoding/go-json.ts";
+import { isMap } from "#encoding/json.ts";
+import { hashBundleValues, toHalf } from "../facts/values/values-hash.ts";
 import { BUNDLE_VALUES_KEY, type Bundle, contentNameOf, type Options } from "../objects.ts";
-import { hashBundleValues, toHalf } from "../values/values-hash.ts";
 
 const MANIFEST: Struct = { resources: { struct: fields("name", "content", "encoding") } };
 

@@ -1,14 +1,14 @@
 // What `fleet apply` would do: CreateBundles in internal/cmd/cli/apply.
-import { idOf, type KubeObject } from "../../../kube/objects.ts";
-import type { Collector } from "../../../snapshot/collector.ts";
-import { slimMetadata } from "../../../snapshot/metadata.ts";
-import type { Snapshot } from "../../../snapshot/snapshot.ts";
-import type { Source } from "../../../snapshot/source.ts";
+import { idOf, type KubeObject } from "#kube/objects.ts";
+import type { Collector } from "#store/collector.ts";
+import { slimMetadata } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import { releaseOf } from "../facts/release.ts";
+import { memberOf, targetingOf } from "../facts/targeting.ts";
 import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
-import { releaseOf } from "../release.ts";
-import { CLUSTERS, CONTROLLER, CONTROLLER_NAME, DEPLOYMENTS } from "../sources.ts";
-import { memberOf, targetingOf } from "../targeting.ts";
-import { Walk } from "../walk.ts";
+import { Walk } from "../read/scoped-loader.ts";
+import { CLUSTERS, CONTROLLER, CONTROLLER_NAME, DEPLOYMENTS } from "../read/sources.ts";
 import { isUnchanged } from "./compare.ts";
 import { type Overlap, overwritesOf, type Party, unnoticedOverlaps } from "./overlaps.ts";
 import { declaredIn, type Identity } from "./resources.ts";

@@ -1,5 +1,5 @@
 // Objects that an incoming Bundle shares with another, and whether Fleet will notice.
-import { idOf } from "../../../kube/objects.ts";
+import { idOf } from "#kube/objects.ts";
 import type { Bundle, BundleDeployment } from "../objects.ts";
 import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
 

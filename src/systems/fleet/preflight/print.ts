@@ -1,6 +1,6 @@
-import { idOf } from "../../../kube/objects.ts";
-import type { Colour, Printer } from "../../../report/printer.ts";
-import { count, someOf } from "../../../support/words.ts";
+import { idOf } from "#kube/objects.ts";
+import type { Colour, Printer } from "#report/printer.ts";
+import { count, someOf } from "#support/words.ts";
 import { describeResource } from "../checks/overlap.ts";
 import type { BundleForecast, Forecast, Release } from "./forecast.ts";
 import type { Overlap } from "./overlaps.ts";

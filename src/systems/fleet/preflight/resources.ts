@@ -1,9 +1,9 @@
 // The Kubernetes objects that a Bundle's files declare.
 import { gunzipSync } from "node:zlib";
-import { fromBase64 } from "../../../encoding/digest.ts";
-import { isMap } from "../../../encoding/json.ts";
-import { parseYaml } from "../../../encoding/yaml.ts";
-import { messageOf, UserError } from "../../../support/errors.ts";
+import { fromBase64 } from "#encoding/digest.ts";
+import { isMap } from "#encoding/json.ts";
+import { parseYaml } from "#encoding/yaml.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 import type { Bundle, BundleResource } from "../objects.ts";
 
 /** A Bundle must fit in etcd even when packed, so no real file unpacks to this much. */

@@ -1,8 +1,8 @@
-import { type Action, type Effect, type Repair, type Right, seenIf } from "../../../doctor/repair.ts";
-import { idOf, type Resource, SECRET } from "../../../kube/objects.ts";
-import type { DeploymentFacts, Family, FleetFacts } from "../facts.ts";
+import { idOf, type Resource, SECRET } from "#kube/objects.ts";
+import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
+import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
+import type { DeploymentFacts, Family, FleetFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
-import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../state.ts";
 
 type FleetAction = Action<FleetFacts>;
 type Located = { family: Family; deployment?: DeploymentFacts };

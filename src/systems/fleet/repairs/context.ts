@@ -1,6 +1,6 @@
-import type { BundleFacts, DeploymentFacts, Family } from "../facts.ts";
+import type { FleetEvidence } from "../facts/state.ts";
+import type { BundleFacts, DeploymentFacts, Family } from "../facts/types.ts";
 import { parseId } from "../objects.ts";
-import type { FleetEvidence } from "../state.ts";
 import type { Rollout } from "./rollout.ts";
 
 /** What each part of one Bundle's plan works from. */

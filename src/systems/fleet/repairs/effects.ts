@@ -1,10 +1,11 @@
 // Healing a frozen Bundle releases all that was waiting, and the plan must say what that is.
-import type { Plan } from "../../../doctor/repair.ts";
-import { idOf } from "../../../kube/objects.ts";
-import { count } from "../../../support/words.ts";
-import type { DeploymentFacts, Family, ObjectFacts } from "../facts.ts";
+
+import { idOf } from "#kube/objects.ts";
+import type { Plan } from "#repair/plan.ts";
+import { count } from "#support/words.ts";
+import { doomedDeployments } from "../facts/state.ts";
+import type { DeploymentFacts, Family, ObjectFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
-import { doomedDeployments } from "../state.ts";
 import { type BundleContext, clusterName } from "./context.ts";
 import type { RolloutTarget } from "./rollout.ts";
 

@@ -1,4 +1,6 @@
-import { ESTATE, type Finding } from "../../../doctor/finding.ts";
+import { ESTATE, type Finding } from "#analysis/finding.ts";
+import { unseal } from "#analysis/sensitive.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import {
   type Action,
   lacksPermission,
@@ -6,12 +8,8 @@ import {
   type PlanRequest,
   type Repair,
   type Write,
-} from "../../../doctor/repair.ts";
-import { unseal } from "../../../doctor/sealed.ts";
-import { describeRef, idOf, type ObjectRef } from "../../../kube/objects.ts";
+} from "#repair/plan.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
-import type { BundleFacts, DeploymentFacts, Family, GitRepoFacts, ValuesSource } from "../facts.ts";
-import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
 import {
   awaitsNudge,
   basisOfBundle,
@@ -20,7 +18,9 @@ import {
   freezes,
   gitRepoOf,
   isComplete,
-} from "../state.ts";
+} from "../facts/state.ts";
+import type { BundleFacts, DeploymentFacts, Family, GitRepoFacts, ValuesSource } from "../facts/types.ts";
+import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
 import { type BundleContext, clusterOf } from "./context.ts";
 import { effectsOf } from "./effects.ts";

@@ -1,11 +1,9 @@
 // Restoring values does not change what already runs. A redeploy does, and is a step of its own: it is planned
 // from a settled Bundle, because a write to a deployment during Fleet's pass can tear that pass's two writes.
-import { healStep, type Step, targetWords } from "../../../doctor/finding.ts";
-import { type Hold, lacksPermission, type PlanRequest, type Repair } from "../../../doctor/repair.ts";
-import { describeRef, idOf } from "../../../kube/objects.ts";
-import { type Address, addressOf } from "../../../snapshot/source.ts";
-import type { DeploymentFacts, Family } from "../facts.ts";
-import { DEPLOYMENTS } from "../sources.ts";
+import { healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
+import { type Address, addressOf } from "#store/source.ts";
 import {
   basisOfBundle,
   basisOfCluster,
@@ -17,7 +15,9 @@ import {
   isAgentOffline,
   mayRunWrongValues,
   uninstallConsent,
-} from "../state.ts";
+} from "../facts/state.ts";
+import type { DeploymentFacts, Family } from "../facts/types.ts";
+import { DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
 import { type BundleContext, clusterOf } from "./context.ts";
 import type { RolloutTarget } from "./rollout.ts";

@@ -1,7 +1,7 @@
 // `regenerate` leaves a deployment waiting for Fleet, so it runs only if Fleet will come.
-import type { Hold } from "../../../doctor/repair.ts";
-import { idOf } from "../../../kube/objects.ts";
-import type { DeploymentFacts } from "../facts.ts";
+
+import { idOf } from "#kube/objects.ts";
+import type { Hold } from "#repair/plan.ts";
 import {
   bundleFaultOf,
   controllerOf,
@@ -10,7 +10,8 @@ import {
   freezes,
   hasUnreadSecret,
   hasValuesError,
-} from "../state.ts";
+} from "../facts/state.ts";
+import type { DeploymentFacts } from "../facts/types.ts";
 import type { BundleContext } from "./context.ts";
 import type { RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";

@@ -1,10 +1,10 @@
 // Fleet's promotion rule: UpdatePartitions in internal/cmd/controller/target/partition.go. It is the same from
 // v0.10 to v0.16. Every plan asks it what Fleet's next pass would do, with and without our writes.
-import { idOf } from "../../../kube/objects.ts";
-import type { BundleFacts, ClusterFacts, DeploymentFacts, Family } from "../facts.ts";
+import { idOf } from "#kube/objects.ts";
+import type { Partition, RolloutLimits } from "../facts/partitions.ts";
+import { isUnavailable } from "../facts/state.ts";
+import type { BundleFacts, ClusterFacts, DeploymentFacts, Family } from "../facts/types.ts";
 import { splitId } from "../objects.ts";
-import type { Partition, RolloutLimits } from "../partitions.ts";
-import { isUnavailable } from "../state.ts";
 
 export type RolloutTarget = {
   cluster: string;

@@ -1,7 +1,7 @@
 // Fleet promotes an unavailable deployment whatever its limits say. So a repair that makes one unavailable must
 // keep to those limits itself, and must not let a waiting change overtake them.
-import type { Hold } from "../../../doctor/repair.ts";
-import type { BundleFacts } from "../facts.ts";
+import type { Hold } from "#repair/plan.ts";
+import type { BundleFacts } from "../facts/types.ts";
 import { isDown, type Rollout, type RolloutTarget } from "./rollout.ts";
 
 const LATER_WAVE: Hold = { blocked: "a later wave, to stay within maxUnavailable", deferred: true };

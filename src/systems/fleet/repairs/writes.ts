@@ -1,10 +1,14 @@
 // The writes behind each repair of Fleet's objects.
-import { nudge, type Patch, patch, type Write } from "../../../doctor/repair.ts";
-import { unseal } from "../../../doctor/sealed.ts";
-import type { SecretData } from "../../../doctor/system.ts";
-import type { JsonMap } from "../../../encoding/json.ts";
-import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "../../../kube/objects.ts";
-import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts.ts";
+
+import type { SecretData } from "#analysis/analyzer.ts";
+import { unseal } from "#analysis/sensitive.ts";
+import type { JsonMap } from "#encoding/json.ts";
+import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
+import { nudge, type Patch, patch, type Write } from "#repair/plan.ts";
+import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
+import { faultOf, mayRunWrongValues } from "../facts/state.ts";
+import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
+import { type Halves, halvesOf, hashHalves } from "../facts/values/values-hash.ts";
 import {
   BUNDLE,
   BUNDLE_DEPLOYMENT,
@@ -16,9 +20,6 @@ import {
   splitId,
   VALUES_SECRET_TYPE,
 } from "../objects.ts";
-import { redeployNudge, unverifiedDigest, unverifiedNote } from "../redeploy-state.ts";
-import { faultOf, mayRunWrongValues } from "../state.ts";
-import { type Halves, halvesOf, hashHalves } from "../values/values-hash.ts";
 
 /** Makes the Secret hold the proven values, and the hash fit them. This serves `rehash` and `restore`. */
 export function restoreOptions(facts: DeploymentFacts): Write[] {

@@ -1,11 +1,11 @@
 // A BundleDeployment whose Bundle or Cluster is gone.
-import { targetWords } from "../../../../doctor/finding.ts";
-import { type ObjectRef, refOf } from "../../../../kube/objects.ts";
-import { addressOf } from "../../../../snapshot/source.ts";
-import type { FleetFacts } from "../../facts.ts";
+import { targetWords } from "#analysis/finding.ts";
+import { type ObjectRef, refOf } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../facts/state.ts";
+import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
-import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../sources.ts";
-import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../state.ts";
+import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../read/sources.ts";
 import type { Root, Stall } from "./root.ts";
 import type { Placed } from "./waiting.ts";
 

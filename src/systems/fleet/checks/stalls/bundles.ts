@@ -1,8 +1,6 @@
 // Stalls in the controller: it does not get through its pass over a Bundle.
-import { healStep, targetWords } from "../../../../doctor/finding.ts";
-import { latest } from "../../../../snapshot/metadata.ts";
-import type { BundleFacts, Family } from "../../facts.ts";
-import { LABEL, SYSTEM_NAMESPACE } from "../../objects.ts";
+import { healStep, targetWords } from "#analysis/finding.ts";
+import { latest } from "#store/metadata.ts";
 import {
   awaitsNudge,
   basisOfBundle,
@@ -14,7 +12,9 @@ import {
   lastRepairOf,
   mayBeFrozen,
   uninstallConsent,
-} from "../../state.ts";
+} from "../../facts/state.ts";
+import type { BundleFacts, Family } from "../../facts/types.ts";
+import { LABEL, SYSTEM_NAMESPACE } from "../../objects.ts";
 import { listControllers, type Root, readConditions, type Stall } from "./root.ts";
 
 type Cause = Omit<Root, "object" | "basis">;

@@ -1,4 +1,4 @@
-import type { CauseEntry } from "../../../../doctor/finding.ts";
+import type { CauseEntry } from "#analysis/finding.ts";
 
 const NUDGE = "`nudge` annotates the Bundle. It is healed once Fleet gets through a pass.";
 

@@ -1,11 +1,11 @@
 // What is said of each cause that keeps an agent from installing.
-import { type Step, targetWords } from "../../../../doctor/finding.ts";
-import { type Address, addressOf } from "../../../../snapshot/source.ts";
-import type { ClusterFacts, DeploymentFacts } from "../../facts.ts";
-import type { AgentError } from "../../messages.ts";
+import { type Step, targetWords } from "#analysis/finding.ts";
+import { type Address, addressOf } from "#store/source.ts";
+import type { AgentError } from "../../facts/messages.ts";
+import { basisOfBundle, basisOfCluster, basisOfDeployment } from "../../facts/state.ts";
+import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
-import { CONTENTS, DEPLOYMENTS } from "../../sources.ts";
-import { basisOfBundle, basisOfCluster, basisOfDeployment } from "../../state.ts";
+import { CONTENTS, DEPLOYMENTS } from "../../read/sources.ts";
 import { nudged } from "./bundles.ts";
 import { type Root, readConditions } from "./root.ts";
 import { type Placed, waitingSince } from "./waiting.ts";

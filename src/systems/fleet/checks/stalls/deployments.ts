@@ -1,10 +1,10 @@
 // Stalls at the agent: a BundleDeployment that should be installed, and is not.
 
-import { idOf } from "../../../../kube/objects.ts";
-import { matchesSelector } from "../../../../kube/selector.ts";
-import type { ClusterFacts, DeploymentFacts } from "../../facts.ts";
+import { idOf } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../facts/state.ts";
+import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, LABEL } from "../../objects.ts";
-import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../state.ts";
 import {
   agentRoot,
   contentRoot,

@@ -1,11 +1,11 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo does not reach them.
-import { idOf } from "../../../../kube/objects.ts";
-import { latest } from "../../../../snapshot/metadata.ts";
-import { addressOf } from "../../../../snapshot/source.ts";
-import type { BundleFacts, GitRepoFacts } from "../../facts.ts";
+import { idOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { addressOf } from "#store/source.ts";
+import { type FleetEvidence, hasWaited } from "../../facts/state.ts";
+import type { BundleFacts, GitRepoFacts } from "../../facts/types.ts";
 import { LABEL } from "../../objects.ts";
-import { BUNDLES, GIT_REPOS } from "../../sources.ts";
-import { type FleetEvidence, hasWaited } from "../../state.ts";
+import { BUNDLES, GIT_REPOS } from "../../read/sources.ts";
 import { listControllers, type Root, readConditions, type Stall } from "./root.ts";
 
 type Lag = Pick<Root, "cause" | "message" | "since" | "next"> & { behind: BundleFacts[] };

@@ -1,8 +1,8 @@
-import { refOf } from "../../../../kube/objects.ts";
-import { latest } from "../../../../snapshot/metadata.ts";
-import type { DeploymentFacts, Family } from "../../facts.ts";
+import { refOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../facts/state.ts";
+import type { DeploymentFacts, Family } from "../../facts/types.ts";
 import { CLUSTER, parseId, splitId } from "../../objects.ts";
-import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../state.ts";
 import type { RootFinder } from "./deployments.ts";
 import type { Stall } from "./root.ts";
 import { waitingSince } from "./waiting.ts";

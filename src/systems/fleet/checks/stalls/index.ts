@@ -1,8 +1,8 @@
 // `rollout-stalled`: each root once, with all that waits on it.
-import { ESTATE, type Finding } from "../../../../doctor/finding.ts";
-import { describeRef, idOf, type ObjectRef } from "../../../../kube/objects.ts";
-import { count, someOf } from "../../../../support/words.ts";
-import { type FleetEvidence, hasWaited } from "../../state.ts";
+import { ESTATE, type Finding } from "#analysis/finding.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
+import { count, someOf } from "#support/words.ts";
+import { type FleetEvidence, hasWaited } from "../../facts/state.ts";
 import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
 import { RootFinder } from "./deployments.ts";

@@ -1,6 +1,6 @@
-import { type Step, targetWords } from "../../../../doctor/finding.ts";
-import type { ObjectRef } from "../../../../kube/objects.ts";
-import type { Address } from "../../../../snapshot/source.ts";
+import { type Step, targetWords } from "#analysis/finding.ts";
+import type { ObjectRef } from "#kube/objects.ts";
+import type { Address } from "#store/source.ts";
 import { SYSTEM_NAMESPACE } from "../../objects.ts";
 import type { StallCause } from "./causes.ts";
 

@@ -1,5 +1,5 @@
-import { latest } from "../../../../snapshot/metadata.ts";
-import type { DeploymentFacts, Family } from "../../facts.ts";
+import { latest } from "#store/metadata.ts";
+import type { DeploymentFacts, Family } from "../../facts/types.ts";
 
 export type Placed = { deployment: DeploymentFacts; family: Family };
 

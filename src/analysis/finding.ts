@@ -1,0 +1,90 @@
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import type { Address } from "#store/source.ts";
+
+export const SEVERITIES = ["error", "warning", "info"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+/** The key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
+export const ESTATE = "*";
+
+/** What to do next. `kubectl` holds the words of a command, which the report quotes for the shell. */
+export type Step = { note?: string; kubectl?: string[] };
+
+/** No text here may hold a value, or quote a controller's message that could. */
+export type Finding = {
+  code: string;
+  severity: Severity;
+  object: ObjectRef;
+  /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
+  message: string;
+  /** What it holds up. */
+  impact?: string;
+  evidence: Record<string, unknown>;
+  /** `allow` lists what `--allow` must name before the repair runs. */
+  repair: { action: string; allow: string[] } | null;
+  next: Step[];
+  /** What a folded entry is headed with, such as the Bundle; by default the object. */
+  about?: ObjectRef;
+  /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
+  holdsUp?: ObjectRef[];
+
+  /** The unit that is examined and repaired together, or `ESTATE`. */
+  key: string;
+  /** The objects that the finding and its repair rest on. They are read afresh before it counts. */
+  basis: Address[];
+  /** Equal in two reads only if both saw the same fault, and not two passing states of a rollout. */
+  signature: string;
+  /** How long the fault must last, where the controller takes longer than the usual wait to act. */
+  confirmMs?: number;
+};
+
+export function findingId({ code, object }: Pick<Finding, "code" | "object">): string {
+  return `${code} ${describeRef(object)}`;
+}
+
+export function bySeverity(a: Finding, b: Finding): number {
+  const [first, second] = [findingId(a), findingId(b)];
+  return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || (first < second ? -1 : 1);
+}
+
+/** A target as our own commands and kubectl take it: `["bundle/web", "-n", "fleet-default"]`. */
+export function targetWords(
+  { kind, namespace, name }: ObjectRef,
+  type: string = kind.toLowerCase(),
+): string[] {
+  return [`${type}/${name}`, ...(namespace ? ["-n", namespace] : [])];
+}
+
+export function healStep(target: string[], allow: string[] = [], note?: string): Step {
+  return {
+    note,
+    kubectl: ["fleetdoctor", "heal", ...target, ...(allow.length > 0 ? ["--allow", allow.join(",")] : [])],
+  };
+}
+
+/** One entry of the catalogue, which feeds `explain`, `--ignore`, completion and the findings page. */
+export type CatalogueEntry = {
+  code: string;
+  /** In words, since some depend on the case. */
+  severity: string;
+  object: string;
+  summary: string;
+  /** How it comes about and what it does. */
+  details: string;
+  repair: string;
+  /** By `evidence.cause`. */
+  causes?: Record<string, CauseEntry>;
+};
+
+export type CauseEntry = Pick<CatalogueEntry, "object" | "summary" | "repair">;
+
+export type HashRow = {
+  object: ObjectRef;
+  field: string;
+  recorded: string | null;
+  computed: string | null;
+  verdict: "match" | "mismatch" | "unknown";
+  /** Where more than one value could be right. */
+  candidates?: string[];
+  note?: string;
+};

@@ -1,0 +1,119 @@
+// Turns the command line into the case to examine: targets, selectors, settings and what to ignore.
+
+import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
+import type { Case } from "#analysis/diagnosis.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { groupOf } from "#kube/objects.ts";
+import { parseSelector } from "#kube/selector.ts";
+import { parseDuration } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
+import { CATALOGUE, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
+import type { Arguments } from "./command.ts";
+import type { EXAMINE, OBSERVE, VERDICT } from "./options.ts";
+import { unknown } from "./suggest.ts";
+
+export type ExamineArguments = Arguments<typeof EXAMINE & typeof VERDICT & typeof OBSERVE> & {
+  allow?: string[];
+  watch?: boolean;
+};
+
+/** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
+const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
+
+export function caseOf(args: ExamineArguments): Case {
+  const rules = listed(args.ignore).map(parseIgnoreRule);
+  return {
+    scope: scopeOf(args),
+    settings: {
+      stuckAfterMs: parseDuration(args["stuck-after"] ?? "5m", "--stuck-after"),
+      allow: allowedActions(args.allow),
+      isWatching: args.watch === true,
+      flags: args,
+    },
+    isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
+  };
+}
+
+/** The values of a flag that may be repeated, or given as a list with commas. */
+export function listed(values: string[] = []): string[] {
+  return values.flatMap((list) => list.split(",")).map((value) => value.trim());
+}
+
+export function allowedActions(values: string[] | undefined): Set<string> {
+  const actions = listed(values);
+  const stranger = actions.find((action) => !Object.hasOwn(OPT_INS, action));
+  if (stranger !== undefined) throw unknown("action", stranger, Object.keys(OPT_INS));
+  return new Set(actions);
+}
+
+function scopeOf(args: ExamineArguments): Scope {
+  return {
+    namespace: namespaceOf(args),
+    selector: args.selector ? parseSelector(args.selector) : undefined,
+    targets: parseTargets(args.words),
+  };
+}
+
+export function namespaceOf(args: { namespace?: string; "all-namespaces"?: boolean }): string | undefined {
+  return args["all-namespaces"] || !args.namespace ? undefined : validName(args.namespace);
+}
+
+/** `TYPE/NAME...` or `TYPE NAME...`, as kubectl takes them. */
+function parseTargets(words: string[]): Target[] {
+  const [first, ...rest] = words;
+  if (first === undefined) return [];
+  const type = first.includes("/") ? undefined : parseType(first);
+  if (!type?.resource || rest.some((word) => word.includes("/"))) return words.map(parseTarget);
+  return rest.length > 0 ? rest.map((name) => ({ type, name: validName(name) })) : [parseTarget(first)];
+}
+
+function parseTarget(word: string): Target {
+  const [typeName = "", ...name] = word.split("/");
+  const type = parseType(typeName);
+  if (!type.resource && name.length > 0) throw new UserError(`the target ${type.name} takes no name`);
+  if (!type.resource) return { type };
+  if (name.length === 0)
+    throw new UserError(`which ${type.name}? Write ${type.name}/NAME, or no target for everything`);
+  return { type, name: validName(name.join("/")) };
+}
+
+export function findType(word: string): TargetType | undefined {
+  const [name = "", ...suffix] = word.toLowerCase().split(".");
+  return TARGET_TYPES.find(({ name: singular, aliases = [], resource }) => {
+    const group = groupOf(resource?.apiVersion ?? "");
+    const version = resource?.apiVersion.slice(group.length + 1);
+    const isGroup = [group, `${version}.${group}`].some((full) =>
+      `${full}.`.startsWith(`${suffix.join(".")}.`),
+    );
+    return [singular, resource?.plural, ...aliases].includes(name) && (suffix.length === 0 || isGroup);
+  });
+}
+
+function parseType(word: string): TargetType {
+  const type = findType(word);
+  if (!type)
+    throw unknown(
+      "target type",
+      word,
+      TARGET_TYPES.map(({ name }) => name),
+    );
+  return type;
+}
+
+function validName(name: string): string {
+  if (!OBJECT_NAME.test(name)) throw new UserError(`"${name}" is not a valid Kubernetes name`);
+  return name;
+}
+
+function parseIgnoreRule(rule: string): (finding: Finding) => boolean {
+  const [code = "", target] = rule.split("=");
+  const codes = CATALOGUE.map((entry) => entry.code);
+  if (!codes.includes(code)) throw unknown("finding code", code, codes, "explain");
+  if (target === undefined) return (finding: Finding): boolean => finding.code === code;
+  const [type = "", name] = target.split("/");
+  if (!name) throw new UserError(`--ignore ${rule}: write CODE or CODE=TYPE/NAME`);
+  // Findings also name kinds that are no target, such as a Secret.
+  const kind = findType(type)?.resource?.kind.toLowerCase() ?? type.toLowerCase().replace(/s$/, "");
+  return ({ code: found, object, about = object }: Finding): boolean =>
+    found === code && [object, about].some((ref) => ref.kind.toLowerCase() === kind && ref.name === name);
+}

@@ -1,0 +1,38 @@
+import type { KubeClient } from "#kube/client.ts";
+import { EVENT } from "#kube/objects.ts";
+import { collectionPath, withParameters } from "#kube/paths.ts";
+import type { RepairResult } from "#repair/outcome.ts";
+import { FIELD_MANAGER } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+
+/** Leaves a Kubernetes Event on the object of a repair, where `kubectl describe` shows it. */
+export async function recordEvent(
+  client: KubeClient,
+  known: { snapshot: Snapshot; sources: Source[] },
+  report: RepairResult,
+): Promise<void> {
+  const { repair, outcome, reason } = report;
+  const { object } = repair;
+  const sources = known.sources.filter(({ resource }) => resource.kind === object.kind);
+  const uid = sources.map((source) => known.snapshot.get(source, object)?.metadata.uid).find(Boolean);
+  const time = new Date(client.transport.serverTime()).toISOString();
+  const isTrouble = outcome === "failed" || outcome === "skipped";
+  const body = {
+    metadata: { generateName: `${object.name.slice(0, 50).replace(/[.-]+$/, "")}-` },
+    involvedObject: { apiVersion: sources[0]?.resource.apiVersion, ...object, uid },
+    type: isTrouble ? "Warning" : "Normal",
+    reason:
+      { failed: "RepairFailed", skipped: "RepairPaused", pending: "RepairPending" }[outcome as string] ??
+      "Repaired",
+    message: `${repair.code ?? "requested"}: ${repair.action.name} ${outcome}. ${isTrouble ? reason : repair.summary}`,
+    source: { component: FIELD_MANAGER },
+    firstTimestamp: time,
+    lastTimestamp: time,
+    count: 1,
+  };
+  const path = withParameters(collectionPath(EVENT, object.namespace ?? "default"), {
+    fieldManager: FIELD_MANAGER,
+  });
+  await client.write({ method: "POST", path, body });
+}

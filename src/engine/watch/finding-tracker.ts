@@ -1,0 +1,89 @@
+import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { type Finding, findingId } from "#analysis/finding.ts";
+import { effectsIn, type RepairResult } from "#repair/outcome.ts";
+import { repairId } from "#repair/plan.ts";
+import type { Log } from "#report/log.ts";
+import type { Metrics } from "./metrics.ts";
+
+type Open = Map<string, Pick<Finding, "code" | "severity" | "object">>;
+
+/** Knows what is open under each key, so that each finding and each refusal is logged once, not at every pass. */
+export class Ledger {
+  private readonly open: Map<string, Open> = new Map();
+  private readonly reported: Map<string, Set<string>> = new Map();
+  private readonly pending: Map<string, RepairResult[]> = new Map();
+
+  constructor(
+    private readonly log: Log,
+    private readonly metrics: Metrics,
+  ) {}
+
+  /** Records a key's present findings, and returns those that have gone. */
+  update(key: string, confirmed: Finding[], unconfirmed: Finding[]): Pick<Finding, "object">[] {
+    const open: Open = this.open.get(key) ?? new Map();
+    for (const finding of confirmed.filter((one) => !open.has(findingId(one)))) {
+      const { code, severity, object, message } = finding;
+      open.set(findingId(finding), { code, severity, object });
+      this.metrics.findings.inc({ code, severity });
+      this.log.write(severity, "found", { object, code, why: message });
+    }
+    const present = new Set([...confirmed, ...unconfirmed].map(findingId));
+    const gone = [...open].filter(([id]) => !present.has(id));
+    for (const [id, { code, severity, object }] of gone) {
+      open.delete(id);
+      this.metrics.findings.dec({ code, severity });
+      this.log.write("info", "resolved", { object, code });
+    }
+    if (open.size > 0) this.open.set(key, open);
+    else this.open.delete(key);
+    return gone.map(([, finding]) => finding);
+  }
+
+  /** Logs and returns the results that are news: those that were sent, and those that differ from the last pass's. */
+  report(key: string, results: RepairResult[]): RepairResult[] {
+    const idOf = ({ repair, outcome, reason }: RepairResult): string =>
+      `${repairId(repair)} ${outcome} ${reason}`;
+    const news = results.filter((result) => result.wasSent || !this.reported.get(key)?.has(idOf(result)));
+    if (results.length > 0) this.reported.set(key, new Set(results.map(idOf)));
+    else this.reported.delete(key);
+    const sent = new Set(results.filter(({ wasSent }) => wasSent).map(({ repair }) => repairId(repair)));
+    this.setPending(key, [
+      ...(this.pending.get(key) ?? []).filter(({ repair }) => !sent.has(repairId(repair))),
+      ...results.filter(({ wasSent, outcome }) => wasSent && outcome === "pending"),
+    ]);
+    for (const result of news) this.logRepair(result);
+    return news;
+  }
+
+  /** Logs and returns the pending repairs of earlier passes that have since worked, or failed. */
+  settlePending(key: string, diagnosis: Diagnosis): RepairResult[] {
+    const pending = this.pending.get(key);
+    if (!pending) return [];
+    const effectOf = effectsIn(diagnosis);
+    const ended = pending.flatMap((result): RepairResult[] => {
+      const effect = effectOf(result.repair);
+      if (typeof effect === "object") return [{ ...result, outcome: "failed", reason: effect.failure }];
+      return effect === "seen" ? [{ ...result, outcome: "healed", reason: undefined }] : [];
+    });
+    this.setPending(
+      key,
+      pending.filter(({ repair }) => effectOf(repair) === "awaited"),
+    );
+    for (const result of ended) this.logRepair(result);
+    return ended;
+  }
+
+  private setPending(key: string, results: RepairResult[]): void {
+    if (results.length > 0) this.pending.set(key, results);
+    else this.pending.delete(key);
+  }
+
+  private logRepair({ repair, outcome, reason, plan }: RepairResult): void {
+    const { object, code, source } = repair;
+    const action = repair.action.name;
+    const level = ({ failed: "error", skipped: "warning" } as const)[outcome as string] ?? "info";
+    this.metrics.repairs.inc({ action, outcome });
+    const effects = plan.effects.join(" ") || undefined;
+    this.log.write(level, "repair", { object, code, action, source, outcome, reason, effects });
+  }
+}

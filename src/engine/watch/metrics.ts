@@ -1,0 +1,73 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { messageOf, UserError } from "#support/errors.ts";
+
+/** Labels are codes, actions and kinds, never object names, so their number is bounded. */
+export class Metrics {
+  readonly registry: Registry = new Registry();
+  readonly findings: Gauge<"code" | "severity">;
+  readonly repairs: Counter<"action" | "outcome">;
+  readonly backoffs: Counter;
+  readonly journalErrors: Counter;
+  readonly reconcileSeconds: Histogram<"system">;
+  readonly reconcileErrors: Counter<"system">;
+  readonly watchRestarts: Counter<"resource" | "reason">;
+
+  constructor(queueDepths: () => [system: string, depth: number][]) {
+    const registers = [this.registry];
+    const about = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => ({
+      name: `fleetdoctor_${name}`,
+      help,
+      labelNames,
+      registers,
+    });
+    this.findings = new Gauge(about("findings", "Confirmed findings that are open.", "code", "severity"));
+    this.repairs = new Counter(about("repairs_total", "Repairs, by how they ended.", "action", "outcome"));
+    this.backoffs = new Counter(
+      about("backoffs_total", "Times that repairs of an object were paused because it kept breaking."),
+    );
+    this.journalErrors = new Counter(
+      about("journal_errors_total", "Repairs not started because the journal could not be written."),
+    );
+    this.reconcileSeconds = new Histogram(
+      about("reconcile_duration_seconds", "Time to examine and repair one key.", "system"),
+    );
+    this.reconcileErrors = new Counter(
+      about("reconcile_errors_total", "Reconciles that failed, and will be retried.", "system"),
+    );
+    this.watchRestarts = new Counter(
+      about("watch_restarts_total", "Watches that ended, by why.", "resource", "reason"),
+    );
+    new Gauge({
+      ...about("queue_depth", "Keys that wait for a worker.", "system"),
+      collect(): void {
+        for (const [system, depth] of queueDepths()) this.set({ system }, depth);
+      },
+    });
+  }
+}
+
+export type Endpoint = { port: number; stop(): Promise<void> };
+
+export function serveMetrics(address: string, metrics: Metrics, isReady: () => boolean): Endpoint {
+  const [, hostname, port] = /^\[?([^[\]]*?)\]?:(\d{1,5})$/.exec(address) ?? [];
+  if (port === undefined || Number(port) > 65535)
+    throw new UserError(`--metrics-address: "${address}" is not HOST:PORT`);
+  const { registry } = metrics;
+  try {
+    const server = Bun.serve({
+      hostname: hostname || "0.0.0.0",
+      port: Number(port),
+      development: false,
+      routes: {
+        "/metrics": async () =>
+          new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } }),
+        "/healthz": () => new Response("ok\n"),
+        "/readyz": () => (isReady() ? new Response("ok\n") : new Response("not synced\n", { status: 503 })),
+      },
+      fetch: () => new Response("not found\n", { status: 404 }),
+    });
+    return { port: server.port ?? 0, stop: (): Promise<void> => server.stop(true) };
+  } catch (error) {
+    throw new UserError(`cannot listen on ${address}: ${messageOf(error)}`);
+  }
+}

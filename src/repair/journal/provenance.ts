@@ -1,0 +1,53 @@
+// Whether a journaled run was made on this cluster. The server's address does not tell.
+import type { KubeClient } from "#kube/client.ts";
+import { hasStatus } from "#kube/errors.ts";
+import type { ClusterIdentity } from "#kube/identity.ts";
+import { idOf, type KubeObject, type Name, type Resource } from "#kube/objects.ts";
+import type { Change } from "./change.ts";
+import type { Entry, Run } from "./format.ts";
+
+/** Enough for a run of which some objects have been replaced, and cheap for one of another cluster. */
+const MAX_OBJECTS_COMPARED = 32;
+
+type Witness = Name & { resource: Resource; uid: string };
+
+/** Undefined where the run or this user lacks the cluster's UID, so that only the objects' UIDs can tell. */
+export function isOfCluster(run: Run, cluster: ClusterIdentity): boolean | undefined {
+  if (run.clusterUid && cluster.clusterUid) return run.clusterUid === cluster.clusterUid;
+  return run.server === cluster.server ? undefined : false;
+}
+
+/** The objects whose UIDs an entry has recorded: those that it changed, and the owners of those that it made. */
+export function objectsIn({ changes }: Entry): Witness[] {
+  return changes.flatMap((change) => [
+    ...(change.uid ? [{ ...change, uid: change.uid }] : []),
+    ...ownersIn(change),
+  ]);
+}
+
+function ownersIn({ namespace, before, after }: Change): Witness[] {
+  const owners = [before, after].flatMap(
+    (state) => (state as Partial<KubeObject> | null)?.metadata?.ownerReferences ?? [],
+  );
+  return owners.map(({ apiVersion, kind, name, uid }) => ({
+    resource: { apiVersion, kind, plural: `${kind.toLowerCase()}s` },
+    namespace,
+    name,
+    uid,
+  }));
+}
+
+export async function ranOn(client: KubeClient, cluster: ClusterIdentity, run: Run): Promise<boolean> {
+  const known = isOfCluster(run, cluster);
+  if (known !== undefined) return known;
+  const objects = new Map(
+    run.entries.flatMap(objectsIn).map((object) => [`${object.uid} ${idOf(object)}`, object]),
+  );
+  for (const { resource, uid, ...name } of objects.values().take(MAX_OBJECTS_COMPARED)) {
+    const live = await client.get(resource, name, true).catch((error) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+    });
+    if (live?.metadata.uid === uid) return true;
+  }
+  return false;
+}

@@ -1,0 +1,72 @@
+import type { Recall, Recollection, SecretData } from "#analysis/analyzer.ts";
+import type { ClusterIdentity } from "#kube/identity.ts";
+import { idOf, type Name, SECRET } from "#kube/objects.ts";
+import { UserError } from "#support/errors.ts";
+import type { JournalFolder } from "./folder.ts";
+import type { Run } from "./format.ts";
+import { isOfCluster, objectsIn } from "./provenance.ts";
+
+export const NO_RECALL: Recall = (): Recollection[] => [];
+
+export function combineRecalls(...recalls: Recall[]): Recall {
+  return function* (...question: Parameters<Recall>): Iterable<Recollection> {
+    for (const recall of recalls) yield* recall(...question);
+  };
+}
+
+/** `uids` is set where nothing but the objects' UIDs ties the entry to a cluster. */
+type Journaled = Recollection & { secret: string; uids?: string[] };
+
+/**
+ * What earlier heals of this cluster found in each Secret, and wrote to it. The files are read at the first
+ * question. They are one source of guesses among several, so a damaged one only goes to `onDamage`.
+ */
+export function journalRecall(
+  folder: JournalFolder,
+  cluster: ClusterIdentity,
+  onDamage: (error: UserError) => void,
+): Recall {
+  let bySecret: Map<string, Journaled[]> | undefined;
+  return (secret: Name, present: (string | undefined)[]): Recollection[] => {
+    bySecret ??= Map.groupBy(
+      readableRuns(folder, onDamage).flatMap((run) => journaledIn(run, cluster)),
+      (one) => one.secret,
+    );
+    return (bySecret.get(idOf(secret)) ?? []).filter(
+      ({ uids }) => !uids || uids.some((uid) => present.includes(uid)),
+    );
+  };
+}
+
+function readableRuns(folder: JournalFolder, onDamage: (error: UserError) => void): Run[] {
+  try {
+    return folder.runs(onDamage);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    onDamage(error);
+    return [];
+  }
+}
+
+function journaledIn(run: Run, cluster: ClusterIdentity): Journaled[] {
+  const isOurs = isOfCluster(run, cluster);
+  return (isOurs === false ? [] : run.entries).flatMap((entry) => {
+    const uids = isOurs ? undefined : objectsIn(entry).map(({ uid }) => uid);
+    return entry.changes
+      .filter((change) => change.resource.kind === SECRET.kind)
+      .flatMap((change) =>
+        [change.after?.data, change.before?.data].filter(Boolean).map(
+          (data): Journaled => ({
+            source: "journal",
+            data: withoutAbsentKeys(data as SecretData),
+            secret: idOf(change),
+            uids,
+          }),
+        ),
+      );
+  });
+}
+
+function withoutAbsentKeys(data: SecretData): SecretData {
+  return Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null));
+}

@@ -1,0 +1,189 @@
+import { CONFIRM_MS, type Examination } from "#analysis/confirmer.ts";
+import { type Diagnosis, plansFor, requestedIn } from "#analysis/diagnosis.ts";
+import { findingId } from "#analysis/finding.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import type { Address } from "#store/source.ts";
+import type { Clock } from "#support/clock.ts";
+import { SECOND } from "#support/duration.ts";
+import { allFinished } from "#support/promises.ts";
+import type { Executor } from "./executor.ts";
+import { type Attempt, effectsIn, type RepairResult, resultOf } from "./outcome.ts";
+import { type Repair, repairId } from "./plan.ts";
+
+/** More tries than this would be a fight with another writer. */
+const MAX_TRIES = 5;
+const FIRST_POLL_MS = 250;
+const LONGEST_POLL_MS: number = 2 * SECOND;
+
+export type ReconcilerOptions = {
+  executor: Executor;
+  clock: Clock;
+  /** How long to wait for effects. It starts again with each new repair, such as the next wave's. */
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** Why a repair may not run, such as that the user has not seen it. */
+  veto?(repair: Repair): string | undefined;
+};
+
+/** What the fresh reads have shown of a repair that waits for its objects to stop changing. */
+type Steadiness = { fingerprint: string; since: number; changes: number; isSteady: boolean };
+
+/**
+ * The loop behind `heal` and `heal --watch`: plan, write, read again, and decide anew from what is there,
+ * until every effect has been seen or the time is up. A stale patch is never sent twice.
+ */
+export class Reconciler {
+  private readonly attempts: Map<string, Attempt> = new Map();
+  private readonly steadiness: Map<Attempt, Steadiness> = new Map();
+  /** The objects whose repair needs no finding. Each stays here until that repair's effect is seen. */
+  private readonly requested: Map<string, ObjectRef>;
+  private deadline = 0;
+
+  constructor(
+    private readonly examination: Examination,
+    public diagnosis: Diagnosis,
+    private readonly options: ReconcilerOptions,
+  ) {
+    this.requested = new Map(requestedIn(diagnosis).map((object) => [describeRef(object), object]));
+  }
+
+  /** `isDated` says that time has passed since the diagnosis, as at a prompt. */
+  async run(isDated: boolean = false): Promise<RepairResult[]> {
+    const { clock, signal, timeoutMs } = this.options;
+    this.replan();
+    await this.reread([...this.attempts.values()].filter((attempt) => isDated || attempt.repair.basis));
+    this.deadline = clock.now() + timeoutMs;
+    let pollMs = FIRST_POLL_MS;
+    do {
+      const sent = await this.write([...this.attempts.values()].filter((attempt) => this.isDue(attempt)));
+      const open = [...this.attempts.values()].filter((attempt) => sent.has(attempt) || this.isOpen(attempt));
+      if (open.length === 0) break;
+      pollMs = sent.size > 0 ? FIRST_POLL_MS : Math.min(2 * pollMs, LONGEST_POLL_MS);
+      await clock.sleep(pollMs, signal);
+      await this.reread(open);
+    } while (!signal?.aborted);
+    return [...this.attempts.values()].map(resultOf);
+  }
+
+  private async reread(attempts: Attempt[]): Promise<void> {
+    if (attempts.length === 0) return;
+    const startedAt = this.options.clock.now();
+    this.diagnosis = await this.examination.diagnose(attempts.flatMap(basisOf));
+    this.noteEffects();
+    this.replan();
+    for (const known of this.steadiness.values()) known.isSteady = false;
+    for (const attempt of attempts) this.noteFingerprint(attempt, startedAt);
+  }
+
+  private noteEffects(): void {
+    const { snapshot } = this.examination.collector;
+    const effectOf = effectsIn(this.diagnosis);
+    const hasGaps = this.diagnosis.gaps.some((gap) => gap.essential);
+    for (const attempt of this.attempts.values()) {
+      const { repair, sent } = attempt;
+      // A repair without a finding is a single event: once it is seen, later changes say nothing about it.
+      if (!sent || (repair.code === null && attempt.effect === "seen")) continue;
+      if (hasGaps && basisOf(attempt).some((address) => snapshot.hasFailed(address)))
+        attempt.effect = "unread";
+      // Without a finding, a write that never landed would look just like one that has been answered.
+      else if (repair.code === null && sent.result.state !== "written") attempt.effect = "awaited";
+      else attempt.effect = effectOf(sent.repair);
+      if (repair.code === null && attempt.effect === "seen")
+        this.requested.delete(describeRef(repair.object));
+    }
+  }
+
+  private replan(): void {
+    const findings = new Map(this.diagnosis.findings.map((finding) => [findingId(finding), finding]));
+    for (const attempt of this.attempts.values()) attempt.isPlanned = false;
+    for (const plan of plansFor(this.diagnosis, [...this.requested.values()])) {
+      for (const planned of plan.repairs) {
+        const { code, object, blocked = this.options.veto?.(planned) } = planned;
+        const finding = code === null ? undefined : findings.get(findingId({ code, object }));
+        const latest = { repair: { ...planned, blocked }, plan, finding, isPlanned: true };
+        const attempt = Object.assign(
+          this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 }),
+          latest,
+        );
+        if (code !== null) continue;
+        this.requested.set(describeRef(object), object);
+        // The cluster itself asks for it again, as when the values were lost once more.
+        if (attempt.effect === "seen") attempt.effect = "awaited";
+      }
+    }
+  }
+
+  private noteFingerprint(attempt: Attempt, readAt: number): void {
+    const { fingerprint } = attempt.repair;
+    const known = this.steadiness.get(attempt);
+    if (fingerprint === undefined) return;
+    if (known?.fingerprint === fingerprint) {
+      known.isSteady = readAt - known.since >= CONFIRM_MS;
+      return;
+    }
+    const changes = (known?.changes ?? 0) + 1;
+    this.steadiness.set(attempt, { fingerprint, since: this.options.clock.now(), changes, isSteady: false });
+  }
+
+  private isDue(attempt: Attempt): boolean {
+    const needsSteadyState = attempt.repair.fingerprint !== undefined;
+    return isRunnable(attempt) && (!needsSteadyState || this.steadiness.get(attempt)?.isSteady === true);
+  }
+
+  /** Whether reading its objects again may move it on. */
+  private isOpen(attempt: Attempt): boolean {
+    const { repair, isPlanned, sent, hasWritten, effect } = attempt;
+    // Like the wait that confirms a finding, the wait for a steady state does not count against the timeout.
+    if (isRunnable(attempt))
+      return this.hasTimeLeft() || (this.steadiness.get(attempt)?.changes ?? 0) < MAX_TRIES;
+    if (!this.hasTimeLeft() || sent?.result.state === "failed" || typeof effect === "object") return false;
+    return (
+      effect === "unread" ||
+      (effect === "awaited" && hasWritten === true) ||
+      (isPlanned && repair.deferred === true)
+    );
+  }
+
+  private hasTimeLeft(): boolean {
+    return this.options.clock.now() < this.deadline;
+  }
+
+  private async write(due: Attempt[]): Promise<Set<Attempt>> {
+    const { executor, clock, timeoutMs } = this.options;
+    const isProgress = due.some(({ tries }) => tries === 0);
+    const writes = [...Map.groupBy(due, (attempt) => attempt.plan)].map(async ([plan, attempts]) => {
+      const results = await executor.apply(
+        plan,
+        attempts.map((attempt) => attempt.repair),
+      );
+      for (const attempt of attempts) {
+        const result = results.get(attempt.repair) ?? { state: "unsent" };
+        attempt.sent = { repair: attempt.repair, plan, fingerprint: fingerprintOf(attempt), result };
+        attempt.hasWritten ||= result.state === "written" || result.state === "uncertain";
+        attempt.effect = undefined;
+        attempt.tries++;
+      }
+    });
+    await allFinished(writes);
+    if (isProgress) this.deadline = clock.now() + timeoutMs;
+    return new Set(due);
+  }
+}
+
+/** A write that went through is sent again only for another state of its objects. */
+function isRunnable(attempt: Attempt): boolean {
+  const { repair, isPlanned, sent, tries, effect } = attempt;
+  if (!isPlanned || repair.blocked || tries >= MAX_TRIES || typeof effect === "object") return false;
+  if (!sent) return true;
+  return sent.result.state === "written"
+    ? sent.fingerprint !== fingerprintOf(attempt)
+    : sent.result.state !== "failed";
+}
+
+function fingerprintOf({ finding, repair }: Attempt): string | undefined {
+  return finding?.signature ?? repair.fingerprint;
+}
+
+function basisOf({ repair, finding }: Attempt): Address[] {
+  return [...(finding?.basis ?? []), ...(repair.basis ?? [])];
+}

@@ -1,0 +1,118 @@
+import type { Query } from "#kube/client.ts";
+import { hasStatus } from "#kube/errors.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { UserError } from "#support/errors.ts";
+import { queryOf, type Reader } from "./reader.ts";
+import type { Address, Read, Source } from "./source.ts";
+import type { Snapshot } from "./store.ts";
+
+export type ReadOptions<T> = {
+  /** Overrides the source's own setting for this read. */
+  essential?: boolean;
+  /** A narrower way to the same objects, for a user who may not list them so widely. */
+  ifForbidden?(): Promise<T[]>;
+};
+
+/** Reads objects into a snapshot. A read that fails becomes a gap there, and never an absence. */
+export class Collector {
+  constructor(
+    readonly reader: Reader,
+    readonly snapshot: Snapshot,
+  ) {}
+
+  async list<T extends KubeObject>(
+    source: Source<T>,
+    narrowing: Query = {},
+    options: ReadOptions<T> = {},
+  ): Promise<T[]> {
+    const query = queryOf(source, narrowing);
+    try {
+      const objects = (await this.isAvailable(source)) ? await this.reader.list(source, query) : [];
+      for (const object of objects) this.snapshot.put(source, object);
+      if (!narrowing.labelSelector && !narrowing.fieldSelector)
+        this.snapshot.markListed(source, query.namespace);
+      this.snapshot.noteRead(source, narrowing);
+      return objects;
+    } catch (error) {
+      if (options.ifForbidden && hasStatus(error, 403)) return options.ifForbidden();
+      this.recordFailure(source, narrowing, error, options.essential);
+      return [];
+    }
+  }
+
+  async get<T extends KubeObject>(
+    source: Source<T>,
+    { namespace, name: objectName }: Name,
+    essential?: boolean,
+  ): Promise<T | undefined> {
+    const name = { namespace, name: objectName };
+    try {
+      const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
+      if (!object) this.snapshot.mark(source, name, "absent");
+      // Keeping the same object for the same version keeps what was worked out about it.
+      else if (!isSameVersion(this.snapshot.get(source, name), object)) this.snapshot.put(source, object);
+      this.snapshot.noteRead(source, name);
+      return object;
+    } catch (error) {
+      this.snapshot.mark(source, name, "unknown");
+      this.recordFailure(source, name, error, essential);
+      return undefined;
+    }
+  }
+
+  /** Reads each of these objects afresh, once. */
+  async refresh(addresses: Iterable<Address>): Promise<void> {
+    const reads = [...Map.groupBy(addresses, (address) => address.source)].flatMap(
+      ([source, ofSource]): Promise<unknown>[] => {
+        if (source.wholeSet) return [this.refreshSet(source)];
+        const distinct = new Map(ofSource.map((address) => [idOf(address), address]));
+        return [...distinct.values()].map((address) => this.get(source, address, address.essential));
+      },
+    );
+    await Promise.all(reads);
+  }
+
+  private async refreshSet(source: Source): Promise<void> {
+    try {
+      const objects = (await this.isAvailable(source))
+        ? await this.reader.list(source, queryOf(source), true)
+        : [];
+      for (const { metadata } of this.snapshot.list(source)) this.snapshot.mark(source, metadata, "absent");
+      for (const object of objects) this.snapshot.put(source, object);
+      this.snapshot.markListed(source, source.namespace);
+      this.snapshot.noteRead(source, {});
+    } catch (error) {
+      this.recordFailure(source, {}, error);
+    }
+  }
+
+  /** A kind that a cluster lacks has no objects. A kind that a dump lacks was merely left out. */
+  private async isAvailable(source: Source): Promise<boolean> {
+    const isServed = await this.reader.serves(source.resource);
+    if (!isServed && this.snapshot.origin === "dump") throw new UserError("not in the input");
+    return isServed;
+  }
+
+  private recordFailure(
+    source: Source,
+    read: Read,
+    error: unknown,
+    essential: boolean = source.essential,
+  ): void {
+    if (!(error instanceof UserError)) throw error;
+    this.snapshot.noteRead(source, read, {
+      what: source.what,
+      reason: hasStatus(error, 403)
+        ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
+        : error.message,
+      // Which of a dump's omissions matter depends on what else it holds, so the system decides.
+      essential: essential && this.snapshot.origin === "cluster",
+    });
+  }
+}
+
+function isSameVersion(known: KubeObject | undefined, { metadata }: KubeObject): boolean {
+  return (
+    metadata.resourceVersion !== undefined && metadata.resourceVersion === known?.metadata.resourceVersion
+  );
+}

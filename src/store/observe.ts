@@ -1,0 +1,30 @@
+import { type Feeding, feed } from "./feed.ts";
+import type { Source } from "./source.ts";
+
+/** Watches the `observed` sources for a while, so that the snapshot's history shows what gets replaced. */
+export async function observe(
+  feeding: Feeding,
+  sources: Source[],
+  options: { namespace?: string; forMs: number },
+): Promise<void> {
+  const observed = sources.filter((source) => source.observed);
+  if (observed.length === 0) return;
+  const finished = new AbortController();
+  const running = observed.map((source) => {
+    const noteGap = (reason: string): void =>
+      feeding.snapshot.noteRead(
+        source,
+        { isWatch: true },
+        { what: `changes of ${source.what}`, reason, essential: source.essential },
+      );
+    const informer = feed(feeding, source, {
+      namespace: options.namespace,
+      onForbidden: noteGap,
+      onRestart: (reason, error) => reason === "error" && noteGap(error ?? reason),
+    });
+    return informer.run(finished.signal);
+  });
+  await feeding.client.transport.clock.sleep(options.forMs);
+  finished.abort();
+  await Promise.all(running);
+}

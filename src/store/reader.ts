@@ -1,0 +1,81 @@
+import type { KubeClient, Query } from "#kube/client.ts";
+import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+import type { Source } from "./source.ts";
+
+/** Long enough for the reads of one pass to share one answer. */
+const REDISCOVER_MS = 4000;
+
+/** Where objects come from. A read that fails throws; it never returns less. */
+export type Reader = {
+  /** Whether this kind is installed in the cluster, or occurs in the dump. */
+  serves(resource: Resource): Promise<boolean>;
+  /** May be stale, unless it is asked to be `consistent`. */
+  list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;
+  /** Fresh. */
+  get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined>;
+};
+
+/** The source's own selectors, narrowed further. */
+export function queryOf(source: Source, narrowing: Query = {}): Query {
+  const both = (a?: string, b?: string): string | undefined => (a && b ? `${a},${b}` : (a ?? b));
+  return {
+    namespace: source.namespace ?? narrowing.namespace,
+    labelSelector: both(source.labelSelector, narrowing.labelSelector),
+    fieldSelector: both(source.fieldSelector, narrowing.fieldSelector),
+    metadataOnly: source.metadataOnly,
+    isBulk: source.isBulk,
+  };
+}
+
+export class ClusterReader implements Reader {
+  private readonly served: Set<string> = new Set();
+  private readonly discovered: Map<string, { plurals: Promise<string[]>; at: number }> = new Map();
+
+  constructor(
+    private readonly client: KubeClient,
+    /** Called for each object read. */
+    private readonly onObject: () => void = (): void => {},
+  ) {}
+
+  // A list would not tell: RBAC refuses a kind that is not installed with 403, not 404.
+  async serves({ apiVersion, plural }: Resource): Promise<boolean> {
+    if (isBuiltIn(apiVersion)) return true;
+    // A kind that was there is taken to stay; one that was not may have been installed since.
+    const id = `${apiVersion}/${plural}`;
+    if (!this.served.has(id) && (await this.discover(apiVersion)).includes(plural)) this.served.add(id);
+    return this.served.has(id);
+  }
+
+  async list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]> {
+    const reduce = (object: KubeObject): T => {
+      this.onObject();
+      return source.slim(object);
+    };
+    return (await this.client.list(source.resource, query, { reduce, consistent })).items;
+  }
+
+  async get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined> {
+    const object = await this.client.get(source.resource, name, source.metadataOnly);
+    this.onObject();
+    return object && source.slim(object);
+  }
+
+  private discover(apiVersion: string): Promise<string[]> {
+    const at = this.client.transport.clock.now();
+    const known = this.discovered.get(apiVersion);
+    if (known && at - known.at < REDISCOVER_MS) return known.plurals;
+    const plurals = this.client.discover(apiVersion);
+    this.discovered.set(apiVersion, { plurals, at });
+    return plurals;
+  }
+}
+
+function isBuiltIn(apiVersion: string): boolean {
+  return !apiVersion.includes(".") || apiVersion.includes(".k8s.io/");
+}
+
+/** Whether any of these kinds is served. With none to look for, there is nothing to install. */
+export async function isInstalled(reader: Reader, markers: Resource[]): Promise<boolean> {
+  const served = await Promise.all(markers.map((resource) => reader.serves(resource)));
+  return markers.length === 0 || served.includes(true);
+}

@@ -1,0 +1,51 @@
+import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+
+/** One stream of objects that a system reads, the same from a cluster, a file or a watch. */
+export type Source<T extends KubeObject = KubeObject> = {
+  /** What reports call it when it could not be read, such as "secrets". */
+  what: string;
+  resource: Resource;
+  /** Narrow lists and watches. A read by name ignores the selectors. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  metadataOnly?: boolean;
+  /** It can have tens of thousands of objects, and no integer in them needs more than a float64. */
+  isBulk?: boolean;
+  /** Failing to read it makes the exit code 2. Otherwise it only adds detail. */
+  essential: boolean;
+  /** Only ever read by name, so watch mode neither watches it nor needs the right to. */
+  byNameOnly?: boolean;
+  /** Watched during `--observe`; objects that a new one of the same name replaced are remembered. */
+  observed?: boolean;
+  /** What counts is the set of its objects, so a fresh read of one is a fresh list of all. */
+  wholeSet?: boolean;
+  /** Keeps what checks need. Runs once for each object, as it arrives. */
+  slim(object: KubeObject): T;
+  /** An index for `Snapshot.group`. */
+  groupBy?(object: T): string | undefined;
+};
+
+/** One object of a source. */
+export type Address = Name & {
+  source: Source;
+  /** Overrides the source's own setting. */
+  essential?: boolean;
+};
+
+export function addressOf(source: Source, { namespace, name }: Name): Address {
+  return { source, namespace, name };
+}
+
+/** Something that was not looked at, and why. */
+export type Gap = { what: string; reason: string; essential: boolean };
+
+/** A get, which has a name, a list or a watch. */
+export type Read = {
+  namespace?: string;
+  name?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  isWatch?: boolean;
+};
+export type FailedRead = Read & { gap: Gap };

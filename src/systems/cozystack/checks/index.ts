@@ -1,0 +1,144 @@
+import type { Evidence } from "#analysis/analyzer.ts";
+import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { describeRef } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { SECOND } from "#support/duration.ts";
+import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
+import {
+  isWithinQuietPeriod,
+  judgeHash,
+  QUIET_MS,
+  VARIANT_FLAG,
+  type Verdict,
+  variantOf,
+} from "../facts/verdict.ts";
+import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD } from "../read/sources.ts";
+import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "../repairs/remedy.ts";
+
+/** There is one API, and so one unit of work. */
+export const KEY = "cozystack";
+
+/** The quiet period, and time for the controller's write. */
+const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
+
+export function check(evidence: Evidence<Facts>): Finding[] {
+  const { workload, hashes, origin } = evidence.facts;
+  // On a cluster the wait between two reads covers the quiet period. A dump cannot be read twice.
+  if (!workload || !hashes || (origin === "dump" && isWithinQuietPeriod(evidence))) return [];
+  const verdict = judgeHash(evidence);
+  return verdict.verdict === "mismatch"
+    ? [staleHash(evidence, workload, verdict)]
+    : undelivered(evidence, workload);
+}
+
+function aboutApi(
+  facts: Facts,
+  workload: WorkloadFacts,
+): Pick<Finding, "object" | "key" | "basis" | "signature"> {
+  const { object, revision } = workload;
+
+  return {
+    object,
+    key: KEY,
+    basis: [
+      addressOf(API_WORKLOADS[object.kind], object),
+      addressOf(CONTROLLER_WORKLOAD, CONTROLLER),
+      // The definitions are read as a set, so one address stands for all, even while there are none.
+      addressOf(definitionSourceOf(facts.layout), { name: "*" }),
+    ],
+    // Any write to a definition restarts the controller's quiet period, and so must restart ours.
+    signature: [revision, ...facts.definitions.map(({ resourceVersion }) => resourceVersion).sort()].join(),
+  };
+}
+
+function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: Verdict): Finding {
+  const { facts, settings } = evidence;
+  const { recorded, computed, candidates } = verdict;
+  const remedy = remedyFor(evidence, workload);
+  const fault = recorded
+    ? "Its config-hash is not that of today's definitions"
+    : "It has no config-hash to show which definitions it has read";
+  const cause =
+    remedy.action === "rehash" ? remedy.because : "the controller acts only when a definition changes";
+  return {
+    ...aboutApi(facts, workload),
+    code: "config-hash-stale",
+    severity: "error",
+    message: `${fault}. It will stay so: ${cause}.`,
+    impact: "cozystack-api reads the definitions only when it starts, so it may be serving old ones.",
+    evidence: {
+      recorded,
+      computed,
+      candidates,
+      variant: variantOf(facts, settings) ?? "unknown",
+      release: facts.release ?? "unknown",
+      controller: facts.controller,
+      invalidAnnotations: invalidSettings(facts),
+    },
+    repair: { action: remedy.action, allow: [] },
+    next: staleHashSteps(evidence, workload, remedy),
+    confirmMs: CONFIRM_MS,
+  };
+}
+
+function staleHashSteps(
+  { facts, settings }: Evidence<Facts>,
+  workload: WorkloadFacts,
+  remedy: Remedy,
+): Step[] {
+  const controller = targetWords({ kind: "Deployment", ...CONTROLLER });
+  const steps: Step[] = unsafeSteps(facts);
+  if (facts.patchedKind && facts.patchedKind !== workload.object.kind) {
+    steps.push({
+      note: "For a lasting cure, make the controller's --reconcile-deployment agree with the workload.",
+    });
+  } else if (facts.controller === "stopped") {
+    steps.push({
+      note: "Once started, the controller writes the hash itself:",
+      kubectl: ["scale", ...controller, "--replicas=1"],
+    });
+  }
+  if (remedy.action === "nudge")
+    return [...steps, healStep([KEY], [], "Wake the controller, which rolls the Pods:")];
+  if (!variantOf(facts, settings))
+    return [
+      ...steps,
+      { note: `To write the hash without the controller, give heal --${VARIANT_FLAG} spec or annotations.` },
+    ];
+  const flag = settings.flags[VARIANT_FLAG] ? [`--${VARIANT_FLAG}=${settings.flags[VARIANT_FLAG]}`] : [];
+  return [
+    ...steps,
+    healStep([KEY, ...flag], [], "To write the hash without the controller, which rolls the Pods:"),
+  ];
+}
+
+function unsafeSteps(facts: Facts): Step[] {
+  const unsafe = whyRollIsUnsafe(facts);
+  return unsafe ? [{ note: `Do not roll cozystack-api yet: ${unsafe}.` }] : [];
+}
+
+function undelivered({ facts, settings }: Evidence<Facts>, workload: WorkloadFacts): Finding[] {
+  const { podsStartedAt, hash } = workload;
+  if (!podsStartedAt || hash !== facts.hashes?.spec || variantOf(facts, settings) === "annotations")
+    return [];
+  const changes = facts.definitions.flatMap(({ object, settings: read }) =>
+    read
+      .filter(({ writtenAt = "" }) => writtenAt > podsStartedAt)
+      .map(({ key, writtenAt }) => ({ definition: describeRef(object), annotation: key, writtenAt })),
+  );
+  const [first] = changes;
+  if (!first) return [];
+  const others = changes.length > 1 ? ` (and ${changes.length - 1} more)` : "";
+  const finding: Finding = {
+    ...aboutApi(facts, workload),
+    code: "config-change-undelivered",
+    severity: "info",
+    message: `${first.annotation} of ${first.definition}${others} seems newer than the Pods, and the hash does not cover it.`,
+    impact: "If its value changed, cozystack-api keeps the old one until it restarts.",
+    evidence: { changes, podsStartedAt, invalidAnnotations: invalidSettings(facts) },
+    repair: { action: "restart", allow: ["restart"] },
+    next: [...unsafeSteps(facts), healStep([KEY], ["restart"], "Roll the Pods:")],
+    confirmMs: CONFIRM_MS,
+  };
+  return [finding];
+}

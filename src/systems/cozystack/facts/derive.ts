@@ -1,0 +1,165 @@
+import { Sealed } from "#analysis/sensitive.ts";
+import { hasOnlyKnownFields } from "#encoding/go-json.ts";
+import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
+import { NUDGE_ANNOTATION } from "#repair/plan.ts";
+import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import {
+  API,
+  API_PODS,
+  API_WORKLOADS,
+  APPLICATION_DEFINITIONS,
+  CONTROLLER,
+  CONTROLLER_WORKLOAD,
+  type Definition,
+  HASH_ANNOTATION,
+  HELM_RELEASES,
+  RESOURCE_DEFINITIONS,
+  type Workload,
+} from "../read/sources.ts";
+import { configHash, type Variant } from "./config-hash.ts";
+import { LAYOUTS, type Layout } from "./layouts.ts";
+import { layoutOf, releaseOf, workloadKindOf } from "./release.ts";
+import { isReadBy, isValidSetting, releaseAnnotationsOf } from "./release-annotations.ts";
+
+export type WorkloadKind = keyof typeof API_WORKLOADS;
+
+export type Facts = {
+  origin: Snapshot["origin"];
+  /** Undefined for an image whose source we have not read. */
+  release?: string;
+  /** Undefined for a release that has no hash. */
+  layout?: Layout;
+  definitions: DefinitionFacts[];
+  /** The definitions' hash in each variant; undefined unless all of them were read. */
+  hashes?: Record<Variant, string>;
+  hasUnknownFields: boolean;
+  /** The kind that the controller patches, where that is known. */
+  patchedKind?: WorkloadKind;
+  workload?: WorkloadFacts;
+  controller: "available" | "stopped" | "unknown";
+};
+
+export type DefinitionFacts = {
+  object: ObjectRef;
+  resourceVersion?: string;
+  /** By anyone but us. */
+  lastWrite?: LastWrite;
+  /** The release annotations that cozystack-api reads. */
+  settings: { key: string; writtenAt?: string; isValid: boolean }[];
+  helmReleases: number;
+  nudge?: string;
+  live?: Sealed<KubeObject>;
+};
+
+export type WorkloadFacts = {
+  object: ObjectRef & { kind: WorkloadKind };
+  labels?: Record<string, string>;
+  /** Changes with every change of the pod template, and when the workload is replaced. */
+  revision: string;
+  hash: string | null;
+  hashWrite?: LastWrite;
+  /** The earliest time at which a running Pod can have read the definitions. */
+  podsStartedAt?: string;
+  /** A Pod from before the last change of the template still runs. Undefined if the Pods were not read. */
+  hasOldPods?: boolean;
+  rolls: boolean;
+  live?: Sealed<KubeObject>;
+};
+
+export function derive(snapshot: Snapshot): Facts {
+  const controller = snapshot.get(CONTROLLER_WORKLOAD, CONTROLLER);
+  const release = releaseOf((controller ?? findWorkload(snapshot)?.[1])?.image);
+  const patchedKind = controller && release ? workloadKindOf(release, controller.args) : undefined;
+  const layout = release ? layoutOf(release) : newestLayoutFor(snapshot);
+  const source = definitionSourceOf(layout);
+  const definitions = snapshot.list(source);
+  const workload = findWorkload(snapshot, patchedKind);
+  const hashIn = (variant: Variant): string => configHash(definitions, layout ?? "S1", variant);
+  const isHashable = layout !== undefined && wereAllRead(snapshot, source);
+  return {
+    origin: snapshot.origin,
+    release,
+    layout,
+    definitions: definitions.map((definition) => definitionFacts(snapshot, source, definition, release)),
+    hashes: isHashable ? { spec: hashIn("spec"), annotations: hashIn("annotations") } : undefined,
+    hasUnknownFields:
+      isHashable && definitions.some(({ spec }) => !hasOnlyKnownFields(LAYOUTS[layout], spec)),
+    patchedKind,
+    workload: workload && workloadFacts(snapshot, ...workload),
+    controller: stateOf(controller),
+  };
+}
+
+export function definitionSourceOf(layout: Layout | undefined): Source<Definition> {
+  return layout === "S3" || layout === "S4" ? APPLICATION_DEFINITIONS : RESOURCE_DEFINITIONS;
+}
+
+function newestLayoutFor(snapshot: Snapshot): Layout {
+  const hasOnlyOldKind =
+    snapshot.list(APPLICATION_DEFINITIONS).length === 0 && snapshot.list(RESOURCE_DEFINITIONS).length > 0;
+  return hasOnlyOldKind ? "S2" : "S4";
+}
+
+/** After a fresh read has failed, what the snapshot holds may be partial or old. */
+function wereAllRead(snapshot: Snapshot, source: Source): boolean {
+  return (
+    snapshot.wasListed(source, source.namespace) && !snapshot.gaps.some(({ what }) => what === source.what)
+  );
+}
+
+function findWorkload(
+  snapshot: Snapshot,
+  preferred: WorkloadKind = "Deployment",
+): [WorkloadKind, Workload] | undefined {
+  for (const kind of [preferred, "Deployment", "DaemonSet"] as const) {
+    const workload = snapshot.get(API_WORKLOADS[kind], API);
+    if (workload && !workload.metadata.deletionTimestamp) return [kind, workload];
+  }
+  return undefined;
+}
+
+function stateOf(controller: Workload | undefined): Facts["controller"] {
+  if (controller?.isStopped) return "stopped";
+  return controller?.isAvailable ? "available" : "unknown";
+}
+
+function definitionFacts(
+  snapshot: Snapshot,
+  source: Source,
+  definition: Definition,
+  release?: string,
+): DefinitionFacts {
+  const { metadata, spec, annotatedAt } = definition;
+  return {
+    object: refOf(source.resource.kind, metadata),
+    resourceVersion: metadata.resourceVersion,
+    lastWrite: lastWrite(metadata, (manager) => manager !== FIELD_MANAGER),
+    settings: Object.entries(releaseAnnotationsOf(metadata))
+      .filter(([key]) => isReadBy(release, key))
+      .map(([key, value]) => ({ key, writtenAt: annotatedAt[key], isValid: isValidSetting(key, value) })),
+    helmReleases: snapshot.group(HELM_RELEASES, spec?.application?.kind ?? "").length,
+    nudge: metadata.annotations?.[NUDGE_ANNOTATION],
+    live: new Sealed(definition),
+  };
+}
+
+function workloadFacts(snapshot: Snapshot, kind: WorkloadKind, workload: Workload): WorkloadFacts {
+  const { metadata, spec, hashWrite, templateWrittenAt, rolls } = workload;
+  const pods = snapshot.list(API_PODS).filter((pod) => !pod.metadata.deletionTimestamp);
+  const [oldestPod] = pods.flatMap((pod) => pod.metadata.creationTimestamp ?? []).sort();
+  return {
+    object: { ...refOf(kind, metadata), kind },
+    labels: metadata.labels,
+    revision: `${metadata.uid} ${metadata.generation}`,
+    hash: spec.template.metadata.annotations[HASH_ANNOTATION] || null,
+    hashWrite,
+    podsStartedAt: latest(templateWrittenAt, oldestPod),
+    hasOldPods: wereAllRead(snapshot, API_PODS)
+      ? oldestPod !== undefined && oldestPod < (templateWrittenAt ?? "")
+      : undefined,
+    rolls,
+    live: new Sealed(workload),
+  };
+}

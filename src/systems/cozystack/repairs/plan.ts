@@ -1,0 +1,79 @@
+import type { Evidence } from "#analysis/analyzer.ts";
+import { unseal } from "#analysis/sensitive.ts";
+import { describeRef } from "#kube/objects.ts";
+import {
+  lacksPermission,
+  nudge,
+  type Patch,
+  type Plan,
+  type PlanRequest,
+  patch,
+  type Repair,
+  type Write,
+} from "#repair/plan.ts";
+import { addressOf } from "#store/source.ts";
+import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
+import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../read/sources.ts";
+import { NUDGE, REHASH, RESTART } from "./actions.ts";
+import { remedyFor, whyRollIsUnsafe } from "./remedy.ts";
+
+type Draft = Omit<Repair, "object" | "code"> & { sideEffect?: string };
+
+export function plan(evidence: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
+  const { workload } = evidence.facts;
+  if (!workload) return [];
+  const roll = workload.rolls
+    ? "The Pods of cozystack-api are replaced."
+    : "No Pod is replaced yet: the workload is paused, or updates only on delete.";
+  return findings.map(({ object, code }) => {
+    const { sideEffect, ...action } = (code === "config-hash-stale" ? refreshHash : restart)(
+      evidence,
+      workload,
+    );
+    const effects = action.blocked ? [] : [roll, ...(sideEffect ? [sideEffect] : [])];
+    return { about: object, repairs: [{ object, code, ...action }], effects, afterwards: [] };
+  });
+}
+
+function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Draft {
+  const remedy = remedyFor(evidence, workload);
+  const { blocked } = remedy;
+  if (remedy.action === "rehash") {
+    return {
+      action: REHASH,
+      blocked,
+      deferred: remedy.isAwaitingAnswer,
+      source: "definitions",
+      summary: `write the hash on the pod template, as ${remedy.because}`,
+      writes: (): Write[] => [annotateTemplate(workload, HASH_ANNOTATION, remedy.hash)],
+    };
+  }
+  const { object, helmReleases, live } = remedy.definition;
+  const { resource } = definitionSourceOf(evidence.facts.layout);
+  return {
+    action: NUDGE,
+    blocked,
+    summary: `annotate ${describeRef(object)}, so that the controller writes the hash; if it does not, write it ourselves`,
+    sideEffect:
+      helmReleases > 0
+        ? `The controller also resets any drift in the ${helmReleases} HelmReleases of ${object.name}.`
+        : undefined,
+    writes: (): Write[] => [nudge(resource, unseal(live), remedy.reason)],
+  };
+}
+
+function restart({ facts, now, settings }: Evidence<Facts>, workload: WorkloadFacts): Draft {
+  const cannotRoll = workload.rolls ? undefined : "the workload is paused, or updates only on delete";
+  return {
+    action: RESTART,
+    blocked: whyRollIsUnsafe(facts) ?? cannotRoll ?? lacksPermission(["restart"], settings.allow),
+    summary: "restart the Pods, as kubectl rollout restart does",
+    basis: [addressOf(API_PODS, { name: "*" })],
+    writes: (): Write[] => [annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString())],
+  };
+}
+
+function annotateTemplate({ object, live }: WorkloadFacts, key: string, value: string | undefined): Patch {
+  const changes = { spec: { template: { metadata: { annotations: { [key]: value } } } } };
+  return patch(API_WORKLOADS[object.kind].resource, unseal(live), changes);
+}

@@ -1,0 +1,42 @@
+import type { Evidence, TreeNode } from "#analysis/analyzer.ts";
+import type { HashRow } from "#analysis/finding.ts";
+import { type ObjectRef, refOf } from "#kube/objects.ts";
+import type { DefinitionFacts, Facts } from "../facts/derive.ts";
+import { isWithinQuietPeriod, judgeHash, variantOf } from "../facts/verdict.ts";
+import { API } from "../read/sources.ts";
+
+/** The workload, or where it would be. */
+export function apiOf({ workload, patchedKind }: Facts): ObjectRef {
+  return workload?.object ?? refOf(patchedKind ?? "Deployment", API);
+}
+
+export function hashes(evidence: Evidence<Facts>): HashRow[] {
+  const { facts } = evidence;
+  if (!facts.layout) return [];
+  const row: HashRow = { object: apiOf(facts), field: "config-hash", ...judgeHash(evidence) };
+  const isTooEarly = row.verdict === "mismatch" && facts.origin === "dump" && isWithinQuietPeriod(evidence);
+  return [isTooEarly ? { ...row, verdict: "unknown", note: "the controller is in its quiet period" } : row];
+}
+
+export function inspect(evidence: Evidence<Facts>, selected: ObjectRef[]): TreeNode[] {
+  const { facts, settings } = evidence;
+  const details = {
+    release: facts.release ?? "unknown",
+    layout: facts.layout ?? "none: this release has no hash",
+    variant: variantOf(facts, settings) ?? "unknown",
+    controller: facts.controller,
+  };
+  const children = facts.definitions.map(definitionNode);
+  return selected.map((object) => ({
+    object,
+    details,
+    hashes: hashes(evidence),
+    lastWrite: facts.workload?.hashWrite,
+    children,
+  }));
+}
+
+function definitionNode({ object, lastWrite, settings }: DefinitionFacts): TreeNode {
+  const annotations = settings.map(({ key, isValid }) => (isValid ? key : `${key} (invalid)`));
+  return { object, lastWrite, details: annotations.length > 0 ? { annotations } : undefined };
+}

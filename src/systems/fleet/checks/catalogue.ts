@@ -1,0 +1,124 @@
+import type { CatalogueEntry } from "#analysis/finding.ts";
+import { STALL_CAUSES } from "./stalls/causes.ts";
+
+const LADDER =
+  "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
+
+export const CATALOGUE: CatalogueEntry[] = [
+  {
+    code: "options-hash-mismatch",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "Its options Secret does not hash to its valuesHash.",
+    details:
+      "Someone altered the Secret, or one of the controller's two writes failed. Fleet stops the whole Bundle. Before v0.15.3 that lasts for good; later releases clear the hash, which leads to live-values-lost.",
+    repair: `\`rehash\` if the live values are right. Otherwise ${LADDER}`,
+  },
+  {
+    code: "options-secret-missing",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "It has a valuesHash, and no options Secret.",
+    details:
+      "Fleet never makes the Secret again. Before v0.14.4 the whole Bundle stops; from then on only this deployment waits, and the Bundle can look Ready. Do not put an old copy back: after a new commit, it deploys old values under the new ID.",
+    repair: LADDER,
+  },
+  {
+    code: "live-values-lost",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "It has no live values, though its deploymentID was made with some.",
+    details:
+      "Clearing valuesHash, by hand or through Fleet's self-heal, ends the error and empties the live values. Everything is green until the next install, which deploys the chart's defaults.",
+    repair: `${LADDER} \`--allow redeploy\` then installs the release again.`,
+  },
+  {
+    code: "live-values-stale",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "Its hash is valid, over live values that are not its deploymentID's.",
+    details:
+      "An old Secret was put back after a new commit, or the hash was made to fit a wrong Secret. The agent installs those values, and reports success.",
+    repair: `${LADDER} \`--allow redeploy\` then installs the release again.`,
+  },
+  {
+    code: "regeneration-pending",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "It still has the marker ID of a regenerate.",
+    details:
+      "The running release stays as it is, and the agent can install nothing until Fleet promotes fresh values. The finding says what Fleet waits for.",
+    repair: "None, except a `nudge` where a heal was cut off before it woke the Bundle.",
+  },
+  {
+    code: "options-secret-orphaned",
+    severity: "warning",
+    object: "Secret",
+    summary: "An options Secret's owner is gone, or has another UID.",
+    details:
+      "Typical after a restore from backup. The garbage collector may delete a Secret that a live deployment still needs.",
+    repair: "`reown` if its values prove. `--allow delete-orphan` deletes one that no hash refers to.",
+  },
+  {
+    code: "bundle-values-missing",
+    severity: "error",
+    object: "Bundle",
+    summary: "Its values Secret is gone.",
+    details: "Fleet stops the Bundle without a word in its status.",
+    repair:
+      "`restore` writes data that reproduces the Bundle's hash. Otherwise `--allow force-sync` has Fleet apply the repository again, which redeploys all of its Bundles.",
+  },
+  {
+    code: "bundle-values-mismatch",
+    severity: "error",
+    object: "Bundle",
+    summary: "Its values Secret does not hash to its valuesHash.",
+    details:
+      "The Secret was altered, or `fleet apply` stopped after writing the Bundle. Fleet stops the Bundle without a word in its status.",
+    repair: "As for bundle-values-missing.",
+  },
+  {
+    code: "bundle-stuck-deleting",
+    severity: "error",
+    object: "Bundle",
+    summary: "It is still being deleted after --stuck-after.",
+    details:
+      "The finding names the finalizer and the object at the root. Until the Bundle is gone, `fleet apply` refuses a Bundle of its name.",
+    repair: "`--allow remove-finalizer` removes Fleet's own finalizer, and never while a deployment remains.",
+  },
+  {
+    code: "bundle-name-clash",
+    severity: "error",
+    object: "HelmOp",
+    summary: "A Git Bundle has its name.",
+    details: "The HelmOp deploys nothing. Its status says Accepted=False, and Ready=True.",
+    repair: "None: give the HelmOp another name.",
+  },
+  {
+    code: "resource-overlap",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "Two deployments of one cluster claim the same object.",
+    details:
+      "Helm refuses the second. With takeOwnership both are green, and removing either deletes the object.",
+    repair: "None: a person picks the owner.",
+  },
+  {
+    code: "labels-out-of-sync",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "Its labels are not its Bundle's, though Fleet has had time.",
+    details: "Selectors, such as those of dependsOn, see the old labels.",
+    repair: "`nudge` annotates the Bundle.",
+  },
+  {
+    code: "rollout-stalled",
+    severity: "error",
+    object: "Cluster, Bundle, BundleDeployment or GitRepo",
+    summary: "Something has kept a rollout waiting for longer than --stuck-after.",
+    details:
+      "It is reported once, on the object at the root, with what waits on it. `evidence.cause` names the cause. A pause or a schedule is no fault.",
+    repair: "It depends on the cause.",
+    causes: STALL_CAUSES,
+  },
+];

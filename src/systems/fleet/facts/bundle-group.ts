@@ -1,0 +1,182 @@
+// The facts of one Bundle and its BundleDeployments.
+import type { Recall } from "#analysis/analyzer.ts";
+import { idOf, type ManagedFields, type Name, refOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import type { Snapshot } from "#store/store.ts";
+import {
+  BUNDLE,
+  BUNDLE_DEPLOYMENT,
+  type Bundle,
+  type BundleDeployment,
+  clusterNameOf,
+  contentAwaitedBy,
+  contentNameOf,
+  isObserved,
+  LABEL,
+  leaseNameOf,
+} from "../objects.ts";
+import { BUNDLES, CLUSTERS, CONTENTS, DEPLOYMENTS, LEASES, OPTIONS_SECRETS } from "../read/sources.ts";
+import { wasFullyRead } from "./completeness.ts";
+import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
+import { objectFacts, presenceOf } from "./object-facts.ts";
+import { rolloutLimits } from "./partitions.ts";
+import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
+import { type Member, type Targeting, targetingOf } from "./targeting.ts";
+import type { BundleFacts, DeploymentFacts, Family, Presence, ValuesFacts } from "./types.ts";
+import { Assessor, type Pair } from "./values/assessor.ts";
+import { assessBundleValues } from "./values/bundle-values.ts";
+import { CandidatePool } from "./values/candidates.ts";
+
+/** What all families of one derivation share. */
+export type Ground = {
+  snapshot: Snapshot;
+  recall: Recall;
+  isKnownRelease: boolean;
+  /** By `namespace/name`. */
+  members: Map<string, Member>;
+  /** False for a dump with no options Secret at all, as `fleet dump` makes them. */
+  showsOptionsSecrets: boolean;
+};
+
+export function deriveFamily(ground: Ground, name: Name): Family {
+  const { snapshot, recall, isKnownRelease } = ground;
+  const key = idOf(name);
+  const bundle = snapshot.get(BUNDLES, name);
+  const deployments = snapshot.group(DEPLOYMENTS, key);
+  const error = bundleErrorOf(bundle?.status.conditions);
+  const pairs = deployments.map((deployment) => pairOf(ground, deployment, error));
+  const pool = new CandidatePool(snapshot, recall, bundle, deployments);
+  const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
+  const isTarget = bundle && targetingOf(snapshot, bundle);
+  const family: Family = {
+    key,
+    ref: refOf(BUNDLE.kind, name),
+    state: name.namespace ? presenceOf(snapshot, BUNDLES, name) : "unread",
+    bundle: bundle && bundleFacts(ground, bundle, pool, deployments),
+    deployments: pairs.map((pair) => deploymentFacts(ground, isTarget, pair, assessor.assess(pair))),
+  };
+  return { ...family, isComplete: wasFullyRead(ground, family, isTarget) };
+}
+
+function pairOf(
+  { snapshot, showsOptionsSecrets }: Ground,
+  deployment: BundleDeployment,
+  error?: BundleError,
+): Pair {
+  const { metadata, spec } = deployment;
+  const secret = snapshot.get(OPTIONS_SECRETS, metadata);
+  if (secret) return { deployment, secret };
+  const fleetSaysSo =
+    spec.waitingForValues || (error?.cause === "secret-missing" && error.subject === idOf(metadata));
+  const isAbsent = snapshot.isAbsent(OPTIONS_SECRETS, metadata) && (showsOptionsSecrets || fleetSaysSo);
+  return { deployment, secret: isAbsent ? "absent" : "unread" };
+}
+
+function bundleFacts(
+  { snapshot, recall, members }: Ground,
+  bundle: Bundle,
+  pool: CandidatePool,
+  deployments: BundleDeployment[],
+): BundleFacts {
+  const { metadata, spec, status } = bundle;
+  const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
+  const lease = snapshot.get(LEASES, leaseName)?.spec;
+  const newTargets = (): string[] => {
+    const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
+    const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
+    return others.filter(targetingOf(snapshot, bundle)).map(({ id }) => id);
+  };
+  const hasWorkLeft = status.partitions
+    ?.slice(1)
+    .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
+  return {
+    ...objectFacts(BUNDLE.kind, bundle),
+    isObserved: isObserved(bundle),
+    generation: metadata.generation,
+    newTargets: isObserved(bundle) ? undefined : newTargets(),
+    isPaused: spec.paused,
+    isHelmOp: Boolean(spec.helmOpOptions),
+    forceSyncGeneration: spec.forceSyncGeneration,
+    content: spec.contentsId
+      ? undefined
+      : status.resourcesSha256Sum && contentNameOf(status.resourcesSha256Sum),
+    error: bundleErrorOf(status.conditions),
+    reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
+    holdsPartitions:
+      (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
+    lease: {
+      state: presenceOf(snapshot, LEASES, leaseName),
+      renewedAt: lease?.renewTime,
+      durationSeconds: lease?.leaseDurationSeconds,
+    },
+    limits: rolloutLimits(snapshot, bundle, members.values()),
+    values: assessBundleValues(snapshot, bundle, pool, recall),
+  };
+}
+
+function deploymentFacts(
+  ground: Ground,
+  isTarget: Targeting | undefined,
+  { deployment, secret }: Pair,
+  values: ValuesFacts,
+): DeploymentFacts {
+  const { snapshot, members } = ground;
+  const { metadata, spec, status } = deployment;
+  const clusterName = clusterNameOf(deployment);
+  const member = clusterName && members.get(idOf(clusterName));
+  const cluster = member?.id ?? (clusterName && idOf(clusterName));
+  const clusterState = member
+    ? "present"
+    : clusterName && snapshot.isAbsent(CLUSTERS, clusterName)
+      ? "absent"
+      : "unread";
+  const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
+  return {
+    // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
+    ref: own.ref,
+    labels: own.labels,
+    lastWrite: own.lastWrite,
+    changedAt: own.changedAt,
+    repairedAt: own.repairedAt,
+    deletingSince: own.deletingSince,
+    finalizers: own.finalizers,
+    cluster,
+    clusterState,
+    isTarget: clusterState === "absent" ? false : member && isTarget?.(member),
+    generation: metadata.generation,
+    id: spec.deploymentID,
+    stagedId: spec.stagedDeploymentID,
+    appliedId: status.appliedDeploymentID,
+    isReady: status.ready,
+    isModified: !status.nonModified,
+    isPaused: spec.paused,
+    isOffSchedule: spec.offSchedule,
+    isWaitingForValues: spec.waitingForValues,
+    isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
+    isRedeployDue: isRedeployUnanswered(deployment) || undefined,
+    isRedeployOwed: isRedeployOwed(deployment, typeof secret === "object" ? secret : undefined) || undefined,
+    reportedAt:
+      metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
+      metadata.creationTimestamp,
+    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
+    content: contentState(snapshot, deployment),
+    dependsOn: spec.dependsOn,
+    resources: status.resources,
+    values,
+  };
+}
+
+function laterStatusWrite(
+  since: string | undefined,
+  { subresource, time }: ManagedFields,
+): string | undefined {
+  return subresource ? latest(since, time) : since;
+}
+
+function contentState(snapshot: Snapshot, deployment: BundleDeployment): Presence | "deleting" | undefined {
+  const name = contentAwaitedBy(deployment);
+  if (!name) return undefined;
+  return snapshot.get(CONTENTS, name)?.metadata.deletionTimestamp
+    ? "deleting"
+    : presenceOf(snapshot, CONTENTS, name);
+}

@@ -1,0 +1,40 @@
+import { type KubeObject, type Name, refOf } from "#kube/objects.ts";
+import { FIELD_MANAGER, lastWrite } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import type { TracedSecret } from "../read/sources.ts";
+import type { ObjectFacts, Presence, SecretFacts } from "./types.ts";
+
+const isOurs = (manager: string): boolean => manager === FIELD_MANAGER;
+const isNotOurs = (manager: string): boolean => manager !== FIELD_MANAGER;
+
+export function objectFacts(kind: string, { metadata }: KubeObject): ObjectFacts {
+  const isAsCreated = metadata.managedFields === undefined && (metadata.generation ?? 1) <= 1;
+  return {
+    ref: refOf(kind, metadata),
+    labels: metadata.labels,
+    lastWrite: lastWrite(metadata),
+    changedAt: isAsCreated ? metadata.creationTimestamp : lastWrite(metadata, isNotOurs)?.time,
+    repairedAt: lastWrite(metadata, isOurs)?.time,
+    deletingSince: metadata.deletionTimestamp,
+    finalizers: metadata.deletionTimestamp ? metadata.finalizers : undefined,
+  };
+}
+
+export function presenceOf(snapshot: Snapshot, source: Source, name: Name): Presence {
+  if (snapshot.get(source, name)) return "present";
+  return snapshot.isAbsent(source, name) ? "absent" : "unread";
+}
+
+export function secretFacts({ metadata, trace }: TracedSecret, hash: string, owner: KubeObject): SecretFacts {
+  const reference = metadata.ownerReferences?.find(({ name }) => name === owner.metadata.name);
+  return {
+    state: "present",
+    trace,
+    hash,
+    version: metadata.resourceVersion,
+    lastWrite: lastWrite(metadata),
+    repairedAt: lastWrite(metadata, isOurs)?.time,
+    hasStaleOwner: Boolean(reference?.uid && owner.metadata.uid && reference.uid !== owner.metadata.uid),
+  };
+}

@@ -1,0 +1,33 @@
+// What differs between Fleet's releases.
+import type { Snapshot } from "#store/store.ts";
+import { CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
+
+/** How a release matches clusters: internal/cmd/controller/target/matcher, builder.go and rollout.go. */
+export type MatchRules = {
+  /** `clusterName` also matches Rancher's display name. */
+  matchesDisplayName: boolean;
+  /** Only the last targets, one for each restriction, select clusters. The others are customizations. */
+  splitsTargets: boolean;
+  /** A cluster that is in no ClusterGroup can be in a manual partition. */
+  partitionsUngrouped: boolean;
+};
+
+/** Newest first. */
+const MATCH_RULES: [range: string, rules: MatchRules][] = [
+  [">=0.16.0", { matchesDisplayName: true, splitsTargets: true, partitionsUngrouped: true }],
+  ["~0.13.7 || >=0.14.2", { matchesDisplayName: true, splitsTargets: false, partitionsUngrouped: true }],
+  [">=0.13.0", { matchesDisplayName: false, splitsTargets: false, partitionsUngrouped: true }],
+  ["*", { matchesDisplayName: false, splitsTargets: false, partitionsUngrouped: false }],
+];
+
+/** The controller's image tag. */
+export function releaseOf(snapshot: Snapshot): string | undefined {
+  return /:([\w.-]+)(@|$)/.exec(snapshot.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
+}
+
+/** The rules of the running release. Where that is unknown: those of every release, newest first. */
+export function possibleMatchRules(snapshot: Snapshot): [MatchRules, ...MatchRules[]] {
+  const version = /^v?(\d+\.\d+\.\d+)/.exec(releaseOf(snapshot) ?? "")?.[1];
+  const known = version && MATCH_RULES.find(([range]) => Bun.semver.satisfies(version, range));
+  return known ? [known[1]] : (MATCH_RULES.map(([, rules]) => rules) as [MatchRules]);
+}

@@ -1,0 +1,93 @@
+// Which objects a scope means.
+import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
+import { idOf, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP, LABEL } from "../objects.ts";
+import type { BundleFacts, DeploymentFacts, Family, FleetFacts, ObjectFacts } from "./types.ts";
+
+export const TARGETS = {
+  gitRepo: { name: "gitrepo", resource: GIT_REPO },
+  helmOp: { name: "helmop", resource: HELM_OP },
+  bundle: { name: "bundle", resource: BUNDLE },
+  deployment: { name: "bundledeployment", aliases: ["bd", "bds"], resource: BUNDLE_DEPLOYMENT },
+  cluster: { name: "cluster", resource: CLUSTER },
+} satisfies Record<string, TargetType>;
+
+type Selected = ObjectFacts | BundleFacts | DeploymentFacts;
+
+export function select(facts: FleetFacts, { namespace, selector, targets }: Scope): ObjectRef[] {
+  const chosen =
+    targets.length > 0
+      ? new Set(targets.flatMap((target) => chainOf(facts, target, namespace)))
+      : everything(facts, namespace);
+  return [...chosen]
+    .filter(({ labels }) => !selector || matchesSelector(selector, labels))
+    .flatMap((object) =>
+      hasNotableSecret(object) ? [object.ref, refOf(SECRET.kind, object.ref)] : object.ref,
+    );
+}
+
+/** A Secret is in scope with its owner, and named only where it can have a finding of its own. */
+function hasNotableSecret(object: Selected): boolean {
+  return "values" in object && Boolean(object.values.secret.hasStaleOwner || object.values.secret.trace);
+}
+
+function everything(facts: FleetFacts, namespace: string | undefined): Selected[] {
+  const isInside = ({ ref }: ObjectFacts | Family): boolean => !namespace || ref.namespace === namespace;
+  const clusters = facts.clusters.filter(isInside);
+  const clusterNamespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
+  return [
+    ...facts.gitRepos.filter(isInside),
+    ...facts.helmOps.filter(isInside),
+    ...facts.families.flatMap((family) => (family.bundle && isInside(family) ? family.bundle : [])),
+    ...facts.families.flatMap((family) =>
+      isInside(family) ? family.deployments : family.deployments.filter(isInside),
+    ),
+    ...clusters,
+    ...facts.straySecrets.filter((secret) => isInside(secret) || clusterNamespaces.has(secret.ref.namespace)),
+  ];
+}
+
+/** The target, and all that hangs from it. */
+function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | undefined): Selected[] {
+  const isInside = ({ ref }: ObjectFacts | Family): boolean => !namespace || ref.namespace === namespace;
+  const isNamed = (object: ObjectFacts | Family): boolean => object.ref.name === name && isInside(object);
+  const members = (test: (family: Family) => boolean | undefined): Selected[] =>
+    facts.families
+      .filter(test)
+      .flatMap(({ bundle, deployments }) => (bundle ? [bundle, ...deployments] : []));
+  switch (type) {
+    case TARGETS.gitRepo:
+      // Its Bundles name it, so it can be a target even where GitRepos were not read.
+      return [
+        ...facts.gitRepos.filter(isNamed),
+        ...members((family) => isInside(family) && family.bundle?.labels?.[LABEL.repo] === name),
+      ];
+    case TARGETS.helmOp:
+      return [
+        ...facts.helmOps.filter(isNamed),
+        ...members((family) => isNamed(family) && family.bundle?.isHelmOp),
+      ];
+    case TARGETS.bundle:
+      return members(isNamed);
+    case TARGETS.deployment:
+      return facts.families.flatMap((family) =>
+        family.deployments.filter(
+          (deployment) => deployment.ref.name === name && (isInside(family) || isInside(deployment)),
+        ),
+      );
+    default: {
+      const clusters = facts.clusters.filter(isNamed);
+      const ids = new Set(clusters.map(({ ref }) => idOf(ref)));
+      const namespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
+      const deployments = facts.families.flatMap((family) =>
+        family.deployments.filter(({ cluster = "" }) => ids.has(cluster)),
+      );
+      return [
+        ...clusters,
+        ...deployments,
+        ...facts.straySecrets.filter(({ ref }) => namespaces.has(ref.namespace)),
+      ];
+    }
+  }
+}

@@ -1,0 +1,223 @@
+// Questions about facts that checks and plans both ask.
+import type { Evidence } from "#analysis/analyzer.ts";
+import { idOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { type Address, addressOf } from "#store/source.ts";
+import { MINUTE, SECOND } from "#support/duration.ts";
+import { exported, LABEL, leaseNameOf, parseId } from "../objects.ts";
+import {
+  BUNDLES,
+  CLUSTERS,
+  DEPLOYMENTS,
+  LEASES,
+  NAMESPACES,
+  OPTIONS_SECRETS,
+  VALUES_SECRETS,
+} from "../read/sources.ts";
+import type {
+  BundleFacts,
+  ClusterFacts,
+  DeploymentFacts,
+  Family,
+  FleetFacts,
+  GitRepoFacts,
+} from "./types.ts";
+
+export type FleetEvidence = Evidence<FleetFacts>;
+
+/** Fleet's leader holds its Lease for 30 s by default. The margin is for clocks, and for a failover. */
+const LEASE_MARGIN_MS: number = 30 * SECOND;
+
+export type DeploymentFault =
+  "options-hash-mismatch" | "options-secret-missing" | "live-values-lost" | "live-values-stale";
+export type BundleFault = "bundle-values-missing" | "bundle-values-mismatch";
+
+export function faultOf({ values }: DeploymentFacts): DeploymentFault | undefined {
+  const { recordedHash, secret, proof, hasLiveValues } = values;
+  if (recordedHash && secret.state === "absent") return "options-secret-missing";
+  if (recordedHash && secret.state === "present" && secret.hash !== recordedHash)
+    return "options-hash-mismatch";
+  if (proof !== "refuted") return undefined;
+  return hasLiveValues ? "live-values-stale" : "live-values-lost";
+}
+
+/** The agent refuses a Secret that is missing or does not fit, and installs from any other. */
+export function mayRunWrongValues(fault: string | null | undefined): boolean {
+  return fault === "live-values-lost" || fault === "live-values-stale";
+}
+
+export function bundleFaultOf({ values: { recordedHash, secret } }: BundleFacts): BundleFault | undefined {
+  if (!recordedHash || secret.state === "unread") return undefined;
+  if (secret.state === "absent") return "bundle-values-missing";
+  return secret.hash === recordedHash ? undefined : "bundle-values-mismatch";
+}
+
+export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): boolean {
+  return Boolean(values.recordedHash) && values.secret.state === "unread";
+}
+
+/** Snapshots of the first release say only whether everything was read. */
+export function isComplete(facts: FleetFacts, family: Family): boolean {
+  return family.isComplete ?? facts.isComplete;
+}
+
+/** Whether the fault stops the whole Bundle. From v0.14.4 Fleet passes over a missing Secret, and says so. */
+export function freezes(deployment: DeploymentFacts): boolean {
+  const fault = faultOf(deployment);
+  return (
+    fault === "options-hash-mismatch" ||
+    (fault === "options-secret-missing" && !deployment.isWaitingForValues)
+  );
+}
+
+/** Whether a values fault stops the Bundle, or may do so in a Secret that was not read. */
+export function mayBeFrozen({ bundle, deployments }: Family): boolean {
+  if (bundle && (bundleFaultOf(bundle) || hasUnreadSecret(bundle))) return true;
+  return deployments.some((deployment) => freezes(deployment) || hasUnreadSecret(deployment));
+}
+
+export function hasValuesError({ error }: BundleFacts): boolean {
+  return error?.cause === "hash-mismatch" || error?.cause === "secret-missing";
+}
+
+/** As Fleet counts it against `maxUnavailable`. */
+export function isUnavailable({ id, appliedId, isReady }: DeploymentFacts): boolean {
+  return (appliedId ?? "") !== (id ?? "") || !isReady;
+}
+
+/** Nothing about the family could lead to a repair, or depend on deployments that were not read. */
+export function isAtRest({ bundle, deployments }: Family): boolean {
+  if (
+    !bundle?.isObserved ||
+    bundle.error ||
+    bundle.deletingSince ||
+    bundle.holdsPartitions ||
+    bundleFaultOf(bundle)
+  )
+    return false;
+  const isSettled = (deployment: DeploymentFacts): boolean =>
+    !faultOf(deployment) && deployment.id === deployment.stagedId && deployment.id === deployment.appliedId;
+  return deployments.every(isSettled) && labelDrift(bundle, deployments).length === 0;
+}
+
+export function controllerOf({ lease }: BundleFacts, now: number): "live" | "dead" | "unknown" {
+  if (lease.state === "unread") return "unknown";
+  const expiry = Date.parse(lease.renewedAt ?? "") + (lease.durationSeconds ?? 0) * SECOND + LEASE_MARGIN_MS;
+  return now <= expiry ? "live" : "dead";
+}
+
+/** Agents check in every 15 minutes by default. */
+const OFFLINE_AFTER_MS: number = 20 * MINUTE;
+
+export function isAgentOffline({ lastSeen }: ClusterFacts, now: number): boolean {
+  return !(now - Date.parse(lastSeen ?? "") < OFFLINE_AFTER_MS);
+}
+
+/** A wait whose start is unknown is too long only when no wait at all is allowed. */
+export function hasWaited({ now, settings }: FleetEvidence, since: string | undefined): boolean {
+  return settings.stuckAfterMs === 0 || now - Date.parse(since ?? "") >= settings.stuckAfterMs;
+}
+
+/** When we last wrote one of its deployments, or a Secret. A nudge of the Bundle does not count. */
+export function lastRepairOf({ bundle, deployments }: Family): string | undefined {
+  return deployments.reduce(
+    (time, deployment) => latest(time, deployment.repairedAt, deployment.values.secret.repairedAt),
+    bundle?.values.secret.repairedAt,
+  );
+}
+
+/**
+ * A repair was written and the Bundle was not woken after it, as when a heal is killed in between. A repair
+ * from before the Bundle's present error does not count: `fleet apply` wipes the trace of old nudges.
+ */
+export function awaitsNudge(family: Family): boolean {
+  const { bundle } = family;
+  const repairedAt = lastRepairOf(family);
+  return (
+    repairedAt !== undefined &&
+    repairedAt > (bundle?.repairedAt ?? "") &&
+    repairedAt >= (bundle?.error?.since ?? "")
+  );
+}
+
+/** The deployments that Fleet's next complete pass deletes, or may: that uninstalls their releases. */
+export function doomedDeployments({ bundle, deployments }: Family): DeploymentFacts[] {
+  const hasPassed = bundle?.isObserved && !bundle.error && !bundleFaultOf(bundle);
+  return deployments.filter(({ isTarget, isOffSchedule, deletingSince }) => {
+    if (!bundle || deletingSince || isOffSchedule) return false;
+    // What we cannot work out, Fleet has: it kept this one in its last pass over the same Bundle.
+    return isTarget === false || (isTarget === undefined && !hasPassed);
+  });
+}
+
+/** What `--allow` must name before anything wakes this Bundle. */
+export function uninstallConsent(family: Family): string[] {
+  return doomedDeployments(family).length > 0 ? ["uninstall"] : [];
+}
+
+export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitRepoFacts | undefined {
+  const id = idOf({ namespace: ref.namespace, name: labels?.[LABEL.repo] ?? "" });
+  return facts.gitRepos.find((repo) => idOf(repo.ref) === id);
+}
+
+export function basisOfDeployment({ ref }: DeploymentFacts): Address[] {
+  return [addressOf(DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)];
+}
+
+export function basisOfCluster({ cluster, labels }: DeploymentFacts): Address[] {
+  if (!cluster) return [];
+  const { namespace = "", name } = parseId(cluster);
+  const mapped = namespace === labels?.[LABEL.workspace] ? [] : [addressOf(NAMESPACES, { name: namespace })];
+  return [{ ...addressOf(CLUSTERS, { namespace, name }), essential: false }, ...mapped];
+}
+
+export function basisOfBundle({ ref, bundle }: Family): Address[] {
+  if (!ref.namespace) return [];
+  const secret = bundle?.values.recordedHash ? [addressOf(VALUES_SECRETS, ref)] : [];
+  return [addressOf(BUNDLES, ref), ...secret, addressOf(LEASES, leaseNameOf(bundle?.labels?.[LABEL.shard]))];
+}
+
+/** Labels that Fleet gives each deployment itself. */
+const OWN_LABELS: Set<string> = new Set([
+  LABEL.bundle,
+  LABEL.workspace,
+  LABEL.cluster,
+  LABEL.clusterWorkspace,
+  LABEL.content,
+  LABEL.managed,
+]);
+
+/** The deployments whose labels are not their Bundle's, each with the keys that differ. */
+export function labelDrift(
+  bundle: BundleFacts,
+  deployments: DeploymentFacts[],
+): [DeploymentFacts, string[]][] {
+  const wanted = exported(bundle.labels, ["fleet.cattle.io/"]);
+  const wantedKeys = Object.keys(wanted).filter((key) => !OWN_LABELS.has(key));
+  const differences = ({ labels = {} }: DeploymentFacts): string[] => {
+    const keys = wantedKeys.filter((key) => labels[key] !== wanted[key]);
+    for (const key in labels) if (!key.includes("cattle.io/") && !Object.hasOwn(wanted, key)) keys.push(key);
+    return keys;
+  };
+  return deployments
+    .filter(
+      (deployment) =>
+        deployment.isTarget !== false && !deployment.deletingSince && differences(deployment).length > 0,
+    )
+    .map((deployment) => [deployment, differences(deployment).sort()]);
+}
+
+/** GetDeploymentState in internal/cmd/controller/summary. */
+export function stateOf({
+  id = "",
+  stagedId = "",
+  appliedId = "",
+  error,
+  isReady,
+  isModified,
+}: DeploymentFacts): string {
+  if (appliedId !== id) return error ? "ErrApplied" : "WaitApplied";
+  if (!isReady) return "NotReady";
+  if (id !== stagedId) return "OutOfSync";
+  return isModified ? "Modified" : "Ready";
+}

@@ -1,0 +1,143 @@
+// Which clusters a Bundle goes to: internal/cmd/controller/target/matcher and builder.go.
+import { idOf, type KubeObject } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import type { Snapshot } from "#store/store.ts";
+import type { Bundle, BundleTarget, Cluster, ClusterMatcher } from "../objects.ts";
+import { CLUSTER_GROUPS, MAPPINGS, NAMESPACES } from "../read/sources.ts";
+import { type MatchRules, possibleMatchRules } from "./release.ts";
+
+const DISPLAY_NAME_LABEL = "management.cattle.io/cluster-display-name";
+
+/** A Cluster with the ClusterGroups that it is in. */
+export type Member = { id: string; cluster: Cluster; groups: KubeObject[] };
+
+export function memberOf(snapshot: Snapshot, cluster: Cluster): Member {
+  const groups = snapshot
+    .group(CLUSTER_GROUPS, cluster.metadata.namespace ?? "")
+    .filter(({ spec }) => spec.selector && matchesSelector(spec.selector, cluster.metadata.labels));
+  return { id: idOf(cluster.metadata), cluster, groups };
+}
+
+const NO_GROUP: undefined[] = [undefined];
+
+/** Fleet tries a matcher with each of the cluster's groups, or once with none. */
+function groupsOrNone({ groups }: Member): (KubeObject | undefined)[] {
+  return groups.length === 0 ? NO_GROUP : groups;
+}
+
+/** Matches clusters against a Bundle as one release of Fleet does. */
+export class Matcher {
+  private readonly restrictions: ClusterMatcher[];
+  private readonly isAllMatches: boolean;
+  /** The targets that select clusters, and those that only change their options. */
+  private readonly selecting: BundleTarget[];
+  private readonly customizations: BundleTarget[];
+  private readonly isSplit: boolean;
+
+  constructor(
+    { spec }: Bundle,
+    private readonly rules: MatchRules,
+  ) {
+    const { targets = [], targetRestrictions = [] } = spec;
+    this.restrictions = targetRestrictions;
+    this.isAllMatches = spec.targetCustomizationMode === "AllMatches";
+    // Only a release that splits targets has that mode.
+    this.isSplit = rules.splitsTargets || this.isAllMatches;
+    // `fleet apply` puts the customizations of fleet.yaml first, then one target for each restriction.
+    const first = targetRestrictions.length > 0 ? Math.max(0, targets.length - targetRestrictions.length) : 0;
+    this.selecting = this.isSplit ? targets.slice(first) : targets;
+    this.customizations = this.isSplit ? targets.slice(0, first) : targets;
+  }
+
+  isTarget(member: Member): boolean {
+    const target = this.selectingTarget(member);
+    if (!target || (this.isSplit && target.doNotDeploy)) return false;
+    return !this.customizationsOf(member).some(({ doNotDeploy }) => doNotDeploy);
+  }
+
+  /** The entries whose options Fleet merges over the Bundle's, in order. */
+  appliedTargets(member: Member): BundleTarget[] {
+    const customizations = this.customizationsOf(member);
+    const own = customizations.length > 0 && !this.isAllMatches ? undefined : this.selectingTarget(member);
+    return own ? [own, ...customizations] : customizations;
+  }
+
+  isInPartition(partition: ClusterMatcher, member: Member): boolean {
+    return (this.rules.partitionsUngrouped || member.groups.length > 0) && this.matches(partition, member);
+  }
+
+  private customizationsOf(member: Member): BundleTarget[] {
+    if (this.isAllMatches) return this.customizations.filter((target) => this.matches(target, member));
+    const first = this.customizations.find((target) => this.matches(target, member));
+    return first ? [first] : [];
+  }
+
+  /** A target and a restriction must match through the same group. */
+  private selectingTarget(member: Member): BundleTarget | undefined {
+    const { restrictions } = this;
+    return this.selecting.find((target) =>
+      groupsOrNone(member).some(
+        (group) =>
+          this.matchesVia(target, member.cluster, group) &&
+          (restrictions.length === 0 ||
+            restrictions.some((limit) => this.matchesVia(limit, member.cluster, group))),
+      ),
+    );
+  }
+
+  private matches(matcher: ClusterMatcher, member: Member): boolean {
+    return groupsOrNone(member).some((group) => this.matchesVia(matcher, member.cluster, group));
+  }
+
+  private matchesVia(matcher: ClusterMatcher, { metadata }: Cluster, group?: KubeObject): boolean {
+    const { clusterName, clusterSelector, clusterGroup, clusterGroupSelector } = matcher;
+    if (!clusterName && !clusterSelector && !clusterGroup && !clusterGroupSelector) return false;
+    return (
+      (!clusterName ||
+        clusterName === metadata.name ||
+        (this.rules.matchesDisplayName && clusterName === metadata.labels?.[DISPLAY_NAME_LABEL])) &&
+      (!clusterGroup || clusterGroup === group?.metadata.name) &&
+      (!clusterGroupSelector || matchesSelector(clusterGroupSelector, group?.metadata.labels)) &&
+      (!clusterSelector || matchesSelector(clusterSelector, metadata.labels))
+    );
+  }
+}
+
+/** One for each release that may be running, newest first. */
+export function matchersOf(snapshot: Snapshot, bundle: Bundle): [Matcher, ...Matcher[]] {
+  return possibleMatchRules(snapshot).map((rules) => new Matcher(bundle, rules)) as [Matcher];
+}
+
+/** Whether a cluster is a target. Undefined where that depends on something unread, such as the release. */
+export type Targeting = (member: Member) => boolean | undefined;
+
+export function targetingOf(snapshot: Snapshot, bundle: Bundle): Targeting {
+  const { targets = [], targetRestrictions = [] } = bundle.spec;
+  const usesGroups = [...targets, ...targetRestrictions].some(namesGroups);
+  const [newest, ...older] = matchersOf(snapshot, bundle);
+  return (member: Member): boolean | undefined => {
+    const workspace = member.cluster.metadata.namespace ?? "";
+    const isReached = workspace === bundle.metadata.namespace || isMapped(snapshot, bundle, workspace);
+    if (!isReached) return isReached;
+    if (usesGroups && !snapshot.wasListed(CLUSTER_GROUPS, workspace)) return undefined;
+    const isTarget = newest.isTarget(member);
+    return older.every((matcher) => matcher.isTarget(member) === isTarget) ? isTarget : undefined;
+  };
+}
+
+export function namesGroups({ clusterGroup, clusterGroupSelector }: ClusterMatcher): boolean {
+  return Boolean(clusterGroup || clusterGroupSelector);
+}
+
+function isMapped(snapshot: Snapshot, { metadata }: Bundle, workspace: string): boolean | undefined {
+  if (!snapshot.wasListed(MAPPINGS, metadata.namespace)) return undefined;
+  const mappings = snapshot
+    .group(MAPPINGS, metadata.namespace ?? "")
+    .filter(({ bundleSelector }) => bundleSelector && matchesSelector(bundleSelector, metadata.labels));
+  const namespace = snapshot.get(NAMESPACES, { name: workspace });
+  if (mappings.length > 0 && !namespace) return undefined;
+  return mappings.some(
+    ({ namespaceSelector }) =>
+      namespaceSelector && matchesSelector(namespaceSelector, namespace?.metadata.labels),
+  );
+}

@@ -1,0 +1,171 @@
+// What checks and plans know of Fleet. Snapshot files store this shape, so it holds no value outside `Sealed`.
+
+import type { SecretData } from "#analysis/analyzer.ts";
+import type { Sealed } from "#analysis/sensitive.ts";
+import type { ObjectRef, Secret } from "#kube/objects.ts";
+import type { LastWrite } from "#store/metadata.ts";
+import type { StringDataTrace } from "#systems/stringdata/trace.ts";
+import type { Bundle, BundleDeployment, Dependency, DeployedResource, GitRepo } from "../objects.ts";
+import type { AgentError, BundleError } from "./messages.ts";
+import type { RolloutLimits } from "./partitions.ts";
+import type { Halves } from "./values/values-hash.ts";
+
+export type Presence = "present" | "absent" | "unread";
+
+export type ObjectFacts = {
+  ref: ObjectRef;
+  labels?: Record<string, string>;
+  lastWrite?: LastWrite;
+  /** When anyone but us last wrote more than its status. Unknown in a dump without managed fields. */
+  changedAt?: string;
+  /** When we last wrote it. */
+  repairedAt?: string;
+  deletingSince?: string;
+  finalizers?: string[];
+};
+
+export type SecretFacts = {
+  state: Presence;
+  /** The hash of what it holds. */
+  hash?: string;
+  version?: string;
+  lastWrite?: LastWrite;
+  repairedAt?: string;
+  /** Its owner reference names an earlier object of its owner's name. */
+  hasStaleOwner?: boolean;
+  trace?: StringDataTrace;
+};
+
+/**
+ * What the deploymentID says of the live values. `refuted` needs a sign that our encoding is right for this
+ * object; without one the verdict is `unproven`, which is no fault.
+ */
+export type Proof = "proven" | "refuted" | "unproven" | "unpromoted" | "regenerating" | "unread";
+
+/** Where proven values were found. `live` is the Secret's own live half; `none` is an ID made without values. */
+export type ValuesSource =
+  "live" | "staged" | "sibling" | "inline" | "bundle" | "watch" | "journal" | "file" | "none";
+
+export type ValuesFacts = {
+  recordedHash?: string;
+  secret: SecretFacts;
+  hasLiveValues: boolean;
+  /** The live half is full and the staged one empty, as after a swap. Fleet's next pass writes both objects. */
+  lacksStagedValues?: boolean;
+  proof: Proof;
+  /** The options hash of live values that do not prove. */
+  optionsHash?: string;
+  /** Absent where nothing proves. */
+  source?: ValuesSource;
+  /** `proven` is what the Secret should hold. */
+  sealed?: Sealed<{ deployment: BundleDeployment; secret?: Secret; proven?: Halves }>;
+};
+
+export type DeploymentFacts = ObjectFacts & {
+  /** `namespace/name` of its Cluster. */
+  cluster?: string;
+  clusterState: Presence;
+  /** Undefined where something that decides it was not read. */
+  isTarget?: boolean;
+  generation?: number;
+  id?: string;
+  stagedId?: string;
+  appliedId?: string;
+  isReady?: boolean;
+  isModified?: boolean;
+  isPaused?: boolean;
+  isOffSchedule?: boolean;
+  isWaitingForValues?: boolean;
+  /** Its forceSyncGeneration is ahead of the one that the agent reports. */
+  isForcedSyncDue?: boolean;
+  /** We have asked for a redeploy, and the agent has not answered yet. */
+  isRedeployDue?: boolean;
+  /** Lost or stale values were repaired, and no redeploy has been asked for since. */
+  isRedeployOwed?: boolean;
+  /** When its status was last written; without managed fields, when it was created. */
+  reportedAt?: string;
+  error?: AgentError;
+  /** Of the Content that it waits to install. */
+  content?: Presence | "deleting";
+  dependsOn?: Dependency[];
+  resources?: DeployedResource[];
+  values: ValuesFacts;
+};
+
+export type BundleValuesFacts = {
+  recordedHash?: string;
+  secret: SecretFacts;
+  source?: ValuesSource;
+  sealed?: Sealed<{ bundle: Bundle; secret?: Secret; proven?: SecretData }>;
+};
+
+export type BundleFacts = ObjectFacts & {
+  /** The controller has got through a pass over this generation. */
+  isObserved: boolean;
+  isPaused?: boolean;
+  isHelmOp: boolean;
+  forceSyncGeneration?: number;
+  /** The name of the Content that its resources make. */
+  content?: string;
+  error?: BundleError;
+  /** When its Ready condition last changed. */
+  reportedAt?: string;
+  /** Fleet's status says that an unavailable partition holds back later ones with work to do. */
+  holdsPartitions?: boolean;
+  /** Of the controller for its shard. */
+  lease: { state: Presence; renewedAt?: string; durationSeconds?: number };
+  limits?: RolloutLimits;
+  generation?: number;
+  /** The targets that have no deployment yet; looked for only while a change waits. */
+  newTargets?: string[];
+  values: BundleValuesFacts;
+};
+
+/** A Bundle with its BundleDeployments: the unit that Fleet reconciles, and that one fault freezes. */
+export type Family = {
+  key: string;
+  ref: ObjectRef;
+  state: Presence;
+  bundle?: BundleFacts;
+  deployments: DeploymentFacts[];
+  /** Nothing that its repairs depend on failed to be read. */
+  isComplete?: boolean;
+};
+
+export type ClusterFacts = ObjectFacts & {
+  isPaused?: boolean;
+  lastSeen?: string;
+  deploymentNamespace?: string;
+};
+
+export type GitRepoFacts = ObjectFacts & {
+  commit?: string;
+  isPaused?: boolean;
+  isObserved: boolean;
+  forceSyncGeneration: number;
+  /** The forced sync that the controller has started. */
+  startedSyncGeneration: number;
+  /** When its job last started, failed or ended. */
+  jobChangedAt?: string;
+  hasFailedJob: boolean;
+  pollingFailsSince?: string;
+  sealed?: Sealed<GitRepo>;
+};
+
+/** An options Secret without a BundleDeployment. */
+export type StraySecretFacts = ObjectFacts & { hasOwner: boolean; version?: string; sealed?: Sealed<Secret> };
+
+export type FleetFacts = {
+  isDump: boolean;
+  /** Nothing that was needed failed to be read. */
+  isComplete: boolean;
+  /** The controller's image tag, such as v0.16.1. */
+  release?: string;
+  families: Family[];
+  clusters: ClusterFacts[];
+  gitRepos: GitRepoFacts[];
+  helmOps: ObjectFacts[];
+  straySecrets: StraySecretFacts[];
+  /** The cluster namespaces whose BundleDeployments were all read; null for every one. */
+  wholeNamespaces: string[] | null;
+};

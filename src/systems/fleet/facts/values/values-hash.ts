@@ -1,0 +1,39 @@
+// The two `spec.valuesHash` fields: internal/helmvalues/hash.go.
+import type { SecretData } from "#analysis/analyzer.ts";
+import { fromBase64, sha256, toBase64 } from "#encoding/digest.ts";
+import { encodeValue } from "#encoding/go-json.ts";
+import { isMap, type JsonMap } from "#encoding/json.ts";
+
+/** One half of an options Secret, in base64 as the API gives it, so that no byte is lost. Empty for no values. */
+export type Half = string;
+export type Halves = { values: Half; stagedValues: Half };
+
+export function halvesOf(data: SecretData = {}): Halves {
+  return { values: data.values ?? "", stagedValues: data.stagedValues ?? "" };
+}
+
+/** A BundleDeployment's hash. It has no separator, so swapping a half with an empty one keeps it. */
+export function hashHalves({ values, stagedValues }: Halves): string {
+  return sha256({ base64: values }, { base64: stagedValues });
+}
+
+export function hashBundleValues(data: SecretData): string {
+  return sha256(encodeValue(data));
+}
+
+/** The bytes that Fleet stores for these values. It holds every number as a float64, as JavaScript does. */
+export function toHalf(values: JsonMap | null | undefined): Half {
+  return values && Object.keys(values).length > 0
+    ? toBase64(encodeValue(JSON.parse(JSON.stringify(values))))
+    : "";
+}
+
+/** Undefined where Fleet could not read it either. */
+export function parseHalf(half: Half | undefined): JsonMap | undefined {
+  try {
+    const values: unknown = half ? JSON.parse(fromBase64(half).toString()) : {};
+    return isMap(values) ? values : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,191 @@
+import type { Target } from "#analysis/analyzer.ts";
+import type { Query } from "#kube/client.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import type { Collector } from "#store/collector.ts";
+import { type Address, addressOf, type Source } from "#store/source.ts";
+import { deriveAlone } from "../facts/derive.ts";
+import { TARGETS } from "../facts/select.ts";
+import { isAtRest } from "../facts/state.ts";
+import { type BundleDeployment, bundleNameOf, clusterNameOf, LABEL } from "../objects.ts";
+import * as sources from "./sources.ts";
+import { BUNDLES, CLUSTERS, DEPLOYMENTS, OPTIONS_SECRETS, VALUES_SECRETS } from "./sources.ts";
+
+const WORKSPACE_SOURCES: Source[] = [CLUSTERS, sources.CLUSTER_GROUPS, sources.MAPPINGS];
+const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, sources.HELM_OPS];
+
+/** Reads outwards from what was asked about, so that a question about one object costs no scan of all. */
+export class Walk {
+  private readonly started: Map<string, Promise<unknown>> = new Map();
+
+  constructor(
+    private readonly collector: Collector,
+    private readonly scopeNamespace: string | undefined,
+    /** An opt-in action may write to a healthy deployment, and then needs its whole Bundle too. */
+    private readonly needsWholeBundles: boolean = false,
+  ) {}
+
+  async everything(): Promise<void> {
+    const all = [DEPLOYMENTS, OPTIONS_SECRETS, ...BUNDLE_SOURCES, ...WORKSPACE_SOURCES];
+    await Promise.all(all.map((source) => this.collector.list(source)));
+  }
+
+  /** `-n` names a workspace or a cluster namespace, and only its contents tell which. */
+  async namespace(namespace: string): Promise<void> {
+    const { collector } = this;
+    const own = await collector.list(DEPLOYMENTS, { namespace }, { ifForbidden: () => Promise.resolve([]) });
+    if (own.length > 0) return this.upwardsFrom(await this.clusterNamespace(namespace));
+    await Promise.all([
+      this.workspace(namespace),
+      ...BUNDLE_SOURCES.map((source) => collector.list(source, { namespace })),
+    ]);
+    const clusterNamespaces = this.clusterNamespacesOf(namespace);
+    if (clusterNamespaces.length === 0 && collector.snapshot.list(BUNDLES).length === 0)
+      return void (await this.clusterNamespace(namespace));
+    await Promise.all(clusterNamespaces.map((name) => this.clusterNamespace(name)));
+    // A mapping sends Bundles to other workspaces' clusters, and a lost Cluster leaves its deployments behind.
+    const hasMappings = collector.snapshot.group(sources.MAPPINGS, namespace).length > 0;
+    const ifForbidden = hasMappings ? undefined : (): Promise<BundleDeployment[]> => Promise.resolve([]);
+    const query = { labelSelector: `${LABEL.workspace}=${namespace}` };
+    await this.besides(await collector.list(DEPLOYMENTS, query, { essential: false, ifForbidden }));
+  }
+
+  async target({ type, name = "" }: Target): Promise<void> {
+    const named = <T extends KubeObject>(source: Source<T>): Promise<T[]> =>
+      this.collector.list(
+        source,
+        { namespace: this.scopeNamespace, fieldSelector: `metadata.name=${name}` },
+        { essential: true },
+      );
+    if (type === TARGETS.deployment) return this.deploymentNamed(name);
+    if (type === TARGETS.cluster) {
+      const namespaces = (await named(CLUSTERS)).flatMap(({ status }) => status.namespace ?? []);
+      return this.upwardsFrom(
+        (await Promise.all(namespaces.map((one) => this.clusterNamespace(one)))).flat(),
+      );
+    }
+    if (type !== TARGETS.bundle) await named(type === TARGETS.gitRepo ? sources.GIT_REPOS : sources.HELM_OPS);
+    const ofRepo = { namespace: this.scopeNamespace, labelSelector: `${LABEL.repo}=${name}` };
+    const bundles = await (type === TARGETS.gitRepo ? this.collector.list(BUNDLES, ofRepo) : named(BUNDLES));
+    await Promise.all(bundles.map(({ metadata }) => this.wholeBundle(metadata, true)));
+    await this.neighboursOfWaiting();
+  }
+
+  workspace(namespace: string): Promise<unknown> {
+    return this.once(`workspace ${namespace}`, () =>
+      Promise.all(WORKSPACE_SOURCES.map((source) => this.collector.list(source, { namespace }))),
+    );
+  }
+
+  /** Deployments of a workspace, wherever they are; cluster by cluster for a user who may not list them all. */
+  async deploymentsOf(workspace: string, query: Query): Promise<BundleDeployment[]> {
+    const ifForbidden = async (): Promise<BundleDeployment[]> => {
+      await this.workspace(workspace);
+      const lists = this.clusterNamespacesOf(workspace).map((namespace) =>
+        this.collector.list(DEPLOYMENTS, { ...query, namespace }),
+      );
+      return (await Promise.all(lists)).flat();
+    };
+    const labelSelector = [`${LABEL.workspace}=${workspace}`, query.labelSelector].filter(Boolean).join(",");
+    return this.collector.list(DEPLOYMENTS, { ...query, labelSelector }, { ifForbidden });
+  }
+
+  private async deploymentNamed(name: string): Promise<void> {
+    const { collector, scopeNamespace: namespace } = this;
+    const query = { fieldSelector: `metadata.name=${name}` };
+    let found = await collector.list(DEPLOYMENTS, { ...query, namespace });
+    if (found.length === 0 && namespace) found = await this.deploymentsOf(namespace, query);
+    // Its neighbours on the cluster are what it can overlap with, or wait for.
+    const [only, ...others] = found;
+    if (only && others.length === 0) await this.clusterNamespace(only.metadata.namespace ?? "");
+    await this.upwardsFrom(found);
+  }
+
+  private clusterNamespace(namespace: string): Promise<BundleDeployment[]> {
+    return this.once(`cluster ${namespace}`, async () => {
+      const lists = [
+        this.collector.list(DEPLOYMENTS, { namespace }),
+        this.collector.list(OPTIONS_SECRETS, { namespace }),
+      ] as const;
+      return (await Promise.all(lists))[0];
+    });
+  }
+
+  /** Reads the deployments' Bundles; and their siblings too, wherever something is not at rest. */
+  private async upwardsFrom(deployments: BundleDeployment[]): Promise<void> {
+    const names = [
+      ...new Map(deployments.map(bundleNameOf).map((name) => [idOf(name), name])).values(),
+    ].filter(({ namespace }) => namespace);
+    await Promise.all([this.besides(deployments), ...names.map((name) => this.bundle(name))]);
+    const restless = names.filter(
+      (name) => this.needsWholeBundles || !isAtRest(deriveAlone(this.collector.snapshot, name)),
+    );
+    await Promise.all(restless.map((name) => this.wholeBundle(name, false)));
+  }
+
+  private bundle(name: Name): Promise<void> {
+    return this.once(`bundle ${idOf(name)}`, async () => {
+      const { collector } = this;
+      const bundle = collector.snapshot.get(BUNDLES, name) ?? (await collector.get(BUNDLES, name));
+      const repo = bundle?.metadata.labels?.[LABEL.repo];
+      await Promise.all([
+        bundle?.spec.valuesHash && collector.get(VALUES_SECRETS, name),
+        repo &&
+          this.once(`repo ${name.namespace}/${repo}`, () =>
+            collector.get(sources.GIT_REPOS, { ...name, name: repo }),
+          ),
+      ]);
+    });
+  }
+
+  private async wholeBundle({ namespace = "", name }: Name, mayListSecrets: boolean): Promise<void> {
+    const ifForbidden = (): Promise<never[]> => Promise.resolve([]);
+    const [deployments] = await Promise.all([
+      this.deploymentsOf(namespace, { labelSelector: `${LABEL.bundle}=${name}` }),
+      this.bundle({ namespace, name }),
+      this.workspace(namespace),
+      mayListSecrets &&
+        this.collector.list(OPTIONS_SECRETS, { fieldSelector: `metadata.name=${name}` }, { ifForbidden }),
+    ]);
+    await this.besides(deployments);
+  }
+
+  /** What a deployment waits for, or is refused over, is another deployment on its cluster. */
+  private async neighboursOfWaiting(): Promise<void> {
+    const failing = this.collector.snapshot.list(DEPLOYMENTS).filter(({ status }) => status.conditions);
+    await Promise.all(failing.map(({ metadata }) => this.clusterNamespace(metadata.namespace ?? "")));
+  }
+
+  /** Each deployment's Secret and Cluster, unless they are known already. */
+  private async besides(deployments: BundleDeployment[]): Promise<void> {
+    const { snapshot } = this.collector;
+    const foreign = deployments.flatMap((deployment) => {
+      const workspace = clusterNameOf(deployment)?.namespace;
+      return workspace && workspace !== bundleNameOf(deployment).namespace ? workspace : [];
+    });
+    const wanted = deployments.flatMap((deployment): Address[] => {
+      const cluster = clusterNameOf(deployment);
+      const secret = addressOf(OPTIONS_SECRETS, deployment.metadata);
+      return cluster ? [secret, { ...addressOf(CLUSTERS, cluster), essential: false }] : [secret];
+    });
+    await Promise.all([
+      this.collector.refresh(
+        wanted.filter(
+          (address) => !snapshot.get(address.source, address) && !snapshot.isAbsent(address.source, address),
+        ),
+      ),
+      ...foreign.map((namespace) =>
+        this.once(`groups ${namespace}`, () => this.collector.list(sources.CLUSTER_GROUPS, { namespace })),
+      ),
+    ]);
+  }
+
+  private clusterNamespacesOf(workspace: string): string[] {
+    return this.collector.snapshot.group(CLUSTERS, workspace).flatMap(({ status }) => status.namespace || []);
+  }
+
+  private once<T>(what: string, read: () => Promise<T>): Promise<T> {
+    const reading = (this.started.get(what) as Promise<T> | undefined) ?? read();
+    this.started.set(what, reading);
+    return reading;
+  }
+}

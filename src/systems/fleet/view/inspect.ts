@@ -1,0 +1,165 @@
+// The chain of a target, as a tree: GitRepo or HelmOp, Bundle, values Secret, deployments, their Secrets.
+import type { TreeNode } from "#analysis/analyzer.ts";
+import { differingPaths } from "#encoding/diff.ts";
+import { fromBase64 } from "#encoding/digest.ts";
+import type { JsonMap } from "#encoding/json.ts";
+import { describeRef, idOf, type ObjectRef, refOf, SECRET, type Secret } from "#kube/objects.ts";
+import { SOURCE_NAMES } from "../checks/values.ts";
+import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "../facts/state.ts";
+import type {
+  BundleFacts,
+  DeploymentFacts,
+  Family,
+  ObjectFacts,
+  Proof,
+  SecretFacts,
+} from "../facts/types.ts";
+import { valuesOf } from "../facts/values/candidates.ts";
+import { halvesOf, parseHalf } from "../facts/values/values-hash.ts";
+import { BUNDLE_VALUES_KEY, LABEL } from "../objects.ts";
+import { deploymentRows, valuesHashRows } from "./hashes.ts";
+
+const PROOFS: Record<Proof, string> = {
+  proven: "proven: the live values are the deploymentID's",
+  refuted: "refuted: the live values are not the deploymentID's",
+  unproven: "unproven: nothing reproduces the deploymentID, which is no fault",
+  unpromoted: "never promoted: there is no deploymentID yet",
+  regenerating: "waiting for Fleet to render the values again",
+  unread: "no live values to test",
+};
+
+type Details = Record<string, string | string[] | false | undefined>;
+
+export function inspect({ facts }: FleetEvidence, selected: ObjectRef[], showValues: boolean): TreeNode[] {
+  const chosen = new Set(selected.map(describeRef));
+  const isChosen = ({ ref }: ObjectFacts): boolean => chosen.has(describeRef(ref));
+  const clusters = facts.clusters.filter(isChosen).map((cluster): TreeNode => {
+    const children = facts.families.flatMap((family) =>
+      family.deployments
+        .filter((one) => one.cluster === idOf(cluster.ref))
+        .map((one) => deploymentNode(family, one, showValues)),
+    );
+    return {
+      ...nodeOf(cluster, { "agent seen": cluster.lastSeen ?? "never", paused: cluster.isPaused && "yes" }),
+      children,
+    };
+  });
+  const underClusters = new Set(clusters.map(({ object }) => idOf(object)));
+  const parents = new Map<ObjectFacts, TreeNode>([
+    ...facts.gitRepos
+      .filter(isChosen)
+      .map((repo) => [repo, nodeOf(repo, { commit: repo.commit, paused: repo.isPaused && "yes" })] as const),
+    ...facts.helmOps.filter(isChosen).map((helmOp) => [helmOp, nodeOf(helmOp, {})] as const),
+  ]);
+  const loose: TreeNode[] = [];
+  for (const family of facts.families) {
+    const { bundle } = family;
+    const deployments = family.deployments.filter(
+      (one) => isChosen(one) && (!underClusters.has(one.cluster ?? "") || (bundle && isChosen(bundle))),
+    );
+    if (deployments.length === 0 && !(bundle && isChosen(bundle))) continue;
+    const owner =
+      bundle &&
+      (bundle.isHelmOp
+        ? facts.helmOps.find(({ ref }) => idOf(ref) === family.key)
+        : gitRepoOf(facts, bundle));
+    (parents.get(owner as ObjectFacts)?.children ?? loose).push(bundleNode(family, deployments, showValues));
+  }
+  return [...parents.values(), ...loose, ...clusters];
+}
+
+function nodeOf({ ref, lastWrite, deletingSince, finalizers }: ObjectFacts, details: Details): TreeNode {
+  const all: Details = { ...details, deleting: deletingSince && `since ${deletingSince}`, finalizers };
+  const given = Object.entries(all).filter(([, text]) => text && text.length > 0);
+  return { object: ref, lastWrite, details: Object.fromEntries(given) as TreeNode["details"], children: [] };
+}
+
+function bundleNode(family: Family, deployments: DeploymentFacts[], showValues: boolean): TreeNode {
+  const { bundle } = family;
+  const children = deployments.map((deployment) => deploymentNode(family, deployment, showValues));
+  if (!bundle)
+    return {
+      object: family.ref,
+      details: { state: family.state === "absent" ? "gone" : "not read" },
+      children,
+    };
+  const { recordedHash, secret, sealed } = bundle.values;
+  const inline = showValues && !recordedHash ? sealed?.open().bundle.spec.helm?.values : undefined;
+  return {
+    ...nodeOf(bundle, { commit: bundle.labels?.[LABEL.commit], state: bundleState(bundle) }),
+    hashes: valuesHashRows(bundle),
+    values: inline ? { values: JSON.stringify(inline) } : undefined,
+    children: recordedHash
+      ? [secretNode(bundle.ref, secret, showValues ? sealed?.open().secret : undefined), ...children]
+      : children,
+  };
+}
+
+function bundleState({ error, isObserved, isPaused }: BundleFacts): string {
+  if (error) return `stopped on an error (${[error.cause, error.subject].filter(Boolean).join(", ")})`;
+  if (!isObserved) return "changed, and not yet taken up by Fleet";
+  return isPaused ? "paused" : "taken up by Fleet";
+}
+
+function deploymentNode(family: Family, deployment: DeploymentFacts, showValues: boolean): TreeNode {
+  const { recordedHash, secret, proof, source, sealed } = deployment.values;
+  const flags = [
+    stateOf(deployment),
+    deployment.isPaused && "paused",
+    deployment.isOffSchedule && "off schedule",
+    deployment.isWaitingForValues && "waiting for values",
+    deployment.isTarget === false && "no longer a target",
+  ];
+  const details = {
+    cluster: deployment.cluster,
+    state: flags.filter(Boolean).join(", "),
+    proof: PROOFS[proof],
+    "right values": faultOf(deployment) && (source ? `found in ${SOURCE_NAMES[source]}` : "not found"),
+    ...differences(family, deployment),
+  };
+  const hasSecret = recordedHash || secret.state === "present";
+  return {
+    ...nodeOf(deployment, details),
+    hashes: deploymentRows(deployment),
+    children: hasSecret
+      ? [secretNode(deployment.ref, secret, showValues ? sealed?.open().secret : undefined)]
+      : [],
+  };
+}
+
+/** Needs the values, so a snapshot without them has none. */
+function differences({ bundle }: Family, { values }: DeploymentFacts): Details {
+  const { secret } = values.sealed?.open() ?? {};
+  if (!secret) return {};
+  const halves = halvesOf(secret.data);
+  const [live, staged] = [halves.values, halves.stagedValues].map(parseHalf);
+  const ofBundle = bundle?.values.sealed?.open();
+  const isKnown = ofBundle && (ofBundle.secret || !bundle?.values.recordedHash);
+  const base = isKnown ? valuesOf(ofBundle.bundle.spec, ofBundle.secret, BUNDLE_VALUES_KEY) : undefined;
+  const between = (a: JsonMap | undefined, b: JsonMap | undefined): string[] | undefined =>
+    a && b && differingPaths(a, b);
+  return {
+    unreadable: [
+      ...(live ? [] : ["the live half is not JSON"]),
+      ...(staged ? [] : ["the staged half is not JSON"]),
+    ],
+    "live ≠ staged": between(live, staged),
+    "live ≠ Bundle": between(live, base),
+    "staged ≠ Bundle": halves.values !== halves.stagedValues && between(staged, base),
+  };
+}
+
+function secretNode(
+  owner: ObjectRef,
+  { state, lastWrite }: SecretFacts,
+  shown: Secret | undefined,
+): TreeNode {
+  const values =
+    shown && Object.entries(shown.data ?? {}).map(([key, value]) => [key, fromBase64(value).toString()]);
+  return {
+    object: refOf(SECRET.kind, owner),
+    details: state === "present" ? undefined : { state: state === "absent" ? "gone" : "not read" },
+    lastWrite,
+    values: values && Object.fromEntries(values),
+  };
+}

@@ -1,0 +1,73 @@
+// What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
+import { type Step, targetWords } from "#analysis/finding.ts";
+import type { ChartFacts } from "../facts/derive.ts";
+
+export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
+
+export const UPGRADE: Step = {
+  note:
+    "The cure: upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, " +
+    "or helm-controller v0.15.7. Lines 1.24 and 1.25 never got it. Every Job then runs once more.",
+};
+
+/** How to stop a hash that depends on the order of keys. */
+export function keyOrderSteps(chart: ChartFacts): Step[] {
+  return [UPGRADE, ...oneKeySteps(chart), ...abortSteps(chart)];
+}
+
+function oneKeySteps(chart: ChartFacts): Step[] {
+  const target = targetWords(chart.object);
+  const { expected } = chart.values;
+  const hasCa = expected.some(({ field }) => field === "repoCA");
+  const hasBothValues = expected.filter(({ field }) => field === "valuesContent").length === 2;
+  // Era A has no repoCAConfigMap, so there a chart with a CA and values cannot get down to one key.
+  if (hasCa && chart.hash.eras.includes("A")) return [];
+  const caMap = `${chart.object.name}-repo-ca`;
+  const spec = {
+    ...(hasBothValues && { valuesContent: null }),
+    ...(hasCa && { repoCA: null, repoCAConfigMap: { name: caMap } }),
+  };
+  const mergeValues: Step = {
+    note: "Until then, get down to one key. First merge the HelmChart's valuesContent into its config's:",
+    kubectl: ["edit", ...targetWords(chart.object, "helmchartconfig")],
+  };
+  const moveCa: Step = {
+    note: `${hasBothValues ? "Next" : "Until then, get down to one key. First"} save spec.repoCA as ca.pem, and run:`,
+    kubectl: ["create", "configmap", caMap, "-n", chart.object.namespace ?? "", "--from-file=ca.pem"],
+  };
+  return [
+    ...(hasBothValues ? [mergeValues] : []),
+    ...(hasCa ? [moveCa] : []),
+    {
+      note: "Only then, here and in the manifest that the chart comes from (Helm runs again):",
+      kubectl: ["patch", ...target, "--type=merge", "-p", JSON.stringify({ spec })],
+    },
+    { note: "Last, remove the keys that this leaves behind:", kubectl: ["fleetdoctor", "heal", ...target] },
+  ];
+}
+
+export function abortSteps({ object, failurePolicy }: ChartFacts): Step[] {
+  if (failurePolicy.effective !== "reinstall") return [];
+  const target = targetWords(object, failurePolicy.setBy.toLowerCase());
+  const kubectl = [
+    "patch",
+    ...target,
+    "--type=merge",
+    "-p",
+    JSON.stringify({ spec: { failurePolicy: "abort" } }),
+  ];
+  return [{ note: "To rule out an uninstall (this replaces the Job once):", kubectl }];
+}
+
+const POLICY_EFFECTS: Record<string, string> = {
+  reinstall: "uninstalls it and installs it again",
+  abort: "stops and leaves it to you",
+  retry: "tries the upgrade again",
+};
+
+/** A sentence on what `failurePolicy` does. An interrupted install counts as a failed release. */
+export function policyEffect({ failurePolicy: { effective, overrides } }: ChartFacts): string {
+  const override = overrides ? ` (the HelmChartConfig overrides the chart's ${overrides})` : "";
+  const effect = POLICY_EFFECTS[effective] ?? "follows that policy";
+  return `Under failurePolicy: ${effective}${override}, a Job that finds the release failed ${effect}.`;
+}

@@ -1,0 +1,67 @@
+import type { CatalogueEntry } from "#analysis/finding.ts";
+import { CURED_IN } from "./advice.ts";
+
+export const CATALOGUE: CatalogueEntry[] = [
+  {
+    code: "helm-job-thrash",
+    severity: "error while it goes on, info once settled",
+    object: "HelmChart",
+    summary: "The chart's Job is deleted and made again, over and over.",
+    details:
+      "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each " +
+      "within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next " +
+      "Job then uninstalls the release. evidence.cause is key-order, unlabelled-release, edited-source, " +
+      "rival-controllers or unknown. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
+    repair: "None. The finding names the cure for its cause.",
+  },
+  {
+    code: "helm-stringdata-risk",
+    severity: "warning",
+    object: "HelmChart",
+    summary: "An old controller and two or more values keys: the hash will flip.",
+    details:
+      "Up to v0.15.5, helm-controller hashes the keys of the values object in random order. Each pass that " +
+      `draws another order deletes the Job, which starts more passes. Cured in ${CURED_IN}.`,
+    repair: "None. Upgrade, or make the edit that the finding prints, which leaves the chart one key.",
+  },
+  {
+    code: "helm-job-failed",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The chart's Job has failed.",
+    details:
+      "The Job has used up its retries. What the next Job does with a failed release depends on " +
+      "failurePolicy: reinstall, the default, uninstalls it first. A HelmChartConfig's policy overrides the chart's.",
+    repair: "None. Find the cause in the Job's log; correcting the chart starts a new Job.",
+  },
+  {
+    code: "helm-values-stale-key",
+    severity: "error where Helm reads it, else info",
+    object: "HelmChart",
+    summary: "The values Secret holds a key whose source is gone.",
+    details:
+      "A controller that writes through stringData cannot remove a key, and none removes a key that someone " +
+      "else added. Before v0.16.7 the Job gives Helm every .yaml key, so deleted values go on being applied.",
+    repair: "remove-stale-key deletes the key. No Job starts; the release changes when Helm next runs.",
+  },
+  {
+    code: "helm-values-secret-drift",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The values Secret is gone, or differs from its sources.",
+    details:
+      "The controller hashes the chart and its config, not the Secret that Helm reads, and does not react " +
+      "when that Secret changes. From v0.16.20 and v0.17.0 not even a restart restores it.",
+    repair: "restore writes the expected keys from the HelmChart and its HelmChartConfig. No Job starts.",
+  },
+  {
+    code: "helm-config-hash-mismatch",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The Job's configHash is not that of today's sources.",
+    details:
+      "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced " +
+      "the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",
+    repair: "rerun, with --allow rerun, annotates the HelmChart. A running controller then runs Helm again.",
+  },
+];

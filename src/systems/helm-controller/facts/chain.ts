@@ -1,0 +1,64 @@
+import type { Name } from "#kube/objects.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import { companionOf, UNMANAGED_ANNOTATION } from "../objects.ts";
+import type { Job } from "../read/job.ts";
+import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
+
+/** Only a `managed` chart is judged. The controller deletes an unmanaged chart's Job and values. */
+export type Standing = "managed" | "unmanaged" | "uninstalling";
+
+/** A HelmChart and the objects around it, as a snapshot has them. */
+export type Chain = {
+  chart: Chart;
+  standing: Standing;
+  config?: Chart;
+  jobName: Name;
+  job?: Job;
+  /** The Job, or between two Jobs the one last seen. */
+  lastJob?: Job;
+  valuesSource: Source<DataObject>;
+  valuesName: Name;
+  values?: DataObject;
+  /** The Secrets of `valuesSecrets` that count in the hash, in its order, with repeats. */
+  hashedSecrets: { name: Name; secret?: DataObject }[];
+};
+
+export function chainOf(snapshot: Snapshot, chart: Chart): Chain {
+  const standing = standingOf(chart);
+  const config = snapshot.get(CONFIGS, chart.metadata);
+  const jobName = companionOf(chart.metadata, standing === "uninstalling" ? "helm-delete" : "helm-install");
+  const job = snapshot.get(JOBS, jobName);
+  const lastJob = job ?? snapshot.history(JOBS, jobName).at(-1);
+  const valuesSource = lastJob?.valuesVolume === "configMap" ? CONFIG_MAPS : SECRETS;
+  const valuesName = companionOf(chart.metadata, "chart-values");
+  const hashedSecrets = valuesSecretsOf(chart, config)
+    .filter(({ name, ignoreUpdates }) => !ignoreUpdates && name !== valuesName.name)
+    .map(({ name }) => ({ namespace: valuesName.namespace, name }))
+    .map((name) => ({ name, secret: snapshot.get(SECRETS, name) }));
+  const values = snapshot.get(valuesSource, valuesName);
+  return { chart, standing, config, jobName, job, lastJob, valuesSource, valuesName, values, hashedSecrets };
+}
+
+/** Every Secret of the user's that the Job is given, each once. */
+export function usedSecretsOf({ chart, config, valuesName }: Chain): Name[] {
+  const references = [
+    ...valuesSecretsOf(chart, config),
+    chart.spec.authSecret,
+    chart.spec.dockerRegistrySecret,
+  ];
+  const names = new Set(references.flatMap((reference) => reference?.name || []));
+  names.delete(valuesName.name);
+  return Array.from(names, (name) => ({ namespace: valuesName.namespace, name }));
+}
+
+function valuesSecretsOf(chart: Chart, config?: Chart): { name: string; ignoreUpdates?: boolean }[] {
+  const listed = [...(chart.spec.valuesSecrets ?? []), ...(config?.spec.valuesSecrets ?? [])];
+  return listed.flatMap(({ name, ignoreUpdates }) => (name ? [{ name, ignoreUpdates }] : []));
+}
+
+function standingOf({ metadata, spec }: Chart): Standing {
+  const namesNoChart = !spec.chart && !spec.chartContent;
+  if (namesNoChart || metadata.annotations?.[UNMANAGED_ANNOTATION] !== undefined) return "unmanaged";
+  return metadata.deletionTimestamp ? "uninstalling" : "managed";
+}

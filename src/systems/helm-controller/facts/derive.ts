@@ -1,0 +1,141 @@
+import type { Recall } from "#analysis/analyzer.ts";
+import { Sealed } from "#analysis/sensitive.ts";
+import { idOf, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
+import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
+import type { Snapshot } from "#store/store.ts";
+import type { StringDataTrace } from "#systems/stringdata/trace.ts";
+import { CONFIG_HASH } from "../objects.ts";
+import type { JobState } from "../read/job.ts";
+import { CHARTS, type Edited, JOBS, LEASES, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
+import { type Chain, chainOf, type Standing, usedSecretsOf } from "./chain.ts";
+import { joinRuns, type Run, runsOf } from "./runs.ts";
+import { type ValuesFacts, valuesFacts } from "./values.ts";
+import { judgeHash, type Verdict } from "./verdict.ts";
+
+export type Facts = {
+  origin: Snapshot["origin"];
+  charts: ChartFacts[];
+  /** When a controller last started or took over. */
+  leaderSince?: string;
+};
+
+export type ChartFacts = {
+  object: ObjectRef;
+  uid?: string;
+  labels?: Record<string, string>;
+  standing: Standing;
+  hash: Verdict;
+  /** The chart, its config and the Secrets that the hash covers, as far as they exist. */
+  inputs: Input[];
+  /** Every Secret of the user's that the Job is given, whether or not it exists. */
+  secrets: { object: ObjectRef; trace?: StringDataTrace }[];
+  values: ValuesFacts;
+  job: { object: ObjectRef; state: JobState | "absent" | "unread"; uid?: string; failureReason?: string };
+  runs: Run[];
+  /** When the values object was made, and with it the first Job, which `runs` may no longer reach. */
+  firstAppliedAt?: string;
+  /** When the controller last changed the values object, which even a deleted config makes it do. */
+  lastAppliedAt?: string;
+  failurePolicy: { effective: string; setBy: "HelmChart" | "HelmChartConfig"; overrides?: string };
+  release?: ReleaseRecord;
+  chart?: Sealed<Edited>;
+};
+
+export type Input = {
+  object: ObjectRef;
+  createdAt?: string;
+  editedAt?: string;
+  /** Bounds the number of edits. A Secret has none. */
+  generation?: number;
+  lastWrite?: LastWrite;
+};
+
+/** From era F: the newest Helm release record that the controller saw when it made the Job. */
+export type ReleaseRecord = Name & { driver: keyof typeof RELEASE_RECORDS; hasHashLabel?: boolean };
+
+export function derive(snapshot: Snapshot, _recall: Recall, key?: string): Facts {
+  const charts = snapshot.list(CHARTS).filter(({ metadata }) => key === undefined || idOf(metadata) === key);
+  return {
+    origin: snapshot.origin,
+    charts: charts.map((chart) => chartFacts(snapshot, chainOf(snapshot, chart))),
+    leaderSince: latest(...snapshot.list(LEASES).map((lease) => lease.acquiredAt)),
+  };
+}
+
+/** The later facts, with the Jobs that only the earlier ones saw. */
+export function merge(earlier: Facts, later: Facts): Facts {
+  const runsByChart = new Map(
+    earlier.charts.map(({ uid, job, runs }) => [`${uid} ${idOf(job.object)}`, runs]),
+  );
+  const charts = later.charts.map((chart) => {
+    const earlierRuns = runsByChart.get(`${chart.uid} ${idOf(chart.job.object)}`) ?? [];
+    return { ...chart, runs: joinRuns([...earlierRuns, ...chart.runs]) };
+  });
+  return { ...later, charts };
+}
+
+function chartFacts(snapshot: Snapshot, chain: Chain): ChartFacts {
+  const { chart, config, job, jobName } = chain;
+  const hash = judgeHash(snapshot, chain);
+  return {
+    object: refOf("HelmChart", chart.metadata),
+    uid: chart.metadata.uid,
+    labels: chart.metadata.labels,
+    standing: chain.standing,
+    hash,
+    inputs: [
+      inputOf("HelmChart", chart),
+      ...(config ? [inputOf("HelmChartConfig", config)] : []),
+      ...[...new Set(chain.hashedSecrets.flatMap(({ secret }) => secret ?? []))].map((secret) =>
+        inputOf("Secret", secret),
+      ),
+    ],
+    secrets: usedSecretsOf(chain).map((name) => ({
+      object: refOf("Secret", name),
+      trace: snapshot.get(SECRETS, name)?.trace,
+    })),
+    values: valuesFacts(snapshot, chain, hash),
+    job: {
+      object: refOf("Job", jobName),
+      state: job?.state ?? (snapshot.isAbsent(JOBS, jobName) ? "absent" : "unread"),
+      uid: job?.metadata.uid,
+      failureReason: job?.failureReason,
+    },
+    runs: runsOf(snapshot, chain),
+    firstAppliedAt: chain.values?.metadata.creationTimestamp,
+    lastAppliedAt: chain.values?.appliedAt,
+    failurePolicy: failurePolicyOf(chain),
+    release: releaseRecordOf(snapshot, chain),
+    chart: new Sealed(chart),
+  };
+}
+
+function inputOf(kind: string, { metadata, editedAt }: Edited): Input {
+  const { creationTimestamp: createdAt, generation } = metadata;
+  return { object: refOf(kind, metadata), createdAt, editedAt, generation, lastWrite: lastWrite(metadata) };
+}
+
+/** The CRD of v0.16.12 and later defaults the config's policy, which then overrides the chart's unasked. */
+function failurePolicyOf({ chart, config }: Chain): ChartFacts["failurePolicy"] {
+  const [own, override] = [chart.spec.failurePolicy, config?.spec.failurePolicy];
+  if (!override) return { effective: own || "reinstall", setBy: "HelmChart" };
+  return { effective: override, setBy: "HelmChartConfig", overrides: own === override ? undefined : own };
+}
+
+export function releaseRecordOf(snapshot: Snapshot, { chart, lastJob }: Chain): ReleaseRecord | undefined {
+  const {
+    EXPECTED_RELEASE_REVISION: revision,
+    TARGET_NAMESPACE: namespace,
+    HELM_DRIVER,
+  } = lastJob?.env ?? {};
+  if (!namespace || !Number(revision)) return undefined;
+  const driver = HELM_DRIVER === "configmap" ? "configmap" : "secret";
+  const name = `sh.helm.release.v1.${chart.metadata.name}.v${revision}`;
+  const record = snapshot.get(RELEASE_RECORDS[driver], { namespace, name });
+  return {
+    namespace,
+    name,
+    driver,
+    hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined,
+  };
+}

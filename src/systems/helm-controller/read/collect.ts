@@ -1,0 +1,72 @@
+import type { Scope } from "#analysis/analyzer.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Source } from "#store/source.ts";
+import type { Snapshot } from "#store/store.ts";
+import { thrashContext } from "../checks/inputs.ts";
+import { chainOf, usedSecretsOf } from "../facts/chain.ts";
+import { releaseRecordOf } from "../facts/derive.ts";
+import { runsOf } from "../facts/runs.ts";
+import { chartOf } from "../objects.ts";
+import {
+  APPLIED_SECRETS,
+  CHARTS,
+  type Chart,
+  CONFIG_MAPS,
+  CONFIGS,
+  JOB_EVENTS,
+  JOBS,
+  type JobEvent,
+  SECRETS,
+} from "./sources.ts";
+
+export function isInScope(chart: Name & { labels?: Record<string, string> }, scope: Scope): boolean {
+  const { namespace, selector = {}, targets } = scope;
+  const isNamed = targets.length === 0 || targets.some(({ name }) => !name || name === chart.name);
+  return isNamed && (!namespace || namespace === chart.namespace) && matchesSelector(selector, chart.labels);
+}
+
+/** Without a chart in scope this costs one request, whatever else the cluster holds. */
+export async function collect(collector: Collector, scope: Scope): Promise<void> {
+  const all = await collector.list(CHARTS, { namespace: scope.namespace });
+  const charts = all.filter(({ metadata }) => isInScope(metadata, scope));
+  // Reading a dump is free, and what else it holds tells an object that is missing from one left out.
+  const extras: Source[] = collector.snapshot.origin === "dump" ? [SECRETS, CONFIG_MAPS] : [];
+  const namespaces = [...new Set(charts.map(({ metadata }) => metadata.namespace))];
+  const sources: Source[] = [CONFIGS, JOBS, JOB_EVENTS, ...extras];
+  await Promise.all(
+    namespaces.flatMap((namespace) => sources.map((source) => collector.list(source, { namespace }))),
+  );
+  await Promise.all(charts.map((chart) => readByName(collector, chart)));
+}
+
+export async function prepare(collector: Collector, key: string): Promise<void> {
+  const chart = collector.snapshot.list(CHARTS).find(({ metadata }) => idOf(metadata) === key);
+  if (chart) await readByName(collector, chart);
+}
+
+async function readByName(collector: Collector, chart: Chart): Promise<void> {
+  const { snapshot } = collector;
+  const chain = chainOf(snapshot, chart);
+  if (chain.standing === "unmanaged") return;
+  const isHashed = ({ name }: Name): boolean =>
+    chain.hashedSecrets.some((hashed) => hashed.name.name === name);
+  const context = runsOf(snapshot, chain).length > 1 ? thrashContext(releaseRecordOf(snapshot, chain)) : [];
+  await Promise.all([
+    collector.get(chain.valuesSource, chain.valuesName),
+    ...usedSecretsOf(chain).map((name) => collector.get(SECRETS, name, isHashed(name))),
+    collector.refresh(context),
+  ]);
+}
+
+export function keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[] {
+  const chart = chartBehind(source, object);
+  return chart && (source === CHARTS || snapshot.get(CHARTS, chart)) ? [idOf(chart)] : [];
+}
+
+function chartBehind(source: Source, object: KubeObject): Name | undefined {
+  if (source === JOBS) return chartOf(object.metadata, "helm-install");
+  if (source === JOB_EVENTS) return chartOf((object as JobEvent).job, "helm-install");
+  return source === APPLIED_SECRETS ? chartOf(object.metadata, "chart-values") : object.metadata;
+}

@@ -1,0 +1,189 @@
+import { EVENT, idOf, type KubeObject, LEASE, type Name, SECRET, type Secret } from "#kube/objects.ts";
+import { latest, slimMetadata } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
+import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
+import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
+import {
+  CHART_LABEL,
+  CONFIG_MAP,
+  HELM_CHART,
+  HELM_CHART_CONFIG,
+  JOB,
+  OBJECT_SET,
+  UNMANAGED_ANNOTATION,
+} from "../objects.ts";
+import { type Job, slimJob } from "./job.ts";
+
+/** A HelmChartConfig has some of these fields. */
+export type ChartSpec = {
+  chart?: string;
+  chartContent?: string;
+  valuesContent?: string;
+  values?: unknown;
+  valuesSecrets?: { name?: string; ignoreUpdates?: boolean }[];
+  repoCA?: string;
+  failurePolicy?: string;
+  authSecret?: { name?: string };
+  dockerRegistrySecret?: { name?: string };
+};
+
+/** An object whose contents go into the Job. `editedAt` needs `managedFields`, which dumps often lack. */
+export type Edited = KubeObject & { editedAt?: string };
+export type Chart = Edited & { spec: ChartSpec };
+
+/** A Secret, or the ConfigMap that holds the values in era A. */
+export type DataObject = Edited & {
+  type?: string;
+  data?: Record<string, string>;
+  trace?: StringDataTrace;
+  /** The field through which wrangler last applied its keys. */
+  appliedThrough?: "stringData" | "data";
+  /** The keys that wrangler was the last to write. */
+  appliedKeys?: string[];
+  /** When wrangler last changed it. */
+  appliedAt?: string;
+};
+
+export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string };
+export type Lease = KubeObject & { acquiredAt?: string };
+
+type ApiEvent = KubeObject & {
+  involvedObject?: Name & { uid?: string };
+  firstTimestamp?: string | null;
+};
+
+function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
+  return {
+    metadata: slimMetadata(chart, (key) => key === UNMANAGED_ANNOTATION),
+    spec: chart.spec ?? {},
+    editedAt: writtenAt(chart.metadata, "spec"),
+  };
+}
+
+function slimSecret(secret: Secret): DataObject {
+  const { metadata, type, data } = secret;
+  const applied = decodeApplied(metadata.annotations?.[APPLIED_ANNOTATION]);
+  const appliers = ownersOf(metadata, "metadata", "annotations", APPLIED_ANNOTATION);
+  return {
+    metadata: slimMetadata(secret),
+    type,
+    data,
+    editedAt: writtenAt(metadata, "data") ?? writtenAt(metadata, "stringData"),
+    trace: traceStringData(secret),
+    appliedThrough: (["stringData", "data"] as const).find((field) => applied?.[field]),
+    appliedKeys: appliers.flatMap((entry) => ownedKeys(entry, "data")),
+    appliedAt: latest(...appliers.map((entry) => entry.time)),
+  };
+}
+
+function nameAndLabels({ metadata: { namespace, name, labels } }: KubeObject): KubeObject {
+  return { metadata: { namespace, name, labels } };
+}
+
+export const CHARTS: Source<Chart> = {
+  what: "helmcharts",
+  resource: HELM_CHART,
+  essential: true,
+  slim: slimChart,
+};
+
+export const CONFIGS: Source<Chart> = {
+  what: "helmchartconfigs",
+  resource: HELM_CHART_CONFIG,
+  essential: true,
+  slim: slimChart,
+};
+
+export const JOBS: Source<Job> = {
+  what: "jobs",
+  resource: JOB,
+  labelSelector: CHART_LABEL,
+  essential: true,
+  observed: true,
+  slim: slimJob,
+};
+
+export const SECRETS: Source<DataObject> = {
+  what: "secrets",
+  resource: SECRET,
+  essential: true,
+  byNameOnly: true,
+  slim: slimSecret,
+};
+
+export const CONFIG_MAPS: Source<DataObject> = {
+  what: "configmaps",
+  resource: CONFIG_MAP,
+  essential: true,
+  byNameOnly: true,
+  slim: (map: KubeObject & Pick<DataObject, "data">): DataObject => ({
+    metadata: slimMetadata(map),
+    data: map.data,
+  }),
+};
+
+/** Only wakes watch mode when a values Secret changes. No selector picks those alone, so it takes no data. */
+export const APPLIED_SECRETS: Source = {
+  what: "secrets",
+  resource: SECRET,
+  labelSelector: `${OBJECT_SET}hash`,
+  metadataOnly: true,
+  essential: false,
+  slim: ({ metadata: { namespace, name, uid, resourceVersion } }: KubeObject): KubeObject => ({
+    metadata: { namespace, name, uid, resourceVersion },
+  }),
+};
+
+/** A Job's Events outlive it by an hour, which is how one look shows the Jobs that came before. */
+export const JOB_EVENTS: Source<JobEvent> = {
+  what: "events",
+  resource: EVENT,
+  fieldSelector: "involvedObject.kind=Job",
+  essential: false,
+  slim: ({ metadata, involvedObject, firstTimestamp }: ApiEvent): JobEvent => ({
+    metadata: {
+      namespace: metadata.namespace,
+      name: metadata.name,
+      resourceVersion: metadata.resourceVersion,
+    },
+    job: { namespace: metadata.namespace, name: involvedObject?.name ?? "", uid: involvedObject?.uid },
+    time: firstTimestamp ?? metadata.creationTimestamp,
+  }),
+  groupBy: (event: JobEvent): string => idOf(event.job),
+};
+
+/** Helm's release records, by the driver that stores them. Their labels are all that is read. */
+export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
+  secret: {
+    ...SECRETS,
+    what: "helm release records",
+    essential: false,
+    metadataOnly: true,
+    slim: nameAndLabels,
+  },
+  configmap: {
+    ...CONFIG_MAPS,
+    what: "helm release records",
+    essential: false,
+    metadataOnly: true,
+    slim: nameAndLabels,
+  },
+};
+
+export const LEASES: Source<Lease> = {
+  what: "leases",
+  resource: LEASE,
+  essential: false,
+  byNameOnly: true,
+  slim: (lease: KubeObject & { spec?: { acquireTime?: string } }): Lease => ({
+    ...nameAndLabels(lease),
+    acquiredAt: lease.spec?.acquireTime,
+  }),
+};
+
+/** Held by the server that runs the controller: in k3s, in RKE2, and on its own. */
+export const LEADER_LEASES: Name[] = ["k3s", "rke2", "helm-controller-lock"].map((name) => ({
+  namespace: "kube-system",
+  name,
+}));

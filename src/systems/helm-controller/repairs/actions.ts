@@ -1,0 +1,43 @@
+import { idOf, SECRET } from "#kube/objects.ts";
+import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
+import type { ChartFacts, Facts } from "../facts/derive.ts";
+import { CONFIG_MAP, HELM_CHART } from "../objects.ts";
+
+const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
+  resource,
+  verbs: ["create", "patch"],
+}));
+
+function onChart(isSeen: (chart: ChartFacts) => boolean): Action<Facts>["effect"] {
+  return ({ charts }: Facts, { object }: Repair): Effect => {
+    const chart = charts.find((candidate) => idOf(candidate.object) === idOf(object));
+    return chart?.standing === "managed" ? seenIf(isSeen(chart)) : "moot";
+  };
+}
+
+export const RESTORE: Action<Facts> = {
+  name: "restore",
+  rights: WRITE_VALUES,
+  isReversible: true,
+  awaits: "the values object to hold the chart's values",
+  effect: onChart(({ values }) => values.state === "present"),
+};
+
+export const REMOVE_STALE_KEY: Action<Facts> = {
+  name: "remove-stale-key",
+  rights: WRITE_VALUES,
+  isReversible: true,
+  awaits: "the key to be gone",
+};
+
+export const RERUN: Action<Facts> = {
+  name: "rerun",
+  risk: "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
+  rights: [{ resource: HELM_CHART, verbs: ["patch"] }],
+  isReversible: false,
+  awaits: "the controller to make a Job for today's values",
+  // Between the old Job and the new one there is no hash to differ, and so no finding.
+  effect: onChart(({ job }) => job.uid !== undefined && job.state !== "leaving"),
+};
+
+export const ACTIONS: Action<Facts>[] = [RESTORE, REMOVE_STALE_KEY, RERUN];

@@ -1,0 +1,97 @@
+import type { Evidence, Settings } from "#analysis/analyzer.ts";
+import { unseal } from "#analysis/sensitive.ts";
+import { idOf, type Resource, SECRET } from "#kube/objects.ts";
+import {
+  lacksPermission,
+  nudge,
+  type Plan,
+  type PlanRequest,
+  patch,
+  type Repair,
+  type Write,
+} from "#repair/plan.ts";
+import { policyEffect } from "../checks/advice.ts";
+import { hasUnstableHash } from "../checks/thrash.ts";
+import type { ChartFacts, Facts } from "../facts/derive.ts";
+import type { ValuesFacts } from "../facts/values.ts";
+import { CONFIG_MAP, HELM_CHART } from "../objects.ts";
+import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
+
+type Remedy = Omit<Repair, "object" | "code">;
+
+const REMEDIES: Record<string, (chart: ChartFacts, settings: Settings) => Remedy> = {
+  restore,
+  "remove-stale-key": removeStaleKeys,
+  rerun,
+};
+
+export function plan({ facts, settings }: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
+  const byChart = Map.groupBy(findings, (finding) => finding.key);
+  return facts.charts.flatMap((chart) => {
+    const repairs = (byChart.get(idOf(chart.object)) ?? []).flatMap(({ object, code, repair }) => {
+      const remedy = repair && REMEDIES[repair.action]?.(chart, settings);
+      return remedy ? [{ object, code, ...remedy }] : [];
+    });
+    return repairs.length > 0
+      ? [{ about: chart.object, repairs, effects: effectsOf(chart, repairs), afterwards: [] }]
+      : [];
+  });
+}
+
+function restore({ values }: ChartFacts): Remedy {
+  const wrong = values.expected.filter(({ state }) => state !== "current");
+  const isMissing = values.state === "missing";
+  return {
+    action: RESTORE,
+    source: [...new Set(wrong.map(({ kind }) => kind))].join(" and ") || "HelmChart",
+    summary: isMissing
+      ? `create ${values.object.kind} ${values.object.name}`
+      : `write ${wrong.map(({ key }) => key).join(", ")} in ${values.object.name}`,
+    writes(): Write[] {
+      const { object, repairs: data } = unseal(values.contents);
+      const resource = resourceOf(values);
+      return [
+        isMissing
+          ? { verb: "create", resource, object: Object.assign({}, object, { data }) }
+          : patch(resource, object, { data }),
+      ];
+    },
+  };
+}
+
+function removeStaleKeys({ values }: ChartFacts): Remedy {
+  const keys = values.stale.map(({ key }) => key);
+  const data = Object.fromEntries(keys.map((key) => [key, null]));
+  return {
+    action: REMOVE_STALE_KEY,
+    summary: `remove ${keys.join(", ")} from ${values.object.name}`,
+    // It shares its object with `restore`, and the two would conflict if they ran side by side.
+    last: true,
+    writes: (): Write[] => [patch(resourceOf(values), unseal(values.contents).object, { data })],
+  };
+}
+
+function rerun({ chart }: ChartFacts, { allow }: Settings): Remedy {
+  return {
+    action: RERUN,
+    summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
+    blocked: lacksPermission(["rerun"], allow),
+    last: true,
+    writes: (): Write[] => [nudge(HELM_CHART, unseal(chart), "helm-config-hash-mismatch")],
+  };
+}
+
+function resourceOf({ object }: ValuesFacts): Resource {
+  return object.kind === SECRET.kind ? SECRET : CONFIG_MAP;
+}
+
+function effectsOf(chart: ChartFacts, repairs: Repair[]): string[] {
+  if (!repairs.some(({ action, blocked }) => action === RERUN && !blocked))
+    return ["No Job starts. The release changes only when Helm next runs."];
+  return [
+    `Helm runs again. ${policyEffect(chart)}`,
+    ...(hasUnstableHash(chart)
+      ? ["This controller may replace the Job several times before it settles."]
+      : []),
+  ];
+}
