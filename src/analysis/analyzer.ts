@@ -5,7 +5,7 @@ import type { Action, Plan, PlanRequest } from "#repair/plan.ts";
 import type { Collector } from "#store/collector.ts";
 import type { LastWrite } from "#store/metadata.ts";
 import type { Gap, Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import type { CatalogueEntry, Finding, HashRow } from "./finding.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
@@ -27,9 +27,9 @@ export type Settings = {
 export type SecretData = Record<string, string>;
 
 /** What a Secret may once have held, from a watch, the journal or a file. A guess until it is proven. */
-export type Recollection = { source: "watch" | "journal" | "file"; data: SecretData };
+export type Candidate = { source: "watch" | "journal" | "file"; data: SecretData };
 /** `uids` are those of the Secret and its owner, which tie a journal to this cluster. */
-export type Recall = (secret: Name, uids: (string | undefined)[]) => Iterable<Recollection>;
+export type ValuesProvider = (secret: Name, uids: (string | undefined)[]) => Iterable<Candidate>;
 
 /** The key under which a `file` recollection holds the values of `--values-from`, as JSON. */
 export const VALUES_FILE_KEY = "values";
@@ -52,7 +52,7 @@ export type TreeNode = {
 /**
  * One controller that keeps a hash apart from what it hashes. Only `collect` and `prepare` do I/O.
  *
- * `Facts` is what `derive` makes of the objects: plain JSON with no secret in it outside `Sealed`. It is
+ * `Facts` is what `derive` makes of the objects: plain JSON with no secret in it outside `Sensitive`. It is
  * also what a snapshot file stores, so a change to its shape needs a migration there.
  */
 export type System<Facts = unknown> = {
@@ -71,7 +71,7 @@ export type System<Facts = unknown> = {
   /** Reads what the scope needs. It may read more: `select` narrows the result. */
   collect(collector: Collector, scope: Scope, settings: Settings): Promise<void>;
   /** With a key, only that key's facts are needed. */
-  derive(snapshot: Snapshot, recall: Recall, key?: string): Facts;
+  derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */
   select(facts: Facts, scope: Scope): ObjectRef[];
   check(evidence: Evidence<Facts>): Finding[];
@@ -85,10 +85,10 @@ export type System<Facts = unknown> = {
   merge?(earlier: Facts, later: Facts): Facts;
 
   /** Watch mode: the keys to reconcile when this object changes or goes. */
-  keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[];
+  keysOf(source: Source, object: KubeObject, store: Store): string[];
   /** Watch mode: reads what a key needs beyond the watched sources. */
   prepare?(collector: Collector, key: string, settings: Settings): Promise<void>;
-  /** Watch mode: keys that no change triggers, and that are reconciled at each periodic pass, such as `ESTATE`. */
+  /** Watch mode: keys that no change triggers, and that are reconciled at each periodic pass, such as `CLUSTER_KEY`. */
   periodicKeys?: string[];
   /** Watch mode: a key is reconciled only once its objects have been unchanged for this long. */
   debounceMs?: number;

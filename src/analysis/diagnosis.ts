@@ -5,7 +5,7 @@ import type { Evidence, Scope, Settings, System } from "./analyzer.ts";
 import { bySeverity, type Finding, findingId, type HashRow } from "./finding.ts";
 
 /** What the user asked. */
-export type Case = { scope: Scope; settings: Settings; isIgnored(finding: Finding): boolean };
+export type ScanOptions = { scope: Scope; settings: Settings; isIgnored(finding: Finding): boolean };
 
 /** What is known of one system at one time, from a cluster, a dump or a snapshot file. */
 export type Observation = { system: System; facts: unknown; now: number; gaps: Gap[] };
@@ -29,9 +29,9 @@ export function scopeFor(system: System, scope: Scope): Scope | undefined {
 }
 
 /** Runs the checks, and keeps the findings that the user asked about. */
-export function judge(
+export function analyze(
   { system, facts, now, gaps }: Observation,
-  { scope, settings, isIgnored }: Case,
+  { scope, settings, isIgnored }: ScanOptions,
 ): Diagnosis {
   const isEverything = scope.targets.length === 0 && !scope.namespace && !scope.selector;
   const selected = isEverything ? undefined : new Set(system.select(facts, scope).map(describeRef));

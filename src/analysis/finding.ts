@@ -5,7 +5,7 @@ export const SEVERITIES = ["error", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 /** The key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
-export const ESTATE = "*";
+export const CLUSTER_KEY = "*";
 
 /** What to do next. `kubectl` holds the words of a command, which the report quotes for the shell. */
 export type Step = { note?: string; kubectl?: string[] };
@@ -28,12 +28,12 @@ export type Finding = {
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
   holdsUp?: ObjectRef[];
 
-  /** The unit that is examined and repaired together, or `ESTATE`. */
+  /** The unit that is examined and repaired together, or `CLUSTER_KEY`. */
   key: string;
   /** The objects that the finding and its repair rest on. They are read afresh before it counts. */
-  basis: Address[];
+  inputs: Address[];
   /** Equal in two reads only if both saw the same fault, and not two passing states of a rollout. */
-  signature: string;
+  fingerprint: string;
   /** How long the fault must last, where the controller takes longer than the usual wait to act. */
   confirmMs?: number;
 };

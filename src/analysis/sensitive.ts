@@ -2,7 +2,7 @@
  * Holds secret material inside facts. JSON leaves it out, so it reaches no report, log or snapshot file.
  * Facts that were read back from a snapshot file therefore have `undefined` in its place.
  */
-export class Sealed<T> {
+export class Sensitive<T> {
   readonly #contents: T;
 
   constructor(contents: T) {
@@ -19,7 +19,7 @@ export class Sealed<T> {
 }
 
 /** For building writes, which only ever happens with a live cluster behind the facts. */
-export function unseal<T>(sealed: Sealed<T> | undefined): T {
+export function reveal<T>(sealed: Sensitive<T> | undefined): T {
   if (!sealed) throw new Error("a repair needs live objects, and these facts came from a snapshot file");
   return sealed.open();
 }

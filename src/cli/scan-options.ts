@@ -1,7 +1,7 @@
 // Turns the command line into the case to examine: targets, selectors, settings and what to ignore.
 
 import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
-import type { Case } from "#analysis/diagnosis.ts";
+import type { ScanOptions } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { groupOf } from "#kube/objects.ts";
 import { parseSelector } from "#kube/selector.ts";
@@ -20,7 +20,7 @@ export type ExamineArguments = Arguments<typeof EXAMINE & typeof VERDICT & typeo
 /** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
-export function caseOf(args: ExamineArguments): Case {
+export function caseOf(args: ExamineArguments): ScanOptions {
   const rules = listed(args.ignore).map(parseIgnoreRule);
   return {
     scope: scopeOf(args),
@@ -41,8 +41,8 @@ export function listed(values: string[] = []): string[] {
 
 export function allowedActions(values: string[] | undefined): Set<string> {
   const actions = listed(values);
-  const stranger = actions.find((action) => !Object.hasOwn(OPT_INS, action));
-  if (stranger !== undefined) throw unknown("action", stranger, Object.keys(OPT_INS));
+  const unknownName = actions.find((action) => !Object.hasOwn(OPT_INS, action));
+  if (unknownName !== undefined) throw unknown("action", unknownName, Object.keys(OPT_INS));
   return new Set(actions);
 }
 

@@ -1,4 +1,4 @@
-import type { Recall } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/analyzer.ts";
 import { type Diagnosis, plansFor } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import type { ExitCode } from "#cli/command.ts";
@@ -31,8 +31,12 @@ import { type Examined, survey, surveyCluster } from "./scan.ts";
 type Sitting = { client: KubeClient; args: HealArguments; host: Host; timeoutMs: number };
 type Conclusion = { diagnoses: Diagnosis[]; reports: RepairResult[]; run?: string; isRevertible?: boolean };
 
-export async function planFromFiles(args: HealArguments, host: Host, recall: Recall): Promise<ExitCode> {
-  const diagnoses = await survey(args, host, recall);
+export async function planFromFiles(
+  args: HealArguments,
+  host: Host,
+  provider: ValuesProvider,
+): Promise<ExitCode> {
+  const diagnoses = await survey(args, host, provider);
   return conclude(args, host, { diagnoses, reports: draftPlans(diagnoses, args, host) });
 }
 
@@ -50,10 +54,10 @@ export async function healOnce(
   client: KubeClient,
   args: HealArguments,
   host: Host,
-  recall: Recall,
+  provider: ValuesProvider,
 ): Promise<ExitCode> {
   const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
-  const examined = await surveyCluster(client, args, host, recall);
+  const examined = await surveyCluster(client, args, host, provider);
   const diagnoses = examined.map(({ diagnosis }) => diagnosis);
   const reports = draftPlans(diagnoses, args, host);
   const planned = reports.filter(({ outcome }) => outcome === "planned");
@@ -114,8 +118,8 @@ async function treat(
       ? undefined
       : "it was not in the plan that you saw; run heal again";
   const reconcilers = examined.map(
-    ({ examination, diagnosis }) =>
-      new Reconciler(examination, diagnosis, { executor, clock, timeoutMs, signal, veto }),
+    ({ confirmer, diagnosis }) =>
+      new Reconciler(confirmer, diagnosis, { executor, clock, timeoutMs, signal, veto }),
   );
   try {
     const reports = await allFinished(reconcilers.map((reconciler) => reconciler.run(!args.yes)));

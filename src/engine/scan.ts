@@ -1,9 +1,9 @@
 // Examines every system that is present, in a cluster or in files.
 
 import { existsSync } from "node:fs";
-import type { Recall, System } from "#analysis/analyzer.ts";
-import { type Circumstances, Examination } from "#analysis/confirmer.ts";
-import { type Case, type Diagnosis, judge, scopeFor } from "#analysis/diagnosis.ts";
+import type { System, ValuesProvider } from "#analysis/analyzer.ts";
+import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
+import { analyze, type Diagnosis, type ScanOptions, scopeFor } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { caseOf, type ExamineArguments } from "#cli/scan-options.ts";
 import type { Host } from "#host.ts";
@@ -12,14 +12,14 @@ import { observationIn, requireReadable } from "#input/snapshot-file.ts";
 import type { KubeClient } from "#kube/client.ts";
 import { identify } from "#kube/identity.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
-import { combineRecalls, journalRecall, NO_RECALL } from "#repair/journal/values.ts";
+import { combineProviders, journalProvider, NO_VALUES } from "#repair/journal/values.ts";
 import { Printer } from "#report/printer.ts";
 import { Progress } from "#report/progress.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
 import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
-import { Snapshot } from "#store/store.ts";
+import { Store } from "#store/store.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { count } from "#support/words.ts";
@@ -27,31 +27,31 @@ import { SYSTEMS } from "#systems/index.ts";
 import { withCluster } from "./cluster.ts";
 import { requireTargets } from "./require-targets.ts";
 
-export type Examined = { examination: Examination; diagnosis: Diagnosis };
+export type Examined = { confirmer: Confirmer; diagnosis: Diagnosis };
 
 type Setting = {
   reader: Reader;
-  origin: Snapshot["origin"];
-  circumstances: Circumstances;
+  origin: Store["origin"];
+  circumstances: ConfirmerOptions;
   /** Runs between reading and diagnosing. */
-  linger?(system: System, snapshot: Snapshot): Promise<void>;
+  linger?(system: System, store: Store): Promise<void>;
 };
 
 /** The diagnoses of the files that `-f` names, or else of the cluster. */
 export async function survey(
   args: ExamineArguments,
   host: Host,
-  recall: Recall = NO_RECALL,
+  provider: ValuesProvider = NO_VALUES,
 ): Promise<Diagnosis[]> {
   const asked = caseOf(args);
   if (!args.filename) {
-    const examined = await withCluster(args, host, (client) => surveyCluster(client, args, host, recall));
+    const examined = await withCluster(args, host, (client) => surveyCluster(client, args, host, provider));
     return examined.map(({ diagnosis }) => diagnosis);
   }
   if (args.observe)
     throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
   const input = await readInput(args.filename, host);
-  const diagnoses = await refusingOddShapes(() => surveyInput(input, asked, recall));
+  const diagnoses = await refusingOddShapes(() => surveyInput(input, asked, provider));
   requireTargets(diagnoses, asked.scope);
   return diagnoses.map((diagnosis) => ({ ...diagnosis, gaps: [...diagnosis.gaps, ...input.gaps] }));
 }
@@ -60,7 +60,7 @@ export async function surveyCluster(
   client: KubeClient,
   args: ExamineArguments,
   host: Host,
-  recall: Recall,
+  provider: ValuesProvider,
 ): Promise<Examined[]> {
   const asked = caseOf(args);
   const observeMs = parseDuration(args.observe ?? "0", "--observe");
@@ -71,9 +71,9 @@ export async function surveyCluster(
     progress.update(() => `Read ${count(objects, "object")}`);
   });
   const { transport } = client;
-  const circumstances: Circumstances = {
+  const circumstances: ConfirmerOptions = {
     ...asked,
-    recall: combineRecalls(recall, await journaledValues(client, host)),
+    provider: combineProviders(provider, await journaledValues(client, host)),
     now: () => transport.serverTime(),
     wait: async (ms) => {
       progress.show("Confirming that the faults last");
@@ -82,11 +82,11 @@ export async function surveyCluster(
       return true;
     },
   };
-  const linger = async (system: System, snapshot: Snapshot): Promise<void> => {
+  const linger = async (system: System, store: Store): Promise<void> => {
     host.tidyMemory();
     if (observeMs === 0) return;
     progress.show(`Observing for ${args.observe}`);
-    return observe({ client, reader, snapshot }, system.sources, {
+    return observe({ client, reader, store }, system.sources, {
       namespace: asked.scope.namespace,
       forMs: observeMs,
     });
@@ -108,21 +108,25 @@ export async function surveyCluster(
   }
 }
 
-async function journaledValues(client: KubeClient, host: Host): Promise<Recall> {
+async function journaledValues(client: KubeClient, host: Host): Promise<ValuesProvider> {
   const folder = JournalFolder.of(host);
-  if (!existsSync(folder.path)) return NO_RECALL;
-  return journalRecall(folder, await identify(client), ({ message }) =>
+  if (!existsSync(folder.path)) return NO_VALUES;
+  return journalProvider(folder, await identify(client), ({ message }) =>
     new Printer(host.err, host.env).line(["yellow", "warning:"], ` ${message}; going on without it`),
   );
 }
 
-async function surveyInput({ objects, snapshots }: Input, asked: Case, recall: Recall): Promise<Diagnosis[]> {
+async function surveyInput(
+  { objects, snapshots }: Input,
+  asked: ScanOptions,
+  provider: ValuesProvider,
+): Promise<Diagnosis[]> {
   if (snapshots.length === 0) {
     const reader = new DumpReader(objects);
     const now = reader.newestTime();
-    const circumstances: Circumstances = {
+    const circumstances: ConfirmerOptions = {
       ...asked,
-      recall,
+      provider,
       now: () => now,
       wait: () => Promise.resolve(true),
     };
@@ -133,7 +137,7 @@ async function surveyInput({ objects, snapshots }: Input, asked: Case, recall: R
     const scope = scopeFor(system, asked.scope);
     const observation = observationIn(snapshots, system);
     if (!scope || !observation) return [];
-    const diagnosis = judge(observation, { ...asked, scope });
+    const diagnosis = analyze(observation, { ...asked, scope });
     const { true: unconfirmed = [], false: findings = [] } = Object.groupBy(diagnosis.findings, (finding) =>
       String(observation.withheld.has(findingId(finding))),
     );
@@ -145,11 +149,11 @@ async function examineAll({ reader, origin, circumstances, linger }: Setting): P
   const examined = SYSTEMS.map(async (system): Promise<Examined[]> => {
     const scope = scopeFor(system, circumstances.scope);
     if (!scope || !(await isInstalled(reader, system.markers))) return [];
-    const collector = new Collector(reader, new Snapshot(origin));
+    const collector = new Collector(reader, new Store(origin));
     await system.collect(collector, scope, circumstances.settings);
-    await linger?.(system, collector.snapshot);
-    const examination = new Examination(system, collector, { ...circumstances, scope });
-    return [{ examination, diagnosis: await examination.diagnose() }];
+    await linger?.(system, collector.store);
+    const confirmer = new Confirmer(system, collector, { ...circumstances, scope });
+    return [{ confirmer, diagnosis: await confirmer.diagnose() }];
   });
   const all = (await Promise.all(examined)).flat();
   return circumstances.scope.namespace ? excuseStrangers(all) : all;

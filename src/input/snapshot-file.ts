@@ -1,16 +1,16 @@
 // The format of `snapshot`: each system's facts. Released versions must stay readable.
 
 import type { System } from "#analysis/analyzer.ts";
-import { type Diagnosis, judge, type Observation } from "#analysis/diagnosis.ts";
+import { analyze, type Diagnosis, type Observation } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
-import { Sealed } from "#analysis/sensitive.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import { API_VERSION } from "#version.ts";
 
 export const SNAPSHOT_VERSION = 1;
-const SEALED_KEY = "$sealed";
+const SENSITIVE_KEY = "$sealed";
 
 type SystemRecord = {
   name: string;
@@ -44,13 +44,13 @@ export function formatSnapshot(diagnoses: Diagnosis[], takenAt: number, withValu
     withValues,
     systems: diagnoses.map(recordOf),
   };
-  return `${JSON.stringify(file, withValues ? openSeals : undefined)}\n`;
+  return `${JSON.stringify(file, withValues ? revealing : undefined)}\n`;
 }
 
 function recordOf(diagnosis: Diagnosis): SystemRecord {
   const { system, facts, gaps, settings } = diagnosis;
   const confirmed = new Set(diagnosis.findings.map(findingId));
-  const suggested = judge(diagnosis, { scope: { targets: [] }, settings, isIgnored: () => false }).findings;
+  const suggested = analyze(diagnosis, { scope: { targets: [] }, settings, isIgnored: () => false }).findings;
   return {
     name: system.name,
     facts,
@@ -59,13 +59,13 @@ function recordOf(diagnosis: Diagnosis): SystemRecord {
   };
 }
 
-function openSeals(this: JsonMap, key: string, value: unknown): unknown {
+function revealing(this: JsonMap, key: string, value: unknown): unknown {
   const original = this[key];
-  return original instanceof Sealed ? { [SEALED_KEY]: original.open() } : value;
+  return original instanceof Sensitive ? { [SENSITIVE_KEY]: original.open() } : value;
 }
 
-function closeSeals(_key: string, value: unknown): unknown {
-  return isMap(value) && SEALED_KEY in value ? new Sealed(value[SEALED_KEY]) : value;
+function concealing(_key: string, value: unknown): unknown {
+  return isMap(value) && SENSITIVE_KEY in value ? new Sensitive(value[SENSITIVE_KEY]) : value;
 }
 
 /** Throws unless all of the file can be read: a part that is passed over would read as healthy. */
@@ -86,7 +86,7 @@ export function observationIn(
   const records = files.flatMap((file) => {
     const record = file.systems.find(({ name }) => name === system.name);
     if (!record) return [];
-    const facts = file.withValues ? JSON.parse(JSON.stringify(record.facts), closeSeals) : record.facts;
+    const facts = file.withValues ? JSON.parse(JSON.stringify(record.facts), concealing) : record.facts;
     return { ...record, facts, now: Date.parse(file.takenAt) };
   });
   const last = records.at(-1);

@@ -1,7 +1,7 @@
-import { type Recall, type Recollection, VALUES_FILE_KEY } from "#analysis/analyzer.ts";
+import { type Candidate, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/analyzer.ts";
 import { toBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
-import { NO_RECALL } from "#repair/journal/values.ts";
+import { NO_VALUES } from "#repair/journal/values.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { parseDocuments } from "./documents.ts";
 import { readFile } from "./files.ts";
@@ -10,18 +10,18 @@ import { readFile } from "./files.ts";
 const MAX_BYTES: number = 8 * 1024 ** 2;
 
 /** Offers the file of `--values-from` for every Secret; the proof decides where it fits. */
-export async function valuesFileRecall(path: string | undefined): Promise<Recall> {
-  if (path === undefined) return NO_RECALL;
+export async function valuesFileProvider(path: string | undefined): Promise<ValuesProvider> {
+  if (path === undefined) return NO_VALUES;
   try {
     const bytes = await readFile(path);
     if (bytes.length > MAX_BYTES) throw new UserError("it is larger than 8 MiB, which is the limit");
     const [values, ...others] = parseDocuments(bytes).filter((document) => document !== null);
     if (!isMap(values) || others.length > 0)
       throw new UserError("it must hold one YAML or JSON map of values");
-    const offered: Recollection[] = [
+    const offered: Candidate[] = [
       { source: "file", data: { [VALUES_FILE_KEY]: toBase64(JSON.stringify(values)) } },
     ];
-    return (): Recollection[] => offered;
+    return (): Candidate[] => offered;
   } catch (error) {
     throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
   }

@@ -67,7 +67,7 @@ export type Repair = {
   /** Runs only once the plan's other repairs have been written. */
   last?: boolean;
   /** For a repair without a finding: the objects to read afresh before it runs. */
-  basis?: Address[];
+  inputs?: Address[];
   /** For a repair without a finding: their state. It runs once two fresh reads, 2 s apart, show the same. */
   fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */

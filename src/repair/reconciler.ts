@@ -1,4 +1,4 @@
-import { CONFIRM_MS, type Examination } from "#analysis/confirmer.ts";
+import { CONFIRM_MS, type Confirmer } from "#analysis/confirmer.ts";
 import { type Diagnosis, plansFor, requestedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
@@ -40,7 +40,7 @@ export class Reconciler {
   private deadline = 0;
 
   constructor(
-    private readonly examination: Examination,
+    private readonly confirmer: Confirmer,
     public diagnosis: Diagnosis,
     private readonly options: ReconcilerOptions,
   ) {
@@ -51,7 +51,7 @@ export class Reconciler {
   async run(isDated: boolean = false): Promise<RepairResult[]> {
     const { clock, signal, timeoutMs } = this.options;
     this.replan();
-    await this.reread([...this.attempts.values()].filter((attempt) => isDated || attempt.repair.basis));
+    await this.reread([...this.attempts.values()].filter((attempt) => isDated || attempt.repair.inputs));
     this.deadline = clock.now() + timeoutMs;
     let pollMs = FIRST_POLL_MS;
     do {
@@ -68,7 +68,7 @@ export class Reconciler {
   private async reread(attempts: Attempt[]): Promise<void> {
     if (attempts.length === 0) return;
     const startedAt = this.options.clock.now();
-    this.diagnosis = await this.examination.diagnose(attempts.flatMap(basisOf));
+    this.diagnosis = await this.confirmer.diagnose(attempts.flatMap(inputsOf));
     this.noteEffects();
     this.replan();
     for (const known of this.steadiness.values()) known.isSteady = false;
@@ -76,15 +76,14 @@ export class Reconciler {
   }
 
   private noteEffects(): void {
-    const { snapshot } = this.examination.collector;
+    const { store } = this.confirmer.collector;
     const effectOf = effectsIn(this.diagnosis);
     const hasGaps = this.diagnosis.gaps.some((gap) => gap.essential);
     for (const attempt of this.attempts.values()) {
       const { repair, sent } = attempt;
       // A repair without a finding is a single event: once it is seen, later changes say nothing about it.
       if (!sent || (repair.code === null && attempt.effect === "seen")) continue;
-      if (hasGaps && basisOf(attempt).some((address) => snapshot.hasFailed(address)))
-        attempt.effect = "unread";
+      if (hasGaps && inputsOf(attempt).some((address) => store.hasFailed(address))) attempt.effect = "unread";
       // Without a finding, a write that never landed would look just like one that has been answered.
       else if (repair.code === null && sent.result.state !== "written") attempt.effect = "awaited";
       else attempt.effect = effectOf(sent.repair);
@@ -181,9 +180,9 @@ function isRunnable(attempt: Attempt): boolean {
 }
 
 function fingerprintOf({ finding, repair }: Attempt): string | undefined {
-  return finding?.signature ?? repair.fingerprint;
+  return finding?.fingerprint ?? repair.fingerprint;
 }
 
-function basisOf({ repair, finding }: Attempt): Address[] {
-  return [...(finding?.basis ?? []), ...(repair.basis ?? [])];
+function inputsOf({ repair, finding }: Attempt): Address[] {
+  return [...(finding?.inputs ?? []), ...(repair.inputs ?? [])];
 }

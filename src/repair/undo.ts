@@ -12,7 +12,7 @@ import { Writer } from "./writer.ts";
 
 const MAX_TRIES = 5;
 
-export type Reversal = {
+export type RevertResult = {
   object: ObjectRef;
   code: string | null;
   action: string;
@@ -21,13 +21,13 @@ export type Reversal = {
 };
 
 /** Where each object of a repair stands, by the fields that the repair wrote. */
-type Standing = { change: Change; current: KubeObject | undefined; isOld: boolean; isNew: boolean };
+type ChangeState = { change: Change; current: KubeObject | undefined; isOld: boolean; isNew: boolean };
 
 /** What reverting an entry would do now, and the writes that it would take. */
-export async function previewUndo(client: KubeClient, entry: Entry): Promise<[Reversal, Write[]]> {
-  const standings = await standingsOf(client, entry);
-  const reversal = obstacleIn(entry, standings) ?? reversalOf(entry, "planned");
-  return [reversal, reversal.outcome === "planned" ? writesToward("before", standings) : []];
+export async function previewUndo(client: KubeClient, entry: Entry): Promise<[RevertResult, Write[]]> {
+  const states = await statesOf(client, entry);
+  const result = obstacleIn(entry, states) ?? revertResult(entry, "planned");
+  return [result, result.outcome === "planned" ? writesToward("before", states) : []];
 }
 
 /** Whether undo would revert anything now. */
@@ -39,43 +39,43 @@ export async function canUndo(client: KubeClient, entries: Entry[]): Promise<boo
 /** `--dry-run=server`: has the server validate the writes of a preview. */
 export async function validateUndo(
   client: KubeClient,
-  [reversal, writes]: [Reversal, Write[]],
-): Promise<Reversal> {
+  [result, writes]: [RevertResult, Write[]],
+): Promise<RevertResult> {
   try {
     for (const write of writes) await new Writer(client, true).send(write);
-    return reversal;
+    return result;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return { ...reversal, outcome: "failed", reason: refusalOf(error) };
+    return { ...result, outcome: "failed", reason: refusalOf(error) };
   }
 }
 
 /** Reverts all of an entry's objects, or leaves them all as the repair wrote them. */
-export async function undoEntry(writer: Writer, entry: Entry): Promise<Reversal> {
+export async function undoEntry(writer: Writer, entry: Entry): Promise<RevertResult> {
   const reverted = new Set<string>();
-  let failure = reversalOf(entry, "failed", "it kept changing while we wrote");
+  let failure = revertResult(entry, "failed", "it kept changing while we wrote");
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     try {
       return await tryUndo(writer, entry, reverted);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      if (!hasStatus(error, 404, 409)) failure = reversalOf(entry, "failed", refusalOf(error));
+      if (!hasStatus(error, 404, 409)) failure = revertResult(entry, "failed", refusalOf(error));
     }
   }
   return redo(writer, entry, reverted, failure);
 }
 
 /** `reverted` collects the kinds that this and earlier tries have sent a write to. */
-async function tryUndo(writer: Writer, entry: Entry, reverted: Set<string>): Promise<Reversal> {
-  const standings = await standingsOf(writer.client, entry);
-  const obstacle = obstacleIn(entry, standings);
+async function tryUndo(writer: Writer, entry: Entry, reverted: Set<string>): Promise<RevertResult> {
+  const states = await statesOf(writer.client, entry);
+  const obstacle = obstacleIn(entry, states);
   if (obstacle?.outcome === "skipped") return redo(writer, entry, reverted, obstacle);
   if (obstacle && reverted.size === 0) return obstacle;
-  for (const write of writesToward("before", standings)) {
+  for (const write of writesToward("before", states)) {
     reverted.add(write.resource.plural);
     await writer.send(write);
   }
-  return reversalOf(entry, "reverted");
+  return revertResult(entry, "reverted");
 }
 
 /** Writes the repair again on the objects that we had already reverted. */
@@ -83,37 +83,37 @@ async function redo(
   writer: Writer,
   entry: Entry,
   reverted: Set<string>,
-  reversal: Reversal,
-): Promise<Reversal> {
-  if (reverted.size === 0) return reversal;
+  result: RevertResult,
+): Promise<RevertResult> {
+  if (reverted.size === 0) return result;
   try {
-    const standings = await standingsOf(writer.client, entry);
-    const ours = standings.filter(({ change }) => reverted.has(change.resource.plural));
+    const states = await statesOf(writer.client, entry);
+    const ours = states.filter(({ change }) => reverted.has(change.resource.plural));
     for (const write of writesToward("after", ours)) await writer.send(write);
-    return reversal;
+    return result;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return reversalOf(
+    return revertResult(
       entry,
       "failed",
-      `${reversal.reason}; it may be half reverted, so run undo or heal again`,
+      `${result.reason}; it may be half reverted, so run undo or heal again`,
     );
   }
 }
 
-function obstacleIn(entry: Entry, standings: Standing[]): Reversal | undefined {
-  if (standings.length === 0) return reversalOf(entry, "unchanged", `a ${entry.action} cannot be taken back`);
-  const moved = standings.find(({ isOld, isNew }) => !isOld && !isNew);
+function obstacleIn(entry: Entry, states: ChangeState[]): RevertResult | undefined {
+  if (states.length === 0) return revertResult(entry, "unchanged", `a ${entry.action} cannot be taken back`);
+  const moved = states.find(({ isOld, isNew }) => !isOld && !isNew);
   if (moved) {
     const name = describeRef(refOf(moved.change.resource.kind, moved.change));
-    return reversalOf(entry, "skipped", `${name} has changed since`);
+    return revertResult(entry, "skipped", `${name} has changed since`);
   }
-  return standings.every(({ isOld }) => isOld)
-    ? reversalOf(entry, "unchanged", "already as it was")
+  return states.every(({ isOld }) => isOld)
+    ? revertResult(entry, "unchanged", "already as it was")
     : undefined;
 }
 
-function standingsOf(client: KubeClient, { changes }: Entry): Promise<Standing[]> {
+function statesOf(client: KubeClient, { changes }: Entry): Promise<ChangeState[]> {
   const reversible = changes.some((change) => change.irreversible) ? [] : changes;
   const withFields = reversible.filter(({ after }) => after === null || Object.keys(after).length > 0);
   return Promise.all(
@@ -139,8 +139,8 @@ function holds(change: Change, current: KubeObject | undefined, state: JsonMap |
 }
 
 /** Backwards for the old state, forwards for the new one. */
-function writesToward(side: "before" | "after", standings: Standing[]): Write[] {
-  const due = standings.filter(({ isOld, isNew }) => (side === "before" ? isNew && !isOld : isOld && !isNew));
+function writesToward(side: "before" | "after", states: ChangeState[]): Write[] {
+  const due = states.filter(({ isOld, isNew }) => (side === "before" ? isNew && !isOld : isOld && !isNew));
   return (side === "before" ? due.reverse() : due).map(({ change, current }): Write => {
     const { resource, [side]: state } = change;
     if (!current) return { verb: "create", resource, object: state as KubeObject };
@@ -148,10 +148,10 @@ function writesToward(side: "before" | "after", standings: Standing[]): Write[] 
   });
 }
 
-function reversalOf(
+function revertResult(
   { object, code, action }: Entry,
-  outcome: Reversal["outcome"],
+  outcome: RevertResult["outcome"],
   reason?: string,
-): Reversal {
+): RevertResult {
   return { object, code, action, outcome, reason };
 }

@@ -4,7 +4,7 @@ import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { queryOf, type Reader } from "./reader.ts";
 import type { Address, Read, Source } from "./source.ts";
-import type { Snapshot } from "./store.ts";
+import type { Store } from "./store.ts";
 
 export type ReadOptions<T> = {
   /** Overrides the source's own setting for this read. */
@@ -17,7 +17,7 @@ export type ReadOptions<T> = {
 export class Collector {
   constructor(
     readonly reader: Reader,
-    readonly snapshot: Snapshot,
+    readonly store: Store,
   ) {}
 
   async list<T extends KubeObject>(
@@ -28,10 +28,10 @@ export class Collector {
     const query = queryOf(source, narrowing);
     try {
       const objects = (await this.isAvailable(source)) ? await this.reader.list(source, query) : [];
-      for (const object of objects) this.snapshot.put(source, object);
+      for (const object of objects) this.store.put(source, object);
       if (!narrowing.labelSelector && !narrowing.fieldSelector)
-        this.snapshot.markListed(source, query.namespace);
-      this.snapshot.noteRead(source, narrowing);
+        this.store.markListed(source, query.namespace);
+      this.store.noteRead(source, narrowing);
       return objects;
     } catch (error) {
       if (options.ifForbidden && hasStatus(error, 403)) return options.ifForbidden();
@@ -48,13 +48,13 @@ export class Collector {
     const name = { namespace, name: objectName };
     try {
       const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
-      if (!object) this.snapshot.mark(source, name, "absent");
+      if (!object) this.store.mark(source, name, "absent");
       // Keeping the same object for the same version keeps what was worked out about it.
-      else if (!isSameVersion(this.snapshot.get(source, name), object)) this.snapshot.put(source, object);
-      this.snapshot.noteRead(source, name);
+      else if (!isSameVersion(this.store.get(source, name), object)) this.store.put(source, object);
+      this.store.noteRead(source, name);
       return object;
     } catch (error) {
-      this.snapshot.mark(source, name, "unknown");
+      this.store.mark(source, name, "unknown");
       this.recordFailure(source, name, error, essential);
       return undefined;
     }
@@ -77,10 +77,10 @@ export class Collector {
       const objects = (await this.isAvailable(source))
         ? await this.reader.list(source, queryOf(source), true)
         : [];
-      for (const { metadata } of this.snapshot.list(source)) this.snapshot.mark(source, metadata, "absent");
-      for (const object of objects) this.snapshot.put(source, object);
-      this.snapshot.markListed(source, source.namespace);
-      this.snapshot.noteRead(source, {});
+      for (const { metadata } of this.store.list(source)) this.store.mark(source, metadata, "absent");
+      for (const object of objects) this.store.put(source, object);
+      this.store.markListed(source, source.namespace);
+      this.store.noteRead(source, {});
     } catch (error) {
       this.recordFailure(source, {}, error);
     }
@@ -89,7 +89,7 @@ export class Collector {
   /** A kind that a cluster lacks has no objects. A kind that a dump lacks was merely left out. */
   private async isAvailable(source: Source): Promise<boolean> {
     const isServed = await this.reader.serves(source.resource);
-    if (!isServed && this.snapshot.origin === "dump") throw new UserError("not in the input");
+    if (!isServed && this.store.origin === "dump") throw new UserError("not in the input");
     return isServed;
   }
 
@@ -100,13 +100,13 @@ export class Collector {
     essential: boolean = source.essential,
   ): void {
     if (!(error instanceof UserError)) throw error;
-    this.snapshot.noteRead(source, read, {
+    this.store.noteRead(source, read, {
       what: source.what,
       reason: hasStatus(error, 403)
         ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
         : error.message,
       // Which of a dump's omissions matter depends on what else it holds, so the system decides.
-      essential: essential && this.snapshot.origin === "cluster",
+      essential: essential && this.store.origin === "cluster",
     });
   }
 }

@@ -10,7 +10,7 @@ const PAST_TIME =
   /^(creationTimestamp|deletionTimestamp|time|lastUpdateTime|lastTransitionTime|renewTime|lastSeen|lastTimestamp|eventTime|startTime|completionTime)$/;
 const WITHOUT_TIMES: Set<string> = new Set(["fieldsV1", "data", "labels", "annotations", "spec"]);
 
-type Shelf = {
+type KindIndex = {
   all: KubeObject[];
   byNamespace: Map<string | undefined, KubeObject[]>;
   byId: Map<string, KubeObject>;
@@ -18,14 +18,14 @@ type Shelf = {
 
 /** Answers reads from the objects of `-f`. Of two with one name, the later is the present one. */
 export class DumpReader implements Reader {
-  private readonly shelves: Map<string, Shelf> = new Map();
+  private readonly indexes: Map<string, KindIndex> = new Map();
 
   constructor(private readonly objects: KubeObject[]) {
     for (const [type, all] of Map.groupBy(objects, typeOf)) {
       // `fleet dump --with-secrets-metadata`, or a redaction: that is no evidence of empty Secrets.
       if (type === typeOf(SECRET) && !all.some((secret) => "data" in secret && isMap(secret.data))) continue;
       const byId = new Map(all.map((object) => [idOf(object.metadata), object]));
-      this.shelves.set(type, {
+      this.indexes.set(type, {
         all,
         byId,
         byNamespace: Map.groupBy(all, (object) => object.metadata.namespace),
@@ -41,13 +41,13 @@ export class DumpReader implements Reader {
   }
 
   async serves(resource: Resource): Promise<boolean> {
-    return this.shelves.has(typeOf(resource));
+    return this.indexes.has(typeOf(resource));
   }
 
   async list<T extends KubeObject>(source: Source<T>, query: Query): Promise<T[]> {
-    const shelf = this.shelves.get(typeOf(source.resource));
+    const index = this.indexes.get(typeOf(source.resource));
     const selector = parseSelector(query.labelSelector ?? "");
-    const candidates = query.namespace ? shelf?.byNamespace.get(query.namespace) : shelf?.all;
+    const candidates = query.namespace ? index?.byNamespace.get(query.namespace) : index?.all;
     return (candidates ?? [])
       .filter(
         (object) =>
@@ -57,7 +57,7 @@ export class DumpReader implements Reader {
   }
 
   async get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined> {
-    const object = this.shelves.get(typeOf(source.resource))?.byId.get(idOf(name));
+    const object = this.indexes.get(typeOf(source.resource))?.byId.get(idOf(name));
     return object && source.slim(object);
   }
 }

@@ -4,9 +4,9 @@ import { hasStatus } from "#kube/errors.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { queryOf, type Reader } from "./reader.ts";
 import type { Source } from "./source.ts";
-import type { Snapshot } from "./store.ts";
+import type { Store } from "./store.ts";
 
-export type Feeding = { client: KubeClient; reader: Reader; snapshot: Snapshot };
+export type FeedTarget = { client: KubeClient; reader: Reader; store: Store };
 export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> & {
   namespace?: string;
   /** Told when a source that only adds detail is forbidden. */
@@ -14,22 +14,22 @@ export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> & {
 };
 
 /** An informer that keeps one source of a snapshot up to date. */
-export function feed(feeding: Feeding, source: Source, options: FeedOptions): Informer<KubeObject> {
-  const { client, snapshot } = feeding;
-  const informer = new Informer(listWatch(feeding, source, options), {
+export function feed(target: FeedTarget, source: Source, options: FeedOptions): Informer<KubeObject> {
+  const { client, store } = target;
+  const informer = new Informer(listWatch(target, source, options), {
     ...options,
     kind: source.what,
     clock: client.transport.clock,
   });
   informer.onChange(({ previous, current }) => {
-    if (current) snapshot.put(source, current);
-    else if (previous) snapshot.remove(source, previous.metadata);
+    if (current) store.put(source, current);
+    else if (previous) store.remove(source, previous.metadata);
   });
   return informer;
 }
 
 function listWatch(
-  { client, reader, snapshot }: Feeding,
+  { client, reader, store }: FeedTarget,
   source: Source,
   options: FeedOptions,
 ): ListWatch<KubeObject> {
@@ -41,12 +41,12 @@ function listWatch(
         const list = isServed
           ? await client.list(source.resource, query, { reduce: source.slim, consistent, signal })
           : undefined;
-        snapshot.markListed(source, query.namespace);
+        store.markListed(source, query.namespace);
         return list;
       } catch (error) {
         if (hasStatus(error, 404)) return undefined;
         if (!hasStatus(error, 403) || source.essential) throw error;
-        snapshot.unmarkListed(source);
+        store.unmarkListed(source);
         options.onForbidden?.(error.message);
         return undefined;
       }

@@ -1,9 +1,9 @@
-import { type Feeding, feed } from "./feed.ts";
+import { type FeedTarget, feed } from "./feed.ts";
 import type { Source } from "./source.ts";
 
 /** Watches the `observed` sources for a while, so that the snapshot's history shows what gets replaced. */
 export async function observe(
-  feeding: Feeding,
+  target: FeedTarget,
   sources: Source[],
   options: { namespace?: string; forMs: number },
 ): Promise<void> {
@@ -12,19 +12,19 @@ export async function observe(
   const finished = new AbortController();
   const running = observed.map((source) => {
     const noteGap = (reason: string): void =>
-      feeding.snapshot.noteRead(
+      target.store.noteRead(
         source,
         { isWatch: true },
         { what: `changes of ${source.what}`, reason, essential: source.essential },
       );
-    const informer = feed(feeding, source, {
+    const informer = feed(target, source, {
       namespace: options.namespace,
       onForbidden: noteGap,
       onRestart: (reason, error) => reason === "error" && noteGap(error ?? reason),
     });
     return informer.run(finished.signal);
   });
-  await feeding.client.transport.clock.sleep(options.forMs);
+  await target.client.transport.clock.sleep(options.forMs);
   finished.abort();
   await Promise.all(running);
 }

@@ -22,7 +22,7 @@ export type Source<T extends KubeObject = KubeObject> = {
   wholeSet?: boolean;
   /** Keeps what checks need. Runs once for each object, as it arrives. */
   slim(object: KubeObject): T;
-  /** An index for `Snapshot.group`. */
+  /** An index for `Store.group`. */
   groupBy?(object: T): string | undefined;
 };
 

@@ -20,13 +20,13 @@ class Table {
  * The objects that were read, and what could not be. It keeps "not there" apart from "not looked at".
  * A snapshot made over a base sees the base's objects under its own, and leaves the base unchanged.
  */
-export class Snapshot {
+export class Store {
   private readonly tables: Map<Source, Table> = new Map();
 
   constructor(
     /** A dump holds whatever its maker thought of, so absence from it proves less. */
     readonly origin: "cluster" | "dump",
-    private readonly base?: Snapshot,
+    private readonly base?: Store,
   ) {}
 
   get<T extends KubeObject>(source: Source<T>, name: Name): T | undefined {

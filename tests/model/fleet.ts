@@ -1,8 +1,8 @@
 // Fleet's controller and agent for one Bundle. Each `yield` is a point at which anyone else may write.
 import { deploymentObjects, idOf, secretOf, sha256 } from "../support/fleet.ts";
 import { base64, fromBase64 } from "../support/objects.ts";
+import { type ApiServer, merged } from "./api-server.ts";
 import { promote } from "./rollout.ts";
-import { merged, type Store } from "./store.ts";
 
 export const RELEASES = {
   "v0.13.15": { writesSecretFirst: false, waitsForValues: false, selfHeals: false },
@@ -41,7 +41,7 @@ export class FleetModel {
   private readonly installing = new Map();
 
   constructor(
-    private readonly store: Store,
+    private readonly store: ApiServer,
     private readonly bundle,
     readonly release: (typeof RELEASES)[keyof typeof RELEASES],
   ) {

@@ -1,5 +1,5 @@
 // One estate in which users, faults, Fleet and our real reconciler take turns at random.
-import { Examination } from "#analysis/confirmer.ts";
+import { Confirmer } from "#analysis/confirmer.ts";
 import { objectPath } from "#kube/paths.ts";
 import { Executor } from "#repair/executor.ts";
 import { NO_JOURNAL } from "#repair/journal/journal.ts";
@@ -7,13 +7,13 @@ import { Reconciler } from "#repair/reconciler.ts";
 import { Writer } from "#repair/writer.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
-import { Snapshot } from "#store/store.ts";
+import { Store } from "#store/store.ts";
 import { TARGETS } from "#systems/fleet/facts/select.ts";
 import { fleet } from "#systems/fleet/index.ts";
 import { bundleHashOf, estate, idOf, liveLease, secretOf } from "../support/fleet.ts";
 import { base64, pathOf } from "../support/objects.ts";
+import { ApiServer } from "./api-server.ts";
 import { clusterOf, FleetModel, RELEASES, render } from "./fleet.ts";
-import { Store } from "./store.ts";
 
 export type Setup = {
   release: keyof typeof RELEASES;
@@ -25,7 +25,7 @@ export type Setup = {
 export class Killed extends Error {}
 
 export class World {
-  readonly store = new Store();
+  readonly store = new ApiServer();
   readonly fleet: FleetModel;
   readonly bundle;
   /** What users and faults do; each is chosen at random between two steps of anyone else. */
@@ -125,7 +125,7 @@ export class World {
         for (const deployment of this.deployments) if (this.random() < 0.7) this.fleet.stepAgent(deployment);
       },
     };
-    const collector = new Collector(this.reader(), new Snapshot("cluster"));
+    const collector = new Collector(this.reader(), new Store("cluster"));
     const asked = {
       scope: { targets: namesBundle ? [{ type: TARGETS.bundle, name: "web" }] : [] },
       settings: { stuckAfterMs: 1e12, allow: new Set(allow), flags: {} },
@@ -133,15 +133,15 @@ export class World {
     };
     const wait = (ms: number) => clock.sleep(ms).then(() => true);
     await fleet.collect(collector, { targets: [] }, asked.settings);
-    const examination = new Examination(fleet, collector, {
+    const confirmer = new Confirmer(fleet, collector, {
       ...asked,
-      recall: () => [],
+      provider: () => [],
       now: clock.now,
       wait,
     });
-    const diagnosis = await examination.diagnose();
+    const diagnosis = await confirmer.diagnose();
     const executor = new Executor({ writer: new Writer(this.client(killedAt)), journal: NO_JOURNAL });
-    const reconciler = new Reconciler(examination, diagnosis, { executor, clock, timeoutMs: 40_000 });
+    const reconciler = new Reconciler(confirmer, diagnosis, { executor, clock, timeoutMs: 40_000 });
     const reports = await reconciler.run();
     return { found: diagnosis.findings, reports, left: reconciler.diagnosis.findings };
   }

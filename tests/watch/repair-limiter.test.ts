@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { Restraint } from "#engine/watch/repair-limiter.ts";
+import { RepairLimiter } from "#engine/watch/repair-limiter.ts";
 import { FakeClock } from "../controller/support.ts";
 
 const MINUTE = 60_000;
@@ -10,10 +10,10 @@ const repairOf = (name: string, action = "restore") => ({
 
 test("lets a burst of 20 repairs through, and then 10 a second", async () => {
   const clock = Object.assign(new FakeClock(), { time: MINUTE });
-  const restraint = new Restraint(clock);
+  const limiter = new RepairLimiter(clock);
   let started = 0;
   for (let index = 0; index < 100; index++)
-    void restraint.pace(new AbortController().signal).then(() => started++);
+    void limiter.pace(new AbortController().signal).then(() => started++);
   await clock.advance(0);
   expect(started).toBe(20);
   await clock.advance(3000);
@@ -22,22 +22,21 @@ test("lets a burst of 20 repairs through, and then 10 a second", async () => {
 
 test("pauses for an object that keeps breaking, twice as long each time, and for no other", () => {
   const clock = new FakeClock();
-  const restraint = new Restraint(clock);
+  const limiter = new RepairLimiter(clock);
   const pauses = [1, 2].map(() => {
-    for (let repairs = 0; repairs < 5; repairs++)
-      restraint.note({ repair: repairOf("a"), outcome: "healed" });
-    expect(restraint.veto(repairOf("b"))).toBeUndefined();
+    for (let repairs = 0; repairs < 5; repairs++) limiter.note({ repair: repairOf("a"), outcome: "healed" });
+    expect(limiter.veto(repairOf("b"))).toBeUndefined();
     const from = clock.time;
-    while (restraint.veto(repairOf("a"))) clock.time += MINUTE;
+    while (limiter.veto(repairOf("a"))) clock.time += MINUTE;
     return (clock.time - from) / MINUTE;
   });
   expect(pauses).toEqual([10, 20]);
 });
 
 test("does not repeat a nudge that is unanswered, until its fault has gone", () => {
-  const restraint = new Restraint(new FakeClock());
-  restraint.note({ repair: repairOf("a", "nudge"), outcome: "pending" });
-  expect(restraint.veto(repairOf("a", "nudge"))).toContain("already sent");
-  restraint.release("Secret a");
-  expect(restraint.veto(repairOf("a", "nudge"))).toBeUndefined();
+  const limiter = new RepairLimiter(new FakeClock());
+  limiter.note({ repair: repairOf("a", "nudge"), outcome: "pending" });
+  expect(limiter.veto(repairOf("a", "nudge"))).toContain("already sent");
+  limiter.release("Secret a");
+  expect(limiter.veto(repairOf("a", "nudge"))).toBeUndefined();
 });

@@ -1,6 +1,6 @@
 import { withCluster } from "#engine/cluster.ts";
 import { healOnce, planFromFiles } from "#engine/heal.ts";
-import { valuesFileRecall } from "#input/values-file.ts";
+import { valuesFileProvider } from "#input/values-file.ts";
 import { UserError } from "#support/errors.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { dryRunOf, requireSomeoneToAsk } from "../consent.ts";
@@ -40,10 +40,10 @@ export const heal: Command = defineCommand({
     refuseBadCombinations(args);
     caseOf(args);
     if (!args.watch) requireSomeoneToAsk(args, host);
-    const recall = await valuesFileRecall(args["values-from"]);
-    if (args.filename) return planFromFiles(args, host, recall);
+    const provider = await valuesFileProvider(args["values-from"]);
+    if (args.filename) return planFromFiles(args, host, provider);
     const mode = args.watch ? (await import("#engine/watch/watch.ts")).healContinuously : healOnce;
-    return withCluster(args, host, (client) => mode(client, args, host, recall));
+    return withCluster(args, host, (client) => mode(client, args, host, provider));
   },
 });
 

@@ -32,8 +32,8 @@ export const manifests: Command = defineCommand({
   async run(args, host) {
     const { role = "read", image } = args;
     const names = args.system ? listed(args.system) : INSTALLABLE;
-    const stranger = names.find((name) => !INSTALLABLE.includes(name));
-    if (stranger !== undefined) throw unknown("system", stranger, INSTALLABLE);
+    const unknownName = names.find((name) => !INSTALLABLE.includes(name));
+    if (unknownName !== undefined) throw unknown("system", unknownName, INSTALLABLE);
     const allow = allowedActions(args.allow);
     const rules = policyRules(
       SYSTEMS.filter(({ name }) => names.includes(name)),

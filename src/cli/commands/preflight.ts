@@ -9,7 +9,7 @@ import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { ClusterReader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
-import { Snapshot } from "#store/store.ts";
+import { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { BUNDLE, type Bundle, LABEL } from "#systems/fleet/objects.ts";
 import {
@@ -52,12 +52,12 @@ export const preflight: Command = defineCommand({
   ],
   async run(args, host) {
     const incoming = await incomingBundles(args, host);
-    const snapshot = await liveState(args, host, incoming);
-    const blind = snapshot.gaps.find(({ what }) => what === WHOLE_BUNDLES.what);
+    const store = await liveState(args, host, incoming);
+    const blind = store.gaps.find(({ what }) => what === WHOLE_BUNDLES.what);
     // Without the live Bundles, every one would read as new.
     if (blind?.essential) throw new UserError(`cannot read the live Bundles: ${blind.reason}`);
-    const result = await refusingOddShapes(async () => forecast(snapshot, incoming, args.repo));
-    const gaps = [...snapshot.gaps, ...unknownRepo(args, incoming)];
+    const result = await refusingOddShapes(async () => forecast(store, incoming, args.repo));
+    const gaps = [...store.gaps, ...unknownRepo(args, incoming)];
     const output = new Output(args, host);
     output.result(
       "Preflight",
@@ -89,22 +89,22 @@ async function incomingBundles(args: PreflightArguments, host: Host): Promise<Bu
   );
 }
 
-async function liveState(args: PreflightArguments, host: Host, incoming: Bundle[]): Promise<Snapshot> {
-  const snapshot = new Snapshot(args.against ? "dump" : "cluster");
+async function liveState(args: PreflightArguments, host: Host, incoming: Bundle[]): Promise<Store> {
+  const store = new Store(args.against ? "dump" : "cluster");
   if (args.against) {
     const { objects, snapshots } = await readInput(args.against, host);
     if (snapshots.length > 0)
       throw new UserError("a snapshot holds no bundled files; give --against a kubectl or fleet dump");
     await refusingOddShapes(() =>
-      collectForPreflight(new Collector(new DumpReader(objects), snapshot), incoming),
+      collectForPreflight(new Collector(new DumpReader(objects), store), incoming),
     );
-    return snapshot;
+    return store;
   }
   return withCluster(args, host, async (client) => {
     const reader = new ClusterReader(client);
     if (!(await reader.serves(BUNDLE))) throw new UserError("Fleet is not installed in this cluster");
-    await collectForPreflight(new Collector(reader, snapshot), incoming);
-    return snapshot;
+    await collectForPreflight(new Collector(reader, store), incoming);
+    return store;
   });
 }
 

@@ -8,7 +8,7 @@ import { JournalFolder } from "#repair/journal/folder.ts";
 import type { Entry, Run } from "#repair/journal/format.ts";
 import { isOfCluster, ranOn } from "#repair/journal/provenance.ts";
 import { requireRights } from "#repair/rights.ts";
-import { previewUndo, type Reversal, undoEntry, validateUndo } from "#repair/undo.ts";
+import { previewUndo, type RevertResult, undoEntry, validateUndo } from "#repair/undo.ts";
 import { Writer } from "#repair/writer.ts";
 import { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
@@ -134,39 +134,39 @@ async function revert(client: KubeClient, args: UndoArguments, host: Host): Prom
   const { run, entries } = journaled;
   const newestFirst = entries.toReversed();
   const previews = await Promise.all(newestFirst.map((entry) => previewUndo(client, entry)));
-  let reversals = previews.map(([reversal]) => reversal);
-  const due = reversals.filter(({ outcome }) => outcome === "planned").length;
+  let results = previews.map(([result]) => result);
+  const due = results.filter(({ outcome }) => outcome === "planned").length;
   const lasting = lastingEffectsOf(journaled);
   const output = new Output(args, host);
   output.aside.line("Cluster: ", ["bold", describeCluster(client)], `  Run: ${run}`);
   if (due > 0)
     output.aside.paragraph(["undoing a repair brings its fault back.", ...lasting].join(" "), "Warning: ");
   if (dryRunOf(args) === "server")
-    reversals = await pLimit(CONCURRENCY).map(previews, (preview) => validateUndo(client, preview));
+    results = await pLimit(CONCURRENCY).map(previews, (preview) => validateUndo(client, preview));
   if (due > 0 && !dryRunOf(args)) {
-    if (!args.yes) printReversals(output.aside, reversals);
+    if (!args.yes) printResults(output.aside, results);
     await requireRights(
       client,
       previews.flatMap(([, writes]) => writes),
     );
     if (args.yes || (await ask(`Revert ${count(due, "repair")}?`, host)))
-      reversals = await undoAll(client, newestFirst);
-    else reversals = reversals.map((reversal) => ({ ...reversal, outcome: "skipped", reason: "declined" }));
+      results = await undoAll(client, newestFirst);
+    else results = results.map((result) => ({ ...result, outcome: "skipped", reason: "declined" }));
   }
-  const exitCode = exitCodeOf(reversals);
-  if (reversals.some(({ outcome }) => outcome === "reverted"))
+  const exitCode = exitCodeOf(results);
+  if (results.some(({ outcome }) => outcome === "reverted"))
     folder.markUndone(run, exitCode === 0 ? "wholly" : "partly");
   output.result(
     "UndoReport",
-    () => ({ run, reverts: reversals, lasting }),
-    (printer) => printReversals(printer, reversals),
+    () => ({ run, reverts: results, lasting }),
+    (printer) => printResults(printer, results),
   );
   return exitCode;
 }
 
-function exitCodeOf(reversals: Reversal[]): ExitCode {
-  if (reversals.some(({ outcome }) => outcome === "failed")) return 2;
-  return reversals.some(({ outcome }) => outcome === "skipped") ? 1 : 0;
+function exitCodeOf(results: RevertResult[]): ExitCode {
+  if (results.some(({ outcome }) => outcome === "failed")) return 2;
+  return results.some(({ outcome }) => outcome === "skipped") ? 1 : 0;
 }
 
 /** Version 1 of the journal did not record what a repair released. */
@@ -179,17 +179,17 @@ function lastingEffectsOf({ journal, entries }: Run): string[] {
 }
 
 /** The repairs of one object are reverted in turn; different objects side by side. */
-async function undoAll(client: KubeClient, newestFirst: Entry[]): Promise<Reversal[]> {
+async function undoAll(client: KubeClient, newestFirst: Entry[]): Promise<RevertResult[]> {
   const writer = new Writer(client);
   const byObject = Map.groupBy(newestFirst, (entry) => describeRef(entry.object));
-  const reversals = await pLimit(CONCURRENCY).map([...byObject.values()], (entries) =>
+  const results = await pLimit(CONCURRENCY).map([...byObject.values()], (entries) =>
     Array.fromAsync(entries, (entry) => undoEntry(writer, entry)),
   );
-  return reversals.flat();
+  return results.flat();
 }
 
-function printReversals(printer: Printer, reversals: Reversal[]): void {
-  for (const { object, action, outcome, reason } of reversals) {
+function printResults(printer: Printer, results: RevertResult[]): void {
+  for (const { object, action, outcome, reason } of results) {
     printer.line(["bold", outcome.toUpperCase().padEnd(10)], `${action}  ${describeRef(object)}`);
     if (reason) printer.field("Why", reason);
   }

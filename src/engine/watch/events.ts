@@ -4,18 +4,18 @@ import { collectionPath, withParameters } from "#kube/paths.ts";
 import type { RepairResult } from "#repair/outcome.ts";
 import { FIELD_MANAGER } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 
 /** Leaves a Kubernetes Event on the object of a repair, where `kubectl describe` shows it. */
 export async function recordEvent(
   client: KubeClient,
-  known: { snapshot: Snapshot; sources: Source[] },
+  known: { store: Store; sources: Source[] },
   report: RepairResult,
 ): Promise<void> {
   const { repair, outcome, reason } = report;
   const { object } = repair;
   const sources = known.sources.filter(({ resource }) => resource.kind === object.kind);
-  const uid = sources.map((source) => known.snapshot.get(source, object)?.metadata.uid).find(Boolean);
+  const uid = sources.map((source) => known.store.get(source, object)?.metadata.uid).find(Boolean);
   const time = new Date(client.transport.serverTime()).toISOString();
   const isTrouble = outcome === "failed" || outcome === "skipped";
   const body = {

@@ -8,7 +8,7 @@ import type { Metrics } from "./metrics.ts";
 type Open = Map<string, Pick<Finding, "code" | "severity" | "object">>;
 
 /** Knows what is open under each key, so that each finding and each refusal is logged once, not at every pass. */
-export class Ledger {
+export class FindingTracker {
   private readonly open: Map<string, Open> = new Map();
   private readonly reported: Map<string, Set<string>> = new Map();
   private readonly pending: Map<string, RepairResult[]> = new Map();

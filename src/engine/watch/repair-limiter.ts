@@ -18,7 +18,7 @@ export const BACKING_OFF = "it breaks again and again, so repairs are paused; fi
 type History = { repairedAt: number[]; pauses: number; pausedUntil: number };
 
 /** Keeps a watcher from fighting: it limits the rate of repairs, and backs off from what will not stay repaired. */
-export class Restraint {
+export class RepairLimiter {
   private nextSlotAt = 0;
   private readonly histories: Map<string, History> = new Map();
   /** When each object got a nudge that has not been answered. */

@@ -1,4 +1,4 @@
-import type { Recall } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/analyzer.ts";
 import { scopeFor } from "#analysis/diagnosis.ts";
 import type { ExitCode } from "#cli/command.ts";
 import type { HealArguments } from "#cli/commands/heal.ts";
@@ -10,7 +10,7 @@ import { identify } from "#kube/identity.ts";
 import { Executor } from "#repair/executor.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
 import { Journal } from "#repair/journal/journal.ts";
-import { combineRecalls, journalRecall } from "#repair/journal/values.ts";
+import { combineProviders, journalProvider } from "#repair/journal/values.ts";
 import { Writer } from "#repair/writer.ts";
 import { Log } from "#report/log.ts";
 import { ClusterReader } from "#store/reader.ts";
@@ -21,18 +21,18 @@ import { VERSION } from "#version.ts";
 import { describeCluster } from "../cluster.ts";
 import { surveyCluster } from "../scan.ts";
 import { Metrics, serveMetrics } from "./metrics.ts";
-import { Restraint } from "./repair-limiter.ts";
-import { Guard, type Post } from "./system-controller.ts";
+import { RepairLimiter } from "./repair-limiter.ts";
+import { type Dependencies, SystemController } from "./system-controller.ts";
 
 export async function healContinuously(
   client: KubeClient,
   args: HealArguments,
   host: Host,
-  recall: Recall,
+  provider: ValuesProvider,
 ): Promise<ExitCode> {
   const asked = caseOf(args);
   // A mistyped target must fail now, and not guard nothing for months.
-  if (asked.scope.targets.length > 0) await surveyCluster(client, args, host, recall);
+  if (asked.scope.targets.length > 0) await surveyCluster(client, args, host, provider);
   const cluster = await identify(client);
   const log = new Log(host, args.output === "json");
   const folder = JournalFolder.of(host);
@@ -43,23 +43,25 @@ export async function healContinuously(
   const failure = new AbortController();
   const drain = host.drainOnSignal();
   const signal = AbortSignal.any([drain, failure.signal]);
-  const restraint = new Restraint(host.clock);
-  const post: Post = {
+  const limiter = new RepairLimiter(host.clock);
+  const dependencies: Dependencies = {
     client,
     reader: new ClusterReader(client),
-    recall: combineRecalls(
-      recall,
-      journalRecall(folder, cluster, ({ message }) =>
+    provider: combineProviders(
+      provider,
+      journalProvider(folder, cluster, ({ message }) =>
         log.write("warning", "journal skipped", { reason: message }),
       ),
     ),
     executor:
       journal &&
-      new Executor({ writer: new Writer(client), journal, signal, pace: () => restraint.pace(signal) }),
-    restraint,
+      new Executor({ writer: new Writer(client), journal, signal, pace: () => limiter.pace(signal) }),
+    limiter,
     validates: dryRunOf(args) === "server",
     log,
-    metrics: new Metrics(() => guards.map(({ system, controller }) => [system.name, controller.queue.depth])),
+    metrics: new Metrics(() =>
+      controllers.map(({ system, controller }) => [system.name, controller.queue.depth]),
+    ),
     signal,
     tidyMemory: host.tidyMemory,
     syncDeadlineMs: parseDuration(args.timeout ?? "60s", "--timeout"),
@@ -67,25 +69,27 @@ export async function healContinuously(
       ? parseDuration(args["watch-silence"], "--watch-silence") || undefined
       : undefined,
   };
-  const guards: Guard[] = SYSTEMS.flatMap((system) => {
+  const controllers: SystemController[] = SYSTEMS.flatMap((system) => {
     const scope = scopeFor(system, asked.scope);
-    return scope && system.markers.length > 0 ? new Guard(system, { ...asked, scope }, post) : [];
+    return scope && system.markers.length > 0
+      ? new SystemController(system, { ...asked, scope }, dependencies)
+      : [];
   });
   const address = args["metrics-address"];
   const endpoint = address
-    ? serveMetrics(address, post.metrics, () => guards.every(({ isReady }) => isReady))
+    ? serveMetrics(address, dependencies.metrics, () => controllers.every(({ isReady }) => isReady))
     : undefined;
-  post.log.write("info", "watching", {
+  dependencies.log.write("info", "watching", {
     cluster: describeCluster(client),
     version: VERSION,
     dryRun: !journal,
     metricsPort: endpoint?.port,
   });
-  drain.addEventListener("abort", () => post.log.write("info", "draining"));
+  drain.addEventListener("abort", () => dependencies.log.write("info", "draining"));
   try {
     // One system that cannot sync ends them all, so that the process does not look healthier than it is.
-    await allFinished(guards.map((guard) => guard.run().finally(() => failure.abort())));
-    post.log.write("info", "stopped");
+    await allFinished(controllers.map((controller) => controller.run().finally(() => failure.abort())));
+    dependencies.log.write("info", "stopped");
     return 0;
   } finally {
     await Promise.all([endpoint?.stop(), journal?.close()]);

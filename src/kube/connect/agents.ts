@@ -15,7 +15,7 @@ import type { Cluster } from "./schema.ts";
 import type { Target } from "./target.ts";
 import { adaptTunnel } from "./tunnel.ts";
 
-export class Transport {
+export class AgentPool {
   private readonly proxyUrl: string | undefined;
   private readonly tls: RequestOptions;
   private readonly headers: Headers;

@@ -4,7 +4,7 @@ import type { Host } from "#host.ts";
 import { parseDuration } from "#support/duration.ts";
 import type { Connection } from "../connection.ts";
 import { serverUrl } from "./address.ts";
-import { Transport } from "./agents.ts";
+import { AgentPool } from "./agents.ts";
 import { ANONYMOUS, credentialSource } from "./credentials.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
 import { Login } from "./login.ts";
@@ -21,10 +21,10 @@ export function connect(
   const timeoutMs = parseDuration(flags["request-timeout"] || "0", "--request-timeout");
   const target = chooseTarget(loadKubeconfig(flags, host), flags, podTarget(host.env, serviceAccountFolder));
   const server = serverUrl(target.cluster.server ?? "");
-  const transport = new Transport(server, target, host.env);
+  const agents = new AgentPool(server, target, host.env);
   // No credential travels unencrypted.
   const source = server.protocol === "https:" ? credentialSource(target, host) : ANONYMOUS;
-  const login = new Login(source, transport, host.clock);
+  const login = new Login(source, agents, host.clock);
   return {
     server: server.origin + server.pathname.replace(/\/+$/, ""),
     context: target.context,
@@ -32,7 +32,7 @@ export function connect(
     compresses: !target.cluster["disable-compression"],
     requestOptions: (): Promise<RequestOptions> => login.options(),
     refused: (options: RequestOptions): boolean => login.refused(options),
-    close: (): void => transport.close(),
+    close: (): void => agents.close(),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { RequestOptions } from "node:https";
 import type { Clock } from "#support/clock.ts";
 import { SECOND } from "#support/duration.ts";
-import type { Transport } from "./agents.ts";
+import type { AgentPool } from "./agents.ts";
 import type { CredentialSource } from "./credentials.ts";
 
 /** Long enough that a cancelled login fails a run's other requests, instead of prompting for each. */
@@ -15,7 +15,7 @@ export class Login {
 
   constructor(
     private readonly source: CredentialSource,
-    private readonly transport: Transport,
+    private readonly agents: AgentPool,
     private readonly clock: Clock,
   ) {}
 
@@ -33,7 +33,7 @@ export class Login {
   private attempt(): Attempt {
     const fetch = async (): Promise<RequestOptions> => {
       const credentials = await this.source.fetch();
-      attempt.options = await this.transport.optionsFor(credentials);
+      attempt.options = await this.agents.optionsFor(credentials);
       attempt.expiresAt = credentials.expiresAt ?? Infinity;
       return attempt.options;
     };

@@ -42,9 +42,9 @@ function matches(rule: string, host: string, port: string): boolean {
 /** `range` is an address, or an address and a prefix length. Anything else matches nothing. */
 function isInRange(address: string, range: string): boolean {
   const [, network = "", prefix] = /^([^/]+)(?:\/(\d+))?$/.exec(range) ?? [];
-  const [family, bits] = isIP(address) === 4 ? (["ipv4", 32] as const) : (["ipv6", 128] as const);
+  const [group, bits] = isIP(address) === 4 ? (["ipv4", 32] as const) : (["ipv6", 128] as const);
   if (isIP(network) !== isIP(address) || Number(prefix) > bits) return false;
   const list = new BlockList();
-  list.addSubnet(network, Number(prefix ?? bits), family);
-  return list.check(address, family);
+  list.addSubnet(network, Number(prefix ?? bits), group);
+  return list.check(address, group);
 }

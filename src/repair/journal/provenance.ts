@@ -9,7 +9,7 @@ import type { Entry, Run } from "./format.ts";
 /** Enough for a run of which some objects have been replaced, and cheap for one of another cluster. */
 const MAX_OBJECTS_COMPARED = 32;
 
-type Witness = Name & { resource: Resource; uid: string };
+type RecordedObject = Name & { resource: Resource; uid: string };
 
 /** Undefined where the run or this user lacks the cluster's UID, so that only the objects' UIDs can tell. */
 export function isOfCluster(run: Run, cluster: ClusterIdentity): boolean | undefined {
@@ -18,14 +18,14 @@ export function isOfCluster(run: Run, cluster: ClusterIdentity): boolean | undef
 }
 
 /** The objects whose UIDs an entry has recorded: those that it changed, and the owners of those that it made. */
-export function objectsIn({ changes }: Entry): Witness[] {
+export function objectsIn({ changes }: Entry): RecordedObject[] {
   return changes.flatMap((change) => [
     ...(change.uid ? [{ ...change, uid: change.uid }] : []),
     ...ownersIn(change),
   ]);
 }
 
-function ownersIn({ namespace, before, after }: Change): Witness[] {
+function ownersIn({ namespace, before, after }: Change): RecordedObject[] {
   const owners = [before, after].flatMap(
     (state) => (state as Partial<KubeObject> | null)?.metadata?.ownerReferences ?? [],
   );

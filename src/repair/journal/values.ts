@@ -1,4 +1,4 @@
-import type { Recall, Recollection, SecretData } from "#analysis/analyzer.ts";
+import type { Candidate, SecretData, ValuesProvider } from "#analysis/analyzer.ts";
 import type { ClusterIdentity } from "#kube/identity.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
@@ -6,28 +6,28 @@ import type { JournalFolder } from "./folder.ts";
 import type { Run } from "./format.ts";
 import { isOfCluster, objectsIn } from "./provenance.ts";
 
-export const NO_RECALL: Recall = (): Recollection[] => [];
+export const NO_VALUES: ValuesProvider = (): Candidate[] => [];
 
-export function combineRecalls(...recalls: Recall[]): Recall {
-  return function* (...question: Parameters<Recall>): Iterable<Recollection> {
-    for (const recall of recalls) yield* recall(...question);
+export function combineProviders(...recalls: ValuesProvider[]): ValuesProvider {
+  return function* (...question: Parameters<ValuesProvider>): Iterable<Candidate> {
+    for (const provider of recalls) yield* provider(...question);
   };
 }
 
 /** `uids` is set where nothing but the objects' UIDs ties the entry to a cluster. */
-type Journaled = Recollection & { secret: string; uids?: string[] };
+type Journaled = Candidate & { secret: string; uids?: string[] };
 
 /**
  * What earlier heals of this cluster found in each Secret, and wrote to it. The files are read at the first
  * question. They are one source of guesses among several, so a damaged one only goes to `onDamage`.
  */
-export function journalRecall(
+export function journalProvider(
   folder: JournalFolder,
   cluster: ClusterIdentity,
   onDamage: (error: UserError) => void,
-): Recall {
+): ValuesProvider {
   let bySecret: Map<string, Journaled[]> | undefined;
-  return (secret: Name, present: (string | undefined)[]): Recollection[] => {
+  return (secret: Name, present: (string | undefined)[]): Candidate[] => {
     bySecret ??= Map.groupBy(
       readableRuns(folder, onDamage).flatMap((run) => journaledIn(run, cluster)),
       (one) => one.secret,

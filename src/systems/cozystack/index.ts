@@ -60,7 +60,7 @@ async function collect(collector: Collector, scope: Scope): Promise<void> {
   if (!coversNamespace(scope)) return;
   // Of each pair of kinds a dump has only one, and the other is no omission.
   const read = async (source: Source, request: () => Promise<unknown>): Promise<void> => {
-    if (collector.snapshot.origin === "cluster" || (await collector.reader.serves(source.resource)))
+    if (collector.store.origin === "cluster" || (await collector.reader.serves(source.resource)))
       await request();
   };
   await Promise.all([

@@ -1,9 +1,9 @@
 import type { SecretData, System } from "#analysis/analyzer.ts";
-import { ESTATE } from "#analysis/finding.ts";
+import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, secretsLeftOut } from "./checks/index.ts";
 import { derive } from "./facts/derive.ts";
@@ -11,7 +11,14 @@ import { select, TARGETS } from "./facts/select.ts";
 import type { FleetFacts } from "./facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, bundleNameOf, GIT_REPO, HELM_OP } from "./objects.ts";
 import { collect, collectDetails } from "./read/collect.ts";
-import { BUNDLES, DEPLOYMENTS, HELM_OPS, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "./read/sources.ts";
+import {
+  BUNDLE_DEPLOYMENTS,
+  BUNDLES,
+  HELM_OPS,
+  OPTIONS_SECRETS,
+  SOURCES,
+  VALUES_SECRETS,
+} from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
 import { hashRows } from "./view/hashes.ts";
@@ -38,23 +45,23 @@ export const fleet: System<FleetFacts> = {
   inspect,
   plan,
 
-  keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[] {
+  keysOf(source: Source, object: KubeObject, store: Store): string[] {
     if (source === BUNDLES || source === VALUES_SECRETS || source === HELM_OPS)
       return [idOf(object.metadata)];
     const deployment =
       source === OPTIONS_SECRETS
-        ? snapshot.get(DEPLOYMENTS, object.metadata)
-        : source === DEPLOYMENTS && object;
+        ? store.get(BUNDLE_DEPLOYMENTS, object.metadata)
+        : source === BUNDLE_DEPLOYMENTS && object;
     // The other kinds only bear on findings that take minutes to ripen, which the periodic pass covers.
     return deployment ? [idOf(bundleNameOf(deployment))] : [];
   },
 
-  periodicKeys: [ESTATE],
+  periodicKeys: [CLUSTER_KEY],
 
   async prepare(collector: Collector, key: string): Promise<void> {
-    if (key !== ESTATE) return;
-    const { snapshot } = collector;
-    await collectDetails(collector, snapshot.list(BUNDLES), snapshot.list(DEPLOYMENTS));
+    if (key !== CLUSTER_KEY) return;
+    const { store } = collector;
+    await collectDetails(collector, store.list(BUNDLES), store.list(BUNDLE_DEPLOYMENTS));
   },
 
   *proven({ families }: FleetFacts): Iterable<[Name, SecretData | undefined]> {

@@ -1,8 +1,8 @@
-import type { Recollection, SecretData } from "#analysis/analyzer.ts";
+import type { Candidate, SecretData } from "#analysis/analyzer.ts";
 import { idOf, type Name, type Secret } from "#kube/objects.ts";
 
 /** What a watch has seen in Secrets, so that it can restore one that no other source could. */
-export class Memory {
+export class LastGoodValues {
   /** The last proven data of each Secret, by key. It goes when the Secret's owner does. */
   private readonly provenByKey: Map<string, Map<string, SecretData | undefined>> = new Map();
   /** What a change has just overwritten, in case no reconcile got to see it. */
@@ -31,7 +31,7 @@ export class Memory {
     this.overwritten = new Map();
   }
 
-  recall(key: string, secret: Name): Recollection[] {
+  provider(key: string, secret: Name): Candidate[] {
     const id = idOf(secret);
     const seen = [
       this.provenByKey.get(key)?.get(id),

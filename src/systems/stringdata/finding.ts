@@ -1,4 +1,4 @@
-import { type CatalogueEntry, ESTATE, type Finding, type Step, targetWords } from "#analysis/finding.ts";
+import { type CatalogueEntry, CLUSTER_KEY, type Finding, type Step, targetWords } from "#analysis/finding.ts";
 import { type Name, refOf } from "#kube/objects.ts";
 import type { StringDataTrace } from "./trace.ts";
 
@@ -16,7 +16,7 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
 };
 
 /** `key` is the unit that uses the Secret. A trace is no passing state, so it needs no second read. */
-export function stringDataFinding(secret: Name, trace: StringDataTrace, key: string = ESTATE): Finding {
+export function stringDataFinding(secret: Name, trace: StringDataTrace, key: string = CLUSTER_KEY): Finding {
   const { writer, keys, lingering } = trace;
   const isWriteLoop = writer === "wrangler" && keys.length > 0;
   const object = refOf("Secret", secret);
@@ -37,8 +37,8 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, key: str
       ...removalSteps(targetWords(object), lingering),
     ],
     key,
-    basis: [],
-    signature: lingering.join(),
+    inputs: [],
+    fingerprint: lingering.join(),
   };
 }
 

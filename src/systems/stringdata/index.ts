@@ -4,7 +4,7 @@ import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
 import { type StringDataTrace, traceStringData } from "./trace.ts";
 
@@ -41,8 +41,8 @@ export const stringData: System<Facts> = {
   async collect(collector: Collector, { namespace }: Scope, { flags }: Settings): Promise<void> {
     if (flags["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
   },
-  derive: (snapshot: Snapshot): Facts => ({
-    secrets: snapshot
+  derive: (store: Store): Facts => ({
+    secrets: store
       .list(ALL_SECRETS)
       .flatMap(({ metadata, trace }) => (trace ? [{ ...metadata, trace }] : [])),
   }),

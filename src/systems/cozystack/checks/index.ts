@@ -5,8 +5,8 @@ import { addressOf } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {
+  compareHash,
   isWithinQuietPeriod,
-  judgeHash,
   QUIET_MS,
   VARIANT_FLAG,
   type Verdict,
@@ -25,7 +25,7 @@ export function check(evidence: Evidence<Facts>): Finding[] {
   const { workload, hashes, origin } = evidence.facts;
   // On a cluster the wait between two reads covers the quiet period. A dump cannot be read twice.
   if (!workload || !hashes || (origin === "dump" && isWithinQuietPeriod(evidence))) return [];
-  const verdict = judgeHash(evidence);
+  const verdict = compareHash(evidence);
   return verdict.verdict === "mismatch"
     ? [staleHash(evidence, workload, verdict)]
     : undelivered(evidence, workload);
@@ -34,20 +34,20 @@ export function check(evidence: Evidence<Facts>): Finding[] {
 function aboutApi(
   facts: Facts,
   workload: WorkloadFacts,
-): Pick<Finding, "object" | "key" | "basis" | "signature"> {
+): Pick<Finding, "object" | "key" | "inputs" | "fingerprint"> {
   const { object, revision } = workload;
 
   return {
     object,
     key: KEY,
-    basis: [
+    inputs: [
       addressOf(API_WORKLOADS[object.kind], object),
       addressOf(CONTROLLER_WORKLOAD, CONTROLLER),
       // The definitions are read as a set, so one address stands for all, even while there are none.
       addressOf(definitionSourceOf(facts.layout), { name: "*" }),
     ],
     // Any write to a definition restarts the controller's quiet period, and so must restart ours.
-    signature: [revision, ...facts.definitions.map(({ resourceVersion }) => resourceVersion).sort()].join(),
+    fingerprint: [revision, ...facts.definitions.map(({ resourceVersion }) => resourceVersion).sort()].join(),
   };
 }
 

@@ -1,10 +1,10 @@
-import { Sealed } from "#analysis/sensitive.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import { hasOnlyKnownFields } from "#encoding/go-json.ts";
 import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/plan.ts";
 import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import {
   API,
   API_PODS,
@@ -26,7 +26,7 @@ import { isReadBy, isValidSetting, releaseAnnotationsOf } from "./release-annota
 export type WorkloadKind = keyof typeof API_WORKLOADS;
 
 export type Facts = {
-  origin: Snapshot["origin"];
+  origin: Store["origin"];
   /** Undefined for an image whose source we have not read. */
   release?: string;
   /** Undefined for a release that has no hash. */
@@ -50,7 +50,7 @@ export type DefinitionFacts = {
   settings: { key: string; writtenAt?: string; isValid: boolean }[];
   helmReleases: number;
   nudge?: string;
-  live?: Sealed<KubeObject>;
+  live?: Sensitive<KubeObject>;
 };
 
 export type WorkloadFacts = {
@@ -65,29 +65,29 @@ export type WorkloadFacts = {
   /** A Pod from before the last change of the template still runs. Undefined if the Pods were not read. */
   hasOldPods?: boolean;
   rolls: boolean;
-  live?: Sealed<KubeObject>;
+  live?: Sensitive<KubeObject>;
 };
 
-export function derive(snapshot: Snapshot): Facts {
-  const controller = snapshot.get(CONTROLLER_WORKLOAD, CONTROLLER);
-  const release = releaseOf((controller ?? findWorkload(snapshot)?.[1])?.image);
+export function derive(store: Store): Facts {
+  const controller = store.get(CONTROLLER_WORKLOAD, CONTROLLER);
+  const release = releaseOf((controller ?? findWorkload(store)?.[1])?.image);
   const patchedKind = controller && release ? workloadKindOf(release, controller.args) : undefined;
-  const layout = release ? layoutOf(release) : newestLayoutFor(snapshot);
+  const layout = release ? layoutOf(release) : newestLayoutFor(store);
   const source = definitionSourceOf(layout);
-  const definitions = snapshot.list(source);
-  const workload = findWorkload(snapshot, patchedKind);
+  const definitions = store.list(source);
+  const workload = findWorkload(store, patchedKind);
   const hashIn = (variant: Variant): string => configHash(definitions, layout ?? "S1", variant);
-  const isHashable = layout !== undefined && wereAllRead(snapshot, source);
+  const isHashable = layout !== undefined && wereAllRead(store, source);
   return {
-    origin: snapshot.origin,
+    origin: store.origin,
     release,
     layout,
-    definitions: definitions.map((definition) => definitionFacts(snapshot, source, definition, release)),
+    definitions: definitions.map((definition) => definitionFacts(store, source, definition, release)),
     hashes: isHashable ? { spec: hashIn("spec"), annotations: hashIn("annotations") } : undefined,
     hasUnknownFields:
       isHashable && definitions.some(({ spec }) => !hasOnlyKnownFields(LAYOUTS[layout], spec)),
     patchedKind,
-    workload: workload && workloadFacts(snapshot, ...workload),
+    workload: workload && workloadFacts(store, ...workload),
     controller: stateOf(controller),
   };
 }
@@ -96,25 +96,23 @@ export function definitionSourceOf(layout: Layout | undefined): Source<Definitio
   return layout === "S3" || layout === "S4" ? APPLICATION_DEFINITIONS : RESOURCE_DEFINITIONS;
 }
 
-function newestLayoutFor(snapshot: Snapshot): Layout {
+function newestLayoutFor(store: Store): Layout {
   const hasOnlyOldKind =
-    snapshot.list(APPLICATION_DEFINITIONS).length === 0 && snapshot.list(RESOURCE_DEFINITIONS).length > 0;
+    store.list(APPLICATION_DEFINITIONS).length === 0 && store.list(RESOURCE_DEFINITIONS).length > 0;
   return hasOnlyOldKind ? "S2" : "S4";
 }
 
 /** After a fresh read has failed, what the snapshot holds may be partial or old. */
-function wereAllRead(snapshot: Snapshot, source: Source): boolean {
-  return (
-    snapshot.wasListed(source, source.namespace) && !snapshot.gaps.some(({ what }) => what === source.what)
-  );
+function wereAllRead(store: Store, source: Source): boolean {
+  return store.wasListed(source, source.namespace) && !store.gaps.some(({ what }) => what === source.what);
 }
 
 function findWorkload(
-  snapshot: Snapshot,
+  store: Store,
   preferred: WorkloadKind = "Deployment",
 ): [WorkloadKind, Workload] | undefined {
   for (const kind of [preferred, "Deployment", "DaemonSet"] as const) {
-    const workload = snapshot.get(API_WORKLOADS[kind], API);
+    const workload = store.get(API_WORKLOADS[kind], API);
     if (workload && !workload.metadata.deletionTimestamp) return [kind, workload];
   }
   return undefined;
@@ -126,7 +124,7 @@ function stateOf(controller: Workload | undefined): Facts["controller"] {
 }
 
 function definitionFacts(
-  snapshot: Snapshot,
+  store: Store,
   source: Source,
   definition: Definition,
   release?: string,
@@ -139,15 +137,15 @@ function definitionFacts(
     settings: Object.entries(releaseAnnotationsOf(metadata))
       .filter(([key]) => isReadBy(release, key))
       .map(([key, value]) => ({ key, writtenAt: annotatedAt[key], isValid: isValidSetting(key, value) })),
-    helmReleases: snapshot.group(HELM_RELEASES, spec?.application?.kind ?? "").length,
+    helmReleases: store.group(HELM_RELEASES, spec?.application?.kind ?? "").length,
     nudge: metadata.annotations?.[NUDGE_ANNOTATION],
-    live: new Sealed(definition),
+    live: new Sensitive(definition),
   };
 }
 
-function workloadFacts(snapshot: Snapshot, kind: WorkloadKind, workload: Workload): WorkloadFacts {
+function workloadFacts(store: Store, kind: WorkloadKind, workload: Workload): WorkloadFacts {
   const { metadata, spec, hashWrite, templateWrittenAt, rolls } = workload;
-  const pods = snapshot.list(API_PODS).filter((pod) => !pod.metadata.deletionTimestamp);
+  const pods = store.list(API_PODS).filter((pod) => !pod.metadata.deletionTimestamp);
   const [oldestPod] = pods.flatMap((pod) => pod.metadata.creationTimestamp ?? []).sort();
   return {
     object: { ...refOf(kind, metadata), kind },
@@ -156,10 +154,10 @@ function workloadFacts(snapshot: Snapshot, kind: WorkloadKind, workload: Workloa
     hash: spec.template.metadata.annotations[HASH_ANNOTATION] || null,
     hashWrite,
     podsStartedAt: latest(templateWrittenAt, oldestPod),
-    hasOldPods: wereAllRead(snapshot, API_PODS)
+    hasOldPods: wereAllRead(store, API_PODS)
       ? oldestPod !== undefined && oldestPod < (templateWrittenAt ?? "")
       : undefined,
     rolls,
-    live: new Sealed(workload),
+    live: new Sensitive(workload),
   };
 }

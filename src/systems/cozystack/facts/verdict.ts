@@ -18,7 +18,7 @@ export function variantOf({ release }: Facts, { flags }: Settings): Variant | un
   return VARIANTS.find((variant) => variant === flags[VARIANT_FLAG]) ?? (release ? "spec" : undefined);
 }
 
-export function judgeHash({ facts, settings }: Evidence<Facts>): Verdict {
+export function compareHash({ facts, settings }: Evidence<Facts>): Verdict {
   const { hashes, workload } = facts;
   const recorded = workload?.hash ?? null;
   if (!hashes) return { recorded, computed: null, verdict: "unknown", note: "the definitions were not read" };
@@ -44,7 +44,7 @@ function doubtAbout(facts: Facts): string | undefined {
   if (release) return undefined;
   if (facts.hasUnknownFields)
     return "the definitions have fields that this version of fleetdoctor does not know";
-  const isOfNewFormat = isVouchedFor(workload, facts) && !isOfEitherVariant(workload, facts);
+  const isOfNewFormat = isWrittenByController(workload, facts) && !isOfEitherVariant(workload, facts);
   return isOfNewFormat ? "the controller wrote it after the last change: its format may be new" : undefined;
 }
 
@@ -53,7 +53,7 @@ export function isOfEitherVariant({ hash }: WorkloadFacts, { hashes }: Facts): b
 }
 
 /** Whether a running controller wrote the hash after the last change to a definition. */
-export function isVouchedFor({ hashWrite }: WorkloadFacts, facts: Facts): boolean {
+export function isWrittenByController({ hashWrite }: WorkloadFacts, facts: Facts): boolean {
   const changedAt = lastChangeOf(facts);
   const isControllers = hashWrite?.manager === CONTROLLER.name && facts.controller === "available";
   return isControllers && changedAt !== undefined && hashWrite.time > changedAt;

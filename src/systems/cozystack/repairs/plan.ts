@@ -1,5 +1,5 @@
 import type { Evidence } from "#analysis/analyzer.ts";
-import { unseal } from "#analysis/sensitive.ts";
+import { reveal } from "#analysis/sensitive.ts";
 import { describeRef } from "#kube/objects.ts";
 import {
   lacksPermission,
@@ -58,7 +58,7 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Draft 
       helmReleases > 0
         ? `The controller also resets any drift in the ${helmReleases} HelmReleases of ${object.name}.`
         : undefined,
-    writes: (): Write[] => [nudge(resource, unseal(live), remedy.reason)],
+    writes: (): Write[] => [nudge(resource, reveal(live), remedy.reason)],
   };
 }
 
@@ -68,12 +68,12 @@ function restart({ facts, now, settings }: Evidence<Facts>, workload: WorkloadFa
     action: RESTART,
     blocked: whyRollIsUnsafe(facts) ?? cannotRoll ?? lacksPermission(["restart"], settings.allow),
     summary: "restart the Pods, as kubectl rollout restart does",
-    basis: [addressOf(API_PODS, { name: "*" })],
+    inputs: [addressOf(API_PODS, { name: "*" })],
     writes: (): Write[] => [annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString())],
   };
 }
 
 function annotateTemplate({ object, live }: WorkloadFacts, key: string, value: string | undefined): Patch {
   const changes = { spec: { template: { metadata: { annotations: { [key]: value } } } } };
-  return patch(API_WORKLOADS[object.kind].resource, unseal(live), changes);
+  return patch(API_WORKLOADS[object.kind].resource, reveal(live), changes);
 }

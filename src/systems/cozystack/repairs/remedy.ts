@@ -3,7 +3,13 @@ import type { Evidence } from "#analysis/analyzer.ts";
 import { sha256 } from "#encoding/digest.ts";
 import { describeRef } from "#kube/objects.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "../facts/derive.ts";
-import { isOfEitherVariant, isVouchedFor, QUIET_MS, VARIANT_FLAG, variantOf } from "../facts/verdict.ts";
+import {
+  isOfEitherVariant,
+  isWrittenByController,
+  QUIET_MS,
+  VARIANT_FLAG,
+  variantOf,
+} from "../facts/verdict.ts";
 
 /** How long the controller has to answer a nudge. */
 const ANSWER_MS: number = 2 * QUIET_MS;
@@ -21,7 +27,7 @@ export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): R
     ?.nudge?.slice(reason.length + 1);
   const because =
     whyNudgeCannotWork(facts, workload) ?? (nudgedAt && "the controller has not answered a nudge");
-  const definition = gentlestToNudge(facts);
+  const definition = leastAffectedDefinition(facts);
   const unsafe = whyRollIsUnsafe(facts);
   if (!because && definition) return { action: "nudge", definition, reason, blocked: unsafe };
 
@@ -38,7 +44,7 @@ export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): R
 function whyOursMayBeWrong(facts: Facts, workload: WorkloadFacts): string | undefined {
   if (facts.hasUnknownFields && !facts.release)
     return "the definitions have unknown fields, so only the controller can hash them";
-  const isOtherVariant = isVouchedFor(workload, facts) && isOfEitherVariant(workload, facts);
+  const isOtherVariant = isWrittenByController(workload, facts) && isOfEitherVariant(workload, facts);
   return isOtherVariant
     ? `the controller itself wrote the other variant's hash; check --${VARIANT_FLAG}`
     : undefined;
@@ -57,7 +63,7 @@ function whyNudgeCannotWork(
   return controller === "stopped" ? "cozystack-controller is scaled to 0" : undefined;
 }
 
-function gentlestToNudge({ definitions }: Facts): DefinitionFacts | undefined {
+function leastAffectedDefinition({ definitions }: Facts): DefinitionFacts | undefined {
   const byName = definitions.toSorted((a, b) => (a.object.name < b.object.name ? -1 : 1));
   return byName.toSorted((a, b) => a.helmReleases - b.helmReleases)[0];
 }

@@ -2,7 +2,7 @@ import type { Evidence, TreeNode } from "#analysis/analyzer.ts";
 import type { HashRow } from "#analysis/finding.ts";
 import { type ObjectRef, refOf } from "#kube/objects.ts";
 import type { DefinitionFacts, Facts } from "../facts/derive.ts";
-import { isWithinQuietPeriod, judgeHash, variantOf } from "../facts/verdict.ts";
+import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
 import { API } from "../read/sources.ts";
 
 /** The workload, or where it would be. */
@@ -13,7 +13,7 @@ export function apiOf({ workload, patchedKind }: Facts): ObjectRef {
 export function hashes(evidence: Evidence<Facts>): HashRow[] {
   const { facts } = evidence;
   if (!facts.layout) return [];
-  const row: HashRow = { object: apiOf(facts), field: "config-hash", ...judgeHash(evidence) };
+  const row: HashRow = { object: apiOf(facts), field: "config-hash", ...compareHash(evidence) };
   const isTooEarly = row.verdict === "mismatch" && facts.origin === "dump" && isWithinQuietPeriod(evidence);
   return [isTooEarly ? { ...row, verdict: "unknown", note: "the controller is in its quiet period" } : row];
 }

@@ -1,8 +1,8 @@
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { addressOf } from "#store/source.ts";
 import { count } from "#support/words.ts";
-import { type BundleFault, basisOfBundle, bundleFaultOf, uninstallConsent } from "../facts/state.ts";
-import type { Family } from "../facts/types.ts";
+import { type BundleFault, bundleFaultOf, bundleInputs, uninstallConsent } from "../facts/state.ts";
+import type { BundleGroup } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { GIT_REPOS } from "../read/sources.ts";
 
@@ -12,14 +12,14 @@ const MESSAGES: Record<BundleFault, string> = {
     "The Bundle's values Secret does not hash to spec.valuesHash: it was altered, or fleet apply stopped between its two writes.",
 };
 
-export function checkBundleValues(family: Family): Finding[] {
-  const { bundle, ref, deployments } = family;
+export function checkBundleValues(group: BundleGroup): Finding[] {
+  const { bundle, ref, deployments } = group;
   const code = bundle && !bundle.deletingSince && bundleFaultOf(bundle);
   if (!code) return [];
   const { recordedHash, secret, source } = bundle.values;
   const repo = bundle.labels?.[LABEL.repo];
   const action = source ? "restore" : repo && "force-sync";
-  const allow = [...(source ? [] : ["force-sync"]), ...uninstallConsent(family)];
+  const allow = [...(source ? [] : ["force-sync"]), ...uninstallConsent(group)];
   const remedy = source
     ? "The right values are at hand, and proven."
     : "Only Git has the values. A forced sync fetches them, and redeploys every Bundle of the repository.";
@@ -42,12 +42,12 @@ export function checkBundleValues(family: Family): Finding[] {
       repair: action ? { action, allow } : null,
       next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
       holdsUp: deployments.map((deployment) => deployment.ref),
-      key: family.key,
-      basis: [
-        ...basisOfBundle(family),
+      key: group.key,
+      inputs: [
+        ...bundleInputs(group),
         ...(repo && !source ? [addressOf(GIT_REPOS, { ...ref, name: repo })] : []),
       ],
-      signature: [recordedHash, secret.hash, secret.version].join(" "),
+      fingerprint: [recordedHash, secret.hash, secret.version].join(" "),
     },
   ];
 }

@@ -3,7 +3,7 @@ import type { Gap } from "#store/source.ts";
 import { count } from "#support/words.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import { type FleetEvidence, hasUnreadSecret } from "../facts/state.ts";
-import type { Family, FleetFacts } from "../facts/types.ts";
+import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
@@ -12,20 +12,20 @@ import { checkStalls } from "./stalls/index.ts";
 import { checkDeploymentValues } from "./values.ts";
 
 export function check(evidence: FleetEvidence): Finding[] {
-  const ofFamilies = evidence.facts.families.flatMap((family) => [
-    ...checkBundleValues(family),
-    ...checkDeploymentValues(evidence, family),
-    ...checkStaleOwners(family),
-    ...checkStuckDeleting(evidence, family),
-    ...checkNameClash(evidence, family),
-    ...checkLabels(evidence, family),
-    ...checkStringData(family),
+  const ofGroups = evidence.facts.families.flatMap((group) => [
+    ...checkBundleValues(group),
+    ...checkDeploymentValues(evidence, group),
+    ...checkStaleOwners(group),
+    ...checkStuckDeleting(evidence, group),
+    ...checkNameClash(evidence, group),
+    ...checkLabels(evidence, group),
+    ...checkStringData(group),
   ]);
   const overlaps = checkOverlaps(evidence.facts);
-  return [...ofFamilies, ...checkStraySecrets(evidence), ...overlaps, ...checkStalls(evidence, overlaps)];
+  return [...ofGroups, ...checkStraySecrets(evidence), ...overlaps, ...checkStalls(evidence, overlaps)];
 }
 
-function checkStringData({ key, bundle, deployments }: Family): Finding[] {
+function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
   const owners = [...(bundle ? [bundle] : []), ...deployments.filter(({ values }) => values.secret.trace)];
   return owners.flatMap(({ ref, values: { secret } }) =>
     secret.trace ? stringDataFinding(ref, secret.trace, key) : [],

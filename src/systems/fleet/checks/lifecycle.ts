@@ -5,7 +5,7 @@ import { latest } from "#store/metadata.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import {
-  basisOfBundle,
+  bundleInputs,
   controllerOf,
   type FleetEvidence,
   faultOf,
@@ -15,14 +15,14 @@ import {
   mayBeFrozen,
   uninstallConsent,
 } from "../facts/state.ts";
-import type { Family } from "../facts/types.ts";
+import type { BundleGroup } from "../facts/types.ts";
 import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
-import { BUNDLES, DEPLOYMENTS, HELM_OPS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../read/sources.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 
-export function checkStuckDeleting(evidence: FleetEvidence, family: Family): Finding[] {
-  const { bundle, deployments, ref } = family;
+export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+  const { bundle, deployments, ref } = group;
   if (!bundle?.deletingSince || !hasWaited(evidence, bundle.deletingSince)) return [];
   const heldByOthers = [...deployments, bundle].find(({ finalizers }) =>
     finalizers?.some((name) => !isFleets(name)),
@@ -31,7 +31,7 @@ export function checkStuckDeleting(evidence: FleetEvidence, family: Family): Fin
   const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
   const isRemovable =
     deployments.length === 0 &&
-    isComplete(evidence.facts, family) &&
+    isComplete(evidence.facts, group) &&
     bundle.finalizers?.includes(BUNDLE_FINALIZER);
   const holder = finalizer
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
@@ -68,14 +68,14 @@ export function checkStuckDeleting(evidence: FleetEvidence, family: Family): Fin
           ? healStep(targetWords(ref), ["remove-finalizer"], "None of its deployments remains.")
           : byHand,
       ],
-      key: family.key,
-      basis: [...basisOfBundle(family), ...(root === bundle ? [] : [addressOf(DEPLOYMENTS, root.ref)])],
-      signature: `${idOf(root.ref)} ${finalizer}`,
+      key: group.key,
+      inputs: [...bundleInputs(group), ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)])],
+      fingerprint: `${idOf(root.ref)} ${finalizer}`,
     },
   ];
 }
 
-export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: Family): Finding[] {
+export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: BundleGroup): Finding[] {
   const helmOp = facts.helmOps.find((candidate) => idOf(candidate.ref) === key);
   if (!helmOp || helmOp.deletingSince || !bundle || bundle.isHelmOp || bundle.deletingSince) return [];
   const repo = bundle.labels?.[LABEL.repo];
@@ -94,14 +94,14 @@ export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: F
         },
       ],
       key,
-      basis: [addressOf(BUNDLES, ref), addressOf(HELM_OPS, ref)],
-      signature: "",
+      inputs: [addressOf(BUNDLES, ref), addressOf(HELM_OPS, ref)],
+      fingerprint: "",
     },
   ];
 }
 
-export function checkLabels(evidence: FleetEvidence, family: Family): Finding[] {
-  const { bundle } = family;
+export function checkLabels(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+  const { bundle } = group;
   // Labels stay behind whenever the whole Bundle does, and that has a finding of its own.
   if (
     !bundle?.isObserved ||
@@ -110,25 +110,25 @@ export function checkLabels(evidence: FleetEvidence, family: Family): Finding[] 
     controllerOf(bundle, evidence.now) === "dead"
   )
     return [];
-  const drifted = labelDrift(bundle, family.deployments).filter(
+  const drifted = labelDrift(bundle, group.deployments).filter(
     ([deployment]) =>
       !faultOf(deployment) &&
       hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
   );
-  if (drifted.length === 0 || mayBeFrozen(family)) return [];
-  const allow = uninstallConsent(family);
+  if (drifted.length === 0 || mayBeFrozen(group)) return [];
+  const allow = uninstallConsent(group);
   return drifted.map(([{ ref }, keys]) => ({
     code: "labels-out-of-sync",
     severity: "warning",
     object: ref,
-    about: family.ref,
+    about: group.ref,
     message: `Its labels are not its Bundle's, though Fleet has had time: ${someOf(keys, 5)}.`,
     impact: "Selectors, such as those of dependsOn, see the old labels.",
-    evidence: { bundle: family.key, labels: keys },
+    evidence: { bundle: group.key, labels: keys },
     repair: { action: "nudge", allow },
-    next: [healStep(targetWords(family.ref), allow)],
-    key: family.key,
-    basis: [addressOf(DEPLOYMENTS, ref), ...basisOfBundle(family)],
-    signature: `${keys} ${bundle.changedAt}`,
+    next: [healStep(targetWords(group.ref), allow)],
+    key: group.key,
+    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), ...bundleInputs(group)],
+    fingerprint: `${keys} ${bundle.changedAt}`,
   }));
 }

@@ -1,15 +1,15 @@
-import { ESTATE, type Finding, healStep, targetWords } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding, healStep, targetWords } from "#analysis/finding.ts";
 import { refOf, SECRET } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import { basisOfDeployment, type FleetEvidence, faultOf, hasWaited } from "../facts/state.ts";
-import type { DeploymentFacts, Family, StraySecretFacts } from "../facts/types.ts";
-import { DEPLOYMENTS, OPTIONS_SECRETS } from "../read/sources.ts";
+import { deploymentInputs, type FleetEvidence, faultOf, hasWaited } from "../facts/state.ts";
+import type { BundleGroup, DeploymentFacts, StraySecretFacts } from "../facts/types.ts";
+import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "../read/sources.ts";
 
 const CODE = "options-secret-orphaned";
 
 /** Options Secrets that belong to an earlier BundleDeployment of the same name. */
-export function checkStaleOwners(family: Family): Finding[] {
-  const orphaned = family.deployments.filter(
+export function checkStaleOwners(group: BundleGroup): Finding[] {
+  const orphaned = group.deployments.filter(
     ({ values, deletingSince }) => values.secret.hasStaleOwner && !deletingSince,
   );
   return orphaned.map((deployment) => {
@@ -20,16 +20,16 @@ export function checkStaleOwners(family: Family): Finding[] {
       code: CODE,
       severity: "warning",
       object: refOf(SECRET.kind, deployment.ref),
-      about: family.ref,
+      about: group.ref,
       message:
         "The options Secret is owned by an earlier BundleDeployment of its name, as after a restore from backup.",
       impact: "The garbage collector may delete it at any time.",
-      evidence: { bundle: family.key, proof: deployment.values.proof },
+      evidence: { bundle: group.key, proof: deployment.values.proof },
       repair: action ? { action, allow } : null,
-      next: [action ? healStep(targetWords(family.bundle ? family.ref : deployment.ref), allow) : { note }],
-      key: family.key,
-      basis: basisOfDeployment(deployment),
-      signature: deployment.values.secret.version ?? "",
+      next: [action ? healStep(targetWords(group.bundle ? group.ref : deployment.ref), allow) : { note }],
+      key: group.key,
+      inputs: deploymentInputs(deployment),
+      fingerprint: deployment.values.secret.version ?? "",
     };
   });
 }
@@ -56,8 +56,8 @@ export function checkStraySecrets(evidence: FleetEvidence): Finding[] {
     evidence: { lastWrite },
     repair: { action: "delete-orphan", allow: ["delete-orphan"] },
     next: [healStep(["-n", ref.namespace ?? ""], ["delete-orphan"])],
-    key: ESTATE,
-    basis: [addressOf(DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)],
-    signature: version ?? "",
+    key: CLUSTER_KEY,
+    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)],
+    fingerprint: version ?? "",
   }));
 }

@@ -1,10 +1,10 @@
-import { ESTATE, type Finding } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { describeRef, groupOf, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import type { DeployedResource } from "../objects.ts";
-import { DEPLOYMENTS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 
 type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
 type Dispute = { objects: Set<string>; rivals: Set<DeploymentFacts>; wasRefused: boolean };
@@ -107,8 +107,8 @@ function overlapFinding([deployment, dispute]: [DeploymentFacts, Dispute]): Find
         note: "Pick one owner. Annotate the object with helm.sh/resource-policy=keep before you take it out of the other, or Helm deletes it.",
       },
     ],
-    key: ESTATE,
-    basis: parties.map(({ ref }) => addressOf(DEPLOYMENTS, ref)),
-    signature: objects.join(),
+    key: CLUSTER_KEY,
+    inputs: parties.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)),
+    fingerprint: objects.join(),
   };
 }

@@ -5,20 +5,20 @@ import { addressOf } from "#store/source.ts";
 import { count } from "#support/words.ts";
 import {
   awaitsNudge,
-  basisOfBundle,
-  basisOfCluster,
-  basisOfDeployment,
+  bundleInputs,
+  clusterInputs,
   controllerOf,
   type DeploymentFault,
+  deploymentInputs,
   type FleetEvidence,
   faultOf,
   freezes,
   hasWaited,
   uninstallConsent,
 } from "../facts/state.ts";
-import type { DeploymentFacts, Family, ValuesSource } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
-import { DEPLOYMENTS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 
 export const SOURCE_NAMES: Record<ValuesSource, string> = {
   live: "the Secret itself",
@@ -42,24 +42,24 @@ const MESSAGES: Record<DeploymentFault, string> = {
     "The hash fits, but the live values are not the ones that the deploymentID was made with, as after restoring an old Secret.",
 };
 
-export function checkDeploymentValues(evidence: FleetEvidence, family: Family): Finding[] {
-  if (family.bundle?.deletingSince) return [];
-  const affected = family.deployments.filter(
-    (deployment) => faultOf(deployment) && matters(evidence, family, deployment),
+export function checkDeploymentValues(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+  if (group.bundle?.deletingSince) return [];
+  const affected = group.deployments.filter(
+    (deployment) => faultOf(deployment) && matters(evidence, group, deployment),
   );
-  const consent = affected.length > 0 ? uninstallConsent(family) : [];
-  const pending = family.deployments.filter(
+  const consent = affected.length > 0 ? uninstallConsent(group) : [];
+  const pending = group.deployments.filter(
     (deployment) => deployment.values.proof === "regenerating" && !faultOf(deployment),
   );
-  const needsNudge = pending.length > 0 && awaitsNudge(family);
+  const needsNudge = pending.length > 0 && awaitsNudge(group);
   return [
-    ...affected.map((deployment) => faultFinding(family, deployment, consent)),
-    ...pending.map((deployment) => pendingFinding(evidence, family, deployment, needsNudge)),
+    ...affected.map((deployment) => faultFinding(group, deployment, consent)),
+    ...pending.map((deployment) => pendingFinding(evidence, group, deployment, needsNudge)),
   ];
 }
 
 /** A deployment on its way out loses its Secret in the normal course of things. */
-function matters(evidence: FleetEvidence, { bundle }: Family, deployment: DeploymentFacts): boolean {
+function matters(evidence: FleetEvidence, { bundle }: BundleGroup, deployment: DeploymentFacts): boolean {
   if (!deployment.deletingSince) return true;
   const { cause, subject = idOf(deployment.ref) } = bundle?.error ?? {};
   const expected = faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
@@ -73,20 +73,20 @@ export function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "
   return values.source ? "restore" : "regenerate";
 }
 
-function faultFinding(family: Family, deployment: DeploymentFacts, consent: string[]): Finding {
+function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: string[]): Finding {
   const code = faultOf(deployment) as DeploymentFault;
   const { recordedHash, secret, proof, source } = deployment.values;
   const action = actionFor(deployment);
-  const isLimited = action === "regenerate" && family.bundle?.limits !== undefined;
+  const isLimited = action === "regenerate" && group.bundle?.limits !== undefined;
   const allow = [...(isLimited ? ["regenerate"] : []), ...consent];
   return {
-    ...onDeployment(family, deployment),
+    ...onDeployment(group, deployment),
     code,
     severity: "error",
     message: MESSAGES[code],
-    impact: impactOf(family, deployment),
+    impact: impactOf(group, deployment),
     evidence: {
-      bundle: family.key,
+      bundle: group.key,
       cluster: deployment.cluster,
       recordedHash: recordedHash ?? null,
       computedHash: secret.hash ?? null,
@@ -96,33 +96,33 @@ function faultFinding(family: Family, deployment: DeploymentFacts, consent: stri
       freezesBundle: freezes(deployment),
     },
     repair: { action, allow },
-    next: [healStep(healTarget(family, deployment), allow, remedyOf(action, allow))],
-    basis: [
-      ...basisOfDeployment(deployment),
-      ...basisOfBundle(family),
-      ...(action === "regenerate" ? basisOfCluster(deployment) : []),
+    next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
+    inputs: [
+      ...deploymentInputs(deployment),
+      ...bundleInputs(group),
+      ...(action === "regenerate" ? clusterInputs(deployment) : []),
       // A frozen Bundle's status is old, so rollout limits are counted from the live deployments.
-      ...(isLimited ? family.deployments.map(({ ref }) => addressOf(DEPLOYMENTS, ref)) : []),
+      ...(isLimited ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)) : []),
     ],
   };
 }
 
 function onDeployment(
-  family: Family,
+  group: BundleGroup,
   { ref, generation, id, values }: DeploymentFacts,
-): Pick<Finding, "object" | "about" | "key" | "signature"> {
+): Pick<Finding, "object" | "about" | "key" | "fingerprint"> {
   // A pass of Fleet's that began before our write puts the old spec back: the same fault, to repair anew.
-  const signature = [generation, id, values.recordedHash, values.secret.hash, values.secret.version].join(
+  const fingerprint = [generation, id, values.recordedHash, values.secret.hash, values.secret.version].join(
     " ",
   );
-  return { object: ref, about: family.bundle && family.ref, key: family.key, signature };
+  return { object: ref, about: group.bundle && group.ref, key: group.key, fingerprint };
 }
 
-export function healTarget(family: Family, deployment: DeploymentFacts): string[] {
-  return targetWords(family.bundle ? family.ref : deployment.ref);
+export function healTarget(group: BundleGroup, deployment: DeploymentFacts): string[] {
+  return targetWords(group.bundle ? group.ref : deployment.ref);
 }
 
-function impactOf({ bundle, deployments }: Family, deployment: DeploymentFacts): string {
+function impactOf({ bundle, deployments }: BundleGroup, deployment: DeploymentFacts): string {
   if (freezes(deployment)) {
     const commit = bundle?.labels?.[LABEL.commit];
     const isWaiting = commit && bundle && !bundle.isObserved;
@@ -149,33 +149,33 @@ function remedyOf(action: string, allow: string[]): string {
 
 function pendingFinding(
   evidence: FleetEvidence,
-  family: Family,
+  group: BundleGroup,
   deployment: DeploymentFacts,
   needsNudge: boolean,
 ): Finding {
-  const waitsFor = regenerationObstacle(evidence, family, deployment);
-  const allow = needsNudge ? uninstallConsent(family) : [];
-  const look: Step = { kubectl: ["fleetdoctor", "inspect", ...healTarget(family, deployment)] };
+  const waitsFor = regenerationObstacle(evidence, group, deployment);
+  const allow = needsNudge ? uninstallConsent(group) : [];
+  const look: Step = { kubectl: ["fleetdoctor", "inspect", ...healTarget(group, deployment)] };
   return {
-    ...onDeployment(family, deployment),
+    ...onDeployment(group, deployment),
     code: "regeneration-pending",
     severity: "warning",
     message: `Fleet has not yet rendered the values again: it waits for ${waitsFor}.`,
     impact: "What is running stays as it is, but the agent can install nothing for it until then.",
-    evidence: { bundle: family.key, cluster: deployment.cluster, waitsFor, since: deployment.repairedAt },
+    evidence: { bundle: group.key, cluster: deployment.cluster, waitsFor, since: deployment.repairedAt },
     repair: needsNudge ? { action: "nudge", allow } : null,
     next: [
       needsNudge
-        ? healStep(healTarget(family, deployment), allow, "A heal stopped before it woke the Bundle.")
+        ? healStep(healTarget(group, deployment), allow, "A heal stopped before it woke the Bundle.")
         : look,
     ],
-    basis: [...basisOfDeployment(deployment), ...basisOfBundle(family)],
+    inputs: [...deploymentInputs(deployment), ...bundleInputs(group)],
   };
 }
 
 function regenerationObstacle(
   { now }: FleetEvidence,
-  { bundle }: Family,
+  { bundle }: BundleGroup,
   { isTarget }: DeploymentFacts,
 ): string {
   if (!bundle) return "its Bundle, which was not found";

@@ -1,8 +1,8 @@
 // The facts of one Bundle and its BundleDeployments.
-import type { Recall } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/analyzer.ts";
 import { idOf, type ManagedFields, type Name, refOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import {
   BUNDLE,
   BUNDLE_DEPLOYMENT,
@@ -15,22 +15,22 @@ import {
   LABEL,
   leaseNameOf,
 } from "../objects.ts";
-import { BUNDLES, CLUSTERS, CONTENTS, DEPLOYMENTS, LEASES, OPTIONS_SECRETS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS, CONTENTS, LEASES, OPTIONS_SECRETS } from "../read/sources.ts";
 import { wasFullyRead } from "./completeness.ts";
 import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { rolloutLimits } from "./partitions.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { type Member, type Targeting, targetingOf } from "./targeting.ts";
-import type { BundleFacts, DeploymentFacts, Family, Presence, ValuesFacts } from "./types.ts";
+import type { BundleFacts, BundleGroup, DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
 
 /** What all families of one derivation share. */
-export type Ground = {
-  snapshot: Snapshot;
-  recall: Recall;
+export type DeriveContext = {
+  store: Store;
+  provider: ValuesProvider;
   isKnownRelease: boolean;
   /** By `namespace/name`. */
   members: Map<string, Member>;
@@ -38,53 +38,53 @@ export type Ground = {
   showsOptionsSecrets: boolean;
 };
 
-export function deriveFamily(ground: Ground, name: Name): Family {
-  const { snapshot, recall, isKnownRelease } = ground;
+export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
+  const { store, provider, isKnownRelease } = context;
   const key = idOf(name);
-  const bundle = snapshot.get(BUNDLES, name);
-  const deployments = snapshot.group(DEPLOYMENTS, key);
+  const bundle = store.get(BUNDLES, name);
+  const deployments = store.group(BUNDLE_DEPLOYMENTS, key);
   const error = bundleErrorOf(bundle?.status.conditions);
-  const pairs = deployments.map((deployment) => pairOf(ground, deployment, error));
-  const pool = new CandidatePool(snapshot, recall, bundle, deployments);
+  const pairs = deployments.map((deployment) => pairOf(context, deployment, error));
+  const pool = new CandidatePool(store, provider, bundle, deployments);
   const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
-  const isTarget = bundle && targetingOf(snapshot, bundle);
-  const family: Family = {
+  const isTarget = bundle && targetingOf(store, bundle);
+  const group: BundleGroup = {
     key,
     ref: refOf(BUNDLE.kind, name),
-    state: name.namespace ? presenceOf(snapshot, BUNDLES, name) : "unread",
-    bundle: bundle && bundleFacts(ground, bundle, pool, deployments),
-    deployments: pairs.map((pair) => deploymentFacts(ground, isTarget, pair, assessor.assess(pair))),
+    state: name.namespace ? presenceOf(store, BUNDLES, name) : "unread",
+    bundle: bundle && bundleFacts(context, bundle, pool, deployments),
+    deployments: pairs.map((pair) => deploymentFacts(context, isTarget, pair, assessor.assess(pair))),
   };
-  return { ...family, isComplete: wasFullyRead(ground, family, isTarget) };
+  return { ...group, isComplete: wasFullyRead(context, group, isTarget) };
 }
 
 function pairOf(
-  { snapshot, showsOptionsSecrets }: Ground,
+  { store, showsOptionsSecrets }: DeriveContext,
   deployment: BundleDeployment,
   error?: BundleError,
 ): Pair {
   const { metadata, spec } = deployment;
-  const secret = snapshot.get(OPTIONS_SECRETS, metadata);
+  const secret = store.get(OPTIONS_SECRETS, metadata);
   if (secret) return { deployment, secret };
   const fleetSaysSo =
     spec.waitingForValues || (error?.cause === "secret-missing" && error.subject === idOf(metadata));
-  const isAbsent = snapshot.isAbsent(OPTIONS_SECRETS, metadata) && (showsOptionsSecrets || fleetSaysSo);
+  const isAbsent = store.isAbsent(OPTIONS_SECRETS, metadata) && (showsOptionsSecrets || fleetSaysSo);
   return { deployment, secret: isAbsent ? "absent" : "unread" };
 }
 
 function bundleFacts(
-  { snapshot, recall, members }: Ground,
+  { store, provider, members }: DeriveContext,
   bundle: Bundle,
   pool: CandidatePool,
   deployments: BundleDeployment[],
 ): BundleFacts {
   const { metadata, spec, status } = bundle;
   const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
-  const lease = snapshot.get(LEASES, leaseName)?.spec;
+  const lease = store.get(LEASES, leaseName)?.spec;
   const newTargets = (): string[] => {
     const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
     const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
-    return others.filter(targetingOf(snapshot, bundle)).map(({ id }) => id);
+    return others.filter(targetingOf(store, bundle)).map(({ id }) => id);
   };
   const hasWorkLeft = status.partitions
     ?.slice(1)
@@ -105,29 +105,29 @@ function bundleFacts(
     holdsPartitions:
       (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
     lease: {
-      state: presenceOf(snapshot, LEASES, leaseName),
+      state: presenceOf(store, LEASES, leaseName),
       renewedAt: lease?.renewTime,
       durationSeconds: lease?.leaseDurationSeconds,
     },
-    limits: rolloutLimits(snapshot, bundle, members.values()),
-    values: assessBundleValues(snapshot, bundle, pool, recall),
+    limits: rolloutLimits(store, bundle, members.values()),
+    values: assessBundleValues(store, bundle, pool, provider),
   };
 }
 
 function deploymentFacts(
-  ground: Ground,
+  context: DeriveContext,
   isTarget: Targeting | undefined,
   { deployment, secret }: Pair,
   values: ValuesFacts,
 ): DeploymentFacts {
-  const { snapshot, members } = ground;
+  const { store, members } = context;
   const { metadata, spec, status } = deployment;
   const clusterName = clusterNameOf(deployment);
   const member = clusterName && members.get(idOf(clusterName));
   const cluster = member?.id ?? (clusterName && idOf(clusterName));
   const clusterState = member
     ? "present"
-    : clusterName && snapshot.isAbsent(CLUSTERS, clusterName)
+    : clusterName && store.isAbsent(CLUSTERS, clusterName)
       ? "absent"
       : "unread";
   const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
@@ -159,7 +159,7 @@ function deploymentFacts(
       metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
       metadata.creationTimestamp,
     error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
-    content: contentState(snapshot, deployment),
+    content: contentState(store, deployment),
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
@@ -173,10 +173,10 @@ function laterStatusWrite(
   return subresource ? latest(since, time) : since;
 }
 
-function contentState(snapshot: Snapshot, deployment: BundleDeployment): Presence | "deleting" | undefined {
+function contentState(store: Store, deployment: BundleDeployment): Presence | "deleting" | undefined {
   const name = contentAwaitedBy(deployment);
   if (!name) return undefined;
-  return snapshot.get(CONTENTS, name)?.metadata.deletionTimestamp
+  return store.get(CONTENTS, name)?.metadata.deletionTimestamp
     ? "deleting"
-    : presenceOf(snapshot, CONTENTS, name);
+    : presenceOf(store, CONTENTS, name);
 }

@@ -2,31 +2,35 @@
 import { matchesSelector, parseSelector } from "#kube/selector.ts";
 import type { FailedRead } from "#store/source.ts";
 import { LABEL } from "../objects.ts";
-import { CLUSTERS, DEPLOYMENTS } from "../read/sources.ts";
-import type { Ground } from "./bundle-group.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../read/sources.ts";
+import type { DeriveContext } from "./bundle-group.ts";
 import { hasUnreadSecret } from "./state.ts";
 import type { Targeting } from "./targeting.ts";
-import type { Family } from "./types.ts";
+import type { BundleGroup } from "./types.ts";
 
-export function wasFullyRead(ground: Ground, family: Family, isTarget: Targeting | undefined): boolean {
-  const { snapshot } = ground;
-  const { ref, state, bundle, deployments } = family;
+export function wasFullyRead(
+  context: DeriveContext,
+  group: BundleGroup,
+  isTarget: Targeting | undefined,
+): boolean {
+  const { store } = context;
+  const { ref, state, bundle, deployments } = group;
   // A plan from a dump is only a preview, and its own gaps say what the dump leaves out.
-  if (snapshot.origin === "dump") return true;
+  if (store.origin === "dump") return true;
   if ((ref.namespace && state === "unread") || (bundle && hasUnreadSecret(bundle))) return false;
   return (
     deployments.every(({ values }) => values.secret.state !== "unread") &&
-    snapshot
+    store
       .failedReads(CLUSTERS)
       .every(({ namespace }) => namespace !== undefined && namespace !== ref.namespace) &&
-    !snapshot.failedReads(DEPLOYMENTS).some((read) => mayHideDeployment(read, ground, family, isTarget))
+    !store.failedReads(BUNDLE_DEPLOYMENTS).some((read) => mayHideDeployment(read, context, group, isTarget))
   );
 }
 
 function mayHideDeployment(
   read: FailedRead,
-  { members }: Ground,
-  { ref, bundle }: Family,
+  { members }: DeriveContext,
+  { ref, bundle }: BundleGroup,
   isTarget?: Targeting,
 ): boolean {
   const labels = { [LABEL.workspace]: ref.namespace ?? "", [LABEL.bundle]: ref.name };

@@ -1,8 +1,8 @@
-import type { Recall } from "#analysis/analyzer.ts";
-import { Sealed } from "#analysis/sensitive.ts";
+import type { ValuesProvider } from "#analysis/analyzer.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import {
   CLUSTER,
   type Cluster,
@@ -13,58 +13,65 @@ import {
   OPTIONS_SECRET_TYPE,
   parseId,
 } from "../objects.ts";
-import { BUNDLES, CLUSTERS, DEPLOYMENTS, GIT_REPOS, HELM_OPS, OPTIONS_SECRETS } from "../read/sources.ts";
-import { deriveFamily, type Ground } from "./bundle-group.ts";
+import {
+  BUNDLE_DEPLOYMENTS,
+  BUNDLES,
+  CLUSTERS,
+  GIT_REPOS,
+  HELM_OPS,
+  OPTIONS_SECRETS,
+} from "../read/sources.ts";
+import { type DeriveContext, deriveGroup } from "./bundle-group.ts";
 import { objectFacts } from "./object-facts.ts";
 import { releaseOf } from "./release.ts";
 import { memberOf } from "./targeting.ts";
-import type { ClusterFacts, Family, FleetFacts, GitRepoFacts, StraySecretFacts } from "./types.ts";
+import type { BundleGroup, ClusterFacts, FleetFacts, GitRepoFacts, StraySecretFacts } from "./types.ts";
 
 /** The lines of Fleet whose options layouts we have. */
 const KNOWN_RELEASE = /^v?0\.1[0-6]\.\d+/;
 
-export function derive(snapshot: Snapshot, recall: Recall, key?: string): FleetFacts {
-  const release = releaseOf(snapshot);
-  const clusters = snapshot.list(CLUSTERS);
-  const isDump = snapshot.origin === "dump";
-  const ground: Ground = {
-    snapshot,
-    recall,
+export function derive(store: Store, provider: ValuesProvider, key?: string): FleetFacts {
+  const release = releaseOf(store);
+  const clusters = store.list(CLUSTERS);
+  const isDump = store.origin === "dump";
+  const context: DeriveContext = {
+    store,
+    provider,
     isKnownRelease: KNOWN_RELEASE.test(release ?? ""),
     members: new Map(
-      clusters.map((cluster) => memberOf(snapshot, cluster)).map((member) => [member.id, member]),
+      clusters.map((cluster) => memberOf(store, cluster)).map((member) => [member.id, member]),
     ),
     showsOptionsSecrets:
-      !isDump || snapshot.list(OPTIONS_SECRETS).some(({ type }) => type === OPTIONS_SECRET_TYPE),
+      !isDump || store.list(OPTIONS_SECRETS).some(({ type }) => type === OPTIONS_SECRET_TYPE),
   };
-  const families = (key === undefined ? bundleNames(snapshot) : [parseId(key)]).map((name) =>
-    deriveFamily(ground, name),
+  const families = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
+    deriveGroup(context, name),
   );
   const isWhole = (namespace?: string): boolean =>
-    key === undefined && snapshot.wasListed(DEPLOYMENTS, namespace);
-  const namespacesOf = ({ deployments }: Family): string[] =>
+    key === undefined && store.wasListed(BUNDLE_DEPLOYMENTS, namespace);
+  const namespacesOf = ({ deployments }: BundleGroup): string[] =>
     deployments.map(({ ref }) => ref.namespace ?? "");
   return {
     isDump,
-    isComplete: !snapshot.gaps.some((gap) => gap.essential),
+    isComplete: !store.gaps.some((gap) => gap.essential),
     release,
     families,
     clusters: clusters.map(clusterFacts),
-    gitRepos: snapshot.list(GIT_REPOS).map(gitRepoFacts),
-    helmOps: snapshot.list(HELM_OPS).map((helmOp) => objectFacts(HELM_OP.kind, helmOp)),
-    straySecrets: key === undefined ? straySecrets(snapshot) : [],
+    gitRepos: store.list(GIT_REPOS).map(gitRepoFacts),
+    helmOps: store.list(HELM_OPS).map((helmOp) => objectFacts(HELM_OP.kind, helmOp)),
+    straySecrets: key === undefined ? straySecrets(store) : [],
     wholeNamespaces: isWhole() ? null : [...new Set(families.flatMap(namespacesOf))].filter(isWhole),
   };
 }
 
 /** One Bundle as the snapshot shows it so far, with no recollections. */
-export function deriveAlone(snapshot: Snapshot, name: Name): Family {
-  return derive(snapshot, () => [], idOf(name)).families[0] as Family;
+export function deriveAlone(store: Store, name: Name): BundleGroup {
+  return derive(store, () => [], idOf(name)).families[0] as BundleGroup;
 }
 
-function bundleNames(snapshot: Snapshot): Name[] {
-  const ofBundles = snapshot.list(BUNDLES).map(({ metadata }) => idOf(metadata));
-  return [...new Set([...ofBundles, ...snapshot.groupKeys(DEPLOYMENTS)])].sort().map(parseId);
+function bundleNames(store: Store): Name[] {
+  const ofBundles = store.list(BUNDLES).map(({ metadata }) => idOf(metadata));
+  return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(parseId);
 }
 
 function clusterFacts(cluster: Cluster): ClusterFacts {
@@ -92,20 +99,20 @@ function gitRepoFacts(repo: GitRepo): GitRepoFacts {
     pollingFailsSince: conditions.find(
       ({ type, status: state }) => type === "GitPolling" && state === "False",
     )?.lastUpdateTime,
-    sealed: new Sealed(repo),
+    sealed: new Sensitive(repo),
   };
 }
 
-function straySecrets(snapshot: Snapshot): StraySecretFacts[] {
-  return snapshot
+function straySecrets(store: Store): StraySecretFacts[] {
+  return store
     .list(OPTIONS_SECRETS)
     .filter(
-      (secret) => secret.type === OPTIONS_SECRET_TYPE && snapshot.isAbsent(DEPLOYMENTS, secret.metadata),
+      (secret) => secret.type === OPTIONS_SECRET_TYPE && store.isAbsent(BUNDLE_DEPLOYMENTS, secret.metadata),
     )
     .map((secret) => ({
       ...objectFacts(SECRET.kind, secret),
       hasOwner: Boolean(secret.metadata.ownerReferences?.length),
       version: secret.metadata.resourceVersion,
-      sealed: new Sealed(secret),
+      sealed: new Sensitive(secret),
     }));
 }

@@ -1,7 +1,7 @@
 import { type KubeObject, type Name, refOf } from "#kube/objects.ts";
 import { FIELD_MANAGER, lastWrite } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import type { TracedSecret } from "../read/sources.ts";
 import type { ObjectFacts, Presence, SecretFacts } from "./types.ts";
 
@@ -21,9 +21,9 @@ export function objectFacts(kind: string, { metadata }: KubeObject): ObjectFacts
   };
 }
 
-export function presenceOf(snapshot: Snapshot, source: Source, name: Name): Presence {
-  if (snapshot.get(source, name)) return "present";
-  return snapshot.isAbsent(source, name) ? "absent" : "unread";
+export function presenceOf(store: Store, source: Source, name: Name): Presence {
+  if (store.get(source, name)) return "present";
+  return store.isAbsent(source, name) ? "absent" : "unread";
 }
 
 export function secretFacts({ metadata, trace }: TracedSecret, hash: string, owner: KubeObject): SecretFacts {

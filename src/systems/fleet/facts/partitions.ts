@@ -1,5 +1,5 @@
 // A rollout strategy's limits: internal/cmd/controller/target/rollout.go and status.go.
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import type { Bundle, Limit, RolloutStrategy } from "../objects.ts";
 import { CLUSTER_GROUPS } from "../read/sources.ts";
 import { type Matcher, type Member, matchersOf, namesGroups, targetingOf } from "./targeting.ts";
@@ -19,22 +19,22 @@ export type RolloutLimits = {
 
 /** Undefined under the default strategy, which can hold nothing back. */
 export function rolloutLimits(
-  snapshot: Snapshot,
+  store: Store,
   bundle: Bundle,
   clusters: Iterable<Member>,
 ): RolloutLimits | undefined {
   const strategy = bundle.spec.rolloutStrategy;
   if (strategy?.maxUnavailable === undefined && !strategy?.partitions?.length) return undefined;
-  const byTargeting = Map.groupBy(clusters, targetingOf(snapshot, bundle));
+  const byTargeting = Map.groupBy(clusters, targetingOf(store, bundle));
   const members = (byTargeting.get(true) ?? []).sort((a, b) =>
     a.cluster.metadata.name < b.cluster.metadata.name ? -1 : 1,
   );
-  const [partitions = [], ...others] = matchersOf(snapshot, bundle).map((matcher) =>
+  const [partitions = [], ...others] = matchersOf(store, bundle).map((matcher) =>
     partitionsOf(strategy, members, matcher),
   );
   const lacksGroups =
     strategy.partitions?.some(namesGroups) &&
-    members.some(({ cluster }) => !snapshot.wasListed(CLUSTER_GROUPS, cluster.metadata.namespace));
+    members.some(({ cluster }) => !store.wasListed(CLUSTER_GROUPS, cluster.metadata.namespace));
   return {
     maxUnavailable: limit(members.length, strategy.maxUnavailable ?? "100%"),
     maxUnavailablePartitions: limit(partitions.length, strategy.maxUnavailablePartitions ?? 0),

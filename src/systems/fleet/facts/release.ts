@@ -1,5 +1,5 @@
 // What differs between Fleet's releases.
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
 
 /** How a release matches clusters: internal/cmd/controller/target/matcher, builder.go and rollout.go. */
@@ -21,13 +21,13 @@ const MATCH_RULES: [range: string, rules: MatchRules][] = [
 ];
 
 /** The controller's image tag. */
-export function releaseOf(snapshot: Snapshot): string | undefined {
-  return /:([\w.-]+)(@|$)/.exec(snapshot.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
+export function releaseOf(store: Store): string | undefined {
+  return /:([\w.-]+)(@|$)/.exec(store.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
 }
 
 /** The rules of the running release. Where that is unknown: those of every release, newest first. */
-export function possibleMatchRules(snapshot: Snapshot): [MatchRules, ...MatchRules[]] {
-  const version = /^v?(\d+\.\d+\.\d+)/.exec(releaseOf(snapshot) ?? "")?.[1];
+export function possibleMatchRules(store: Store): [MatchRules, ...MatchRules[]] {
+  const version = /^v?(\d+\.\d+\.\d+)/.exec(releaseOf(store) ?? "")?.[1];
   const known = version && MATCH_RULES.find(([range]) => Bun.semver.satisfies(version, range));
   return known ? [known[1]] : (MATCH_RULES.map(([, rules]) => rules) as [MatchRules]);
 }

@@ -3,7 +3,7 @@ import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
 import { idOf, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP, LABEL } from "../objects.ts";
-import type { BundleFacts, DeploymentFacts, Family, FleetFacts, ObjectFacts } from "./types.ts";
+import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts, ObjectFacts } from "./types.ts";
 
 export const TARGETS = {
   gitRepo: { name: "gitrepo", resource: GIT_REPO },
@@ -33,15 +33,15 @@ function hasNotableSecret(object: Selected): boolean {
 }
 
 function everything(facts: FleetFacts, namespace: string | undefined): Selected[] {
-  const isInside = ({ ref }: ObjectFacts | Family): boolean => !namespace || ref.namespace === namespace;
+  const isInside = ({ ref }: ObjectFacts | BundleGroup): boolean => !namespace || ref.namespace === namespace;
   const clusters = facts.clusters.filter(isInside);
   const clusterNamespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
   return [
     ...facts.gitRepos.filter(isInside),
     ...facts.helmOps.filter(isInside),
-    ...facts.families.flatMap((family) => (family.bundle && isInside(family) ? family.bundle : [])),
-    ...facts.families.flatMap((family) =>
-      isInside(family) ? family.deployments : family.deployments.filter(isInside),
+    ...facts.families.flatMap((group) => (group.bundle && isInside(group) ? group.bundle : [])),
+    ...facts.families.flatMap((group) =>
+      isInside(group) ? group.deployments : group.deployments.filter(isInside),
     ),
     ...clusters,
     ...facts.straySecrets.filter((secret) => isInside(secret) || clusterNamespaces.has(secret.ref.namespace)),
@@ -50,9 +50,10 @@ function everything(facts: FleetFacts, namespace: string | undefined): Selected[
 
 /** The target, and all that hangs from it. */
 function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | undefined): Selected[] {
-  const isInside = ({ ref }: ObjectFacts | Family): boolean => !namespace || ref.namespace === namespace;
-  const isNamed = (object: ObjectFacts | Family): boolean => object.ref.name === name && isInside(object);
-  const members = (test: (family: Family) => boolean | undefined): Selected[] =>
+  const isInside = ({ ref }: ObjectFacts | BundleGroup): boolean => !namespace || ref.namespace === namespace;
+  const isNamed = (object: ObjectFacts | BundleGroup): boolean =>
+    object.ref.name === name && isInside(object);
+  const members = (test: (group: BundleGroup) => boolean | undefined): Selected[] =>
     facts.families
       .filter(test)
       .flatMap(({ bundle, deployments }) => (bundle ? [bundle, ...deployments] : []));
@@ -61,27 +62,27 @@ function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | 
       // Its Bundles name it, so it can be a target even where GitRepos were not read.
       return [
         ...facts.gitRepos.filter(isNamed),
-        ...members((family) => isInside(family) && family.bundle?.labels?.[LABEL.repo] === name),
+        ...members((group) => isInside(group) && group.bundle?.labels?.[LABEL.repo] === name),
       ];
     case TARGETS.helmOp:
       return [
         ...facts.helmOps.filter(isNamed),
-        ...members((family) => isNamed(family) && family.bundle?.isHelmOp),
+        ...members((group) => isNamed(group) && group.bundle?.isHelmOp),
       ];
     case TARGETS.bundle:
       return members(isNamed);
     case TARGETS.deployment:
-      return facts.families.flatMap((family) =>
-        family.deployments.filter(
-          (deployment) => deployment.ref.name === name && (isInside(family) || isInside(deployment)),
+      return facts.families.flatMap((group) =>
+        group.deployments.filter(
+          (deployment) => deployment.ref.name === name && (isInside(group) || isInside(deployment)),
         ),
       );
     default: {
       const clusters = facts.clusters.filter(isNamed);
       const ids = new Set(clusters.map(({ ref }) => idOf(ref)));
       const namespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
-      const deployments = facts.families.flatMap((family) =>
-        family.deployments.filter(({ cluster = "" }) => ids.has(cluster)),
+      const deployments = facts.families.flatMap((group) =>
+        group.deployments.filter(({ cluster = "" }) => ids.has(cluster)),
       );
       return [
         ...clusters,

@@ -6,9 +6,9 @@ import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { exported, LABEL, leaseNameOf, parseId } from "../objects.ts";
 import {
+  BUNDLE_DEPLOYMENTS,
   BUNDLES,
   CLUSTERS,
-  DEPLOYMENTS,
   LEASES,
   NAMESPACES,
   OPTIONS_SECRETS,
@@ -16,9 +16,9 @@ import {
 } from "../read/sources.ts";
 import type {
   BundleFacts,
+  BundleGroup,
   ClusterFacts,
   DeploymentFacts,
-  Family,
   FleetFacts,
   GitRepoFacts,
 } from "./types.ts";
@@ -57,8 +57,8 @@ export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): bool
 }
 
 /** Snapshots of the first release say only whether everything was read. */
-export function isComplete(facts: FleetFacts, family: Family): boolean {
-  return family.isComplete ?? facts.isComplete;
+export function isComplete(facts: FleetFacts, group: BundleGroup): boolean {
+  return group.isComplete ?? facts.isComplete;
 }
 
 /** Whether the fault stops the whole Bundle. From v0.14.4 Fleet passes over a missing Secret, and says so. */
@@ -71,7 +71,7 @@ export function freezes(deployment: DeploymentFacts): boolean {
 }
 
 /** Whether a values fault stops the Bundle, or may do so in a Secret that was not read. */
-export function mayBeFrozen({ bundle, deployments }: Family): boolean {
+export function mayBeFrozen({ bundle, deployments }: BundleGroup): boolean {
   if (bundle && (bundleFaultOf(bundle) || hasUnreadSecret(bundle))) return true;
   return deployments.some((deployment) => freezes(deployment) || hasUnreadSecret(deployment));
 }
@@ -86,7 +86,7 @@ export function isUnavailable({ id, appliedId, isReady }: DeploymentFacts): bool
 }
 
 /** Nothing about the family could lead to a repair, or depend on deployments that were not read. */
-export function isAtRest({ bundle, deployments }: Family): boolean {
+export function isSettled({ bundle, deployments }: BundleGroup): boolean {
   if (
     !bundle?.isObserved ||
     bundle.error ||
@@ -95,9 +95,9 @@ export function isAtRest({ bundle, deployments }: Family): boolean {
     bundleFaultOf(bundle)
   )
     return false;
-  const isSettled = (deployment: DeploymentFacts): boolean =>
+  const isUpToDate = (deployment: DeploymentFacts): boolean =>
     !faultOf(deployment) && deployment.id === deployment.stagedId && deployment.id === deployment.appliedId;
-  return deployments.every(isSettled) && labelDrift(bundle, deployments).length === 0;
+  return deployments.every(isUpToDate) && labelDrift(bundle, deployments).length === 0;
 }
 
 export function controllerOf({ lease }: BundleFacts, now: number): "live" | "dead" | "unknown" {
@@ -119,7 +119,7 @@ export function hasWaited({ now, settings }: FleetEvidence, since: string | unde
 }
 
 /** When we last wrote one of its deployments, or a Secret. A nudge of the Bundle does not count. */
-export function lastRepairOf({ bundle, deployments }: Family): string | undefined {
+export function lastRepairOf({ bundle, deployments }: BundleGroup): string | undefined {
   return deployments.reduce(
     (time, deployment) => latest(time, deployment.repairedAt, deployment.values.secret.repairedAt),
     bundle?.values.secret.repairedAt,
@@ -130,9 +130,9 @@ export function lastRepairOf({ bundle, deployments }: Family): string | undefine
  * A repair was written and the Bundle was not woken after it, as when a heal is killed in between. A repair
  * from before the Bundle's present error does not count: `fleet apply` wipes the trace of old nudges.
  */
-export function awaitsNudge(family: Family): boolean {
-  const { bundle } = family;
-  const repairedAt = lastRepairOf(family);
+export function awaitsNudge(group: BundleGroup): boolean {
+  const { bundle } = group;
+  const repairedAt = lastRepairOf(group);
   return (
     repairedAt !== undefined &&
     repairedAt > (bundle?.repairedAt ?? "") &&
@@ -141,7 +141,7 @@ export function awaitsNudge(family: Family): boolean {
 }
 
 /** The deployments that Fleet's next complete pass deletes, or may: that uninstalls their releases. */
-export function doomedDeployments({ bundle, deployments }: Family): DeploymentFacts[] {
+export function untargetedDeployments({ bundle, deployments }: BundleGroup): DeploymentFacts[] {
   const hasPassed = bundle?.isObserved && !bundle.error && !bundleFaultOf(bundle);
   return deployments.filter(({ isTarget, isOffSchedule, deletingSince }) => {
     if (!bundle || deletingSince || isOffSchedule) return false;
@@ -151,8 +151,8 @@ export function doomedDeployments({ bundle, deployments }: Family): DeploymentFa
 }
 
 /** What `--allow` must name before anything wakes this Bundle. */
-export function uninstallConsent(family: Family): string[] {
-  return doomedDeployments(family).length > 0 ? ["uninstall"] : [];
+export function uninstallConsent(group: BundleGroup): string[] {
+  return untargetedDeployments(group).length > 0 ? ["uninstall"] : [];
 }
 
 export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitRepoFacts | undefined {
@@ -160,18 +160,18 @@ export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitR
   return facts.gitRepos.find((repo) => idOf(repo.ref) === id);
 }
 
-export function basisOfDeployment({ ref }: DeploymentFacts): Address[] {
-  return [addressOf(DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)];
+export function deploymentInputs({ ref }: DeploymentFacts): Address[] {
+  return [addressOf(BUNDLE_DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)];
 }
 
-export function basisOfCluster({ cluster, labels }: DeploymentFacts): Address[] {
+export function clusterInputs({ cluster, labels }: DeploymentFacts): Address[] {
   if (!cluster) return [];
   const { namespace = "", name } = parseId(cluster);
   const mapped = namespace === labels?.[LABEL.workspace] ? [] : [addressOf(NAMESPACES, { name: namespace })];
   return [{ ...addressOf(CLUSTERS, { namespace, name }), essential: false }, ...mapped];
 }
 
-export function basisOfBundle({ ref, bundle }: Family): Address[] {
+export function bundleInputs({ ref, bundle }: BundleGroup): Address[] {
   if (!ref.namespace) return [];
   const secret = bundle?.values.recordedHash ? [addressOf(VALUES_SECRETS, ref)] : [];
   return [addressOf(BUNDLES, ref), ...secret, addressOf(LEASES, leaseNameOf(bundle?.labels?.[LABEL.shard]))];

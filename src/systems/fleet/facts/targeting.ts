@@ -1,7 +1,7 @@
 // Which clusters a Bundle goes to: internal/cmd/controller/target/matcher and builder.go.
 import { idOf, type KubeObject } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import type { Bundle, BundleTarget, Cluster, ClusterMatcher } from "../objects.ts";
 import { CLUSTER_GROUPS, MAPPINGS, NAMESPACES } from "../read/sources.ts";
 import { type MatchRules, possibleMatchRules } from "./release.ts";
@@ -11,8 +11,8 @@ const DISPLAY_NAME_LABEL = "management.cattle.io/cluster-display-name";
 /** A Cluster with the ClusterGroups that it is in. */
 export type Member = { id: string; cluster: Cluster; groups: KubeObject[] };
 
-export function memberOf(snapshot: Snapshot, cluster: Cluster): Member {
-  const groups = snapshot
+export function memberOf(store: Store, cluster: Cluster): Member {
+  const groups = store
     .group(CLUSTER_GROUPS, cluster.metadata.namespace ?? "")
     .filter(({ spec }) => spec.selector && matchesSelector(spec.selector, cluster.metadata.labels));
   return { id: idOf(cluster.metadata), cluster, groups };
@@ -104,22 +104,22 @@ export class Matcher {
 }
 
 /** One for each release that may be running, newest first. */
-export function matchersOf(snapshot: Snapshot, bundle: Bundle): [Matcher, ...Matcher[]] {
-  return possibleMatchRules(snapshot).map((rules) => new Matcher(bundle, rules)) as [Matcher];
+export function matchersOf(store: Store, bundle: Bundle): [Matcher, ...Matcher[]] {
+  return possibleMatchRules(store).map((rules) => new Matcher(bundle, rules)) as [Matcher];
 }
 
 /** Whether a cluster is a target. Undefined where that depends on something unread, such as the release. */
 export type Targeting = (member: Member) => boolean | undefined;
 
-export function targetingOf(snapshot: Snapshot, bundle: Bundle): Targeting {
+export function targetingOf(store: Store, bundle: Bundle): Targeting {
   const { targets = [], targetRestrictions = [] } = bundle.spec;
   const usesGroups = [...targets, ...targetRestrictions].some(namesGroups);
-  const [newest, ...older] = matchersOf(snapshot, bundle);
+  const [newest, ...older] = matchersOf(store, bundle);
   return (member: Member): boolean | undefined => {
     const workspace = member.cluster.metadata.namespace ?? "";
-    const isReached = workspace === bundle.metadata.namespace || isMapped(snapshot, bundle, workspace);
+    const isReached = workspace === bundle.metadata.namespace || isMapped(store, bundle, workspace);
     if (!isReached) return isReached;
-    if (usesGroups && !snapshot.wasListed(CLUSTER_GROUPS, workspace)) return undefined;
+    if (usesGroups && !store.wasListed(CLUSTER_GROUPS, workspace)) return undefined;
     const isTarget = newest.isTarget(member);
     return older.every((matcher) => matcher.isTarget(member) === isTarget) ? isTarget : undefined;
   };
@@ -129,12 +129,12 @@ export function namesGroups({ clusterGroup, clusterGroupSelector }: ClusterMatch
   return Boolean(clusterGroup || clusterGroupSelector);
 }
 
-function isMapped(snapshot: Snapshot, { metadata }: Bundle, workspace: string): boolean | undefined {
-  if (!snapshot.wasListed(MAPPINGS, metadata.namespace)) return undefined;
-  const mappings = snapshot
+function isMapped(store: Store, { metadata }: Bundle, workspace: string): boolean | undefined {
+  if (!store.wasListed(MAPPINGS, metadata.namespace)) return undefined;
+  const mappings = store
     .group(MAPPINGS, metadata.namespace ?? "")
     .filter(({ bundleSelector }) => bundleSelector && matchesSelector(bundleSelector, metadata.labels));
-  const namespace = snapshot.get(NAMESPACES, { name: workspace });
+  const namespace = store.get(NAMESPACES, { name: workspace });
   if (mappings.length > 0 && !namespace) return undefined;
   return mappings.some(
     ({ namespaceSelector }) =>

@@ -1,14 +1,14 @@
-// What checks and plans know of Fleet. Snapshot files store this shape, so it holds no value outside `Sealed`.
+// What checks and plans know of Fleet. Snapshot files store this shape, so it holds no value outside `Sensitive`.
 
 import type { SecretData } from "#analysis/analyzer.ts";
-import type { Sealed } from "#analysis/sensitive.ts";
+import type { Sensitive } from "#analysis/sensitive.ts";
 import type { ObjectRef, Secret } from "#kube/objects.ts";
 import type { LastWrite } from "#store/metadata.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import type { Bundle, BundleDeployment, Dependency, DeployedResource, GitRepo } from "../objects.ts";
 import type { AgentError, BundleError } from "./messages.ts";
 import type { RolloutLimits } from "./partitions.ts";
-import type { Halves } from "./values/values-hash.ts";
+import type { OptionsData } from "./values/values-hash.ts";
 
 export type Presence = "present" | "absent" | "unread";
 
@@ -58,7 +58,7 @@ export type ValuesFacts = {
   /** Absent where nothing proves. */
   source?: ValuesSource;
   /** `proven` is what the Secret should hold. */
-  sealed?: Sealed<{ deployment: BundleDeployment; secret?: Secret; proven?: Halves }>;
+  sealed?: Sensitive<{ deployment: BundleDeployment; secret?: Secret; proven?: OptionsData }>;
 };
 
 export type DeploymentFacts = ObjectFacts & {
@@ -96,7 +96,7 @@ export type BundleValuesFacts = {
   recordedHash?: string;
   secret: SecretFacts;
   source?: ValuesSource;
-  sealed?: Sealed<{ bundle: Bundle; secret?: Secret; proven?: SecretData }>;
+  sealed?: Sensitive<{ bundle: Bundle; secret?: Secret; proven?: SecretData }>;
 };
 
 export type BundleFacts = ObjectFacts & {
@@ -122,7 +122,7 @@ export type BundleFacts = ObjectFacts & {
 };
 
 /** A Bundle with its BundleDeployments: the unit that Fleet reconciles, and that one fault freezes. */
-export type Family = {
+export type BundleGroup = {
   key: string;
   ref: ObjectRef;
   state: Presence;
@@ -149,11 +149,15 @@ export type GitRepoFacts = ObjectFacts & {
   jobChangedAt?: string;
   hasFailedJob: boolean;
   pollingFailsSince?: string;
-  sealed?: Sealed<GitRepo>;
+  sealed?: Sensitive<GitRepo>;
 };
 
 /** An options Secret without a BundleDeployment. */
-export type StraySecretFacts = ObjectFacts & { hasOwner: boolean; version?: string; sealed?: Sealed<Secret> };
+export type StraySecretFacts = ObjectFacts & {
+  hasOwner: boolean;
+  version?: string;
+  sealed?: Sensitive<Secret>;
+};
 
 export type FleetFacts = {
   isDump: boolean;
@@ -161,7 +165,7 @@ export type FleetFacts = {
   isComplete: boolean;
   /** The controller's image tag, such as v0.16.1. */
   release?: string;
-  families: Family[];
+  families: BundleGroup[];
   clusters: ClusterFacts[];
   gitRepos: GitRepoFacts[];
   helmOps: ObjectFacts[];

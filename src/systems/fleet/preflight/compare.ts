@@ -3,7 +3,7 @@ import stableStringify from "json-stable-stringify";
 import { sha256 } from "#encoding/digest.ts";
 import { encodeStruct, fields, type Struct } from "#encoding/go-json.ts";
 import { isMap } from "#encoding/json.ts";
-import { hashBundleValues, toHalf } from "../facts/values/values-hash.ts";
+import { encodeValues, hashBundleValues } from "../facts/values/values-hash.ts";
 import { BUNDLE_VALUES_KEY, type Bundle, contentNameOf, type Options } from "../objects.ts";
 
 const MANIFEST: Struct = { resources: { struct: fields("name", "content", "encoding") } };
@@ -36,11 +36,11 @@ function essenceOf({ metadata, spec }: Bundle): object {
 }
 
 function valuesHashOf({ valuesHash, helm, targets = [] }: Bundle["spec"]): string | undefined {
-  const halves = [
-    [BUNDLE_VALUES_KEY, toHalf(helm?.values)],
-    ...targets.map((target) => [target.name, toHalf(target.helm?.values)]),
+  const entries = [
+    [BUNDLE_VALUES_KEY, encodeValues(helm?.values)],
+    ...targets.map((target) => [target.name, encodeValues(target.helm?.values)]),
   ];
-  const data = halves.filter(([, half]) => half);
+  const data = entries.filter(([, encoded]) => encoded);
   return data.length > 0 ? hashBundleValues(Object.fromEntries(data)) : valuesHash;
 }
 

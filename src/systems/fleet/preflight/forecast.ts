@@ -3,14 +3,14 @@ import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { slimMetadata } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { releaseOf } from "../facts/release.ts";
 import { memberOf, targetingOf } from "../facts/targeting.ts";
 import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
-import { Walk } from "../read/scoped-loader.ts";
-import { CLUSTERS, CONTROLLER, CONTROLLER_NAME, DEPLOYMENTS } from "../read/sources.ts";
+import { ScopedLoader } from "../read/scoped-loader.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS, CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
 import { isUnchanged } from "./compare.ts";
-import { type Overlap, overwritesOf, type Party, unnoticedOverlaps } from "./overlaps.ts";
+import { type BundleInstall, type Overlap, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
 import { declaredIn, type Identity } from "./resources.ts";
 
 /** `fleet apply` fills in `overwrites` from v0.15.0. */
@@ -46,41 +46,41 @@ export type Deletion = { name: string; namespace: string; releases: Release[] };
 export type Forecast = { bundles: BundleForecast[]; deletions: Deletion[] };
 
 export async function collectForPreflight(collector: Collector, incoming: Bundle[]): Promise<void> {
-  const walk = new Walk(collector, undefined);
+  const loader = new ScopedLoader(collector, undefined);
   const workspaces = new Set(incoming.map(({ metadata }) => metadata.namespace ?? ""));
   await Promise.all([
     collector.get(CONTROLLER, CONTROLLER_NAME),
     ...[...workspaces].flatMap((namespace) => [
       collector.list(WHOLE_BUNDLES, { namespace }),
-      walk.workspace(namespace),
-      walk.deploymentsOf(namespace, {}),
+      loader.workspace(namespace),
+      loader.deploymentsOf(namespace, {}),
     ]),
   ]);
 }
 
 /** `repo` stands in for the name given to `fleet apply`, where the Bundles do not carry it as a label. */
-export function forecast(snapshot: Snapshot, incoming: Bundle[], repo?: string): Forecast {
+export function forecast(store: Store, incoming: Bundle[], repo?: string): Forecast {
   const repoOf = ({ metadata }: Bundle, name = metadata.labels?.[LABEL.repo]): string | undefined =>
     name && idOf({ ...metadata, name });
   const repos = new Set(incoming.flatMap((bundle) => repoOf(bundle, repo) || []));
   const incomingIds = new Set(incoming.map(({ metadata }) => idOf(metadata)));
-  const others = snapshot
+  const others = store
     .list(WHOLE_BUNDLES)
     .filter(({ metadata }) => !incomingIds.has(idOf(metadata)))
-    .map((bundle) => liveParty(snapshot, bundle));
+    .map((bundle) => liveInstall(store, bundle));
   const deleted = others.filter(({ bundle }) => repos.has(repoOf(bundle) ?? ""));
-  const arriving = incoming.map((bundle) => incomingParty(snapshot, bundle));
-  const fillsOverwrites = !WITHOUT_OVERWRITES.test(releaseOf(snapshot) ?? "");
-  const bundles = arriving.map((party): BundleForecast => {
-    const outcome = outcomeOf(snapshot, party);
+  const arriving = incoming.map((bundle) => incomingInstall(store, bundle));
+  const fillsOverwrites = !WITHOUT_OVERWRITES.test(releaseOf(store) ?? "");
+  const bundles = arriving.map((install): BundleForecast => {
+    const outcome = outcomeOf(store, install);
     if (outcome.verdict === "refused") return { ...outcome, overwrites: [], overlaps: [] };
-    const overwrites = fillsOverwrites ? overwritesOf(party, deleted) : [];
-    const rivals = [...others, ...arriving].filter((other) => other !== party);
+    const overwrites = fillsOverwrites ? overwritesOf(install, deleted) : [];
+    const rivals = [...others, ...arriving].filter((other) => other !== install);
     return {
       ...outcome,
       overwrites,
       overlaps: rivals.flatMap((other) =>
-        unnoticedOverlaps(party, other, deleted.includes(other), overwrites),
+        unnoticedOverlaps(install, other, deleted.includes(other), overwrites),
       ),
     };
   });
@@ -92,9 +92,9 @@ export function forecast(snapshot: Snapshot, incoming: Bundle[], repo?: string):
   return { bundles, deletions };
 }
 
-function outcomeOf(snapshot: Snapshot, { bundle }: Party): Omit<BundleForecast, "overwrites" | "overlaps"> {
+function outcomeOf(store: Store, { bundle }: BundleInstall): Omit<BundleForecast, "overwrites" | "overlaps"> {
   const { name, namespace = "", labels = {} } = bundle.metadata;
-  const live = snapshot.get(WHOLE_BUNDLES, bundle.metadata);
+  const live = store.get(WHOLE_BUNDLES, bundle.metadata);
   const plain = { name, namespace, reason: null, labelsRemoved: [], uninstalls: [] };
   if (!live) return { ...plain, verdict: "create" };
   if (live.metadata.deletionTimestamp)
@@ -102,10 +102,10 @@ function outcomeOf(snapshot: Snapshot, { bundle }: Party): Omit<BundleForecast, 
   if (live.spec.helmOpOptions)
     return { ...plain, verdict: "refused", reason: "a HelmOp's Bundle of this name already exists" };
   const owner = live.metadata.labels?.[LABEL.repo];
-  const isTarget = targetingOf(snapshot, bundle);
+  const isTarget = targetingOf(store, bundle);
   const isDropped = (deployment: BundleDeployment): boolean => {
-    const cluster = snapshot.get(CLUSTERS, clusterNameOf(deployment) ?? { name: "" });
-    return cluster !== undefined && isTarget(memberOf(snapshot, cluster)) === false;
+    const cluster = store.get(CLUSTERS, clusterNameOf(deployment) ?? { name: "" });
+    return cluster !== undefined && isTarget(memberOf(store, cluster)) === false;
   };
   return {
     ...plain,
@@ -117,20 +117,20 @@ function outcomeOf(snapshot: Snapshot, { bundle }: Party): Omit<BundleForecast, 
     labelsRemoved: Object.keys(live.metadata.labels ?? {})
       .filter((key) => !Object.hasOwn(labels, key))
       .sort(),
-    uninstalls: snapshot.group(DEPLOYMENTS, idOf(bundle.metadata)).filter(isDropped).map(releaseIn),
+    uninstalls: store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata)).filter(isDropped).map(releaseIn),
   };
 }
 
-function liveParty(snapshot: Snapshot, bundle: Bundle): Party {
-  const deployments = snapshot.group(DEPLOYMENTS, idOf(bundle.metadata));
+function liveInstall(store: Store, bundle: Bundle): BundleInstall {
+  const deployments = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata));
   return { bundle, declared: declaredIn(bundle), deployments, clusters: new Set(deployments.map(clusterOf)) };
 }
 
-function incomingParty(snapshot: Snapshot, bundle: Bundle): Party {
-  const targets = snapshot
+function incomingInstall(store: Store, bundle: Bundle): BundleInstall {
+  const targets = store
     .list(CLUSTERS)
-    .map((cluster) => memberOf(snapshot, cluster))
-    .filter(targetingOf(snapshot, bundle));
+    .map((cluster) => memberOf(store, cluster))
+    .filter(targetingOf(store, bundle));
   return {
     bundle,
     declared: declaredIn(bundle),

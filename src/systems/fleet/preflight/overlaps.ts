@@ -8,7 +8,7 @@ const CLUSTER_WIDE =
   /^(Namespace|CustomResourceDefinition|Cluster[A-Z]\w*|\w+Class|PersistentVolume|APIService|\w+WebhookConfiguration|ValidatingAdmissionPolicy\w*)$/;
 
 /** A Bundle, live or incoming, with what it installs and where. */
-export type Party = {
+export type BundleInstall = {
   bundle: Bundle;
   declared: Declared[];
   clusters: Set<string>;
@@ -27,9 +27,9 @@ const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): string =
   `${kind} ${namespace}/${name}`;
 
 /** pruneBundlesNotFoundInRepo in internal/cmd/cli/apply. */
-export function overwritesOf(incoming: Party, deleted: Party[]): Identity[] {
-  const compared = (party: Party): Declared[] =>
-    party.declared.filter(({ isFirst, isEncoded }) => isFirst && !isEncoded);
+export function overwritesOf(incoming: BundleInstall, deleted: BundleInstall[]): Identity[] {
+  const compared = (install: BundleInstall): Declared[] =>
+    install.declared.filter(({ isFirst, isEncoded }) => isFirst && !isEncoded);
   const leaving = new Set(deleted.flatMap(compared).map((object) => `${object.file} ${idOfObject(object)}`));
   return compared(incoming)
     .filter((object) => leaving.has(`${object.file} ${idOfObject(object)}`))
@@ -38,8 +38,8 @@ export function overwritesOf(incoming: Party, deleted: Party[]): Identity[] {
 
 /** `covered` are the `overwrites` that Fleet will fill in; they only help against a Bundle that it deletes. */
 export function unnoticedOverlaps(
-  incoming: Party,
-  other: Party,
+  incoming: BundleInstall,
+  other: BundleInstall,
   isDeleted: boolean,
   covered: Identity[],
 ): Overlap[] {
@@ -59,17 +59,17 @@ export function unnoticedOverlaps(
   });
 }
 
-const installed: WeakMap<Party, Map<string, Declared>> = new WeakMap();
+const installed: WeakMap<BundleInstall, Map<string, Declared>> = new WeakMap();
 
 /** By where each object will really be. One with a templated name cannot be compared. */
-function installedBy(party: Party): Map<string, Declared> {
-  const known = installed.get(party);
+function installedBy(install: BundleInstall): Map<string, Declared> {
+  const known = installed.get(install);
   if (known) return known;
-  const certain = party.declared.filter(
+  const certain = install.declared.filter(
     ({ isInstalled, name }) => isInstalled && name && !name.includes(TEMPLATED),
   );
-  const byId = new Map(certain.map((object) => [idOfObject(placed(object, party.bundle)), object]));
-  installed.set(party, byId);
+  const byId = new Map(certain.map((object) => [idOfObject(placed(object, install.bundle)), object]));
+  installed.set(install, byId);
   return byId;
 }
 

@@ -2,19 +2,19 @@ import type { Scope, Settings } from "#analysis/analyzer.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { type Bundle, type BundleDeployment, contentAwaitedBy, LABEL, leaseNameOf } from "../objects.ts";
-import { Walk } from "./scoped-loader.ts";
+import { ScopedLoader } from "./scoped-loader.ts";
 import * as sources from "./sources.ts";
-import { BUNDLES, DEPLOYMENTS } from "./sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES } from "./sources.ts";
 
 export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
-  const walk = new Walk(collector, scope.namespace, settings.allow.size > 0);
+  const loader = new ScopedLoader(collector, scope.namespace, settings.allow.size > 0);
   const controller = collector.get(sources.CONTROLLER, sources.CONTROLLER_NAME);
-  if (collector.snapshot.origin === "dump" || (!scope.namespace && scope.targets.length === 0))
-    await walk.everything();
-  else if (scope.targets.length > 0) await Promise.all(scope.targets.map((target) => walk.target(target)));
-  else await walk.namespace(scope.namespace ?? "");
+  if (collector.store.origin === "dump" || (!scope.namespace && scope.targets.length === 0))
+    await loader.everything();
+  else if (scope.targets.length > 0) await Promise.all(scope.targets.map((target) => loader.target(target)));
+  else await loader.namespace(scope.namespace ?? "");
   await controller;
-  await collectDetails(collector, collector.snapshot.list(BUNDLES), collector.snapshot.list(DEPLOYMENTS));
+  await collectDetails(collector, collector.store.list(BUNDLES), collector.store.list(BUNDLE_DEPLOYMENTS));
 }
 
 /** What is only ever read by name: Leases, awaited Contents, and the namespaces that mappings reach. */

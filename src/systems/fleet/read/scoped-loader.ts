@@ -5,16 +5,16 @@ import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf, type Source } from "#store/source.ts";
 import { deriveAlone } from "../facts/derive.ts";
 import { TARGETS } from "../facts/select.ts";
-import { isAtRest } from "../facts/state.ts";
+import { isSettled } from "../facts/state.ts";
 import { type BundleDeployment, bundleNameOf, clusterNameOf, LABEL } from "../objects.ts";
 import * as sources from "./sources.ts";
-import { BUNDLES, CLUSTERS, DEPLOYMENTS, OPTIONS_SECRETS, VALUES_SECRETS } from "./sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "./sources.ts";
 
 const WORKSPACE_SOURCES: Source[] = [CLUSTERS, sources.CLUSTER_GROUPS, sources.MAPPINGS];
 const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, sources.HELM_OPS];
 
 /** Reads outwards from what was asked about, so that a question about one object costs no scan of all. */
-export class Walk {
+export class ScopedLoader {
   private readonly started: Map<string, Promise<unknown>> = new Map();
 
   constructor(
@@ -25,28 +25,34 @@ export class Walk {
   ) {}
 
   async everything(): Promise<void> {
-    const all = [DEPLOYMENTS, OPTIONS_SECRETS, ...BUNDLE_SOURCES, ...WORKSPACE_SOURCES];
+    const all = [BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS, ...BUNDLE_SOURCES, ...WORKSPACE_SOURCES];
     await Promise.all(all.map((source) => this.collector.list(source)));
   }
 
   /** `-n` names a workspace or a cluster namespace, and only its contents tell which. */
   async namespace(namespace: string): Promise<void> {
     const { collector } = this;
-    const own = await collector.list(DEPLOYMENTS, { namespace }, { ifForbidden: () => Promise.resolve([]) });
-    if (own.length > 0) return this.upwardsFrom(await this.clusterNamespace(namespace));
+    const own = await collector.list(
+      BUNDLE_DEPLOYMENTS,
+      { namespace },
+      { ifForbidden: () => Promise.resolve([]) },
+    );
+    if (own.length > 0) return this.bundlesOf(await this.clusterNamespace(namespace));
     await Promise.all([
       this.workspace(namespace),
       ...BUNDLE_SOURCES.map((source) => collector.list(source, { namespace })),
     ]);
     const clusterNamespaces = this.clusterNamespacesOf(namespace);
-    if (clusterNamespaces.length === 0 && collector.snapshot.list(BUNDLES).length === 0)
+    if (clusterNamespaces.length === 0 && collector.store.list(BUNDLES).length === 0)
       return void (await this.clusterNamespace(namespace));
     await Promise.all(clusterNamespaces.map((name) => this.clusterNamespace(name)));
     // A mapping sends Bundles to other workspaces' clusters, and a lost Cluster leaves its deployments behind.
-    const hasMappings = collector.snapshot.group(sources.MAPPINGS, namespace).length > 0;
+    const hasMappings = collector.store.group(sources.MAPPINGS, namespace).length > 0;
     const ifForbidden = hasMappings ? undefined : (): Promise<BundleDeployment[]> => Promise.resolve([]);
     const query = { labelSelector: `${LABEL.workspace}=${namespace}` };
-    await this.besides(await collector.list(DEPLOYMENTS, query, { essential: false, ifForbidden }));
+    await this.secretsAndClustersOf(
+      await collector.list(BUNDLE_DEPLOYMENTS, query, { essential: false, ifForbidden }),
+    );
   }
 
   async target({ type, name = "" }: Target): Promise<void> {
@@ -59,15 +65,13 @@ export class Walk {
     if (type === TARGETS.deployment) return this.deploymentNamed(name);
     if (type === TARGETS.cluster) {
       const namespaces = (await named(CLUSTERS)).flatMap(({ status }) => status.namespace ?? []);
-      return this.upwardsFrom(
-        (await Promise.all(namespaces.map((one) => this.clusterNamespace(one)))).flat(),
-      );
+      return this.bundlesOf((await Promise.all(namespaces.map((one) => this.clusterNamespace(one)))).flat());
     }
     if (type !== TARGETS.bundle) await named(type === TARGETS.gitRepo ? sources.GIT_REPOS : sources.HELM_OPS);
     const ofRepo = { namespace: this.scopeNamespace, labelSelector: `${LABEL.repo}=${name}` };
     const bundles = await (type === TARGETS.gitRepo ? this.collector.list(BUNDLES, ofRepo) : named(BUNDLES));
     await Promise.all(bundles.map(({ metadata }) => this.wholeBundle(metadata, true)));
-    await this.neighboursOfWaiting();
+    await this.clustersOfWaiting();
   }
 
   workspace(namespace: string): Promise<unknown> {
@@ -81,29 +85,29 @@ export class Walk {
     const ifForbidden = async (): Promise<BundleDeployment[]> => {
       await this.workspace(workspace);
       const lists = this.clusterNamespacesOf(workspace).map((namespace) =>
-        this.collector.list(DEPLOYMENTS, { ...query, namespace }),
+        this.collector.list(BUNDLE_DEPLOYMENTS, { ...query, namespace }),
       );
       return (await Promise.all(lists)).flat();
     };
     const labelSelector = [`${LABEL.workspace}=${workspace}`, query.labelSelector].filter(Boolean).join(",");
-    return this.collector.list(DEPLOYMENTS, { ...query, labelSelector }, { ifForbidden });
+    return this.collector.list(BUNDLE_DEPLOYMENTS, { ...query, labelSelector }, { ifForbidden });
   }
 
   private async deploymentNamed(name: string): Promise<void> {
     const { collector, scopeNamespace: namespace } = this;
     const query = { fieldSelector: `metadata.name=${name}` };
-    let found = await collector.list(DEPLOYMENTS, { ...query, namespace });
+    let found = await collector.list(BUNDLE_DEPLOYMENTS, { ...query, namespace });
     if (found.length === 0 && namespace) found = await this.deploymentsOf(namespace, query);
     // Its neighbours on the cluster are what it can overlap with, or wait for.
     const [only, ...others] = found;
     if (only && others.length === 0) await this.clusterNamespace(only.metadata.namespace ?? "");
-    await this.upwardsFrom(found);
+    await this.bundlesOf(found);
   }
 
   private clusterNamespace(namespace: string): Promise<BundleDeployment[]> {
     return this.once(`cluster ${namespace}`, async () => {
       const lists = [
-        this.collector.list(DEPLOYMENTS, { namespace }),
+        this.collector.list(BUNDLE_DEPLOYMENTS, { namespace }),
         this.collector.list(OPTIONS_SECRETS, { namespace }),
       ] as const;
       return (await Promise.all(lists))[0];
@@ -111,21 +115,21 @@ export class Walk {
   }
 
   /** Reads the deployments' Bundles; and their siblings too, wherever something is not at rest. */
-  private async upwardsFrom(deployments: BundleDeployment[]): Promise<void> {
+  private async bundlesOf(deployments: BundleDeployment[]): Promise<void> {
     const names = [
       ...new Map(deployments.map(bundleNameOf).map((name) => [idOf(name), name])).values(),
     ].filter(({ namespace }) => namespace);
-    await Promise.all([this.besides(deployments), ...names.map((name) => this.bundle(name))]);
-    const restless = names.filter(
-      (name) => this.needsWholeBundles || !isAtRest(deriveAlone(this.collector.snapshot, name)),
+    await Promise.all([this.secretsAndClustersOf(deployments), ...names.map((name) => this.bundle(name))]);
+    const unsettled = names.filter(
+      (name) => this.needsWholeBundles || !isSettled(deriveAlone(this.collector.store, name)),
     );
-    await Promise.all(restless.map((name) => this.wholeBundle(name, false)));
+    await Promise.all(unsettled.map((name) => this.wholeBundle(name, false)));
   }
 
   private bundle(name: Name): Promise<void> {
     return this.once(`bundle ${idOf(name)}`, async () => {
       const { collector } = this;
-      const bundle = collector.snapshot.get(BUNDLES, name) ?? (await collector.get(BUNDLES, name));
+      const bundle = collector.store.get(BUNDLES, name) ?? (await collector.get(BUNDLES, name));
       const repo = bundle?.metadata.labels?.[LABEL.repo];
       await Promise.all([
         bundle?.spec.valuesHash && collector.get(VALUES_SECRETS, name),
@@ -146,18 +150,18 @@ export class Walk {
       mayListSecrets &&
         this.collector.list(OPTIONS_SECRETS, { fieldSelector: `metadata.name=${name}` }, { ifForbidden }),
     ]);
-    await this.besides(deployments);
+    await this.secretsAndClustersOf(deployments);
   }
 
   /** What a deployment waits for, or is refused over, is another deployment on its cluster. */
-  private async neighboursOfWaiting(): Promise<void> {
-    const failing = this.collector.snapshot.list(DEPLOYMENTS).filter(({ status }) => status.conditions);
+  private async clustersOfWaiting(): Promise<void> {
+    const failing = this.collector.store.list(BUNDLE_DEPLOYMENTS).filter(({ status }) => status.conditions);
     await Promise.all(failing.map(({ metadata }) => this.clusterNamespace(metadata.namespace ?? "")));
   }
 
   /** Each deployment's Secret and Cluster, unless they are known already. */
-  private async besides(deployments: BundleDeployment[]): Promise<void> {
-    const { snapshot } = this.collector;
+  private async secretsAndClustersOf(deployments: BundleDeployment[]): Promise<void> {
+    const { store } = this.collector;
     const foreign = deployments.flatMap((deployment) => {
       const workspace = clusterNameOf(deployment)?.namespace;
       return workspace && workspace !== bundleNameOf(deployment).namespace ? workspace : [];
@@ -170,7 +174,7 @@ export class Walk {
     await Promise.all([
       this.collector.refresh(
         wanted.filter(
-          (address) => !snapshot.get(address.source, address) && !snapshot.isAbsent(address.source, address),
+          (address) => !store.get(address.source, address) && !store.isAbsent(address.source, address),
         ),
       ),
       ...foreign.map((namespace) =>
@@ -180,7 +184,7 @@ export class Walk {
   }
 
   private clusterNamespacesOf(workspace: string): string[] {
-    return this.collector.snapshot.group(CLUSTERS, workspace).flatMap(({ status }) => status.namespace || []);
+    return this.collector.store.group(CLUSTERS, workspace).flatMap(({ status }) => status.namespace || []);
   }
 
   private once<T>(what: string, read: () => Promise<T>): Promise<T> {

@@ -105,7 +105,7 @@ export const BUNDLES: Source<Bundle> = source(BUNDLE, {
   },
 });
 
-export const DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
+export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
   essential: true,
   isBulk: true,
   groupBy: (deployment: BundleDeployment): string => idOf(bundleNameOf(deployment)),
@@ -227,7 +227,7 @@ export const CONTROLLER: Source<ControllerDeployment> = source(DEPLOYMENT, {
 
 export const SOURCES: Source[] = [
   BUNDLES,
-  DEPLOYMENTS,
+  BUNDLE_DEPLOYMENTS,
   OPTIONS_SECRETS,
   VALUES_SECRETS,
   CLUSTERS,

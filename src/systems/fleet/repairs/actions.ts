@@ -1,11 +1,11 @@
 import { idOf, type Resource, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
 import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
-import type { DeploymentFacts, Family, FleetFacts } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
 
 type FleetAction = Action<FleetFacts>;
-type Located = { family: Family; deployment?: DeploymentFacts };
+type Located = { group: BundleGroup; deployment?: DeploymentFacts };
 
 const mayPatch = (resource: Resource): Right => ({ resource, verbs: ["patch"] });
 /** An owner reference with `blockOwnerDeletion` needs this where OwnerReferencesPermissionEnforcement is on. */
@@ -21,11 +21,11 @@ const indexes: WeakMap<FleetFacts, Map<string, Located>> = new WeakMap();
 
 /** A Bundle and its deployments share a name, and never a namespace. */
 function locate(facts: FleetFacts, { object }: Repair): Located | undefined {
-  const entriesOf = (family: Family): [string, Located][] => [
-    [family.key, { family }],
-    ...family.deployments.map((deployment): [string, Located] => [
+  const entriesOf = (group: BundleGroup): [string, Located][] => [
+    [group.key, { group }],
+    ...group.deployments.map((deployment): [string, Located] => [
       idOf(deployment.ref),
-      { family, deployment },
+      { group, deployment },
     ]),
   ];
   return indexes
@@ -34,47 +34,50 @@ function locate(facts: FleetFacts, { object }: Repair): Located | undefined {
 }
 
 function onDeployment(
-  effect: (deployment: DeploymentFacts, family: Family, repair: Repair) => Effect,
+  effect: (deployment: DeploymentFacts, group: BundleGroup, repair: Repair) => Effect,
 ): FleetAction["effect"] {
   return (facts: FleetFacts, repair: Repair): Effect => {
-    const { family, deployment } = locate(facts, repair) ?? {};
-    return family && deployment ? effect(deployment, family, repair) : "moot";
+    const { group, deployment } = locate(facts, repair) ?? {};
+    return group && deployment ? effect(deployment, group, repair) : "moot";
   };
 }
 
 /** A deployment that Fleet has since deleted no longer freezes the Bundle either. */
 function valuesEffect(facts: FleetFacts, repair: Repair): Effect {
-  const { family, deployment } = locate(facts, repair) ?? {};
-  return seenIf(deployment ? !faultOf(deployment) : !(family?.bundle && bundleFaultOf(family.bundle)));
+  const { group, deployment } = locate(facts, repair) ?? {};
+  return seenIf(deployment ? !faultOf(deployment) : !(group?.bundle && bundleFaultOf(group.bundle)));
 }
 
 /** The cause must be gone, however young it looks: a finding would wait for `--stuck-after`. */
 function nudgeEffect(facts: FleetFacts, repair: Repair): Effect {
-  const { family, deployment } = locate(facts, repair) ?? {};
-  const bundle = family?.bundle;
-  if (!family || !bundle) return "moot";
+  const { group, deployment } = locate(facts, repair) ?? {};
+  const bundle = group?.bundle;
+  if (!group || !bundle) return "moot";
   if (!bundle.isObserved || hasValuesError(bundle)) return "awaited";
   if (deployment)
     return seenIf(
       deployment.values.proof !== "regenerating" && labelDrift(bundle, [deployment]).length === 0,
     );
-  if (repair.code === null) return seenIf(!family.deployments.some(({ values }) => values.lacksStagedValues));
+  if (repair.code === null) return seenIf(!group.deployments.some(({ values }) => values.lacksStagedValues));
   return seenIf(
-    !family.deployments.some(
+    !group.deployments.some(
       ({ id = "", content }) => content === "absent" && splitId(id).content === bundle.content,
     ),
   );
 }
 
 /** All that decides which values the agent reads, and whether Fleet has anything left to write. */
-export function redeployFingerprint({ bundle }: Family, { generation, id, values }: DeploymentFacts): string {
+export function redeployFingerprint(
+  { bundle }: BundleGroup,
+  { generation, id, values }: DeploymentFacts,
+): string {
   return [bundle?.generation, generation, id, values.secret.version].join(" ");
 }
 
 /** The install had the proven values only if they stood unchanged from our write until the agent's answer. */
-function redeployEffect(deployment: DeploymentFacts, family: Family, { fingerprint }: Repair): Effect {
+function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { fingerprint }: Repair): Effect {
   const { id, appliedId, isRedeployOwed, error } = deployment;
-  if (appliedId !== id || isRedeployOwed || fingerprint !== redeployFingerprint(family, deployment))
+  if (appliedId !== id || isRedeployOwed || fingerprint !== redeployFingerprint(group, deployment))
     return "awaited";
   return error ? { failure: "the agent could not install the release; diagnose gives the cause" } : "seen";
 }

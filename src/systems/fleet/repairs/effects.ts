@@ -3,8 +3,8 @@
 import { idOf } from "#kube/objects.ts";
 import type { Plan } from "#repair/plan.ts";
 import { count } from "#support/words.ts";
-import { doomedDeployments } from "../facts/state.ts";
-import type { DeploymentFacts, Family, ObjectFacts } from "../facts/types.ts";
+import { untargetedDeployments } from "../facts/state.ts";
+import type { BundleGroup, DeploymentFacts, ObjectFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { type BundleContext, clusterName } from "./context.ts";
 import type { RolloutTarget } from "./rollout.ts";
@@ -15,7 +15,7 @@ export function effectsOf(
   repaired: Set<DeploymentFacts>,
   freezers: DeploymentFacts[],
 ): Pick<Plan, "effects" | "releases"> {
-  const { family, bundle, rollout } = context;
+  const { group, bundle, rollout } = context;
   const promoted = freezers.length > 0 ? new Set<RolloutTarget>() : rollout.nextPass.promoted;
   const installing = rollout.targets.filter(
     (target) =>
@@ -33,7 +33,7 @@ export function effectsOf(
   const commit = shortCommitOf(bundle);
   const nothing = `Nothing is waiting to roll out${commit ? `: it stays at commit ${commit}` : ""}.`;
   return {
-    effects: [...(effects.length > 0 ? effects : [nothing]), ...uninstallsOf(family)],
+    effects: [...(effects.length > 0 ? effects : [nothing]), ...uninstallsOf(group)],
     releases: promoted.size + installing.length > 0 ? changeOf(bundle) : undefined,
   };
 }
@@ -43,17 +43,17 @@ function isReadyToInstall({ id, appliedId, isPaused, isOffSchedule, values }: De
   return Boolean(id) && id !== appliedId && values.proof !== "regenerating" && !isPaused && !isOffSchedule;
 }
 
-function installsOf({ family }: BundleContext, installing: RolloutTarget[]): string[] {
+function installsOf({ group }: BundleContext, installing: RolloutTarget[]): string[] {
   const byChange = Map.groupBy(installing, ({ deployment }) => changeOf(deployment as DeploymentFacts));
   return [...byChange].map(([change, targets]) => {
     const pause = targets.some(({ isPaused }) => isPaused)
       ? " The pause does not stop that: Fleet could not pass it on to a frozen Bundle's deployments."
       : "";
-    return `${change} is installed at once on ${named(family, targets)}, where the deployment already has the new ID.${pause}`;
+    return `${change} is installed at once on ${named(group, targets)}, where the deployment already has the new ID.${pause}`;
   });
 }
 
-function rolloutOf({ family, bundle, rollout }: BundleContext, installing: Set<RolloutTarget>): string[] {
+function rolloutOf({ group, bundle, rollout }: BundleContext, installing: Set<RolloutTarget>): string[] {
   const { promoted, reached, heldBy } = rollout.nextPass;
   const change = changeOf(bundle);
   const sentenceFor = (target: RolloutTarget): keyof typeof sentences => {
@@ -78,13 +78,13 @@ function rolloutOf({ family, bundle, rollout }: BundleContext, installing: Set<R
   const byState = Map.groupBy(waiting, sentenceFor);
   return Object.entries(sentences).flatMap(([state, sentence]) => {
     const targets = byState.get(state as keyof typeof sentences);
-    return targets ? sentence(named(family, targets)) : [];
+    return targets ? sentence(named(group, targets)) : [];
   });
 }
 
 /** Every cluster by name, since this is what the user agrees to. */
-function named(family: Family, targets: RolloutTarget[]): string {
-  const names = targets.map(({ cluster }) => clusterName(family, cluster)).sort();
+function named(group: BundleGroup, targets: RolloutTarget[]): string {
+  const names = targets.map(({ cluster }) => clusterName(group, cluster)).sort();
   return `${count(names.length, "cluster")} (${names.join(", ")})`;
 }
 
@@ -97,15 +97,13 @@ function changeOf(object: ObjectFacts): string {
   return commit ? `Commit ${commit}` : "The Bundle's latest change";
 }
 
-function uninstallsOf(family: Family): string[] {
-  const doomed = doomedDeployments(family);
-  if (doomed.length === 0) return [];
-  const clusters = doomed.map(({ cluster, ref }) => cluster ?? idOf(ref)).join(", ");
-  return doomed.every(({ isTarget }) => isTarget === false)
+function uninstallsOf(group: BundleGroup): string[] {
+  const untargeted = untargetedDeployments(group);
+  if (untargeted.length === 0) return [];
+  const clusters = untargeted.map(({ cluster, ref }) => cluster ?? idOf(ref)).join(", ");
+  return untargeted.every(({ isTarget }) => isTarget === false)
     ? [
-        `Fleet uninstalls ${family.ref.name} from ${count(doomed.length, "cluster")} that it no longer targets: ${clusters}.`,
+        `Fleet uninstalls ${group.ref.name} from ${count(untargeted.length, "cluster")} that it no longer targets: ${clusters}.`,
       ]
-    : [
-        `Fleet may uninstall ${family.ref.name} from clusters whose targeting could not be read: ${clusters}.`,
-      ];
+    : [`Fleet may uninstall ${group.ref.name} from clusters whose targeting could not be read: ${clusters}.`];
 }

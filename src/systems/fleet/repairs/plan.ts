@@ -1,5 +1,5 @@
-import { ESTATE, type Finding } from "#analysis/finding.ts";
-import { unseal } from "#analysis/sensitive.ts";
+import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
+import { reveal } from "#analysis/sensitive.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import {
   type Action,
@@ -12,14 +12,20 @@ import {
 import { SOURCE_NAMES } from "../checks/values.ts";
 import {
   awaitsNudge,
-  basisOfBundle,
-  basisOfDeployment,
+  bundleInputs,
+  deploymentInputs,
   type FleetEvidence,
   freezes,
   gitRepoOf,
   isComplete,
 } from "../facts/state.ts";
-import type { BundleFacts, DeploymentFacts, Family, GitRepoFacts, ValuesSource } from "../facts/types.ts";
+import type {
+  BundleFacts,
+  BundleGroup,
+  DeploymentFacts,
+  GitRepoFacts,
+  ValuesSource,
+} from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENT, LABEL } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
 import { type BundleContext, clusterOf } from "./context.ts";
@@ -50,14 +56,14 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
     request.requested.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf),
   );
   // In watch mode each Bundle's own key sees to its redeploys.
-  const mayRedeploy = evidence.settings.allow.has(ACTIONS.redeploy.name) && request.key !== ESTATE;
+  const mayRedeploy = evidence.settings.allow.has(ACTIONS.redeploy.name) && request.key !== CLUSTER_KEY;
   const syncedRepos = new Set<GitRepoFacts>();
-  const ofFamilies = evidence.facts.families.map((family) =>
-    new FamilyPlanner(evidence, family, syncedRepos).plan(byKey.get(family.key) ?? [], (repairs) =>
-      mayRedeploy ? wantingRedeploy(family, repairs, requestedIds, request) : [],
+  const ofGroups = evidence.facts.families.map((group) =>
+    new BundlePlanner(evidence, group, syncedRepos).plan(byKey.get(group.key) ?? [], (repairs) =>
+      mayRedeploy ? wantingRedeploy(group, repairs, requestedIds, request) : [],
     ),
   );
-  return [...ofFamilies, ...strayPlans(evidence, repairable)].filter(({ repairs }) => repairs.length > 0);
+  return [...ofGroups, ...strayPlans(evidence, repairable)].filter(({ repairs }) => repairs.length > 0);
 }
 
 function repairFor({ settings }: FleetEvidence, { object, code, repair }: Finding, means: Means): Repair {
@@ -72,7 +78,7 @@ function strayPlans(evidence: FleetEvidence, findings: Finding[]): Plan[] {
     about: { kind: "Namespace", name },
     repairs: secrets.flatMap(({ ref, sealed }) => {
       const finding = byObject.get(describeRef(ref));
-      const means = { summary: DELETE_ORPHAN, writes: (): Write[] => writes.deleteSecret(unseal(sealed)) };
+      const means = { summary: DELETE_ORPHAN, writes: (): Write[] => writes.deleteSecret(reveal(sealed)) };
       return finding ? repairFor(evidence, finding, means) : [];
     }),
     effects: [],
@@ -83,19 +89,19 @@ function strayPlans(evidence: FleetEvidence, findings: Finding[]): Plan[] {
 const wakes = ({ action }: Repair): boolean => WAKING.has(action);
 const runsNow = ({ blocked }: Repair): boolean => !blocked;
 
-class FamilyPlanner {
+class BundlePlanner {
   private deploymentsById: Map<string, DeploymentFacts> | undefined;
   private knownContext: BundleContext | undefined;
 
   constructor(
     private readonly evidence: FleetEvidence,
-    private readonly family: Family,
+    private readonly group: BundleGroup,
     /** One forced sync serves every Bundle of a repository. */
     private readonly syncedRepos: Set<GitRepoFacts>,
   ) {}
 
   plan(findings: Finding[], toRedeploy: (repairs: Repair[]) => DeploymentFacts[]): Plan {
-    const { bundle, ref } = this.family;
+    const { bundle, ref } = this.group;
     const gated = this.gated(
       findings.map((finding) => this.ifFullyRead(repairFor(this.evidence, finding, this.meansFor(finding)))),
     );
@@ -111,7 +117,7 @@ class FamilyPlanner {
       about: ref,
       repairs: [...repairs, ...redeploys],
       ...(this.context && repairs.some(wakes) ? this.effects(this.context, repairs) : { effects: [] }),
-      afterwards: redeploys.length > 0 ? [] : redeployAdvice(this.family, running),
+      afterwards: redeploys.length > 0 ? [] : redeployAdvice(this.group, running),
       // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
       closing:
         bundle && running.some(wakes) && !isFrozen ? (): Write[] => writes.wakeBundle(bundle) : undefined,
@@ -120,19 +126,19 @@ class FamilyPlanner {
 
   /** Undefined without a Bundle. Made on first use, since most Bundles need no plan. */
   private get context(): BundleContext | undefined {
-    const { evidence, family } = this;
-    const { bundle } = family;
+    const { evidence, group } = this;
+    const { bundle } = group;
     this.knownContext ??= bundle && {
       evidence,
-      family,
+      group,
       bundle,
-      rollout: new Rollout(family, bundle, evidence.facts.clusters),
+      rollout: new Rollout(group, bundle, evidence.facts.clusters),
     };
     return this.knownContext;
   }
 
   private ifFullyRead(repair: Repair): Repair {
-    return isComplete(this.evidence.facts, this.family)
+    return isComplete(this.evidence.facts, this.group)
       ? repair
       : { ...repair, blocked: UNREAD, deferred: false };
   }
@@ -145,35 +151,35 @@ class FamilyPlanner {
   private redeploys(wanted: DeploymentFacts[], coming: Repair[]): Repair[] {
     if (wanted.length === 0) return [];
     if (this.context) return planRedeploys(this.context, wanted, coming);
-    return wanted.map((deployment) => ({ ...redeployOf(this.family, deployment), blocked: NO_BUNDLE }));
+    return wanted.map((deployment) => ({ ...redeployOf(this.group, deployment), blocked: NO_BUNDLE }));
   }
 
   /** A heal that was cut off after a swap left Fleet asleep, and the redeploy would wait for it for ever. */
   private unsentNudge(redeploys: Repair[]): Repair[] {
-    const { family } = this;
+    const { group } = this;
     const swapped = this.deploymentsOf(redeploys.filter(({ deferred }) => deferred)).filter(
       ({ values }) => values.lacksStagedValues,
     );
-    if (swapped.length === 0 || !awaitsNudge(family)) return [];
-    const basis = [...basisOfBundle(family), ...swapped.flatMap(basisOfDeployment)];
-    return [{ object: family.ref, code: null, action: ACTIONS.nudge, ...NUDGE, basis }];
+    if (swapped.length === 0 || !awaitsNudge(group)) return [];
+    const inputs = [...bundleInputs(group), ...swapped.flatMap(deploymentInputs)];
+    return [{ object: group.ref, code: null, action: ACTIONS.nudge, ...NUDGE, inputs }];
   }
 
   private freezersLeftBy(repairs: Repair[]): DeploymentFacts[] {
     if (repairs.length === 0) return [];
     const repaired = new Set(repairs.map(({ object }) => describeRef(object)));
-    return this.family.deployments.filter(
+    return this.group.deployments.filter(
       (deployment) => freezes(deployment) && !repaired.has(describeRef(deployment.ref)),
     );
   }
 
   private meansFor({ object, repair }: Finding): Means {
     const deployment = this.deploymentAt(object);
-    const cluster = deployment && clusterOf(this.family, deployment);
+    const cluster = deployment && clusterOf(this.group, deployment);
     if (repair?.action === "nudge") return { ...NUDGE, cluster };
     return deployment
       ? { ...deploymentMeans(deployment, repair?.action), cluster }
-      : this.bundleMeans(this.family.bundle as BundleFacts, repair?.action);
+      : this.bundleMeans(this.group.bundle as BundleFacts, repair?.action);
   }
 
   private bundleMeans(bundle: BundleFacts, action: string | undefined): Means {
@@ -226,7 +232,7 @@ class FamilyPlanner {
   /** A Secret is found through the deployment of its name. */
   private deploymentAt(object: ObjectRef): DeploymentFacts | undefined {
     this.deploymentsById ??= new Map(
-      this.family.deployments.map((deployment) => [idOf(deployment.ref), deployment]),
+      this.group.deployments.map((deployment) => [idOf(deployment.ref), deployment]),
     );
     return object.kind === "Bundle" ? undefined : this.deploymentsById.get(idOf(object));
   }
@@ -241,7 +247,7 @@ function deploymentMeans(deployment: DeploymentFacts, action: string | undefined
         writes: () => writes.reown(deployment),
       };
     case "delete-orphan":
-      return { summary: DELETE_ORPHAN, writes: () => writes.deleteSecret(unseal(sealed).secret) };
+      return { summary: DELETE_ORPHAN, writes: () => writes.deleteSecret(reveal(sealed).secret) };
     case "regenerate":
       return {
         summary:

@@ -5,10 +5,10 @@ import { describeRef, idOf } from "#kube/objects.ts";
 import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import {
-  basisOfBundle,
-  basisOfCluster,
-  basisOfDeployment,
   bundleFaultOf,
+  bundleInputs,
+  clusterInputs,
+  deploymentInputs,
   faultOf,
   freezes,
   hasValuesError,
@@ -16,8 +16,8 @@ import {
   mayRunWrongValues,
   uninstallConsent,
 } from "../facts/state.ts";
-import type { DeploymentFacts, Family } from "../facts/types.ts";
-import { DEPLOYMENTS } from "../read/sources.ts";
+import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
 import { type BundleContext, clusterOf } from "./context.ts";
 import type { RolloutTarget } from "./rollout.ts";
@@ -29,7 +29,7 @@ const waitsFor = (what: string): Hold => ({ blocked: `waiting for ${what}`, defe
 
 /** The deployments that were asked for, and those whose lost or stale values this or an earlier run repaired. */
 export function wantingRedeploy(
-  { deployments }: Family,
+  { deployments }: BundleGroup,
   repairs: Repair[],
   requestedIds: Set<string>,
   { isInScope }: PlanRequest,
@@ -52,7 +52,7 @@ export function planRedeploys(
   wanted: DeploymentFacts[],
   repairs: Repair[],
 ): Repair[] {
-  const { family, bundle, rollout } = context;
+  const { group, bundle, rollout } = context;
   const repaired = new Set(repairs.map(({ object }) => describeRef(object)));
   const refusal = bundleRefusal(context, repaired);
   const delay = bundleDelay(context, repairs);
@@ -65,45 +65,47 @@ export function planRedeploys(
       ownRefusal(context, target, isRepaired) ?? refusal ?? delay ?? ownDelay(deployment, isRepaired);
     return hold ?? stagedChange(target) ?? wave.admit(target);
   };
-  const shared = basisOfLimits(context);
+  const shared = limitInputs(context);
   // After a run that was cut off, those that it did not get to go first.
   const inTurn = wanted.toSorted((a, b) => (a.repairedAt ?? "").localeCompare(b.repairedAt ?? ""));
   return inTurn.map((deployment) => ({
-    ...redeployOf(family, deployment),
+    ...redeployOf(group, deployment),
     ...holdOf(deployment),
-    basis: [...basisOfDeployment(deployment), ...basisOfCluster(deployment), ...shared],
+    inputs: [...deploymentInputs(deployment), ...clusterInputs(deployment), ...shared],
   }));
 }
 
-export function redeployOf(family: Family, deployment: DeploymentFacts): Repair {
+export function redeployOf(group: BundleGroup, deployment: DeploymentFacts): Repair {
   // Without an applied ID an install may be under way, with values of any age. That one is not ours to vouch for.
   const onlyWakes = deployment.appliedId ? "" : " unapplied";
   return {
     object: deployment.ref,
-    cluster: clusterOf(family, deployment),
+    cluster: clusterOf(group, deployment),
     code: null,
     action: ACTIONS.redeploy,
     summary: "Have the agent install the release again, with the proven values.",
-    fingerprint: redeployFingerprint(family, deployment) + onlyWakes,
+    fingerprint: redeployFingerprint(group, deployment) + onlyWakes,
     writes: () => redeploy(deployment),
   };
 }
 
-function basisOfLimits({ family, bundle }: BundleContext): Address[] {
-  const siblings = bundle.limits ? family.deployments.map(({ ref }) => addressOf(DEPLOYMENTS, ref)) : [];
-  return [...basisOfBundle(family), ...siblings];
+function limitInputs({ group, bundle }: BundleContext): Address[] {
+  const siblings = bundle.limits
+    ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref))
+    : [];
+  return [...bundleInputs(group), ...siblings];
 }
 
 /** Our write to the status starts a pass of Fleet's, so all that holds for waking the Bundle holds here. */
-function bundleRefusal({ evidence, family, bundle }: BundleContext, repaired: Set<string>): Hold | undefined {
-  const freezer = [...(bundleFaultOf(bundle) ? [bundle] : []), ...family.deployments.filter(freezes)].find(
+function bundleRefusal({ evidence, group, bundle }: BundleContext, repaired: Set<string>): Hold | undefined {
+  const freezer = [...(bundleFaultOf(bundle) ? [bundle] : []), ...group.deployments.filter(freezes)].find(
     ({ ref }) => !repaired.has(describeRef(ref)),
   );
   if (bundle.deletingSince) return refused("the Bundle is being deleted");
   if (freezer) return refused(`the Bundle stays frozen by ${idOf(freezer.ref)}`);
   if (bundle.error && !hasValuesError(bundle))
     return refused("the Bundle has an error, on which Fleet stops");
-  const blocked = lacksPermission(uninstallConsent(family), evidence.settings.allow);
+  const blocked = lacksPermission(uninstallConsent(group), evidence.settings.allow);
   return blocked ? { blocked } : undefined;
 }
 
@@ -159,10 +161,10 @@ function stagedChange({ deployment, isBehind }: RolloutTarget): Hold | undefined
   return deployment?.values.lacksStagedValues ? waitsFor("Fleet to stage its values again") : undefined;
 }
 
-export function redeployAdvice(family: Family, running: Repair[]): Step[] {
+export function redeployAdvice(group: BundleGroup, running: Repair[]): Step[] {
   const [first, ...others] = running.filter(({ code }) => mayRunWrongValues(code));
   if (!first) return [];
-  const target = others.length > 0 && family.bundle ? family.ref : first.object;
+  const target = others.length > 0 && group.bundle ? group.ref : first.object;
   const note =
     "The running release is not verified: it may have been installed with the wrong values. To install it again:";
   return [healStep(targetWords(target), ["redeploy"], note)];

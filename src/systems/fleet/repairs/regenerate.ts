@@ -25,7 +25,7 @@ export function regenerationHolds(
   wanted: DeploymentFacts[],
   restored: DeploymentFacts[],
 ): Map<DeploymentFacts, Hold> {
-  const { evidence, family, bundle, rollout } = context;
+  const { evidence, group, bundle, rollout } = context;
   const holds = new Map<DeploymentFacts, Hold>();
   const ofBundle = bundleObstacle(evidence, context);
   const wave = new Wave(rollout, bundle, true);
@@ -38,7 +38,7 @@ export function regenerationHolds(
   }
 
   const isRepaired = new Set([...restored, ...wanted.filter((deployment) => !holds.has(deployment))]);
-  const broken = family.deployments.find(
+  const broken = group.deployments.find(
     (other) => !isRepaired.has(other) && standsInTheWay(other, holds.get(other)),
   );
   if (!broken) return holds;

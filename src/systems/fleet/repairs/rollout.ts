@@ -3,7 +3,7 @@
 import { idOf } from "#kube/objects.ts";
 import type { Partition, RolloutLimits } from "../facts/partitions.ts";
 import { isUnavailable } from "../facts/state.ts";
-import type { BundleFacts, ClusterFacts, DeploymentFacts, Family } from "../facts/types.ts";
+import type { BundleFacts, BundleGroup, ClusterFacts, DeploymentFacts } from "../facts/types.ts";
 import { splitId } from "../objects.ts";
 
 export type RolloutTarget = {
@@ -39,7 +39,7 @@ export class Rollout {
   private readonly limits: RolloutLimits;
   private readonly partitions: Group[];
 
-  constructor({ deployments }: Family, bundle: BundleFacts, clusters: ClusterFacts[]) {
+  constructor({ deployments }: BundleGroup, bundle: BundleFacts, clusters: ClusterFacts[]) {
     const staying = deployments.filter(({ isTarget, deletingSince }) => isTarget !== false && !deletingSince);
     const deployed = new Map(
       staying.map((deployment) => [deployment.cluster ?? idOf(deployment.ref), deployment]),

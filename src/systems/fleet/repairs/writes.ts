@@ -1,14 +1,14 @@
 // The writes behind each repair of Fleet's objects.
 
 import type { SecretData } from "#analysis/analyzer.ts";
-import { unseal } from "#analysis/sensitive.ts";
+import { reveal } from "#analysis/sensitive.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
 import { nudge, type Patch, patch, type Write } from "#repair/plan.ts";
 import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
 import { faultOf, mayRunWrongValues } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
-import { type Halves, halvesOf, hashHalves } from "../facts/values/values-hash.ts";
+import { hashOptionsData, type OptionsData, optionsDataOf } from "../facts/values/values-hash.ts";
 import {
   BUNDLE,
   BUNDLE_DEPLOYMENT,
@@ -24,10 +24,10 @@ import {
 /** Makes the Secret hold the proven values, and the hash fit them. This serves `rehash` and `restore`. */
 export function restoreOptions(facts: DeploymentFacts): Write[] {
   const { values } = facts;
-  const { deployment, secret, proven } = unseal(values.sealed);
+  const { deployment, secret, proven } = reveal(values.sealed);
   if (!proven) throw new Error("refusing to write values that are not proven");
-  const halves = withOneWrite(proven, secret, values.recordedHash);
-  const hash = { valuesHash: hashHalves(halves) };
+  const data = withOneWrite(proven, secret, values.recordedHash);
+  const hash = { valuesHash: hashOptionsData(data) };
   const resume = deployment.spec.waitingForValues ? { waitingForValues: null } : {};
   const wakeAgent = (spec: JsonMap): Patch => ({
     ...patch(BUNDLE_DEPLOYMENT, deployment, { spec }),
@@ -38,23 +38,23 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
     const setHash = patch(BUNDLE_DEPLOYMENT, deployment, { spec: hash });
     return [
       noted(facts, setHash),
-      newSecret(BUNDLE_DEPLOYMENT, deployment, OPTIONS_SECRET_TYPE, halves),
+      newSecret(BUNDLE_DEPLOYMENT, deployment, OPTIONS_SECRET_TYPE, data),
       wakeAgent(resume),
     ];
   }
   // Secret first: the hash must never fit values that are not proven, not even for a moment.
   const owner = values.secret.hasStaleOwner ? { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) } : {};
   const setHash = wakeAgent({ ...hash, ...resume });
-  if (Bun.deepEquals(halvesOf(secret.data), halves) && !owner.metadata) return [noted(facts, setHash)];
-  const setData = noted(facts, patch(SECRET, secret, { ...owner, data: halves }));
+  if (Bun.deepEquals(optionsDataOf(secret.data), data) && !owner.metadata) return [noted(facts, setHash)];
+  const setData = noted(facts, patch(SECRET, secret, { ...owner, data: data }));
   // After a swap Fleet rewrites both objects, and a write of ours to the deployment could tear that in two.
-  return halves === proven ? [setData, setHash] : [setData];
+  return data === proven ? [setData, setHash] : [setData];
 }
 
 /** Where wrong values may have been installed, the repair's first write says so. A later heal then knows. */
 function noted(deployment: DeploymentFacts, write: Patch): Patch {
   if (!mayRunWrongValues(faultOf(deployment))) return write;
-  const annotations = unverifiedNote(unseal(deployment.values.sealed).deployment, write.object);
+  const annotations = unverifiedNote(reveal(deployment.values.sealed).deployment, write.object);
   return {
     ...write,
     patch: { ...write.patch, metadata: { ...(write.patch.metadata as JsonMap), annotations } },
@@ -62,10 +62,15 @@ function noted(deployment: DeploymentFacts, write: Patch): Patch {
 }
 
 /** Where only the staged half is left, swapping the two keeps the hash, so Fleet never sees a mismatch. */
-function withOneWrite(proven: Halves, secret: Secret | undefined, recordedHash: string | undefined): Halves {
-  const present = halvesOf(secret?.data);
+function withOneWrite(
+  proven: OptionsData,
+  secret: Secret | undefined,
+  recordedHash: string | undefined,
+): OptionsData {
+  const present = optionsDataOf(secret?.data);
   const swapped = { values: present.stagedValues, stagedValues: "" };
-  const canSwap = !present.values && swapped.values === proven.values && hashHalves(swapped) === recordedHash;
+  const canSwap =
+    !present.values && swapped.values === proven.values && hashOptionsData(swapped) === recordedHash;
   return canSwap ? swapped : proven;
 }
 
@@ -73,12 +78,12 @@ function withOneWrite(proven: Halves, secret: Secret | undefined, recordedHash: 
 export function regenerate(facts: DeploymentFacts): Write[] {
   const deploymentID = `${REGENERATE_MARKER}:${splitId(facts.id ?? "").optionsHash}`;
   const spec = { valuesHash: null, waitingForValues: null, paused: true, deploymentID };
-  return [noted(facts, patch(BUNDLE_DEPLOYMENT, unseal(facts.values.sealed).deployment, { spec }))];
+  return [noted(facts, patch(BUNDLE_DEPLOYMENT, reveal(facts.values.sealed).deployment, { spec }))];
 }
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
 export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
-  const { deployment, secret } = unseal(values.sealed);
+  const { deployment, secret } = reveal(values.sealed);
   const wake = nudge(BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
   if (!appliedId) return [wake];
   const annotations = { [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
@@ -92,7 +97,7 @@ export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
 }
 
 export function reown({ values }: DeploymentFacts): Write[] {
-  const { deployment, secret } = unseal(values.sealed);
+  const { deployment, secret } = reveal(values.sealed);
   return secret ? [patch(SECRET, secret, { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) })] : [];
 }
 
@@ -104,7 +109,7 @@ export function deleteSecret(secret: Secret | undefined): Write[] {
 }
 
 export function restoreBundleValues({ values }: BundleFacts): Write[] {
-  const { bundle, secret, proven } = unseal(values.sealed);
+  const { bundle, secret, proven } = reveal(values.sealed);
   if (!proven) throw new Error("refusing to write values that are not proven");
   if (!secret) return [newSecret(BUNDLE, bundle, VALUES_SECRET_TYPE, proven)];
   const dropped = Object.fromEntries(Object.keys(secret.data ?? {}).map((key) => [key, null]));
@@ -112,18 +117,18 @@ export function restoreBundleValues({ values }: BundleFacts): Write[] {
 }
 
 export function forceSync({ sealed, forceSyncGeneration }: GitRepoFacts): Write[] {
-  return [patch(GIT_REPO, unseal(sealed), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
+  return [patch(GIT_REPO, reveal(sealed), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
 }
 
 export function removeFinalizer({ values }: BundleFacts): Write[] {
-  const { bundle } = unseal(values.sealed);
+  const { bundle } = reveal(values.sealed);
   const finalizers = bundle.metadata.finalizers?.filter((name) => name !== BUNDLE_FINALIZER);
   return [patch(BUNDLE, bundle, { metadata: { finalizers } })];
 }
 
 /** A changed Secret triggers nothing in Fleet; a changed annotation on the Bundle does. */
 export function wakeBundle({ values }: BundleFacts): Write[] {
-  return [nudge(BUNDLE, unseal(values.sealed).bundle, "reconcile")];
+  return [nudge(BUNDLE, reveal(values.sealed).bundle, "reconcile")];
 }
 
 function newSecret(resource: Resource, owner: KubeObject, type: string, data: SecretData): Write {

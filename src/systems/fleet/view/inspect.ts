@@ -8,14 +8,14 @@ import { SOURCE_NAMES } from "../checks/values.ts";
 import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "../facts/state.ts";
 import type {
   BundleFacts,
+  BundleGroup,
   DeploymentFacts,
-  Family,
   ObjectFacts,
   Proof,
   SecretFacts,
 } from "../facts/types.ts";
 import { valuesOf } from "../facts/values/candidates.ts";
-import { halvesOf, parseHalf } from "../facts/values/values-hash.ts";
+import { decodeValues, optionsDataOf } from "../facts/values/values-hash.ts";
 import { BUNDLE_VALUES_KEY, LABEL } from "../objects.ts";
 import { deploymentRows, valuesHashRows } from "./hashes.ts";
 
@@ -34,10 +34,10 @@ export function inspect({ facts }: FleetEvidence, selected: ObjectRef[], showVal
   const chosen = new Set(selected.map(describeRef));
   const isChosen = ({ ref }: ObjectFacts): boolean => chosen.has(describeRef(ref));
   const clusters = facts.clusters.filter(isChosen).map((cluster): TreeNode => {
-    const children = facts.families.flatMap((family) =>
-      family.deployments
+    const children = facts.families.flatMap((group) =>
+      group.deployments
         .filter((one) => one.cluster === idOf(cluster.ref))
-        .map((one) => deploymentNode(family, one, showValues)),
+        .map((one) => deploymentNode(group, one, showValues)),
     );
     return {
       ...nodeOf(cluster, { "agent seen": cluster.lastSeen ?? "never", paused: cluster.isPaused && "yes" }),
@@ -52,18 +52,16 @@ export function inspect({ facts }: FleetEvidence, selected: ObjectRef[], showVal
     ...facts.helmOps.filter(isChosen).map((helmOp) => [helmOp, nodeOf(helmOp, {})] as const),
   ]);
   const loose: TreeNode[] = [];
-  for (const family of facts.families) {
-    const { bundle } = family;
-    const deployments = family.deployments.filter(
+  for (const group of facts.families) {
+    const { bundle } = group;
+    const deployments = group.deployments.filter(
       (one) => isChosen(one) && (!underClusters.has(one.cluster ?? "") || (bundle && isChosen(bundle))),
     );
     if (deployments.length === 0 && !(bundle && isChosen(bundle))) continue;
     const owner =
       bundle &&
-      (bundle.isHelmOp
-        ? facts.helmOps.find(({ ref }) => idOf(ref) === family.key)
-        : gitRepoOf(facts, bundle));
-    (parents.get(owner as ObjectFacts)?.children ?? loose).push(bundleNode(family, deployments, showValues));
+      (bundle.isHelmOp ? facts.helmOps.find(({ ref }) => idOf(ref) === group.key) : gitRepoOf(facts, bundle));
+    (parents.get(owner as ObjectFacts)?.children ?? loose).push(bundleNode(group, deployments, showValues));
   }
   return [...parents.values(), ...loose, ...clusters];
 }
@@ -74,13 +72,13 @@ function nodeOf({ ref, lastWrite, deletingSince, finalizers }: ObjectFacts, deta
   return { object: ref, lastWrite, details: Object.fromEntries(given) as TreeNode["details"], children: [] };
 }
 
-function bundleNode(family: Family, deployments: DeploymentFacts[], showValues: boolean): TreeNode {
-  const { bundle } = family;
-  const children = deployments.map((deployment) => deploymentNode(family, deployment, showValues));
+function bundleNode(group: BundleGroup, deployments: DeploymentFacts[], showValues: boolean): TreeNode {
+  const { bundle } = group;
+  const children = deployments.map((deployment) => deploymentNode(group, deployment, showValues));
   if (!bundle)
     return {
-      object: family.ref,
-      details: { state: family.state === "absent" ? "gone" : "not read" },
+      object: group.ref,
+      details: { state: group.state === "absent" ? "gone" : "not read" },
       children,
     };
   const { recordedHash, secret, sealed } = bundle.values;
@@ -101,7 +99,7 @@ function bundleState({ error, isObserved, isPaused }: BundleFacts): string {
   return isPaused ? "paused" : "taken up by Fleet";
 }
 
-function deploymentNode(family: Family, deployment: DeploymentFacts, showValues: boolean): TreeNode {
+function deploymentNode(group: BundleGroup, deployment: DeploymentFacts, showValues: boolean): TreeNode {
   const { recordedHash, secret, proof, source, sealed } = deployment.values;
   const flags = [
     stateOf(deployment),
@@ -115,7 +113,7 @@ function deploymentNode(family: Family, deployment: DeploymentFacts, showValues:
     state: flags.filter(Boolean).join(", "),
     proof: PROOFS[proof],
     "right values": faultOf(deployment) && (source ? `found in ${SOURCE_NAMES[source]}` : "not found"),
-    ...differences(family, deployment),
+    ...differences(group, deployment),
   };
   const hasSecret = recordedHash || secret.state === "present";
   return {
@@ -128,11 +126,11 @@ function deploymentNode(family: Family, deployment: DeploymentFacts, showValues:
 }
 
 /** Needs the values, so a snapshot without them has none. */
-function differences({ bundle }: Family, { values }: DeploymentFacts): Details {
+function differences({ bundle }: BundleGroup, { values }: DeploymentFacts): Details {
   const { secret } = values.sealed?.open() ?? {};
   if (!secret) return {};
-  const halves = halvesOf(secret.data);
-  const [live, staged] = [halves.values, halves.stagedValues].map(parseHalf);
+  const data = optionsDataOf(secret.data);
+  const [live, staged] = [data.values, data.stagedValues].map(decodeValues);
   const ofBundle = bundle?.values.sealed?.open();
   const isKnown = ofBundle && (ofBundle.secret || !bundle?.values.recordedHash);
   const base = isKnown ? valuesOf(ofBundle.bundle.spec, ofBundle.secret, BUNDLE_VALUES_KEY) : undefined;
@@ -145,7 +143,7 @@ function differences({ bundle }: Family, { values }: DeploymentFacts): Details {
     ],
     "live ≠ staged": between(live, staged),
     "live ≠ Bundle": between(live, base),
-    "staged ≠ Bundle": halves.values !== halves.stagedValues && between(staged, base),
+    "staged ≠ Bundle": data.values !== data.stagedValues && between(staged, base),
   };
 }
 

@@ -16,19 +16,19 @@ import {
 /** What every finding about a chart has in common: its object, its key and the whole chain as its basis. */
 export function aboutChart({
   object,
-  inputs,
+  inputs: sources,
   job,
   values,
-}: ChartFacts): Pick<Finding, "object" | "key" | "basis"> {
-  const secrets = inputs.filter((input) => input.object.kind === "Secret");
-  const basis = [
+}: ChartFacts): Pick<Finding, "object" | "key" | "inputs"> {
+  const secrets = sources.filter((input) => input.object.kind === "Secret");
+  const inputs = [
     addressOf(CHARTS, object),
     addressOf(CONFIGS, object),
     addressOf(JOBS, job.object),
     addressOf(values.object.kind === "Secret" ? SECRETS : CONFIG_MAPS, values.object),
     ...secrets.map((secret) => addressOf(SECRETS, secret.object)),
   ];
-  return { object, key: idOf(object), basis };
+  return { object, key: idOf(object), inputs };
 }
 
 /** What only explains thrash, and so is read only when there is a sign of it. */

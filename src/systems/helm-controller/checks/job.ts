@@ -51,9 +51,9 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
     },
     repair: null,
     next,
-    basis: [...about.basis, ...thrashContext(chart.release)],
+    inputs: [...about.inputs, ...thrashContext(chart.release)],
     // Everything else about a chart changes while it thrashes.
-    signature: chart.uid ?? "",
+    fingerprint: chart.uid ?? "",
   };
 }
 
@@ -129,7 +129,7 @@ export function checkKeyOrder(chart: ChartFacts): Finding | undefined {
     },
     repair: null,
     next: keyOrderSteps(chart),
-    signature: keys.join(),
+    fingerprint: keys.join(),
   };
 }
 
@@ -151,6 +151,6 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
       },
       { note: "Otherwise:", kubectl: ["describe", ...targetWords(object)] },
     ],
-    signature: uid ?? "",
+    fingerprint: uid ?? "",
   };
 }

@@ -10,7 +10,7 @@ import { aboutChart } from "./inputs.ts";
 const CATCH_UP_MS: number = 5 * SECOND;
 
 /** Equal only while nobody edits the chart, so that a rollout in motion is never confirmed. */
-function signatureOf({ inputs, values }: ChartFacts): string {
+function fingerprintOf({ inputs, values }: ChartFacts): string {
   return JSON.stringify([
     inputs.map(({ generation, editedAt }) => [generation, editedAt]),
     values.resourceVersion,
@@ -48,7 +48,7 @@ export function checkDrift(chart: ChartFacts, origin: Facts["origin"]): Finding 
     },
     repair: { action: "restore", allow: [] },
     next: [healStep(targetWords(chart.object), [], "Write the expected keys (this starts no Job):")],
-    signature: signatureOf(chart),
+    fingerprint: fingerprintOf(chart),
     confirmMs: confirmMsFor(chart),
   };
 }
@@ -70,7 +70,7 @@ export function checkStaleKeys(chart: ChartFacts): Finding | undefined {
     evidence: { values: describeRef(object), keys, readByHelm, era: describeEras(chart.hash.eras) },
     repair: { action: "remove-stale-key", allow: [] },
     next: [healStep(targetWords(chart.object), [], "Remove it (this starts no Job):")],
-    signature: signatureOf(chart),
+    fingerprint: fingerprintOf(chart),
     confirmMs: confirmMsFor(chart),
   };
 }
@@ -94,7 +94,7 @@ export function checkHash(chart: ChartFacts): Finding | undefined {
     repair: { action: "rerun", allow: ["rerun"] },
     next: [healStep(targetWords(chart.object), ["rerun"], note)],
     // The values object is left out: restoring it does not make this another fault.
-    signature: `${chart.job.uid} ${computed}`,
+    fingerprint: `${chart.job.uid} ${computed}`,
     confirmMs: CATCH_UP_MS,
   };
 }

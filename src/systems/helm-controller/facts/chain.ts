@@ -1,6 +1,6 @@
 import type { Name } from "#kube/objects.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { companionOf, UNMANAGED_ANNOTATION } from "../objects.ts";
 import type { Job } from "../read/job.ts";
 import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
@@ -24,19 +24,19 @@ export type Chain = {
   hashedSecrets: { name: Name; secret?: DataObject }[];
 };
 
-export function chainOf(snapshot: Snapshot, chart: Chart): Chain {
+export function chainOf(store: Store, chart: Chart): Chain {
   const standing = standingOf(chart);
-  const config = snapshot.get(CONFIGS, chart.metadata);
+  const config = store.get(CONFIGS, chart.metadata);
   const jobName = companionOf(chart.metadata, standing === "uninstalling" ? "helm-delete" : "helm-install");
-  const job = snapshot.get(JOBS, jobName);
-  const lastJob = job ?? snapshot.history(JOBS, jobName).at(-1);
+  const job = store.get(JOBS, jobName);
+  const lastJob = job ?? store.history(JOBS, jobName).at(-1);
   const valuesSource = lastJob?.valuesVolume === "configMap" ? CONFIG_MAPS : SECRETS;
   const valuesName = companionOf(chart.metadata, "chart-values");
   const hashedSecrets = valuesSecretsOf(chart, config)
     .filter(({ name, ignoreUpdates }) => !ignoreUpdates && name !== valuesName.name)
     .map(({ name }) => ({ namespace: valuesName.namespace, name }))
-    .map((name) => ({ name, secret: snapshot.get(SECRETS, name) }));
-  const values = snapshot.get(valuesSource, valuesName);
+    .map((name) => ({ name, secret: store.get(SECRETS, name) }));
+  const values = store.get(valuesSource, valuesName);
   return { chart, standing, config, jobName, job, lastJob, valuesSource, valuesName, values, hashedSecrets };
 }
 

@@ -1,8 +1,8 @@
-import type { Recall } from "#analysis/analyzer.ts";
-import { Sealed } from "#analysis/sensitive.ts";
+import type { ValuesProvider } from "#analysis/analyzer.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import { idOf, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import { CONFIG_HASH } from "../objects.ts";
 import type { JobState } from "../read/job.ts";
@@ -10,10 +10,10 @@ import { CHARTS, type Edited, JOBS, LEASES, RELEASE_RECORDS, SECRETS } from "../
 import { type Chain, chainOf, type Standing, usedSecretsOf } from "./chain.ts";
 import { joinRuns, type Run, runsOf } from "./runs.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
-import { judgeHash, type Verdict } from "./verdict.ts";
+import { compareHash, type Verdict } from "./verdict.ts";
 
 export type Facts = {
-  origin: Snapshot["origin"];
+  origin: Store["origin"];
   charts: ChartFacts[];
   /** When a controller last started or took over. */
   leaderSince?: string;
@@ -38,7 +38,7 @@ export type ChartFacts = {
   lastAppliedAt?: string;
   failurePolicy: { effective: string; setBy: "HelmChart" | "HelmChartConfig"; overrides?: string };
   release?: ReleaseRecord;
-  chart?: Sealed<Edited>;
+  chart?: Sensitive<Edited>;
 };
 
 export type Input = {
@@ -53,12 +53,12 @@ export type Input = {
 /** From era F: the newest Helm release record that the controller saw when it made the Job. */
 export type ReleaseRecord = Name & { driver: keyof typeof RELEASE_RECORDS; hasHashLabel?: boolean };
 
-export function derive(snapshot: Snapshot, _recall: Recall, key?: string): Facts {
-  const charts = snapshot.list(CHARTS).filter(({ metadata }) => key === undefined || idOf(metadata) === key);
+export function derive(store: Store, _provider: ValuesProvider, key?: string): Facts {
+  const charts = store.list(CHARTS).filter(({ metadata }) => key === undefined || idOf(metadata) === key);
   return {
-    origin: snapshot.origin,
-    charts: charts.map((chart) => chartFacts(snapshot, chainOf(snapshot, chart))),
-    leaderSince: latest(...snapshot.list(LEASES).map((lease) => lease.acquiredAt)),
+    origin: store.origin,
+    charts: charts.map((chart) => chartFacts(store, chainOf(store, chart))),
+    leaderSince: latest(...store.list(LEASES).map((lease) => lease.acquiredAt)),
   };
 }
 
@@ -74,9 +74,9 @@ export function merge(earlier: Facts, later: Facts): Facts {
   return { ...later, charts };
 }
 
-function chartFacts(snapshot: Snapshot, chain: Chain): ChartFacts {
+function chartFacts(store: Store, chain: Chain): ChartFacts {
   const { chart, config, job, jobName } = chain;
-  const hash = judgeHash(snapshot, chain);
+  const hash = compareHash(store, chain);
   return {
     object: refOf("HelmChart", chart.metadata),
     uid: chart.metadata.uid,
@@ -92,21 +92,21 @@ function chartFacts(snapshot: Snapshot, chain: Chain): ChartFacts {
     ],
     secrets: usedSecretsOf(chain).map((name) => ({
       object: refOf("Secret", name),
-      trace: snapshot.get(SECRETS, name)?.trace,
+      trace: store.get(SECRETS, name)?.trace,
     })),
-    values: valuesFacts(snapshot, chain, hash),
+    values: valuesFacts(store, chain, hash),
     job: {
       object: refOf("Job", jobName),
-      state: job?.state ?? (snapshot.isAbsent(JOBS, jobName) ? "absent" : "unread"),
+      state: job?.state ?? (store.isAbsent(JOBS, jobName) ? "absent" : "unread"),
       uid: job?.metadata.uid,
       failureReason: job?.failureReason,
     },
-    runs: runsOf(snapshot, chain),
+    runs: runsOf(store, chain),
     firstAppliedAt: chain.values?.metadata.creationTimestamp,
     lastAppliedAt: chain.values?.appliedAt,
     failurePolicy: failurePolicyOf(chain),
-    release: releaseRecordOf(snapshot, chain),
-    chart: new Sealed(chart),
+    release: releaseRecordOf(store, chain),
+    chart: new Sensitive(chart),
   };
 }
 
@@ -122,7 +122,7 @@ function failurePolicyOf({ chart, config }: Chain): ChartFacts["failurePolicy"] 
   return { effective: override, setBy: "HelmChartConfig", overrides: own === override ? undefined : own };
 }
 
-export function releaseRecordOf(snapshot: Snapshot, { chart, lastJob }: Chain): ReleaseRecord | undefined {
+export function releaseRecordOf(store: Store, { chart, lastJob }: Chain): ReleaseRecord | undefined {
   const {
     EXPECTED_RELEASE_REVISION: revision,
     TARGET_NAMESPACE: namespace,
@@ -131,7 +131,7 @@ export function releaseRecordOf(snapshot: Snapshot, { chart, lastJob }: Chain): 
   if (!namespace || !Number(revision)) return undefined;
   const driver = HELM_DRIVER === "configmap" ? "configmap" : "secret";
   const name = `sh.helm.release.v1.${chart.metadata.name}.v${revision}`;
-  const record = snapshot.get(RELEASE_RECORDS[driver], { namespace, name });
+  const record = store.get(RELEASE_RECORDS[driver], { namespace, name });
   return {
     namespace,
     name,

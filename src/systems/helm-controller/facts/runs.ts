@@ -1,5 +1,5 @@
 import { idOf } from "#kube/objects.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { JOB_EVENTS, JOBS } from "../read/sources.ts";
 import type { Chain } from "./chain.ts";
 
@@ -7,11 +7,11 @@ import type { Chain } from "./chain.ts";
 export type Run = { uid: string; createdAt: string; hash?: string; fingerprints?: Record<string, string> };
 
 /** Oldest first. Jobs of an earlier HelmChart of the same name are left out. */
-export function runsOf(snapshot: Snapshot, { chart, jobName }: Chain): Run[] {
-  const fromEvents = snapshot
+export function runsOf(store: Store, { chart, jobName }: Chain): Run[] {
+  const fromEvents = store
     .group(JOB_EVENTS, idOf(jobName))
     .map(({ job, time }) => ({ uid: job.uid, createdAt: time }));
-  const seen = snapshot.history(JOBS, jobName).map(({ metadata, hash, fingerprints }) => ({
+  const seen = store.history(JOBS, jobName).map(({ metadata, hash, fingerprints }) => ({
     uid: metadata.uid,
     createdAt: metadata.creationTimestamp,
     hash,
@@ -24,9 +24,9 @@ export function runsOf(snapshot: Snapshot, { chart, jobName }: Chain): Run[] {
 }
 
 /** One run for each UID, with the earliest time and all that any sighting knows. */
-export function joinRuns(sightings: Run[]): Run[] {
+export function joinRuns(observed: Run[]): Run[] {
   const runs = new Map<string, Run>();
-  for (const sighting of sightings.toSorted((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt)))
-    runs.set(sighting.uid, { ...sighting, ...runs.get(sighting.uid) });
+  for (const run of observed.toSorted((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt)))
+    runs.set(run.uid, { ...run, ...runs.get(run.uid) });
   return [...runs.values()];
 }

@@ -1,7 +1,7 @@
-import { Sealed } from "#analysis/sensitive.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import { type Metadata, type ObjectRef, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite } from "#store/metadata.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { companionOf, OBJECT_SET } from "../objects.ts";
 import { CHARTS, CONFIG_MAPS, type DataObject } from "../read/sources.ts";
 import type { Chain } from "./chain.ts";
@@ -35,7 +35,7 @@ export type ValuesFacts = {
   lastWrite?: LastWrite;
   expected: KeyFacts[];
   stale: { key: string; isRead: boolean }[];
-  contents?: Sealed<Contents>;
+  contents?: Sensitive<Contents>;
 };
 
 type Contents = {
@@ -46,7 +46,7 @@ type Contents = {
   texts: Record<string, string>;
 };
 
-export function valuesFacts(snapshot: Snapshot, chain: Chain, verdict: Verdict): ValuesFacts {
+export function valuesFacts(store: Store, chain: Chain, verdict: Verdict): ValuesFacts {
   const { values, valuesName, valuesSource } = chain;
   const [era] = verdict.eras;
   const seen = {
@@ -55,7 +55,7 @@ export function valuesFacts(snapshot: Snapshot, chain: Chain, verdict: Verdict):
     lastWrite: values && lastWrite(values.metadata),
   };
   const keys = era ? expectedKeys(chain, era) : [];
-  const state = stateOf(snapshot, chain, keys);
+  const state = stateOf(store, chain, keys);
   if (!era || !verdict.areSourcesKnown || state === "unjudged")
     return { ...seen, state: state === "unread" ? state : "unjudged", expected: [], stale: [] };
   return {
@@ -63,21 +63,21 @@ export function valuesFacts(snapshot: Snapshot, chain: Chain, verdict: Verdict):
     state,
     expected: keys.map((expected) => keyFacts(expected, values?.data?.[expected.key], era)),
     stale: staleKeys(chain, keys, era),
-    contents: new Sealed(contentsOf(chain, keys, era)),
+    contents: new Sensitive(contentsOf(chain, keys, era)),
   };
 }
 
-function stateOf(snapshot: Snapshot, chain: Chain, keys: ExpectedKey[]): ValuesFacts["state"] {
+function stateOf(store: Store, chain: Chain, keys: ExpectedKey[]): ValuesFacts["state"] {
   if (chain.standing !== "managed") return "unjudged";
   if (chain.values) return "present";
   // With no Job either, the controller has not got to the chart yet, or the chart is another's.
   if (!chain.job) return "unjudged";
-  if (snapshot.origin === "cluster")
-    return snapshot.isAbsent(chain.valuesSource, chain.valuesName) ? "missing" : "unread";
-  if (snapshot.list(chain.valuesSource).length > 0) return "missing";
+  if (store.origin === "cluster")
+    return store.isAbsent(chain.valuesSource, chain.valuesName) ? "missing" : "unread";
+  if (store.list(chain.valuesSource).length > 0) return "missing";
   // A dump whose only Secret is empty looks like one whose Secrets were redacted, and is read as such.
   if (keys.length === 0) return "unjudged";
-  return isWholeDumpOfOneChart(snapshot, chain) ? "missing" : "unread";
+  return isWholeDumpOfOneChart(store, chain) ? "missing" : "unread";
 }
 
 function keyFacts(expected: ExpectedKey, stored: string | undefined, era: Era): KeyFacts {
@@ -129,7 +129,7 @@ function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
  * People leave Secrets out of dumps, so absence from one counts only if it holds others. But a dump of a
  * single chart, complete down to its content ConfigMap, would have no other.
  */
-function isWholeDumpOfOneChart(snapshot: Snapshot, { chart }: Chain): boolean {
-  const content = snapshot.get(CONFIG_MAPS, companionOf(chart.metadata, "chart-content"));
-  return content !== undefined && snapshot.list(CHARTS).length === 1;
+function isWholeDumpOfOneChart(store: Store, { chart }: Chain): boolean {
+  const content = store.get(CONFIG_MAPS, companionOf(chart.metadata, "chart-content"));
+  return content !== undefined && store.list(CHARTS).length === 1;
 }

@@ -1,5 +1,5 @@
 import type { HashRow } from "#analysis/finding.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { CONFIGS, SECRETS } from "../read/sources.ts";
 import type { Chain } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
@@ -17,17 +17,15 @@ export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"
 type Outcome = Pick<Verdict, "verdict" | "computed" | "note">;
 
 /** Compares the Job's hash with today's sources. Whatever cannot be reproduced gives `unknown`. */
-export function judgeHash(snapshot: Snapshot, chain: Chain): Verdict {
+export function compareHash(store: Store, chain: Chain): Verdict {
   const recorded = chain.job?.hash ?? null;
   const hashesIn = (era: Era): string[] => configHashes(chain, era, ({ key }) => chain.values?.data?.[key]);
   const possible = possibleEras(chain);
   const fitting = possible.filter((era) => recorded !== null && hashesIn(era).includes(recorded));
   const eras = narrowByRecord(fitting.length > 0 ? fitting : possible, chain);
   const valid = eras[0] ? hashesIn(eras[0]) : [];
-  const areSourcesKnown = fitting.length > 0 || isConfigKnown(snapshot, chain);
-  const doubt = areSourcesKnown
-    ? doubtAboutInputs(snapshot, chain, eras)
-    : "its HelmChartConfig was not read";
+  const areSourcesKnown = fitting.length > 0 || isConfigKnown(store, chain);
+  const doubt = areSourcesKnown ? doubtAboutInputs(store, chain, eras) : "its HelmChartConfig was not read";
   const outcome = fitting.length > 0 ? whenFitting(chain, eras) : whenDiffering(chain, doubt, valid);
   return { ...outcome, recorded, eras, valid, areSourcesKnown };
 }
@@ -54,13 +52,13 @@ function doubtAboutJob({ job, standing }: Chain): string | undefined {
   return job.state === "leaving" ? "the Job is being replaced" : undefined;
 }
 
-function doubtAboutInputs(snapshot: Snapshot, chain: Chain, eras: Era[]): string | undefined {
+function doubtAboutInputs(store: Store, chain: Chain, eras: Era[]): string | undefined {
   const [era] = eras;
   if (!era) return "the Job is of no known era";
   if (chain.job?.template?.isAsSent === false)
     return "the Job's pod template may not be the one that was hashed";
   const unread = chain.hashedSecrets.find(
-    ({ name, secret }) => !secret && (snapshot.origin === "dump" || !snapshot.isAbsent(SECRETS, name)),
+    ({ name, secret }) => !secret && (store.origin === "dump" || !store.isAbsent(SECRETS, name)),
   );
   if (unread && projectsKeys(era)) return `Secret ${unread.name.name} was not read`;
   const foreign = expectedKeys(chain, era).find(
@@ -79,9 +77,9 @@ function outdatedValuesKey(chain: Chain, [era]: Era[]): string | undefined {
 }
 
 /** A dump with no HelmChartConfig at all may have left them out. The keys in use show whether it matters. */
-function isConfigKnown(snapshot: Snapshot, { chart, config, job, values }: Chain): boolean {
-  if (config || snapshot.isAbsent(CONFIGS, chart.metadata)) return true;
+function isConfigKnown(store: Store, { chart, config, job, values }: Chain): boolean {
+  if (config || store.isAbsent(CONFIGS, chart.metadata)) return true;
   const mounted = job?.valuesVolume === "projected" ? job.projections.map(({ path }) => path) : undefined;
   const inUse = mounted ?? (values && Object.keys(values.data ?? {}));
-  return snapshot.origin === "dump" && inUse?.some((name) => name.includes("HelmChartConfig")) === false;
+  return store.origin === "dump" && inUse?.some((name) => name.includes("HelmChartConfig")) === false;
 }

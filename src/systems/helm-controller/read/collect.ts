@@ -3,7 +3,7 @@ import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { thrashContext } from "../checks/inputs.ts";
 import { chainOf, usedSecretsOf } from "../facts/chain.ts";
 import { releaseRecordOf } from "../facts/derive.ts";
@@ -32,7 +32,7 @@ export async function collect(collector: Collector, scope: Scope): Promise<void>
   const all = await collector.list(CHARTS, { namespace: scope.namespace });
   const charts = all.filter(({ metadata }) => isInScope(metadata, scope));
   // Reading a dump is free, and what else it holds tells an object that is missing from one left out.
-  const extras: Source[] = collector.snapshot.origin === "dump" ? [SECRETS, CONFIG_MAPS] : [];
+  const extras: Source[] = collector.store.origin === "dump" ? [SECRETS, CONFIG_MAPS] : [];
   const namespaces = [...new Set(charts.map(({ metadata }) => metadata.namespace))];
   const sources: Source[] = [CONFIGS, JOBS, JOB_EVENTS, ...extras];
   await Promise.all(
@@ -42,17 +42,17 @@ export async function collect(collector: Collector, scope: Scope): Promise<void>
 }
 
 export async function prepare(collector: Collector, key: string): Promise<void> {
-  const chart = collector.snapshot.list(CHARTS).find(({ metadata }) => idOf(metadata) === key);
+  const chart = collector.store.list(CHARTS).find(({ metadata }) => idOf(metadata) === key);
   if (chart) await readByName(collector, chart);
 }
 
 async function readByName(collector: Collector, chart: Chart): Promise<void> {
-  const { snapshot } = collector;
-  const chain = chainOf(snapshot, chart);
+  const { store } = collector;
+  const chain = chainOf(store, chart);
   if (chain.standing === "unmanaged") return;
   const isHashed = ({ name }: Name): boolean =>
     chain.hashedSecrets.some((hashed) => hashed.name.name === name);
-  const context = runsOf(snapshot, chain).length > 1 ? thrashContext(releaseRecordOf(snapshot, chain)) : [];
+  const context = runsOf(store, chain).length > 1 ? thrashContext(releaseRecordOf(store, chain)) : [];
   await Promise.all([
     collector.get(chain.valuesSource, chain.valuesName),
     ...usedSecretsOf(chain).map((name) => collector.get(SECRETS, name, isHashed(name))),
@@ -60,9 +60,9 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
   ]);
 }
 
-export function keysOf(source: Source, object: KubeObject, snapshot: Snapshot): string[] {
+export function keysOf(source: Source, object: KubeObject, store: Store): string[] {
   const chart = chartBehind(source, object);
-  return chart && (source === CHARTS || snapshot.get(CHARTS, chart)) ? [idOf(chart)] : [];
+  return chart && (source === CHARTS || store.get(CHARTS, chart)) ? [idOf(chart)] : [];
 }
 
 function chartBehind(source: Source, object: KubeObject): Name | undefined {

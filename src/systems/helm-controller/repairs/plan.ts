@@ -1,5 +1,5 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
-import { unseal } from "#analysis/sensitive.ts";
+import { reveal } from "#analysis/sensitive.ts";
 import { idOf, type Resource, SECRET } from "#kube/objects.ts";
 import {
   lacksPermission,
@@ -48,7 +48,7 @@ function restore({ values }: ChartFacts): Remedy {
       ? `create ${values.object.kind} ${values.object.name}`
       : `write ${wrong.map(({ key }) => key).join(", ")} in ${values.object.name}`,
     writes(): Write[] {
-      const { object, repairs: data } = unseal(values.contents);
+      const { object, repairs: data } = reveal(values.contents);
       const resource = resourceOf(values);
       return [
         isMissing
@@ -67,7 +67,7 @@ function removeStaleKeys({ values }: ChartFacts): Remedy {
     summary: `remove ${keys.join(", ")} from ${values.object.name}`,
     // It shares its object with `restore`, and the two would conflict if they ran side by side.
     last: true,
-    writes: (): Write[] => [patch(resourceOf(values), unseal(values.contents).object, { data })],
+    writes: (): Write[] => [patch(resourceOf(values), reveal(values.contents).object, { data })],
   };
 }
 
@@ -77,7 +77,7 @@ function rerun({ chart }: ChartFacts, { allow }: Settings): Remedy {
     summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
     blocked: lacksPermission(["rerun"], allow),
     last: true,
-    writes: (): Write[] => [nudge(HELM_CHART, unseal(chart), "helm-config-hash-mismatch")],
+    writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
   };
 }
 

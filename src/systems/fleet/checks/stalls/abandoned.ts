@@ -5,11 +5,11 @@ import { addressOf } from "#store/source.ts";
 import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../facts/state.ts";
 import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
-import { BUNDLES, CLUSTERS, DEPLOYMENTS } from "../../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../read/sources.ts";
 import type { Root, Stall } from "./root.ts";
-import type { Placed } from "./waiting.ts";
+import type { DeploymentInGroup } from "./waiting.ts";
 
-export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall | undefined {
+export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGroup): Stall | undefined {
   const { ref, deletingSince, changedAt } = placed.deployment;
   const parent = lostParentOf(placed);
   if (!parent || deletingSince || !hasWaited(evidence, changedAt) || !isShownGone(evidence.facts, parent))
@@ -21,15 +21,18 @@ export function abandonedStall(evidence: FleetEvidence, placed: Placed): Stall |
     cause: parent.kind === BUNDLE.kind ? "bundle-gone" : "cluster-gone",
     message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
     next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],
-    basis: [addressOf(DEPLOYMENTS, ref), addressOf(parent.kind === BUNDLE.kind ? BUNDLES : CLUSTERS, parent)],
+    inputs: [
+      addressOf(BUNDLE_DEPLOYMENTS, ref),
+      addressOf(parent.kind === BUNDLE.kind ? BUNDLES : CLUSTERS, parent),
+    ],
   };
   return { root, waiting: [] };
 }
 
-function lostParentOf({ deployment, family }: Placed): ObjectRef | undefined {
-  if (family.state === "absent") return family.ref;
+function lostParentOf({ deployment, group }: DeploymentInGroup): ObjectRef | undefined {
+  if (group.state === "absent") return group.ref;
   // A frozen or dying Bundle keeps the deployments of lost clusters, and its own finding says so.
-  if (deployment.clusterState !== "absent" || family.bundle?.deletingSince || mayBeFrozen(family))
+  if (deployment.clusterState !== "absent" || group.bundle?.deletingSince || mayBeFrozen(group))
     return undefined;
   return refOf(CLUSTER.kind, parseId(deployment.cluster ?? ""));
 }

@@ -3,7 +3,7 @@ import { healStep, targetWords } from "#analysis/finding.ts";
 import { latest } from "#store/metadata.ts";
 import {
   awaitsNudge,
-  basisOfBundle,
+  bundleInputs,
   controllerOf,
   type FleetEvidence,
   hasValuesError,
@@ -13,36 +13,36 @@ import {
   mayBeFrozen,
   uninstallConsent,
 } from "../../facts/state.ts";
-import type { BundleFacts, Family } from "../../facts/types.ts";
+import type { BundleFacts, BundleGroup } from "../../facts/types.ts";
 import { LABEL, SYSTEM_NAMESPACE } from "../../objects.ts";
 import { listControllers, type Root, readConditions, type Stall } from "./root.ts";
 
-type Cause = Omit<Root, "object" | "basis">;
+type Cause = Omit<Root, "object" | "inputs">;
 
-export function bundleStall(evidence: FleetEvidence, family: Family): Stall | undefined {
-  const { bundle, deployments } = family;
+export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall | undefined {
+  const { bundle, deployments } = group;
   if (!bundle || bundle.deletingSince) return undefined;
-  const cause = unfinishedRepair(family, bundle) ?? overdueCause(evidence, family, bundle);
-  if (!cause || mayBeFrozen(family)) return undefined;
+  const cause = unfinishedRepair(group, bundle) ?? overdueCause(evidence, group, bundle);
+  if (!cause || mayBeFrozen(group)) return undefined;
   return {
-    root: { object: family.ref, basis: basisOfBundle(family), ...cause },
+    root: { object: group.ref, inputs: bundleInputs(group), ...cause },
     waiting: deployments.map(({ ref }) => ref),
   };
 }
 
-function unfinishedRepair(family: Family, bundle: BundleFacts): Cause | undefined {
-  return hasValuesError(bundle) && awaitsNudge(family) ? staleError(family) : undefined;
+function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Cause | undefined {
+  return hasValuesError(bundle) && awaitsNudge(group) ? staleError(group) : undefined;
 }
 
-function overdueCause(evidence: FleetEvidence, family: Family, bundle: BundleFacts): Cause | undefined {
+function overdueCause(evidence: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Cause | undefined {
   // A repair of its values removes the earlier cause. A nudge removes none, so the wait goes on through it.
-  const since = latest(bundle.changedAt, lastRepairOf(family), bundle.error?.since);
+  const since = latest(bundle.changedAt, lastRepairOf(group), bundle.error?.since);
   if (bundle.isPaused || !hasWaited(evidence, since)) return undefined;
-  const cause = causeOf(evidence, family, bundle);
+  const cause = causeOf(evidence, group, bundle);
   return cause && { since, ...cause };
 }
 
-function causeOf({ now }: FleetEvidence, family: Family, bundle: BundleFacts): Cause | undefined {
+function causeOf({ now }: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Cause | undefined {
   const { error } = bundle;
   const isDead = controllerOf(bundle, now) === "dead";
   if (error?.cause === "template") {
@@ -54,21 +54,21 @@ function causeOf({ now }: FleetEvidence, family: Family, bundle: BundleFacts): C
       next: [readConditions(bundle.ref)],
     };
   }
-  if (isDead && (!bundle.isObserved || error || labelDrift(bundle, family.deployments).length > 0))
+  if (isDead && (!bundle.isObserved || error || labelDrift(bundle, group.deployments).length > 0))
     return noController(bundle);
-  if (hasValuesError(bundle)) return staleError(family);
+  if (hasValuesError(bundle)) return staleError(group);
   if (error)
     return {
       cause: "bundle-error",
       message: "Fleet's controller stops on an error in this Bundle.",
       next: [readConditions(bundle.ref)],
     };
-  return bundle.isObserved ? undefined : notReconciled(family, bundle);
+  return bundle.isObserved ? undefined : notReconciled(group, bundle);
 }
 
-function notReconciled(family: Family, { changedAt = "", repairedAt = "" }: BundleFacts): Cause {
+function notReconciled(group: BundleGroup, { changedAt = "", repairedAt = "" }: BundleFacts): Cause {
   const message = "The Bundle has changed, and Fleet's controller has not taken it up.";
-  const cause = nudged(family, "bundle-not-reconciled", message);
+  const cause = nudged(group, "bundle-not-reconciled", message);
   if (repairedAt < changedAt || !repairedAt) return cause;
   const note = `A nudge at ${repairedAt} has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:`;
   const readLog = {
@@ -95,15 +95,15 @@ function noController({ labels, lease }: BundleFacts): Cause {
   };
 }
 
-function staleError(family: Family): Cause {
+function staleError(group: BundleGroup): Cause {
   return nudged(
-    family,
+    group,
     "stale-error",
     "Its Secrets are sound again, but Fleet has not looked since, and does not retry by itself.",
   );
 }
 
-export function nudged(family: Family, cause: Root["cause"], message: string): Cause {
-  const allow = uninstallConsent(family);
-  return { cause, message, nudge: allow, next: [healStep(targetWords(family.ref), allow)] };
+export function nudged(group: BundleGroup, cause: Root["cause"], message: string): Cause {
+  const allow = uninstallConsent(group);
+  return { cause, message, nudge: allow, next: [healStep(targetWords(group.ref), allow)] };
 }

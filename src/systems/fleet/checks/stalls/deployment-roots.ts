@@ -2,13 +2,13 @@
 import { type Step, targetWords } from "#analysis/finding.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import type { AgentError } from "../../facts/messages.ts";
-import { basisOfBundle, basisOfCluster, basisOfDeployment } from "../../facts/state.ts";
+import { bundleInputs, clusterInputs, deploymentInputs } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
-import { CONTENTS, DEPLOYMENTS } from "../../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
 import { nudged } from "./bundles.ts";
 import { type Root, readConditions } from "./root.ts";
-import { type Placed, waitingSince } from "./waiting.ts";
+import { type DeploymentInGroup, waitingSince } from "./waiting.ts";
 
 const HELM_ERRORS: Partial<Record<AgentError["cause"], string>> = {
   lock: "Helm holds a lock on the release: an earlier operation never finished.",
@@ -17,19 +17,19 @@ const HELM_ERRORS: Partial<Record<AgentError["cause"], string>> = {
   invalid: "Helm or the cluster refuses the release's manifests.",
 };
 
-function at(placed: Placed): Pick<Root, "object" | "basis" | "since"> {
+function at(placed: DeploymentInGroup): Pick<Root, "object" | "inputs" | "since"> {
   return {
     object: placed.deployment.ref,
     since: waitingSince(placed),
-    basis: basisOfWait(placed.deployment),
+    inputs: waitInputs(placed.deployment),
   };
 }
 
-function basisOfWait(deployment: DeploymentFacts): Address[] {
+function waitInputs(deployment: DeploymentFacts): Address[] {
   const content = deployment.content
     ? [addressOf(CONTENTS, { name: splitId(deployment.id ?? "").content })]
     : [];
-  return [...basisOfDeployment(deployment), ...basisOfCluster(deployment), ...content];
+  return [...deploymentInputs(deployment), ...clusterInputs(deployment), ...content];
 }
 
 export function agentRoot(
@@ -51,11 +51,11 @@ export function agentRoot(
     next: [
       { note: "On that cluster, see that fleet-agent is running in cattle-fleet-system, and read its log." },
     ],
-    basis: basisOfWait(deployment),
+    inputs: waitInputs(deployment),
   };
 }
 
-export function contentRoot({ deployment, family }: Placed): Root {
+export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
   const { content } = splitId(deployment.id ?? "");
   const isDeleting = deployment.content === "deleting";
   const message = `Content ${content.slice(0, 14)}…, which holds the Bundle's files, is ${isDeleting ? "being deleted" : "missing"}.`;
@@ -67,60 +67,60 @@ export function contentRoot({ deployment, family }: Placed): Root {
   };
   // Each pass stores the Content of the Bundle as it is now.
   const cause =
-    !isDeleting && family.bundle?.content === content
-      ? nudged(family, "content-missing", message)
+    !isDeleting && group.bundle?.content === content
+      ? nudged(group, "content-missing", message)
       : { cause: "content-missing" as const, message, next: [look] };
   return {
     ...cause,
-    object: family.ref,
+    object: group.ref,
     details: { content },
-    basis: [...basisOfWait(deployment), ...basisOfBundle(family)],
+    inputs: [...waitInputs(deployment), ...bundleInputs(group)],
   };
 }
 
-export function helmRoot(placed: Placed, { cause }: AgentError): Root {
+export function helmRoot(placed: DeploymentInGroup, { cause }: AgentError): Root {
   const lockAdvice = "On that cluster, find the release with helm list -A --pending, and roll it back.";
   return {
     ...at(placed),
-    about: placed.family.ref,
+    about: placed.group.ref,
     cause: cause === "lock" ? "helm-lock" : "helm-error",
     message: HELM_ERRORS[cause] ?? "The agent fails to install the release.",
     next: [cause === "lock" ? { note: lockAdvice } : readConditions(placed.deployment.ref)],
   };
 }
 
-export function missingDependencyRoot(placed: Placed, { name }: Dependency): Root {
+export function missingDependencyRoot(placed: DeploymentInGroup, { name }: Dependency): Root {
   return {
     ...at(placed),
-    about: placed.family.ref,
+    about: placed.group.ref,
     cause: "dependency-missing",
     message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
       {
         note: "Correct dependsOn in fleet.yaml, or make the dependency target this cluster.",
-        kubectl: ["fleetdoctor", "inspect", ...targetWords(placed.family.ref)],
+        kubectl: ["fleetdoctor", "inspect", ...targetWords(placed.group.ref)],
       },
     ],
   };
 }
 
-export function cycleRoot(cycle: Placed[]): Root {
+export function cycleRoot(cycle: DeploymentInGroup[]): Root {
   // Every member of the cycle must arrive at the same root.
   const members = cycle.toSorted((a, b) => (a.deployment.ref.name < b.deployment.ref.name ? -1 : 1));
-  const [first] = members as [Placed];
+  const [first] = members as [DeploymentInGroup];
   return {
     ...at(first),
-    about: first.family.ref,
+    about: first.group.ref,
     cause: "dependency-cycle",
     message: `These Bundles depend on each other: ${members.map(({ deployment }) => deployment.ref.name).join(", ")}.`,
     next: [{ note: "Take one of them out of the other's dependsOn." }],
-    basis: members.map(({ deployment }) => addressOf(DEPLOYMENTS, deployment.ref)),
+    inputs: members.map(({ deployment }) => addressOf(BUNDLE_DEPLOYMENTS, deployment.ref)),
   };
 }
 
 /** For one that is installed without an error, and that others still wait for. */
-export function installedRoot(placed: Placed): Root {
-  const { deployment, family } = placed;
+export function installedRoot(placed: DeploymentInGroup): Root {
+  const { deployment, group } = placed;
   const [cause, message]: [Root["cause"], string] = deployment.isForcedSyncDue
     ? [
         "force-sync-unapplied",
@@ -130,5 +130,5 @@ export function installedRoot(placed: Placed): Root {
         "dependency-not-ready",
         "It is installed, but its resources are not ready or were modified, and others wait for it.",
       ];
-  return { ...at(placed), cause, message, next: [readConditions(deployment.ref)], about: family.ref };
+  return { ...at(placed), cause, message, next: [readConditions(deployment.ref)], about: group.ref };
 }

@@ -14,16 +14,16 @@ import {
   missingDependencyRoot,
 } from "./deployment-roots.ts";
 import type { Root } from "./root.ts";
-import { isBehind, isHeldOnPurpose, type Placed } from "./waiting.ts";
+import { type DeploymentInGroup, isBehind, isHeldOnPurpose } from "./waiting.ts";
 
 /** Follows a waiting deployment down to what it waits for. */
 export class RootFinder {
   private readonly clusters: Map<string, ClusterFacts>;
-  private neighbours: Map<string | undefined, Placed[]> | undefined;
+  private neighbours: Map<string | undefined, DeploymentInGroup[]> | undefined;
 
   constructor(
     private readonly evidence: FleetEvidence,
-    private readonly placed: Placed[],
+    private readonly placed: DeploymentInGroup[],
     /** Deployments whose trouble another finding names. */
     private readonly explained: Set<string>,
   ) {
@@ -31,7 +31,7 @@ export class RootFinder {
   }
 
   /** Undefined where it has a finding of its own, or waits on purpose. */
-  rootOf(placed: Placed, chain: Placed[] = []): Root | undefined {
+  rootOf(placed: DeploymentInGroup, chain: DeploymentInGroup[] = []): Root | undefined {
     const { deployment } = placed;
     if (this.isExplained(placed)) return undefined;
     const cluster = this.clusters.get(deployment.cluster ?? "");
@@ -51,11 +51,11 @@ export class RootFinder {
     return installedRoot(placed);
   }
 
-  private isExplained({ deployment, family }: Placed): boolean {
+  private isExplained({ deployment, group }: DeploymentInGroup): boolean {
     const { values, isWaitingForValues, error, ref } = deployment;
     return (
       isHeldOnPurpose(deployment) ||
-      Boolean(faultOf(deployment) || isWaitingForValues || family.bundle?.deletingSince) ||
+      Boolean(faultOf(deployment) || isWaitingForValues || group.bundle?.deletingSince) ||
       values.proof === "regenerating" ||
       error?.cause === "values" ||
       // The agent gives up on a bad Secret without a word in the status.
@@ -64,10 +64,10 @@ export class RootFinder {
     );
   }
 
-  private dependencyRoot(placed: Placed, chain: Placed[]): Root | undefined {
+  private dependencyRoot(placed: DeploymentInGroup, chain: DeploymentInGroup[]): Root | undefined {
     const { deployment } = placed;
     if (chain.includes(placed)) return cycleRoot(chain.slice(chain.indexOf(placed)));
-    const neighbours = this.neighboursOf(deployment);
+    const neighbours = this.sameCluster(deployment);
     if (!neighbours) return undefined;
     for (const dependency of deployment.dependsOn?.filter(({ name, selector }) => name || selector) ?? []) {
       const named = neighbours.filter((other) => isNamedBy(dependency, deployment, other.deployment));
@@ -81,7 +81,7 @@ export class RootFinder {
   }
 
   /** The deployments of the same cluster, if all of them were read. */
-  private neighboursOf({ ref }: DeploymentFacts): Placed[] | undefined {
+  private sameCluster({ ref }: DeploymentFacts): DeploymentInGroup[] | undefined {
     const { wholeNamespaces } = this.evidence.facts;
     if (wholeNamespaces && !wholeNamespaces.includes(ref.namespace ?? "")) return undefined;
     this.neighbours ??= Map.groupBy(this.placed, (other) => other.deployment.ref.namespace);

@@ -23,9 +23,9 @@ export function gitRepoStalls(evidence: FleetEvidence): Stall[] {
     const lag = lagsOf(repo, bundles).find(({ since }) => hasWaited(evidence, since));
     if (!lag) return [];
     const { behind, ...cause } = lag;
-    const basis = [addressOf(GIT_REPOS, repo.ref), ...behind.map(({ ref }) => addressOf(BUNDLES, ref))];
+    const inputs = [addressOf(GIT_REPOS, repo.ref), ...behind.map(({ ref }) => addressOf(BUNDLES, ref))];
     return {
-      root: { object: repo.ref, basis, details: { commit: repo.commit }, ...cause },
+      root: { object: repo.ref, inputs, details: { commit: repo.commit }, ...cause },
       waiting: behind.map(({ ref }) => ref),
     };
   });

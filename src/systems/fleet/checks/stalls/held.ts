@@ -1,16 +1,16 @@
 import { refOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../facts/state.ts";
-import type { DeploymentFacts, Family } from "../../facts/types.ts";
+import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
 import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import type { RootFinder } from "./deployments.ts";
 import type { Stall } from "./root.ts";
 import { waitingSince } from "./waiting.ts";
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
-export function heldStalls(evidence: FleetEvidence, family: Family, finder: RootFinder): Stall[] {
-  const { bundle, deployments } = family;
-  if (!bundle?.limits || bundle.isPaused || bundle.deletingSince || mayBeFrozen(family)) return [];
+export function heldStalls(evidence: FleetEvidence, group: BundleGroup, finder: RootFinder): Stall[] {
+  const { bundle, deployments } = group;
+  if (!bundle?.limits || bundle.isPaused || bundle.deletingSince || mayBeFrozen(group)) return [];
   const inOrder = bundle.limits.partitions.map(({ clusters }) => new Set(clusters));
   const placeOf = ({ cluster = "" }: DeploymentFacts): number =>
     inOrder.findIndex((clusters) => clusters.has(cluster));
@@ -37,8 +37,8 @@ export function heldStalls(evidence: FleetEvidence, family: Family, finder: Root
   ];
   if (held.length === 0 && !bundle.holdsPartitions) return [];
   return blockers.flatMap((deployment) => {
-    const since = latest(waitingSince({ deployment, family }), bundle.changedAt);
-    const root = hasWaited(evidence, since) && finder.rootOf({ deployment, family });
+    const since = latest(waitingSince({ deployment, group }), bundle.changedAt);
+    const root = hasWaited(evidence, since) && finder.rootOf({ deployment, group });
     if (!root) return [];
     const message =
       "It is installed but does not become ready, and the rollout strategy holds the other clusters back for it.";

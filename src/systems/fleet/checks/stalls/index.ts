@@ -1,5 +1,5 @@
 // `rollout-stalled`: each root once, with all that waits on it.
-import { ESTATE, type Finding } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { count, someOf } from "#support/words.ts";
 import { type FleetEvidence, hasWaited } from "../../facts/state.ts";
@@ -9,13 +9,13 @@ import { RootFinder } from "./deployments.ts";
 import { gitRepoStalls } from "./git-repos.ts";
 import { heldStalls } from "./held.ts";
 import type { Stall } from "./root.ts";
-import { isBehind, type Placed, waitingSince } from "./waiting.ts";
+import { type DeploymentInGroup, isBehind, waitingSince } from "./waiting.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
   const { families } = evidence.facts;
-  const placed = families.flatMap((family) =>
-    family.deployments.map((deployment): Placed => ({ deployment, family })),
+  const placed = families.flatMap((group) =>
+    group.deployments.map((deployment): DeploymentInGroup => ({ deployment, group })),
   );
   const abandoned = placed.map((one) => abandonedStall(evidence, one)).filter((stall) => stall !== undefined);
   const disputed = new Set(overlaps.map(({ object }) => idOf(object)));
@@ -31,19 +31,19 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
   const stalls: Stall[] = [
     ...abandoned,
     ...gitRepoStalls(evidence),
-    ...families.flatMap((family) => bundleStall(evidence, family) ?? heldStalls(evidence, family, finder)),
+    ...families.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(evidence, group, finder)),
     ...overdue.flatMap((one) => {
       const root = finder.rootOf(one);
       return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];
     }),
   ];
-  const ripe = stalls.filter(({ root }) => root.since === undefined || hasWaited(evidence, root.since));
-  return [...Map.groupBy(ripe, ({ root }) => describeRef(root.object)).values()].map(stallFinding);
+  const lasting = stalls.filter(({ root }) => root.since === undefined || hasWaited(evidence, root.since));
+  return [...Map.groupBy(lasting, ({ root }) => describeRef(root.object)).values()].map(stallFinding);
 }
 
 function stallFinding(stalls: Stall[]): Finding {
   const [{ root }] = stalls as [Stall];
-  const { object, about, cause, message, since, details, next, nudge, basis } = root;
+  const { object, about, cause, message, since, details, next, nudge, inputs } = root;
   const waiting = new Map(stalls.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
   waiting.delete(describeRef(object));
   const holdsUp = [...waiting.values()];
@@ -63,9 +63,9 @@ function stallFinding(stalls: Stall[]): Finding {
     repair: nudge ? { action: "nudge", allow: nudge } : null,
     next,
     holdsUp,
-    key: ESTATE,
-    basis,
-    signature: `${cause} ${since}`,
+    key: CLUSTER_KEY,
+    inputs,
+    fingerprint: `${cause} ${since}`,
   };
 }
 

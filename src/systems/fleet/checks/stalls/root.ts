@@ -15,7 +15,7 @@ export type Root = {
   next: Step[];
   /** Set where waking the Bundle helps, to what `--allow` must then name. */
   nudge?: string[];
-  basis: Address[];
+  inputs: Address[];
 };
 
 export type Stall = { root: Root; waiting: ObjectRef[] };

@@ -1,37 +1,37 @@
 // Checks a Bundle's values Secret against the Bundle's hash, and looks for data that fits it.
 
-import { type Recall, type SecretData, VALUES_FILE_KEY } from "#analysis/analyzer.ts";
-import { Sealed } from "#analysis/sensitive.ts";
+import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/analyzer.ts";
+import { Sensitive } from "#analysis/sensitive.ts";
 import type { Secret } from "#kube/objects.ts";
-import type { Snapshot } from "#store/store.ts";
+import type { Store } from "#store/store.ts";
 import { BUNDLE_VALUES_KEY, type Bundle } from "../../objects.ts";
 import { VALUES_SECRETS } from "../../read/sources.ts";
 import { presenceOf, secretFacts } from "../object-facts.ts";
 import type { BundleValuesFacts, ValuesSource } from "../types.ts";
 import type { CandidatePool } from "./candidates.ts";
-import { type Half, hashBundleValues, parseHalf, toHalf } from "./values-hash.ts";
+import { decodeValues, type EncodedValues, encodeValues, hashBundleValues } from "./values-hash.ts";
 
-type Guess = { source: ValuesSource; data: SecretData };
+type DataGuess = { source: ValuesSource; data: SecretData };
 
 export function assessBundleValues(
-  snapshot: Snapshot,
+  store: Store,
   bundle: Bundle,
   pool: CandidatePool,
-  recall: Recall,
+  provider: ValuesProvider,
 ): BundleValuesFacts {
   const recordedHash = bundle.spec.valuesHash;
-  const secret = snapshot.get(VALUES_SECRETS, bundle.metadata);
+  const secret = store.get(VALUES_SECRETS, bundle.metadata);
   const found = recordedHash
-    ? guesses(bundle, secret, pool, recall).find(({ data }) => hashBundleValues(data) === recordedHash)
+    ? guesses(bundle, secret, pool, provider).find(({ data }) => hashBundleValues(data) === recordedHash)
     : undefined;
   return {
     recordedHash,
     secret: secret
       ? secretFacts(secret, hashBundleValues(secret.data ?? {}), bundle)
-      : { state: presenceOf(snapshot, VALUES_SECRETS, bundle.metadata) },
+      : { state: presenceOf(store, VALUES_SECRETS, bundle.metadata) },
     source: found?.source,
     // A Secret that merely shares the name of a Bundle without a hash is none of our business.
-    sealed: new Sealed({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
+    sealed: new Sensitive({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
   };
 }
 
@@ -39,21 +39,21 @@ function* guesses(
   bundle: Bundle,
   secret: Secret | undefined,
   pool: CandidatePool,
-  recall: Recall,
-): Generator<Guess> {
+  provider: ValuesProvider,
+): Generator<DataGuess> {
   const present = secret?.data ?? {};
   yield { source: "live", data: present };
   const targetNames = new Set(bundle.spec.targets?.map((target) => target.name));
   const ofTargets = Object.fromEntries(Object.entries(present).filter(([key]) => targetNames.has(key)));
-  function* withOwnValues(source: ValuesSource, half: Half): Generator<Guess> {
-    yield { source, data: { ...ofTargets, [BUNDLE_VALUES_KEY]: half } };
-    yield { source, data: { [BUNDLE_VALUES_KEY]: half } };
+  function* withOwnValues(source: ValuesSource, encoded: EncodedValues): Generator<DataGuess> {
+    yield { source, data: { ...ofTargets, [BUNDLE_VALUES_KEY]: encoded } };
+    yield { source, data: { [BUNDLE_VALUES_KEY]: encoded } };
   }
-  yield* withOwnValues("live", toHalf(parseHalf(present[BUNDLE_VALUES_KEY])));
+  yield* withOwnValues("live", encodeValues(decodeValues(present[BUNDLE_VALUES_KEY])));
   // Without target values or templates, a deployment's half is the Bundle's own.
-  for (const half of pool.commonHalves()) yield* withOwnValues("sibling", half);
-  for (const { source, data } of recall(bundle.metadata, [bundle.metadata.uid, secret?.metadata.uid])) {
-    if (source === "file") yield* withOwnValues(source, toHalf(parseHalf(data[VALUES_FILE_KEY])));
+  for (const encoded of pool.commonValues()) yield* withOwnValues("sibling", encoded);
+  for (const { source, data } of provider(bundle.metadata, [bundle.metadata.uid, secret?.metadata.uid])) {
+    if (source === "file") yield* withOwnValues(source, encodeValues(decodeValues(data[VALUES_FILE_KEY])));
     else yield { source, data };
   }
 }

@@ -2,7 +2,7 @@
 import { sha256 } from "#encoding/digest.ts";
 import { encodeStruct, fields, hasOnlyKnownFields, type Struct, Verbatim } from "#encoding/go-json.ts";
 import type { Options } from "../../objects.ts";
-import type { Half } from "./values-hash.ts";
+import type { EncodedValues } from "./values-hash.ts";
 
 const KEY_REF: Struct = { name: { always: "" }, ...fields("namespace", "key") };
 const HELM_HEAD: Struct = {
@@ -102,7 +102,7 @@ export class OptionsEncodings {
   }
 
   /** Whether these values, byte for byte, are the ones that the hash was made from. */
-  proves(values: Half, optionsHash: string): boolean {
+  proves(values: EncodedValues, optionsHash: string): boolean {
     if (values.length === 0) return this.withoutValues.includes(optionsHash);
     return this.withValues.some(
       ([before, after]) => sha256(before, { base64: values }, after) === optionsHash,
@@ -110,7 +110,7 @@ export class OptionsEncodings {
   }
 
   /** The hash that the newest Fleet would make, to show beside one that nothing reproduces. */
-  newestHash(values: Half): string {
+  newestHash(values: EncodedValues): string {
     const [before = "", after = ""] = this.withValues[0] ?? [];
     return values.length === 0 ? (this.withoutValues[0] ?? "") : sha256(before, { base64: values }, after);
   }

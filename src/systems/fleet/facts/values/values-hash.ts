@@ -5,15 +5,15 @@ import { encodeValue } from "#encoding/go-json.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 
 /** One half of an options Secret, in base64 as the API gives it, so that no byte is lost. Empty for no values. */
-export type Half = string;
-export type Halves = { values: Half; stagedValues: Half };
+export type EncodedValues = string;
+export type OptionsData = { values: EncodedValues; stagedValues: EncodedValues };
 
-export function halvesOf(data: SecretData = {}): Halves {
+export function optionsDataOf(data: SecretData = {}): OptionsData {
   return { values: data.values ?? "", stagedValues: data.stagedValues ?? "" };
 }
 
 /** A BundleDeployment's hash. It has no separator, so swapping a half with an empty one keeps it. */
-export function hashHalves({ values, stagedValues }: Halves): string {
+export function hashOptionsData({ values, stagedValues }: OptionsData): string {
   return sha256({ base64: values }, { base64: stagedValues });
 }
 
@@ -22,16 +22,16 @@ export function hashBundleValues(data: SecretData): string {
 }
 
 /** The bytes that Fleet stores for these values. It holds every number as a float64, as JavaScript does. */
-export function toHalf(values: JsonMap | null | undefined): Half {
+export function encodeValues(values: JsonMap | null | undefined): EncodedValues {
   return values && Object.keys(values).length > 0
     ? toBase64(encodeValue(JSON.parse(JSON.stringify(values))))
     : "";
 }
 
 /** Undefined where Fleet could not read it either. */
-export function parseHalf(half: Half | undefined): JsonMap | undefined {
+export function decodeValues(encoded: EncodedValues | undefined): JsonMap | undefined {
   try {
-    const values: unknown = half ? JSON.parse(fromBase64(half).toString()) : {};
+    const values: unknown = encoded ? JSON.parse(fromBase64(encoded).toString()) : {};
     return isMap(values) ? values : undefined;
   } catch {
     return undefined;

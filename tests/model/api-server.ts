@@ -14,7 +14,7 @@ export function merged(object, patch) {
 }
 
 /** An API server in memory: versions, generations, field managers and conflicts. Objects never change in place. */
-export class Store {
+export class ApiServer {
   readonly objects = new Map();
   /** Each write takes a second, so that no two have the same time. */
   now = Date.parse("2026-01-01T00:00:00Z");
