@@ -2,19 +2,21 @@ import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Address, Gap } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
-import type { System, ValuesProvider } from "./analyzer.ts";
-import { analyze, type Diagnosis, type ScanOptions } from "./diagnosis.ts";
+import type { Analyzer } from "./analyzer.ts";
+import type { AnalysisOptions } from "./diagnosis.ts";
+import { analyze, type Diagnosis } from "./diagnosis.ts";
 import { CLUSTER_KEY, type Finding, findingId } from "./finding.ts";
+import type { ValuesProvider } from "./values-provider.ts";
 
 /** A controller's two writes are milliseconds apart; this leaves room for a slow API server. */
 export const CONFIRM_MS: number = 2 * SECOND;
-/** A fault that looks different in each of this many reads is a rollout in motion. */
+/** A fault that looks different in each of this many reads is a rollout in progress. */
 const MAX_READS = 5;
 
-export type ConfirmerOptions = ScanOptions & {
+export type ConfirmerOptions = AnalysisOptions & {
   provider: ValuesProvider;
   now(): number;
-  /** Passes the time between two confirming reads. False if the examination should end instead. */
+  /** Passes the time between two confirming reads. False to stop instead. */
   wait(ms: number): Promise<boolean>;
 };
 
@@ -23,16 +25,16 @@ export type ConfirmerOptions = ScanOptions & {
  * counts once two fresh reads, a wait apart, show the same fault. All suspicions share each wait.
  */
 export class Confirmer {
-  /** The signature with which each finding was seen in the latest fresh read. */
+  /** The fingerprint with which each finding was seen in the latest fresh read. */
   private readonly seenOnce: Map<string, string> = new Map();
   private readonly confirmed: Map<string, string> = new Map();
   /** When the latest fresh read ended. */
   private readAt = 0;
 
   constructor(
-    readonly system: System,
+    readonly analyzer: Analyzer,
     readonly collector: Collector,
-    private readonly circumstances: ConfirmerOptions,
+    private readonly options: ConfirmerOptions,
     private readonly key?: string,
   ) {}
 
@@ -45,7 +47,7 @@ export class Confirmer {
       const suspects = view.findings.filter((finding) => !this.isConfirmed(finding));
       if (suspects.length === 0 || !(await this.waitOut(suspects))) break;
       await this.collector.refresh(suspects.flatMap((finding) => finding.inputs));
-      this.readAt = this.circumstances.now();
+      this.readAt = this.options.now();
       view = this.look();
       this.noteRead(suspects, view.findings);
     }
@@ -58,12 +60,12 @@ export class Confirmer {
     };
   }
 
-  /** What the snapshot shows as it stands, with nothing confirmed. */
+  /** What the store shows as it stands, with nothing confirmed. */
   look(): Diagnosis {
-    const { system, key, circumstances } = this;
+    const { analyzer, key, options } = this;
     const { store } = this.collector;
-    const facts = system.derive(store, circumstances.provider, key === CLUSTER_KEY ? undefined : key);
-    const view = analyze({ system, facts, now: circumstances.now(), gaps: store.gaps }, circumstances);
+    const facts = analyzer.derive(store, options.provider, key === CLUSTER_KEY ? undefined : key);
+    const view = analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
     return key === undefined
       ? view
       : { ...view, key, findings: view.findings.filter((found) => found.key === key) };
@@ -79,8 +81,8 @@ export class Confirmer {
     );
     if (awaiting.length === 0) return true;
     const apartMs = awaiting.reduce((ms, { confirmMs = 0 }) => Math.max(ms, confirmMs), CONFIRM_MS);
-    const passedMs = Math.max(0, this.circumstances.now() - this.readAt);
-    return this.circumstances.wait(Math.max(0, apartMs - passedMs));
+    const passedMs = Math.max(0, this.options.now() - this.readAt);
+    return this.options.wait(Math.max(0, apartMs - passedMs));
   }
 
   private noteRead(reread: Finding[], found: Finding[]): void {
@@ -99,5 +101,7 @@ export class Confirmer {
 function stillChanging([first, ...others]: ObjectRef[]): Gap[] {
   if (!first) return [];
   const what = describeRef(first) + (others.length > 0 ? ` and ${others.length} more` : "");
-  return [{ what, reason: "different in every read, as during a rollout", essential: false }];
+  return [
+    { what, reason: "different in every read, as during a rollout", cause: "changing", essential: false },
+  ];
 }

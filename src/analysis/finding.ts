@@ -15,6 +15,8 @@ export type Finding = {
   code: string;
   severity: Severity;
   object: ObjectRef;
+  /** The kubeconfig context that `object` and `inputs` are in. The scan sets it; files have none. */
+  context?: string;
   /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
   message: string;
   /** What it holds up. */
@@ -38,6 +40,7 @@ export type Finding = {
   confirmMs?: number;
 };
 
+/** Unique within one cluster. */
 export function findingId({ code, object }: Pick<Finding, "code" | "object">): string {
   return `${code} ${describeRef(object)}`;
 }
@@ -77,14 +80,3 @@ export type CatalogueEntry = {
 };
 
 export type CauseEntry = Pick<CatalogueEntry, "object" | "summary" | "repair">;
-
-export type HashRow = {
-  object: ObjectRef;
-  field: string;
-  recorded: string | null;
-  computed: string | null;
-  verdict: "match" | "mismatch" | "unknown";
-  /** Where more than one value could be right. */
-  candidates?: string[];
-  note?: string;
-};

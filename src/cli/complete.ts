@@ -1,13 +1,16 @@
 // Answers kubectl's completion protocol: one candidate a line, then a directive.
+
 import type { TargetType } from "#analysis/analyzer.ts";
-import { openClient } from "#engine/cluster.ts";
+import { Cluster } from "#engine/cluster.ts";
 import type { Host } from "#host.ts";
+import type { KubeObject } from "#kube/objects.ts";
 import { NAMESPACE, type Resource } from "#kube/objects.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
 import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import type { ConnectionFlags } from "./connection-options.ts";
+import { overridesOf } from "./connection-options.ts";
 import { allOptions, optionsOf, parseFlags } from "./parse.ts";
 import { findType } from "./scan-options.ts";
 
@@ -68,7 +71,7 @@ async function candidatesFor(before: string[], typed: string, host: Host): Promi
 
 async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
   if (flag === "context")
-    return (await import("#kube/connect/connect.ts")).contextNames(line.flags, line.host);
+    return (await import("#kube/connect/connect.ts")).contextNames(overridesOf(line.flags), line.host);
   if (flag === "namespace") return liveNames(line, NAMESPACE);
   if (flag === "allow") return Object.keys(OPT_INS);
   if (flag === "ignore") return CATALOGUE.map(({ code }) => code);
@@ -103,16 +106,7 @@ async function liveNames({ flags, host }: Line, resource: Resource, namespace?: 
     err: { isTerminal: false, write(): void {} },
     stdin: { ...host.stdin, isTerminal: false },
   };
-  const client = await openClient({ "request-timeout": "3s", ...flags }, silent);
-  try {
-    return (
-      await client.list(
-        resource,
-        { namespace, metadataOnly: true },
-        { reduce: ({ metadata }) => metadata.name },
-      )
-    ).items;
-  } finally {
-    client.transport.connection.close();
-  }
+  using cluster = await Cluster.open(overridesOf({ "request-timeout": "3s", ...flags }), silent);
+  const reduce = ({ metadata }: KubeObject): string => metadata.name;
+  return (await cluster.client.list(resource, { namespace, metadataOnly: true }, { reduce })).items;
 }

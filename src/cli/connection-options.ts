@@ -1,4 +1,6 @@
 import type { InferredOptionTypes, Options } from "yargs";
+import type { ConfigOverrides } from "#kube/connect/overrides.ts";
+import { parseDuration } from "#support/duration.ts";
 
 const VALUE = { type: "string", requiresArg: true } as const;
 const RARE = { ...VALUE, hidden: true } as const;
@@ -30,3 +32,13 @@ export const CONNECTION_OPTIONS = {
 } as const satisfies Record<string, Options>;
 
 export type ConnectionFlags = Partial<InferredOptionTypes<typeof CONNECTION_OPTIONS>>;
+
+export function overridesOf(flags: ConnectionFlags): ConfigOverrides {
+  const given = Object.entries(flags).filter(([name]) => Object.hasOwn(CONNECTION_OPTIONS, name));
+  const {
+    "request-timeout": timeout,
+    "cache-dir": _,
+    ...overrides
+  }: ConnectionFlags = Object.fromEntries(given);
+  return { ...overrides, timeoutMs: parseDuration(timeout || "0", "--request-timeout") };
+}

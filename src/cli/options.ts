@@ -1,5 +1,5 @@
 import { FORMATS } from "#report/document.ts";
-import { SYSTEMS } from "#systems/index.ts";
+import { ANALYZER_OPTIONS } from "#systems/index.ts";
 import type { OptionTable } from "./command.ts";
 
 export const VALUE = { type: "string", requiresArg: true } as const;
@@ -22,13 +22,18 @@ export const FILES = {
   },
 } as const satisfies OptionTable;
 
-/** For every command that examines. */
-export const EXAMINE = {
+const OF_ANALYZERS = Object.entries(ANALYZER_OPTIONS).map(([name, option]) => [
+  name,
+  { ...option, type: option.choices ? "string" : "boolean" },
+]);
+
+/** For every command that scans. */
+export const SCAN = {
   ...NAMESPACE,
   selector: { ...VALUE, alias: "l", describe: "Only objects with these labels" },
   ...FILES,
   "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
-  ...(Object.assign({}, ...SYSTEMS.map((system) => system.flags)) as Record<never, never>),
+  ...(Object.fromEntries(OF_ANALYZERS) as Record<never, never>),
 } as const satisfies OptionTable;
 
 export const VERDICT = {

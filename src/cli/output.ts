@@ -1,5 +1,6 @@
-import { type Diagnosis, findingsOf, gapsOf } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId, SEVERITIES } from "#analysis/finding.ts";
+import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "#report/document.ts";
 import { countBySeverity, printFindings, printVerdict, type Summary } from "#report/findings.ts";
@@ -53,24 +54,24 @@ export class Output {
     return this.format === "wide";
   }
 
-  result(kind: string, fields: () => object, print: (printer: Printer) => void): void {
-    if (isForScripts(this.format)) this.host.out.write(formatDocument(this.format, kind, fields()));
+  result(kind: string, fields: object, print: (printer: Printer) => void): void {
+    if (isForScripts(this.format)) this.host.out.write(formatDocument(this.format, kind, fields));
     else print(this.printer);
   }
 
-  findingsFields(diagnoses: Diagnosis[]): object {
+  findingsFields(scans: Scan[]): object {
     return {
-      findings: findingsOf(diagnoses).map((finding) => findingFields(finding, this.printer)),
-      unchecked: gapsOf(diagnoses).map(gapFields),
-      summary: summaryOf(diagnoses),
+      findings: findingsOf(scans).map((finding) => findingFields(finding, this.printer)),
+      unchecked: gapsOf(scans).map(gapFields),
+      summary: summaryOf(scans),
     };
   }
 
   /** Findings in `shownAlready` are counted, but not described. */
-  printFindings(diagnoses: Diagnosis[], shownAlready?: Set<string>): void {
-    const findings = findingsOf(diagnoses).filter((finding) => !shownAlready?.has(findingId(finding)));
+  printFindings(scans: Scan[], shownAlready?: Set<string>): void {
+    const findings = findingsOf(scans).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
-    printVerdict(this.printer, summaryOf(diagnoses), gapsOf(diagnoses), INSTALLABLE);
+    printVerdict(this.printer, summaryOf(scans), gapsOf(scans), INSTALLABLE);
   }
 
   /** Where the report has gone to a pipe or a file, standard error says why the exit code is 2. */
@@ -83,23 +84,21 @@ export class Output {
     return 2;
   }
 
-  exitCodeOfFindings(diagnoses: Diagnosis[], failOn: "error" | "warning" | "never" = "error"): ExitCode {
+  exitCodeOfFindings(scans: Scan[], failOn: "error" | "warning" | "never" = "error"): ExitCode {
     const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
     return this.exitCode(
-      gapsOf(diagnoses),
-      findingsOf(diagnoses).some((finding) => failing.includes(finding.severity)),
+      gapsOf(scans),
+      findingsOf(scans).some((finding) => failing.includes(finding.severity)),
     );
   }
 }
 
-function summaryOf(diagnoses: Diagnosis[]): Summary {
-  const present = diagnoses.filter(({ system }) => system.markers.length > 0);
+function summaryOf(scans: Scan[]): Summary {
+  const present = scans.filter(({ analyzer }) => analyzer.markers.length > 0);
   const checked: Record<string, number> = {};
-  for (const { system, facts, scope } of diagnoses) {
-    for (const { kind } of system.select(facts, scope)) checked[kind] = (checked[kind] ?? 0) + 1;
-  }
+  for (const { kind } of scans.flatMap(selectedIn)) checked[kind] = (checked[kind] ?? 0) + 1;
   return {
-    ...countBySeverity(findingsOf(diagnoses)),
+    ...countBySeverity(findingsOf(scans)),
     systems: present.map(({ system }) => system.name),
     checked,
   };

@@ -1,37 +1,54 @@
-// Turns the command line into the case to examine: targets, selectors, settings and what to ignore.
+// Turns the command line into the options of a scan: targets, selectors, settings and what to ignore.
 
-import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
-import type { ScanOptions } from "#analysis/diagnosis.ts";
+import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
+import { Cluster } from "#engine/cluster.ts";
+import type { Scan, ScanOptions } from "#engine/scan.ts";
+import { scan, scanFiles } from "#engine/scan.ts";
+import type { Host } from "#host.ts";
+import { readInput } from "#input/input.ts";
 import { groupOf } from "#kube/objects.ts";
 import { parseSelector } from "#kube/selector.ts";
+import { Progress } from "#report/progress.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import { CATALOGUE, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
+import { ANALYZER_OPTIONS, CATALOGUE, OPT_INS, SYSTEMS, TARGET_TYPES } from "#systems/index.ts";
 import type { Arguments } from "./command.ts";
-import type { EXAMINE, OBSERVE, VERDICT } from "./options.ts";
+import { overridesOf } from "./connection-options.ts";
+import type { OBSERVE, SCAN, VERDICT } from "./options.ts";
 import { unknown } from "./suggest.ts";
 
-export type ExamineArguments = Arguments<typeof EXAMINE & typeof VERDICT & typeof OBSERVE> & {
-  allow?: string[];
-  watch?: boolean;
-};
+export type ScanArguments = Arguments<typeof SCAN & typeof VERDICT & typeof OBSERVE> & { allow?: string[] };
 
 /** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
-export function caseOf(args: ExamineArguments): ScanOptions {
+export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
+  if (args.filename && args.observe)
+    throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
   const rules = listed(args.ignore).map(parseIgnoreRule);
   return {
+    systems: SYSTEMS,
     scope: scopeOf(args),
     settings: {
       stuckAfterMs: parseDuration(args["stuck-after"] ?? "5m", "--stuck-after"),
       allow: allowedActions(args.allow),
-      isWatching: args.watch === true,
-      flags: args,
+      options: Object.fromEntries(
+        Object.entries(args).filter(([name]) => Object.hasOwn(ANALYZER_OPTIONS, name)),
+      ) as Settings["options"],
     },
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
+    observeMs: parseDuration(args.observe ?? "0", "--observe"),
+    observer: new Progress(host),
   };
+}
+
+/** Scans the files that `-f` names, or else the cluster. */
+export async function scanAsAsked(args: ScanArguments, host: Host): Promise<Scan[]> {
+  const options = scanOptionsOf(args, host);
+  if (args.filename) return scanFiles(await readInput(args.filename, host), options);
+  using cluster = await Cluster.connect(overridesOf(args), host);
+  return await scan(cluster, options);
 }
 
 /** The values of a flag that may be repeated, or given as a list with commas. */
@@ -46,7 +63,7 @@ export function allowedActions(values: string[] | undefined): Set<string> {
   return new Set(actions);
 }
 
-function scopeOf(args: ExamineArguments): Scope {
+function scopeOf(args: ScanArguments): Scope {
   return {
     namespace: namespaceOf(args),
     selector: args.selector ? parseSelector(args.selector) : undefined,

@@ -1,30 +1,62 @@
-import type { ConnectionFlags } from "#cli/connection-options.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { Host } from "#host.ts";
 import { KubeClient } from "#kube/client.ts";
+import type { ConfigOverrides } from "#kube/connect/overrides.ts";
+import { contextOf } from "#kube/connection.ts";
+import type { ClusterIdentity } from "#kube/identity.ts";
+import { identify } from "#kube/identity.ts";
 import { Transport } from "#kube/transport.ts";
+import { JournalFolder } from "#repair/journal/folder.ts";
+import { journalProvider } from "#repair/journal/values.ts";
 
-export function describeCluster({ transport }: KubeClient): string {
-  const { context, server } = transport.connection;
-  return context ? `${context} (${server})` : server;
-}
+/** One API server, with all that a use case needs to work on it. A run may hold many. */
+export class Cluster {
+  readonly context: string;
+  /** For people. */
+  readonly description: string;
+  readonly journals: JournalFolder;
+  private knownIdentity: Promise<ClusterIdentity> | undefined;
 
-export async function openClient(flags: ConnectionFlags, host: Host): Promise<KubeClient> {
-  // Loading the Kubernetes library takes longer than the commands that need no cluster do.
-  const { connect } = await import("#kube/connect/connect.ts");
-  return new KubeClient(new Transport(connect(flags, host), host.clock));
-}
+  constructor(
+    readonly client: KubeClient,
+    readonly host: Pick<Host, "clock" | "tidyMemory" | "env" | "home">,
+  ) {
+    const { connection } = client.transport;
+    this.context = contextOf(connection);
+    this.description = connection.context
+      ? `${connection.context} (${connection.server})`
+      : connection.server;
+    this.journals = JournalFolder.of(host);
+  }
 
-/** Runs `work` against a cluster that has answered, and leaves no socket behind. */
-export async function withCluster<T>(
-  flags: ConnectionFlags,
-  host: Host,
-  work: (client: KubeClient) => Promise<T>,
-): Promise<T> {
-  const client = await openClient(flags, host);
-  try {
-    await client.ping();
-    return await work(client);
-  } finally {
-    client.transport.connection.close();
+  /** Sends nothing yet. */
+  static async open(overrides: ConfigOverrides, host: Host): Promise<Cluster> {
+    // Loading the Kubernetes library takes longer than the commands that need no cluster do.
+    const { connect } = await import("#kube/connect/connect.ts");
+    return new Cluster(new KubeClient(new Transport(connect(overrides, host), host.clock)), host);
+  }
+
+  /** Fails unless a Kubernetes API answers. */
+  static async connect(overrides: ConfigOverrides, host: Host): Promise<Cluster> {
+    const cluster = await Cluster.open(overrides, host);
+    await cluster.client.ping().catch((error) => {
+      cluster[Symbol.dispose]();
+      throw error;
+    });
+    return cluster;
+  }
+
+  identity(): Promise<ClusterIdentity> {
+    this.knownIdentity ??= identify(this.client);
+    return this.knownIdentity;
+  }
+
+  /** The values that this cluster's journals hold. */
+  async journaledValues(onDamage: (message: string) => void): Promise<ValuesProvider> {
+    return journalProvider(this.journals, await this.identity(), ({ message }) => onDamage(message));
+  }
+
+  [Symbol.dispose](): void {
+    this.client.transport.connection.close();
   }
 }

@@ -1,20 +1,18 @@
-import type { Scope } from "#analysis/analyzer.ts";
-import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { UserError } from "#support/errors.ts";
-import { SYSTEMS } from "#systems/index.ts";
+import type { Scan, ScanOptions } from "./scan.ts";
 
 /** A target that selects nothing is an error, which says whether it is absent or could not be looked for. */
-export function requireTargets(diagnoses: Diagnosis[], { targets, namespace }: Scope): void {
-  for (const target of targets) {
-    const diagnosis = diagnoses.find(({ system }) => system.targetTypes.includes(target.type));
-    if (diagnosis?.system.select(diagnosis.facts, { namespace, targets: [target] }).length) continue;
+export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: ScanOptions): T[] {
+  const { namespace } = scope;
+  for (const target of scope.targets) {
+    const owner = systems.find(({ analyzer }) => analyzer.targetTypes?.includes(target.type));
+    const scan = scans.find(({ system }) => system === owner);
+    if (scan?.analyzer.select(scan.facts, { namespace, targets: [target] }).length) continue;
     const name = [target.type.name, target.name].filter(Boolean).join("/");
-    const gap = diagnosis?.gaps.find(
-      ({ what, essential }) => essential || what === target.type.resource?.plural,
-    );
+    const gap = scan?.gaps.find(({ what, essential }) => essential || what === target.type.resource?.plural);
     if (gap) throw new UserError(`cannot look for ${name}, for lack of ${gap.what}: ${gap.reason}`);
-    const owner = SYSTEMS.find((system) => system.targetTypes.includes(target.type));
-    const where = diagnosis ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
+    const where = scan ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
     throw new UserError(`${name} not found${where}`);
   }
+  return scans;
 }

@@ -1,187 +1,151 @@
-// Examines every system that is present, in a cluster or in files.
+// Diagnoses every system that is present, in a cluster or in files.
 
 import { existsSync } from "node:fs";
-import type { System, ValuesProvider } from "#analysis/analyzer.ts";
-import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
-import { analyze, type Diagnosis, type ScanOptions, scopeFor } from "#analysis/diagnosis.ts";
+import type { Analyzer } from "#analysis/analyzer.ts";
+import type { ConfirmerOptions } from "#analysis/confirmer.ts";
+import { Confirmer } from "#analysis/confirmer.ts";
+import type { AnalysisOptions, Diagnosis } from "#analysis/diagnosis.ts";
+import { analyze, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
-import { caseOf, type ExamineArguments } from "#cli/scan-options.ts";
-import type { Host } from "#host.ts";
-import { type Input, readInput } from "#input/input.ts";
-import { observationIn, requireReadable } from "#input/snapshot-file.ts";
-import type { KubeClient } from "#kube/client.ts";
-import { identify } from "#kube/identity.ts";
-import { JournalFolder } from "#repair/journal/folder.ts";
-import { combineProviders, journalProvider, NO_VALUES } from "#repair/journal/values.ts";
-import { Printer } from "#report/printer.ts";
-import { Progress } from "#report/progress.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
+import { combineProviders } from "#analysis/values-provider.ts";
+import type { Input } from "#input/input.ts";
+import { requireShapes } from "#input/shapes.ts";
+import type { SnapshotFile } from "#input/snapshot-file.ts";
+import { recordedIn, requireReadable } from "#input/snapshot-file.ts";
+import type { KubeObject } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
-import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
+import type { Reader } from "#store/reader.ts";
+import { ClusterReader, isInstalled } from "#store/reader.ts";
+import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
-import { parseDuration } from "#support/duration.ts";
-import { UserError } from "#support/errors.ts";
-import { count } from "#support/words.ts";
-import { SYSTEMS } from "#systems/index.ts";
-import { withCluster } from "./cluster.ts";
+import { formatAge } from "#support/duration.ts";
+import type { System } from "#systems/system.ts";
+import type { Cluster } from "./cluster.ts";
 import { requireTargets } from "./require-targets.ts";
 
-export type Examined = { confirmer: Confirmer; diagnosis: Diagnosis };
-
-type Setting = {
-  reader: Reader;
-  origin: Store["origin"];
-  circumstances: ConfirmerOptions;
-  /** Runs between reading and diagnosing. */
-  linger?(system: System, store: Store): Promise<void>;
+/** How a use case tells its caller what is going on. */
+export type Observer = {
+  /** With no text, the work that was last shown is over. */
+  progress(text?: string): void;
+  /** Called for each object that arrives. */
+  onRead(total: number): void;
+  warn(message: string): void;
 };
 
-/** The diagnoses of the files that `-f` names, or else of the cluster. */
-export async function survey(
-  args: ExamineArguments,
-  host: Host,
-  provider: ValuesProvider = NO_VALUES,
-): Promise<Diagnosis[]> {
-  const asked = caseOf(args);
-  if (!args.filename) {
-    const examined = await withCluster(args, host, (client) => surveyCluster(client, args, host, provider));
-    return examined.map(({ diagnosis }) => diagnosis);
-  }
-  if (args.observe)
-    throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
-  const input = await readInput(args.filename, host);
-  const diagnoses = await refusingOddShapes(() => surveyInput(input, asked, provider));
-  requireTargets(diagnoses, asked.scope);
-  return diagnoses.map((diagnosis) => ({ ...diagnosis, gaps: [...diagnosis.gaps, ...input.gaps] }));
-}
+export type ScanOptions = AnalysisOptions & {
+  systems: System[];
+  /** Candidates for the proof, besides the cluster's and the journal's. */
+  values?: ValuesProvider;
+  /** Watches this long before it diagnoses, to catch what keeps being replaced. */
+  observeMs?: number;
+  observer?: Observer;
+};
 
-export async function surveyCluster(
-  client: KubeClient,
-  args: ExamineArguments,
-  host: Host,
-  provider: ValuesProvider,
-): Promise<Examined[]> {
-  const asked = caseOf(args);
-  const observeMs = parseDuration(args.observe ?? "0", "--observe");
-  const progress = new Progress(host);
+export type Scan = Diagnosis & { system: System };
+/** Its confirmer can read the same objects again. */
+export type LiveScan = Scan & { confirmer: Confirmer };
+
+type Origin = Pick<ConfirmerOptions, "context" | "provider" | "now" | "wait"> & {
+  reader: Reader;
+  kind: Store["origin"];
+  afterCollecting?(analyzer: Analyzer, store: Store): Promise<void>;
+};
+
+export async function scan(cluster: Cluster, options: ScanOptions): Promise<LiveScan[]> {
+  const { client, host, context } = cluster;
+  const { observer, observeMs = 0 } = options;
   let objects = 0;
-  const reader = new ClusterReader(client, () => {
-    objects++;
-    progress.update(() => `Read ${count(objects, "object")}`);
-  });
-  const { transport } = client;
-  const circumstances: ConfirmerOptions = {
-    ...asked,
-    provider: combineProviders(provider, await journaledValues(client, host)),
-    now: () => transport.serverTime(),
-    wait: async (ms) => {
-      progress.show("Confirming that the faults last");
+  const reader = new ClusterReader(client, () => observer?.onRead(++objects));
+  const warn = (message: string): void => observer?.warn(`${message}; going on without it`);
+  const journaled = existsSync(cluster.journals.path) ? await cluster.journaledValues(warn) : undefined;
+  const origin: Origin = {
+    reader,
+    kind: "cluster",
+    context,
+    provider: combineProviders(options.values, journaled),
+    now: () => client.transport.serverTime(),
+    async wait(ms) {
+      observer?.progress("Confirming that the faults last");
       await host.clock.sleep(ms);
-      progress.clear();
+      observer?.progress();
       return true;
     },
+    async afterCollecting({ sources }, store) {
+      host.tidyMemory();
+      if (observeMs === 0) return;
+      observer?.progress(`Observing for ${formatAge(observeMs)}`);
+      await observe({ client, reader, store }, sources, {
+        namespace: options.scope.namespace,
+        forMs: observeMs,
+      });
+    },
   };
-  const linger = async (system: System, store: Store): Promise<void> => {
-    host.tidyMemory();
-    if (observeMs === 0) return;
-    progress.show(`Observing for ${args.observe}`);
-    return observe({ client, reader, store }, system.sources, {
-      namespace: asked.scope.namespace,
-      forMs: observeMs,
-    });
-  };
-  try {
-    const examined = await examineAll({
-      reader,
-      origin: "cluster",
-      circumstances,
-      linger,
-    });
-    requireTargets(
-      examined.map(({ diagnosis }) => diagnosis),
-      asked.scope,
-    );
-    return examined;
-  } finally {
-    progress.clear();
-  }
+  return requireTargets(await scanSystems(origin, options).finally(() => observer?.progress()), options);
 }
 
-async function journaledValues(client: KubeClient, host: Host): Promise<ValuesProvider> {
-  const folder = JournalFolder.of(host);
-  if (!existsSync(folder.path)) return NO_VALUES;
-  return journalProvider(folder, await identify(client), ({ message }) =>
-    new Printer(host.err, host.env).line(["yellow", "warning:"], ` ${message}; going on without it`),
+export async function scanFiles({ objects, snapshots, gaps }: Input, options: ScanOptions): Promise<Scan[]> {
+  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDump(objects, options);
+  return requireTargets(scans, options).map((one) => ({ ...one, gaps: [...one.gaps, ...gaps] }));
+}
+
+function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> {
+  requireShapes(
+    objects,
+    options.systems.flatMap(({ analyzer }) => analyzer.sources),
   );
+  const reader = new DumpReader(objects);
+  const now = reader.newestTime();
+  const provider = combineProviders(options.values);
+  return scanSystems({ reader, kind: "dump", provider, now: () => now, wait: async () => true }, options);
 }
 
-async function surveyInput(
-  { objects, snapshots }: Input,
-  asked: ScanOptions,
-  provider: ValuesProvider,
-): Promise<Diagnosis[]> {
-  if (snapshots.length === 0) {
-    const reader = new DumpReader(objects);
-    const now = reader.newestTime();
-    const circumstances: ConfirmerOptions = {
-      ...asked,
-      provider,
-      now: () => now,
-      wait: () => Promise.resolve(true),
-    };
-    return (await examineAll({ reader, origin: "dump", circumstances })).map(({ diagnosis }) => diagnosis);
-  }
-  for (const file of snapshots) requireReadable(file, SYSTEMS);
-  return SYSTEMS.flatMap((system) => {
-    const scope = scopeFor(system, asked.scope);
-    const observation = observationIn(snapshots, system);
-    if (!scope || !observation) return [];
-    const diagnosis = analyze(observation, { ...asked, scope });
-    const { true: unconfirmed = [], false: findings = [] } = Object.groupBy(diagnosis.findings, (finding) =>
-      String(observation.withheld.has(findingId(finding))),
+function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
+  for (const file of files) requireReadable(file, options.systems);
+  return options.systems.flatMap((system) => {
+    const scope = scopeFor(system.analyzer, options.scope);
+    const recorded = recordedIn(files, system);
+    if (!scope || !recorded) return [];
+    const diagnosis = analyze({ ...recorded, analyzer: system.analyzer }, { ...options, scope });
+    const byWithheld = Map.groupBy(diagnosis.findings, (finding) =>
+      recorded.withheld.has(findingId(finding)),
     );
-    return { ...diagnosis, findings, unconfirmed };
+    return {
+      ...diagnosis,
+      system,
+      findings: byWithheld.get(false) ?? [],
+      unconfirmed: byWithheld.get(true) ?? [],
+    };
   });
 }
 
-async function examineAll({ reader, origin, circumstances, linger }: Setting): Promise<Examined[]> {
-  const examined = SYSTEMS.map(async (system): Promise<Examined[]> => {
-    const scope = scopeFor(system, circumstances.scope);
-    if (!scope || !(await isInstalled(reader, system.markers))) return [];
-    const collector = new Collector(reader, new Store(origin));
-    await system.collect(collector, scope, circumstances.settings);
-    await linger?.(system, collector.store);
-    const confirmer = new Confirmer(system, collector, { ...circumstances, scope });
-    return [{ confirmer, diagnosis: await confirmer.diagnose() }];
+async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveScan[]> {
+  const scans = options.systems.map(async (system): Promise<LiveScan[]> => {
+    const { analyzer } = system;
+    const scope = scopeFor(analyzer, options.scope);
+    if (!scope || !(await isInstalled(origin.reader, analyzer.markers))) return [];
+    const collector = new Collector(origin.reader, new Store(origin.kind));
+    await analyzer.collect(collector, scope, options.settings);
+    await origin.afterCollecting?.(analyzer, collector.store);
+    const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });
+    return [{ ...(await confirmer.diagnose()), system, confirmer }];
   });
-  const all = (await Promise.all(examined)).flat();
-  return circumstances.scope.namespace ? excuseStrangers(all) : all;
+  const all = (await Promise.all(scans)).flat();
+  return options.scope.namespace ? toleratingForbiddenSystems(all) : all;
 }
 
 /**
  * A namespace that holds one system's objects is what `-n` meant. Lacking the right to look there for another
  * system's is then listed as unchecked, and is no failure: a workspace's owner has no say over HelmCharts.
  */
-function excuseStrangers(all: Examined[]): Examined[] {
-  const hasObjects = ({ diagnosis: { system, facts, scope } }: Examined): boolean =>
-    system.select(facts, scope).length > 0;
-  if (!all.some(hasObjects)) return all;
-  return all.map((one) => {
-    if (hasObjects(one) || one.diagnosis.system.markers.length === 0) return one;
-    const gaps = one.diagnosis.gaps.map((gap) =>
-      gap.reason.startsWith("forbidden") ? { ...gap, essential: false } : gap,
-    );
-    return { ...one, diagnosis: { ...one.diagnosis, gaps } };
-  });
-}
-
-/** An API server enforces each kind's schema; a file can hold anything. */
-export async function refusingOddShapes<T>(work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof TypeError)) throw error;
-    throw new UserError(`the input holds an object with a field of the wrong type (${error.message})`);
-  }
+function toleratingForbiddenSystems(scans: LiveScan[]): LiveScan[] {
+  const empty = scans.filter((one) => selectedIn(one).length === 0);
+  const tolerated = (gap: Gap): Gap => (gap.cause === "forbidden" ? { ...gap, essential: false } : gap);
+  return scans.map((one) =>
+    empty.length < scans.length && empty.includes(one) && one.analyzer.markers.length > 0
+      ? { ...one, gaps: one.gaps.map(tolerated) }
+      : one,
+  );
 }

@@ -42,7 +42,7 @@ function addFile(input: Input, { path, bytes, isMember }: InputFile): number {
     if (!(error instanceof SyntaxError)) throw error;
     if (!isMember || MEANT_FOR_US.test(basename(path)))
       throw new UserError(`cannot read ${path}: ${error.message}`);
-    input.gaps.push({ what: path, reason: `skipped: ${error.message}`, essential: false });
+    input.gaps.push({ what: path, cause: "omitted", reason: `skipped: ${error.message}`, essential: false });
     return 0;
   }
 }

@@ -1,12 +1,12 @@
 // The format of `snapshot`: each system's facts. Released versions must stay readable.
 
-import type { System } from "#analysis/analyzer.ts";
-import { analyze, type Diagnosis, type Observation } from "#analysis/diagnosis.ts";
+import { analyze, type Diagnosis } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
+import type { System } from "#systems/system.ts";
 import { API_VERSION } from "#version.ts";
 
 export const SNAPSHOT_VERSION = 1;
@@ -15,7 +15,7 @@ const SENSITIVE_KEY = "$sealed";
 type SystemRecord = {
   name: string;
   facts: unknown;
-  gaps: Gap[];
+  gaps: Omit<Gap, "cause">[];
   /** Findings that the facts suggest, but that were out of scope or not confirmed when they were taken. */
   withheld: string[];
 };
@@ -35,7 +35,11 @@ export function isSnapshotFile(document: unknown): document is SnapshotFile {
   );
 }
 
-export function formatSnapshot(diagnoses: Diagnosis[], takenAt: number, withValues: boolean): string {
+export function formatSnapshot(
+  diagnoses: (Diagnosis & { system: System })[],
+  takenAt: number,
+  withValues: boolean,
+): string {
   const file: SnapshotFile = {
     apiVersion: API_VERSION,
     kind: "Snapshot",
@@ -47,14 +51,14 @@ export function formatSnapshot(diagnoses: Diagnosis[], takenAt: number, withValu
   return `${JSON.stringify(file, withValues ? revealing : undefined)}\n`;
 }
 
-function recordOf(diagnosis: Diagnosis): SystemRecord {
-  const { system, facts, gaps, settings } = diagnosis;
+function recordOf(diagnosis: Diagnosis & { system: System }): SystemRecord {
+  const { system, analyzer, facts, gaps, settings } = diagnosis;
   const confirmed = new Set(diagnosis.findings.map(findingId));
-  const suggested = analyze(diagnosis, { scope: { targets: [] }, settings, isIgnored: () => false }).findings;
+  const suggested = analyze(diagnosis, { scope: { targets: [] }, settings }).findings;
   return {
     name: system.name,
-    facts,
-    gaps,
+    facts: analyzer.stored?.save(facts) ?? facts,
+    gaps: gaps.map(({ what, reason, essential }) => ({ what, reason, essential })),
     withheld: suggested.map(findingId).filter((id) => !confirmed.has(id)),
   };
 }
@@ -78,21 +82,19 @@ export function requireReadable({ version, systems }: SnapshotFile, known: Syste
     if (!known.some((system) => system.name === name)) refuse(`the unknown system "${name}"`);
 }
 
+type Recorded = Pick<Diagnosis, "facts" | "now" | "gaps"> & { withheld: Set<string> };
+
 /** What a series of snapshots, oldest first, holds about one system. */
-export function observationIn(
-  files: SnapshotFile[],
-  system: System,
-): (Observation & { withheld: Set<string> }) | undefined {
-  const records = files.flatMap((file) => {
-    const record = file.systems.find(({ name }) => name === system.name);
-    if (!record) return [];
-    const facts = file.withValues ? JSON.parse(JSON.stringify(record.facts), concealing) : record.facts;
-    return { ...record, facts, now: Date.parse(file.takenAt) };
-  });
-  const last = records.at(-1);
-  if (!last) return undefined;
-  const facts = records
-    .map((record) => record.facts)
-    .reduce((earlier, later) => system.merge?.(earlier, later) ?? later);
-  return { system, facts, now: last.now, gaps: last.gaps, withheld: new Set(last.withheld) };
+export function recordedIn(files: SnapshotFile[], { name, analyzer }: System): Recorded | undefined {
+  return files.reduce<Recorded | undefined>((earlier, file) => {
+    const record = file.systems.find((system) => system.name === name);
+    if (!record) return earlier;
+    const stored = file.withValues ? JSON.parse(JSON.stringify(record.facts), concealing) : record.facts;
+    return {
+      facts: analyzer.stored?.load(stored, earlier?.facts) ?? stored,
+      now: Date.parse(file.takenAt),
+      gaps: record.gaps.map((gap) => ({ ...gap, cause: "recorded" })),
+      withheld: new Set(record.withheld),
+    };
+  }, undefined);
 }

@@ -1,7 +1,7 @@
-import { type Candidate, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/analyzer.ts";
+import type { Candidate, ValuesProvider } from "#analysis/values-provider.ts";
+import { VALUES_FILE_KEY } from "#analysis/values-provider.ts";
 import { toBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
-import { NO_VALUES } from "#repair/journal/values.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { parseDocuments } from "./documents.ts";
 import { readFile } from "./files.ts";
@@ -10,8 +10,7 @@ import { readFile } from "./files.ts";
 const MAX_BYTES: number = 8 * 1024 ** 2;
 
 /** Offers the file of `--values-from` for every Secret; the proof decides where it fits. */
-export async function valuesFileProvider(path: string | undefined): Promise<ValuesProvider> {
-  if (path === undefined) return NO_VALUES;
+export async function valuesFileProvider(path: string): Promise<ValuesProvider> {
   try {
     const bytes = await readFile(path);
     if (bytes.length > MAX_BYTES) throw new UserError("it is larger than 8 MiB, which is the limit");

@@ -17,3 +17,8 @@ export type Connection = {
   /** Closes every socket. */
   close(): void;
 };
+
+/** What tells one cluster of a run from another. */
+export function contextOf({ context, server }: Connection): string {
+  return context ?? server;
+}

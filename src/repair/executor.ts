@@ -1,12 +1,14 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { CONCURRENCY } from "#kube/client.ts";
+import { contextOf } from "#kube/connection.ts";
 import { hasStatus, isTransient, NetworkError } from "#kube/errors.ts";
 import { describeRef, idOf, type Metadata } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
 import { changeOf } from "./journal/change.ts";
 import type { Recorder } from "./journal/journal.ts";
-import type { Plan, Repair, Write } from "./plan.ts";
+import type { Plan, Repair } from "./plan.ts";
+import type { Write } from "./write.ts";
 import type { Writer } from "./writer.ts";
 
 /**
@@ -44,6 +46,8 @@ export class Executor {
   constructor(private readonly options: ExecutorOptions) {}
 
   async apply(plan: Plan, repairs: Repair[]): Promise<Map<Repair, WriteResult>> {
+    if (plan.context !== contextOf(this.options.writer.client.transport.connection))
+      throw new Error("refusing to write a plan that was made for another cluster");
     const results = new Map<Repair, WriteResult>(repairs.map((repair) => [repair, { state: "unsent" }]));
     const versions: Versions = new Map();
     for (const isLast of [false, true]) {

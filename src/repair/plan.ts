@@ -1,34 +1,10 @@
+import type { Evidence, Settings } from "#analysis/analyzer.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding, Step } from "#analysis/finding.ts";
-import type { JsonMap } from "#encoding/json.ts";
-import { describeRef, type KubeObject, type ObjectRef, type Resource } from "#kube/objects.ts";
+import { describeRef, type ObjectRef, type Resource } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
-
-export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
-
-/**
- * A write, as data. `object` is the object as it was just read: it gives the `resourceVersion` guard and
- * the old state for the journal, so it must hold every field that the patch sets.
- */
-export type Write = Patch | { verb: "create" | "delete"; resource: Resource; object: KubeObject };
-
-export type Patch = {
-  verb: "patch";
-  resource: Resource;
-  object: KubeObject;
-  /** A JSON merge patch: `null` removes a field. */
-  patch: JsonMap;
-  subresource?: "status";
-  /** Also sets an annotation that wakes the object's controller, with this reason. `undo` leaves it. */
-  nudge?: string;
-};
-
-export function patch(resource: Resource, object: KubeObject, changes: JsonMap): Patch {
-  return { verb: "patch", resource, object, patch: changes };
-}
-
-export function nudge(resource: Resource, object: KubeObject, reason: string): Patch {
-  return { ...patch(resource, object, {}), nudge: reason };
-}
+import type { Write } from "./write.ts";
 
 export type Right = { resource: Resource; subresource?: string; verbs: string[] };
 
@@ -64,6 +40,8 @@ export type Repair = {
   blocked?: string;
   /** Blocked only by something that should pass, such as an earlier wave, so worth waiting for. */
   deferred?: boolean;
+  /** Blocked because its object keeps breaking. */
+  isBackingOff?: boolean;
   /** Runs only once the plan's other repairs have been written. */
   last?: boolean;
   /** For a repair without a finding: the objects to read afresh before it runs. */
@@ -75,7 +53,7 @@ export type Repair = {
 };
 
 /** Why a repair does not run now. */
-export type Hold = Pick<Repair, "blocked" | "deferred">;
+export type Hold = Pick<Repair, "blocked" | "deferred" | "isBackingOff">;
 
 export function repairId({ action, object }: Repair): string {
   return `${action.name} ${describeRef(object)}`;
@@ -87,7 +65,7 @@ export function seenIf(isSeen: boolean | undefined): Effect {
 
 /** What a system is asked to repair. */
 export type PlanRequest = {
-  /** Confirmed, and in scope. */
+  /** Confirmed, in scope, and with a repair. */
   findings: Finding[];
   /** The objects that get an action which needs no finding, if it is allowed: those of explicit targets. */
   requested: ObjectRef[];
@@ -99,18 +77,51 @@ export type PlanRequest = {
 /** The repairs of one key. */
 export type Plan = {
   about: ObjectRef;
+  /** The kubeconfig context that it was planned for, and the only one that its writes may go to. */
+  context?: string;
   repairs: Repair[];
   /** What running them sets off. */
   effects: string[];
   /** The change that they let roll out, such as "Commit 28798605". `undo` does not take it back. */
   releases?: string;
   /** Advice for afterwards. */
-  afterwards: Step[];
+  afterwards?: Step[];
   /** Sent once, after the repairs, such as one nudge for a Bundle of 500 deployments. */
   closing?(): Write[];
 };
 
+/** Turns a system's findings into writes. It does no I/O. */
+export type Repairer<Facts = unknown> = {
+  actions: Action<Facts>[];
+  /** What else `--allow` can name, each with what it risks: things that only some repairs set off. */
+  optIns?: Record<string, string>;
+  plan(evidence: Evidence<Facts>, request: PlanRequest): Omit<Plan, "context">[];
+};
+
+/** What a planner makes of a finding's action. */
+export type Draft = Omit<Repair, "object" | "code">;
+
+export function repairFor({ object, code, repair }: Finding, draft: Draft, { allow }: Settings): Repair {
+  return { object, code, ...draft, blocked: draft.blocked ?? lacksPermission(repair?.allow ?? [], allow) };
+}
+
 /** The reason to block a repair for want of `--allow`, if there is one. */
 export function lacksPermission(needed: string[], allowed: ReadonlySet<string>): string | undefined {
   return needed.every((action) => allowed.has(action)) ? undefined : `needs --allow ${needed.join(",")}`;
+}
+
+/** The objects that explicit targets select. In watch mode a target only narrows the scope. */
+export function requestedIn(diagnosis: Diagnosis): ObjectRef[] {
+  return diagnosis.scope.targets.length > 0 && diagnosis.key === undefined ? selectedIn(diagnosis) : [];
+}
+
+export function plansFor(
+  repairer: Repairer | undefined,
+  diagnosis: Diagnosis,
+  requested: ObjectRef[] = requestedIn(diagnosis),
+): Plan[] {
+  const { isInScope, key, context } = diagnosis;
+  const findings = diagnosis.findings.filter((finding) => finding.repair && isInScope(finding.object));
+  const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, key }) ?? [];
+  return plans.filter(({ repairs }) => repairs.length > 0).map((plan) => ({ ...plan, context }));
 }

@@ -1,5 +1,5 @@
 import { CONFIRM_MS, type Confirmer } from "#analysis/confirmer.ts";
-import { type Diagnosis, plansFor, requestedIn } from "#analysis/diagnosis.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
@@ -8,7 +8,8 @@ import { SECOND } from "#support/duration.ts";
 import { allFinished } from "#support/promises.ts";
 import type { Executor } from "./executor.ts";
 import { type Attempt, effectsIn, type RepairResult, resultOf } from "./outcome.ts";
-import { type Repair, repairId } from "./plan.ts";
+import type { Hold, Repairer } from "./plan.ts";
+import { plansFor, type Repair, repairId, requestedIn } from "./plan.ts";
 
 /** More tries than this would be a fight with another writer. */
 const MAX_TRIES = 5;
@@ -16,13 +17,14 @@ const FIRST_POLL_MS = 250;
 const LONGEST_POLL_MS: number = 2 * SECOND;
 
 export type ReconcilerOptions = {
+  repairer: Repairer | undefined;
   executor: Executor;
   clock: Clock;
   /** How long to wait for effects. It starts again with each new repair, such as the next wave's. */
   timeoutMs: number;
   signal?: AbortSignal;
   /** Why a repair may not run, such as that the user has not seen it. */
-  veto?(repair: Repair): string | undefined;
+  veto?(repair: Repair): Hold | undefined;
 };
 
 /** What the fresh reads have shown of a repair that waits for its objects to stop changing. */
@@ -95,11 +97,16 @@ export class Reconciler {
   private replan(): void {
     const findings = new Map(this.diagnosis.findings.map((finding) => [findingId(finding), finding]));
     for (const attempt of this.attempts.values()) attempt.isPlanned = false;
-    for (const plan of plansFor(this.diagnosis, [...this.requested.values()])) {
+    for (const plan of plansFor(this.options.repairer, this.diagnosis, [...this.requested.values()])) {
       for (const planned of plan.repairs) {
-        const { code, object, blocked = this.options.veto?.(planned) } = planned;
+        const { code, object, blocked } = planned;
         const finding = code === null ? undefined : findings.get(findingId({ code, object }));
-        const latest = { repair: { ...planned, blocked }, plan, finding, isPlanned: true };
+        const latest = {
+          repair: { ...planned, ...(!blocked && this.options.veto?.(planned)) },
+          plan,
+          finding,
+          isPlanned: true,
+        };
         const attempt = Object.assign(
           this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 }),
           latest,

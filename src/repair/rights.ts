@@ -5,7 +5,7 @@ import { hasStatus } from "#kube/errors.ts";
 import { groupOf, type KubeObject } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { someOf } from "#support/words.ts";
-import type { Write } from "./plan.ts";
+import type { Write } from "./write.ts";
 import { Writer } from "./writer.ts";
 
 const REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";

@@ -7,7 +7,8 @@ import { UserError } from "#support/errors.ts";
 import { refusalOf } from "./executor.ts";
 import { type Change, fieldsOf } from "./journal/change.ts";
 import type { Entry } from "./journal/format.ts";
-import { patch, type Write } from "./plan.ts";
+import type { Write } from "./write.ts";
+import { patch } from "./write.ts";
 import { Writer } from "./writer.ts";
 
 const MAX_TRIES = 5;
@@ -28,12 +29,6 @@ export async function previewUndo(client: KubeClient, entry: Entry): Promise<[Re
   const states = await statesOf(client, entry);
   const result = obstacleIn(entry, states) ?? revertResult(entry, "planned");
   return [result, result.outcome === "planned" ? writesToward("before", states) : []];
-}
-
-/** Whether undo would revert anything now. */
-export async function canUndo(client: KubeClient, entries: Entry[]): Promise<boolean> {
-  for (const entry of entries) if ((await previewUndo(client, entry))[0].outcome === "planned") return true;
-  return false;
 }
 
 /** `--dry-run=server`: has the server validate the writes of a preview. */

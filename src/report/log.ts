@@ -1,15 +1,13 @@
+import type { Level, LogFields, Logger } from "#engine/watch/logger.ts";
 import type { Host } from "#host.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import { describeRef } from "#kube/objects.ts";
 import { formatJson } from "./document.ts";
 import { type Colour, Printer } from "./printer.ts";
 
-export type Level = "info" | "warning" | "error";
-export type Fields = { object?: ObjectRef } & Record<string, unknown>;
-
 const COLOURS: Record<Level, Colour> = { info: "cyan", warning: "yellow", error: "red" };
 
-/** One line for each event, on standard error. Messages are constant; what varies is in the fields. */
-export class Log {
+/** One line for each event, on standard error. */
+export class Log implements Logger {
   private readonly printer: Printer;
 
   constructor(
@@ -19,13 +17,13 @@ export class Log {
     this.printer = new Printer(host.err, host.env);
   }
 
-  write(level: Level, message: string, fields: Fields = {}): void {
+  write(level: Level, message: string, fields: LogFields = {}): void {
     const time = new Date(this.host.clock.now()).toISOString();
     if (this.isJson) this.host.err.write(formatJson({ time, level, message, ...fields }));
     else this.writeText(time, level, message, fields);
   }
 
-  private writeText(time: string, level: Level, message: string, { object, ...others }: Fields): void {
+  private writeText(time: string, level: Level, message: string, { object, ...others }: LogFields): void {
     const pairs = Object.entries(others).flatMap(([name, value]) =>
       value === undefined || value === null
         ? []

@@ -1,7 +1,8 @@
+import type { HealReport } from "#engine/heal.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Outcome, RepairResult } from "#repair/outcome.ts";
 import type { Repair } from "#repair/plan.ts";
-import { count } from "#support/words.ts";
+import { count, someOf } from "#support/words.ts";
 import type { Colour, Piece, Printer } from "./printer.ts";
 
 const OUTCOME_COLOURS: Record<Outcome, Colour> = {
@@ -55,7 +56,9 @@ export function printOutcomes(printer: Printer, reports: RepairResult[]): void {
       );
       if (reason) printer.field("Why", reason);
     }
-    const advice = ofObject.flatMap(({ outcome, plan }) => (outcome === "healed" ? plan.afterwards : []));
+    const advice = ofObject.flatMap(({ outcome, plan }) =>
+      outcome === "healed" ? (plan.afterwards ?? []) : [],
+    );
     printer.steps("Note", [...new Map(advice.map((step) => [JSON.stringify(step), step])).values()]);
   }
   printer.line();
@@ -80,4 +83,22 @@ function printObjects(printer: Printer, lead: Piece[], alike: RepairResult[]): v
   if (repairs.length === 1) return;
   const names = repairs.map((repair) => repair.cluster ?? idOf(repair.object));
   printer.field(repairs.every(({ cluster }) => cluster) ? "Clusters" : "Where", names.sort().join(", "));
+}
+
+export function printWhatIsLeft(printer: Printer, { results, run, isRevertible }: HealReport): void {
+  const unfinished = results.filter(({ isUnfinished }) => isUnfinished).length;
+  if (unfinished > 0) printer.line(`Not done: ${count(unfinished, "repair")}.`);
+  if (!run) printer.line("Nothing was written.");
+  else if (!isRevertible) printer.line(`Journaled as run ${run}. Nothing in it can be reverted.`);
+  else printUndo(printer, run, results);
+}
+
+function printUndo(printer: Printer, run: string, results: RepairResult[]): void {
+  printer.line("To revert: ", ["cyan", printer.command(["fleetdoctor", "undo", run])]);
+  const sent = results.filter(({ wasSent }) => wasSent);
+  const lasting = new Set([
+    ...sent.flatMap(({ repair: { action } }) => (action.isReversible ? [] : `the ${action.name}`)),
+    ...sent.flatMap(({ plan }) => (plan.releases ? `the rollout of ${plan.about.name}` : [])),
+  ]);
+  if (lasting.size > 0) printer.paragraph(`That does not take back ${someOf([...lasting], 6)}.`);
 }

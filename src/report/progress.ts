@@ -1,11 +1,14 @@
+import type { Observer } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
+import { count } from "#support/words.ts";
+import { Printer } from "./printer.ts";
 
 /** Quick work shows nothing, and slow work redraws no faster than anyone reads. */
 const REDRAW_MS = 200;
 const ERASE_LINE = "\r\u001b[K";
 
-/** One self-erasing line on a terminal's standard error. Elsewhere it is silent. */
-export class Progress {
+/** One self-erasing line on a terminal's standard error. Elsewhere only warnings show. */
+export class Progress implements Observer {
   private drawnAt: number;
   private isShown = false;
 
@@ -13,21 +16,22 @@ export class Progress {
     this.drawnAt = host.clock.now();
   }
 
-  /** Takes a function, since it is called for each of many objects and drawn for few. */
-  update(text: () => string): void {
-    if (this.host.err.isTerminal && this.host.clock.now() - this.drawnAt >= REDRAW_MS) this.show(text());
+  onRead(total: number): void {
+    const { err, clock } = this.host;
+    if (err.isTerminal && clock.now() - this.drawnAt >= REDRAW_MS)
+      this.progress(`Read ${count(total, "object")}`);
   }
 
-  show(text: string): void {
+  progress(text?: string): void {
     const { err, env, clock } = this.host;
-    if (!err.isTerminal || env.TERM === "dumb") return;
-    err.write(`${ERASE_LINE}${text}…`);
+    if (!err.isTerminal || env.TERM === "dumb" || !(text || this.isShown)) return;
+    err.write(text ? `${ERASE_LINE}${text}…` : ERASE_LINE);
     this.drawnAt = clock.now();
-    this.isShown = true;
+    this.isShown = Boolean(text);
   }
 
-  clear(): void {
-    if (this.isShown) this.host.err.write(ERASE_LINE);
-    this.isShown = false;
+  warn(message: string): void {
+    this.progress();
+    new Printer(this.host.err, this.host.env).line(["yellow", "warning:"], ` ${message}`);
   }
 }

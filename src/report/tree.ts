@@ -1,5 +1,5 @@
-import type { TreeNode } from "#analysis/analyzer.ts";
-import type { Finding, HashRow } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import type { HashRow, TreeNode } from "#analysis/view.ts";
 import { describeRef } from "#kube/objects.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";

@@ -100,11 +100,11 @@ export class Collector {
     essential: boolean = source.essential,
   ): void {
     if (!(error instanceof UserError)) throw error;
+    const isForbidden = hasStatus(error, 403);
     this.store.noteRead(source, read, {
       what: source.what,
-      reason: hasStatus(error, 403)
-        ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
-        : error.message,
+      cause: isForbidden ? "forbidden" : this.store.origin === "dump" ? "omitted" : "failed",
+      reason: isForbidden ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}` : error.message,
       // Which of a dump's omissions matter depends on what else it holds, so the system decides.
       essential: essential && this.store.origin === "cluster",
     });

@@ -20,11 +20,16 @@ export type Source<T extends KubeObject = KubeObject> = {
   observed?: boolean;
   /** What counts is the set of its objects, so a fresh read of one is a fresh list of all. */
   wholeSet?: boolean;
+  /** The types of the fields that we go into. An API server enforces them; a file is checked against this. */
+  shape?: Shape;
   /** Keeps what checks need. Runs once for each object, as it arrives. */
   slim(object: KubeObject): T;
   /** An index for `Store.group`. */
   groupBy?(object: T): string | undefined;
 };
+
+/** By example: `""` is text, `[x]` a list of x, and the key `*` stands for every key of a map. */
+export type Shape = "" | readonly [Shape] | { readonly [key: string]: Shape };
 
 /** One object of a source. */
 export type Address = Name & {
@@ -38,7 +43,14 @@ export function addressOf(source: Source, { namespace, name }: Name): Address {
 }
 
 /** Something that was not looked at, and why. */
-export type Gap = { what: string; reason: string; essential: boolean };
+export type Gap = {
+  what: string;
+  /** For decisions. `omitted` is from an input file, and `recorded` was a gap when a snapshot was taken. */
+  cause: "forbidden" | "failed" | "omitted" | "changing" | "recorded";
+  /** For people. */
+  reason: string;
+  essential: boolean;
+};
 
 /** A get, which has a name, a list or a watch. */
 export type Read = {
@@ -49,3 +61,17 @@ export type Read = {
   isWatch?: boolean;
 };
 export type FailedRead = Read & { gap: Gap };
+
+/** A kind that a check needs, and that a dump leaves out. */
+export function notInInput({ what }: Source): Gap {
+  return { what, cause: "omitted", reason: "not in the input", essential: true };
+}
+
+export const CONDITIONS: Shape = [{ type: "", status: "", reason: "", message: "", lastUpdateTime: "" }];
+export const POD_TEMPLATE: Shape = {
+  metadata: { labels: { "*": "" }, annotations: { "*": "" } },
+  spec: {
+    containers: [{ name: "", image: "", args: [""], env: [{ name: "", value: "" }] }],
+    volumes: [{ projected: { sources: [{ secret: { name: "", items: [{ key: "", path: "" }] } }] } }],
+  },
+};

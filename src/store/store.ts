@@ -76,9 +76,9 @@ export class Store {
     );
   }
 
-  /** The essential reads of this source that failed, and have not succeeded since. */
+  /** The reads of this source that failed, and have not succeeded since. */
   failedReads(source: Source): FailedRead[] {
-    return [...this.table(source).failedReads.values()].filter(({ gap }) => gap.essential);
+    return [...this.table(source).failedReads.values()];
   }
 
   /** Whether the latest read of this object was essential, and failed. */

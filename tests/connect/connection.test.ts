@@ -4,6 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import https from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { overridesOf } from "#cli/connection-options.ts";
 import { connect, contextNames } from "#kube/connect/connect.ts";
 import { UserError } from "#support/errors.ts";
 import { scratchFolder } from "../support/binary.ts";
@@ -51,7 +52,7 @@ function machine(files: Record<string, string>, env = {}) {
     clock,
   };
   const open = (flags = {}) => {
-    opened.push(connect(flags, host, folder));
+    opened.push(connect(overridesOf(flags), host, folder));
     return opened.at(-1);
   };
   return { host, clock, path, write, open };

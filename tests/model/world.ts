@@ -128,12 +128,12 @@ export class World {
     const collector = new Collector(this.reader(), new Store("cluster"));
     const asked = {
       scope: { targets: namesBundle ? [{ type: TARGETS.bundle, name: "web" }] : [] },
-      settings: { stuckAfterMs: 1e12, allow: new Set(allow), flags: {} },
-      isIgnored: () => false,
+      settings: { stuckAfterMs: 1e12, allow: new Set(allow), options: {} },
+      context: "model",
     };
     const wait = (ms: number) => clock.sleep(ms).then(() => true);
-    await fleet.collect(collector, { targets: [] }, asked.settings);
-    const confirmer = new Confirmer(fleet, collector, {
+    await fleet.analyzer.collect(collector, { targets: [] }, asked.settings);
+    const confirmer = new Confirmer(fleet.analyzer, collector, {
       ...asked,
       provider: () => [],
       now: clock.now,
@@ -141,7 +141,12 @@ export class World {
     });
     const diagnosis = await confirmer.diagnose();
     const executor = new Executor({ writer: new Writer(this.client(killedAt)), journal: NO_JOURNAL });
-    const reconciler = new Reconciler(confirmer, diagnosis, { executor, clock, timeoutMs: 40_000 });
+    const reconciler = new Reconciler(confirmer, diagnosis, {
+      repairer: fleet.repairer,
+      executor,
+      clock,
+      timeoutMs: 40_000,
+    });
     const reports = await reconciler.run();
     return { found: diagnosis.findings, reports, left: reconciler.diagnosis.findings };
   }
@@ -171,7 +176,7 @@ export class World {
   private client(killedAt: number) {
     let writes = 0;
     return {
-      transport: { serverTime: () => this.store.now },
+      transport: { connection: { context: "model" }, serverTime: () => this.store.now },
       get: async (resource, name) => this.read(resource, name),
       write: async ({ method, path, body }) => {
         this.interleave();

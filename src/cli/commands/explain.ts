@@ -21,10 +21,8 @@ export const explain: Command = defineCommand({
     const [word, ...others] = args.words;
     if (others.length > 0) throw new UserError("explain takes one code");
     const entry = word === undefined ? undefined : entryFor(word);
-    new Output(args, host).result(
-      "Catalogue",
-      () => ({ codes: entry ? [entry] : CATALOGUE }),
-      (printer) => (entry ? printEntry(printer, entry, word) : printList(printer)),
+    new Output(args, host).result("Catalogue", { codes: entry ? [entry] : CATALOGUE }, (printer) =>
+      entry ? printEntry(printer, entry, word) : printList(printer),
     );
     return 0;
   },

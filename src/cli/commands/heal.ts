@@ -1,11 +1,23 @@
-import { withCluster } from "#engine/cluster.ts";
-import { healOnce, planFromFiles } from "#engine/heal.ts";
+import { findingId } from "#analysis/finding.ts";
+import { Cluster } from "#engine/cluster.ts";
+import type { HealOptions, HealReport } from "#engine/heal.ts";
+import { heal, plannedIn } from "#engine/heal.ts";
+import { scanFiles } from "#engine/scan.ts";
+import type { Host } from "#host.ts";
+import { readInput } from "#input/input.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
+import type { RepairResult } from "#repair/outcome.ts";
+import { Log } from "#report/log.ts";
+import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
+import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
+import type { ExitCode } from "../command.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
-import { dryRunOf, requireSomeoneToAsk } from "../consent.ts";
-import { CONSENT, EXAMINE, OBSERVE, OUTPUT, VALUE, VALUES, VERDICT } from "../options.ts";
-import { caseOf } from "../scan-options.ts";
+import { overridesOf } from "../connection-options.ts";
+import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
+import { CONSENT, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
+import { Output } from "../output.ts";
+import { scanOptionsOf } from "../scan-options.ts";
 
 const OPTIONS = {
   ...CONSENT,
@@ -19,15 +31,15 @@ const OPTIONS = {
     hidden: true,
     describe: "Reconnect a watch after this much silence (default 80s)",
   },
-  ...EXAMINE,
+  ...SCAN,
   ...OUTPUT,
   ...VERDICT,
   observe: { ...OBSERVE.observe, hidden: true },
 } as const satisfies OptionTable;
 
-export type HealArguments = Arguments<typeof OPTIONS>;
+type HealArguments = Arguments<typeof OPTIONS>;
 
-export const heal: Command = defineCommand({
+export const healCommand: Command = defineCommand({
   name: "heal",
   words: "[TARGET...]",
   summary: "Repair with proven values, once or in watch mode",
@@ -38,14 +50,86 @@ export const heal: Command = defineCommand({
   ],
   async run(args, host) {
     refuseBadCombinations(args);
-    caseOf(args);
+    const file = args["values-from"];
+    const scanOptions = scanOptionsOf(args, host);
+    const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
     if (!args.watch) requireSomeoneToAsk(args, host);
-    const provider = await valuesFileProvider(args["values-from"]);
-    if (args.filename) return planFromFiles(args, host, provider);
-    const mode = args.watch ? (await import("#engine/watch/watch.ts")).healContinuously : healOnce;
-    return withCluster(args, host, (client) => mode(client, args, host, provider));
+    const values = file === undefined ? undefined : await valuesFileProvider(file);
+    const options = {
+      ...scanOptions,
+      values,
+      timeoutMs,
+      dryRun: dryRunOf(args),
+      drainSignal: host.drainOnSignal,
+    };
+    const output = new Output(args, host);
+    const warnIfUnused = (planned: RepairResult[]): void => {
+      if (file && !planned.some(({ repair }) => repair.source === "file"))
+        options.observer?.warn(
+          `${file} is not used: its values match no hash, or other proven ones were at hand`,
+        );
+    };
+    if (args.filename) {
+      const scans = await scanFiles(await readInput(args.filename, host), options);
+      const results = plannedIn(scans);
+      warnIfUnused(results);
+      return conclude(args, output, { scans, results });
+    }
+    using cluster = await Cluster.connect(overridesOf(args), host);
+    if (args.watch) return await keepHealing(cluster, options, args, host);
+    const onPlan = (planned: RepairResult[], willWrite: boolean): void => {
+      warnIfUnused(planned);
+      output.aside.line("Cluster: ", ["bold", cluster.description]);
+      output.aside.line();
+      if (willWrite) printPlans(output.aside, planned);
+    };
+    return conclude(
+      args,
+      output,
+      await heal(cluster, { ...options, onPlan, confirm: confirmation("Make", args, host) }),
+    );
   },
 });
+
+async function keepHealing(
+  cluster: Cluster,
+  options: HealOptions,
+  args: HealArguments,
+  host: Host,
+): Promise<ExitCode> {
+  const { watch } = await import("#engine/watch/index.ts");
+  await watch(cluster, {
+    ...options,
+    log: new Log(host, args.output === "json"),
+    drainSignal: host.drainOnSignal,
+    syncDeadlineMs: options.timeoutMs,
+    silenceMs: parseDuration(args["watch-silence"] || "0", "--watch-silence") || undefined,
+    metricsAddress: args["metrics-address"],
+  });
+  return 0;
+}
+
+function conclude(args: HealArguments, output: Output, report: HealReport): ExitCode {
+  const { scans, results, run } = report;
+  const planned = results.filter(({ outcome }) => outcome === "planned");
+  output.result(
+    "HealReport",
+    { run: run ?? null, repairs: results.map(repairFields), ...output.findingsFields(scans) },
+    (printer) => {
+      if (results.length > 0) (dryRunOf(args) ? printPlans : printOutcomes)(printer, results);
+      // The plan has just shown these faults; only the others still need describing.
+      output.printFindings(
+        scans,
+        new Set(planned.map(({ repair: { code, object } }) => findingId({ code: code ?? "", object }))),
+      );
+      if (dryRunOf(args)) printer.line("Dry run: nothing was written.");
+      else printWhatIsLeft(printer, report);
+    },
+  );
+  if (results.some(({ outcome }) => outcome === "failed")) return 2;
+  const isUnfinished = args["fail-on"] !== "never" && results.some((result) => result.isUnfinished);
+  return output.exitCodeOfFindings(scans, args["fail-on"]) || (isUnfinished ? 1 : 0);
+}
 
 function refuseBadCombinations(args: HealArguments): void {
   if (args.filename && (args.watch || dryRunOf(args) !== "client")) {

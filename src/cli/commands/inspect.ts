@@ -1,20 +1,20 @@
-import type { TreeNode } from "#analysis/analyzer.ts";
-import { findingsOf } from "#analysis/diagnosis.ts";
+import { findingsOf, selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { survey } from "#engine/scan.ts";
+import type { TreeNode } from "#analysis/view.ts";
 import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { EXAMINE, OUTPUT } from "../options.ts";
+import { OUTPUT, SCAN } from "../options.ts";
 import { Output } from "../output.ts";
+import { scanAsAsked } from "../scan-options.ts";
 
 export const inspect: Command = defineCommand({
   name: "inspect",
   words: "TARGET",
   summary: "Show one object's whole chain, with hashes and last writers",
   options: {
-    ...EXAMINE,
+    ...SCAN,
     ...OUTPUT,
     "show-values": { type: "boolean", describe: "Print the values, which may be secret" },
   },
@@ -24,26 +24,25 @@ export const inspect: Command = defineCommand({
   ],
   async run(args, host) {
     if (args.words.length === 0) throw new UserError("inspect needs a target, such as bundle/NAME");
-    const diagnoses = await survey(args, host);
-    const byObject = Map.groupBy(findingsOf(diagnoses), (finding) => describeRef(finding.object));
+    const scans = await scanAsAsked(args, host);
+    const byObject = Map.groupBy(findingsOf(scans), (finding) => describeRef(finding.object));
     const findingsOn = (node: TreeNode): Finding[] => byObject.get(describeRef(node.object)) ?? [];
-    const trees = diagnoses.flatMap((diagnosis) => {
-      const { system, facts, scope, now } = diagnosis;
-      const roots = system.inspect(diagnosis, system.select(facts, scope), args["show-values"] === true);
-      return roots.map((root) => ({ root, now }));
+    const trees = scans.flatMap((scan) => {
+      const roots = scan.system.view?.inspect(scan, selectedIn(scan), args["show-values"] === true) ?? [];
+      return roots.map((root) => ({ root, now: scan.now }));
     });
     const output = new Output(args, host);
     output.result(
       "Inspection",
-      () => ({ trees: trees.map(({ root }) => root), ...output.findingsFields(diagnoses) }),
+      { trees: trees.map(({ root }) => root), ...output.findingsFields(scans) },
       (printer) => {
         for (const { root, now } of trees) {
           printTree({ printer, now, findingsOf: findingsOn, isWide: output.isWide }, root);
           printer.line();
         }
-        output.printFindings(diagnoses);
+        output.printFindings(scans);
       },
     );
-    return output.exitCodeOfFindings(diagnoses);
+    return output.exitCodeOfFindings(scans);
   },
 });

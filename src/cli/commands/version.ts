@@ -9,10 +9,8 @@ export const version: Command = defineCommand({
   options: OUTPUT,
   examples: [["version -o json", "for a script"]],
   async run(args, host) {
-    new Output(args, host).result(
-      "Version",
-      () => ({ version: VERSION }),
-      (printer) => printer.line(`kubectl-fleetdoctor v${VERSION}`),
+    new Output(args, host).result("Version", { version: VERSION }, (printer) =>
+      printer.line(`kubectl-fleetdoctor v${VERSION}`),
     );
     return 0;
   },

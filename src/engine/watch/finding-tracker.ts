@@ -2,7 +2,7 @@ import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";
 import { repairId } from "#repair/plan.ts";
-import type { Log } from "#report/log.ts";
+import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 
 type Open = Map<string, Pick<Finding, "code" | "severity" | "object">>;
@@ -14,7 +14,7 @@ export class FindingTracker {
   private readonly pending: Map<string, RepairResult[]> = new Map();
 
   constructor(
-    private readonly log: Log,
+    private readonly log: Logger,
     private readonly metrics: Metrics,
   ) {}
 

@@ -1,6 +1,6 @@
 import { describeRef } from "#kube/objects.ts";
 import type { RepairResult } from "#repair/outcome.ts";
-import type { Repair } from "#repair/plan.ts";
+import type { Hold, Repair } from "#repair/plan.ts";
 import type { Clock } from "#support/clock.ts";
 import { HOUR, MINUTE, SECOND } from "#support/duration.ts";
 
@@ -13,7 +13,10 @@ const LONGEST_PAUSE_MS: number = 6 * HOUR;
 /** How long a controller gets to act on a nudge before it is sent again. */
 const PATIENCE_MS: number = 10 * MINUTE;
 
-export const BACKING_OFF = "it breaks again and again, so repairs are paused; find what keeps writing it";
+const BACKING_OFF: Hold = {
+  blocked: "it breaks again and again, so repairs are paused; find what keeps writing it",
+  isBackingOff: true,
+};
 
 type History = { repairedAt: number[]; pauses: number; pausedUntil: number };
 
@@ -33,12 +36,12 @@ export class RepairLimiter {
     if (this.nextSlotAt > now) await this.clock.sleep(this.nextSlotAt - now, signal);
   }
 
-  veto(repair: Repair): string | undefined {
+  veto(repair: Repair): Hold | undefined {
     const now = this.clock.now();
     if (now < (this.histories.get(describeRef(repair.object))?.pausedUntil ?? 0)) return BACKING_OFF;
     const since = this.nudgedAt.get(describeRef(repair.object)) ?? -Infinity;
     return now - since < PATIENCE_MS && repair.action.name === "nudge"
-      ? "already sent; waiting for the controller"
+      ? { blocked: "already sent; waiting for the controller" }
       : undefined;
   }
 

@@ -1,13 +1,14 @@
 // Finds, reads and merges kubeconfig files by the rules of client-go's tools/clientcmd/loader.go.
+
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { loadAll, YAML11_SCHEMA, YAMLException } from "js-yaml";
 import { getDotPath, safeParse } from "valibot";
-import type { ConnectionFlags } from "#cli/connection-options.ts";
 import type { Host } from "#host.ts";
 import { UserError } from "#support/errors.ts";
 import { quoted, readSetting } from "./files.ts";
+import type { ConfigOverrides } from "./overrides.ts";
 import { type Cluster, type Context, KUBECONFIG_SCHEMA, type KubeconfigFile, type User } from "./schema.ts";
 
 export type Kubeconfig = {
@@ -20,9 +21,9 @@ export type Kubeconfig = {
 };
 
 /** The first file to define a name wins, whole, and so does the first `current-context`. */
-export function loadKubeconfig(flags: ConnectionFlags, host: Host): Kubeconfig {
-  const paths = flags.kubeconfig ? [flags.kubeconfig] : defaultPaths(host);
-  const files = paths.filter((path) => flags.kubeconfig || existsSync(path)).map(readKubeconfig);
+export function loadKubeconfig(overrides: ConfigOverrides, host: Host): Kubeconfig {
+  const paths = overrides.kubeconfig ? [overrides.kubeconfig] : defaultPaths(host);
+  const files = paths.filter((path) => overrides.kubeconfig || existsSync(path)).map(readKubeconfig);
   const lastFirst = files.toReversed();
   return {
     paths,

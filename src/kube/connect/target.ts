@@ -1,12 +1,13 @@
 // Chooses one cluster and one user, by the rules of client-go's tools/clientcmd/client_config.go.
+
 import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { join } from "node:path";
-import type { ConnectionFlags } from "#cli/connection-options.ts";
 import type { Env } from "#host.ts";
 import { UserError } from "#support/errors.ts";
 import { quoted } from "./files.ts";
 import type { Kubeconfig } from "./kubeconfig.ts";
+import type { ConfigOverrides } from "./overrides.ts";
 import type { Cluster, User } from "./schema.ts";
 
 export type Target = { context?: string; cluster: Cluster; user: User };
@@ -20,10 +21,10 @@ export function podTarget(env: Env, folder: string): Target | undefined {
   return { cluster: { server, "certificate-authority": ca }, user: { tokenFile } };
 }
 
-export function chooseTarget(config: Kubeconfig, flags: ConnectionFlags, pod?: Target): Target {
-  const configured = configuredTarget(config, flags);
-  if (configured.cluster.server || flags.server) return withFlags(configured, flags);
-  if (pod) return withFlags(flags.token ? { ...pod, user: {} } : pod, flags);
+export function chooseTarget(config: Kubeconfig, overrides: ConfigOverrides, pod?: Target): Target {
+  const configured = configuredTarget(config, overrides);
+  if (configured.cluster.server || overrides.server) return withOverrides(configured, overrides);
+  if (pod) return withOverrides(overrides.token ? { ...pod, user: {} } : pod, overrides);
   if (config.contexts.size > 0 && !configured.context) {
     throw new UserError("the kubeconfig has no current-context; choose one with --context");
   }
@@ -33,19 +34,20 @@ export function chooseTarget(config: Kubeconfig, flags: ConnectionFlags, pod?: T
   );
 }
 
-function configuredTarget(config: Kubeconfig, flags: ConnectionFlags): Target {
-  const contextName = flags.context || config.currentContext;
+function configuredTarget(config: Kubeconfig, overrides: ConfigOverrides): Target {
+  const contextName = overrides.context || config.currentContext;
   // kubectl overlooks a dangling current-context when flags name the server.
-  const mayDangle = !flags.context && Boolean(flags.server || flags.cluster);
+  const mayDangle = !overrides.context && Boolean(overrides.server || overrides.cluster);
   const context = mayDangle
     ? config.contexts.get(contextName ?? "")
     : lookUp(config.contexts, "context", contextName);
-  const clusterName = flags.cluster || context?.cluster;
-  const cluster = lookUp(config.clusters, "cluster", flags.cluster) ?? config.clusters.get(clusterName ?? "");
-  if (clusterName && !cluster?.server && !flags.server) {
+  const clusterName = overrides.cluster || context?.cluster;
+  const cluster =
+    lookUp(config.clusters, "cluster", overrides.cluster) ?? config.clusters.get(clusterName ?? "");
+  if (clusterName && !cluster?.server && !overrides.server) {
     throw new UserError(`the kubeconfig gives no server for cluster ${quoted(clusterName)}`);
   }
-  const user = lookUp(config.users, "user", flags.user) ?? config.users.get(context?.user ?? "");
+  const user = lookUp(config.users, "user", overrides.user) ?? config.users.get(context?.user ?? "");
   return { context: context && contextName, cluster: cluster ?? {}, user: user ?? {} };
 }
 
@@ -55,32 +57,33 @@ function lookUp<T>(entries: Map<string, T>, kind: string, name: string | undefin
   return entries.get(name);
 }
 
-function withFlags({ context, cluster, user }: Target, flags: ConnectionFlags): Target {
-  return { context, cluster: clusterWithFlags(cluster, flags), user: userWithFlags(user, flags) };
+function withOverrides({ context, cluster, user }: Target, overrides: ConfigOverrides): Target {
+  return { context, cluster: overriddenCluster(cluster, overrides), user: overriddenUser(user, overrides) };
 }
 
-function clusterWithFlags(configured: Cluster, flags: ConnectionFlags): Cluster {
-  const cluster = { ...configured, server: flags.server || configured.server };
-  if (flags.server || flags["tls-server-name"]) cluster["tls-server-name"] = flags["tls-server-name"];
-  if (flags["certificate-authority"] || flags["insecure-skip-tls-verify"]) {
-    cluster["certificate-authority"] = flags["certificate-authority"];
+function overriddenCluster(configured: Cluster, overrides: ConfigOverrides): Cluster {
+  const cluster = { ...configured, server: overrides.server || configured.server };
+  if (overrides.server || overrides["tls-server-name"])
+    cluster["tls-server-name"] = overrides["tls-server-name"];
+  if (overrides["certificate-authority"] || overrides["insecure-skip-tls-verify"]) {
+    cluster["certificate-authority"] = overrides["certificate-authority"];
     cluster["certificate-authority-data"] = undefined;
-    cluster["insecure-skip-tls-verify"] = flags["insecure-skip-tls-verify"];
+    cluster["insecure-skip-tls-verify"] = overrides["insecure-skip-tls-verify"];
   }
-  cluster["disable-compression"] ||= flags["disable-compression"];
+  cluster["disable-compression"] ||= overrides["disable-compression"];
   return cluster;
 }
 
-function userWithFlags(configured: User, flags: ConnectionFlags): User {
+function overriddenUser(configured: User, overrides: ConfigOverrides): User {
   const user = { ...configured };
   for (const field of ["token", "username", "password", "as", "as-uid"] as const) {
-    user[field] = flags[field] || user[field];
+    user[field] = overrides[field] || user[field];
   }
   for (const field of ["client-certificate", "client-key"] as const) {
-    if (flags[field]) Object.assign(user, { [field]: flags[field], [`${field}-data`]: undefined });
+    if (overrides[field]) Object.assign(user, { [field]: overrides[field], [`${field}-data`]: undefined });
   }
-  if (flags["as-group"]?.length) user["as-groups"] = flags["as-group"];
-  user["as-user-extra"] = { ...user["as-user-extra"], ...parseExtras(flags["as-user-extra"] ?? []) };
+  if (overrides["as-group"]?.length) user["as-groups"] = overrides["as-group"];
+  user["as-user-extra"] = { ...user["as-user-extra"], ...parseExtras(overrides["as-user-extra"] ?? []) };
   return user;
 }
 

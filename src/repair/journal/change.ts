@@ -1,6 +1,6 @@
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
-import type { Write } from "../plan.ts";
+import type { Write } from "../write.ts";
 
 /** A write as the journal keeps it: the fields that it sets, before and after. */
 export type Change = Name & {

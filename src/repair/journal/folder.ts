@@ -15,7 +15,7 @@ const FILE_NAME = /^(\d{8}-\d{6}-[\da-f]{4})\.jsonl$/;
 export class JournalFolder {
   constructor(readonly path: string) {}
 
-  static of({ env, home }: Host): JournalFolder {
+  static of({ env, home }: Pick<Host, "env" | "home">): JournalFolder {
     // The XDG specification has a relative path ignored.
     const state = isAbsolute(env.XDG_STATE_HOME ?? "") ? env.XDG_STATE_HOME : undefined;
     return new JournalFolder(join(state ?? join(home, ".local", "state"), "fleetdoctor"));

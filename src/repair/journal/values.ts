@@ -1,18 +1,10 @@
-import type { Candidate, SecretData, ValuesProvider } from "#analysis/analyzer.ts";
+import type { Candidate, SecretData, ValuesProvider } from "#analysis/values-provider.ts";
 import type { ClusterIdentity } from "#kube/identity.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import type { JournalFolder } from "./folder.ts";
 import type { Run } from "./format.ts";
 import { isOfCluster, objectsIn } from "./provenance.ts";
-
-export const NO_VALUES: ValuesProvider = (): Candidate[] => [];
-
-export function combineProviders(...recalls: ValuesProvider[]): ValuesProvider {
-  return function* (...question: Parameters<ValuesProvider>): Iterable<Candidate> {
-    for (const provider of recalls) yield* provider(...question);
-  };
-}
 
 /** `uids` is set where nothing but the objects' UIDs ties the entry to a cluster. */
 type Journaled = Candidate & { secret: string; uids?: string[] };

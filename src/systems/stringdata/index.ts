@@ -1,10 +1,11 @@
-import type { Evidence, Scope, Settings, System } from "#analysis/analyzer.ts";
+import type { Analyzer, Evidence, Scope, Settings } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
+import type { System } from "#systems/system.ts";
 import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
 import { type StringDataTrace, traceStringData } from "./trace.ts";
 
@@ -17,8 +18,7 @@ const ALL_SECRETS: Source<TracedSecret> = {
   // Helm's release records are the bulk of most clusters' Secrets, and Helm writes them through `data`.
   fieldSelector: "type!=helm.sh/release.v1",
   essential: true,
-  // There is nothing to repair, so watch mode has no reason to hold every Secret of the cluster.
-  byNameOnly: true,
+  shape: { data: { "*": "" } },
   slim(secret: KubeObject): TracedSecret {
     const { name, namespace, labels } = secret.metadata;
     const trace = traceStringData(secret);
@@ -26,20 +26,13 @@ const ALL_SECRETS: Source<TracedSecret> = {
   },
 };
 
-/** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
-export const stringData: System<Facts> = {
-  name: "stringdata",
+const analyzer: Analyzer<Facts> = {
   markers: [],
   sources: [ALL_SECRETS],
-  actions: [],
-  targetTypes: [],
   catalogue: [STRINGDATA_WRITER],
-  flags: {
-    "all-secrets": { type: "boolean", describe: "Look for stringData writers among all Secrets" },
-  },
-
-  async collect(collector: Collector, { namespace }: Scope, { flags }: Settings): Promise<void> {
-    if (flags["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
+  options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
+  async collect(collector: Collector, { namespace }: Scope, { options }: Settings): Promise<void> {
+    if (options["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
   },
   derive: (store: Store): Facts => ({
     secrets: store
@@ -55,8 +48,7 @@ export const stringData: System<Facts> = {
       .map((secret) => refOf("Secret", secret)),
   check: ({ facts }: Evidence<Facts>): Finding[] =>
     facts.secrets.map((secret) => stringDataFinding(secret, secret.trace)),
-  hashes: (): never[] => [],
-  inspect: (): never[] => [],
-  plan: (): never[] => [],
-  keysOf: (): never[] => [],
 };
+
+/** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
+export const stringData: System<Facts> = { name: "stringdata", analyzer };

@@ -1,7 +1,8 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { describeRef } from "#kube/objects.ts";
-import { addressOf } from "#store/source.ts";
+import type { Gap } from "#store/source.ts";
+import { addressOf, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {
@@ -12,11 +13,8 @@ import {
   type Verdict,
   variantOf,
 } from "../facts/verdict.ts";
-import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD } from "../read/sources.ts";
+import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../read/sources.ts";
 import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "../repairs/remedy.ts";
-
-/** There is one API, and so one unit of work. */
-export const KEY = "cozystack";
 
 /** The quiet period, and time for the controller's write. */
 const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
@@ -105,7 +103,7 @@ function staleHashSteps(
       ...steps,
       { note: `To write the hash without the controller, give heal --${VARIANT_FLAG} spec or annotations.` },
     ];
-  const flag = settings.flags[VARIANT_FLAG] ? [`--${VARIANT_FLAG}=${settings.flags[VARIANT_FLAG]}`] : [];
+  const flag = settings.options[VARIANT_FLAG] ? [`--${VARIANT_FLAG}=${settings.options[VARIANT_FLAG]}`] : [];
   return [
     ...steps,
     healStep([KEY, ...flag], [], "To write the hash without the controller, which rolls the Pods:"),
@@ -141,4 +139,8 @@ function undelivered({ facts, settings }: Evidence<Facts>, workload: WorkloadFac
     confirmMs: CONFIRM_MS,
   };
   return [finding];
+}
+
+export function gaps({ origin, layout, hashes, workload }: Facts): Gap[] {
+  return origin === "dump" && workload && layout && !hashes ? [notInInput(definitionSourceOf(layout))] : [];
 }

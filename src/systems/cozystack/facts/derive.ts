@@ -1,7 +1,7 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import { hasOnlyKnownFields } from "#encoding/go-json.ts";
 import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
-import { NUDGE_ANNOTATION } from "#repair/plan.ts";
+import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
@@ -92,6 +92,11 @@ export function derive(store: Store): Facts {
   };
 }
 
+/** The workload, or where it would be. */
+export function apiOf({ workload, patchedKind }: Facts): ObjectRef {
+  return workload?.object ?? refOf(patchedKind ?? "Deployment", API);
+}
+
 export function definitionSourceOf(layout: Layout | undefined): Source<Definition> {
   return layout === "S3" || layout === "S4" ? APPLICATION_DEFINITIONS : RESOURCE_DEFINITIONS;
 }
@@ -104,7 +109,7 @@ function newestLayoutFor(store: Store): Layout {
 
 /** After a fresh read has failed, what the snapshot holds may be partial or old. */
 function wereAllRead(store: Store, source: Source): boolean {
-  return store.wasListed(source, source.namespace) && !store.gaps.some(({ what }) => what === source.what);
+  return store.wasListed(source, source.namespace) && store.failedReads(source).length === 0;
 }
 
 function findWorkload(

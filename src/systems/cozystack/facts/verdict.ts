@@ -1,5 +1,5 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
-import type { HashRow } from "#analysis/finding.ts";
+import type { HashRow } from "#analysis/view.ts";
 import { latest } from "#store/metadata.ts";
 import { SECOND } from "#support/duration.ts";
 import { CONTROLLER } from "../read/sources.ts";
@@ -14,8 +14,8 @@ export const QUIET_MS: number = 5 * SECOND;
 export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "candidates" | "note">;
 
 /** Every release whose source we have read hashes the specs alone. */
-export function variantOf({ release }: Facts, { flags }: Settings): Variant | undefined {
-  return VARIANTS.find((variant) => variant === flags[VARIANT_FLAG]) ?? (release ? "spec" : undefined);
+export function variantOf({ release }: Facts, { options }: Settings): Variant | undefined {
+  return VARIANTS.find((variant) => variant === options[VARIANT_FLAG]) ?? (release ? "spec" : undefined);
 }
 
 export function compareHash({ facts, settings }: Evidence<Facts>): Verdict {

@@ -1,12 +1,15 @@
 import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { JsonMap } from "#encoding/json.ts";
 import { DEPLOYMENT, type KubeObject, type Name, type Resource } from "#kube/objects.ts";
-import { NUDGE_ANNOTATION } from "#repair/plan.ts";
+import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type LastWrite, slimMetadata } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
+import { POD_TEMPLATE } from "#store/source.ts";
 import { ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { isReleaseAnnotation, releaseAnnotationsOf } from "../facts/release-annotations.ts";
 
+/** There is one API, and so one key. */
+export const KEY = "cozystack";
 export const NAMESPACE = "cozy-system";
 export const API: Name = { namespace: NAMESPACE, name: "cozystack-api" };
 export const CONTROLLER: Name = { namespace: NAMESPACE, name: "cozystack-controller" };
@@ -90,7 +93,15 @@ function definitions(kind: string): Source<Definition> {
 function workload(resource: Resource, { namespace, name }: Name): Source<Workload> {
   const what = `${resource.kind.toLowerCase()} ${name}`;
   const fieldSelector = `metadata.name=${name}`;
-  return { what, resource, namespace, fieldSelector, essential: name === API.name, slim: slimWorkload };
+  return {
+    what,
+    resource,
+    namespace,
+    fieldSelector,
+    essential: name === API.name,
+    shape: { spec: { template: POD_TEMPLATE } },
+    slim: slimWorkload,
+  };
 }
 
 export const APPLICATION_DEFINITIONS: Source<Definition> = definitions("ApplicationDefinition");

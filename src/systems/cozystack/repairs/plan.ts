@@ -1,41 +1,42 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { describeRef } from "#kube/objects.ts";
-import {
-  lacksPermission,
-  nudge,
-  type Patch,
-  type Plan,
-  type PlanRequest,
-  patch,
-  type Repair,
-  type Write,
-} from "#repair/plan.ts";
+import type { Draft } from "#repair/plan.ts";
+import { type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
+import type { Patch, Write } from "#repair/write.ts";
+import { nudge, patch } from "#repair/write.ts";
 import { addressOf } from "#store/source.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../read/sources.ts";
 import { NUDGE, REHASH, RESTART } from "./actions.ts";
 import { remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
-type Draft = Omit<Repair, "object" | "code"> & { sideEffect?: string };
+type DraftWithEffect = Draft & { sideEffect?: string };
+
+const DRAFTS: Record<string, (evidence: Evidence<Facts>, workload: WorkloadFacts) => DraftWithEffect> = {
+  nudge: refreshHash,
+  rehash: refreshHash,
+  restart,
+};
 
 export function plan(evidence: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
   const { workload } = evidence.facts;
-  if (!workload) return [];
-  const roll = workload.rolls
+  const roll = workload?.rolls
     ? "The Pods of cozystack-api are replaced."
     : "No Pod is replaced yet: the workload is paused, or updates only on delete.";
-  return findings.map(({ object, code }) => {
-    const { sideEffect, ...action } = (code === "config-hash-stale" ? refreshHash : restart)(
-      evidence,
-      workload,
-    );
-    const effects = action.blocked ? [] : [roll, ...(sideEffect ? [sideEffect] : [])];
-    return { about: object, repairs: [{ object, code, ...action }], effects, afterwards: [] };
+  return findings.flatMap((finding) => {
+    const draft = workload && DRAFTS[finding.repair?.action ?? ""]?.(evidence, workload);
+    if (!draft) return [];
+    const repair = repairFor(finding, draft, evidence.settings);
+    return {
+      about: finding.object,
+      repairs: [repair],
+      effects: repair.blocked ? [] : [roll, draft.sideEffect ?? []].flat(),
+    };
   });
 }
 
-function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Draft {
+function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftWithEffect {
   const remedy = remedyFor(evidence, workload);
   const { blocked } = remedy;
   if (remedy.action === "rehash") {
@@ -62,11 +63,11 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): Draft 
   };
 }
 
-function restart({ facts, now, settings }: Evidence<Facts>, workload: WorkloadFacts): Draft {
+function restart({ facts, now }: Evidence<Facts>, workload: WorkloadFacts): Draft {
   const cannotRoll = workload.rolls ? undefined : "the workload is paused, or updates only on delete";
   return {
     action: RESTART,
-    blocked: whyRollIsUnsafe(facts) ?? cannotRoll ?? lacksPermission(["restart"], settings.allow),
+    blocked: whyRollIsUnsafe(facts) ?? cannotRoll,
     summary: "restart the Pods, as kubectl rollout restart does",
     inputs: [addressOf(API_PODS, { name: "*" })],
     writes: (): Write[] => [annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString())],

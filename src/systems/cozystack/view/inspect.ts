@@ -1,14 +1,9 @@
-import type { Evidence, TreeNode } from "#analysis/analyzer.ts";
-import type { HashRow } from "#analysis/finding.ts";
-import { type ObjectRef, refOf } from "#kube/objects.ts";
+import type { Evidence } from "#analysis/analyzer.ts";
+import type { HashRow, TreeNode } from "#analysis/view.ts";
+import type { ObjectRef } from "#kube/objects.ts";
 import type { DefinitionFacts, Facts } from "../facts/derive.ts";
+import { apiOf } from "../facts/derive.ts";
 import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
-import { API } from "../read/sources.ts";
-
-/** The workload, or where it would be. */
-export function apiOf({ workload, patchedKind }: Facts): ObjectRef {
-  return workload?.object ?? refOf(patchedKind ?? "Deployment", API);
-}
 
 export function hashes(evidence: Evidence<Facts>): HashRow[] {
   const { facts } = evidence;

@@ -12,7 +12,7 @@ import { checkStalls } from "./stalls/index.ts";
 import { checkDeploymentValues } from "./values.ts";
 
 export function check(evidence: FleetEvidence): Finding[] {
-  const ofGroups = evidence.facts.families.flatMap((group) => [
+  const ofGroups = evidence.facts.groups.flatMap((group) => [
     ...checkBundleValues(group),
     ...checkDeploymentValues(evidence, group),
     ...checkStaleOwners(group),
@@ -33,11 +33,11 @@ function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
 }
 
 /** In a cluster, a read that fails is a gap already. */
-export function secretsLeftOut({ isDump, families }: FleetFacts): Gap[] {
+export function secretsLeftOut({ isDump, groups }: FleetFacts): Gap[] {
   const hashed = isDump
-    ? families.flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
+    ? groups.flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
     : [];
   const unread = hashed.filter((object) => hasUnreadSecret(object) && !object.deletingSince).length;
   const reason = `not in the input for ${count(unread, "object")} with a valuesHash`;
-  return unread > 0 ? [{ what: "secrets", reason, essential: true }] : [];
+  return unread > 0 ? [{ what: "secrets", cause: "omitted", reason, essential: true }] : [];
 }

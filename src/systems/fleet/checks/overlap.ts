@@ -17,9 +17,9 @@ export function describeResource({ kind = "", namespace, name = "" }: DeployedRe
   return describeRef(refOf(kind, { namespace, name }));
 }
 
-export function checkOverlaps({ families }: FleetFacts): Finding[] {
-  if (families.length < 2) return [];
-  const staying = families.flatMap(({ bundle, deployments }) => (bundle?.deletingSince ? [] : deployments));
+export function checkOverlaps({ groups }: FleetFacts): Finding[] {
+  if (groups.length < 2) return [];
+  const staying = groups.flatMap(({ bundle, deployments }) => (bundle?.deletingSince ? [] : deployments));
   const byCluster = Map.groupBy(
     staying.filter(({ deletingSince }) => !deletingSince),
     ({ ref }) => ref.namespace,

@@ -1,5 +1,5 @@
 // The facts of one Bundle and its BundleDeployments.
-import type { ValuesProvider } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type ManagedFields, type Name, refOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";

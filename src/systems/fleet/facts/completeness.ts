@@ -22,8 +22,10 @@ export function wasFullyRead(
     deployments.every(({ values }) => values.secret.state !== "unread") &&
     store
       .failedReads(CLUSTERS)
-      .every(({ namespace }) => namespace !== undefined && namespace !== ref.namespace) &&
-    !store.failedReads(BUNDLE_DEPLOYMENTS).some((read) => mayHideDeployment(read, context, group, isTarget))
+      .every(({ gap, namespace }) => !gap.essential || (namespace && namespace !== ref.namespace)) &&
+    !store
+      .failedReads(BUNDLE_DEPLOYMENTS)
+      .some((read) => read.gap.essential && mayHideDeployment(read, context, group, isTarget))
   );
 }
 

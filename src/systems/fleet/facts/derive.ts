@@ -1,5 +1,5 @@
-import type { ValuesProvider } from "#analysis/analyzer.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
@@ -44,7 +44,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     showsOptionsSecrets:
       !isDump || store.list(OPTIONS_SECRETS).some(({ type }) => type === OPTIONS_SECRET_TYPE),
   };
-  const families = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
+  const groups = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
     deriveGroup(context, name),
   );
   const isWhole = (namespace?: string): boolean =>
@@ -55,18 +55,18 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     isDump,
     isComplete: !store.gaps.some((gap) => gap.essential),
     release,
-    families,
+    groups,
     clusters: clusters.map(clusterFacts),
     gitRepos: store.list(GIT_REPOS).map(gitRepoFacts),
     helmOps: store.list(HELM_OPS).map((helmOp) => objectFacts(HELM_OP.kind, helmOp)),
     straySecrets: key === undefined ? straySecrets(store) : [],
-    wholeNamespaces: isWhole() ? null : [...new Set(families.flatMap(namespacesOf))].filter(isWhole),
+    wholeNamespaces: isWhole() ? null : [...new Set(groups.flatMap(namespacesOf))].filter(isWhole),
   };
 }
 
 /** One Bundle as the snapshot shows it so far, with no recollections. */
 export function deriveAlone(store: Store, name: Name): BundleGroup {
-  return derive(store, () => [], idOf(name)).families[0] as BundleGroup;
+  return derive(store, () => [], idOf(name)).groups[0] as BundleGroup;
 }
 
 function bundleNames(store: Store): Name[] {
@@ -99,7 +99,7 @@ function gitRepoFacts(repo: GitRepo): GitRepoFacts {
     pollingFailsSince: conditions.find(
       ({ type, status: state }) => type === "GitPolling" && state === "False",
     )?.lastUpdateTime,
-    sealed: new Sensitive(repo),
+    sensitive: new Sensitive(repo),
   };
 }
 
@@ -113,6 +113,6 @@ function straySecrets(store: Store): StraySecretFacts[] {
       ...objectFacts(SECRET.kind, secret),
       hasOwner: Boolean(secret.metadata.ownerReferences?.length),
       version: secret.metadata.resourceVersion,
-      sealed: new Sensitive(secret),
+      sensitive: new Sensitive(secret),
     }));
 }

@@ -2,7 +2,7 @@
 
 import { sha256 } from "#encoding/digest.ts";
 import type { KubeObject } from "#kube/objects.ts";
-import { NUDGE_ANNOTATION } from "#repair/plan.ts";
+import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import {
   type BundleDeployment,
   REDEPLOYED_ANNOTATION,

@@ -39,8 +39,8 @@ function everything(facts: FleetFacts, namespace: string | undefined): Selected[
   return [
     ...facts.gitRepos.filter(isInside),
     ...facts.helmOps.filter(isInside),
-    ...facts.families.flatMap((group) => (group.bundle && isInside(group) ? group.bundle : [])),
-    ...facts.families.flatMap((group) =>
+    ...facts.groups.flatMap((group) => (group.bundle && isInside(group) ? group.bundle : [])),
+    ...facts.groups.flatMap((group) =>
       isInside(group) ? group.deployments : group.deployments.filter(isInside),
     ),
     ...clusters,
@@ -54,9 +54,7 @@ function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | 
   const isNamed = (object: ObjectFacts | BundleGroup): boolean =>
     object.ref.name === name && isInside(object);
   const members = (test: (group: BundleGroup) => boolean | undefined): Selected[] =>
-    facts.families
-      .filter(test)
-      .flatMap(({ bundle, deployments }) => (bundle ? [bundle, ...deployments] : []));
+    facts.groups.filter(test).flatMap(({ bundle, deployments }) => (bundle ? [bundle, ...deployments] : []));
   switch (type) {
     case TARGETS.gitRepo:
       // Its Bundles name it, so it can be a target even where GitRepos were not read.
@@ -72,7 +70,7 @@ function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | 
     case TARGETS.bundle:
       return members(isNamed);
     case TARGETS.deployment:
-      return facts.families.flatMap((group) =>
+      return facts.groups.flatMap((group) =>
         group.deployments.filter(
           (deployment) => deployment.ref.name === name && (isInside(group) || isInside(deployment)),
         ),
@@ -81,7 +79,7 @@ function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | 
       const clusters = facts.clusters.filter(isNamed);
       const ids = new Set(clusters.map(({ ref }) => idOf(ref)));
       const namespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
-      const deployments = facts.families.flatMap((group) =>
+      const deployments = facts.groups.flatMap((group) =>
         group.deployments.filter(({ cluster = "" }) => ids.has(cluster)),
       );
       return [

@@ -1,7 +1,7 @@
 // What checks and plans know of Fleet. Snapshot files store this shape, so it holds no value outside `Sensitive`.
 
-import type { SecretData } from "#analysis/analyzer.ts";
 import type { Sensitive } from "#analysis/sensitive.ts";
+import type { SecretData } from "#analysis/values-provider.ts";
 import type { ObjectRef, Secret } from "#kube/objects.ts";
 import type { LastWrite } from "#store/metadata.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
@@ -58,7 +58,7 @@ export type ValuesFacts = {
   /** Absent where nothing proves. */
   source?: ValuesSource;
   /** `proven` is what the Secret should hold. */
-  sealed?: Sensitive<{ deployment: BundleDeployment; secret?: Secret; proven?: OptionsData }>;
+  sensitive?: Sensitive<{ deployment: BundleDeployment; secret?: Secret; proven?: OptionsData }>;
 };
 
 export type DeploymentFacts = ObjectFacts & {
@@ -96,7 +96,7 @@ export type BundleValuesFacts = {
   recordedHash?: string;
   secret: SecretFacts;
   source?: ValuesSource;
-  sealed?: Sensitive<{ bundle: Bundle; secret?: Secret; proven?: SecretData }>;
+  sensitive?: Sensitive<{ bundle: Bundle; secret?: Secret; proven?: SecretData }>;
 };
 
 export type BundleFacts = ObjectFacts & {
@@ -149,14 +149,14 @@ export type GitRepoFacts = ObjectFacts & {
   jobChangedAt?: string;
   hasFailedJob: boolean;
   pollingFailsSince?: string;
-  sealed?: Sensitive<GitRepo>;
+  sensitive?: Sensitive<GitRepo>;
 };
 
 /** An options Secret without a BundleDeployment. */
 export type StraySecretFacts = ObjectFacts & {
   hasOwner: boolean;
   version?: string;
-  sealed?: Sensitive<Secret>;
+  sensitive?: Sensitive<Secret>;
 };
 
 export type FleetFacts = {
@@ -165,7 +165,7 @@ export type FleetFacts = {
   isComplete: boolean;
   /** The controller's image tag, such as v0.16.1. */
   release?: string;
-  families: BundleGroup[];
+  groups: BundleGroup[];
   clusters: ClusterFacts[];
   gitRepos: GitRepoFacts[];
   helmOps: ObjectFacts[];

@@ -1,4 +1,5 @@
 // What `fleet apply` would do: CreateBundles in internal/cmd/cli/apply.
+
 import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { slimMetadata } from "#store/metadata.ts";
@@ -8,6 +9,7 @@ import { releaseOf } from "../facts/release.ts";
 import { memberOf, targetingOf } from "../facts/targeting.ts";
 import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
 import { ScopedLoader } from "../read/scoped-loader.ts";
+import { BUNDLE_SHAPE } from "../read/shapes.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS, CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
 import { isUnchanged } from "./compare.ts";
 import { type BundleInstall, type Overlap, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
@@ -21,6 +23,7 @@ export const WHOLE_BUNDLES: Source<Bundle> = {
   what: BUNDLE.plural,
   resource: BUNDLE,
   essential: true,
+  shape: BUNDLE_SHAPE,
   slim: (object: KubeObject): Bundle => ({
     metadata: slimMetadata(object),
     spec: (object as Partial<Bundle>).spec ?? {},

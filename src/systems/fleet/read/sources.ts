@@ -1,4 +1,5 @@
 // What is read of each kind, and what is kept of it.
+
 import type { V1Deployment } from "@kubernetes/client-node";
 import {
   DEPLOYMENT,
@@ -13,6 +14,7 @@ import {
 } from "#kube/objects.ts";
 import { slimMetadata } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
+import { CONDITIONS, POD_TEMPLATE } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
 import {
@@ -40,6 +42,7 @@ import {
   SYSTEM_NAMESPACE,
   VALUES_SECRET_TYPE,
 } from "../objects.ts";
+import { BUNDLE_DEPLOYMENT_SHAPE, BUNDLE_SHAPE, SELECTOR } from "./shapes.ts";
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
 
@@ -75,37 +78,34 @@ function slimSecret(object: KubeObject): TracedSecret {
 }
 
 function secretsOfType(type: string): Source<TracedSecret> {
-  return source(SECRET, { essential: true, isBulk: true, fieldSelector: `type=${type}`, slim: slimSecret });
+  return source(SECRET, {
+    essential: true,
+    isBulk: true,
+    fieldSelector: `type=${type}`,
+    shape: { type: "", data: { "*": "" } },
+    slim: slimSecret,
+  });
 }
 
 export const OPTIONS_SECRETS: Source<TracedSecret> = secretsOfType(OPTIONS_SECRET_TYPE);
 export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(VALUES_SECRET_TYPE);
 
 export const BUNDLES: Source<Bundle> = source(BUNDLE, {
+  shape: BUNDLE_SHAPE,
   essential: true,
   slim(object: KubeObject): Bundle {
     const { resources: _, ...spec } = (object as Partial<Bundle>).spec ?? {};
-    const {
-      observedGeneration,
-      conditions,
-      resourcesSha256Sum,
-      unavailablePartitions,
-      maxUnavailablePartitions,
-      partitions,
-    } = (object as Partial<Bundle>).status ?? {};
-    const status = {
-      observedGeneration,
-      conditions,
-      resourcesSha256Sum,
-      unavailablePartitions,
-      maxUnavailablePartitions,
-      partitions,
-    };
+    const { observedGeneration, conditions, resourcesSha256Sum, ...rest } =
+      (object as Partial<Bundle>).status ?? {};
+    const { unavailablePartitions, maxUnavailablePartitions, partitions } = rest;
+    const rollout = { unavailablePartitions, maxUnavailablePartitions, partitions };
+    const status = { observedGeneration, conditions, resourcesSha256Sum, ...rollout };
     return { metadata: slimMetadata(object), spec, status };
   },
 });
 
 export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
+  shape: BUNDLE_DEPLOYMENT_SHAPE,
   essential: true,
   isBulk: true,
   groupBy: (deployment: BundleDeployment): string => idOf(bundleNameOf(deployment)),
@@ -145,6 +145,7 @@ export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOY
 });
 
 export const CLUSTERS: Source<Cluster> = source<Cluster>(CLUSTER, {
+  shape: { status: { namespace: "", agent: { lastSeen: "" } } },
   essential: true,
   groupBy: byNamespace,
   slim(object: KubeObject): Cluster {
@@ -159,6 +160,7 @@ export const CLUSTERS: Source<Cluster> = source<Cluster>(CLUSTER, {
 });
 
 export const CLUSTER_GROUPS: Source<ClusterGroup> = source<ClusterGroup>(CLUSTER_GROUP, {
+  shape: { spec: { selector: SELECTOR } },
   essential: false,
   groupBy: byNamespace,
   slim: (object: KubeObject): ClusterGroup => ({
@@ -168,6 +170,7 @@ export const CLUSTER_GROUPS: Source<ClusterGroup> = source<ClusterGroup>(CLUSTER
 });
 
 export const MAPPINGS: Source<NamespaceMapping> = source(NAMESPACE_MAPPING, {
+  shape: { bundleSelector: SELECTOR, namespaceSelector: SELECTOR },
   essential: false,
   groupBy: byNamespace,
   slim(object: KubeObject): NamespaceMapping {
@@ -177,6 +180,7 @@ export const MAPPINGS: Source<NamespaceMapping> = source(NAMESPACE_MAPPING, {
 });
 
 export const GIT_REPOS: Source<GitRepo> = source(GIT_REPO, {
+  shape: { status: { commit: "", conditions: CONDITIONS } },
   essential: false,
   slim(object: KubeObject): GitRepo {
     const { spec, status } = object as Partial<GitRepo>;
@@ -215,6 +219,7 @@ export const LEASES: Source<Lease> = source(LEASE, {
 });
 
 export const CONTROLLER: Source<ControllerDeployment> = source(DEPLOYMENT, {
+  shape: { spec: { template: POD_TEMPLATE } },
   essential: false,
   namespace: SYSTEM_NAMESPACE,
   fieldSelector: `metadata.name=${CONTROLLER_NAME.name}`,

@@ -28,9 +28,7 @@ function locate(facts: FleetFacts, { object }: Repair): Located | undefined {
       { group, deployment },
     ]),
   ];
-  return indexes
-    .getOrInsertComputed(facts, () => new Map(facts.families.flatMap(entriesOf)))
-    .get(idOf(object));
+  return indexes.getOrInsertComputed(facts, () => new Map(facts.groups.flatMap(entriesOf))).get(idOf(object));
 }
 
 function onDeployment(

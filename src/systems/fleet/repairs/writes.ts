@@ -1,10 +1,11 @@
 // The writes behind each repair of Fleet's objects.
 
-import type { SecretData } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
+import type { SecretData } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
-import { nudge, type Patch, patch, type Write } from "#repair/plan.ts";
+import type { Patch, Write } from "#repair/write.ts";
+import { nudge, patch } from "#repair/write.ts";
 import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
 import { faultOf, mayRunWrongValues } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
@@ -24,7 +25,7 @@ import {
 /** Makes the Secret hold the proven values, and the hash fit them. This serves `rehash` and `restore`. */
 export function restoreOptions(facts: DeploymentFacts): Write[] {
   const { values } = facts;
-  const { deployment, secret, proven } = reveal(values.sealed);
+  const { deployment, secret, proven } = reveal(values.sensitive);
   if (!proven) throw new Error("refusing to write values that are not proven");
   const data = withOneWrite(proven, secret, values.recordedHash);
   const hash = { valuesHash: hashOptionsData(data) };
@@ -54,7 +55,7 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
 /** Where wrong values may have been installed, the repair's first write says so. A later heal then knows. */
 function noted(deployment: DeploymentFacts, write: Patch): Patch {
   if (!mayRunWrongValues(faultOf(deployment))) return write;
-  const annotations = unverifiedNote(reveal(deployment.values.sealed).deployment, write.object);
+  const annotations = unverifiedNote(reveal(deployment.values.sensitive).deployment, write.object);
   return {
     ...write,
     patch: { ...write.patch, metadata: { ...(write.patch.metadata as JsonMap), annotations } },
@@ -78,12 +79,12 @@ function withOneWrite(
 export function regenerate(facts: DeploymentFacts): Write[] {
   const deploymentID = `${REGENERATE_MARKER}:${splitId(facts.id ?? "").optionsHash}`;
   const spec = { valuesHash: null, waitingForValues: null, paused: true, deploymentID };
-  return [noted(facts, patch(BUNDLE_DEPLOYMENT, reveal(facts.values.sealed).deployment, { spec }))];
+  return [noted(facts, patch(BUNDLE_DEPLOYMENT, reveal(facts.values.sensitive).deployment, { spec }))];
 }
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
 export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
-  const { deployment, secret } = reveal(values.sealed);
+  const { deployment, secret } = reveal(values.sensitive);
   const wake = nudge(BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
   if (!appliedId) return [wake];
   const annotations = { [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
@@ -97,7 +98,7 @@ export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
 }
 
 export function reown({ values }: DeploymentFacts): Write[] {
-  const { deployment, secret } = reveal(values.sealed);
+  const { deployment, secret } = reveal(values.sensitive);
   return secret ? [patch(SECRET, secret, { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) })] : [];
 }
 
@@ -109,26 +110,26 @@ export function deleteSecret(secret: Secret | undefined): Write[] {
 }
 
 export function restoreBundleValues({ values }: BundleFacts): Write[] {
-  const { bundle, secret, proven } = reveal(values.sealed);
+  const { bundle, secret, proven } = reveal(values.sensitive);
   if (!proven) throw new Error("refusing to write values that are not proven");
   if (!secret) return [newSecret(BUNDLE, bundle, VALUES_SECRET_TYPE, proven)];
   const dropped = Object.fromEntries(Object.keys(secret.data ?? {}).map((key) => [key, null]));
   return [patch(SECRET, secret, { data: { ...dropped, ...proven } })];
 }
 
-export function forceSync({ sealed, forceSyncGeneration }: GitRepoFacts): Write[] {
-  return [patch(GIT_REPO, reveal(sealed), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
+export function forceSync({ sensitive, forceSyncGeneration }: GitRepoFacts): Write[] {
+  return [patch(GIT_REPO, reveal(sensitive), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
 }
 
 export function removeFinalizer({ values }: BundleFacts): Write[] {
-  const { bundle } = reveal(values.sealed);
+  const { bundle } = reveal(values.sensitive);
   const finalizers = bundle.metadata.finalizers?.filter((name) => name !== BUNDLE_FINALIZER);
   return [patch(BUNDLE, bundle, { metadata: { finalizers } })];
 }
 
 /** A changed Secret triggers nothing in Fleet; a changed annotation on the Bundle does. */
 export function wakeBundle({ values }: BundleFacts): Write[] {
-  return [nudge(BUNDLE, reveal(values.sealed).bundle, "reconcile")];
+  return [nudge(BUNDLE, reveal(values.sensitive).bundle, "reconcile")];
 }
 
 function newSecret(resource: Resource, owner: KubeObject, type: string, data: SecretData): Write {

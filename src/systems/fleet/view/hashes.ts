@@ -1,4 +1,4 @@
-import type { HashRow } from "#analysis/finding.ts";
+import type { HashRow } from "#analysis/view.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, Proof } from "../facts/types.ts";
 import { splitId } from "../objects.ts";
@@ -10,7 +10,7 @@ const ID_NOTES: Partial<Record<Proof, string>> = {
 };
 
 export function hashRows({ facts }: FleetEvidence): HashRow[] {
-  return facts.families.flatMap(({ bundle, deployments }) => [
+  return facts.groups.flatMap(({ bundle, deployments }) => [
     ...(bundle ? valuesHashRows(bundle) : []),
     ...deployments.flatMap(deploymentRows),
   ]);

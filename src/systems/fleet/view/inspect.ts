@@ -1,5 +1,5 @@
 // The chain of a target, as a tree: GitRepo or HelmOp, Bundle, values Secret, deployments, their Secrets.
-import type { TreeNode } from "#analysis/analyzer.ts";
+import type { TreeNode } from "#analysis/view.ts";
 import { differingPaths } from "#encoding/diff.ts";
 import { fromBase64 } from "#encoding/digest.ts";
 import type { JsonMap } from "#encoding/json.ts";
@@ -34,7 +34,7 @@ export function inspect({ facts }: FleetEvidence, selected: ObjectRef[], showVal
   const chosen = new Set(selected.map(describeRef));
   const isChosen = ({ ref }: ObjectFacts): boolean => chosen.has(describeRef(ref));
   const clusters = facts.clusters.filter(isChosen).map((cluster): TreeNode => {
-    const children = facts.families.flatMap((group) =>
+    const children = facts.groups.flatMap((group) =>
       group.deployments
         .filter((one) => one.cluster === idOf(cluster.ref))
         .map((one) => deploymentNode(group, one, showValues)),
@@ -52,7 +52,7 @@ export function inspect({ facts }: FleetEvidence, selected: ObjectRef[], showVal
     ...facts.helmOps.filter(isChosen).map((helmOp) => [helmOp, nodeOf(helmOp, {})] as const),
   ]);
   const loose: TreeNode[] = [];
-  for (const group of facts.families) {
+  for (const group of facts.groups) {
     const { bundle } = group;
     const deployments = group.deployments.filter(
       (one) => isChosen(one) && (!underClusters.has(one.cluster ?? "") || (bundle && isChosen(bundle))),
@@ -81,14 +81,14 @@ function bundleNode(group: BundleGroup, deployments: DeploymentFacts[], showValu
       details: { state: group.state === "absent" ? "gone" : "not read" },
       children,
     };
-  const { recordedHash, secret, sealed } = bundle.values;
-  const inline = showValues && !recordedHash ? sealed?.open().bundle.spec.helm?.values : undefined;
+  const { recordedHash, secret, sensitive } = bundle.values;
+  const inline = showValues && !recordedHash ? sensitive?.open().bundle.spec.helm?.values : undefined;
   return {
     ...nodeOf(bundle, { commit: bundle.labels?.[LABEL.commit], state: bundleState(bundle) }),
     hashes: valuesHashRows(bundle),
     values: inline ? { values: JSON.stringify(inline) } : undefined,
     children: recordedHash
-      ? [secretNode(bundle.ref, secret, showValues ? sealed?.open().secret : undefined), ...children]
+      ? [secretNode(bundle.ref, secret, showValues ? sensitive?.open().secret : undefined), ...children]
       : children,
   };
 }
@@ -100,7 +100,7 @@ function bundleState({ error, isObserved, isPaused }: BundleFacts): string {
 }
 
 function deploymentNode(group: BundleGroup, deployment: DeploymentFacts, showValues: boolean): TreeNode {
-  const { recordedHash, secret, proof, source, sealed } = deployment.values;
+  const { recordedHash, secret, proof, source, sensitive } = deployment.values;
   const flags = [
     stateOf(deployment),
     deployment.isPaused && "paused",
@@ -120,18 +120,18 @@ function deploymentNode(group: BundleGroup, deployment: DeploymentFacts, showVal
     ...nodeOf(deployment, details),
     hashes: deploymentRows(deployment),
     children: hasSecret
-      ? [secretNode(deployment.ref, secret, showValues ? sealed?.open().secret : undefined)]
+      ? [secretNode(deployment.ref, secret, showValues ? sensitive?.open().secret : undefined)]
       : [],
   };
 }
 
 /** Needs the values, so a snapshot without them has none. */
 function differences({ bundle }: BundleGroup, { values }: DeploymentFacts): Details {
-  const { secret } = values.sealed?.open() ?? {};
+  const { secret } = values.sensitive?.open() ?? {};
   if (!secret) return {};
   const data = optionsDataOf(secret.data);
   const [live, staged] = [data.values, data.stagedValues].map(decodeValues);
-  const ofBundle = bundle?.values.sealed?.open();
+  const ofBundle = bundle?.values.sensitive?.open();
   const isKnown = ofBundle && (ofBundle.secret || !bundle?.values.recordedHash);
   const base = isKnown ? valuesOf(ofBundle.bundle.spec, ofBundle.secret, BUNDLE_VALUES_KEY) : undefined;
   const between = (a: JsonMap | undefined, b: JsonMap | undefined): string[] | undefined =>

@@ -6,12 +6,12 @@ import type { Job } from "../read/job.ts";
 import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
 
 /** Only a `managed` chart is judged. The controller deletes an unmanaged chart's Job and values. */
-export type Standing = "managed" | "unmanaged" | "uninstalling";
+export type Management = "managed" | "unmanaged" | "uninstalling";
 
 /** A HelmChart and the objects around it, as a snapshot has them. */
 export type Chain = {
   chart: Chart;
-  standing: Standing;
+  management: Management;
   config?: Chart;
   jobName: Name;
   job?: Job;
@@ -25,9 +25,9 @@ export type Chain = {
 };
 
 export function chainOf(store: Store, chart: Chart): Chain {
-  const standing = standingOf(chart);
+  const management = managementOf(chart);
   const config = store.get(CONFIGS, chart.metadata);
-  const jobName = companionOf(chart.metadata, standing === "uninstalling" ? "helm-delete" : "helm-install");
+  const jobName = companionOf(chart.metadata, management === "uninstalling" ? "helm-delete" : "helm-install");
   const job = store.get(JOBS, jobName);
   const lastJob = job ?? store.history(JOBS, jobName).at(-1);
   const valuesSource = lastJob?.valuesVolume === "configMap" ? CONFIG_MAPS : SECRETS;
@@ -37,7 +37,18 @@ export function chainOf(store: Store, chart: Chart): Chain {
     .map(({ name }) => ({ namespace: valuesName.namespace, name }))
     .map((name) => ({ name, secret: store.get(SECRETS, name) }));
   const values = store.get(valuesSource, valuesName);
-  return { chart, standing, config, jobName, job, lastJob, valuesSource, valuesName, values, hashedSecrets };
+  return {
+    chart,
+    management,
+    config,
+    jobName,
+    job,
+    lastJob,
+    valuesSource,
+    valuesName,
+    values,
+    hashedSecrets,
+  };
 }
 
 /** Every Secret of the user's that the Job is given, each once. */
@@ -57,7 +68,7 @@ function valuesSecretsOf(chart: Chart, config?: Chart): { name: string; ignoreUp
   return listed.flatMap(({ name, ignoreUpdates }) => (name ? [{ name, ignoreUpdates }] : []));
 }
 
-function standingOf({ metadata, spec }: Chart): Standing {
+function managementOf({ metadata, spec }: Chart): Management {
   const namesNoChart = !spec.chart && !spec.chartContent;
   if (namesNoChart || metadata.annotations?.[UNMANAGED_ANNOTATION] !== undefined) return "unmanaged";
   return metadata.deletionTimestamp ? "uninstalling" : "managed";

@@ -26,8 +26,8 @@ function preamblesOf({ lastJob: job }: Chain, era: Era): string[] {
 
 /** The values come from the chart and its config, never from the live values Secret. */
 function bodiesOf(chain: Chain, era: Era, storedValues: StoredValues): string[][] {
-  const { chart, standing, hashedSecrets } = chain;
-  if (era >= "F" && standing === "uninstalling") return [[]];
+  const { chart, management, hashedSecrets } = chain;
+  if (era >= "F" && management === "uninstalling") return [[]];
   const content = chart.spec.chartContent
     ? [`${chart.metadata.name}.tgz.base64`, chart.spec.chartContent]
     : [];

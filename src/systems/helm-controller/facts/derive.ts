@@ -1,5 +1,5 @@
-import type { ValuesProvider } from "#analysis/analyzer.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
@@ -7,8 +7,8 @@ import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import { CONFIG_HASH } from "../objects.ts";
 import type { JobState } from "../read/job.ts";
 import { CHARTS, type Edited, JOBS, LEASES, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
-import { type Chain, chainOf, type Standing, usedSecretsOf } from "./chain.ts";
-import { joinRuns, type Run, runsOf } from "./runs.ts";
+import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
+import { type Run, runsOf } from "./runs.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
 import { compareHash, type Verdict } from "./verdict.ts";
 
@@ -23,7 +23,7 @@ export type ChartFacts = {
   object: ObjectRef;
   uid?: string;
   labels?: Record<string, string>;
-  standing: Standing;
+  management: Management;
   hash: Verdict;
   /** The chart, its config and the Secrets that the hash covers, as far as they exist. */
   inputs: Input[];
@@ -62,18 +62,6 @@ export function derive(store: Store, _provider: ValuesProvider, key?: string): F
   };
 }
 
-/** The later facts, with the Jobs that only the earlier ones saw. */
-export function merge(earlier: Facts, later: Facts): Facts {
-  const runsByChart = new Map(
-    earlier.charts.map(({ uid, job, runs }) => [`${uid} ${idOf(job.object)}`, runs]),
-  );
-  const charts = later.charts.map((chart) => {
-    const earlierRuns = runsByChart.get(`${chart.uid} ${idOf(chart.job.object)}`) ?? [];
-    return { ...chart, runs: joinRuns([...earlierRuns, ...chart.runs]) };
-  });
-  return { ...later, charts };
-}
-
 function chartFacts(store: Store, chain: Chain): ChartFacts {
   const { chart, config, job, jobName } = chain;
   const hash = compareHash(store, chain);
@@ -81,7 +69,7 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
     object: refOf("HelmChart", chart.metadata),
     uid: chart.metadata.uid,
     labels: chart.metadata.labels,
-    standing: chain.standing,
+    management: chain.management,
     hash,
     inputs: [
       inputOf("HelmChart", chart),

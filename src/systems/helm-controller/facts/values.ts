@@ -68,7 +68,7 @@ export function valuesFacts(store: Store, chain: Chain, verdict: Verdict): Value
 }
 
 function stateOf(store: Store, chain: Chain, keys: ExpectedKey[]): ValuesFacts["state"] {
-  if (chain.standing !== "managed") return "unjudged";
+  if (chain.management !== "managed") return "unjudged";
   if (chain.values) return "present";
   // With no Job either, the controller has not got to the chart yet, or the chart is another's.
   if (!chain.job) return "unjudged";

@@ -1,4 +1,4 @@
-import type { HashRow } from "#analysis/finding.ts";
+import type { HashRow } from "#analysis/view.ts";
 import type { Store } from "#store/store.ts";
 import { CONFIGS, SECRETS } from "../read/sources.ts";
 import type { Chain } from "./chain.ts";
@@ -32,7 +32,7 @@ export function compareHash(store: Store, chain: Chain): Verdict {
 
 /** The hash was made with the live bytes of each `values` key, so it fits only if those are today's. */
 function whenFitting(chain: Chain, eras: Era[]): Outcome {
-  const outdated = chain.standing === "managed" ? outdatedValuesKey(chain, eras) : undefined;
+  const outdated = chain.management === "managed" ? outdatedValuesKey(chain, eras) : undefined;
   if (!outdated) return { verdict: "match", computed: chain.job?.hash ?? null };
   const note = doubtAboutJob(chain);
   if (note) return { verdict: "unknown", computed: null, note };
@@ -45,8 +45,8 @@ function whenDiffering(chain: Chain, inputDoubt: string | undefined, [likeliest]
   return { verdict: note ? "unknown" : "mismatch", computed, note };
 }
 
-function doubtAboutJob({ job, standing }: Chain): string | undefined {
-  if (standing !== "managed") return `the chart is ${standing}`;
+function doubtAboutJob({ job, management }: Chain): string | undefined {
+  if (management !== "managed") return `the chart is ${management}`;
   if (!job) return "no Job was seen";
   if (!job.hash) return "the Job has no configHash";
   return job.state === "leaving" ? "the Job is being replaced" : undefined;

@@ -1,4 +1,5 @@
 import type { Scope } from "#analysis/analyzer.ts";
+import type { ObjectRef } from "#kube/objects.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
@@ -6,6 +7,7 @@ import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { thrashContext } from "../checks/inputs.ts";
 import { chainOf, usedSecretsOf } from "../facts/chain.ts";
+import type { Facts } from "../facts/derive.ts";
 import { releaseRecordOf } from "../facts/derive.ts";
 import { runsOf } from "../facts/runs.ts";
 import { chartOf } from "../objects.ts";
@@ -49,7 +51,7 @@ export async function prepare(collector: Collector, key: string): Promise<void> 
 async function readByName(collector: Collector, chart: Chart): Promise<void> {
   const { store } = collector;
   const chain = chainOf(store, chart);
-  if (chain.standing === "unmanaged") return;
+  if (chain.management === "unmanaged") return;
   const isHashed = ({ name }: Name): boolean =>
     chain.hashedSecrets.some((hashed) => hashed.name.name === name);
   const context = runsOf(store, chain).length > 1 ? thrashContext(releaseRecordOf(store, chain)) : [];
@@ -69,4 +71,10 @@ function chartBehind(source: Source, object: KubeObject): Name | undefined {
   if (source === JOBS) return chartOf(object.metadata, "helm-install");
   if (source === JOB_EVENTS) return chartOf((object as JobEvent).job, "helm-install");
   return source === APPLIED_SECRETS ? chartOf(object.metadata, "chart-values") : object.metadata;
+}
+
+export function select({ charts }: Facts, scope: Scope): ObjectRef[] {
+  return charts
+    .filter(({ object, labels }) => isInScope({ ...object, labels }, scope))
+    .flatMap(({ object, secrets }) => [object, ...secrets.map((secret) => secret.object)]);
 }

@@ -31,7 +31,7 @@ export type Job = KubeObject & {
 export function slimJob(job: ApiJob): Job {
   const template: V1PodTemplateSpec = job.spec?.template ?? {};
   const env = Object.fromEntries(
-    template.spec?.containers[0]?.env?.map(({ name, value }) => [name, value]) ?? [],
+    template.spec?.containers?.[0]?.env?.map(({ name, value }) => [name, value]) ?? [],
   );
   const volume = template.spec?.volumes?.find(({ name }) => name === "values");
   const applied = job.metadata.annotations?.[APPLIED_ANNOTATION];

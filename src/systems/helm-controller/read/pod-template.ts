@@ -15,7 +15,7 @@ function asHashed({ metadata, spec }: V1PodTemplateSpec): { metadata: JsonMap; s
   const { dnsPolicy, schedulerName, terminationGracePeriodSeconds, serviceAccount, ...own } = spec ?? {};
   return {
     metadata: { labels: { [CHART_LABEL]: metadata?.labels?.[CHART_LABEL] } },
-    spec: { ...own, containers: spec?.containers.map(containerAsHashed) },
+    spec: { ...own, containers: spec?.containers?.map(containerAsHashed) },
   };
 }
 

@@ -1,6 +1,7 @@
 import { EVENT, idOf, type KubeObject, LEASE, type Name, SECRET, type Secret } from "#kube/objects.ts";
 import { latest, slimMetadata } from "#store/metadata.ts";
-import type { Source } from "#store/source.ts";
+import type { Shape, Source } from "#store/source.ts";
+import { CONDITIONS, POD_TEMPLATE } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
@@ -81,19 +82,25 @@ function nameAndLabels({ metadata: { namespace, name, labels } }: KubeObject): K
   return { metadata: { namespace, name, labels } };
 }
 
+const REFERENCE: Shape = { name: "" };
+
 export const CHARTS: Source<Chart> = {
   what: "helmcharts",
   resource: HELM_CHART,
   essential: true,
+  shape: {
+    spec: {
+      chartContent: "",
+      valuesContent: "",
+      repoCA: "",
+      valuesSecrets: [REFERENCE],
+      authSecret: REFERENCE,
+    },
+  },
   slim: slimChart,
 };
 
-export const CONFIGS: Source<Chart> = {
-  what: "helmchartconfigs",
-  resource: HELM_CHART_CONFIG,
-  essential: true,
-  slim: slimChart,
-};
+export const CONFIGS: Source<Chart> = { ...CHARTS, what: "helmchartconfigs", resource: HELM_CHART_CONFIG };
 
 export const JOBS: Source<Job> = {
   what: "jobs",
@@ -101,6 +108,7 @@ export const JOBS: Source<Job> = {
   labelSelector: CHART_LABEL,
   essential: true,
   observed: true,
+  shape: { spec: { template: POD_TEMPLATE }, status: { conditions: CONDITIONS } },
   slim: slimJob,
 };
 
@@ -109,6 +117,7 @@ export const SECRETS: Source<DataObject> = {
   resource: SECRET,
   essential: true,
   byNameOnly: true,
+  shape: { data: { "*": "" } },
   slim: slimSecret,
 };
 
@@ -117,6 +126,7 @@ export const CONFIG_MAPS: Source<DataObject> = {
   resource: CONFIG_MAP,
   essential: true,
   byNameOnly: true,
+  shape: SECRETS.shape,
   slim: (map: KubeObject & Pick<DataObject, "data">): DataObject => ({
     metadata: slimMetadata(map),
     data: map.data,
@@ -153,22 +163,20 @@ export const JOB_EVENTS: Source<JobEvent> = {
   groupBy: (event: JobEvent): string => idOf(event.job),
 };
 
+function releaseRecords(source: Source): Source {
+  return {
+    ...source,
+    what: "helm release records",
+    essential: false,
+    metadataOnly: true,
+    slim: nameAndLabels,
+  };
+}
+
 /** Helm's release records, by the driver that stores them. Their labels are all that is read. */
 export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
-  secret: {
-    ...SECRETS,
-    what: "helm release records",
-    essential: false,
-    metadataOnly: true,
-    slim: nameAndLabels,
-  },
-  configmap: {
-    ...CONFIG_MAPS,
-    what: "helm release records",
-    essential: false,
-    metadataOnly: true,
-    slim: nameAndLabels,
-  },
+  secret: releaseRecords(SECRETS),
+  configmap: releaseRecords(CONFIG_MAPS),
 };
 
 export const LEASES: Source<Lease> = {
@@ -187,3 +195,15 @@ export const LEADER_LEASES: Name[] = ["k3s", "rke2", "helm-controller-lock"].map
   namespace: "kube-system",
   name,
 }));
+
+export const SOURCES: Source[] = [
+  CHARTS,
+  CONFIGS,
+  JOBS,
+  JOB_EVENTS,
+  SECRETS,
+  APPLIED_SECRETS,
+  CONFIG_MAPS,
+  LEASES,
+  ...Object.values(RELEASE_RECORDS),
+];

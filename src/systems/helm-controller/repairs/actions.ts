@@ -11,7 +11,7 @@ const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
 function onChart(isSeen: (chart: ChartFacts) => boolean): Action<Facts>["effect"] {
   return ({ charts }: Facts, { object }: Repair): Effect => {
     const chart = charts.find((candidate) => idOf(candidate.object) === idOf(object));
-    return chart?.standing === "managed" ? seenIf(isSeen(chart)) : "moot";
+    return chart?.management === "managed" ? seenIf(isSeen(chart)) : "moot";
   };
 }
 

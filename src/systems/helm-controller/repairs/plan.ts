@@ -1,15 +1,10 @@
-import type { Evidence, Settings } from "#analysis/analyzer.ts";
+import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { idOf, type Resource, SECRET } from "#kube/objects.ts";
-import {
-  lacksPermission,
-  nudge,
-  type Plan,
-  type PlanRequest,
-  patch,
-  type Repair,
-  type Write,
-} from "#repair/plan.ts";
+import type { Draft } from "#repair/plan.ts";
+import { type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
+import type { Write } from "#repair/write.ts";
+import { nudge, patch } from "#repair/write.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
@@ -17,9 +12,7 @@ import type { ValuesFacts } from "../facts/values.ts";
 import { CONFIG_MAP, HELM_CHART } from "../objects.ts";
 import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
 
-type Remedy = Omit<Repair, "object" | "code">;
-
-const REMEDIES: Record<string, (chart: ChartFacts, settings: Settings) => Remedy> = {
+const DRAFTS: Record<string, (chart: ChartFacts) => Draft> = {
   restore,
   "remove-stale-key": removeStaleKeys,
   rerun,
@@ -27,18 +20,16 @@ const REMEDIES: Record<string, (chart: ChartFacts, settings: Settings) => Remedy
 
 export function plan({ facts, settings }: Evidence<Facts>, { findings }: PlanRequest): Plan[] {
   const byChart = Map.groupBy(findings, (finding) => finding.key);
-  return facts.charts.flatMap((chart) => {
-    const repairs = (byChart.get(idOf(chart.object)) ?? []).flatMap(({ object, code, repair }) => {
-      const remedy = repair && REMEDIES[repair.action]?.(chart, settings);
-      return remedy ? [{ object, code, ...remedy }] : [];
+  return facts.charts.map((chart) => {
+    const repairs = (byChart.get(idOf(chart.object)) ?? []).flatMap((finding) => {
+      const draft = DRAFTS[finding.repair?.action ?? ""]?.(chart);
+      return draft ? repairFor(finding, draft, settings) : [];
     });
-    return repairs.length > 0
-      ? [{ about: chart.object, repairs, effects: effectsOf(chart, repairs), afterwards: [] }]
-      : [];
+    return { about: chart.object, repairs, effects: effectsOf(chart, repairs) };
   });
 }
 
-function restore({ values }: ChartFacts): Remedy {
+function restore({ values }: ChartFacts): Draft {
   const wrong = values.expected.filter(({ state }) => state !== "current");
   const isMissing = values.state === "missing";
   return {
@@ -59,7 +50,7 @@ function restore({ values }: ChartFacts): Remedy {
   };
 }
 
-function removeStaleKeys({ values }: ChartFacts): Remedy {
+function removeStaleKeys({ values }: ChartFacts): Draft {
   const keys = values.stale.map(({ key }) => key);
   const data = Object.fromEntries(keys.map((key) => [key, null]));
   return {
@@ -71,11 +62,10 @@ function removeStaleKeys({ values }: ChartFacts): Remedy {
   };
 }
 
-function rerun({ chart }: ChartFacts, { allow }: Settings): Remedy {
+function rerun({ chart }: ChartFacts): Draft {
   return {
     action: RERUN,
     summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
-    blocked: lacksPermission(["rerun"], allow),
     last: true,
     writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
   };

@@ -1,5 +1,5 @@
-import type { Evidence, TreeNode } from "#analysis/analyzer.ts";
-import type { HashRow } from "#analysis/finding.ts";
+import type { Evidence } from "#analysis/analyzer.ts";
+import type { HashRow, TreeNode } from "#analysis/view.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
@@ -12,8 +12,8 @@ export function hashes({ facts }: Evidence<Facts>): HashRow[] {
   return facts.charts.flatMap(hashRows);
 }
 
-function hashRows({ object, standing, hash }: ChartFacts): HashRow[] {
-  if (standing === "unmanaged") return [];
+function hashRows({ object, management, hash }: ChartFacts): HashRow[] {
+  if (management === "unmanaged") return [];
   const { recorded, computed, verdict, note, eras, valid } = hash;
   const candidates = eras.some(hasRandomOrder) && valid.length > 1 ? valid : undefined;
   return [{ object, field: "configHash", recorded, computed, verdict, candidates, note }];
@@ -31,7 +31,7 @@ function chartNode(chart: ChartFacts, showValues: boolean): TreeNode {
   return {
     object: chart.object,
     details: {
-      state: chart.standing,
+      state: chart.management,
       era: describeEras(chart.hash.eras),
       failurePolicy: chart.failurePolicy.effective,
     },

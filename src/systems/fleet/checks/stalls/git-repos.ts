@@ -11,8 +11,8 @@ import { listControllers, type Root, readConditions, type Stall } from "./root.t
 type Lag = Pick<Root, "cause" | "message" | "since" | "next"> & { behind: BundleFacts[] };
 
 export function gitRepoStalls(evidence: FleetEvidence): Stall[] {
-  const { gitRepos, families } = evidence.facts;
-  const all = families.flatMap(({ bundle }) => bundle ?? []);
+  const { gitRepos, groups } = evidence.facts;
+  const all = groups.flatMap(({ bundle }) => bundle ?? []);
   const byRepo = Map.groupBy(all, ({ ref, labels }) =>
     idOf({ namespace: ref.namespace, name: labels?.[LABEL.repo] ?? "" }),
   );

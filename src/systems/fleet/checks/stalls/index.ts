@@ -13,8 +13,8 @@ import { type DeploymentInGroup, isBehind, waitingSince } from "./waiting.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
-  const { families } = evidence.facts;
-  const placed = families.flatMap((group) =>
+  const { groups } = evidence.facts;
+  const placed = groups.flatMap((group) =>
     group.deployments.map((deployment): DeploymentInGroup => ({ deployment, group })),
   );
   const abandoned = placed.map((one) => abandonedStall(evidence, one)).filter((stall) => stall !== undefined);
@@ -31,7 +31,7 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
   const stalls: Stall[] = [
     ...abandoned,
     ...gitRepoStalls(evidence),
-    ...families.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(evidence, group, finder)),
+    ...groups.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(evidence, group, finder)),
     ...overdue.flatMap((one) => {
       const root = finder.rootOf(one);
       return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];

@@ -62,7 +62,7 @@ export class Assessor {
       optionsHash:
         isRight || !id || live === undefined ? undefined : this.encodingsOf(options).newestHash(live),
       source: found?.source,
-      sealed: new Sensitive({ deployment, secret, proven }),
+      sensitive: new Sensitive({ deployment, secret, proven }),
     };
   }
 

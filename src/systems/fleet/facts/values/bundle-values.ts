@@ -1,7 +1,8 @@
 // Checks a Bundle's values Secret against the Bundle's hash, and looks for data that fits it.
 
-import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/analyzer.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import type { SecretData, ValuesProvider } from "#analysis/values-provider.ts";
+import { VALUES_FILE_KEY } from "#analysis/values-provider.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { BUNDLE_VALUES_KEY, type Bundle } from "../../objects.ts";
@@ -31,7 +32,7 @@ export function assessBundleValues(
       : { state: presenceOf(store, VALUES_SECRETS, bundle.metadata) },
     source: found?.source,
     // A Secret that merely shares the name of a Bundle without a hash is none of our business.
-    sealed: new Sensitive({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
+    sensitive: new Sensitive({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
   };
 }
 

@@ -1,5 +1,5 @@
 // Guesses at a BundleDeployment's values, the cheapest first. None is used unless the proof accepts it.
-import type { ValuesProvider } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";

@@ -1,5 +1,5 @@
 // The two `spec.valuesHash` fields: internal/helmvalues/hash.go.
-import type { SecretData } from "#analysis/analyzer.ts";
+import type { SecretData } from "#analysis/values-provider.ts";
 import { fromBase64, sha256, toBase64 } from "#encoding/digest.ts";
 import { encodeValue } from "#encoding/go-json.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";

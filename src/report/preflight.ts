@@ -1,9 +1,9 @@
 import { idOf } from "#kube/objects.ts";
-import type { Colour, Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
-import { describeResource } from "../checks/overlap.ts";
-import type { BundleForecast, Forecast, Release } from "./forecast.ts";
-import type { Overlap } from "./overlaps.ts";
+import { describeResource } from "#systems/fleet/checks/overlap.ts";
+import type { BundleForecast, Forecast, Release } from "#systems/fleet/preflight/forecast.ts";
+import type { Overlap } from "#systems/fleet/preflight/overlaps.ts";
+import type { Colour, Printer } from "./printer.ts";
 
 const COLOURS: Record<BundleForecast["verdict"], Colour> = {
   create: "green",

@@ -1,8 +1,11 @@
-import type { Candidate, SecretData } from "#analysis/analyzer.ts";
+import { CLUSTER_KEY } from "#analysis/finding.ts";
+import type { Candidate, SecretData, ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, type Secret } from "#kube/objects.ts";
+import type { ValuesCache } from "#systems/system.ts";
+import type { FleetFacts } from "../facts/types.ts";
 
 /** What a watch has seen in Secrets, so that it can restore one that no other source could. */
-export class LastGoodValues {
+export class LastGoodValues implements ValuesCache<FleetFacts> {
   /** The last proven data of each Secret, by key. It goes when the Secret's owner does. */
   private readonly provenByKey: Map<string, Map<string, SecretData | undefined>> = new Map();
   /** What a change has just overwritten, in case no reconcile got to see it. */
@@ -13,31 +16,31 @@ export class LastGoodValues {
     if (data) this.overwritten.set(idOf(metadata), data);
   }
 
-  remember(key: string, secrets: Iterable<[Name, SecretData | undefined]>): void {
+  noteFacts(key: string, { groups }: FleetFacts): void {
+    if (key === CLUSTER_KEY) return;
     const earlier = this.provenByKey.get(key);
     const proven = new Map<string, SecretData | undefined>();
-    for (const [name, data] of secrets) {
-      const id = idOf(name);
-      proven.set(id, data ?? earlier?.get(id));
-      if (data) this.overwritten.delete(id);
+    for (const { ref, values } of groups.flatMap(({ bundle, deployments }) =>
+      [bundle ?? [], deployments].flat(),
+    )) {
+      const data = values.source === "live" ? values.sensitive?.open().proven : undefined;
+      proven.set(idOf(ref), data ?? earlier?.get(idOf(ref)));
+      if (data) this.overwritten.delete(idOf(ref));
     }
     if (proven.size > 0) this.provenByKey.set(key, proven);
     else this.provenByKey.delete(key);
   }
 
   /** Overwritten data lasts through one such call, and goes at the second. */
-  age(): void {
+  expire(): void {
     this.overwrittenBefore = this.overwritten;
     this.overwritten = new Map();
   }
 
-  provider(key: string, secret: Name): Candidate[] {
-    const id = idOf(secret);
-    const seen = [
-      this.provenByKey.get(key)?.get(id),
-      this.overwritten.get(id),
-      this.overwrittenBefore.get(id),
-    ];
-    return seen.flatMap((data) => (data ? { source: "watch", data } : []));
+  providerFor(key: string): ValuesProvider {
+    return (secret: Name): Candidate[] =>
+      [this.provenByKey.get(key), this.overwritten, this.overwrittenBefore]
+        .map((seen) => seen?.get(idOf(secret)))
+        .flatMap((data) => (data ? { source: "watch", data } : []));
   }
 }

@@ -1,0 +1,46 @@
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import type { LastWrite } from "#store/metadata.ts";
+import type { Evidence } from "./analyzer.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+
+export type HashRow = {
+  object: ObjectRef;
+  field: string;
+  recorded: string | null;
+  computed: string | null;
+  verdict: "match" | "mismatch" | "unknown";
+  /** Where more than one value could be right. */
+  candidates?: string[];
+  note?: string;
+};
+
+/** One object in the tree that `inspect` prints. */
+export type TreeNode = {
+  object: ObjectRef;
+  /** Short facts by label, such as `proof: "proven"`. */
+  details?: Record<string, string | string[]>;
+  hashes?: HashRow[];
+  lastWrite?: LastWrite;
+  /** Only with `--show-values`. */
+  values?: Record<string, string>;
+  children?: TreeNode[];
+};
+
+/** What `hash` and `inspect` show of a system. */
+export type View<Facts = unknown> = {
+  hashes(evidence: Evidence<Facts>): HashRow[];
+  /** The chains that hold the selected objects. */
+  inspect(evidence: Evidence<Facts>, selected: ObjectRef[], showValues: boolean): TreeNode[];
+};
+
+/** A hash that differs only while its controller is between two writes is no mismatch. */
+export function hashesOf(view: View | undefined, diagnosis: Diagnosis): HashRow[] {
+  const changing = new Set(diagnosis.unconfirmed.map((finding) => describeRef(finding.object)));
+  return (view?.hashes(diagnosis) ?? [])
+    .filter((row) => diagnosis.isInScope(row.object))
+    .map((row) =>
+      row.verdict === "mismatch" && changing.has(describeRef(row.object))
+        ? { ...row, verdict: "unknown", note: "different in every read" }
+        : row,
+    );
+}

@@ -1,0 +1,79 @@
+// Watch mode: a controller for each system, until a signal.
+
+import { scopeFor } from "#analysis/diagnosis.ts";
+import { combineProviders } from "#analysis/values-provider.ts";
+import { Executor } from "#repair/executor.ts";
+import { Journal } from "#repair/journal/journal.ts";
+import { Writer } from "#repair/writer.ts";
+import { ClusterReader } from "#store/reader.ts";
+import { allFinished } from "#support/promises.ts";
+import { VERSION } from "#version.ts";
+import type { Cluster } from "../cluster.ts";
+import type { DryRun } from "../heal.ts";
+import type { ScanOptions } from "../scan.ts";
+import { scan } from "../scan.ts";
+import type { Logger } from "./logger.ts";
+import { Metrics, serveMetrics } from "./metrics.ts";
+import { RepairLimiter } from "./repair-limiter.ts";
+import type { SharedDependencies } from "./system-controller.ts";
+import { SystemController } from "./system-controller.ts";
+
+export type WatchOptions = ScanOptions & {
+  dryRun?: DryRun;
+  log: Logger;
+  /** Once it aborts, the repairs in hand are finished and `watch` returns. */
+  drainSignal(): AbortSignal;
+  syncDeadlineMs: number;
+  /** A watch that is silent for this long is started again. */
+  silenceMs?: number;
+  metricsAddress?: string;
+};
+
+export async function watch(cluster: Cluster, options: WatchOptions): Promise<void> {
+  const { client, host } = cluster;
+  const { dryRun, log, metricsAddress } = options;
+  // A mistyped target must fail now, and not leave us watching nothing for months.
+  if (options.scope.targets.length > 0) await scan(cluster, options);
+  const journal = new Journal(cluster.journals, await cluster.identity(), {
+    clock: host.clock,
+    rotates: true,
+  });
+  if (!dryRun) await journal.requireFolder();
+  const [drain, failure] = [options.drainSignal(), new AbortController()];
+  const signal = AbortSignal.any([drain, failure.signal]);
+  const limiter = new RepairLimiter(host.clock);
+  const journaled = await cluster.journaledValues((reason) =>
+    log.write("warning", "journal skipped", { reason }),
+  );
+  const shared: SharedDependencies = {
+    cluster,
+    reader: new ClusterReader(client),
+    executor: new Executor({ writer: new Writer(client), journal, signal, pace: () => limiter.pace(signal) }),
+    limiter,
+    metrics: new Metrics(() => controllers.map(({ name, controller }) => [name, controller.queue.depth])),
+    signal,
+  };
+  const values = combineProviders(options.values, journaled);
+  const controllers: SystemController[] = options.systems.flatMap(({ watcher, ...system }) => {
+    const scope = scopeFor(system.analyzer, options.scope);
+    return scope && watcher
+      ? new SystemController({ ...system, watcher }, { ...options, scope, values }, shared)
+      : [];
+  });
+  const isReady = (): boolean => controllers.every((controller) => controller.isReady);
+  const endpoint = metricsAddress ? serveMetrics(metricsAddress, shared.metrics, isReady) : undefined;
+  log.write("info", "watching", {
+    cluster: cluster.description,
+    version: VERSION,
+    dryRun: Boolean(dryRun),
+    metricsPort: endpoint?.port,
+  });
+  drain.addEventListener("abort", () => log.write("info", "draining"));
+  try {
+    // One system that cannot sync ends them all, so that the process does not look healthier than it is.
+    await allFinished(controllers.map((controller) => controller.run().finally(() => failure.abort())));
+    log.write("info", "stopped");
+  } finally {
+    await Promise.all([endpoint?.stop(), journal.close()]);
+  }
+}

@@ -1,0 +1,37 @@
+// Checks a file's objects for fields of the wrong type, which an API server would have refused.
+import { isMap } from "#encoding/json.ts";
+import { describeRef, groupOf, type KubeObject, refOf } from "#kube/objects.ts";
+import type { Shape, Source } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
+
+/** Also removes the fields that are null, since Go reads those as absent. */
+export function requireShapes(objects: KubeObject[], sources: Source[]): void {
+  const byKind = Map.groupBy(sources, ({ resource }) => `${groupOf(resource.apiVersion)}/${resource.kind}`);
+  for (const object of objects) {
+    const { apiVersion = "", kind = "", metadata } = object;
+    for (const { shape = {} } of byKind.get(`${groupOf(apiVersion)}/${kind}`) ?? []) {
+      const fault = faultIn(object, shape)?.slice(1);
+      if (fault)
+        throw new UserError(`${describeRef(refOf(kind, metadata))} has a field of the wrong type: ${fault}`);
+    }
+  }
+}
+
+/** The path of the first wrong field, and what it should be. */
+function faultIn(value: unknown, shape: Shape): string | undefined {
+  if (shape === "") return typeof value === "string" ? undefined : " must be text";
+  if (!Array.isArray(shape))
+    return isMap(value) ? faultInMap(value, shape as Record<string, Shape>) : " must be a map";
+  if (!Array.isArray(value)) return " must be a list";
+  const index = value.findIndex((item) => faultIn(item, shape[0]));
+  return index < 0 ? undefined : `[${index}]${faultIn(value[index], shape[0])}`;
+}
+
+function faultInMap(map: Record<string, unknown>, shape: Record<string, Shape>): string | undefined {
+  for (const key of Object.keys("*" in shape ? map : shape)) {
+    if (map[key] === null) delete map[key];
+    const fault = map[key] !== undefined && faultIn(map[key], shape["*"] ?? (shape[key] as Shape));
+    if (fault) return `.${key}${fault}`;
+  }
+  return undefined;
+}

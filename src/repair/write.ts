@@ -1,0 +1,29 @@
+import type { JsonMap } from "#encoding/json.ts";
+import type { KubeObject, Resource } from "#kube/objects.ts";
+
+export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
+
+/**
+ * A write, as data. `object` is the object as it was just read: it gives the `resourceVersion` guard and
+ * the old state for the journal, so it must hold every field that the patch sets.
+ */
+export type Write = Patch | { verb: "create" | "delete"; resource: Resource; object: KubeObject };
+
+export type Patch = {
+  verb: "patch";
+  resource: Resource;
+  object: KubeObject;
+  /** A JSON merge patch: `null` removes a field. */
+  patch: JsonMap;
+  subresource?: "status";
+  /** Also sets an annotation that wakes the object's controller, with this reason. `undo` leaves it. */
+  nudge?: string;
+};
+
+export function patch(resource: Resource, object: KubeObject, changes: JsonMap): Patch {
+  return { verb: "patch", resource, object, patch: changes };
+}
+
+export function nudge(resource: Resource, object: KubeObject, reason: string): Patch {
+  return { ...patch(resource, object, {}), nudge: reason };
+}

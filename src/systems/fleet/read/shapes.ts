@@ -1,0 +1,29 @@
+import { CONDITIONS, type Shape } from "#store/source.ts";
+
+const TEXTS: Shape = { "*": "" };
+export const SELECTOR: Shape = { matchLabels: TEXTS, matchExpressions: [{ key: "", values: [""] }] };
+const MATCHER = { name: "", clusterSelector: SELECTOR, clusterGroupSelector: SELECTOR } as const;
+const OPTIONS = { helm: { values: {}, templateValues: TEXTS }, namespaceLabels: TEXTS } as const;
+
+export const BUNDLE_SHAPE: Shape = {
+  spec: {
+    ...OPTIONS,
+    resources: [{ name: "", content: "", encoding: "" }],
+    targets: [{ ...MATCHER, ...OPTIONS }],
+    targetRestrictions: [MATCHER],
+    rolloutStrategy: { partitions: [MATCHER] },
+  },
+  status: { conditions: CONDITIONS, partitions: [{ summary: {} }] },
+};
+
+export const BUNDLE_DEPLOYMENT_SHAPE: Shape = {
+  spec: {
+    deploymentID: "",
+    stagedDeploymentID: "",
+    valuesHash: "",
+    options: OPTIONS,
+    stagedOptions: OPTIONS,
+    dependsOn: [{ name: "", selector: SELECTOR, acceptedStates: [""] }],
+  },
+  status: { conditions: CONDITIONS, resources: [{ apiVersion: "", kind: "", namespace: "", name: "" }] },
+};

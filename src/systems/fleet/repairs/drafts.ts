@@ -1,0 +1,86 @@
+// What each of Fleet's actions says and writes.
+
+import { reveal } from "#analysis/sensitive.ts";
+import type { Secret } from "#kube/objects.ts";
+import type { Draft } from "#repair/plan.ts";
+import { SOURCE_NAMES } from "../checks/values.ts";
+import { gitRepoOf } from "../facts/state.ts";
+import type { BundleFacts, DeploymentFacts, FleetFacts, GitRepoFacts } from "../facts/types.ts";
+import { LABEL } from "../objects.ts";
+import { ACTIONS } from "./actions.ts";
+import * as writes from "./writes.ts";
+
+/** The plan's closing write is the whole repair. */
+export const NUDGE: Draft = {
+  action: ACTIONS.nudge,
+  summary: "Annotate the Bundle, so that Fleet reconciles it again.",
+  writes: () => [],
+};
+
+export function deleteOrphan(secret: () => Secret | undefined): Draft {
+  const summary = "Delete the Secret; the journal keeps a copy.";
+  return { action: ACTIONS["delete-orphan"], summary, writes: () => writes.deleteSecret(secret()) };
+}
+
+export const DEPLOYMENT_DRAFTS: Record<string, (deployment: DeploymentFacts) => Draft> = {
+  nudge: () => NUDGE,
+  "delete-orphan": ({ values }) => deleteOrphan(() => reveal(values.sensitive).secret),
+  reown: (deployment) => ({
+    action: ACTIONS.reown,
+    summary: "Make the present BundleDeployment the Secret's owner.",
+    writes: () => writes.reown(deployment),
+  }),
+  regenerate: (deployment) => ({
+    action: ACTIONS.regenerate,
+    summary:
+      "Pause it under a marker ID, so that Fleet renders its values again. An unchanged release is not redeployed.",
+    last: true,
+    writes: () => writes.regenerate(deployment),
+  }),
+  rehash: (deployment) => ({
+    ...restore(deployment),
+    action: ACTIONS.rehash,
+    summary:
+      "Keep the live values, which the deploymentID proves, and make the staged half and the hash fit them.",
+  }),
+  restore,
+};
+
+function restore(deployment: DeploymentFacts): Draft {
+  const { source = "none" } = deployment.values;
+  const summary =
+    source === "none"
+      ? "Empty the live half, since no values have been promoted, and make the hash fit."
+      : `Write the live values from ${SOURCE_NAMES[source]}, which the deploymentID proves.`;
+  return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreOptions(deployment) };
+}
+
+/** `synced` collects the GitRepos that the run syncs: one forced sync serves all their Bundles. */
+export const BUNDLE_DRAFTS: Record<
+  string,
+  (bundle: BundleFacts, facts: FleetFacts, synced: Set<GitRepoFacts>) => Draft
+> = {
+  nudge: () => NUDGE,
+  "remove-finalizer": (bundle) => ({
+    action: ACTIONS["remove-finalizer"],
+    summary: "Remove Fleet's finalizer. An OCI artifact of the Bundle stays in its registry.",
+    writes: () => writes.removeFinalizer(bundle),
+  }),
+  restore(bundle) {
+    const { source = "none" } = bundle.values;
+    const from = source === "sibling" ? "its deployments' values" : SOURCE_NAMES[source];
+    const summary = `Write the values Secret from ${from}, which the Bundle's hash proves.`;
+    return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreBundleValues(bundle) };
+  },
+  "force-sync"(bundle, facts, synced) {
+    const repo = gitRepoOf(facts, bundle);
+    const summary = `Force a sync of GitRepo ${bundle.labels?.[LABEL.repo]}, which also redeploys all of its Bundles.`;
+    const draft: Draft = { action: ACTIONS["force-sync"], summary, writes: () => [] };
+    if (!repo) return { ...draft, blocked: facts.isDump ? undefined : "the GitRepo was not found" };
+    if (repo.forceSyncGeneration > (bundle.forceSyncGeneration ?? 0))
+      return { ...draft, blocked: "a forced sync is already under way" };
+    if (synced.has(repo)) return draft;
+    synced.add(repo);
+    return { ...draft, writes: () => writes.forceSync(repo) };
+  },
+};

@@ -1,0 +1,39 @@
+import type { Analyzer } from "#analysis/analyzer.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
+import type { View } from "#analysis/view.ts";
+import type { KubeObject } from "#kube/objects.ts";
+import type { Repairer } from "#repair/plan.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Source } from "#store/source.ts";
+import type { Store } from "#store/store.ts";
+
+/** A controller that keeps a hash apart from what it hashes. It declares only the roles that it has. */
+export type System<Facts = unknown> = {
+  name: string;
+  analyzer: Analyzer<Facts>;
+  view?: View<Facts>;
+  repairer?: Repairer<Facts>;
+  watcher?: Watcher<Facts>;
+};
+
+/** How watch mode follows a system. A key is the unit that is checked and repaired together. */
+export type Watcher<Facts = unknown> = {
+  /** The keys to reconcile when this object changes or goes. */
+  keysOf(source: Source, object: KubeObject, store: Store): string[];
+  /** Reads what a key needs beyond the watched sources. */
+  prepare?(collector: Collector, key: string): Promise<void>;
+  /** Keys that no change triggers, and that are reconciled at each resync. */
+  periodicKeys?: string[];
+  /** A key is reconciled only once its objects have been unchanged for this long. */
+  debounceMs?: number;
+  /** For a system whose values have no other copy. */
+  newValuesCache?(): ValuesCache<Facts>;
+};
+
+export type ValuesCache<Facts = unknown> = {
+  noteOverwritten(object: KubeObject): void;
+  noteFacts(key: string, facts: Facts): void;
+  /** Called at each resync. */
+  expire(): void;
+  providerFor(key: string): ValuesProvider;
+};
