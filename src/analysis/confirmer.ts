@@ -3,8 +3,7 @@ import type { Collector } from "#store/collector.ts";
 import type { Address, Gap } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import type { Analyzer } from "./analyzer.ts";
-import type { AnalysisOptions } from "./diagnosis.ts";
-import { analyze, type Diagnosis } from "./diagnosis.ts";
+import { type AnalysisOptions, analyze, type Diagnosis } from "./diagnosis.ts";
 import { CLUSTER_KEY, type Finding, findingId } from "./finding.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 

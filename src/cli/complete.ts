@@ -3,30 +3,19 @@
 import type { TargetType } from "#analysis/analyzer.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { Host } from "#host.ts";
-import type { KubeObject } from "#kube/objects.ts";
-import { NAMESPACE, type Resource } from "#kube/objects.ts";
+import { type KubeObject, NAMESPACE, type Resource } from "#kube/objects.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
 import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
-import type { ConnectionFlags } from "./connection-options.ts";
-import { overridesOf } from "./connection-options.ts";
+import { type ConnectionFlags, overridesOf } from "./connection-options.ts";
 import { allOptions, optionsOf, parseFlags } from "./parse.ts";
 import { findType } from "./scan-options.ts";
 
 const OFFER_FILES = 0;
 const NO_SPACE = 2;
 const NO_FILES = 4;
-const FILE_FLAGS: Set<string> = new Set([
-  "filename",
-  "against",
-  "values-from",
-  "dir",
-  "kubeconfig",
-  "certificate-authority",
-  "client-certificate",
-  "client-key",
-]);
+const FILE_FLAG = /^(filename|against|values-from|dir|kubeconfig|certificate-authority|client-.*)$/;
 /** Candidates become part of a command line, so a name with anything else in it is not offered. */
 const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 
@@ -63,7 +52,7 @@ async function candidatesFor(before: string[], typed: string, host: Host): Promi
   const command = COMMANDS.find(({ name }) => name === words[0]);
   const line: Line = { command, words: command ? words.slice(1) : words, flags, host };
   const flag = awaitsValue ?? (typed.includes("=") ? flagNamed(typed.split("=")[0]) : undefined);
-  if (flag) return FILE_FLAGS.has(flag) ? undefined : valuesOfFlag(line, flag);
+  if (flag) return FILE_FLAG.test(flag) ? undefined : valuesOfFlag(line, flag);
   if (typed.startsWith("-"))
     return Object.keys(optionsOf(command ?? DEFAULT_COMMAND)).map((name) => `--${name}`);
   return wordsOf(line, typed);

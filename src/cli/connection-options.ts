@@ -31,6 +31,12 @@ export const CONNECTION_OPTIONS = {
   "cache-dir": { ...RARE, describe: "Accepted for kubectl's sake; nothing is cached" },
 } as const satisfies Record<string, Options>;
 
+/** Those that choose a cluster and an identity, and are no secret. A suggested command repeats them. */
+export const CLUSTER_FLAGS: string[] = [
+  ...["kubeconfig", "context", "cluster", "user", "server", "tls-server-name", "certificate-authority"],
+  ...["client-certificate", "client-key", "as", "as-uid", "as-group"],
+];
+
 export type ConnectionFlags = Partial<InferredOptionTypes<typeof CONNECTION_OPTIONS>>;
 
 export function overridesOf(flags: ConnectionFlags): ConfigOverrides {

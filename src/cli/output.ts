@@ -8,28 +8,13 @@ import { type CarriedFlags, Printer } from "#report/printer.ts";
 import type { Gap } from "#store/source.ts";
 import { INSTALLABLE } from "#systems/index.ts";
 import type { Arguments, ExitCode } from "./command.ts";
+import { CLUSTER_FLAGS } from "./connection-options.ts";
 import type { OUTPUT } from "./options.ts";
-
-/** The flags that choose a cluster and an identity, and are no secret. */
-const OF_CLUSTER: string[] = [
-  "kubeconfig",
-  "context",
-  "cluster",
-  "user",
-  "server",
-  "tls-server-name",
-  "certificate-authority",
-  "client-certificate",
-  "client-key",
-  "as",
-  "as-uid",
-  "as-group",
-];
 
 function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (names: string[]): string[] =>
     names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
-  return { everywhere: spelled(OF_CLUSTER), toHeal: spelled(["stuck-after"]) };
+  return { everywhere: spelled(CLUSTER_FLAGS), toHeal: spelled(["stuck-after"]) };
 }
 
 /** Standard output, in the format that was asked for. */

@@ -3,8 +3,7 @@
 import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
-import type { Scan, ScanOptions } from "#engine/scan.ts";
-import { scan, scanFiles } from "#engine/scan.ts";
+import { type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { readInput } from "#input/input.ts";
 import { groupOf } from "#kube/objects.ts";

@@ -90,7 +90,9 @@ export class Controller<Key> {
   }
 
   private allKeys(): Set<Key> {
-    const ofObjects = this.feeds.flatMap(({ informer, keysOf }) => informer.lister.list().flatMap(keysOf));
+    const ofObjects = this.feeds.flatMap(({ informer, keysOf }) =>
+      [...informer.objects.values()].flatMap(keysOf),
+    );
     return new Set([...ofObjects, ...(this.options.periodicKeys ?? [])]);
   }
 
@@ -104,10 +106,8 @@ export class Controller<Key> {
   private async resync(stop: AbortSignal): Promise<void> {
     const { clock, resyncMs } = this.options;
     while (resyncMs && !stop.aborted) {
-      await clock.sleep(
-        resyncMs(this.feeds.reduce((sum, { informer }) => sum + informer.lister.size, 0)),
-        stop,
-      );
+      const objects = this.feeds.reduce((sum, { informer }) => sum + informer.objects.size, 0);
+      await clock.sleep(resyncMs(objects), stop);
       if (!stop.aborted) for (const key of this.allKeys()) this.enqueue(key);
     }
   }

@@ -5,7 +5,6 @@ import type { Clock } from "#support/clock.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { messageOf } from "#support/errors.ts";
 import { type BackoffPolicy, backoffMs } from "./backoff.ts";
-import { Lister } from "./lister.ts";
 
 /** As in client-go. */
 const BACKOFF: BackoffPolicy = { firstMs: 800, longestMs: 30 * SECOND };
@@ -40,8 +39,8 @@ export type InformerOptions = {
 
 /** Keeps a cache of one kind: it lists, then watches from that version, and outlasts any failure. */
 export class Informer<T extends KubeObject> {
-  private readonly objects: Map<string, T> = new Map();
-  readonly lister: Lister<T> = new Lister(this.objects);
+  /** By `namespace/name`. It may lag behind the server. */
+  readonly objects: Map<string, T> = new Map();
   private readonly handlers: ((change: Change<T>) => void)[] = [];
   private readonly firstList: PromiseWithResolvers<void> = Promise.withResolvers();
   /** Resolves once the first list is in the cache. */
@@ -156,7 +155,7 @@ export class Informer<T extends KubeObject> {
   }
 
   private store(current: T): void {
-    const previous = this.lister.get(current.metadata);
+    const previous = this.objects.get(idOf(current.metadata));
     if (previous && previous.metadata.resourceVersion === current.metadata.resourceVersion) return;
     // Deleted and made again while we were away: the deletion is still owed.
     const wasReplaced = previous && previous.metadata.uid !== current.metadata.uid;

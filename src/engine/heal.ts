@@ -2,10 +2,8 @@
 
 import { Executor } from "#repair/executor.ts";
 import { Journal } from "#repair/journal/journal.ts";
-import type { RepairResult } from "#repair/outcome.ts";
-import { plannedResults } from "#repair/outcome.ts";
-import type { Hold, Repair } from "#repair/plan.ts";
-import { plansFor, repairId } from "#repair/plan.ts";
+import { plannedResults, type RepairResult } from "#repair/outcome.ts";
+import { type Hold, plansFor, type Repair, repairId } from "#repair/plan.ts";
 import { Reconciler } from "#repair/reconciler.ts";
 import { requireRights } from "#repair/rights.ts";
 import { previewUndo } from "#repair/undo.ts";

@@ -5,14 +5,17 @@ import { requireShapes } from "#input/shapes.ts";
 import { groupOf } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
-import type { Reader } from "#store/reader.ts";
-import { ClusterReader } from "#store/reader.ts";
+import { ClusterReader, type Reader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { BUNDLE, type Bundle, LABEL } from "#systems/fleet/objects.ts";
-import type { Forecast } from "#systems/fleet/preflight/forecast.ts";
-import { collectForPreflight, forecast, WHOLE_BUNDLES } from "#systems/fleet/preflight/forecast.ts";
+import {
+  collectForPreflight,
+  type Forecast,
+  forecast,
+  WHOLE_BUNDLES,
+} from "#systems/fleet/preflight/forecast.ts";
 import { SOURCES } from "#systems/fleet/read/sources.ts";
 import { Cluster } from "./cluster.ts";
 

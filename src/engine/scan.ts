@@ -2,23 +2,18 @@
 
 import { existsSync } from "node:fs";
 import type { Analyzer } from "#analysis/analyzer.ts";
-import type { ConfirmerOptions } from "#analysis/confirmer.ts";
-import { Confirmer } from "#analysis/confirmer.ts";
-import type { AnalysisOptions, Diagnosis } from "#analysis/diagnosis.ts";
-import { analyze, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
+import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
+import { type AnalysisOptions, analyze, type Diagnosis, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
-import type { ValuesProvider } from "#analysis/values-provider.ts";
-import { combineProviders } from "#analysis/values-provider.ts";
+import { combineProviders, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { Input } from "#input/input.ts";
 import { requireShapes } from "#input/shapes.ts";
-import type { SnapshotFile } from "#input/snapshot-file.ts";
-import { recordedIn, requireReadable } from "#input/snapshot-file.ts";
+import { recordedIn, requireReadable, type SnapshotFile } from "#input/snapshot-file.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
-import type { Reader } from "#store/reader.ts";
-import { ClusterReader, isInstalled } from "#store/reader.ts";
+import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";

@@ -2,14 +2,12 @@
 
 import pLimit from "p-limit";
 import { CONCURRENCY } from "#kube/client.ts";
-import type { ObjectRef } from "#kube/objects.ts";
-import { describeRef } from "#kube/objects.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { UndoMark } from "#repair/journal/folder.ts";
 import type { Entry, Run } from "#repair/journal/format.ts";
 import { isOfCluster, ranOn } from "#repair/journal/provenance.ts";
 import { requireRights } from "#repair/rights.ts";
-import type { RevertResult } from "#repair/undo.ts";
-import { previewUndo, undoEntry, validateUndo } from "#repair/undo.ts";
+import { previewUndo, type RevertResult, undoEntry, validateUndo } from "#repair/undo.ts";
 import { Writer } from "#repair/writer.ts";
 import { UserError } from "#support/errors.ts";
 import type { Cluster } from "./cluster.ts";

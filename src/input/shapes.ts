@@ -19,6 +19,7 @@ export function requireShapes(objects: KubeObject[], sources: Source[]): void {
 
 /** The path of the first wrong field, and what it should be. */
 function faultIn(value: unknown, shape: Shape): string | undefined {
+  if (shape === null) return undefined;
   if (shape === "") return typeof value === "string" ? undefined : " must be text";
   if (!Array.isArray(shape))
     return isMap(value) ? faultInMap(value, shape as Record<string, Shape>) : " must be a map";

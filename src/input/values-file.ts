@@ -1,5 +1,4 @@
-import type { Candidate, ValuesProvider } from "#analysis/values-provider.ts";
-import { VALUES_FILE_KEY } from "#analysis/values-provider.ts";
+import { type Candidate, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import { toBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
 import { messageOf, UserError } from "#support/errors.ts";

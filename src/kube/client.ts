@@ -19,7 +19,7 @@ export type Query = {
   fieldSelector?: string;
   /** Leaves out everything but `metadata`, on the server. */
   metadataOnly?: boolean;
-  /** Parses faster, and may round integers above 2^53. */
+  /** For tens of thousands of objects: parses faster, and may round integers above 2^53. */
   isBulk?: boolean;
 };
 

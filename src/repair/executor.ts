@@ -6,7 +6,7 @@ import { describeRef, idOf, type Metadata } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
 import { changeOf } from "./journal/change.ts";
-import type { Recorder } from "./journal/journal.ts";
+import type { Journal } from "./journal/journal.ts";
 import type { Plan, Repair } from "./plan.ts";
 import type { Write } from "./write.ts";
 import type { Writer } from "./writer.ts";
@@ -24,7 +24,8 @@ export type WriteResult = {
 
 export type ExecutorOptions = {
   writer: Writer;
-  journal: Recorder;
+  /** Absent only where the writer stores nothing. */
+  journal?: Journal;
   /** Once aborted, the repairs in hand are finished and no other is started. */
   signal?: AbortSignal;
   /** Awaited before each repair, to limit their rate. */
@@ -100,7 +101,7 @@ export class Executor {
     const writes = repair.writes();
     const { object, code, action } = repair;
     const changes = writes.map((write) => changeOf(write, action.isReversible));
-    const entry = await journal.record({
+    const entry = await journal?.record({
       object,
       code,
       action: action.name,
@@ -110,7 +111,7 @@ export class Executor {
     const [first, ...rest] = writes;
     let result = await this.sendAll(first ? [first] : [], versions, false);
     if (result.state === "written") result = await this.sendAll(rest, versions, true);
-    else if (result.state !== "uncertain") await journal.abandon(entry);
+    else if (entry && result.state !== "uncertain") await journal?.abandon(entry);
     onResult?.(repair, result);
     return result;
   }

@@ -1,6 +1,5 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
-import type { Diagnosis } from "#analysis/diagnosis.ts";
-import { selectedIn } from "#analysis/diagnosis.ts";
+import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding, Step } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef, type Resource } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";

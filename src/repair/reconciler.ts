@@ -8,8 +8,7 @@ import { SECOND } from "#support/duration.ts";
 import { allFinished } from "#support/promises.ts";
 import type { Executor } from "./executor.ts";
 import { type Attempt, effectsIn, type RepairResult, resultOf } from "./outcome.ts";
-import type { Hold, Repairer } from "./plan.ts";
-import { plansFor, type Repair, repairId, requestedIn } from "./plan.ts";
+import { type Hold, plansFor, type Repair, type Repairer, repairId, requestedIn } from "./plan.ts";
 
 /** More tries than this would be a fight with another writer. */
 const MAX_TRIES = 5;

@@ -7,8 +7,7 @@ import { UserError } from "#support/errors.ts";
 import { refusalOf } from "./executor.ts";
 import { type Change, fieldsOf } from "./journal/change.ts";
 import type { Entry } from "./journal/format.ts";
-import type { Write } from "./write.ts";
-import { patch } from "./write.ts";
+import { patch, type Write } from "./write.ts";
 import { Writer } from "./writer.ts";
 
 const MAX_TRIES = 5;

@@ -4,8 +4,7 @@ import type { KubeObject } from "#kube/objects.ts";
 import { collectionPath, objectPath, withParameters } from "#kube/paths.ts";
 import { FIELD_MANAGER } from "#store/metadata.ts";
 import { creatable } from "./journal/change.ts";
-import type { Patch, Write } from "./write.ts";
-import { NUDGE_ANNOTATION } from "./write.ts";
+import { NUDGE_ANNOTATION, type Patch, type Write } from "./write.ts";
 
 /** Sends writes. Each is refused by the server if its object has changed since it was read. */
 export class Writer {

@@ -1,6 +1,5 @@
 import type { RunSummary } from "#engine/undo.ts";
-import type { ObjectRef } from "#kube/objects.ts";
-import { describeRef } from "#kube/objects.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { RevertResult } from "#repair/undo.ts";
 import { someOf } from "#support/words.ts";
 import type { Printer } from "./printer.ts";

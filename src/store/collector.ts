@@ -97,7 +97,7 @@ export class Collector {
     source: Source,
     read: Read,
     error: unknown,
-    essential: boolean = source.essential,
+    essential: boolean = source.essential ?? false,
   ): void {
     if (!(error instanceof UserError)) throw error;
     const isForbidden = hasStatus(error, 403);

@@ -15,7 +15,7 @@ export async function observe(
       target.store.noteRead(
         source,
         { isWatch: true },
-        { what: `changes of ${source.what}`, cause: "failed", reason, essential: source.essential },
+        { what: `changes of ${source.what}`, cause: "failed", reason, essential: source.essential ?? false },
       );
     const informer = feed(target, source, {
       namespace: options.namespace,

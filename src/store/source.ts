@@ -1,19 +1,18 @@
+import type { JsonMap } from "#encoding/json.ts";
+import type { Query } from "#kube/client.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+import { slimMetadata } from "./metadata.ts";
 
-/** One stream of objects that a system reads, the same from a cluster, a file or a watch. */
-export type Source<T extends KubeObject = KubeObject> = {
+/**
+ * One stream of objects that a system reads, the same from a cluster, a file or a watch. Its query narrows
+ * lists and watches; a read by name ignores the selectors.
+ */
+export type Source<T extends KubeObject = KubeObject> = Query & {
   /** What reports call it when it could not be read, such as "secrets". */
   what: string;
   resource: Resource;
-  /** Narrow lists and watches. A read by name ignores the selectors. */
-  namespace?: string;
-  labelSelector?: string;
-  fieldSelector?: string;
-  metadataOnly?: boolean;
-  /** It can have tens of thousands of objects, and no integer in them needs more than a float64. */
-  isBulk?: boolean;
   /** Failing to read it makes the exit code 2. Otherwise it only adds detail. */
-  essential: boolean;
+  essential?: boolean;
   /** Only ever read by name, so watch mode neither watches it nor needs the right to. */
   byNameOnly?: boolean;
   /** Watched during `--observe`; objects that a new one of the same name replaced are remembered. */
@@ -28,8 +27,8 @@ export type Source<T extends KubeObject = KubeObject> = {
   groupBy?(object: T): string | undefined;
 };
 
-/** By example: `""` is text, `[x]` a list of x, and the key `*` stands for every key of a map. */
-export type Shape = "" | readonly [Shape] | { readonly [key: string]: Shape };
+/** By example: `""` is text, `null` anything, `[x]` a list of x, and the key `*` every key of a map. */
+export type Shape = "" | null | readonly [Shape] | { readonly [key: string]: Shape };
 
 /** One object of a source. */
 export type Address = Name & {
@@ -53,13 +52,7 @@ export type Gap = {
 };
 
 /** A get, which has a name, a list or a watch. */
-export type Read = {
-  namespace?: string;
-  name?: string;
-  labelSelector?: string;
-  fieldSelector?: string;
-  isWatch?: boolean;
-};
+export type Read = Query & { name?: string; isWatch?: boolean };
 export type FailedRead = Read & { gap: Gap };
 
 /** A kind that a check needs, and that a dump leaves out. */
@@ -75,3 +68,33 @@ export const POD_TEMPLATE: Shape = {
     volumes: [{ projected: { sources: [{ secret: { name: "", items: [{ key: "", path: "" }] } }] } }],
   },
 };
+
+export function sourceOf<T extends KubeObject>(
+  resource: Resource,
+  details: Omit<Source<T>, "resource" | "what">,
+): Source<T> {
+  return { what: resource.plural, resource, ...details };
+}
+
+/** A source's `shape`, and a `slim` that keeps the metadata and the fields that the shape names. */
+export function keeping<T extends KubeObject>(
+  shape: Record<string, Shape>,
+  keepAnnotation?: (key: string) => boolean,
+): Pick<Source<T>, "shape" | "slim"> {
+  const fields = (object: JsonMap): [string, unknown][] =>
+    Object.entries(shape).map(([name, part]) => {
+      const value = object[name] as JsonMap | undefined;
+      const isPicked = name === "spec" || name === "status";
+      return [
+        name,
+        isPicked ? Object.fromEntries(Object.keys(part ?? {}).map((key) => [key, value?.[key]])) : value,
+      ];
+    });
+  return {
+    shape,
+    slim: (object) =>
+      ({ metadata: slimMetadata(object, keepAnnotation), ...Object.fromEntries(fields(object)) }) as T,
+  };
+}
+
+export const METADATA_ONLY: Pick<Source, "metadataOnly" | "slim"> = { metadataOnly: true, ...keeping({}) };

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { ApiError, NetworkError } from "#kube/errors.ts";
-import { parseSelector } from "#kube/selector.ts";
 import { FakeClock, FakeServer, settle, thing } from "./support.ts";
 
 async function started(items = [thing("a", "1")], options = {}) {
@@ -83,17 +82,4 @@ test("notices a silent connection, and not a quiet one with bookmarks", async ()
   expect(reasons).toEqual([]);
   await clock.advance(1000);
   expect([reasons, server.watches.length, server.openWatches]).toEqual([["silent"], 2, 1]);
-});
-
-test("its lister gets and lists by namespace, name and label selector", async () => {
-  const { informer } = await started([
-    thing("a", "1", { labels: { tier: "web" } }),
-    thing("b", "2"),
-    thing("a", "3", { namespace: "other" }),
-  ]);
-  const versions = (query) => informer.lister.list(query).map(({ metadata }) => metadata.resourceVersion);
-  expect(informer.lister.get({ namespace: "other", name: "a" })?.metadata.resourceVersion).toBe("3");
-  expect(versions({ namespace: "ns" })).toEqual(["1", "2"]);
-  expect(versions({ selector: parseSelector("tier in (web,db)") })).toEqual(["1"]);
-  expect(versions({ namespace: "ns", selector: parseSelector("!tier") })).toEqual(["2"]);
 });

@@ -2,7 +2,6 @@
 import { Confirmer } from "#analysis/confirmer.ts";
 import { objectPath } from "#kube/paths.ts";
 import { Executor } from "#repair/executor.ts";
-import { NO_JOURNAL } from "#repair/journal/journal.ts";
 import { Reconciler } from "#repair/reconciler.ts";
 import { Writer } from "#repair/writer.ts";
 import { Collector } from "#store/collector.ts";
@@ -140,7 +139,7 @@ export class World {
       wait,
     });
     const diagnosis = await confirmer.diagnose();
-    const executor = new Executor({ writer: new Writer(this.client(killedAt)), journal: NO_JOURNAL });
+    const executor = new Executor({ writer: new Writer(this.client(killedAt)) });
     const reconciler = new Reconciler(confirmer, diagnosis, {
       repairer: fleet.repairer,
       executor,

@@ -1,7 +1,6 @@
 import { findingId } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
-import type { HealOptions, HealReport } from "#engine/heal.ts";
-import { heal, plannedIn } from "#engine/heal.ts";
+import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
 import { scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { readInput } from "#input/input.ts";
@@ -11,8 +10,7 @@ import { Log } from "#report/log.ts";
 import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import type { ExitCode } from "../command.ts";
-import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
+import { type Arguments, type Command, defineCommand, type ExitCode, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
 import { CONSENT, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";

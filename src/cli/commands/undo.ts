@@ -1,6 +1,5 @@
 import { Cluster } from "#engine/cluster.ts";
-import type { UndoReport } from "#engine/undo.ts";
-import { listRuns, undo } from "#engine/undo.ts";
+import { listRuns, type UndoReport, undo } from "#engine/undo.ts";
 import { Progress } from "#report/progress.ts";
 import { printReverts, printRuns } from "#report/undo.ts";
 import { UserError } from "#support/errors.ts";

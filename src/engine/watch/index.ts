@@ -10,13 +10,11 @@ import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
 import type { Cluster } from "../cluster.ts";
 import type { DryRun } from "../heal.ts";
-import type { ScanOptions } from "../scan.ts";
-import { scan } from "../scan.ts";
+import { type ScanOptions, scan } from "../scan.ts";
 import type { Logger } from "./logger.ts";
 import { Metrics, serveMetrics } from "./metrics.ts";
 import { RepairLimiter } from "./repair-limiter.ts";
-import type { SharedDependencies } from "./system-controller.ts";
-import { SystemController } from "./system-controller.ts";
+import { type SharedDependencies, SystemController } from "./system-controller.ts";
 
 export type WatchOptions = ScanOptions & {
   dryRun?: DryRun;

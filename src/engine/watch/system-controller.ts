@@ -1,5 +1,4 @@
-import type { ConfirmerOptions } from "#analysis/confirmer.ts";
-import { Confirmer } from "#analysis/confirmer.ts";
+import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
 import { Controller } from "#controller/controller.ts";

@@ -12,27 +12,15 @@ const ROTATE_AT_BYTES: number = 4 * 1024 * 1024;
 
 export type EntryId = { run: string; entry: number };
 
-export type Recorder = {
-  /** Resolves once the entry is on disk. Nothing may be written to the cluster before. */
-  record(entry: Omit<Entry, "entry">): Promise<EntryId>;
-  /** Notes that the server refused the entry's first write, so there is nothing to undo. */
-  abandon(id: EntryId): Promise<void>;
-};
-
-/** For dry runs, which change nothing. */
-export const NO_JOURNAL: Recorder = {
-  record: (): Promise<EntryId> => Promise.resolve({ run: "", entry: 0 }),
-  abandon: (): Promise<void> => Promise.resolve(),
-};
-
 export class JournalError extends UserError {}
 
 type OpenRun = { run: string; file: FileHandle; bytes: number; entries: number };
 
 /** Writes the journal of one heal. It makes no file until there is something to record. */
-export class Journal implements Recorder {
+export class Journal {
   private current: OpenRun | undefined;
-  private latestRun: string | undefined;
+  /** The latest run that it opened. */
+  run: string | undefined;
   private readonly inTurn: LimitFunction = pLimit(1);
 
   constructor(
@@ -41,10 +29,7 @@ export class Journal implements Recorder {
     private readonly options: { clock: Clock; rotates?: boolean },
   ) {}
 
-  get run(): string | undefined {
-    return this.latestRun;
-  }
-
+  /** Resolves once the entry is on disk. Nothing may be written to the cluster before. */
   async record(entry: Omit<Entry, "entry">): Promise<EntryId> {
     const { id, flushed } = await this.guarded(async () => {
       if (this.current && (await this.isSpent(this.current))) await this.closeRun();
@@ -57,6 +42,7 @@ export class Journal implements Recorder {
     return id;
   }
 
+  /** Notes that the server refused the entry's first write, so there is nothing to undo. */
   abandon({ run, entry }: EntryId): Promise<void> {
     return this.guarded(async () => {
       if (this.current?.run === run) await append(this.current, { abandoned: entry });
@@ -83,7 +69,7 @@ export class Journal implements Recorder {
     await this.makeFolder();
     this.folder.prune();
     this.current = { run, file: await open(this.folder.fileOf(run), "ax", 0o600), bytes: 0, entries: 0 };
-    this.latestRun = run;
+    this.run = run;
     await append(this.current, { journal: JOURNAL_VERSION, run, startedAt, ...this.cluster });
     return this.current;
   }

@@ -8,10 +8,7 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   object: "Secret",
   summary: "Another tool applies a Secret through stringData.",
   details:
-    "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or " +
-    "server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its " +
-    "write arrive, patches again on every pass. Only the Secrets that Fleet and helm-controller use are " +
-    "examined, unless --all-secrets is given.",
+    "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its write arrive, patches again on every pass. Only the Secrets that Fleet and helm-controller use are examined, unless --all-secrets is given.",
   repair: "None. Have the writer send data, and remove the lingering keys that nothing needs.",
 };
 

@@ -7,13 +7,9 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "the cozystack-api workload",
     summary: "The config-hash annotation is missing, or is not the definitions' hash.",
     details:
-      "cozystack-api reads its definitions once, and is rolled when the controller writes a new hash on its " +
-      "pod template. The controller does not watch the workload, so a hash that was lost, or a change that " +
-      "it missed, stays that way until a definition changes again.",
+      "cozystack-api reads its definitions once, and is rolled when the controller writes a new hash on its pod template. The controller does not watch the workload, so a hash that was lost, or a change that it missed, stays that way until a definition changes again.",
     repair:
-      "nudge annotates a definition, and the controller writes the hash. If none answers and the variant is " +
-      "known, from the image tag or --cozystack-hash, rehash writes it. Both roll the Pods, so neither runs " +
-      "while a release annotation is invalid.",
+      "nudge annotates a definition, and the controller writes the hash. If none answers and the variant is known, from the image tag or --cozystack-hash, rehash writes it. Both roll the Pods, so neither runs while a release annotation is invalid.",
   },
   {
     code: "config-change-undelivered",
@@ -21,9 +17,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "the cozystack-api workload",
     summary: "A release annotation that the hash does not cover seems newer than the Pods.",
     details:
-      "cozystack-api reads the release.cozystack.io/* annotations at start, but up to v1.6.2 changing one " +
-      "rolls nothing. The time comes from managedFields, which keep one time for all that a writer owns, " +
-      "so this is a hint and not proof.",
+      "cozystack-api reads the release.cozystack.io/* annotations at start, but up to v1.6.2 changing one rolls nothing. The time comes from managedFields, which keep one time for all that a writer owns, so this is a hint and not proof.",
     repair: "restart, with --allow restart, rolls the Pods, unless a release annotation is invalid.",
   },
 ];

@@ -1,8 +1,7 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { describeRef } from "#kube/objects.ts";
-import type { Gap } from "#store/source.ts";
-import { addressOf, notInInput } from "#store/source.ts";
+import { addressOf, type Gap, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {

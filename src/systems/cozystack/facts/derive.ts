@@ -5,25 +5,13 @@ import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import {
-  API,
-  API_PODS,
-  API_WORKLOADS,
-  APPLICATION_DEFINITIONS,
-  CONTROLLER,
-  CONTROLLER_WORKLOAD,
-  type Definition,
-  HASH_ANNOTATION,
-  HELM_RELEASES,
-  RESOURCE_DEFINITIONS,
-  type Workload,
-} from "../read/sources.ts";
+import * as sources from "../read/sources.ts";
 import { configHash, type Variant } from "./config-hash.ts";
 import { LAYOUTS, type Layout } from "./layouts.ts";
 import { layoutOf, releaseOf, workloadKindOf } from "./release.ts";
 import { isReadBy, isValidSetting, releaseAnnotationsOf } from "./release-annotations.ts";
 
-export type WorkloadKind = keyof typeof API_WORKLOADS;
+export type WorkloadKind = keyof typeof sources.API_WORKLOADS;
 
 export type Facts = {
   origin: Store["origin"];
@@ -69,7 +57,7 @@ export type WorkloadFacts = {
 };
 
 export function derive(store: Store): Facts {
-  const controller = store.get(CONTROLLER_WORKLOAD, CONTROLLER);
+  const controller = store.get(sources.CONTROLLER_WORKLOAD, sources.CONTROLLER);
   const release = releaseOf((controller ?? findWorkload(store)?.[1])?.image);
   const patchedKind = controller && release ? workloadKindOf(release, controller.args) : undefined;
   const layout = release ? layoutOf(release) : newestLayoutFor(store);
@@ -94,16 +82,17 @@ export function derive(store: Store): Facts {
 
 /** The workload, or where it would be. */
 export function apiOf({ workload, patchedKind }: Facts): ObjectRef {
-  return workload?.object ?? refOf(patchedKind ?? "Deployment", API);
+  return workload?.object ?? refOf(patchedKind ?? "Deployment", sources.API);
 }
 
-export function definitionSourceOf(layout: Layout | undefined): Source<Definition> {
-  return layout === "S3" || layout === "S4" ? APPLICATION_DEFINITIONS : RESOURCE_DEFINITIONS;
+export function definitionSourceOf(layout: Layout | undefined): Source<sources.Definition> {
+  return layout === "S3" || layout === "S4" ? sources.APPLICATION_DEFINITIONS : sources.RESOURCE_DEFINITIONS;
 }
 
 function newestLayoutFor(store: Store): Layout {
   const hasOnlyOldKind =
-    store.list(APPLICATION_DEFINITIONS).length === 0 && store.list(RESOURCE_DEFINITIONS).length > 0;
+    store.list(sources.APPLICATION_DEFINITIONS).length === 0 &&
+    store.list(sources.RESOURCE_DEFINITIONS).length > 0;
   return hasOnlyOldKind ? "S2" : "S4";
 }
 
@@ -115,15 +104,15 @@ function wereAllRead(store: Store, source: Source): boolean {
 function findWorkload(
   store: Store,
   preferred: WorkloadKind = "Deployment",
-): [WorkloadKind, Workload] | undefined {
+): [WorkloadKind, sources.Workload] | undefined {
   for (const kind of [preferred, "Deployment", "DaemonSet"] as const) {
-    const workload = store.get(API_WORKLOADS[kind], API);
+    const workload = store.get(sources.API_WORKLOADS[kind], sources.API);
     if (workload && !workload.metadata.deletionTimestamp) return [kind, workload];
   }
   return undefined;
 }
 
-function stateOf(controller: Workload | undefined): Facts["controller"] {
+function stateOf(controller: sources.Workload | undefined): Facts["controller"] {
   if (controller?.isStopped) return "stopped";
   return controller?.isAvailable ? "available" : "unknown";
 }
@@ -131,7 +120,7 @@ function stateOf(controller: Workload | undefined): Facts["controller"] {
 function definitionFacts(
   store: Store,
   source: Source,
-  definition: Definition,
+  definition: sources.Definition,
   release?: string,
 ): DefinitionFacts {
   const { metadata, spec, annotatedAt } = definition;
@@ -142,24 +131,24 @@ function definitionFacts(
     settings: Object.entries(releaseAnnotationsOf(metadata))
       .filter(([key]) => isReadBy(release, key))
       .map(([key, value]) => ({ key, writtenAt: annotatedAt[key], isValid: isValidSetting(key, value) })),
-    helmReleases: store.group(HELM_RELEASES, spec?.application?.kind ?? "").length,
+    helmReleases: store.group(sources.HELM_RELEASES, spec?.application?.kind ?? "").length,
     nudge: metadata.annotations?.[NUDGE_ANNOTATION],
     live: new Sensitive(definition),
   };
 }
 
-function workloadFacts(store: Store, kind: WorkloadKind, workload: Workload): WorkloadFacts {
+function workloadFacts(store: Store, kind: WorkloadKind, workload: sources.Workload): WorkloadFacts {
   const { metadata, spec, hashWrite, templateWrittenAt, rolls } = workload;
-  const pods = store.list(API_PODS).filter((pod) => !pod.metadata.deletionTimestamp);
+  const pods = store.list(sources.API_PODS).filter((pod) => !pod.metadata.deletionTimestamp);
   const [oldestPod] = pods.flatMap((pod) => pod.metadata.creationTimestamp ?? []).sort();
   return {
     object: { ...refOf(kind, metadata), kind },
     labels: metadata.labels,
     revision: `${metadata.uid} ${metadata.generation}`,
-    hash: spec.template.metadata.annotations[HASH_ANNOTATION] || null,
+    hash: spec.template.metadata.annotations[sources.HASH_ANNOTATION] || null,
     hashWrite,
     podsStartedAt: latest(templateWrittenAt, oldestPod),
-    hasOldPods: wereAllRead(store, API_PODS)
+    hasOldPods: wereAllRead(store, sources.API_PODS)
       ? oldestPod !== undefined && oldestPod < (templateWrittenAt ?? "")
       : undefined,
     rolls,

@@ -3,32 +3,26 @@ import type { ObjectRef } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
-import type { Facts } from "../facts/derive.ts";
-import { apiOf } from "../facts/derive.ts";
-import {
-  API,
-  API_PODS,
-  API_WORKLOADS,
-  CONTROLLER,
-  CONTROLLER_WORKLOAD,
-  DEFINITIONS,
-  HELM_RELEASES,
-  KEY,
-  NAMESPACE,
-} from "./sources.ts";
+import { apiOf, type Facts } from "../facts/derive.ts";
+import * as sources from "./sources.ts";
 
-const WORKLOADS: Source[] = Object.values(API_WORKLOADS);
+const WORKLOADS: Source[] = Object.values(sources.API_WORKLOADS);
 /** They refine a finding or a repair, and a change to them calls for neither. */
-const DETAILS: Source[] = [API_PODS, HELM_RELEASES];
+const DETAILS: Source[] = [sources.API_PODS, sources.HELM_RELEASES];
 
-export const SOURCES: Source[] = [...DEFINITIONS, ...WORKLOADS, CONTROLLER_WORKLOAD, ...DETAILS];
+export const SOURCES: Source[] = [
+  ...sources.DEFINITIONS,
+  ...WORKLOADS,
+  sources.CONTROLLER_WORKLOAD,
+  ...DETAILS,
+];
 
 export function keysOf(source: Source): string[] {
-  return DETAILS.includes(source) ? [] : [KEY];
+  return DETAILS.includes(source) ? [] : [sources.KEY];
 }
 
 function coversNamespace({ namespace }: Scope): boolean {
-  return !namespace || namespace === NAMESPACE;
+  return !namespace || namespace === sources.NAMESPACE;
 }
 
 export async function collect(collector: Collector, scope: Scope): Promise<void> {
@@ -39,9 +33,9 @@ export async function collect(collector: Collector, scope: Scope): Promise<void>
       await request();
   };
   await Promise.all([
-    ...[...DEFINITIONS, ...DETAILS].map((source) => read(source, () => collector.list(source))),
-    ...WORKLOADS.map((source) => read(source, () => collector.get(source, API))),
-    collector.get(CONTROLLER_WORKLOAD, CONTROLLER),
+    ...[...sources.DEFINITIONS, ...DETAILS].map((source) => read(source, () => collector.list(source))),
+    ...WORKLOADS.map((source) => read(source, () => collector.get(source, sources.API))),
+    collector.get(sources.CONTROLLER_WORKLOAD, sources.CONTROLLER),
   ]);
 }
 

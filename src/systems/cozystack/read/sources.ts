@@ -3,8 +3,7 @@ import type { JsonMap } from "#encoding/json.ts";
 import { DEPLOYMENT, type KubeObject, type Name, type Resource } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type LastWrite, slimMetadata } from "#store/metadata.ts";
-import type { Source } from "#store/source.ts";
-import { POD_TEMPLATE } from "#store/source.ts";
+import { METADATA_ONLY, POD_TEMPLATE, type Source } from "#store/source.ts";
 import { ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { isReleaseAnnotation, releaseAnnotationsOf } from "../facts/release-annotations.ts";
 
@@ -122,9 +121,7 @@ export const API_PODS: Source = {
   namespace: NAMESPACE,
   labelSelector: `app=${API.name}`,
   wholeSet: true,
-  metadataOnly: true,
-  essential: false,
-  slim: (pod: KubeObject): KubeObject => ({ metadata: slimMetadata(pod) }),
+  ...METADATA_ONLY,
 };
 
 /** A nudge also resets the HelmReleases of its definition, so one without any is the gentlest to nudge. */
@@ -132,8 +129,6 @@ export const HELM_RELEASES: Source = {
   what: "helmreleases",
   resource: { apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease", plural: "helmreleases" },
   labelSelector: APPLICATION_LABEL,
-  metadataOnly: true,
-  essential: false,
-  slim: (release: KubeObject): KubeObject => ({ metadata: slimMetadata(release) }),
+  ...METADATA_ONLY,
   groupBy: (release: KubeObject): string | undefined => release.metadata.labels?.[APPLICATION_LABEL],
 };

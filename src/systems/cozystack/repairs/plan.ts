@@ -1,10 +1,8 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { describeRef } from "#kube/objects.ts";
-import type { Draft } from "#repair/plan.ts";
-import { type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
-import type { Patch, Write } from "#repair/write.ts";
-import { nudge, patch } from "#repair/write.ts";
+import { type Draft, type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
+import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
 import { addressOf } from "#store/source.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../read/sources.ts";

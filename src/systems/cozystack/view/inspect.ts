@@ -1,8 +1,7 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import type { HashRow, TreeNode } from "#analysis/view.ts";
 import type { ObjectRef } from "#kube/objects.ts";
-import type { DefinitionFacts, Facts } from "../facts/derive.ts";
-import { apiOf } from "../facts/derive.ts";
+import { apiOf, type DefinitionFacts, type Facts } from "../facts/derive.ts";
 import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
 
 export function hashes(evidence: Evidence<Facts>): HashRow[] {

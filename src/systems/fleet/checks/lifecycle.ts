@@ -4,26 +4,16 @@ import { describeRef, idOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
-import {
-  bundleInputs,
-  controllerOf,
-  type FleetEvidence,
-  faultOf,
-  hasWaited,
-  isComplete,
-  labelDrift,
-  mayBeFrozen,
-  uninstallConsent,
-} from "../facts/state.ts";
+import * as state from "../facts/state.ts";
 import type { BundleGroup } from "../facts/types.ts";
 import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../read/sources.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 
-export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
   const { bundle, deployments, ref } = group;
-  if (!bundle?.deletingSince || !hasWaited(evidence, bundle.deletingSince)) return [];
+  if (!bundle?.deletingSince || !state.hasWaited(evidence, bundle.deletingSince)) return [];
   const heldByOthers = [...deployments, bundle].find(({ finalizers }) =>
     finalizers?.some((name) => !isFleets(name)),
   );
@@ -31,12 +21,12 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
   const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
   const isRemovable =
     deployments.length === 0 &&
-    isComplete(evidence.facts, group) &&
+    state.isComplete(evidence.facts, group) &&
     bundle.finalizers?.includes(BUNDLE_FINALIZER);
   const holder = finalizer
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
     : `${describeRef(root.ref)}, which Fleet has not deleted`;
-  const isAbandoned = !heldByOthers && controllerOf(bundle, evidence.now) === "dead";
+  const isAbandoned = !heldByOthers && state.controllerOf(bundle, evidence.now) === "dead";
   const byHand: Step = {
     note: heldByOthers
       ? "That finalizer is not Fleet's: find out why its controller does not remove it."
@@ -69,13 +59,16 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
           : byHand,
       ],
       key: group.key,
-      inputs: [...bundleInputs(group), ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)])],
+      inputs: [
+        ...state.bundleInputs(group),
+        ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)]),
+      ],
       fingerprint: `${idOf(root.ref)} ${finalizer}`,
     },
   ];
 }
 
-export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: BundleGroup): Finding[] {
+export function checkNameClash({ facts }: state.FleetEvidence, { bundle, key, ref }: BundleGroup): Finding[] {
   const helmOp = facts.helmOps.find((candidate) => idOf(candidate.ref) === key);
   if (!helmOp || helmOp.deletingSince || !bundle || bundle.isHelmOp || bundle.deletingSince) return [];
   const repo = bundle.labels?.[LABEL.repo];
@@ -100,23 +93,25 @@ export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: B
   ];
 }
 
-export function checkLabels(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+export function checkLabels(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
   const { bundle } = group;
   // Labels stay behind whenever the whole Bundle does, and that has a finding of its own.
   if (
     !bundle?.isObserved ||
     bundle.error ||
     bundle.deletingSince ||
-    controllerOf(bundle, evidence.now) === "dead"
+    state.controllerOf(bundle, evidence.now) === "dead"
   )
     return [];
-  const drifted = labelDrift(bundle, group.deployments).filter(
-    ([deployment]) =>
-      !faultOf(deployment) &&
-      hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
-  );
-  if (drifted.length === 0 || mayBeFrozen(group)) return [];
-  const allow = uninstallConsent(group);
+  const drifted = state
+    .labelDrift(bundle, group.deployments)
+    .filter(
+      ([deployment]) =>
+        !state.faultOf(deployment) &&
+        state.hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
+    );
+  if (drifted.length === 0 || state.mayBeFrozen(group)) return [];
+  const allow = state.uninstallConsent(group);
   return drifted.map(([{ ref }, keys]) => ({
     code: "labels-out-of-sync",
     severity: "warning",
@@ -128,7 +123,7 @@ export function checkLabels(evidence: FleetEvidence, group: BundleGroup): Findin
     repair: { action: "nudge", allow },
     next: [healStep(targetWords(group.ref), allow)],
     key: group.key,
-    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), ...bundleInputs(group)],
+    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), ...state.bundleInputs(group)],
     fingerprint: `${keys} ${bundle.changedAt}`,
   }));
 }

@@ -3,19 +3,7 @@ import { type Finding, healStep, type Step, targetWords } from "#analysis/findin
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { count } from "#support/words.ts";
-import {
-  awaitsNudge,
-  bundleInputs,
-  clusterInputs,
-  controllerOf,
-  type DeploymentFault,
-  deploymentInputs,
-  type FleetEvidence,
-  faultOf,
-  freezes,
-  hasWaited,
-  uninstallConsent,
-} from "../facts/state.ts";
+import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
@@ -32,7 +20,7 @@ export const SOURCE_NAMES: Record<ValuesSource, string> = {
   none: "no values at all",
 };
 
-const MESSAGES: Record<DeploymentFault, string> = {
+const MESSAGES: Record<state.DeploymentFault, string> = {
   "options-hash-mismatch":
     "The options Secret does not hash to spec.valuesHash: it was altered, or one of Fleet's two writes failed.",
   "options-secret-missing": "The options Secret is gone, and Fleet never makes it again.",
@@ -42,16 +30,16 @@ const MESSAGES: Record<DeploymentFault, string> = {
     "The hash fits, but the live values are not the ones that the deploymentID was made with, as after restoring an old Secret.",
 };
 
-export function checkDeploymentValues(evidence: FleetEvidence, group: BundleGroup): Finding[] {
+export function checkDeploymentValues(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   const affected = group.deployments.filter(
-    (deployment) => faultOf(deployment) && matters(evidence, group, deployment),
+    (deployment) => state.faultOf(deployment) && matters(evidence, group, deployment),
   );
-  const consent = affected.length > 0 ? uninstallConsent(group) : [];
+  const consent = affected.length > 0 ? state.uninstallConsent(group) : [];
   const pending = group.deployments.filter(
-    (deployment) => deployment.values.proof === "regenerating" && !faultOf(deployment),
+    (deployment) => deployment.values.proof === "regenerating" && !state.faultOf(deployment),
   );
-  const needsNudge = pending.length > 0 && awaitsNudge(group);
+  const needsNudge = pending.length > 0 && state.awaitsNudge(group);
   return [
     ...affected.map((deployment) => faultFinding(group, deployment, consent)),
     ...pending.map((deployment) => pendingFinding(evidence, group, deployment, needsNudge)),
@@ -59,12 +47,17 @@ export function checkDeploymentValues(evidence: FleetEvidence, group: BundleGrou
 }
 
 /** A deployment on its way out loses its Secret in the normal course of things. */
-function matters(evidence: FleetEvidence, { bundle }: BundleGroup, deployment: DeploymentFacts): boolean {
+function matters(
+  evidence: state.FleetEvidence,
+  { bundle }: BundleGroup,
+  deployment: DeploymentFacts,
+): boolean {
   if (!deployment.deletingSince) return true;
   const { cause, subject = idOf(deployment.ref) } = bundle?.error ?? {};
-  const expected = faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
-  const hasFrozenIt = freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
-  return hasFrozenIt && hasWaited(evidence, deployment.deletingSince);
+  const expected =
+    state.faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
+  const hasFrozenIt = state.freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
+  return hasFrozenIt && state.hasWaited(evidence, deployment.deletingSince);
 }
 
 /** The first rung of the ladder that applies. */
@@ -74,7 +67,7 @@ export function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "
 }
 
 function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: string[]): Finding {
-  const code = faultOf(deployment) as DeploymentFault;
+  const code = state.faultOf(deployment) as state.DeploymentFault;
   const { recordedHash, secret, proof, source } = deployment.values;
   const action = actionFor(deployment);
   const isLimited = action === "regenerate" && group.bundle?.limits !== undefined;
@@ -93,14 +86,14 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
       proof,
       provenSource: source ?? null,
       secretLastWrite: secret.lastWrite,
-      freezesBundle: freezes(deployment),
+      freezesBundle: state.freezes(deployment),
     },
     repair: { action, allow },
     next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
     inputs: [
-      ...deploymentInputs(deployment),
-      ...bundleInputs(group),
-      ...(action === "regenerate" ? clusterInputs(deployment) : []),
+      ...state.deploymentInputs(deployment),
+      ...state.bundleInputs(group),
+      ...(action === "regenerate" ? state.clusterInputs(deployment) : []),
       // A frozen Bundle's status is old, so rollout limits are counted from the live deployments.
       ...(isLimited ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)) : []),
     ],
@@ -123,13 +116,13 @@ export function healTarget(group: BundleGroup, deployment: DeploymentFacts): str
 }
 
 function impactOf({ bundle, deployments }: BundleGroup, deployment: DeploymentFacts): string {
-  if (freezes(deployment)) {
+  if (state.freezes(deployment)) {
     const commit = bundle?.labels?.[LABEL.commit];
     const isWaiting = commit && bundle && !bundle.isObserved;
     const waiting = isWaiting ? ` Commit ${commit.slice(0, 8)} is waiting.` : "";
     return `Fleet stops the whole Bundle on this, for ${count(deployments.length, "cluster")}.${waiting}`;
   }
-  if (faultOf(deployment) === "options-secret-missing")
+  if (state.faultOf(deployment) === "options-secret-missing")
     return "The agent installs nothing for it, while the Bundle can still look Ready.";
   return deployment.values.hasLiveValues
     ? "All looks green, but the next install deploys the wrong values, or already has."
@@ -148,13 +141,13 @@ function remedyOf(action: string, allow: string[]): string {
 }
 
 function pendingFinding(
-  evidence: FleetEvidence,
+  evidence: state.FleetEvidence,
   group: BundleGroup,
   deployment: DeploymentFacts,
   needsNudge: boolean,
 ): Finding {
   const waitsFor = regenerationObstacle(evidence, group, deployment);
-  const allow = needsNudge ? uninstallConsent(group) : [];
+  const allow = needsNudge ? state.uninstallConsent(group) : [];
   const look: Step = { kubectl: ["fleetdoctor", "inspect", ...healTarget(group, deployment)] };
   return {
     ...onDeployment(group, deployment),
@@ -169,17 +162,17 @@ function pendingFinding(
         ? healStep(healTarget(group, deployment), allow, "A heal stopped before it woke the Bundle.")
         : look,
     ],
-    inputs: [...deploymentInputs(deployment), ...bundleInputs(group)],
+    inputs: [...state.deploymentInputs(deployment), ...state.bundleInputs(group)],
   };
 }
 
 function regenerationObstacle(
-  { now }: FleetEvidence,
+  { now }: state.FleetEvidence,
   { bundle }: BundleGroup,
   { isTarget }: DeploymentFacts,
 ): string {
   if (!bundle) return "its Bundle, which was not found";
-  if (controllerOf(bundle, now) === "dead") return "a controller for the Bundle's shard";
+  if (state.controllerOf(bundle, now) === "dead") return "a controller for the Bundle's shard";
   if (bundle.isPaused) return "the Bundle to be unpaused";
   if (bundle.error) return "the Bundle's error to clear";
   if (isTarget === false) return "the cluster to be a target again";

@@ -3,18 +3,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type ManagedFields, type Name, refOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
-import {
-  BUNDLE,
-  BUNDLE_DEPLOYMENT,
-  type Bundle,
-  type BundleDeployment,
-  clusterNameOf,
-  contentAwaitedBy,
-  contentNameOf,
-  isObserved,
-  LABEL,
-  leaseNameOf,
-} from "../objects.ts";
+import * as fleet from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS, CONTENTS, LEASES, OPTIONS_SECRETS } from "../read/sources.ts";
 import { wasFullyRead } from "./completeness.ts";
 import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
@@ -50,7 +39,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
   const isTarget = bundle && targetingOf(store, bundle);
   const group: BundleGroup = {
     key,
-    ref: refOf(BUNDLE.kind, name),
+    ref: refOf(fleet.BUNDLE.kind, name),
     state: name.namespace ? presenceOf(store, BUNDLES, name) : "unread",
     bundle: bundle && bundleFacts(context, bundle, pool, deployments),
     deployments: pairs.map((pair) => deploymentFacts(context, isTarget, pair, assessor.assess(pair))),
@@ -60,7 +49,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
 
 function pairOf(
   { store, showsOptionsSecrets }: DeriveContext,
-  deployment: BundleDeployment,
+  deployment: fleet.BundleDeployment,
   error?: BundleError,
 ): Pair {
   const { metadata, spec } = deployment;
@@ -74,12 +63,12 @@ function pairOf(
 
 function bundleFacts(
   { store, provider, members }: DeriveContext,
-  bundle: Bundle,
+  bundle: fleet.Bundle,
   pool: CandidatePool,
-  deployments: BundleDeployment[],
+  deployments: fleet.BundleDeployment[],
 ): BundleFacts {
   const { metadata, spec, status } = bundle;
-  const leaseName = leaseNameOf(metadata.labels?.[LABEL.shard]);
+  const leaseName = fleet.leaseNameOf(metadata.labels?.[fleet.LABEL.shard]);
   const lease = store.get(LEASES, leaseName)?.spec;
   const newTargets = (): string[] => {
     const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
@@ -90,16 +79,16 @@ function bundleFacts(
     ?.slice(1)
     .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
   return {
-    ...objectFacts(BUNDLE.kind, bundle),
-    isObserved: isObserved(bundle),
+    ...objectFacts(fleet.BUNDLE.kind, bundle),
+    isObserved: fleet.isObserved(bundle),
     generation: metadata.generation,
-    newTargets: isObserved(bundle) ? undefined : newTargets(),
+    newTargets: fleet.isObserved(bundle) ? undefined : newTargets(),
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined
-      : status.resourcesSha256Sum && contentNameOf(status.resourcesSha256Sum),
+      : status.resourcesSha256Sum && fleet.contentNameOf(status.resourcesSha256Sum),
     error: bundleErrorOf(status.conditions),
     reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
     holdsPartitions:
@@ -122,7 +111,7 @@ function deploymentFacts(
 ): DeploymentFacts {
   const { store, members } = context;
   const { metadata, spec, status } = deployment;
-  const clusterName = clusterNameOf(deployment);
+  const clusterName = fleet.clusterNameOf(deployment);
   const member = clusterName && members.get(idOf(clusterName));
   const cluster = member?.id ?? (clusterName && idOf(clusterName));
   const clusterState = member
@@ -130,7 +119,7 @@ function deploymentFacts(
     : clusterName && store.isAbsent(CLUSTERS, clusterName)
       ? "absent"
       : "unread";
-  const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
+  const own = objectFacts(fleet.BUNDLE_DEPLOYMENT.kind, deployment);
   return {
     // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
     ref: own.ref,
@@ -173,8 +162,8 @@ function laterStatusWrite(
   return subresource ? latest(since, time) : since;
 }
 
-function contentState(store: Store, deployment: BundleDeployment): Presence | "deleting" | undefined {
-  const name = contentAwaitedBy(deployment);
+function contentState(store: Store, deployment: fleet.BundleDeployment): Presence | "deleting" | undefined {
+  const name = fleet.contentAwaitedBy(deployment);
   if (!name) return undefined;
   return store.get(CONTENTS, name)?.metadata.deletionTimestamp
     ? "deleting"

@@ -3,16 +3,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
-import {
-  CLUSTER,
-  type Cluster,
-  GIT_REPO,
-  type GitRepo,
-  HELM_OP,
-  isObserved,
-  OPTIONS_SECRET_TYPE,
-  parseId,
-} from "../objects.ts";
+import * as fleet from "../objects.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
@@ -42,9 +33,9 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
       clusters.map((cluster) => memberOf(store, cluster)).map((member) => [member.id, member]),
     ),
     showsOptionsSecrets:
-      !isDump || store.list(OPTIONS_SECRETS).some(({ type }) => type === OPTIONS_SECRET_TYPE),
+      !isDump || store.list(OPTIONS_SECRETS).some(({ type }) => type === fleet.OPTIONS_SECRET_TYPE),
   };
-  const groups = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
+  const groups = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
     deriveGroup(context, name),
   );
   const isWhole = (namespace?: string): boolean =>
@@ -58,7 +49,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     groups,
     clusters: clusters.map(clusterFacts),
     gitRepos: store.list(GIT_REPOS).map(gitRepoFacts),
-    helmOps: store.list(HELM_OPS).map((helmOp) => objectFacts(HELM_OP.kind, helmOp)),
+    helmOps: store.list(HELM_OPS).map((helmOp) => objectFacts(fleet.HELM_OP.kind, helmOp)),
     straySecrets: key === undefined ? straySecrets(store) : [],
     wholeNamespaces: isWhole() ? null : [...new Set(groups.flatMap(namespacesOf))].filter(isWhole),
   };
@@ -71,27 +62,27 @@ export function deriveAlone(store: Store, name: Name): BundleGroup {
 
 function bundleNames(store: Store): Name[] {
   const ofBundles = store.list(BUNDLES).map(({ metadata }) => idOf(metadata));
-  return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(parseId);
+  return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(fleet.parseId);
 }
 
-function clusterFacts(cluster: Cluster): ClusterFacts {
+function clusterFacts(cluster: fleet.Cluster): ClusterFacts {
   return {
-    ...objectFacts(CLUSTER.kind, cluster),
+    ...objectFacts(fleet.CLUSTER.kind, cluster),
     isPaused: cluster.spec.paused,
     lastSeen: cluster.status.agent?.lastSeen ?? undefined,
     deploymentNamespace: cluster.status.namespace,
   };
 }
 
-function gitRepoFacts(repo: GitRepo): GitRepoFacts {
+function gitRepoFacts(repo: fleet.GitRepo): GitRepoFacts {
   const { spec, status } = repo;
   const conditions = status.conditions ?? [];
   const ofJob = conditions.filter(({ type }) => type === "Reconciling" || type === "Stalled");
   return {
-    ...objectFacts(GIT_REPO.kind, repo),
+    ...objectFacts(fleet.GIT_REPO.kind, repo),
     commit: status.commit,
     isPaused: spec.paused,
-    isObserved: isObserved(repo),
+    isObserved: fleet.isObserved(repo),
     forceSyncGeneration: spec.forceSyncGeneration ?? 0,
     startedSyncGeneration: status.updateGeneration ?? 0,
     jobChangedAt: latest(...ofJob.map((condition) => condition.lastUpdateTime)),
@@ -107,7 +98,8 @@ function straySecrets(store: Store): StraySecretFacts[] {
   return store
     .list(OPTIONS_SECRETS)
     .filter(
-      (secret) => secret.type === OPTIONS_SECRET_TYPE && store.isAbsent(BUNDLE_DEPLOYMENTS, secret.metadata),
+      (secret) =>
+        secret.type === fleet.OPTIONS_SECRET_TYPE && store.isAbsent(BUNDLE_DEPLOYMENTS, secret.metadata),
     )
     .map((secret) => ({
       ...objectFacts(SECRET.kind, secret),

@@ -5,15 +5,7 @@ import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { exported, LABEL, leaseNameOf, parseId } from "../objects.ts";
-import {
-  BUNDLE_DEPLOYMENTS,
-  BUNDLES,
-  CLUSTERS,
-  LEASES,
-  NAMESPACES,
-  OPTIONS_SECRETS,
-  VALUES_SECRETS,
-} from "../read/sources.ts";
+import * as sources from "../read/sources.ts";
 import type {
   BundleFacts,
   BundleGroup,
@@ -161,20 +153,25 @@ export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitR
 }
 
 export function deploymentInputs({ ref }: DeploymentFacts): Address[] {
-  return [addressOf(BUNDLE_DEPLOYMENTS, ref), addressOf(OPTIONS_SECRETS, ref)];
+  return [addressOf(sources.BUNDLE_DEPLOYMENTS, ref), addressOf(sources.OPTIONS_SECRETS, ref)];
 }
 
 export function clusterInputs({ cluster, labels }: DeploymentFacts): Address[] {
   if (!cluster) return [];
   const { namespace = "", name } = parseId(cluster);
-  const mapped = namespace === labels?.[LABEL.workspace] ? [] : [addressOf(NAMESPACES, { name: namespace })];
-  return [{ ...addressOf(CLUSTERS, { namespace, name }), essential: false }, ...mapped];
+  const mapped =
+    namespace === labels?.[LABEL.workspace] ? [] : [addressOf(sources.NAMESPACES, { name: namespace })];
+  return [{ ...addressOf(sources.CLUSTERS, { namespace, name }), essential: false }, ...mapped];
 }
 
 export function bundleInputs({ ref, bundle }: BundleGroup): Address[] {
   if (!ref.namespace) return [];
-  const secret = bundle?.values.recordedHash ? [addressOf(VALUES_SECRETS, ref)] : [];
-  return [addressOf(BUNDLES, ref), ...secret, addressOf(LEASES, leaseNameOf(bundle?.labels?.[LABEL.shard]))];
+  const secret = bundle?.values.recordedHash ? [addressOf(sources.VALUES_SECRETS, ref)] : [];
+  return [
+    addressOf(sources.BUNDLES, ref),
+    ...secret,
+    addressOf(sources.LEASES, leaseNameOf(bundle?.labels?.[LABEL.shard])),
+  ];
 }
 
 /** Labels that Fleet gives each deployment itself. */

@@ -8,9 +8,15 @@ import { TARGETS } from "../facts/select.ts";
 import { isSettled } from "../facts/state.ts";
 import { type BundleDeployment, bundleNameOf, clusterNameOf, LABEL } from "../objects.ts";
 import * as sources from "./sources.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "./sources.ts";
+import {
+  BUNDLE_DEPLOYMENTS,
+  BUNDLES,
+  CLUSTERS,
+  OPTIONS_SECRETS,
+  VALUES_SECRETS,
+  WORKSPACE_SOURCES,
+} from "./sources.ts";
 
-const WORKSPACE_SOURCES: Source[] = [CLUSTERS, sources.CLUSTER_GROUPS, sources.MAPPINGS];
 const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, sources.HELM_OPS];
 
 /** Reads outwards from what was asked about, so that a question about one object costs no scan of all. */

@@ -5,6 +5,15 @@ export const SELECTOR: Shape = { matchLabels: TEXTS, matchExpressions: [{ key: "
 const MATCHER = { name: "", clusterSelector: SELECTOR, clusterGroupSelector: SELECTOR } as const;
 const OPTIONS = { helm: { values: {}, templateValues: TEXTS }, namespaceLabels: TEXTS } as const;
 
+export const BUNDLE_STATUS: Shape = {
+  observedGeneration: null,
+  conditions: CONDITIONS,
+  resourcesSha256Sum: "",
+  unavailablePartitions: null,
+  maxUnavailablePartitions: null,
+  partitions: [{ summary: {} }],
+};
+
 export const BUNDLE_SHAPE: Shape = {
   spec: {
     ...OPTIONS,
@@ -13,7 +22,7 @@ export const BUNDLE_SHAPE: Shape = {
     targetRestrictions: [MATCHER],
     rolloutStrategy: { partitions: [MATCHER] },
   },
-  status: { conditions: CONDITIONS, partitions: [{ summary: {} }] },
+  status: BUNDLE_STATUS,
 };
 
 export const BUNDLE_DEPLOYMENT_SHAPE: Shape = {

@@ -8,62 +8,26 @@ import {
   LEASE,
   NAMESPACE,
   type Name,
-  type Resource,
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
 import { slimMetadata } from "#store/metadata.ts";
-import type { Source } from "#store/source.ts";
-import { CONDITIONS, POD_TEMPLATE } from "#store/source.ts";
+import { CONDITIONS, keeping, METADATA_ONLY, POD_TEMPLATE, type Source, sourceOf } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
-import {
-  BUNDLE,
-  BUNDLE_DEPLOYMENT,
-  type Bundle,
-  type BundleDeployment,
-  bundleNameOf,
-  CLUSTER,
-  CLUSTER_GROUP,
-  type Cluster,
-  type ClusterGroup,
-  CONTENT,
-  type ControllerDeployment,
-  type DeployedResource,
-  GIT_REPO,
-  type GitRepo,
-  HELM_OP,
-  isExported,
-  type Lease,
-  NAMESPACE_MAPPING,
-  type NamespaceMapping,
-  OPTIONS_SECRET_TYPE,
-  type Options,
-  SYSTEM_NAMESPACE,
-  VALUES_SECRET_TYPE,
-} from "../objects.ts";
-import { BUNDLE_DEPLOYMENT_SHAPE, BUNDLE_SHAPE, SELECTOR } from "./shapes.ts";
+import * as fleet from "../objects.ts";
+import { BUNDLE_DEPLOYMENT_SHAPE, BUNDLE_SHAPE, BUNDLE_STATUS, SELECTOR } from "./shapes.ts";
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
 
-export const CONTROLLER_NAME: Name = { namespace: SYSTEM_NAMESPACE, name: "fleet-controller" };
+export const CONTROLLER_NAME: Name = { namespace: fleet.SYSTEM_NAMESPACE, name: "fleet-controller" };
 
 const internValues: (text: string) => string = interner((text: string) => text);
-const internOptions: (options: Options) => Options = interner<Options>(JSON.stringify);
-const internResources: (resources: DeployedResource[]) => DeployedResource[] = interner<DeployedResource[]>(
-  JSON.stringify,
-);
+const internOptions: (options: fleet.Options) => fleet.Options = interner<fleet.Options>(JSON.stringify);
+const internResources = interner<fleet.DeployedResource[]>(JSON.stringify);
 
 const isOurs = (annotation: string): boolean => annotation.startsWith("fleetdoctor/");
 const byNamespace = ({ metadata }: KubeObject): string | undefined => metadata.namespace;
-const metadataAlone = (object: KubeObject): KubeObject => ({ metadata: slimMetadata(object) });
-
-function source<T extends KubeObject>(
-  resource: Resource,
-  details: Omit<Source<T>, "resource" | "what">,
-): Source<T> {
-  return { what: resource.plural, resource, ...details };
-}
 
 function slimSecret(object: KubeObject): TracedSecret {
   const { type, data = {} } = object as Secret;
@@ -77,8 +41,12 @@ function slimSecret(object: KubeObject): TracedSecret {
   return { metadata: slimMetadata(object, isOurs), type: type && internValues(type), data, trace };
 }
 
+function slimResource({ apiVersion, kind, namespace, name }: fleet.DeployedResource): fleet.DeployedResource {
+  return { apiVersion, kind, namespace, name };
+}
+
 function secretsOfType(type: string): Source<TracedSecret> {
-  return source(SECRET, {
+  return sourceOf(SECRET, {
     essential: true,
     isBulk: true,
     fieldSelector: `type=${type}`,
@@ -87,30 +55,25 @@ function secretsOfType(type: string): Source<TracedSecret> {
   });
 }
 
-export const OPTIONS_SECRETS: Source<TracedSecret> = secretsOfType(OPTIONS_SECRET_TYPE);
-export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(VALUES_SECRET_TYPE);
+export const OPTIONS_SECRETS: Source<TracedSecret> = secretsOfType(fleet.OPTIONS_SECRET_TYPE);
+export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(fleet.VALUES_SECRET_TYPE);
 
-export const BUNDLES: Source<Bundle> = source(BUNDLE, {
+export const BUNDLES: Source<fleet.Bundle> = sourceOf(fleet.BUNDLE, {
   shape: BUNDLE_SHAPE,
   essential: true,
-  slim(object: KubeObject): Bundle {
-    const { resources: _, ...spec } = (object as Partial<Bundle>).spec ?? {};
-    const { observedGeneration, conditions, resourcesSha256Sum, ...rest } =
-      (object as Partial<Bundle>).status ?? {};
-    const { unavailablePartitions, maxUnavailablePartitions, partitions } = rest;
-    const rollout = { unavailablePartitions, maxUnavailablePartitions, partitions };
-    const status = { observedGeneration, conditions, resourcesSha256Sum, ...rollout };
-    return { metadata: slimMetadata(object), spec, status };
+  slim(object: KubeObject): fleet.Bundle {
+    const { resources: _, ...spec } = (object as Partial<fleet.Bundle>).spec ?? {};
+    return { ...keeping<fleet.Bundle>({ status: BUNDLE_STATUS }).slim(object), spec };
   },
 });
 
-export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOYMENT, {
+export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet.BUNDLE_DEPLOYMENT, {
   shape: BUNDLE_DEPLOYMENT_SHAPE,
   essential: true,
   isBulk: true,
-  groupBy: (deployment: BundleDeployment): string => idOf(bundleNameOf(deployment)),
-  slim(object: KubeObject): BundleDeployment {
-    const { spec, status } = object as Partial<BundleDeployment>;
+  groupBy: (deployment: fleet.BundleDeployment): string => idOf(fleet.bundleNameOf(deployment)),
+  slim(object: KubeObject): fleet.BundleDeployment {
+    const { spec, status } = object as Partial<fleet.BundleDeployment>;
     const id = spec?.deploymentID;
     const sharingId = (other: string | undefined): string | undefined => (other === id ? id : other);
     const failing = status?.conditions?.filter((condition) => condition.status === "False");
@@ -129,119 +92,73 @@ export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = source(BUNDLE_DEPLOY
         nonModified: status?.nonModified,
         syncGeneration: status?.syncGeneration,
         conditions: failing?.length ? failing : undefined,
-        resources:
-          status?.resources &&
-          internResources(
-            status.resources.map(({ apiVersion, kind, namespace, name }) => ({
-              apiVersion,
-              kind,
-              namespace,
-              name,
-            })),
-          ),
+        resources: status?.resources && internResources(status.resources.map(slimResource)),
       },
     };
   },
 });
 
-export const CLUSTERS: Source<Cluster> = source<Cluster>(CLUSTER, {
-  shape: { status: { namespace: "", agent: { lastSeen: "" } } },
+export const CLUSTERS: Source<fleet.Cluster> = sourceOf<fleet.Cluster>(fleet.CLUSTER, {
   essential: true,
   groupBy: byNamespace,
-  slim(object: KubeObject): Cluster {
-    const { spec, status } = object as Partial<Cluster>;
-    return {
-      // Templates can read every annotation but those of kubectl and Rancher.
-      metadata: slimMetadata(object, isExported),
-      spec: { paused: spec?.paused, templateValues: spec?.templateValues },
-      status: { namespace: status?.namespace, agent: { lastSeen: status?.agent?.lastSeen } },
-    };
-  },
+  // Templates can read every annotation but those of kubectl and Rancher.
+  ...keeping(
+    { spec: { paused: null, templateValues: {} }, status: { namespace: "", agent: { lastSeen: "" } } },
+    fleet.isExported,
+  ),
 });
 
-export const CLUSTER_GROUPS: Source<ClusterGroup> = source<ClusterGroup>(CLUSTER_GROUP, {
-  shape: { spec: { selector: SELECTOR } },
-  essential: false,
+export const CLUSTER_GROUPS: Source<fleet.ClusterGroup> = sourceOf<fleet.ClusterGroup>(fleet.CLUSTER_GROUP, {
   groupBy: byNamespace,
-  slim: (object: KubeObject): ClusterGroup => ({
-    metadata: slimMetadata(object),
-    spec: { selector: (object as Partial<ClusterGroup>).spec?.selector },
+  ...keeping({ spec: { selector: SELECTOR } }),
+});
+
+export const MAPPINGS: Source<fleet.NamespaceMapping> = sourceOf<fleet.NamespaceMapping>(
+  fleet.NAMESPACE_MAPPING,
+  {
+    groupBy: byNamespace,
+    ...keeping({ bundleSelector: SELECTOR, namespaceSelector: SELECTOR }),
+  },
+);
+
+export const GIT_REPOS: Source<fleet.GitRepo> = sourceOf(fleet.GIT_REPO, {
+  ...keeping<fleet.GitRepo>({
+    spec: { paused: null, forceSyncGeneration: null },
+    status: { commit: "", observedGeneration: null, updateGeneration: null, conditions: CONDITIONS },
   }),
 });
 
-export const MAPPINGS: Source<NamespaceMapping> = source(NAMESPACE_MAPPING, {
-  shape: { bundleSelector: SELECTOR, namespaceSelector: SELECTOR },
-  essential: false,
-  groupBy: byNamespace,
-  slim(object: KubeObject): NamespaceMapping {
-    const { bundleSelector, namespaceSelector } = object as NamespaceMapping;
-    return { metadata: slimMetadata(object), bundleSelector, namespaceSelector };
-  },
-});
+export const HELM_OPS: Source = sourceOf(fleet.HELM_OP, METADATA_ONLY);
+export const CONTENTS: Source = sourceOf(fleet.CONTENT, { ...METADATA_ONLY, byNameOnly: true });
+export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byNameOnly: true });
 
-export const GIT_REPOS: Source<GitRepo> = source(GIT_REPO, {
-  shape: { status: { commit: "", conditions: CONDITIONS } },
-  essential: false,
-  slim(object: KubeObject): GitRepo {
-    const { spec, status } = object as Partial<GitRepo>;
-    const { commit, observedGeneration, updateGeneration, conditions } = status ?? {};
-    return {
-      metadata: slimMetadata(object),
-      spec: { paused: spec?.paused, forceSyncGeneration: spec?.forceSyncGeneration },
-      status: { commit, observedGeneration, updateGeneration, conditions },
-    };
-  },
-});
-
-export const HELM_OPS: Source = source(HELM_OP, {
-  essential: false,
-  metadataOnly: true,
-  slim: metadataAlone,
-});
-
-const METADATA_BY_NAME = {
-  essential: false,
-  metadataOnly: true,
+export const LEASES: Source<fleet.Lease> = sourceOf<fleet.Lease>(LEASE, {
+  namespace: fleet.SYSTEM_NAMESPACE,
   byNameOnly: true,
-  slim: metadataAlone,
-} as const;
-export const CONTENTS: Source = source(CONTENT, METADATA_BY_NAME);
-export const NAMESPACES: Source = source(NAMESPACE, METADATA_BY_NAME);
-
-export const LEASES: Source<Lease> = source(LEASE, {
-  essential: false,
-  namespace: SYSTEM_NAMESPACE,
-  byNameOnly: true,
-  slim: (object: KubeObject): Lease => ({
-    metadata: slimMetadata(object),
-    spec: (object as Partial<Lease>).spec ?? {},
-  }),
+  ...keeping({ spec: { renewTime: "", leaseDurationSeconds: null } }),
 });
 
-export const CONTROLLER: Source<ControllerDeployment> = source(DEPLOYMENT, {
+export const CONTROLLER: Source<fleet.ControllerDeployment> = sourceOf(DEPLOYMENT, {
   shape: { spec: { template: POD_TEMPLATE } },
-  essential: false,
-  namespace: SYSTEM_NAMESPACE,
+  namespace: fleet.SYSTEM_NAMESPACE,
   fieldSelector: `metadata.name=${CONTROLLER_NAME.name}`,
-  slim(object: KubeObject): ControllerDeployment {
+  slim(object: KubeObject): fleet.ControllerDeployment {
     const containers = (object as unknown as V1Deployment).spec?.template?.spec?.containers ?? [];
     const container = containers.find(({ name }) => name === CONTROLLER_NAME.name) ?? containers[0];
     return { metadata: slimMetadata(object), image: container?.image };
   },
 });
 
+export const WORKSPACE_SOURCES: Source[] = [CLUSTERS, CLUSTER_GROUPS, MAPPINGS];
 export const SOURCES: Source[] = [
-  BUNDLES,
-  BUNDLE_DEPLOYMENTS,
-  OPTIONS_SECRETS,
-  VALUES_SECRETS,
-  CLUSTERS,
-  CLUSTER_GROUPS,
-  MAPPINGS,
-  GIT_REPOS,
-  HELM_OPS,
-  CONTENTS,
-  NAMESPACES,
-  LEASES,
-  CONTROLLER,
+  ...[
+    BUNDLES,
+    BUNDLE_DEPLOYMENTS,
+    OPTIONS_SECRETS,
+    VALUES_SECRETS,
+    ...WORKSPACE_SOURCES,
+    GIT_REPOS,
+    HELM_OPS,
+  ],
+  ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER],
 ];

@@ -6,8 +6,7 @@ import { count } from "#support/words.ts";
 import { untargetedDeployments } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ObjectFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
-import { type BundleContext, clusterName } from "./context.ts";
-import type { RolloutTarget } from "./rollout.ts";
+import { type BundleContext, clusterName, type RolloutTarget } from "./rollout.ts";
 
 /** `repaired` get their values back. `freezers` still stop the Bundle after this plan. */
 export function effectsOf(

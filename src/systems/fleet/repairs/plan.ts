@@ -14,12 +14,11 @@ import {
 import type { BundleGroup, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
-import { type BundleContext, clusterOf } from "./context.ts";
 import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE } from "./drafts.ts";
 import { effectsOf } from "./effects.ts";
 import { planRedeploys, redeployAdvice, redeployOf, wantingRedeploy } from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
-import { Rollout } from "./rollout.ts";
+import { type BundleContext, clusterOf, Rollout } from "./rollout.ts";
 import { wakeBundle } from "./writes.ts";
 
 /** After these, Fleet must be woken, and then rolls out whatever has been waiting. */

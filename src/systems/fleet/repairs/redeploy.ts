@@ -1,26 +1,15 @@
 // Restoring values does not change what already runs. A redeploy does, and is a step of its own: it is planned
 // from a settled Bundle, because a write to a deployment during Fleet's pass can tear that pass's two writes.
+
 import { healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import {
-  bundleFaultOf,
-  bundleInputs,
-  clusterInputs,
-  deploymentInputs,
-  faultOf,
-  freezes,
-  hasValuesError,
-  isAgentOffline,
-  mayRunWrongValues,
-  uninstallConsent,
-} from "../facts/state.ts";
+import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
-import { type BundleContext, clusterOf } from "./context.ts";
-import type { RolloutTarget } from "./rollout.ts";
+import { type BundleContext, clusterOf, type RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";
 import { redeploy } from "./writes.ts";
 
@@ -35,7 +24,7 @@ export function wantingRedeploy(
   { isInScope }: PlanRequest,
 ): DeploymentFacts[] {
   const restored = new Set(
-    repairs.filter(({ code }) => mayRunWrongValues(code)).map(({ object }) => idOf(object)),
+    repairs.filter(({ code }) => state.mayRunWrongValues(code)).map(({ object }) => idOf(object)),
   );
   return deployments.filter(
     ({ ref, deletingSince, isRedeployOwed, isRedeployDue }) =>
@@ -71,7 +60,7 @@ export function planRedeploys(
   return inTurn.map((deployment) => ({
     ...redeployOf(group, deployment),
     ...holdOf(deployment),
-    inputs: [...deploymentInputs(deployment), ...clusterInputs(deployment), ...shared],
+    inputs: [...state.deploymentInputs(deployment), ...state.clusterInputs(deployment), ...shared],
   }));
 }
 
@@ -93,19 +82,20 @@ function limitInputs({ group, bundle }: BundleContext): Address[] {
   const siblings = bundle.limits
     ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref))
     : [];
-  return [...bundleInputs(group), ...siblings];
+  return [...state.bundleInputs(group), ...siblings];
 }
 
 /** Our write to the status starts a pass of Fleet's, so all that holds for waking the Bundle holds here. */
 function bundleRefusal({ evidence, group, bundle }: BundleContext, repaired: Set<string>): Hold | undefined {
-  const freezer = [...(bundleFaultOf(bundle) ? [bundle] : []), ...group.deployments.filter(freezes)].find(
-    ({ ref }) => !repaired.has(describeRef(ref)),
-  );
+  const freezer = [
+    ...(state.bundleFaultOf(bundle) ? [bundle] : []),
+    ...group.deployments.filter(state.freezes),
+  ].find(({ ref }) => !repaired.has(describeRef(ref)));
   if (bundle.deletingSince) return refused("the Bundle is being deleted");
   if (freezer) return refused(`the Bundle stays frozen by ${idOf(freezer.ref)}`);
-  if (bundle.error && !hasValuesError(bundle))
+  if (bundle.error && !state.hasValuesError(bundle))
     return refused("the Bundle has an error, on which Fleet stops");
-  const blocked = lacksPermission(uninstallConsent(group), evidence.settings.allow);
+  const blocked = lacksPermission(state.uninstallConsent(group), evidence.settings.allow);
   return blocked ? { blocked } : undefined;
 }
 
@@ -123,7 +113,7 @@ function ownRefusal(
   const deployment = target.deployment as DeploymentFacts;
   const { proof } = deployment.values;
   const isRegenerating = proof === "regenerating";
-  const willBeProven = faultOf(deployment)
+  const willBeProven = state.faultOf(deployment)
     ? isRepaired && proof !== "unpromoted"
     : proof === "proven" || isRegenerating;
   if (!willBeProven) return refused("its values are not proven");
@@ -134,7 +124,7 @@ function ownRefusal(
   if (deployment.isOffSchedule)
     return refused("its cluster is off schedule, so the agent would install nothing");
   const cluster = bundle.limits && evidence.facts.clusters.find(({ ref }) => idOf(ref) === target.cluster);
-  return cluster?.lastSeen && isAgentOffline(cluster, evidence.now)
+  return cluster?.lastSeen && state.isAgentOffline(cluster, evidence.now)
     ? refused(
         "its agent is offline: it would stay unavailable, and get the next commit ahead of the rollout limits",
       )
@@ -162,7 +152,7 @@ function stagedChange({ deployment, isBehind }: RolloutTarget): Hold | undefined
 }
 
 export function redeployAdvice(group: BundleGroup, running: Repair[]): Step[] {
-  const [first, ...others] = running.filter(({ code }) => mayRunWrongValues(code));
+  const [first, ...others] = running.filter(({ code }) => state.mayRunWrongValues(code));
   if (!first) return [];
   const target = others.length > 0 && group.bundle ? group.ref : first.object;
   const note =

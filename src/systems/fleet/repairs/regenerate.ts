@@ -2,18 +2,9 @@
 
 import { idOf } from "#kube/objects.ts";
 import type { Hold } from "#repair/plan.ts";
-import {
-  bundleFaultOf,
-  controllerOf,
-  type FleetEvidence,
-  faultOf,
-  freezes,
-  hasUnreadSecret,
-  hasValuesError,
-} from "../facts/state.ts";
+import * as state from "../facts/state.ts";
 import type { DeploymentFacts } from "../facts/types.ts";
-import type { BundleContext } from "./context.ts";
-import type { RolloutTarget } from "./rollout.ts";
+import type { BundleContext, RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";
 
 /**
@@ -30,7 +21,7 @@ export function regenerationHolds(
   const ofBundle = bundleObstacle(evidence, context);
   const wave = new Wave(rollout, bundle, true);
   // Fleet gets through no pass until those that freeze the Bundle have gone.
-  for (const deployment of wanted.toSorted((a, b) => Number(freezes(b)) - Number(freezes(a)))) {
+  for (const deployment of wanted.toSorted((a, b) => Number(state.freezes(b)) - Number(state.freezes(a)))) {
     const target = rollout.targetOf(deployment);
     const blocked = ofBundle ?? ownObstacle(deployment, target);
     const hold = blocked ? { blocked } : target && wave.admit(target);
@@ -54,17 +45,20 @@ export function regenerationHolds(
 /** One that is in a later wave, or on its way out, need not be sound yet, so long as Fleet can get past it. */
 function standsInTheWay(deployment: DeploymentFacts, hold: Hold | undefined): boolean {
   const canWait = hold?.deferred || deployment.deletingSince || deployment.isTarget === false;
-  return canWait ? freezes(deployment) : Boolean(faultOf(deployment)) || hasUnreadSecret(deployment);
+  return canWait
+    ? state.freezes(deployment)
+    : Boolean(state.faultOf(deployment)) || state.hasUnreadSecret(deployment);
 }
 
-function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: BundleContext): string | undefined {
-  if (bundleFaultOf(bundle) || hasUnreadSecret(bundle)) return "the Bundle's own values must be sound first";
-  if (bundle.error && !hasValuesError(bundle))
+function bundleObstacle({ now, facts }: state.FleetEvidence, { bundle }: BundleContext): string | undefined {
+  if (state.bundleFaultOf(bundle) || state.hasUnreadSecret(bundle))
+    return "the Bundle's own values must be sound first";
+  if (bundle.error && !state.hasValuesError(bundle))
     return "the Bundle has another error, on which Fleet would stop";
   if (bundle.isPaused) return "the Bundle is paused";
   if (bundle.isHelmOp && bundle.limits)
     return "a HelmOp's deployment that a rollout limit holds back would install with no values";
-  const controller = controllerOf(bundle, now);
+  const controller = state.controllerOf(bundle, now);
   if (controller === "dead") return "no controller is running for the Bundle's shard";
   // A dump's plan is only a preview; the heal itself reads the Lease.
   return controller === "unknown" && !facts.isDump ? "the controller's Lease could not be read" : undefined;

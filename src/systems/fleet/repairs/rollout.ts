@@ -1,10 +1,11 @@
 // Fleet's promotion rule: UpdatePartitions in internal/cmd/controller/target/partition.go. It is the same from
 // v0.10 to v0.16. Every plan asks it what Fleet's next pass would do, with and without our writes.
+
 import { idOf } from "#kube/objects.ts";
 import type { Partition, RolloutLimits } from "../facts/partitions.ts";
-import { isUnavailable } from "../facts/state.ts";
+import { type FleetEvidence, isUnavailable } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, ClusterFacts, DeploymentFacts } from "../facts/types.ts";
-import { splitId } from "../objects.ts";
+import { parseId, splitId } from "../objects.ts";
 
 export type RolloutTarget = {
   cluster: string;
@@ -137,4 +138,22 @@ function withoutLimits(clusters: string[]): RolloutLimits {
     maxUnavailablePartitions: 0,
     partitions: [{ name: "All", maxUnavailable, clusters }],
   };
+}
+
+/** What each part of one Bundle's plan works from. */
+export type BundleContext = {
+  evidence: FleetEvidence;
+  group: BundleGroup;
+  bundle: BundleFacts;
+  rollout: Rollout;
+};
+
+/** A cluster as a plan names it: with its workspace only if that is not the Bundle's. */
+export function clusterName({ ref }: BundleGroup, cluster: string): string {
+  const { namespace, name } = parseId(cluster);
+  return namespace === ref.namespace ? name : cluster;
+}
+
+export function clusterOf(group: BundleGroup, { cluster }: DeploymentFacts): string | undefined {
+  return cluster && clusterName(group, cluster);
 }

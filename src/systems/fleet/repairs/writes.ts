@@ -4,23 +4,12 @@ import { reveal } from "#analysis/sensitive.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
-import type { Patch, Write } from "#repair/write.ts";
-import { nudge, patch } from "#repair/write.ts";
+import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
 import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
 import { faultOf, mayRunWrongValues } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
 import { hashOptionsData, type OptionsData, optionsDataOf } from "../facts/values/values-hash.ts";
-import {
-  BUNDLE,
-  BUNDLE_DEPLOYMENT,
-  BUNDLE_FINALIZER,
-  GIT_REPO,
-  OPTIONS_SECRET_TYPE,
-  REDEPLOYED_ANNOTATION,
-  REGENERATE_MARKER,
-  splitId,
-  VALUES_SECRET_TYPE,
-} from "../objects.ts";
+import * as fleet from "../objects.ts";
 
 /** Makes the Secret hold the proven values, and the hash fit them. This serves `rehash` and `restore`. */
 export function restoreOptions(facts: DeploymentFacts): Write[] {
@@ -31,20 +20,20 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
   const hash = { valuesHash: hashOptionsData(data) };
   const resume = deployment.spec.waitingForValues ? { waitingForValues: null } : {};
   const wakeAgent = (spec: JsonMap): Patch => ({
-    ...patch(BUNDLE_DEPLOYMENT, deployment, { spec }),
+    ...patch(fleet.BUNDLE_DEPLOYMENT, deployment, { spec }),
     nudge: "values",
   });
   if (!secret) {
     // Hash first: a new Secret under the old hash is a mismatch, which Fleet's self-heal would "repair".
-    const setHash = patch(BUNDLE_DEPLOYMENT, deployment, { spec: hash });
+    const setHash = patch(fleet.BUNDLE_DEPLOYMENT, deployment, { spec: hash });
     return [
       noted(facts, setHash),
-      newSecret(BUNDLE_DEPLOYMENT, deployment, OPTIONS_SECRET_TYPE, data),
+      newSecret(fleet.BUNDLE_DEPLOYMENT, deployment, fleet.OPTIONS_SECRET_TYPE, data),
       wakeAgent(resume),
     ];
   }
   // Secret first: the hash must never fit values that are not proven, not even for a moment.
-  const owner = values.secret.hasStaleOwner ? { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) } : {};
+  const owner = values.secret.hasStaleOwner ? { metadata: ownedBy(fleet.BUNDLE_DEPLOYMENT, deployment) } : {};
   const setHash = wakeAgent({ ...hash, ...resume });
   if (Bun.deepEquals(optionsDataOf(secret.data), data) && !owner.metadata) return [noted(facts, setHash)];
   const setData = noted(facts, patch(SECRET, secret, { ...owner, data: data }));
@@ -77,20 +66,20 @@ function withOneWrite(
 
 /** Fleet sees two different IDs and promotes fresh values. Until then no Content has this name. */
 export function regenerate(facts: DeploymentFacts): Write[] {
-  const deploymentID = `${REGENERATE_MARKER}:${splitId(facts.id ?? "").optionsHash}`;
+  const deploymentID = `${fleet.REGENERATE_MARKER}:${fleet.splitId(facts.id ?? "").optionsHash}`;
   const spec = { valuesHash: null, waitingForValues: null, paused: true, deploymentID };
-  return [noted(facts, patch(BUNDLE_DEPLOYMENT, reveal(facts.values.sensitive).deployment, { spec }))];
+  return [noted(facts, patch(fleet.BUNDLE_DEPLOYMENT, reveal(facts.values.sensitive).deployment, { spec }))];
 }
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
 export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
   const { deployment, secret } = reveal(values.sensitive);
-  const wake = nudge(BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
+  const wake = nudge(fleet.BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
   if (!appliedId) return [wake];
-  const annotations = { [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
+  const annotations = { [fleet.REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
   return [
     {
-      ...patch(BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } }),
+      ...patch(fleet.BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } }),
       subresource: "status",
     },
     { ...wake, patch: { metadata: { annotations } } },
@@ -99,7 +88,7 @@ export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
 
 export function reown({ values }: DeploymentFacts): Write[] {
   const { deployment, secret } = reveal(values.sensitive);
-  return secret ? [patch(SECRET, secret, { metadata: ownedBy(BUNDLE_DEPLOYMENT, deployment) })] : [];
+  return secret ? [patch(SECRET, secret, { metadata: ownedBy(fleet.BUNDLE_DEPLOYMENT, deployment) })] : [];
 }
 
 export function deleteSecret(secret: Secret | undefined): Write[] {
@@ -112,24 +101,26 @@ export function deleteSecret(secret: Secret | undefined): Write[] {
 export function restoreBundleValues({ values }: BundleFacts): Write[] {
   const { bundle, secret, proven } = reveal(values.sensitive);
   if (!proven) throw new Error("refusing to write values that are not proven");
-  if (!secret) return [newSecret(BUNDLE, bundle, VALUES_SECRET_TYPE, proven)];
+  if (!secret) return [newSecret(fleet.BUNDLE, bundle, fleet.VALUES_SECRET_TYPE, proven)];
   const dropped = Object.fromEntries(Object.keys(secret.data ?? {}).map((key) => [key, null]));
   return [patch(SECRET, secret, { data: { ...dropped, ...proven } })];
 }
 
 export function forceSync({ sensitive, forceSyncGeneration }: GitRepoFacts): Write[] {
-  return [patch(GIT_REPO, reveal(sensitive), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
+  return [
+    patch(fleet.GIT_REPO, reveal(sensitive), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } }),
+  ];
 }
 
 export function removeFinalizer({ values }: BundleFacts): Write[] {
   const { bundle } = reveal(values.sensitive);
-  const finalizers = bundle.metadata.finalizers?.filter((name) => name !== BUNDLE_FINALIZER);
-  return [patch(BUNDLE, bundle, { metadata: { finalizers } })];
+  const finalizers = bundle.metadata.finalizers?.filter((name) => name !== fleet.BUNDLE_FINALIZER);
+  return [patch(fleet.BUNDLE, bundle, { metadata: { finalizers } })];
 }
 
 /** A changed Secret triggers nothing in Fleet; a changed annotation on the Bundle does. */
 export function wakeBundle({ values }: BundleFacts): Write[] {
-  return [nudge(BUNDLE, reveal(values.sensitive).bundle, "reconcile")];
+  return [nudge(fleet.BUNDLE, reveal(values.sensitive).bundle, "reconcile")];
 }
 
 function newSecret(resource: Resource, owner: KubeObject, type: string, data: SecretData): Write {
@@ -137,7 +128,7 @@ function newSecret(resource: Resource, owner: KubeObject, type: string, data: Se
   const metadata = {
     name,
     namespace,
-    labels: resource === BUNDLE ? labels : undefined,
+    labels: resource === fleet.BUNDLE ? labels : undefined,
     ...ownedBy(resource, owner),
   };
   const secret: Secret = { metadata, type, data };

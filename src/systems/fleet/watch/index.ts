@@ -1,6 +1,5 @@
 import { CLUSTER_KEY } from "#analysis/finding.ts";
-import type { KubeObject } from "#kube/objects.ts";
-import { idOf } from "#kube/objects.ts";
+import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";

@@ -8,10 +8,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart's Job is deleted and made again, over and over.",
     details:
-      "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each " +
-      "within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next " +
-      "Job then uninstalls the release. evidence.cause is key-order, unlabelled-release, edited-source, " +
-      "rival-controllers or unknown. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
+      "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next Job then uninstalls the release. evidence.cause is key-order, unlabelled-release, edited-source, rival-controllers or unknown. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
     repair: "None. The finding names the cure for its cause.",
   },
   {
@@ -30,8 +27,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart's Job has failed.",
     details:
-      "The Job has used up its retries. What the next Job does with a failed release depends on " +
-      "failurePolicy: reinstall, the default, uninstalls it first. A HelmChartConfig's policy overrides the chart's.",
+      "The Job has used up its retries. What the next Job does with a failed release depends on failurePolicy: reinstall, the default, uninstalls it first. A HelmChartConfig's policy overrides the chart's.",
     repair: "None. Find the cause in the Job's log; correcting the chart starts a new Job.",
   },
   {
@@ -40,8 +36,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The values Secret holds a key whose source is gone.",
     details:
-      "A controller that writes through stringData cannot remove a key, and none removes a key that someone " +
-      "else added. Before v0.16.7 the Job gives Helm every .yaml key, so deleted values go on being applied.",
+      "A controller that writes through stringData cannot remove a key, and none removes a key that someone else added. Before v0.16.7 the Job gives Helm every .yaml key, so deleted values go on being applied.",
     repair: "remove-stale-key deletes the key. No Job starts; the release changes when Helm next runs.",
   },
   {
@@ -50,8 +45,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The values Secret is gone, or differs from its sources.",
     details:
-      "The controller hashes the chart and its config, not the Secret that Helm reads, and does not react " +
-      "when that Secret changes. From v0.16.20 and v0.17.0 not even a restart restores it.",
+      "The controller hashes the chart and its config, not the Secret that Helm reads, and does not react when that Secret changes. From v0.16.20 and v0.17.0 not even a restart restores it.",
     repair: "restore writes the expected keys from the HelmChart and its HelmChartConfig. No Job starts.",
   },
   {
@@ -60,8 +54,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The Job's configHash is not that of today's sources.",
     details:
-      "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced " +
-      "the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",
+      "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",
     repair: "rerun, with --allow rerun, annotates the HelmChart. A running controller then runs Helm again.",
   },
 ];

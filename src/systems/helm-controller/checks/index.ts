@@ -1,8 +1,7 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { idOf } from "#kube/objects.ts";
-import type { Gap } from "#store/source.ts";
-import { notInInput } from "#store/source.ts";
+import { type Gap, notInInput } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { CONFIG_MAPS, CONFIGS, JOBS, SECRETS } from "../read/sources.ts";

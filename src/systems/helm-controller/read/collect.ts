@@ -1,14 +1,12 @@
 import type { Scope } from "#analysis/analyzer.ts";
-import type { ObjectRef } from "#kube/objects.ts";
-import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { idOf, type KubeObject, type Name, type ObjectRef } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { thrashContext } from "../checks/inputs.ts";
 import { chainOf, usedSecretsOf } from "../facts/chain.ts";
-import type { Facts } from "../facts/derive.ts";
-import { releaseRecordOf } from "../facts/derive.ts";
+import { type Facts, releaseRecordOf } from "../facts/derive.ts";
 import { runsOf } from "../facts/runs.ts";
 import { chartOf } from "../objects.ts";
 import {

@@ -1,19 +1,10 @@
 import { EVENT, idOf, type KubeObject, LEASE, type Name, SECRET, type Secret } from "#kube/objects.ts";
 import { latest, slimMetadata } from "#store/metadata.ts";
-import type { Shape, Source } from "#store/source.ts";
-import { CONDITIONS, POD_TEMPLATE } from "#store/source.ts";
+import { CONDITIONS, keeping, POD_TEMPLATE, type Shape, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
-import {
-  CHART_LABEL,
-  CONFIG_MAP,
-  HELM_CHART,
-  HELM_CHART_CONFIG,
-  JOB,
-  OBJECT_SET,
-  UNMANAGED_ANNOTATION,
-} from "../objects.ts";
+import * as helm from "../objects.ts";
 import { type Job, slimJob } from "./job.ts";
 
 /** A HelmChartConfig has some of these fields. */
@@ -56,7 +47,7 @@ type ApiEvent = KubeObject & {
 
 function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
   return {
-    metadata: slimMetadata(chart, (key) => key === UNMANAGED_ANNOTATION),
+    metadata: slimMetadata(chart, (key) => key === helm.UNMANAGED_ANNOTATION),
     spec: chart.spec ?? {},
     editedAt: writtenAt(chart.metadata, "spec"),
   };
@@ -84,9 +75,7 @@ function nameAndLabels({ metadata: { namespace, name, labels } }: KubeObject): K
 
 const REFERENCE: Shape = { name: "" };
 
-export const CHARTS: Source<Chart> = {
-  what: "helmcharts",
-  resource: HELM_CHART,
+export const CHARTS: Source<Chart> = sourceOf(helm.HELM_CHART, {
   essential: true,
   shape: {
     spec: {
@@ -98,59 +87,47 @@ export const CHARTS: Source<Chart> = {
     },
   },
   slim: slimChart,
+});
+
+export const CONFIGS: Source<Chart> = {
+  ...CHARTS,
+  what: "helmchartconfigs",
+  resource: helm.HELM_CHART_CONFIG,
 };
 
-export const CONFIGS: Source<Chart> = { ...CHARTS, what: "helmchartconfigs", resource: HELM_CHART_CONFIG };
-
-export const JOBS: Source<Job> = {
-  what: "jobs",
-  resource: JOB,
-  labelSelector: CHART_LABEL,
+export const JOBS: Source<Job> = sourceOf(helm.JOB, {
+  labelSelector: helm.CHART_LABEL,
   essential: true,
   observed: true,
   shape: { spec: { template: POD_TEMPLATE }, status: { conditions: CONDITIONS } },
   slim: slimJob,
-};
+});
 
-export const SECRETS: Source<DataObject> = {
-  what: "secrets",
-  resource: SECRET,
+export const SECRETS: Source<DataObject> = sourceOf(SECRET, {
   essential: true,
   byNameOnly: true,
   shape: { data: { "*": "" } },
   slim: slimSecret,
-};
+});
 
-export const CONFIG_MAPS: Source<DataObject> = {
-  what: "configmaps",
-  resource: CONFIG_MAP,
+export const CONFIG_MAPS: Source<DataObject> = sourceOf(helm.CONFIG_MAP, {
   essential: true,
   byNameOnly: true,
-  shape: SECRETS.shape,
-  slim: (map: KubeObject & Pick<DataObject, "data">): DataObject => ({
-    metadata: slimMetadata(map),
-    data: map.data,
-  }),
-};
+  ...keeping({ data: { "*": "" } }),
+});
 
 /** Only wakes watch mode when a values Secret changes. No selector picks those alone, so it takes no data. */
-export const APPLIED_SECRETS: Source = {
-  what: "secrets",
-  resource: SECRET,
-  labelSelector: `${OBJECT_SET}hash`,
+export const APPLIED_SECRETS: Source = sourceOf(SECRET, {
+  labelSelector: `${helm.OBJECT_SET}hash`,
   metadataOnly: true,
-  essential: false,
   slim: ({ metadata: { namespace, name, uid, resourceVersion } }: KubeObject): KubeObject => ({
     metadata: { namespace, name, uid, resourceVersion },
   }),
-};
+});
 
 /** A Job's Events outlive it by an hour, which is how one look shows the Jobs that came before. */
-export const JOB_EVENTS: Source<JobEvent> = {
-  what: "events",
-  resource: EVENT,
+export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
   fieldSelector: "involvedObject.kind=Job",
-  essential: false,
   slim: ({ metadata, involvedObject, firstTimestamp }: ApiEvent): JobEvent => ({
     metadata: {
       namespace: metadata.namespace,
@@ -161,13 +138,12 @@ export const JOB_EVENTS: Source<JobEvent> = {
     time: firstTimestamp ?? metadata.creationTimestamp,
   }),
   groupBy: (event: JobEvent): string => idOf(event.job),
-};
+});
 
 function releaseRecords(source: Source): Source {
   return {
     ...source,
     what: "helm release records",
-    essential: false,
     metadataOnly: true,
     slim: nameAndLabels,
   };
@@ -179,16 +155,13 @@ export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
   configmap: releaseRecords(CONFIG_MAPS),
 };
 
-export const LEASES: Source<Lease> = {
-  what: "leases",
-  resource: LEASE,
-  essential: false,
+export const LEASES: Source<Lease> = sourceOf(LEASE, {
   byNameOnly: true,
   slim: (lease: KubeObject & { spec?: { acquireTime?: string } }): Lease => ({
     ...nameAndLabels(lease),
     acquiredAt: lease.spec?.acquireTime,
   }),
-};
+});
 
 /** Held by the server that runs the controller: in k3s, in RKE2, and on its own. */
 export const LEADER_LEASES: Name[] = ["k3s", "rke2", "helm-controller-lock"].map((name) => ({

@@ -1,10 +1,8 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { idOf, type Resource, SECRET } from "#kube/objects.ts";
-import type { Draft } from "#repair/plan.ts";
-import { type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
-import type { Write } from "#repair/write.ts";
-import { nudge, patch } from "#repair/write.ts";
+import { type Draft, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
+import { nudge, patch, type Write } from "#repair/write.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";

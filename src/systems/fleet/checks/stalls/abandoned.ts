@@ -1,4 +1,5 @@
 // A BundleDeployment whose Bundle or Cluster is gone.
+
 import { targetWords } from "#analysis/finding.ts";
 import { type ObjectRef, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
@@ -6,8 +7,7 @@ import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../facts/state.ts
 import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../read/sources.ts";
-import type { Root, Stall } from "./root.ts";
-import type { DeploymentInGroup } from "./waiting.ts";
+import type { DeploymentInGroup, Root, Stall } from "./root.ts";
 
 export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGroup): Stall | undefined {
   const { ref, deletingSince, changedAt } = placed.deployment;

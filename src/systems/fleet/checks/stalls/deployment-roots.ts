@@ -1,4 +1,5 @@
 // What is said of each cause that keeps an agent from installing.
+
 import { type Step, targetWords } from "#analysis/finding.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import type { AgentError } from "../../facts/messages.ts";
@@ -7,8 +8,7 @@ import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
 import { nudged } from "./bundles.ts";
-import { type Root, readConditions } from "./root.ts";
-import { type DeploymentInGroup, waitingSince } from "./waiting.ts";
+import { type DeploymentInGroup, type Root, readConditions, waitingSince } from "./root.ts";
 
 const HELM_ERRORS: Partial<Record<AgentError["cause"], string>> = {
   lock: "Helm holds a lock on the release: an earlier operation never finished.",

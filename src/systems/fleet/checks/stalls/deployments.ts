@@ -13,8 +13,7 @@ import {
   installedRoot,
   missingDependencyRoot,
 } from "./deployment-roots.ts";
-import type { Root } from "./root.ts";
-import { type DeploymentInGroup, isBehind, isHeldOnPurpose } from "./waiting.ts";
+import { type DeploymentInGroup, isBehind, isHeldOnPurpose, type Root } from "./root.ts";
 
 /** Follows a waiting deployment down to what it waits for. */
 export class RootFinder {

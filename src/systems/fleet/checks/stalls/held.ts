@@ -4,8 +4,7 @@ import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../..
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
 import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import type { RootFinder } from "./deployments.ts";
-import type { Stall } from "./root.ts";
-import { waitingSince } from "./waiting.ts";
+import { type Stall, waitingSince } from "./root.ts";
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
 export function heldStalls(evidence: FleetEvidence, group: BundleGroup, finder: RootFinder): Stall[] {

@@ -1,4 +1,5 @@
 // `rollout-stalled`: each root once, with all that waits on it.
+
 import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { count, someOf } from "#support/words.ts";
@@ -8,8 +9,7 @@ import { bundleStall } from "./bundles.ts";
 import { RootFinder } from "./deployments.ts";
 import { gitRepoStalls } from "./git-repos.ts";
 import { heldStalls } from "./held.ts";
-import type { Stall } from "./root.ts";
-import { type DeploymentInGroup, isBehind, waitingSince } from "./waiting.ts";
+import { type DeploymentInGroup, isBehind, type Stall, waitingSince } from "./root.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {

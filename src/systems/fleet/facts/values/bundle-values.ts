@@ -1,8 +1,7 @@
 // Checks a Bundle's values Secret against the Bundle's hash, and looks for data that fits it.
 
 import { Sensitive } from "#analysis/sensitive.ts";
-import type { SecretData, ValuesProvider } from "#analysis/values-provider.ts";
-import { VALUES_FILE_KEY } from "#analysis/values-provider.ts";
+import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { BUNDLE_VALUES_KEY, type Bundle } from "../../objects.ts";
