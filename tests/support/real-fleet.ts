@@ -219,10 +219,14 @@ export class RealFleet {
 
   /** Removes the release behind the agent's back, so that it installs again from the Secret. */
   async reinstall(name: string) {
-    // The records go last: an agent that is awake installs again as soon as they are gone.
-    await this.cluster.call("DELETE", `/api/v1/namespaces/apps/configmaps/${name}`);
-    for (const record of await this.releaseRecords(name))
-      await this.cluster.send("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
-    await this.touch(this.deployment(name));
+    const configMap = `/api/v1/namespaces/apps/configmaps/${name}`;
+    // An agent that is at work meanwhile can leave a record without its ConfigMap, so this may take another try.
+    await eventually(async () => {
+      await this.cluster.send("DELETE", configMap);
+      for (const record of await this.releaseRecords(name))
+        await this.cluster.send("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
+      await this.touch(this.deployment(name));
+      return eventually(async () => (await this.cluster.send("GET", configMap)).ok, "it is back", 15_000);
+    }, `${name} is installed again`);
   }
 }
