@@ -7,14 +7,14 @@ export type AnalysisOptions = {
   scope: Scope;
   settings: Settings;
   isIgnored?(finding: Finding): boolean;
-  /** The kubeconfig context that is being read; absent for files. */
-  context?: string;
+  /** The API server that is being read; absent for files. */
+  server?: string;
 };
 
 export type Diagnosis = Evidence<unknown> & {
   analyzer: Analyzer;
   scope: Scope;
-  context?: string;
+  server?: string;
   gaps: Gap[];
   findings: Finding[];
   /** Faults that no two reads agreed on. */
@@ -33,7 +33,7 @@ export function scopeFor({ targetTypes = [] }: Analyzer, scope: Scope): Scope | 
 /** Runs the checks, and keeps the findings that the user asked about. */
 export function analyze(
   { analyzer, facts, now, gaps: ofReads }: Pick<Diagnosis, "analyzer" | "facts" | "now" | "gaps">,
-  { scope, settings, isIgnored, context }: AnalysisOptions,
+  { scope, settings, isIgnored, server }: AnalysisOptions,
 ): Diagnosis {
   const isEverything = scope.targets.length === 0 && !scope.namespace && !scope.selector;
   const selected = isEverything ? undefined : new Set(analyzer.select(facts, scope).map(describeRef));
@@ -41,10 +41,10 @@ export function analyze(
   const findings = analyzer
     .check({ facts, now, settings })
     .filter((found) => (isInScope(found.object) || found.holdsUp?.some(isInScope)) && !isIgnored?.(found))
-    .map((found) => ({ ...found, context }));
+    .map((found) => ({ ...found, server }));
   const ownGaps = analyzer.gaps?.(facts) ?? [];
   const gaps = [...ownGaps, ...ofReads.filter((gap) => !ownGaps.some((own) => own.what === gap.what))];
-  return { analyzer, facts, now, settings, scope, context, isInScope, findings, unconfirmed: [], gaps };
+  return { analyzer, facts, now, settings, scope, server, isInScope, findings, unconfirmed: [], gaps };
 }
 
 export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
@@ -55,7 +55,7 @@ export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
 export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
   const all = diagnoses.flatMap((diagnosis) => diagnosis.findings);
   return [
-    ...new Map(all.map((finding) => [`${finding.context} ${findingId(finding)}`, finding])).values(),
+    ...new Map(all.map((finding) => [`${finding.server} ${findingId(finding)}`, finding])).values(),
   ].sort(bySeverity);
 }
 

@@ -15,8 +15,8 @@ export type Finding = {
   code: string;
   severity: Severity;
   object: ObjectRef;
-  /** The kubeconfig context that `object` and `inputs` are in. The scan sets it; files have none. */
-  context?: string;
+  /** The API server that holds `object` and `inputs`. The scan sets it; files have none. */
+  server?: string;
   /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
   message: string;
   /** What it holds up. */

@@ -2,7 +2,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { Host } from "#host.ts";
 import { KubeClient } from "#kube/client.ts";
 import type { ConfigOverrides } from "#kube/connect/overrides.ts";
-import { contextOf } from "#kube/connection.ts";
+import { describeServer } from "#kube/connection.ts";
 import { type ClusterIdentity, identify } from "#kube/identity.ts";
 import { Transport } from "#kube/transport.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
@@ -10,7 +10,7 @@ import { journalProvider } from "#repair/journal/values.ts";
 
 /** One API server, with all that a use case needs to work on it. A run may hold many. */
 export class Cluster {
-  readonly context: string;
+  readonly server: string;
   /** For people. */
   readonly description: string;
   readonly journals: JournalFolder;
@@ -21,10 +21,8 @@ export class Cluster {
     readonly host: Pick<Host, "clock" | "tidyMemory" | "env" | "home">,
   ) {
     const { connection } = client.transport;
-    this.context = contextOf(connection);
-    this.description = connection.context
-      ? `${connection.context} (${connection.server})`
-      : connection.server;
+    this.server = connection.server;
+    this.description = describeServer(connection);
     this.journals = JournalFolder.of(host);
   }
 

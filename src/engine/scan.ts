@@ -43,14 +43,14 @@ export type Scan = Diagnosis & { system: System };
 /** Its confirmer can read the same objects again. */
 export type LiveScan = Scan & { confirmer: Confirmer };
 
-type Origin = Pick<ConfirmerOptions, "context" | "provider" | "now" | "wait"> & {
+type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait"> & {
   reader: Reader;
   kind: Store["origin"];
   afterCollecting?(analyzer: Analyzer, store: Store): Promise<void>;
 };
 
 export async function scan(cluster: Cluster, options: ScanOptions): Promise<LiveScan[]> {
-  const { client, host, context } = cluster;
+  const { client, host, server } = cluster;
   const { observer, observeMs = 0 } = options;
   let objects = 0;
   const reader = new ClusterReader(client, () => observer?.onRead(++objects));
@@ -59,7 +59,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const origin: Origin = {
     reader,
     kind: "cluster",
-    context,
+    server,
     provider: combineProviders(options.values, journaled),
     now: () => client.transport.serverTime(),
     async wait(ms) {

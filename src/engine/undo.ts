@@ -2,6 +2,7 @@
 
 import pLimit from "p-limit";
 import { CONCURRENCY } from "#kube/client.ts";
+import { describeServer } from "#kube/connection.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { UndoMark } from "#repair/journal/folder.ts";
 import type { Entry, Run } from "#repair/journal/format.ts";
@@ -95,7 +96,7 @@ async function namedRun(cluster: Cluster, name: string): Promise<Run> {
   const run = journals.names().includes(name) ? journals.read(name) : undefined;
   if (!run) throw new UserError(`there is no run "${name}" in ${journals.path}; undo --list shows them`);
   if (await isOf(cluster, run)) return run;
-  const where = run.context ? `${run.context} (${run.server})` : run.server;
+  const where = describeServer(run);
   throw new UserError(
     isOfCluster(run, await cluster.identity()) === false
       ? `run ${name} healed another cluster: ${where}`

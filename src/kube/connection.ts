@@ -18,7 +18,6 @@ export type Connection = {
   close(): void;
 };
 
-/** What tells one cluster of a run from another. */
-export function contextOf({ context, server }: Connection): string {
-  return context ?? server;
+export function describeServer({ context, server }: Pick<Connection, "context" | "server">): string {
+  return context ? `${context} (${server})` : server;
 }

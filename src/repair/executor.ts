@@ -1,6 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { CONCURRENCY } from "#kube/client.ts";
-import { contextOf } from "#kube/connection.ts";
 import { hasStatus, isTransient, NetworkError } from "#kube/errors.ts";
 import { describeRef, idOf, type Metadata } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
@@ -47,7 +46,7 @@ export class Executor {
   constructor(private readonly options: ExecutorOptions) {}
 
   async apply(plan: Plan, repairs: Repair[]): Promise<Map<Repair, WriteResult>> {
-    if (plan.context !== contextOf(this.options.writer.client.transport.connection))
+    if (plan.server !== this.options.writer.client.transport.connection.server)
       throw new Error("refusing to write a plan that was made for another cluster");
     const results = new Map<Repair, WriteResult>(repairs.map((repair) => [repair, { state: "unsent" }]));
     const versions: Versions = new Map();

@@ -76,8 +76,8 @@ export type PlanRequest = {
 /** The repairs of one key. */
 export type Plan = {
   about: ObjectRef;
-  /** The kubeconfig context that it was planned for, and the only one that its writes may go to. */
-  context?: string;
+  /** The API server that it was planned for, and the only one that its writes may go to. */
+  server?: string;
   repairs: Repair[];
   /** What running them sets off. */
   effects: string[];
@@ -94,7 +94,7 @@ export type Repairer<Facts = unknown> = {
   actions: Action<Facts>[];
   /** What else `--allow` can name, each with what it risks: things that only some repairs set off. */
   optIns?: Record<string, string>;
-  plan(evidence: Evidence<Facts>, request: PlanRequest): Omit<Plan, "context">[];
+  plan(evidence: Evidence<Facts>, request: PlanRequest): Omit<Plan, "server">[];
 };
 
 /** What a planner makes of a finding's action. */
@@ -119,8 +119,8 @@ export function plansFor(
   diagnosis: Diagnosis,
   requested: ObjectRef[] = requestedIn(diagnosis),
 ): Plan[] {
-  const { isInScope, key, context } = diagnosis;
+  const { isInScope, key, server } = diagnosis;
   const findings = diagnosis.findings.filter((finding) => finding.repair && isInScope(finding.object));
   const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, key }) ?? [];
-  return plans.filter(({ repairs }) => repairs.length > 0).map((plan) => ({ ...plan, context }));
+  return plans.filter(({ repairs }) => repairs.length > 0).map((plan) => ({ ...plan, server }));
 }

@@ -128,7 +128,7 @@ export class World {
     const asked = {
       scope: { targets: namesBundle ? [{ type: TARGETS.bundle, name: "web" }] : [] },
       settings: { stuckAfterMs: 1e12, allow: new Set(allow), options: {} },
-      context: "model",
+      server: "model",
     };
     const wait = (ms: number) => clock.sleep(ms).then(() => true);
     await fleet.analyzer.collect(collector, { targets: [] }, asked.settings);
@@ -175,7 +175,7 @@ export class World {
   private client(killedAt: number) {
     let writes = 0;
     return {
-      transport: { connection: { context: "model" }, serverTime: () => this.store.now },
+      transport: { connection: { server: "model" }, serverTime: () => this.store.now },
       get: async (resource, name) => this.read(resource, name),
       write: async ({ method, path, body }) => {
         this.interleave();

@@ -16,8 +16,7 @@ export function instantClock() {
 
 type Options = { env?: Record<string, string>; stdin?: string; isTerminal?: boolean };
 
-/** Runs the command line in this process: much quicker than the binary where a test needs many runs. */
-export async function runHere(args: string[], { env = {}, stdin = "", isTerminal = false }: Options = {}) {
+export function testHost({ env = {}, stdin = "", isTerminal = false }: Options = {}) {
   const output = { stdout: "", stderr: "" };
   const sink = (name: keyof typeof output) => ({
     isTerminal,
@@ -35,6 +34,12 @@ export async function runHere(args: string[], { env = {}, stdin = "", isTerminal
     tidyMemory() {},
     drainOnSignal: () => new AbortController().signal,
   };
+  return { host, output };
+}
+
+/** Runs the command line in this process: much quicker than the binary where a test needs many runs. */
+export async function runHere(args: string[], options?: Options) {
+  const { host, output } = testHost(options);
   const code = await runCli(args, host);
   return {
     code,

@@ -145,7 +145,7 @@ export class SystemController {
     await this.system.watcher.prepare?.(collector, key);
     const options: ConfirmerOptions = {
       ...this.options,
-      context: cluster.context,
+      server: cluster.server,
       provider: combineProviders(this.values?.providerFor(key), this.options.values),
       now: () => cluster.client.transport.serverTime(),
       wait: (ms) => this.clock.sleep(ms, signal).then(() => !signal.aborted),
