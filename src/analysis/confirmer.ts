@@ -20,8 +20,8 @@ export type ConfirmerOptions = AnalysisOptions & {
 };
 
 /**
- * Diagnoses one system, or one key of it. What a list or a cache shows is only a suspicion: a finding
- * counts once two fresh reads, a wait apart, show the same fault. All suspicions share each wait.
+ * Diagnoses one system, or one key of it. A list or a cache may be stale, so a finding counts only once
+ * two fresh reads, a wait apart, show the same fault. All findings share each wait.
  */
 export class Confirmer {
   /** The fingerprint with which each finding was seen in the latest fresh read. */

@@ -30,7 +30,7 @@ export type Finding = {
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
   holdsUp?: ObjectRef[];
 
-  /** The unit that is examined and repaired together, or `CLUSTER_KEY`. */
+  /** The unit that is checked and repaired together, such as a Bundle, or `CLUSTER_KEY`. */
   key: string;
   /** The objects that the finding and its repair rest on. They are read afresh before it counts. */
   inputs: Address[];

@@ -19,7 +19,7 @@ export class Sensitive<T> {
 }
 
 /** For building writes, which only ever happens with a live cluster behind the facts. */
-export function reveal<T>(sealed: Sensitive<T> | undefined): T {
-  if (!sealed) throw new Error("a repair needs live objects, and these facts came from a snapshot file");
-  return sealed.open();
+export function reveal<T>(sensitive: Sensitive<T> | undefined): T {
+  if (!sensitive) throw new Error("a repair needs live objects, and these facts came from a snapshot file");
+  return sensitive.open();
 }

@@ -114,7 +114,7 @@ async function repair(
   };
 }
 
-/** The heal's result stands even if this cannot be found out; undo then speaks for itself. */
+/** If this cannot be found out, undo is still offered: it gives its own reason when it cannot run. */
 async function canUndoRun({ client, journals }: Cluster, run: string): Promise<boolean> {
   try {
     for (const entry of journals.read(run)?.entries ?? [])

@@ -32,7 +32,7 @@ export type Observer = {
 
 export type ScanOptions = AnalysisOptions & {
   systems: System[];
-  /** Candidates for the proof, besides the cluster's and the journal's. */
+  /** More values to test against the hashes, besides those in the cluster and the journal. */
   values?: ValuesProvider;
   /** Watches this long before it diagnoses, to catch what keeps being replaced. */
   observeMs?: number;

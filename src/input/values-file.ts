@@ -8,7 +8,7 @@ import { readFile } from "./files.ts";
 /** Kubernetes stores no larger Secret, and comments in a values file are generously allowed for. */
 const MAX_BYTES: number = 8 * 1024 ** 2;
 
-/** Offers the file of `--values-from` for every Secret; the proof decides where it fits. */
+/** Offers the file of `--values-from` for every Secret; it is used only where it fits the hash. */
 export async function valuesFileProvider(path: string): Promise<ValuesProvider> {
   try {
     const bytes = await readFile(path);

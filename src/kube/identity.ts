@@ -2,7 +2,7 @@ import type { KubeClient } from "./client.ts";
 import { hasStatus } from "./errors.ts";
 import { NAMESPACE } from "./objects.ts";
 
-/** Its UID is the usual stand-in for a cluster's own. An address is none: every k3s server is 127.0.0.1:6443. */
+/** Its UID is the usual stand-in for a cluster's own. An address will not do: every k3s server is 127.0.0.1:6443. */
 export const IDENTITY_NAMESPACE = "kube-system";
 
 export type ClusterIdentity = {

@@ -67,7 +67,7 @@ export class Executor {
     const all = [...results.values()];
     const written = [...results.keys()].filter((repair) => results.get(repair)?.state === "written");
     if (!plan.closing || written.length === 0) return;
-    // Waking the controller while a repair is half written would have it act on that half.
+    // The controller must not be woken while only some writes of a repair have landed.
     const isHalfWritten = all.some(({ state }) => state === "conflict" || state === "uncertain");
     const closed: WriteResult = isHalfWritten ? { state: "unsent" } : await this.sendClosing(plan, versions);
     const failure: WriteResult = {
@@ -132,7 +132,7 @@ export class Executor {
   }
 
   /**
-   * A repair's first write has committed us, and a controller that reacts to it moves `resourceVersion`.
+   * After a repair's first write the rest must follow, but a controller that reacts moves `resourceVersion`.
    * While `generation` stands the spec is the one we decided on, so the decision holds and is sent again.
    */
   private async followUp(write: Write, resends: number = MAX_RESENDS): Promise<{ metadata: Metadata }> {

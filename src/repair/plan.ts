@@ -7,7 +7,7 @@ import type { Write } from "./write.ts";
 
 export type Right = { resource: Resource; subresource?: string; verbs: string[] };
 
-/** Whether the cluster shows that a repair has worked. It is `moot` once its object is gone. */
+/** Whether the cluster shows that a repair has worked. `moot` means that its object is gone. */
 export type Effect = "seen" | "awaited" | "moot" | { failure: string };
 
 /** One kind of repair. Help, RBAC, the journal and the outcome all follow from this record. */

@@ -4,7 +4,7 @@ import type { KubeObject, Resource } from "#kube/objects.ts";
 export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
 
 /**
- * A write, as data. `object` is the object as it was just read: it gives the `resourceVersion` guard and
+ * A write, as data. `object` is the object as it was just read: it gives the `resourceVersion` to send and
  * the old state for the journal, so it must hold every field that the patch sets.
  */
 export type Write = Patch | { verb: "create" | "delete"; resource: Resource; object: KubeObject };

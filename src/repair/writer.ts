@@ -32,11 +32,11 @@ export class Writer {
     return this.client.write({
       method: "PATCH",
       path: withParameters(write.subresource ? `${path}/${write.subresource}` : path, parameters),
-      body: this.guarded(write, resourceVersion),
+      body: this.withVersion(write, resourceVersion),
     });
   }
 
-  private guarded({ patch, nudge }: Patch, resourceVersion: string): JsonMap {
+  private withVersion({ patch, nudge }: Patch, resourceVersion: string): JsonMap {
     const metadata = patch.metadata as { annotations?: JsonMap } | undefined;
     const time = new Date(this.client.transport.serverTime()).toISOString();
     const annotations = nudge

@@ -13,7 +13,7 @@ export type ReadOptions<T> = {
   ifForbidden?(): Promise<T[]>;
 };
 
-/** Reads objects into a snapshot. A read that fails becomes a gap there, and never an absence. */
+/** Reads objects into a store. A read that fails becomes a gap there, and never an absence. */
 export class Collector {
   constructor(
     readonly reader: Reader,

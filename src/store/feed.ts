@@ -13,7 +13,7 @@ export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> & {
   onForbidden?(reason: string): void;
 };
 
-/** An informer that keeps one source of a snapshot up to date. */
+/** An informer that keeps one source of a store up to date. */
 export function feed(target: FeedTarget, source: Source, options: FeedOptions): Informer<KubeObject> {
   const { client, store } = target;
   const informer = new Informer(listWatch(target, source, options), {

@@ -1,7 +1,7 @@
 import { type FeedTarget, feed } from "./feed.ts";
 import type { Source } from "./source.ts";
 
-/** Watches the `observed` sources for a while, so that the snapshot's history shows what gets replaced. */
+/** Watches the `observed` sources for a while, so that the store's history shows what gets replaced. */
 export async function observe(
   target: FeedTarget,
   sources: Source[],

@@ -18,7 +18,7 @@ class Table {
 
 /**
  * The objects that were read, and what could not be. It keeps "not there" apart from "not looked at".
- * A snapshot made over a base sees the base's objects under its own, and leaves the base unchanged.
+ * A store made over a base sees the base's objects under its own, and leaves the base unchanged.
  */
 export class Store {
   private readonly tables: Map<Source, Table> = new Map();

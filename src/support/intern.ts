@@ -1,4 +1,4 @@
-/** Far more than the Bundles of any estate, whose values recur in turn as a list goes by. */
+/** Far more than any install has Bundles, whose values recur in turn as a list goes by. */
 const MAX_ENTRIES = 4096;
 
 /**

@@ -6,7 +6,7 @@ import { HOUR, MINUTE, SECOND } from "#support/duration.ts";
 
 const REPAIRS_PER_SECOND = 10;
 const BURST = 20;
-/** An object that needs more repairs than this in the window is being broken by something that we cannot beat. */
+/** An object that needs more repairs than this in the window has another writer that keeps breaking it. */
 const MAX_REPAIRS = 5;
 const WINDOW_MS: number = 10 * MINUTE;
 const LONGEST_PAUSE_MS: number = 6 * HOUR;
@@ -58,7 +58,7 @@ export class RepairLimiter {
     this.histories.set(id, history);
   }
 
-  /** The object's fault is gone, so the next one is a new case. */
+  /** The object's fault is gone, so the next one may be nudged at once. */
   release(object: string): void {
     this.nudgedAt.delete(object);
   }

@@ -32,7 +32,7 @@ const WORKERS = 32;
 const SETTLE_MS = 200;
 /** Some findings appear with time alone. */
 const RESYNC_MS: number = MINUTE;
-/** A pass costs some 30 µs for each object, so this keeps a large estate's passes to half a percent of a core. */
+/** A pass costs some 30 µs for each object, so this keeps the passes to half a percent of a core. */
 const RESYNC_MS_PER_OBJECT = 6;
 
 /** What the controllers of all systems share. */

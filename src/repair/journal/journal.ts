@@ -31,7 +31,7 @@ export class Journal {
 
   /** Resolves once the entry is on disk. Nothing may be written to the cluster before. */
   async record(entry: Omit<Entry, "entry">): Promise<EntryId> {
-    const { id, flushed } = await this.guarded(async () => {
+    const { id, flushed } = await this.closingOnError(async () => {
       if (this.current && (await this.isSpent(this.current))) await this.closeRun();
       const current = this.current ?? (await this.openRun());
       await append(current, { entry: ++current.entries, ...entry });
@@ -44,14 +44,14 @@ export class Journal {
 
   /** Notes that the server refused the entry's first write, so there is nothing to undo. */
   abandon({ run, entry }: EntryId): Promise<void> {
-    return this.guarded(async () => {
+    return this.closingOnError(async () => {
       if (this.current?.run === run) await append(this.current, { abandoned: entry });
     });
   }
 
   /** For failing at the start, and not at the first repair. */
   requireFolder(): Promise<void> {
-    return this.guarded(() => this.makeFolder());
+    return this.closingOnError(() => this.makeFolder());
   }
 
   close(): Promise<void> {
@@ -85,7 +85,7 @@ export class Journal {
     await current?.file.close();
   }
 
-  private guarded<T>(work: () => Promise<T>): Promise<T> {
+  private closingOnError<T>(work: () => Promise<T>): Promise<T> {
     return this.inTurn(async () => {
       try {
         return await work();

@@ -12,7 +12,7 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   repair: "None. Have the writer send data, and remove the lingering keys that nothing needs.",
 };
 
-/** `key` is the unit that uses the Secret. A trace is no passing state, so it needs no second read. */
+/** `key` is the unit that uses the Secret. A writer's record does not flicker, so one read is enough. */
 export function stringDataFinding(secret: Name, trace: StringDataTrace, key: string = CLUSTER_KEY): Finding {
   const { writer, keys, lingering } = trace;
   const isWriteLoop = writer === "wrangler" && keys.length > 0;

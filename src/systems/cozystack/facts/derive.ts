@@ -96,7 +96,7 @@ function newestLayoutFor(store: Store): Layout {
   return hasOnlyOldKind ? "S2" : "S4";
 }
 
-/** After a fresh read has failed, what the snapshot holds may be partial or old. */
+/** After a fresh read has failed, what the store holds may be partial or old. */
 function wereAllRead(store: Store, source: Source): boolean {
   return store.wasListed(source, source.namespace) && store.failedReads(source).length === 0;
 }

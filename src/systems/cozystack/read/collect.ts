@@ -7,7 +7,7 @@ import { apiOf, type Facts } from "../facts/derive.ts";
 import * as sources from "./sources.ts";
 
 const WORKLOADS: Source[] = Object.values(sources.API_WORKLOADS);
-/** They refine a finding or a repair, and a change to them calls for neither. */
+/** These only add detail to a finding or a repair, so a change to one needs no reconcile. */
 const DETAILS: Source[] = [sources.API_PODS, sources.HELM_RELEASES];
 
 export const SOURCES: Source[] = [

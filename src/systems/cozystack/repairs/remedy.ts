@@ -50,7 +50,7 @@ function whyOursMayBeWrong(facts: Facts, workload: WorkloadFacts): string | unde
     : undefined;
 }
 
-/** Names this very fault, so that the nudge for an earlier one is not taken for an unanswered one. */
+/** Identifies this fault, so that the nudge for an earlier one is not taken for an unanswered one. */
 export function nudgeReason({ revision }: WorkloadFacts, { hashes }: Facts): string {
   return `config-hash-stale/${sha256(revision, hashes?.annotations ?? "").slice(0, 8)}`;
 }

@@ -1,7 +1,7 @@
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
-const LADDER =
+const REPAIR_ORDER =
   "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
 
 export const CATALOGUE: CatalogueEntry[] = [
@@ -12,7 +12,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its options Secret does not hash to its valuesHash.",
     details:
       "Someone altered the Secret, or one of the controller's two writes failed. Fleet stops the whole Bundle. Before v0.15.3 that lasts for good; later releases clear the hash, which leads to live-values-lost.",
-    repair: `\`rehash\` if the live values are right. Otherwise ${LADDER}`,
+    repair: `\`rehash\` if the live values are right. Otherwise ${REPAIR_ORDER}`,
   },
   {
     code: "options-secret-missing",
@@ -21,7 +21,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "It has a valuesHash, and no options Secret.",
     details:
       "Fleet never makes the Secret again. Before v0.14.4 the whole Bundle stops; from then on only this deployment waits, and the Bundle can look Ready. Do not put an old copy back: after a new commit, it deploys old values under the new ID.",
-    repair: LADDER,
+    repair: REPAIR_ORDER,
   },
   {
     code: "live-values-lost",
@@ -30,7 +30,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "It has no live values, though its deploymentID was made with some.",
     details:
       "Clearing valuesHash, by hand or through Fleet's self-heal, ends the error and empties the live values. Everything is green until the next install, which deploys the chart's defaults.",
-    repair: `${LADDER} \`--allow redeploy\` then installs the release again.`,
+    repair: `${REPAIR_ORDER} \`--allow redeploy\` then installs the release again.`,
   },
   {
     code: "live-values-stale",
@@ -39,7 +39,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its hash is valid, over live values that are not its deploymentID's.",
     details:
       "An old Secret was put back after a new commit, or the hash was made to fit a wrong Secret. The agent installs those values, and reports success.",
-    repair: `${LADDER} \`--allow redeploy\` then installs the release again.`,
+    repair: `${REPAIR_ORDER} \`--allow redeploy\` then installs the release again.`,
   },
   {
     code: "regeneration-pending",

@@ -60,7 +60,7 @@ function matters(
   return hasFrozenIt && state.hasWaited(evidence, deployment.deletingSince);
 }
 
-/** The first rung of the ladder that applies. */
+/** The least invasive repair that applies. */
 export function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "regenerate" {
   if (values.proof === "proven") return "rehash";
   return values.source ? "restore" : "regenerate";

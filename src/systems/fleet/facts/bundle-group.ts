@@ -16,7 +16,7 @@ import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
 
-/** What all families of one derivation share. */
+/** What all Bundles of one scan share. */
 export type DeriveContext = {
   store: Store;
   provider: ValuesProvider;

@@ -55,7 +55,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
   };
 }
 
-/** One Bundle as the snapshot shows it so far, with no recollections. */
+/** One Bundle as the store shows it so far, without values from a journal, a watch or a file. */
 export function deriveAlone(store: Store, name: Name): BundleGroup {
   return derive(store, () => [], idOf(name)).groups[0] as BundleGroup;
 }

@@ -27,7 +27,7 @@ export function select(facts: FleetFacts, { namespace, selector, targets }: Scop
     );
 }
 
-/** A Secret is in scope with its owner, and named only where it can have a finding of its own. */
+/** A Secret is in scope when its owner is. It is listed only where it can have a finding of its own. */
 function hasNotableSecret(object: Selected): boolean {
   return "values" in object && Boolean(object.values.secret.hasStaleOwner || object.values.secret.trace);
 }
@@ -48,7 +48,7 @@ function everything(facts: FleetFacts, namespace: string | undefined): Selected[
   ];
 }
 
-/** The target, and all that hangs from it. */
+/** The target, and everything that Fleet makes from it. */
 function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | undefined): Selected[] {
   const isInside = ({ ref }: ObjectFacts | BundleGroup): boolean => !namespace || ref.namespace === namespace;
   const isNamed = (object: ObjectFacts | BundleGroup): boolean =>

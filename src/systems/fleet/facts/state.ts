@@ -1,4 +1,4 @@
-// Questions about facts that checks and plans both ask.
+// Predicates over the facts, shared by the checks and the repairs.
 import type { Evidence } from "#analysis/analyzer.ts";
 import { idOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
@@ -77,7 +77,7 @@ export function isUnavailable({ id, appliedId, isReady }: DeploymentFacts): bool
   return (appliedId ?? "") !== (id ?? "") || !isReady;
 }
 
-/** Nothing about the family could lead to a repair, or depend on deployments that were not read. */
+/** None of the Bundle's objects could need a repair, or depend on deployments that were not read. */
 export function isSettled({ bundle, deployments }: BundleGroup): boolean {
   if (
     !bundle?.isObserved ||
@@ -137,7 +137,7 @@ export function untargetedDeployments({ bundle, deployments }: BundleGroup): Dep
   const hasPassed = bundle?.isObserved && !bundle.error && !bundleFaultOf(bundle);
   return deployments.filter(({ isTarget, isOffSchedule, deletingSince }) => {
     if (!bundle || deletingSince || isOffSchedule) return false;
-    // What we cannot work out, Fleet has: it kept this one in its last pass over the same Bundle.
+    // Where we cannot tell whether the cluster is a target: Fleet's last pass over this Bundle kept it.
     return isTarget === false || (isTarget === undefined && !hasPassed);
   });
 }

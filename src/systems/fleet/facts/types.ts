@@ -42,7 +42,7 @@ export type SecretFacts = {
  */
 export type Proof = "proven" | "refuted" | "unproven" | "unpromoted" | "regenerating" | "unread";
 
-/** Where proven values were found. `live` is the Secret's own live half; `none` is an ID made without values. */
+/** Where proven values were found. `live` is the Secret's own `values`; `none` is an ID made without values. */
 export type ValuesSource =
   "live" | "staged" | "sibling" | "inline" | "bundle" | "watch" | "journal" | "file" | "none";
 
@@ -50,12 +50,12 @@ export type ValuesFacts = {
   recordedHash?: string;
   secret: SecretFacts;
   hasLiveValues: boolean;
-  /** The live half is full and the staged one empty, as after a swap. Fleet's next pass writes both objects. */
+  /** `values` is full and `stagedValues` empty, as after a swap. Fleet's next pass writes both objects. */
   lacksStagedValues?: boolean;
   proof: Proof;
-  /** The options hash of live values that do not prove. */
+  /** The options hash of the live values, where it is not the one in the deploymentID. */
   optionsHash?: string;
-  /** Absent where nothing proves. */
+  /** Absent where no candidate fits the deploymentID. */
   source?: ValuesSource;
   /** `proven` is what the Secret should hold. */
   sensitive?: Sensitive<{ deployment: BundleDeployment; secret?: Secret; proven?: OptionsData }>;

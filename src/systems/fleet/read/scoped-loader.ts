@@ -19,7 +19,7 @@ import {
 
 const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, sources.HELM_OPS];
 
-/** Reads outwards from what was asked about, so that a question about one object costs no scan of all. */
+/** Reads the targets, then what they refer to, so that a question about one object costs no scan of all. */
 export class ScopedLoader {
   private readonly started: Map<string, Promise<unknown>> = new Map();
 
@@ -120,7 +120,7 @@ export class ScopedLoader {
     });
   }
 
-  /** Reads the deployments' Bundles; and their siblings too, wherever something is not at rest. */
+  /** Reads the deployments' Bundles, and all deployments of any Bundle that has a fault or a wait. */
   private async bundlesOf(deployments: BundleDeployment[]): Promise<void> {
     const names = [
       ...new Map(deployments.map(bundleNameOf).map((name) => [idOf(name), name])).values(),

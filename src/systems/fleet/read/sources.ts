@@ -34,7 +34,7 @@ function slimSecret(object: KubeObject): TracedSecret {
   const trace = traceStringData(object);
   let previous = "";
   for (const key in data) {
-    // The two halves are mostly equal, and comparing them is quicker than looking each up.
+    // The two keys are mostly equal, and comparing them is quicker than looking each up.
     if (data[key] !== previous) previous = internValues(data[key] ?? "");
     data[key] = previous;
   }

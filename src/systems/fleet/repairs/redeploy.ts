@@ -65,7 +65,7 @@ export function planRedeploys(
 }
 
 export function redeployOf(group: BundleGroup, deployment: DeploymentFacts): Repair {
-  // Without an applied ID an install may be under way, with values of any age. That one is not ours to vouch for.
+  // Without an applied ID an install may be under way with older values, so its end does not count as our redeploy.
   const onlyWakes = deployment.appliedId ? "" : " unapplied";
   return {
     object: deployment.ref,
@@ -85,7 +85,7 @@ function limitInputs({ group, bundle }: BundleContext): Address[] {
   return [...state.bundleInputs(group), ...siblings];
 }
 
-/** Our write to the status starts a pass of Fleet's, so all that holds for waking the Bundle holds here. */
+/** Our write to the status starts a pass of Fleet's, so whatever forbids a nudge forbids this too. */
 function bundleRefusal({ evidence, group, bundle }: BundleContext, repaired: Set<string>): Hold | undefined {
   const freezer = [
     ...(state.bundleFaultOf(bundle) ? [bundle] : []),

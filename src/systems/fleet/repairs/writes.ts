@@ -51,7 +51,7 @@ function noted(deployment: DeploymentFacts, write: Patch): Patch {
   };
 }
 
-/** Where only the staged half is left, swapping the two keeps the hash, so Fleet never sees a mismatch. */
+/** Where only `stagedValues` is left, swapping the two keys keeps the hash, so Fleet never sees a mismatch. */
 function withOneWrite(
   proven: OptionsData,
   secret: Secret | undefined,

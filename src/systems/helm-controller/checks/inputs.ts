@@ -13,7 +13,7 @@ import {
   SECRETS,
 } from "../read/sources.ts";
 
-/** What every finding about a chart has in common: its object, its key and the whole chain as its basis. */
+/** What every finding about a chart has in common: its object, its key, and the whole chain as its inputs. */
 export function aboutChart({
   object,
   inputs: sources,

@@ -5,10 +5,10 @@ import { companionOf, UNMANAGED_ANNOTATION } from "../objects.ts";
 import type { Job } from "../read/job.ts";
 import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
 
-/** Only a `managed` chart is judged. The controller deletes an unmanaged chart's Job and values. */
+/** Only a `managed` chart is checked. The controller deletes an unmanaged chart's Job and values. */
 export type Management = "managed" | "unmanaged" | "uninstalling";
 
-/** A HelmChart and the objects around it, as a snapshot has them. */
+/** A HelmChart and the objects around it, as the store has them. */
 export type Chain = {
   chart: Chart;
   management: Management;

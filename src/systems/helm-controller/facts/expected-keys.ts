@@ -98,7 +98,7 @@ export function imitatedText({ field, source }: ExpectedKey): string {
   return field === "values" ? formatYaml(parseExactJson(encodeValue(source))) : String(source);
 }
 
-/** Always the source's meaning: JSON is YAML, with every string quoted. */
+/** Differs from the controller's bytes, but never in meaning: JSON is YAML with every string quoted. */
 export function faithfulText({ field, source }: ExpectedKey): string {
   if (field !== "values") return String(source);
   // YAML forbids these characters raw, or reads them as line breaks.

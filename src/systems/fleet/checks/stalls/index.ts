@@ -1,4 +1,4 @@
-// `rollout-stalled`: each root once, with all that waits on it.
+// `rollout-stalled`: one finding for each root cause, with all that waits on it.
 
 import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";

@@ -6,7 +6,7 @@ import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
 import { SYSTEM_NAMESPACE } from "../../objects.ts";
 import type { StallCause } from "./causes.ts";
 
-/** The object at the bottom of a stalled rollout. */
+/** The root cause of a stalled rollout. */
 export type Root = {
   object: ObjectRef;
   about?: ObjectRef;

@@ -28,7 +28,7 @@ export type AssessorInput = {
 /** Objects never change in place, so a proof holds for as long as both are the same objects. */
 const settled: WeakMap<BundleDeployment, { secret: Pair["secret"]; facts: ValuesFacts }> = new WeakMap();
 
-/** Assesses the deployments of one Bundle, which lend each other values and confidence. */
+/** Assesses one Bundle's deployments together: one that matches shows that we encode their options as Fleet does. */
 export class Assessor {
   private siblings: { twins: Map<string, EncodedValues>; provenOptions: Set<string> } | undefined;
 
@@ -37,12 +37,12 @@ export class Assessor {
   assess(pair: Pair): ValuesFacts {
     const earlier = settled.get(pair.deployment);
     if (earlier?.secret === pair.secret) return earlier.facts;
-    const facts = this.examine(pair);
+    const facts = this.assessAfresh(pair);
     if (facts.source) settled.set(pair.deployment, { secret: pair.secret, facts });
     return facts;
   }
 
-  private examine(pair: Pair): ValuesFacts {
+  private assessAfresh(pair: Pair): ValuesFacts {
     const { deployment } = pair;
     const { valuesHash: recordedHash, deploymentID: id, options } = deployment.spec;
     const secret = typeof pair.secret === "object" ? pair.secret : undefined;
@@ -83,7 +83,7 @@ export class Assessor {
       : { source: "none", encoded: "" };
   }
 
-  /** Fleet stages again before it promotes, so the live half is a safe stand-in. */
+  /** Fleet stages again before it promotes, so the live values are a safe stand-in. */
   private findStaged(deployment: BundleDeployment, live: EncodedValues): EncodedValues {
     const { deploymentID, stagedDeploymentID, stagedOptions } = deployment.spec;
     if (!stagedDeploymentID || stagedDeploymentID === deploymentID) return live;

@@ -30,7 +30,7 @@ export function assessBundleValues(
       ? secretFacts(secret, hashBundleValues(secret.data ?? {}), bundle)
       : { state: presenceOf(store, VALUES_SECRETS, bundle.metadata) },
     source: found?.source,
-    // A Secret that merely shares the name of a Bundle without a hash is none of our business.
+    // A Bundle without a hash has no values Secret, even if a Secret has its name.
     sensitive: new Sensitive({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
   };
 }
@@ -50,7 +50,7 @@ function* guesses(
     yield { source, data: { [BUNDLE_VALUES_KEY]: encoded } };
   }
   yield* withOwnValues("live", encodeValues(decodeValues(present[BUNDLE_VALUES_KEY])));
-  // Without target values or templates, a deployment's half is the Bundle's own.
+  // Without target values or templates, a deployment's values are the Bundle's own.
   for (const encoded of pool.commonValues()) yield* withOwnValues("sibling", encoded);
   for (const { source, data } of provider(bundle.metadata, [bundle.metadata.uid, secret?.metadata.uid])) {
     if (source === "file") yield* withOwnValues(source, encodeValues(decodeValues(data[VALUES_FILE_KEY])));

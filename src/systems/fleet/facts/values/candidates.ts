@@ -1,4 +1,4 @@
-// Guesses at a BundleDeployment's values, the cheapest first. None is used unless the proof accepts it.
+// Candidates for a BundleDeployment's values, cheapest first. One is used only if it fits the deploymentID.
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Secret } from "#kube/objects.ts";
@@ -17,7 +17,7 @@ import type { ValuesSource } from "../types.ts";
 import { mergeValues, renderValues } from "./render.ts";
 import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from "./values-hash.ts";
 
-/** Blind guesses of one kind. Trying all on all would make 500 broken deployments cost 250,000 hashes. */
+/** A limit for each source. Trying all on all would make 500 broken deployments cost 250,000 hashes. */
 const MAX_BLIND_GUESSES = 32;
 
 export type Guess = { source: ValuesSource; encoded: EncodedValues };
@@ -33,7 +33,7 @@ export class CandidatePool {
     private readonly deployments: BundleDeployment[],
   ) {}
 
-  /** `twin` gives a sibling's half that is known to fit the same options hash. */
+  /** `twin` gives the values of another deployment that are known to fit the same options hash. */
   *guessesFor(
     deployment: BundleDeployment,
     options: Options,
@@ -59,7 +59,7 @@ export class CandidatePool {
     }
   }
 
-  /** The halves that occur most often among the deployments. */
+  /** The values that occur most often among the deployments. */
   commonValues(): EncodedValues[] {
     if (this.common) return this.common;
     const secrets = this.deployments.map(({ metadata }) => this.store.get(OPTIONS_SECRETS, metadata));

@@ -1,5 +1,5 @@
-// The common part of Go's text/template with Sprig, as Fleet uses it. Its result is only ever a guess for
-// the proof to judge, so whatever it does not know it refuses, and a mistake in it cannot reach a cluster.
+// The common part of Go's text/template with Sprig, as Fleet uses it. It refuses what it does not know.
+// Its result is used only if it hashes to the deploymentID, so a mistake here cannot reach a cluster.
 import { encodeValue } from "#encoding/go-json.ts";
 import { isMap } from "#encoding/json.ts";
 

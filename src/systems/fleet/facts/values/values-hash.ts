@@ -4,7 +4,7 @@ import { fromBase64, sha256, toBase64 } from "#encoding/digest.ts";
 import { encodeValue } from "#encoding/go-json.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 
-/** One half of an options Secret, in base64 as the API gives it, so that no byte is lost. Empty for no values. */
+/** `values` or `stagedValues` of an options Secret, left in base64 so that no byte is lost. Empty for none. */
 export type EncodedValues = string;
 export type OptionsData = { values: EncodedValues; stagedValues: EncodedValues };
 
@@ -12,7 +12,7 @@ export function optionsDataOf(data: SecretData = {}): OptionsData {
   return { values: data.values ?? "", stagedValues: data.stagedValues ?? "" };
 }
 
-/** A BundleDeployment's hash. It has no separator, so swapping a half with an empty one keeps it. */
+/** A BundleDeployment's hash. It has no separator, so it stays the same if a full key and an empty one swap. */
 export function hashOptionsData({ values, stagedValues }: OptionsData): string {
   return sha256({ base64: values }, { base64: stagedValues });
 }
