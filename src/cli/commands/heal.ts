@@ -21,7 +21,7 @@ const OPTIONS = {
   ...CONSENT,
   allow: { ...VALUES, describe: "Opt-in actions, such as uninstall or redeploy; explain lists them" },
   "values-from": { ...VALUE, describe: "Try this file's values; written only if proven" },
-  timeout: { ...VALUE, describe: "How long to wait for a sound state (default 60s)" },
+  timeout: { ...VALUE, describe: "How long to wait for each repair's effect (default 60s)" },
   watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },
   "metrics-address": { ...VALUE, describe: "With --watch: serve metrics and probes on HOST:PORT" },
   "watch-silence": {

@@ -29,7 +29,7 @@ export class Metrics {
       about("journal_errors_total", "Repairs not started because the journal could not be written."),
     );
     this.reconcileSeconds = new Histogram(
-      about("reconcile_duration_seconds", "Time to examine and repair one key.", "system"),
+      about("reconcile_duration_seconds", "Time to check and repair one key.", "system"),
     );
     this.reconcileErrors = new Counter(
       about("reconcile_errors_total", "Reconciles that failed, and will be retried.", "system"),

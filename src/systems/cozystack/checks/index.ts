@@ -87,7 +87,7 @@ function staleHashSteps(
   const steps: Step[] = unsafeSteps(facts);
   if (facts.patchedKind && facts.patchedKind !== workload.object.kind) {
     steps.push({
-      note: "For a lasting cure, make the controller's --reconcile-deployment agree with the workload.",
+      note: "For a lasting fix, make the controller's --reconcile-deployment agree with the workload.",
     });
   } else if (facts.controller === "stopped") {
     steps.push({

@@ -57,7 +57,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "An options Secret's owner is gone, or has another UID.",
     details:
       "Typical after a restore from backup. The garbage collector may delete a Secret that a live deployment still needs.",
-    repair: "`reown` if its values prove. `--allow delete-orphan` deletes one that no hash refers to.",
+    repair:
+      "`reown` if its values match the deploymentID. `--allow delete-orphan` deletes one that no hash refers to.",
   },
   {
     code: "bundle-values-missing",

@@ -10,7 +10,7 @@ import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 
 export const SOURCE_NAMES: Record<ValuesSource, string> = {
   live: "the Secret itself",
-  staged: "the Secret's staged half",
+  staged: "the Secret's stagedValues",
   sibling: "another deployment of the Bundle",
   inline: "the deployment's inline values",
   bundle: "the Bundle's values",
@@ -132,7 +132,7 @@ function impactOf({ bundle, deployments }: BundleGroup, deployment: DeploymentFa
 function remedyOf(action: string, allow: string[]): string {
   const remedy =
     action === "regenerate"
-      ? "No copy of the values proves, so Fleet must render them again."
+      ? "No copy of the values matches the deploymentID, so Fleet must render them again."
       : "The right values are at hand, and proven.";
   const warning = allow.includes("uninstall")
     ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."

@@ -41,7 +41,7 @@ export const DEPLOYMENT_DRAFTS: Record<string, (deployment: DeploymentFacts) => 
     ...restore(deployment),
     action: ACTIONS.rehash,
     summary:
-      "Keep the live values, which the deploymentID proves, and make the staged half and the hash fit them.",
+      "Keep the live values, which match the deploymentID, and make stagedValues and the hash fit them.",
   }),
   restore,
 };
@@ -50,8 +50,8 @@ function restore(deployment: DeploymentFacts): Draft {
   const { source = "none" } = deployment.values;
   const summary =
     source === "none"
-      ? "Empty the live half, since no values have been promoted, and make the hash fit."
-      : `Write the live values from ${SOURCE_NAMES[source]}, which the deploymentID proves.`;
+      ? "Empty the live values, since no values have been promoted, and make the hash fit."
+      : `Write the live values from ${SOURCE_NAMES[source]}, which match the deploymentID.`;
   return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreOptions(deployment) };
 }
 
@@ -69,7 +69,7 @@ export const BUNDLE_DRAFTS: Record<
   restore(bundle) {
     const { source = "none" } = bundle.values;
     const from = source === "sibling" ? "its deployments' values" : SOURCE_NAMES[source];
-    const summary = `Write the values Secret from ${from}, which the Bundle's hash proves.`;
+    const summary = `Write the values Secret from ${from}, which matches the Bundle's hash.`;
     return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreBundleValues(bundle) };
   },
   "force-sync"(bundle, facts, synced) {

@@ -137,10 +137,7 @@ function differences({ bundle }: BundleGroup, { values }: DeploymentFacts): Deta
   const between = (a: JsonMap | undefined, b: JsonMap | undefined): string[] | undefined =>
     a && b && differingPaths(a, b);
   return {
-    unreadable: [
-      ...(live ? [] : ["the live half is not JSON"]),
-      ...(staged ? [] : ["the staged half is not JSON"]),
-    ],
+    unreadable: [...(live ? [] : ["values is not JSON"]), ...(staged ? [] : ["stagedValues is not JSON"])],
     "live ≠ staged": between(live, staged),
     "live ≠ Bundle": between(live, base),
     "staged ≠ Bundle": data.values !== data.stagedValues && between(staged, base),

@@ -5,7 +5,7 @@ import type { ChartFacts } from "../facts/derive.ts";
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
 export const UPGRADE: Step = {
-  note: "The cure: upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, or helm-controller v0.15.7. Lines 1.24 and 1.25 never got it. Every Job then runs once more.",
+  note: "The fix: upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, or helm-controller v0.15.7. Lines 1.24 and 1.25 never got it. Every Job then runs once more.",
 };
 
 /** How to stop a hash that depends on the order of keys. */

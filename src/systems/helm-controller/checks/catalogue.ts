@@ -9,7 +9,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The chart's Job is deleted and made again, over and over.",
     details:
       "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next Job then uninstalls the release. evidence.cause is key-order, unlabelled-release, edited-source, rival-controllers or unknown. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
-    repair: "None. The finding names the cure for its cause.",
+    repair: "None. The finding names the fix for its cause.",
   },
   {
     code: "helm-stringdata-risk",
@@ -18,7 +18,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "An old controller and two or more values keys: the hash will flip.",
     details:
       "Up to v0.15.5, helm-controller hashes the keys of the values object in random order. Each pass that " +
-      `draws another order deletes the Job, which starts more passes. Cured in ${CURED_IN}.`,
+      `draws another order deletes the Job, which starts more passes. Fixed in ${CURED_IN}.`,
     repair: "None. Upgrade, or make the edit that the finding prints, which leaves the chart one key.",
   },
   {

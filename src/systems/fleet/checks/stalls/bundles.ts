@@ -99,7 +99,7 @@ function staleError(group: BundleGroup): Cause {
   return nudged(
     group,
     "stale-error",
-    "Its Secrets are sound again, but Fleet has not looked since, and does not retry by itself.",
+    "Its Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.",
   );
 }
 

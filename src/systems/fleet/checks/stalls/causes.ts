@@ -41,7 +41,7 @@ export const STALL_CAUSES = {
   },
   "stale-error": {
     object: "Bundle",
-    summary: "Its status still reports a bad options Secret, though all of them are sound again.",
+    summary: "Its status still reports a bad options Secret, though all of them match their hashes again.",
     repair: NUDGE,
   },
   "bundle-not-reconciled": {
