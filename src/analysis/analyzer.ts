@@ -3,19 +3,31 @@ import type { LabelSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Gap, Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import type { CatalogueEntry, Finding } from "./finding.ts";
+import type { CatalogueEntry, Finding, Wait } from "./finding.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
-export type TargetType = { name: string; aliases?: string[]; resource?: Resource };
+export type TargetType = {
+  name: string;
+  aliases?: string[];
+  resource?: Resource;
+  takesDisplayName?: boolean;
+};
 export type Target = { type: TargetType; name?: string };
 
 /** What the user asked about. With targets, a system sees only its own, and runs only if it has some. */
-export type Scope = { namespace?: string; selector?: LabelSelector; targets: Target[] };
+export type Scope = {
+  namespace?: string;
+  selector?: LabelSelector;
+  /** Only the downstream clusters with these labels, and their deployments. */
+  clusterSelector?: LabelSelector;
+  targets: Target[];
+};
 
 export type Settings = {
   stuckAfterMs: number;
   allow: ReadonlySet<string>;
+  showsMessages?: boolean;
   /** The values of the `options` that analyzers declare. */
   options: Readonly<Record<string, string | boolean | undefined>>;
 };
@@ -30,8 +42,8 @@ export type Analyzer<Facts = unknown> = {
   sources: Source[];
   catalogue: CatalogueEntry[];
   targetTypes?: TargetType[];
-  /** Each becomes a flag of every command that scans: a switch, or one with `choices`. */
-  options?: Record<string, { describe: string; choices?: readonly string[] }>;
+  /** Each becomes a flag of every command that scans: a switch, or one that takes a value. */
+  options?: Record<string, { describe: string; choices?: readonly string[]; takesName?: boolean }>;
 
   /** Reads what the scope needs. It may read more: `select` narrows the result. */
   collect(collector: Collector, scope: Scope, settings: Settings): Promise<void>;
@@ -39,9 +51,16 @@ export type Analyzer<Facts = unknown> = {
   derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */
   select(facts: Facts, scope: Scope): ObjectRef[];
-  check(evidence: Evidence<Facts>): Finding[];
+  /** Every object that its controller does not call done must be in a finding or a wait. */
+  check(evidence: Evidence<Facts>): (Finding | Wait)[];
   /** What cannot be checked although no read failed, such as Secrets that a dump leaves out. */
-  gaps?(facts: Facts): Gap[];
+  gaps?(facts: Facts, isInScope: (object: ObjectRef) => boolean): Gap[];
+  /** The objects that cannot be called sound, because a part of them was not read. */
+  unchecked?(facts: Facts): ObjectRef[];
   /** Snapshot files keep the facts. `load` also gets those of the file before, if several were given. */
-  stored?: { save(facts: Facts): unknown; load(stored: unknown, earlier?: Facts): Facts };
+  stored?: {
+    save(facts: Facts): unknown;
+    load(stored: unknown, earlier?: Facts): Facts;
+    addedInVersion2?: string[];
+  };
 };

@@ -34,7 +34,6 @@ export class Confirmer {
     readonly analyzer: Analyzer,
     readonly collector: Collector,
     private readonly options: ConfirmerOptions,
-    private readonly key?: string,
   ) {}
 
   /** `reread` names objects that are known to have changed, such as those we have just written. */
@@ -61,13 +60,11 @@ export class Confirmer {
 
   /** What the store shows as it stands, with nothing confirmed. */
   look(): Diagnosis {
-    const { analyzer, key, options } = this;
+    const { analyzer, options } = this;
+    const { key } = options;
     const { store } = this.collector;
     const facts = analyzer.derive(store, options.provider, key === CLUSTER_KEY ? undefined : key);
-    const view = analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
-    return key === undefined
-      ? view
-      : { ...view, key, findings: view.findings.filter((found) => found.key === key) };
+    return analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
   }
 
   private isConfirmed(finding: Finding): boolean {

@@ -1,7 +1,8 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import type { Analyzer, Evidence, Scope, Settings } from "./analyzer.ts";
-import { bySeverity, type Finding, findingId } from "./finding.ts";
+import { bySeverity, type Finding, findingId, SHOW_MESSAGES, type Wait } from "./finding.ts";
+import { isFinding, judge, type Verdict, verdictLookup, type WaitTimer, waitOf } from "./verdict.ts";
 
 export type AnalysisOptions = {
   scope: Scope;
@@ -9,6 +10,10 @@ export type AnalysisOptions = {
   isIgnored?(finding: Finding): boolean;
   /** The API server that is being read; absent for files. */
   server?: string;
+  /** In watch mode, the one key to analyze. */
+  key?: string;
+  /** For a process that looks again and again. */
+  timer?: WaitTimer;
 };
 
 export type Diagnosis = Evidence<unknown> & {
@@ -17,6 +22,7 @@ export type Diagnosis = Evidence<unknown> & {
   server?: string;
   gaps: Gap[];
   findings: Finding[];
+  waiting: Wait[];
   /** Faults that no two reads agreed on. */
   unconfirmed: Finding[];
   isInScope(object: ObjectRef): boolean;
@@ -33,18 +39,46 @@ export function scopeFor({ targetTypes = [] }: Analyzer, scope: Scope): Scope | 
 /** Runs the checks, and keeps the findings that the user asked about. */
 export function analyze(
   { analyzer, facts, now, gaps: ofReads }: Pick<Diagnosis, "analyzer" | "facts" | "now" | "gaps">,
-  { scope, settings, isIgnored, server }: AnalysisOptions,
+  { scope, settings, isIgnored, server, key, timer }: AnalysisOptions,
 ): Diagnosis {
-  const isEverything = scope.targets.length === 0 && !scope.namespace && !scope.selector;
+  const isEverything =
+    scope.targets.length === 0 && !scope.namespace && !scope.selector && !scope.clusterSelector;
   const selected = isEverything ? undefined : new Set(analyzer.select(facts, scope).map(describeRef));
   const isInScope = (object: ObjectRef): boolean => selected?.has(describeRef(object)) ?? true;
-  const findings = analyzer
-    .check({ facts, now, settings })
-    .filter((found) => (isInScope(found.object) || found.holdsUp?.some(isInScope)) && !isIgnored?.(found))
-    .map((found) => ({ ...found, server }));
-  const ownGaps = analyzer.gaps?.(facts) ?? [];
+  const evidence = { facts, now, settings };
+  const results = analyzer
+    .check(evidence)
+    .filter(
+      (result) => (key === undefined || result.key === key) && !(isFinding(result) && isIgnored?.(result)),
+    );
+  const verdicts = judge(timer?.measure(results, now) ?? results, evidence);
+  const findings = verdicts.findings
+    .filter((found) => isInScope(found.object) || found.holdsUp?.some(isInScope))
+    .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
+  const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
+  const ownGaps = analyzer.gaps?.(facts, isInScope) ?? [];
   const gaps = [...ownGaps, ...ofReads.filter((gap) => !ownGaps.some((own) => own.what === gap.what))];
-  return { analyzer, facts, now, settings, scope, server, isInScope, findings, unconfirmed: [], gaps };
+  return {
+    analyzer,
+    facts,
+    now,
+    settings,
+    scope,
+    server,
+    key,
+    isInScope,
+    findings,
+    waiting,
+    unconfirmed: [],
+    gaps,
+  };
+}
+
+function withMessage(finding: Finding): Finding {
+  const message = finding.upstreamMessage?.open();
+  if (!message) return finding;
+  const next = finding.next.filter(({ kubectl }) => !kubectl?.includes(SHOW_MESSAGES));
+  return { ...finding, evidence: { ...finding.evidence, message }, next };
 }
 
 export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
@@ -59,8 +93,27 @@ export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
   ].sort(bySeverity);
 }
 
+/** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */
+export function waitsOf(diagnoses: Diagnosis[]): Wait[] {
+  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope }) => [
+    ...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)),
+    ...waiting,
+  ]);
+  const byObject = new Map(all.map((wait) => [describeRef(wait.object), wait]));
+  return [...byObject.keys()].sort().map((id) => byObject.get(id) as Wait);
+}
+
+export function verdictsOf(diagnoses: Diagnosis[]): (object: ObjectRef) => Verdict {
+  const unchecked = diagnoses.flatMap(({ analyzer, facts }) => analyzer.unchecked?.(facts) ?? []);
+  return verdictLookup({ findings: findingsOf(diagnoses), waiting: waitsOf(diagnoses) }, unchecked);
+}
+
 export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
   // An essential gap goes last, so that it wins over another about the same kind.
   const all = diagnoses.flatMap(({ gaps }) => gaps).sort((a, b) => Number(a.essential) - Number(b.essential));
   return [...new Map(all.map((gap) => [gap.what, gap])).values()].sort((a, b) => (a.what < b.what ? -1 : 1));
+}
+
+export function nowOf(diagnoses: Diagnosis[]): number {
+  return Math.max(...diagnoses.map(({ now }) => now));
 }

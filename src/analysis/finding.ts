@@ -1,5 +1,6 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
+import type { Sensitive } from "./sensitive.ts";
 
 export const SEVERITIES = ["error", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -9,6 +10,21 @@ export const CLUSTER_KEY = "*";
 
 /** What to do next. `kubectl` holds the words of a command, which the report quotes for the shell. */
 export type Step = { note?: string; kubectl?: string[] };
+
+/** An object that its controller does not call done, and that is not at fault. `since` is absent where unknown. */
+export type Wait = { object: ObjectRef; key: string; cause: string; since?: string; message: string };
+
+/** Makes a finding count only once its cause has lasted for `--stuck-after`. Until then its object is waiting. */
+export type Grace = {
+  /** The oldest evidence of the cause; absent where the objects hold none. */
+  since?: string;
+  /** Changes when the controller makes progress, which starts the wait again. */
+  progress?: string;
+  /** For work that is expected to take longer than `--stuck-after`. */
+  atLeastMs?: number;
+  /** What to say while it is only a wait. */
+  message?: string;
+};
 
 /** No text here may hold a value, or quote a controller's message that could. */
 export type Finding = {
@@ -29,6 +45,10 @@ export type Finding = {
   about?: ObjectRef;
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
   holdsUp?: ObjectRef[];
+  /** Absent for a fault that waiting cannot cure. */
+  grace?: Grace;
+  /** The controller's own words. `--show-messages` copies them to `evidence.message`. */
+  upstreamMessage?: Sensitive<string>;
 
   /** The unit that is checked and repaired together, such as a Bundle, or `CLUSTER_KEY`. */
   key: string;
@@ -63,6 +83,13 @@ export function healStep(target: string[], allow: string[] = [], note?: string):
     note,
     kubectl: ["fleetdoctor", "heal", ...target, ...(allow.length > 0 ? ["--allow", allow.join(",")] : [])],
   };
+}
+
+export const SHOW_MESSAGES = "--show-messages";
+
+export function showMessagesStep(object: ObjectRef): Step {
+  const kubectl = ["fleetdoctor", "diagnose", ...targetWords(object), SHOW_MESSAGES];
+  return { note: "For the controller's own message, which may quote values:", kubectl };
 }
 
 /** One entry of the catalogue, which feeds `explain`, `--ignore`, completion and the findings page. */

@@ -1,6 +1,6 @@
 import type { Options } from "yargs";
 import type { Printer } from "#report/printer.ts";
-import { TARGET_TYPES } from "#systems/index.ts";
+import { ANALYZER_OPTIONS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { CONNECTION_OPTIONS } from "./connection-options.ts";
@@ -12,6 +12,9 @@ const FIRST_STEPS: [string, string][] = [
   ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
   ["COMMAND --help", "a command's flags"],
 ];
+
+/** More would not fit a screen of 24 lines. */
+const MOST_FLAGS = 17;
 
 export function printOverview(printer: Printer): void {
   printer.line("Diagnoses and heals hash drift in Rancher Fleet, helm-controller and Cozystack.");
@@ -36,10 +39,16 @@ export function printCommandHelp(
   printer.paragraph(`${summary}.`);
   if (words.includes("TARGET")) printTargets(printer);
   const shown = Object.entries(options).filter(([, option]) => !option.hidden);
+  const isRare = ([flag]: [string, Options]): boolean => flag in ANALYZER_OPTIONS || flag === "now";
+  const folded = shown.length > MOST_FLAGS ? shown.filter(isRare) : [];
   printColumns(
     printer,
-    shown.map(([flag, option]) => [spelling(flag, option), option.describe ?? ""]),
+    shown
+      .filter((entry) => !folded.includes(entry))
+      .map(([flag, option]) => [spelling(flag, option), option.describe ?? ""]),
   );
+  if (folded.length > 0)
+    printer.line(`  ${folded.map(([flag]) => `--${flag}`).join(", ")}: as for diagnose.`);
   const usual = Object.entries<Options>(CONNECTION_OPTIONS).flatMap(([flag, { hidden }]) =>
     hidden ? [] : `--${flag}`,
   );
@@ -53,13 +62,14 @@ function spelling(flag: string, { alias }: Options): string {
 
 function printTargets(printer: Printer): void {
   const [named, bare] = [true, false].map((hasName) =>
-    TARGET_TYPES.filter(({ resource }) => Boolean(resource) === hasName).map(({ name }) => name),
+    TARGET_TYPES.filter(({ resource }) => Boolean(resource) === hasName).map(
+      ({ name, aliases }) => aliases?.[0] ?? name,
+    ),
   );
   printer.paragraph([`TARGET is TYPE/NAME (${named?.join(", ")})`, ...(bare ?? [])].join(" or ").concat("."));
 }
 
 function printExamples(printer: Printer, examples: [string, string][]): void {
-  printer.line();
   printer.line(["bold", "Examples:"]);
   printColumns(
     printer,

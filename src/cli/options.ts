@@ -24,19 +24,26 @@ export const FILES = {
 
 const OF_ANALYZERS = Object.entries(ANALYZER_OPTIONS).map(([name, option]) => [
   name,
-  { ...option, type: option.choices ? "string" : "boolean" },
+  { ...option, ...(option.choices || option.takesName ? VALUE : { type: "boolean" }) },
 ]);
 
 /** For every command that scans. */
 export const SCAN = {
   ...NAMESPACE,
   selector: { ...VALUE, alias: "l", describe: "Only objects with these labels" },
+  "cluster-selector": { ...VALUE, describe: "Only Fleet clusters with these labels" },
   ...FILES,
+  now: { ...VALUE, describe: "With -f: the present, like 2026-01-02T03:04:05Z" },
   "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
   ...(Object.fromEntries(OF_ANALYZERS) as Record<never, never>),
 } as const satisfies OptionTable;
 
+export const MESSAGES = {
+  "show-messages": { type: "boolean", describe: "Print the controllers' own errors, which may quote values" },
+} as const satisfies OptionTable;
+
 export const VERDICT = {
+  ...MESSAGES,
   "fail-on": {
     ...VALUE,
     choices: ["error", "warning", "never"],

@@ -1,9 +1,16 @@
-import { findingsOf, gapsOf, selectedIn } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, nowOf, selectedIn, waitsOf } from "#analysis/diagnosis.ts";
 import { findingId, SEVERITIES } from "#analysis/finding.ts";
 import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
-import { type Format, findingFields, formatDocument, gapFields, isForScripts } from "#report/document.ts";
-import { countBySeverity, printFindings, printVerdict, type Summary } from "#report/findings.ts";
+import {
+  type Format,
+  findingFields,
+  formatDocument,
+  gapFields,
+  isForScripts,
+  waitFields,
+} from "#report/document.ts";
+import { countBySeverity, printFindings, printVerdict, printWaits, type Summary } from "#report/findings.ts";
 import { type CarriedFlags, Printer } from "#report/printer.ts";
 import type { Gap } from "#store/source.ts";
 import { INSTALLABLE } from "#systems/index.ts";
@@ -14,7 +21,7 @@ import type { OUTPUT } from "./options.ts";
 function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (names: string[]): string[] =>
     names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
-  return { everywhere: spelled(CLUSTER_FLAGS), toHeal: spelled(["stuck-after"]) };
+  return { everywhere: spelled(CLUSTER_FLAGS), toScan: spelled(["stuck-after"]) };
 }
 
 /** Standard output, in the format that was asked for. */
@@ -47,6 +54,7 @@ export class Output {
   findingsFields(scans: Scan[]): object {
     return {
       findings: findingsOf(scans).map((finding) => findingFields(finding, this.printer)),
+      waiting: waitsOf(scans).map(waitFields),
       unchecked: gapsOf(scans).map(gapFields),
       summary: summaryOf(scans),
     };
@@ -56,6 +64,13 @@ export class Output {
   printFindings(scans: Scan[], shownAlready?: Set<string>): void {
     const findings = findingsOf(scans).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
+    if (this.isWide) printWaits(this.printer, waitsOf(scans), nowOf(scans));
+    this.printSummary(scans);
+    if (!this.isWide && waitsOf(scans).length > 0)
+      this.printer.line(["dim", "-o wide lists what is waiting."]);
+  }
+
+  printSummary(scans: Scan[]): void {
     printVerdict(this.printer, summaryOf(scans), gapsOf(scans), INSTALLABLE);
   }
 
@@ -84,6 +99,7 @@ function summaryOf(scans: Scan[]): Summary {
   for (const { kind } of scans.flatMap(selectedIn)) checked[kind] = (checked[kind] ?? 0) + 1;
   return {
     ...countBySeverity(findingsOf(scans)),
+    waiting: waitsOf(scans).length,
     systems: present.map(({ system }) => system.name),
     checked,
   };

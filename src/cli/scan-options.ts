@@ -22,9 +22,15 @@ export type ScanArguments = Arguments<typeof SCAN & typeof VERDICT & typeof OBSE
 /** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
+const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i;
+
 export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
   if (args.filename && args.observe)
     throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
+  if (args.now !== undefined && !args.filename)
+    throw new UserError("--now needs -f; a cluster has its own clock");
+  for (const [name, value] of Object.entries(args))
+    if (ANALYZER_OPTIONS[name]?.takesName && typeof value === "string") validName(value);
   const rules = listed(args.ignore).map(parseIgnoreRule);
   return {
     systems: SYSTEMS,
@@ -32,10 +38,13 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
     settings: {
       stuckAfterMs: parseDuration(args["stuck-after"] ?? "5m", "--stuck-after"),
       allow: allowedActions(args.allow),
+      showsMessages: args["show-messages"],
       options: Object.fromEntries(
         Object.entries(args).filter(([name]) => Object.hasOwn(ANALYZER_OPTIONS, name)),
       ) as Settings["options"],
     },
+    overridesStuckAfter: args["stuck-after"] !== undefined,
+    now: args.now === undefined ? undefined : parseTime(args.now),
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
     observeMs: parseDuration(args.observe ?? "0", "--observe"),
     observer: new Progress(host),
@@ -62,11 +71,24 @@ export function allowedActions(values: string[] | undefined): Set<string> {
   return new Set(actions);
 }
 
+/** A time without a zone would be read in this machine's, and so shift every age. */
+function parseTime(text: string): number {
+  const time = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/.test(text)
+    ? Date.parse(text)
+    : Number.NaN;
+  if (Number.isNaN(time))
+    throw new UserError(`--now: "${text}" is not a time with a zone; write it like 2026-01-02T03:04:05Z`);
+  return time;
+}
+
 function scopeOf(args: ScanArguments): Scope {
+  const targets = parseTargets(args.words);
+  const clusterSelector = args["cluster-selector"] ? parseSelector(args["cluster-selector"]) : undefined;
   return {
     namespace: namespaceOf(args),
     selector: args.selector ? parseSelector(args.selector) : undefined,
-    targets: parseTargets(args.words),
+    clusterSelector,
+    targets: clusterSelector && targets.length === 0 ? [{ type: parseType("cluster") }] : targets,
   };
 }
 
@@ -80,7 +102,7 @@ function parseTargets(words: string[]): Target[] {
   if (first === undefined) return [];
   const type = first.includes("/") ? undefined : parseType(first);
   if (!type?.resource || rest.some((word) => word.includes("/"))) return words.map(parseTarget);
-  return rest.length > 0 ? rest.map((name) => ({ type, name: validName(name) })) : [parseTarget(first)];
+  return rest.length > 0 ? rest.map((name) => targetOf(type, name)) : [parseTarget(first)];
 }
 
 function parseTarget(word: string): Target {
@@ -90,7 +112,11 @@ function parseTarget(word: string): Target {
   if (!type.resource) return { type };
   if (name.length === 0)
     throw new UserError(`which ${type.name}? Write ${type.name}/NAME, or no target for everything`);
-  return { type, name: validName(name.join("/")) };
+  return targetOf(type, name.join("/"));
+}
+
+function targetOf(type: TargetType, name: string): Target {
+  return { type, name: type.takesDisplayName && LABEL_VALUE.test(name) ? name : validName(name) };
 }
 
 export function findType(word: string): TargetType | undefined {

@@ -37,7 +37,7 @@ function readRight(source: Source): NamedRight {
   return {
     resource: source.resource,
     name: onlyNameOf(source),
-    verbs: source.byNameOnly ? ["get"] : ["get", "list", "watch"],
+    verbs: source.byNameOnly ? ["get"] : ["get", "list", ...(source.isUnwatched ? [] : ["watch"])],
   };
 }
 

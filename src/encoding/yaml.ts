@@ -35,9 +35,9 @@ const GO_SCHEMA: Schema = CORE_SCHEMA.withTags(
 );
 
 /** Every document in the text. Errors give a line, but never the text itself, which may be a secret. */
-export function parseYamlDocuments(text: string): unknown[] {
+export function parseYamlDocuments(text: string, allowsDuplicateKeys: boolean = false): unknown[] {
   try {
-    const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING });
+    const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING, json: allowsDuplicateKeys });
     refuseAliasBomb(documents, text.length);
     return documents;
   } catch (error) {
@@ -51,6 +51,19 @@ export function parseYamlDocuments(text: string): unknown[] {
 
 export function parseYaml(text: string): unknown {
   return parseYamlDocuments(text)[0] ?? null;
+}
+
+/** Go's parser takes these, and ours does not. */
+const ONLY_OURS = /deficient indentation|unknown .*tag|cannot resolve|aliases|nesting|depth/;
+
+/** Gives a `problem` only for text that Go's parser refuses too. Where that is not known, it gives neither. */
+export function yamlProblemIn(text: string): { problem?: string; documents?: unknown[] } {
+  try {
+    return { documents: parseYamlDocuments(text, true) };
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    return ONLY_OURS.test(error.message) ? {} : { problem: error.message };
+  }
 }
 
 /** Without aliases, a text cannot hold more nodes than characters. */

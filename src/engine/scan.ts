@@ -17,9 +17,10 @@ import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
-import { requireTargets } from "./require-targets.ts";
+import { requireNamespace, requireTargets } from "./require-targets.ts";
 
 /** How a use case tells its caller what is going on. */
 export type Observer = {
@@ -37,6 +38,12 @@ export type ScanOptions = AnalysisOptions & {
   /** Watches this long before it diagnoses, to catch what keeps being replaced. */
   observeMs?: number;
   observer?: Observer;
+  /** For files: the present. */
+  now?: number;
+  /** Otherwise a snapshot is judged by the `stuckAfterMs` that it was taken with. */
+  overridesStuckAfter?: boolean;
+  /** Lists from storage, and leaves the findings for the caller to confirm. */
+  isSingleRead?: boolean;
 };
 
 export type Scan = Diagnosis & { system: System };
@@ -53,7 +60,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const { client, host, server } = cluster;
   const { observer, observeMs = 0 } = options;
   let objects = 0;
-  const reader = new ClusterReader(client, () => observer?.onRead(++objects));
+  const reader = new ClusterReader(client, () => observer?.onRead(++objects), options.isSingleRead);
   const warn = (message: string): void => observer?.warn(`${message}; going on without it`);
   const journaled = existsSync(cluster.journals.path) ? await cluster.journaledValues(warn) : undefined;
   const origin: Origin = {
@@ -78,12 +85,27 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
       });
     },
   };
-  return requireTargets(await scanSystems(origin, options).finally(() => observer?.progress()), options);
+  const scans = await scanSystems(origin, options).finally(() => observer?.progress());
+  const { namespace } = options.scope;
+  const gaps = namespace && isEmpty(scans) ? await requireNamespace(client, namespace) : [];
+  return withGaps(requireTargets(scans, options), gaps);
+}
+
+const isEmpty = (scans: Scan[]): boolean => scans.every((one) => selectedIn(one).length === 0);
+
+function withGaps<T extends Scan>(scans: T[], gaps: Gap[]): T[] {
+  return scans.map((one) => ({ ...one, gaps: [...one.gaps, ...gaps] }));
 }
 
 export async function scanFiles({ objects, snapshots, gaps }: Input, options: ScanOptions): Promise<Scan[]> {
   const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDump(objects, options);
-  return requireTargets(scans, options).map((one) => ({ ...one, gaps: [...one.gaps, ...gaps] }));
+  const { namespace } = options.scope;
+  const isKnown = (): boolean =>
+    objects.some(
+      ({ kind, metadata }) => (kind === "Namespace" ? metadata.name : metadata.namespace) === namespace,
+    ) || scans.some(({ analyzer, facts }) => analyzer.select(facts, { namespace, targets: [] }).length > 0);
+  if (namespace && !isKnown()) throw new UserError(`namespace ${namespace} is not in the input`);
+  return withGaps(requireTargets(scans, options), gaps);
 }
 
 function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> {
@@ -92,18 +114,23 @@ function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> 
     options.systems.flatMap(({ analyzer }) => analyzer.sources),
   );
   const reader = new DumpReader(objects);
-  const now = reader.newestTime();
+  const now = options.now ?? reader.newestTime();
   const provider = combineProviders(options.values);
   return scanSystems({ reader, kind: "dump", provider, now: () => now, wait: async () => true }, options);
 }
 
 function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
   for (const file of files) requireReadable(file, options.systems);
+  const taken = options.overridesStuckAfter ? undefined : files.at(-1)?.stuckAfterMs;
+  const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
   return options.systems.flatMap((system) => {
     const scope = scopeFor(system.analyzer, options.scope);
     const recorded = recordedIn(files, system);
     if (!scope || !recorded) return [];
-    const diagnosis = analyze({ ...recorded, analyzer: system.analyzer }, { ...options, scope });
+    const diagnosis = analyze(
+      { ...recorded, analyzer: system.analyzer, now: options.now ?? recorded.now },
+      { ...options, settings, scope },
+    );
     const byWithheld = Map.groupBy(diagnosis.findings, (finding) =>
       recorded.withheld.has(findingId(finding)),
     );
@@ -125,7 +152,7 @@ async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveSc
     await analyzer.collect(collector, scope, options.settings);
     await origin.afterCollecting?.(analyzer, collector.store);
     const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });
-    return [{ ...(await confirmer.diagnose()), system, confirmer }];
+    return [{ ...(options.isSingleRead ? confirmer.look() : await confirmer.diagnose()), system, confirmer }];
   });
   const all = (await Promise.all(scans)).flat();
   return options.scope.namespace ? toleratingForbiddenSystems(all) : all;

@@ -9,7 +9,8 @@ import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import { API_VERSION } from "#version.ts";
 
-export const SNAPSHOT_VERSION = 1;
+/** Version 2 adds `stuckAfterMs`, and the facts behind waits and their causes. */
+export const SNAPSHOT_VERSION = 2;
 const SENSITIVE_KEY = "$sealed";
 
 type SystemRecord = {
@@ -26,6 +27,7 @@ export type SnapshotFile = {
   version: number;
   takenAt: string;
   withValues: boolean;
+  stuckAfterMs?: number;
   systems: SystemRecord[];
 };
 
@@ -46,6 +48,7 @@ export function formatSnapshot(
     version: SNAPSHOT_VERSION,
     takenAt: new Date(takenAt).toISOString(),
     withValues,
+    stuckAfterMs: diagnoses[0]?.settings.stuckAfterMs,
     systems: diagnoses.map(recordOf),
   };
   return `${JSON.stringify(file, withValues ? revealing : undefined)}\n`;
@@ -77,9 +80,17 @@ export function requireReadable({ version, systems }: SnapshotFile, known: Syste
   const refuse = (what: string): never => {
     throw new UserError(`this snapshot has ${what}; upgrade fleetdoctor to read it, unless it was edited`);
   };
-  if (version !== SNAPSHOT_VERSION) refuse(`format version ${JSON.stringify(version)}`);
-  for (const { name } of systems)
+  if (version !== 1 && version !== SNAPSHOT_VERSION) refuse(`format version ${JSON.stringify(version)}`);
+  if (!Array.isArray(systems) || !systems.every(isMap)) refuse("no readable list of systems");
+  for (const { name, facts, gaps } of systems) {
     if (!known.some((system) => system.name === name)) refuse(`the unknown system "${name}"`);
+    if (!isMap(facts) || !Array.isArray(gaps)) refuse(`no readable facts of ${name}`);
+  }
+}
+
+function lackedByVersion1({ stored }: System["analyzer"]): SystemRecord["gaps"] {
+  const reason = "not in a version 1 snapshot";
+  return (stored?.addedInVersion2 ?? []).map((what) => ({ what, reason, essential: false }));
 }
 
 type Recorded = Pick<Diagnosis, "facts" | "now" | "gaps"> & { withheld: Set<string> };
@@ -93,7 +104,10 @@ export function recordedIn(files: SnapshotFile[], { name, analyzer }: System): R
     return {
       facts: analyzer.stored?.load(stored, earlier?.facts) ?? stored,
       now: Date.parse(file.takenAt),
-      gaps: record.gaps.map((gap) => ({ ...gap, cause: "recorded" })),
+      gaps: [...record.gaps, ...(file.version === 1 ? lackedByVersion1(analyzer) : [])].map((gap) => ({
+        ...gap,
+        cause: "recorded",
+      })),
       withheld: new Set(record.withheld),
     };
   }, undefined);

@@ -47,6 +47,8 @@ export type Name = { namespace?: string; name: string };
 export type ObjectRef = Name & { kind: string };
 
 export const SECRET: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
+export const CONFIG_MAP: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
+export const POD: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
 export const NAMESPACE: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
 export const EVENT: Resource = { apiVersion: "v1", kind: "Event", plural: "events" };
 export const DEPLOYMENT: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };

@@ -57,3 +57,14 @@ function parseRequirement(term: string): V1LabelSelectorRequirement {
   }
   return { key, operator: OPERATORS[operator] ?? operator, values: values.split(",").map((v) => v.trim()) };
 }
+
+/** In the syntax of `kubectl -l`. */
+export function formatSelector({ matchLabels, matchExpressions }: LabelSelector): string {
+  const expressions = (matchExpressions ?? []).map(({ key, operator, values = [] }) => {
+    if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;
+    return `${key} ${String(operator).toLowerCase()} (${values.join(",")})`;
+  });
+  return [...Object.entries(matchLabels ?? {}).map(([key, value]) => `${key}=${value}`), ...expressions].join(
+    ",",
+  );
+}

@@ -1,5 +1,5 @@
 // What `-o json` and `-o yaml` print. Scripts rely on these field names.
-import type { Finding } from "#analysis/finding.ts";
+import type { Finding, Wait } from "#analysis/finding.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import type { Gap } from "#store/source.ts";
@@ -39,6 +39,10 @@ export function findingFields(finding: Finding, printer: Printer): object {
     repair: repair && { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow },
     next: next.map(({ note, kubectl }) => ({ note, command: kubectl && printer.command(kubectl) })),
   };
+}
+
+export function waitFields({ object, cause, since, message }: Wait): object {
+  return { object, cause, since: since ?? null, message };
 }
 
 export function gapFields({ what, reason, essential }: Gap): object {

@@ -8,7 +8,7 @@ const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
 /** Flags of this run that a suggested command needs too, or it would hit another cluster, or miss the fault. */
-export type CarriedFlags = { everywhere: string[]; toHeal: string[] };
+export type CarriedFlags = { everywhere: string[]; toScan: string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -31,7 +31,7 @@ export class Printer {
   constructor(
     private readonly sink: Sink,
     env: Env,
-    private readonly carried: CarriedFlags = { everywhere: [], toHeal: [] },
+    private readonly carried: CarriedFlags = { everywhere: [], toScan: [] },
   ) {
     this.colours = picocolors.createColors(
       sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
@@ -68,8 +68,13 @@ export class Printer {
   }
 
   command(kubectl: string[]): string {
-    const { everywhere, toHeal } = this.carried;
-    return ["kubectl", ...kubectl, ...(kubectl[1] === "heal" ? toHeal : []), ...everywhere]
+    const { everywhere, toScan } = this.carried;
+    return [
+      "kubectl",
+      ...kubectl,
+      ...(["heal", "diagnose"].includes(kubectl[1] ?? "") ? toScan : []),
+      ...everywhere,
+    ]
       .map(shellWord)
       .join(" ");
   }

@@ -7,7 +7,7 @@ import type { Source } from "./source.ts";
 
 /** Times that record the past. Others, such as a certificate's expiry, would put "now" in the future. */
 const PAST_TIME =
-  /^(creationTimestamp|deletionTimestamp|time|lastUpdateTime|lastTransitionTime|renewTime|lastSeen|lastTimestamp|eventTime|startTime|completionTime)$/;
+  /^(creationTimestamp|deletionTimestamp|time|lastUpdateTime|lastTransitionTime|renewTime|lastSeen|lastPollingTriggered|finishedAt|lastTimestamp|eventTime|startTime|completionTime)$/;
 const WITHOUT_TIMES: Set<string> = new Set(["fieldsV1", "data", "labels", "annotations", "spec"]);
 
 type KindIndex = {

@@ -1,5 +1,5 @@
 import { type Event, Informer, type InformerOptions, type ListWatch } from "#controller/informer.ts";
-import type { KubeClient, List, WatchOptions } from "#kube/client.ts";
+import type { KubeClient, List, Query, WatchOptions } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { queryOf, type Reader } from "./reader.ts";
@@ -7,11 +7,11 @@ import type { Source } from "./source.ts";
 import type { Store } from "./store.ts";
 
 export type FeedTarget = { client: KubeClient; reader: Reader; store: Store };
-export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> & {
-  namespace?: string;
-  /** Told when a source that only adds detail is forbidden. */
-  onForbidden?(reason: string): void;
-};
+export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> &
+  Query & {
+    /** Told when a source that only adds detail is forbidden. */
+    onForbidden?(reason: string): void;
+  };
 
 /** An informer that keeps one source of a store up to date. */
 export function feed(target: FeedTarget, source: Source, options: FeedOptions): Informer<KubeObject> {
@@ -33,7 +33,7 @@ function listWatch(
   source: Source,
   options: FeedOptions,
 ): ListWatch<KubeObject> {
-  const query = queryOf(source, { namespace: options.namespace });
+  const query = queryOf(source, options);
   return {
     async list({ consistent, signal }): Promise<List<KubeObject> | undefined> {
       try {
@@ -41,7 +41,7 @@ function listWatch(
         const list = isServed
           ? await client.list(source.resource, query, { reduce: source.slim, consistent, signal })
           : undefined;
-        store.markListed(source, query.namespace);
+        if (!options.labelSelector && !options.fieldSelector) store.markListed(source, query.namespace);
         return list;
       } catch (error) {
         if (hasStatus(error, 404)) return undefined;

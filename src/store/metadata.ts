@@ -51,3 +51,10 @@ export function latest(...times: (string | null | undefined)[]): string | undefi
   for (const time of times) if (time && time > (last ?? "")) last = time;
   return last;
 }
+
+export function earliest(...times: (string | null | undefined)[]): string | undefined {
+  return times.reduce<string | undefined>(
+    (first, time) => (time && (!first || time < first) ? time : first),
+    undefined,
+  );
+}

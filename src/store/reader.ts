@@ -35,6 +35,7 @@ export class ClusterReader implements Reader {
     private readonly client: KubeClient,
     /** Called for each object read. */
     private readonly onObject: () => void = (): void => {},
+    private readonly isAlwaysConsistent: boolean = false,
   ) {}
 
   // A list would not tell: RBAC refuses a kind that is not installed with 403, not 404.
@@ -46,7 +47,11 @@ export class ClusterReader implements Reader {
     return this.served.has(id);
   }
 
-  async list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]> {
+  async list<T extends KubeObject>(
+    source: Source<T>,
+    query: Query,
+    consistent: boolean = this.isAlwaysConsistent,
+  ): Promise<T[]> {
     const reduce = (object: KubeObject): T => {
       this.onObject();
       return source.slim(object);

@@ -15,6 +15,8 @@ export type Source<T extends KubeObject = KubeObject> = Query & {
   essential?: boolean;
   /** Only ever read by name, so watch mode neither watches it nor needs the right to. */
   byNameOnly?: boolean;
+  /** Listed when a check needs it, and never watched. */
+  isUnwatched?: boolean;
   /** Watched during `--observe`; objects that a new one of the same name replaced are remembered. */
   observed?: boolean;
   /** What counts is the set of its objects, so a fresh read of one is a fresh list of all. */
@@ -71,7 +73,7 @@ export const POD_TEMPLATE: Shape = {
 
 export function sourceOf<T extends KubeObject>(
   resource: Resource,
-  details: Omit<Source<T>, "resource" | "what">,
+  details: Omit<Source<T>, "resource" | "what"> & { what?: string },
 ): Source<T> {
   return { what: resource.plural, resource, ...details };
 }

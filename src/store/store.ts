@@ -9,6 +9,7 @@ const EVERYWHERE = "";
 type Entry = KubeObject | "absent" | "unknown";
 
 class Table {
+  namespace: string | null | undefined;
   readonly entries: Map<string, Entry> = new Map();
   readonly groups: Map<string, Set<string>> = new Map();
   readonly history: Map<string, KubeObject[]> = new Map();
@@ -66,6 +67,15 @@ export class Store {
     const { listedNamespaces } = this.table(source);
     if (listedNamespaces.has(EVERYWHERE) || listedNamespaces.has(namespace)) return true;
     return this.base?.wasListed(source, namespace) ?? false;
+  }
+
+  /** For a source that lives in one namespace, which differs between installs. Null where it was not found out. */
+  namespaceOf(source: Source): string | null | undefined {
+    return this.table(source).namespace;
+  }
+
+  setNamespace(source: Source, namespace: string | null): void {
+    this.table(source).namespace = namespace;
   }
 
   /** One for each kind, with the first reason: 500 forbidden namespaces are one gap. */

@@ -10,14 +10,18 @@ const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h)/gy;
 /** A timer set any longer fires at once. */
 const LONGEST_MS: number = 24 * DAY;
 
-/** Milliseconds from `90s`, `1h30m` or bare seconds, as kubectl's flags take them. */
+/** Milliseconds from a Go duration such as `90s` or `1h30m`; undefined for anything else. */
+export function readDuration(text: string): number | undefined {
+  const terms = [...text.matchAll(TERM)];
+  if (text === "" || terms.map(([term]) => term).join("") !== text) return undefined;
+  return terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
+}
+
+/** Also takes bare seconds, as kubectl's flags do. */
 export function parseDuration(text: string, flag: string): number {
-  const spelled = /^\d+$/.test(text) ? `${text}s` : text;
-  const terms = [...spelled.matchAll(TERM)];
-  if (spelled === "" || terms.map(([term]) => term).join("") !== spelled) {
+  const ms = readDuration(/^\d+$/.test(text) ? `${text}s` : text);
+  if (ms === undefined)
     throw new UserError(`${flag}: "${text}" is not a duration; write it like 30s, 5m or 1h30m`);
-  }
-  const ms = terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
   if (ms > LONGEST_MS) throw new UserError(`${flag}: "${text}" is above the limit of ${LONGEST_MS / HOUR}h`);
   return ms;
 }

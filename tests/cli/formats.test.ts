@@ -15,7 +15,13 @@ test("a version 1 snapshot gives the findings, hashes, plan and trees of all thr
     "config-hash-stale cozystack-api",
     "helm-values-secret-drift web",
     "options-hash-mismatch secret-corrupted",
+    "agent-offline edge-2",
   ]);
+  expect((await json("diagnose")).unchecked).toContainEqual({
+    what: "pods",
+    reason: "not in a version 1 snapshot",
+    essential: false,
+  });
   expect((await json("diagnose", "bundle/canary", "--stuck-after=0s")).findings).toMatchObject([
     { evidence: { cause: "partition-held" } },
   ]);
@@ -43,29 +49,45 @@ test("a version 1 snapshot with values gives them back", async () => {
   expect(stdout).toContain(`stagedValues  ${valuesOf(3)}`);
 });
 
-describeOnCluster("a version 1 journal", (cluster) => {
-  test("is undone", async () => {
-    const parts = estate("released", { clusters: 2 });
-    await installFleet(cluster);
-    await load(cluster, parts.objects());
-    // Only the server and the UIDs are this run's own.
-    const [header, ...entries] = readFileSync(fixture("formats/journal-v1.jsonl"), "utf8")
-      .trim()
-      .split("\n")
-      .map((line) => JSON.parse(line));
-    for (const change of entries.flatMap(({ changes }) => changes).filter(({ uid }) => uid)) {
-      change.uid = (await cluster.call("GET", pathOf({ ...change.resource, metadata: change }))).metadata.uid;
-    }
-    const user = operator(cluster.kubeconfig);
-    const folder = join(user.env.HOME, ".local/state/fleetdoctor");
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(
-      join(folder, `${header.run}.jsonl`),
-      [{ ...header, server: cluster.url }, ...entries].map((line) => `${JSON.stringify(line)}\n`).join(""),
-    );
-
-    expect((await user.run("undo", "--yes")).code).toBe(0);
-    const states = await Promise.all(parts.deployments.map((deployment) => stateOf(cluster, deployment)));
-    expect(states).toMatchObject([{ live: "{}" }, { secret: undefined }]);
-  });
+test("a version 2 snapshot keeps the causes, and its --stuck-after", async () => {
+  const report = async (...flags: string[]) =>
+    (await run(["-f", fixture("formats/snapshot-v2.json"), "-ojson", ...flags])).json;
+  expect((await report()).findings).toMatchObject([
+    { code: "helm-job-stuck", message: expect.stringContaining("CriticalAddonsOnly") },
+    { code: "rollout-stalled", evidence: { cause: "not-accepted" } },
+  ]);
+  expect((await report()).waiting).toContainEqual(expect.objectContaining({ cause: "deployment-not-ready" }));
+  expect(codesOf(await report("--stuck-after=5m"))).toContain("deployment-not-ready shop-web");
 });
+
+for (const version of [1, 2])
+  describeOnCluster(`a version ${version} journal`, (cluster) => {
+    test("is undone", async () => {
+      const parts = estate("released", { clusters: 2 });
+      await installFleet(cluster);
+      await load(cluster, parts.objects());
+      // Only the server and the UIDs are this run's own.
+      const [header, ...entries] = readFileSync(fixture(`formats/journal-v${version}.jsonl`), "utf8")
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+      for (const change of entries.flatMap(({ changes }) => changes).filter(({ uid }) => uid)) {
+        change.uid = (
+          await cluster.call("GET", pathOf({ ...change.resource, metadata: change }))
+        ).metadata.uid;
+      }
+      if (header.clusterUid)
+        header.clusterUid = (await cluster.call("GET", "/api/v1/namespaces/kube-system")).metadata.uid;
+      const user = operator(cluster.kubeconfig);
+      const folder = join(user.env.HOME, ".local/state/fleetdoctor");
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(
+        join(folder, `${header.run}.jsonl`),
+        [{ ...header, server: cluster.url }, ...entries].map((line) => `${JSON.stringify(line)}\n`).join(""),
+      );
+
+      expect((await user.run("undo", "--yes")).code).toBe(0);
+      const states = await Promise.all(parts.deployments.map((deployment) => stateOf(cluster, deployment)));
+      expect(states).toMatchObject([{ live: "{}" }, { secret: undefined }]);
+    });
+  });

@@ -46,6 +46,7 @@ test.each([
   const file = ["-f", `fixtures/${path}.json`];
   const views = [
     ...inBothFormats(["inspect", target, ...file]),
+    ...inBothFormats(["status", ...file], ["status", target, ...file]),
     ["hash", ...file, "-o", "json"],
     ["diagnose", ...file, "-o", "wide"],
     ["diagnose", ...file, "-o", "yaml"],

@@ -15,6 +15,8 @@ const stall = (name: string, ...edit) => fleet(`stalls/${name}`, ...edit);
 const helm = (name: string, ...edit) => dump(`helm-controller/${name}`, ...edit);
 const cozy = (name: string, ...edit) => dump(`cozystack/${name}`, ...edit);
 
+const field = (name: string, ...edit) => dump(`field/${name}`, ...edit);
+
 const failing = (type: string, message: string) => (object) => {
   object.status.conditions = [{ type, status: "False", message }];
 };
@@ -43,6 +45,40 @@ const GRID = {
   "bundle-name-clash": [fleet("name-clash"), fleet("healthy-helmop")],
   "resource-overlap": [fleet("overlap-taken-over"), HEALTHY],
   "labels-out-of-sync": [stall("labels-out-of-sync"), HEALTHY],
+  "deployment-not-ready": [field("not-ready"), stall("dependency-not-ready")],
+  "deployment-modified": [field("modified"), field("modified", "BundleDeployment", pause)],
+  "agent-offline": [stall("paused"), stall("agent-offline")],
+  "no-cluster-targeted": [field("no-cluster-matches"), field("bundle-pasted-alone")],
+  "release-name-too-long": [
+    field("long-name-uninstalled"),
+    field("long-name-uninstalled", "Deployment", ({ spec }) =>
+      Object.assign(spec.template.spec.containers[0], { image: "rancher/fleet:v0.15.6" }),
+    ),
+  ],
+  "rollout-stalled/not-accepted": [field("gitrepo-not-accepted"), fleet("name-clash")],
+  "rollout-stalled/polling-stopped": [
+    field("polling-stopped"),
+    field("polling-stopped", "GitRepo", ({ spec }) => Object.assign(spec, { pollingInterval: "2h0m0s" })),
+  ],
+  "rollout-stalled/chart-repo-unreachable": [
+    field("helmop-not-accepted", "HelmOp", failing("Polled", "no such host")),
+    fleet("healthy-helmop"),
+  ],
+  "rollout-stalled/helmop-not-reconciled": [
+    field("helmop-not-accepted", "HelmOp", ({ status }) => Object.assign(status, { conditions: [] })),
+    fleet("healthy-helmop"),
+  ],
+  "rollout-stalled/content-mismatch": [field("content-checksum"), stall("content-missing")],
+  "rollout-stalled/cluster-not-imported": [field("cluster-not-imported"), stall("agent-offline")],
+  "rollout-stalled/unknown": [
+    field("gitrepo-no-job", "BundleDeployment", failing("Monitored", "something new")),
+    field("healthy-paused"),
+  ],
+  "helm-job-stuck": [field("pod-unschedulable"), field("values-not-yaml")],
+  "helm-release-stuck": [field("job-done-release-pending"), field("dotted-keys")],
+  "helm-values-invalid": [field("values-not-yaml"), field("abort-policy")],
+  "helm-values-dotted-key": [field("dotted-keys"), field("values-not-yaml")],
+  "helm-chart-stuck-deleting": [field("chart-stuck-deleting"), helm("v0.15.5/unmanaged")],
   "rollout-stalled": [stall("agent-offline"), stall("paused")],
   "rollout-stalled/git-unreachable": [stall("git-unreachable"), stall("commit-not-applied")],
   "rollout-stalled/gitrepo-not-reconciled": [

@@ -115,8 +115,13 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     ["a gzip bomb", gzipSync(Buffer.alloc(64 * 1024 ** 2)), "limit"],
     [
       "a snapshot from the future",
-      '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":2}',
+      '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":99}',
       "upgrade fleetdoctor",
+    ],
+    [
+      "a snapshot without its contents",
+      '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":2}',
+      "no readable list",
     ],
   ])("%s", async (_, contents, cause) => {
     const { code, stdout, stderr } = await runHere(["-f", fileOf(contents)]);

@@ -20,6 +20,10 @@ test.each([
   ["fleet/v0.16.1/stalls/commit-not-applied.json", "gitrepo/repo"],
   ["helm-controller/v0.17.7/secret-corrupted.json", "helmchart/web"],
   ["helm-controller/v0.15.5/stale-key.json", "helmchart/web"],
+  ["field/not-ready.json", "gitrepo/shop"],
+  ["field/helmop-not-accepted.json", "helmop/metrics"],
+  ["field/no-cluster-matches.json", "clustergroup/north-sites"],
+  ["field/abort-policy.json", "helmchart/ingress"],
   ["cozystack/v1.6.2/stale-hash.json", "cozystack"],
 ])("a field of the wrong type in %s is never an internal error", async (path, target) => {
   const crashes = new Set();
@@ -30,10 +34,7 @@ test.each([
     const object = pick(objects);
     const [parent, key] = pick(fieldsOf(object));
     parent[key] = pick(WRONG);
-    for (const command of [
-      ["heal", "--dry-run"],
-      ["inspect", target],
-    ]) {
+    for (const command of [["heal", "--dry-run"], ["inspect", target], ["status"]]) {
       const { stderr } = await runHere([...command, "--stuck-after=0s", "-f", "-"], {
         stdin: listOf(objects),
       });

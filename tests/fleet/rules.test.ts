@@ -294,12 +294,12 @@ describe("orphaned options Secrets", () => {
 test("a deployment that is being deleted lacks its Secret only once that has frozen the Bundle", async () => {
   const parts = estate("ws", { clusters: 2 });
   parts.secrets.shift();
-  parts.deployments[0].metadata.deletionTimestamp = "2026-01-01T00:00:00Z";
+  parts.deployments[0].metadata.deletionTimestamp = new Date().toISOString();
   expect((await onDump(parts.objects())).findings).toEqual([]);
   const message =
     "targeting error: failed to get options secret for bundledeployment cluster-ws-c1/web, this is likely temporary";
   parts.bundle.status.conditions = [{ type: "Ready", status: "False", message }];
-  expect(codesOf(await onDump(parts.objects()))).toEqual(["options-secret-missing web"]);
+  expect(codesOf(await onDump(parts.objects(), "--stuck-after=0s"))).toEqual(["options-secret-missing web"]);
 });
 
 test("a marker ID is a pending regeneration, which says what Fleet waits for", async () => {
@@ -329,6 +329,7 @@ test("a Bundle's old error is an unfinished repair only if the repair came after
       { type: "Ready", status: "False", message, lastUpdateTime: "2100-01-01T00:00:10Z" },
     ];
     parts.deployments[0].metadata.managedFields = [{ manager: "fleetdoctor", time }];
+    parts.clusters[0].status.agent.lastSeen = time;
     return onDump(parts.objects());
   };
   expect(codesOf(await withRepairAt("2100-01-01T00:00:05Z"))).toEqual([]);

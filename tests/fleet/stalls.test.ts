@@ -17,6 +17,12 @@ const stalled = (root: string, cause: string, waiting: string[] = []) => [
   ["rollout-stalled", root, cause, waiting],
 ];
 
+/** In every recording the agent of edge-2 is long silent, which only one of them is about. */
+const OTHER_AGENT = "--ignore=agent-offline=cluster/edge-2";
+const diagnose = (objects, ...args: string[]) => onDump(objects, ...args, OTHER_AGENT);
+/** Waiting cures none of these, or their cause was old already. */
+const AT_ONCE = ["agent-offline", "template-error", "helm-error-chain"];
+
 /** The dump as it would be ten minutes later, with nothing changed but the controller's Lease. */
 function later(name: string) {
   const objects = recording(path(name));
@@ -50,13 +56,14 @@ const CASES = [
   ["lock-rolled-back", []],
 ];
 
-test.each(CASES)("%s is no fault at first, and one root once it has lasted", async (name, findings) => {
-  expect((await run(["-f", fixture(path(name)), "-o", "json"])).json.findings).toEqual([]);
-  const { json, stdout } = await run(["-f", "-", "-o", "json"], { stdin: listOf(later(name)) });
+test.each(CASES)("%s has one root, once waiting cannot explain it", async (name, findings) => {
+  const atFirst = (await run(["-f", fixture(path(name)), "-o", "json", OTHER_AGENT])).json;
+  expect(outline(atFirst)).toEqual(AT_ONCE.includes(name) ? findings : []);
+  const { json, stdout } = await run(["-f", "-", "-o", "json", OTHER_AGENT], { stdin: listOf(later(name)) });
   expect(outline(json)).toEqual(findings);
   expect(stdout).not.toContain("hunter2");
   const { stdout: snapshot } = await runHere(["snapshot", "-f", "-"], { stdin: listOf(later(name)) });
-  expect((await runHere(["-f", "-", "-o", "json"], { stdin: snapshot })).json).toEqual(json);
+  expect((await runHere(["-f", "-", "-o", "json", OTHER_AGENT], { stdin: snapshot })).json).toEqual(json);
 });
 
 // Both releases that were run roll a locked release back by themselves, so this message is put in by hand.
@@ -66,27 +73,27 @@ test("a Helm lock is named as such", async () => {
   find(objects, "BundleDeployment", "no-content").status.conditions = [
     { type: "Deployed", status: "False", message },
   ];
-  expect(outline(await onDump(objects))).toEqual(stalled("BundleDeployment no-content", "helm-lock"));
+  expect(outline(await diagnose(objects))).toEqual(stalled("BundleDeployment no-content", "helm-lock"));
 });
 
 test("a schedule is no fault", async () => {
   const objects = later("agent-offline");
   for (const { kind, spec } of objects) if (kind === "BundleDeployment") spec.offSchedule = true;
-  expect((await onDump(objects)).findings).toEqual([]);
+  expect((await diagnose(objects)).findings).toEqual([]);
 });
 
 test("a rollout held up by a hash fault is that fault alone", async () => {
   const objects = later("helm-error-chain");
   objects.find(({ metadata, data }) => metadata.name === "broken" && data?.stagedValues).data = dataFor("{}");
-  expect(codesOf(await onDump(objects))).toEqual(["options-hash-mismatch broken"]);
+  expect(codesOf(await diagnose(objects))).toEqual(["options-hash-mismatch broken"]);
 });
 
 test("a target that waits shows its root, and heal leaves what is outside the target alone", async () => {
-  expect(codesOf(await onDump(later("helm-error-chain"), "diagnose", "bundle/top"))).toEqual([
+  expect(codesOf(await diagnose(later("helm-error-chain"), "diagnose", "bundle/top"))).toEqual([
     "rollout-stalled broken",
   ]);
   const plan = async (target: string) =>
-    (await onDump(later("content-missing"), "heal", "--dry-run", target)).repairs;
+    (await diagnose(later("content-missing"), "heal", "--dry-run", target)).repairs;
   expect([await plan("cluster/edge-1"), await plan("bundle/no-content")]).toMatchObject([
     [],
     [{ action: "nudge" }],
@@ -99,11 +106,11 @@ test("without managed fields, a fresh change to an old Bundle does not look over
     metadata: { ...object.metadata, managedFields: undefined },
   }));
   find(objects, "Bundle", "sharded").metadata.generation = 2;
-  expect((await onDump(objects)).findings).toEqual([]);
+  expect((await diagnose(objects)).findings).toEqual([]);
 });
 
 test("a Bundle that will not go names the finalizer and the object at the root, and offers no removal", async () => {
-  const { findings } = await onDump(recording("fleet/v0.16.1/stuck-deleting.json"), "--stuck-after=0s");
+  const { findings } = await diagnose(recording("fleet/v0.16.1/stuck-deleting.json"), "--stuck-after=0s");
   expect(findings).toMatchObject([
     {
       repair: null,

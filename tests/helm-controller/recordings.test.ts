@@ -114,6 +114,9 @@ describe("scope", () => {
   });
 
   test.concurrent("another namespace has nothing to report", async () => {
-    expect(brief(await offline(["diagnose", "-n", "elsewhere"], load("v0.17.7/job-failed")))).toEqual([]);
+    const elsewhere = { apiVersion: "v1", kind: "Namespace", metadata: { name: "elsewhere" } };
+    expect(
+      brief(await offline(["diagnose", "-n", "elsewhere"], [...load("v0.17.7/job-failed"), elsewhere])),
+    ).toEqual([]);
   });
 });

@@ -34,7 +34,10 @@ export const liveLease = (name = LEASE_NAME) => ({
 /** A recording moved to namespaces of its own, so that many can share one server. */
 export function relocated(path: string, workspace: string) {
   const objects = recording(`fleet/${path}`).filter(({ kind }) => kind !== "Deployment");
-  return JSON.parse(JSON.stringify(objects).replaceAll("fleet-default", workspace));
+  // As it was just recorded: nothing in it has waited for long.
+  const now = new Date().toISOString().replace(/\.\d+/, "");
+  const text = JSON.stringify(objects).replace(/"\d{4}-\d\d-\d\dT[\d:]{8}Z"/g, `"${now}"`);
+  return JSON.parse(text.replaceAll("fleet-default", workspace));
 }
 
 export const clusterNamespace = (workspace: string, cluster: string) => `cluster-${workspace}-${cluster}`;

@@ -26,7 +26,12 @@ export async function userWith(
       subjects: [{ kind: "User", name }],
     };
     for (const object of [role, binding]) await cluster.call("POST", collectionPath(object), object);
-    await untilAllowed(cluster, name, { namespace, verb: verbs[0], resource: "secrets" });
+    await untilAllowed(cluster, name, {
+      namespace,
+      verb: verbs[0],
+      group: apiGroups[0],
+      resource: "secrets",
+    });
   }
   return cluster.writeKubeconfig(name, { user: { token: cluster.token, as: name } });
 }

@@ -213,8 +213,16 @@ export class RealFleet {
       }
       return isSound && live === "";
     }, "Fleet has emptied the values");
-    await this.reinstall(name);
-    await this.untilDeployed(name, {});
+    // An agent that finds one record left upgrades instead, and Helm then reuses that revision's values.
+    await eventually(
+      async () => {
+        await this.reinstall(name);
+        return Bun.deepEquals(await this.deployedValues(name), {});
+      },
+      `${name} runs the chart's defaults`,
+      120_000,
+    );
+    await this.untilReady(name);
   }
 
   /** Removes the release behind the agent's back, so that it installs again from the Secret. */
@@ -223,8 +231,10 @@ export class RealFleet {
     // An agent that is at work meanwhile can leave a record without its ConfigMap, so this may take another try.
     await eventually(async () => {
       await this.cluster.send("DELETE", configMap);
-      for (const record of await this.releaseRecords(name))
-        await this.cluster.send("DELETE", `/api/v1/namespaces/apps/secrets/${record}`);
+      await this.cluster.call(
+        "DELETE",
+        `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
+      );
       await this.touch(this.deployment(name));
       return eventually(async () => (await this.cluster.send("GET", configMap)).ok, "it is back", 15_000);
     }, `${name} is installed again`);

@@ -8,13 +8,17 @@ import { inspect } from "./inspect.ts";
 import { manifests } from "./manifests.ts";
 import { preflightCommand } from "./preflight.ts";
 import { snapshot } from "./snapshot.ts";
+import { status } from "./status.ts";
 import { undoCommand } from "./undo.ts";
 import { version } from "./version.ts";
+import { waitCommand } from "./wait.ts";
 
 export const DEFAULT_COMMAND: Command = diagnose;
 
 export const COMMANDS: Command[] = [
   diagnose,
+  status,
+  waitCommand,
   inspect,
   hash,
   healCommand,

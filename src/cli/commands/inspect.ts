@@ -1,11 +1,11 @@
-import { findingsOf, selectedIn } from "#analysis/diagnosis.ts";
+import { findingsOf, selectedIn, verdictsOf } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
 import type { TreeNode } from "#analysis/view.ts";
 import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { OUTPUT, SCAN } from "../options.ts";
+import { MESSAGES, OUTPUT, SCAN } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -16,6 +16,7 @@ export const inspect: Command = defineCommand({
   options: {
     ...SCAN,
     ...OUTPUT,
+    ...MESSAGES,
     "show-values": { type: "boolean", describe: "Print the values, which may be secret" },
   },
   examples: [
@@ -27,6 +28,7 @@ export const inspect: Command = defineCommand({
     const scans = await scanAsAsked(args, host);
     const byObject = Map.groupBy(findingsOf(scans), (finding) => describeRef(finding.object));
     const findingsOn = (node: TreeNode): Finding[] => byObject.get(describeRef(node.object)) ?? [];
+    const verdictOf = verdictsOf(scans);
     const trees = scans.flatMap((scan) => {
       const roots = scan.system.view?.inspect(scan, selectedIn(scan), args["show-values"] === true) ?? [];
       return roots.map((root) => ({ root, now: scan.now }));
@@ -37,7 +39,7 @@ export const inspect: Command = defineCommand({
       { trees: trees.map(({ root }) => root), ...output.findingsFields(scans) },
       (printer) => {
         for (const { root, now } of trees) {
-          printTree({ printer, now, findingsOf: findingsOn, isWide: output.isWide }, root);
+          printTree({ printer, now, findingsOf: findingsOn, verdictOf, isWide: output.isWide }, root);
           printer.line();
         }
         output.printFindings(scans);

@@ -1,4 +1,4 @@
-import { gapsOf } from "#analysis/diagnosis.ts";
+import { gapsOf, nowOf } from "#analysis/diagnosis.ts";
 import { formatSnapshot } from "#input/snapshot-file.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OBSERVE, SCAN } from "../options.ts";
@@ -20,7 +20,7 @@ export const snapshot: Command = defineCommand({
   ],
   async run(args, host) {
     const scans = await scanAsAsked(args, host);
-    const takenAt = scans.length > 0 ? Math.max(...scans.map(({ now }) => now)) : host.clock.now();
+    const takenAt = scans.length > 0 ? nowOf(scans) : host.clock.now();
     host.out.write(formatSnapshot(scans, takenAt, args["with-values"] === true));
     return new Output(args, host).exitCode(gapsOf(scans), false);
   },

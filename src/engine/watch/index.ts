@@ -10,6 +10,7 @@ import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
 import type { Cluster } from "../cluster.ts";
 import type { DryRun } from "../heal.ts";
+import { requireNamespace } from "../require-targets.ts";
 import { type ScanOptions, scan } from "../scan.ts";
 import type { Logger } from "./logger.ts";
 import { Metrics, serveMetrics } from "./metrics.ts";
@@ -32,6 +33,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   const { dryRun, log, metricsAddress } = options;
   // A mistyped target must fail now, and not leave us watching nothing for months.
   if (options.scope.targets.length > 0) await scan(cluster, options);
+  else if (options.scope.namespace) await requireNamespace(client, options.scope.namespace);
   const journal = new Journal(cluster.journals, await cluster.identity(), {
     clock: host.clock,
     rotates: true,

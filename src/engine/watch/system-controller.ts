@@ -1,6 +1,7 @@
 import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
+import { WaitTimer } from "#analysis/verdict.ts";
 import { Controller } from "#controller/controller.ts";
 import { INSTALL_POLL_MS } from "#controller/informer.ts";
 import { describeRef } from "#kube/objects.ts";
@@ -52,6 +53,7 @@ export class SystemController {
   private readonly cache: Store = new Store("cluster");
   private readonly values: ValuesCache | undefined;
   private readonly tracker: FindingTracker;
+  private readonly timers: Map<string, WaitTimer> = new Map();
   private readonly clock: Clock;
   private isAbsent = false;
   private tidiedAt = 0;
@@ -78,7 +80,8 @@ export class SystemController {
         this.reconcile(key).finally(shared.metrics.reconcileSeconds.startTimer({ system: this.name })),
       onError: (key, error) => this.noteError(key, error),
     });
-    for (const source of system.analyzer.sources) if (!source.byNameOnly) this.follow(source);
+    for (const source of system.analyzer.sources)
+      if (!source.byNameOnly && !source.isUnwatched) this.follow(source);
   }
 
   /** A system that is not installed has nothing to sync. */
@@ -135,6 +138,7 @@ export class SystemController {
     const [results, after = diagnosis] = await this.repair(confirmer, diagnosis);
     for (const result of this.tracker.report(key, results)) await this.announce(result, store);
     this.noteFindings(key, after);
+    if (this.timers.get(key)?.isEmpty) this.timers.delete(key);
     const failed = results.find(({ outcome, wasSent }) => outcome === "failed" && wasSent);
     if (failed) throw new UserError(`${failed.repair.action.name} failed: ${failed.reason}`);
   }
@@ -142,15 +146,17 @@ export class SystemController {
   private async confirmerFor(key: string): Promise<Confirmer> {
     const { cluster, reader, signal } = this.shared;
     const collector = new Collector(reader, new Store("cluster", this.cache));
-    await this.system.watcher.prepare?.(collector, key);
+    await this.system.watcher.prepare?.(collector, key, this.options.settings);
     const options: ConfirmerOptions = {
       ...this.options,
       server: cluster.server,
+      key,
+      timer: this.timers.getOrInsertComputed(key, () => new WaitTimer()),
       provider: combineProviders(this.values?.providerFor(key), this.options.values),
       now: () => cluster.client.transport.serverTime(),
       wait: (ms) => this.clock.sleep(ms, signal).then(() => !signal.aborted),
     };
-    return new Confirmer(this.system.analyzer, collector, options, key);
+    return new Confirmer(this.system.analyzer, collector, options);
   }
 
   private async repair(

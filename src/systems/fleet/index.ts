@@ -1,12 +1,13 @@
 import type { System } from "#systems/system.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, secretsLeftOut } from "./checks/index.ts";
+import { check, leftOutOfDump, withUnreadSecrets } from "./checks/index.ts";
 import { derive } from "./facts/derive.ts";
 import { select, TARGETS } from "./facts/select.ts";
 import { STORED } from "./facts/stored.ts";
 import type { FleetFacts } from "./facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP } from "./objects.ts";
 import { collect } from "./read/collect.ts";
+import { NAMESPACE_FLAG } from "./read/install.ts";
 import { SOURCES } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
@@ -22,11 +23,15 @@ export const fleet: System<FleetFacts> = {
     sources: SOURCES,
     catalogue: CATALOGUE,
     targetTypes: Object.values(TARGETS),
+    options: {
+      [NAMESPACE_FLAG]: { describe: "Where Fleet's controller runs (default: look for it)", takesName: true },
+    },
     collect,
     derive,
     select,
     check,
-    gaps: secretsLeftOut,
+    gaps: leftOutOfDump,
+    unchecked: withUnreadSecrets,
     stored: STORED,
   },
   view: { hashes: hashRows, inspect },

@@ -23,6 +23,7 @@ export const LABEL = {
   clusterWorkspace: "fleet.cattle.io/cluster-namespace",
   commit: "fleet.cattle.io/commit",
   content: "fleet.cattle.io/content-name",
+  displayName: "management.cattle.io/cluster-display-name",
   helmOp: "fleet.cattle.io/fleet-helm-name",
   managed: "fleet.cattle.io/managed",
   repo: "fleet.cattle.io/repo-name",
@@ -34,7 +35,9 @@ export const OPTIONS_SECRET_TYPE = "fleet.cattle.io/bundle-deployment/v1alpha1";
 export const VALUES_SECRET_TYPE = "fleet.cattle.io/bundle-values/v1alpha1";
 /** The key of a Bundle's own values in its Secret; the other keys are named after its targets. */
 export const BUNDLE_VALUES_KEY = "values.yaml";
-export const SYSTEM_NAMESPACE = "cattle-fleet-system";
+export const DEFAULT_SYSTEM_NAMESPACE = "cattle-fleet-system";
+/** Of the controller's Deployment, and of its ConfigMap. */
+export const CONTROLLER_NAME = "fleet-controller";
 
 /** Stands where a deploymentID names its Content, while a BundleDeployment waits to be regenerated. */
 export const REGENERATE_MARKER = "fleetdoctor-regenerate";
@@ -51,6 +54,7 @@ export type Options = JsonMap & {
     values?: JsonMap | null;
     templateValues?: Record<string, string>;
     disablePreProcess?: boolean;
+    releaseName?: string;
   };
   forceSyncGeneration?: number;
   namespaceLabels?: Record<string, string>;
@@ -84,6 +88,18 @@ export type PartitionStatus = {
   summary?: { waitApplied?: number; outOfSync?: number; pending?: number };
 };
 
+export type TroubledResource = { kind?: string; namespace?: string; name?: string; reasons: string[] };
+export type ResourceLists = { nonReady?: TroubledResource[]; modified?: TroubledResource[] };
+
+export type BundleSummary = {
+  desiredReady?: number;
+  ready?: number;
+  /** Targets that have no deployment yet. */
+  pending?: number;
+  /** Ten at most. Each `name` is a Cluster's `namespace/name`. */
+  nonReadyResources?: { name?: string; bundleState?: string; message?: string }[];
+};
+
 export type Bundle = KubeObject & {
   spec: Options & {
     valuesHash?: string;
@@ -103,6 +119,7 @@ export type Bundle = KubeObject & {
     unavailablePartitions?: number;
     maxUnavailablePartitions?: number;
     partitions?: PartitionStatus[];
+    summary?: BundleSummary;
   };
 };
 
@@ -120,6 +137,7 @@ export type BundleDeployment = KubeObject & {
     offSchedule?: boolean;
     waitingForValues?: boolean;
     dependsOn?: Dependency[];
+    correctDrift?: { enabled?: boolean };
     ociContents?: boolean;
     helmChartOptions?: JsonMap;
   };
@@ -132,12 +150,17 @@ export type BundleDeployment = KubeObject & {
     syncGeneration?: number;
     conditions?: Condition[];
     resources?: DeployedResource[];
+    troubled?: ResourceLists;
   };
 };
 
 export type Cluster = KubeObject & {
   spec: { paused?: boolean; templateValues?: JsonMap };
-  status: { namespace?: string; agent?: { lastSeen?: string | null } };
+  status: {
+    namespace?: string;
+    agent?: { lastSeen?: string | null; namespace?: string };
+    conditions?: Condition[];
+  };
 };
 
 export type ClusterGroup = KubeObject & { spec: { selector?: LabelSelector } };
@@ -146,13 +169,28 @@ export type NamespaceMapping = KubeObject & {
   namespaceSelector?: LabelSelector;
 };
 
-export type GitRepo = KubeObject & {
-  spec: { paused?: boolean; forceSyncGeneration?: number };
+/** What Bundles are made from: a GitRepo or a HelmOp. */
+export type Origin = KubeObject & {
+  spec: {
+    paused?: boolean;
+    disablePolling?: boolean;
+    clientSecretName?: string;
+    helmSecretName?: string;
+    helmSecretNameForPaths?: string;
+  };
+  status: { lastPollingTriggered?: string | null; conditions?: Condition[] };
+};
+
+export type GitRepo = Origin & {
+  spec: { forceSyncGeneration?: number; pollingInterval?: string };
   status: {
     commit?: string;
+    pollingCommit?: string;
+    webhookCommit?: string;
+    /** kstatus of its latest job: InProgress, Current, Failed or Terminating. */
+    gitJobStatus?: string;
     observedGeneration?: number;
     updateGeneration?: number;
-    conditions?: Condition[];
   };
 };
 
@@ -172,11 +210,9 @@ export function clusterNameOf({ metadata }: KubeObject): Name | undefined {
   return name && namespace ? { namespace, name } : undefined;
 }
 
-export function leaseNameOf(shard: string | undefined): Name {
-  return {
-    namespace: SYSTEM_NAMESPACE,
-    name: `fleet-controller-leader-election-shard${shard ? `-${shard}` : ""}`,
-  };
+export function credentialsOf({ metadata: { namespace }, spec }: Origin): Name[] {
+  const names = [spec.clientSecretName, spec.helmSecretNameForPaths || spec.helmSecretName];
+  return names.flatMap((name) => (name ? { namespace, name } : []));
 }
 
 /** A deploymentID is `<Content name>:<options hash>`. */

@@ -8,7 +8,6 @@ export const HELM_CHART_CONFIG: Resource = {
   plural: "helmchartconfigs",
 };
 export const JOB: Resource = { apiVersion: "batch/v1", kind: "Job", plural: "jobs" };
-export const CONFIG_MAP: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
 
 export const CHART_LABEL = "helmcharts.helm.cattle.io/chart";
 /** An annotation of the Job's pod template, and from era F a label of the Helm release record. */

@@ -7,6 +7,7 @@ import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/der
 import {
   compareHash,
   isWithinQuietPeriod,
+  lastChangeOf,
   QUIET_MS,
   VARIANT_FLAG,
   type Verdict,
@@ -20,12 +21,22 @@ const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
 
 export function check(evidence: Evidence<Facts>): Finding[] {
   const { workload, hashes, origin } = evidence.facts;
-  // On a cluster the wait between two reads covers the quiet period. A dump cannot be read twice.
-  if (!workload || !hashes || (origin === "dump" && isWithinQuietPeriod(evidence))) return [];
+  if (!workload || !hashes) return [];
   const verdict = compareHash(evidence);
-  return verdict.verdict === "mismatch"
-    ? [staleHash(evidence, workload, verdict)]
-    : undelivered(evidence, workload);
+  const findings =
+    verdict.verdict === "mismatch"
+      ? [staleHash(evidence, workload, verdict)]
+      : undelivered(evidence, workload);
+  // On a cluster the wait between two reads covers the quiet period. A dump cannot be read twice.
+  if (origin !== "dump" || !isWithinQuietPeriod(evidence)) return findings;
+  const message =
+    "A definition had just changed when the dump was taken, and the controller had yet to write the hash. Give --now, or take another dump.";
+  const since = lastChangeOf(evidence.facts);
+  return findings.map((finding) => ({
+    ...finding,
+    evidence: { ...finding.evidence, since },
+    grace: { since, message },
+  }));
 }
 
 function aboutApi(

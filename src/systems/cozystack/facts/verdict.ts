@@ -59,7 +59,7 @@ export function isWrittenByController({ hashWrite }: WorkloadFacts, facts: Facts
   return isControllers && changedAt !== undefined && hashWrite.time > changedAt;
 }
 
-function lastChangeOf({ definitions }: Facts): string | undefined {
+export function lastChangeOf({ definitions }: Facts): string | undefined {
   return latest(...definitions.map(({ lastWrite }) => lastWrite?.time));
 }
 

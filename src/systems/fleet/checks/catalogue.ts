@@ -113,12 +113,55 @@ export const CATALOGUE: CatalogueEntry[] = [
     repair: "`nudge` annotates the Bundle.",
   },
   {
+    code: "deployment-not-ready",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "It is installed, and its resources have not been ready for --stuck-after.",
+    details: "The finding names the resources. Where others wait for it, it is a `rollout-stalled` instead.",
+    repair: "None. Look at those resources on the downstream cluster.",
+  },
+  {
+    code: "deployment-modified",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "Its resources have differed from the release for --stuck-after.",
+    details:
+      "The finding names the resources, and never the patch, which can hold Secret data. With drift correction on, the correction fails or is undone each time.",
+    repair: "None. Stop the other writer, or ignore the fields with diff.comparePatches.",
+  },
+  {
+    code: "agent-offline",
+    severity: "warning",
+    object: "Cluster",
+    summary: "Its agent has stopped checking in, and nothing waits on it yet.",
+    details:
+      "An agent is offline once its check-in is late by a third of Fleet's agentCheckinInterval, and at least a minute. Where a deployment waits on it, it is a `rollout-stalled` instead.",
+    repair: "None. On that cluster, see that fleet-agent is running and can reach this one.",
+  },
+  {
+    code: "no-cluster-targeted",
+    severity: "info",
+    object: "Bundle",
+    summary: "Its targets select no cluster.",
+    details: "Nothing is deployed, and Fleet calls the Bundle Ready. The finding names the targets.",
+    repair: "None. Correct the targets, or label the clusters.",
+  },
+  {
+    code: "release-name-too-long",
+    severity: "warning",
+    object: "BundleDeployment",
+    summary: "Its name has more than 53 characters, and this release of Fleet keeps uninstalling it.",
+    details:
+      "Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise a shortened release name, and removes the release as a leftover.",
+    repair: "None. Upgrade Fleet, or set helm.releaseName.",
+  },
+  {
     code: "rollout-stalled",
     severity: "error",
-    object: "Cluster, Bundle, BundleDeployment or GitRepo",
-    summary: "Something has kept a rollout waiting for longer than --stuck-after.",
+    object: "Cluster, Bundle, BundleDeployment, GitRepo or HelmOp",
+    summary: "Something has kept a rollout waiting for longer than --stuck-after, or will for good.",
     details:
-      "It is reported once, on the object at the root, with what waits on it. `evidence.cause` names the cause. A pause or a schedule is no fault.",
+      "It is reported once, on the object at the root, with what waits on it. `evidence.cause` names the cause. An error that waiting cannot cure counts at once. A pause or a schedule is no fault.",
     repair: "It depends on the cause.",
     causes: STALL_CAUSES,
   },

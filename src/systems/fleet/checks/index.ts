@@ -1,17 +1,23 @@
-import type { Finding } from "#analysis/finding.ts";
+import type { Finding, Wait } from "#analysis/finding.ts";
+import { isFinding } from "#analysis/verdict.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { count } from "#support/words.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
-import { type FleetEvidence, hasUnreadSecret } from "../facts/state.ts";
+import { type FleetEvidence, hasUnreadSecret, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
 import { checkOverlaps } from "./overlap.ts";
+import { checkReadiness, checkReleaseNames } from "./readiness.ts";
+import { checkAgents } from "./stalls/clusters.ts";
 import { checkStalls } from "./stalls/index.ts";
+import { checkTargets } from "./targets.ts";
+import { checkUnfinished } from "./unfinished.ts";
 import { checkDeploymentValues } from "./values.ts";
 
-export function check(evidence: FleetEvidence): Finding[] {
+export function check(evidence: FleetEvidence): (Finding | Wait)[] {
   const ofGroups = evidence.facts.groups.flatMap((group) => [
     ...checkBundleValues(group),
     ...checkDeploymentValues(evidence, group),
@@ -20,9 +26,36 @@ export function check(evidence: FleetEvidence): Finding[] {
     ...checkNameClash(evidence, group),
     ...checkLabels(evidence, group),
     ...checkStringData(group),
+    ...checkTargets(group),
   ]);
   const overlaps = checkOverlaps(evidence.facts);
-  return [...ofGroups, ...checkStraySecrets(evidence), ...overlaps, ...checkStalls(evidence, overlaps)];
+  const clashing = namedIn(
+    ofGroups.filter(({ code }) => code === "bundle-name-clash"),
+    false,
+  );
+  const stalls = checkStalls(evidence, overlaps).filter(({ object }) => !clashing(object));
+  const faults = [...ofGroups, ...checkStraySecrets(evidence), ...overlaps, ...stalls];
+  // Each later check takes only the objects that those before it have left.
+  const isAtFault = namedIn(faults, false);
+  const warnings = [
+    ...checkReadiness(evidence.facts, isAtFault),
+    ...checkAgents(evidence, ({ ref }) => isAtFault(ref)),
+  ];
+  return [
+    ...faults,
+    ...warnings,
+    ...checkUnfinished(evidence, namedIn([...faults, ...warnings.filter(isFinding)], true)),
+    ...evidence.facts.groups.flatMap((group) => checkReleaseNames(evidence.facts, group)),
+  ];
+}
+
+/** A warning, such as of an overlap, does not explain why its object is not ready. */
+function namedIn(findings: Finding[], countsAll: boolean): (object: ObjectRef) => boolean {
+  const objects = findings
+    .filter(({ severity }) => (countsAll ? severity !== "info" : severity === "error"))
+    .flatMap(({ object, holdsUp = [] }) => (countsAll ? [object, ...holdsUp] : object));
+  const named = new Set(objects.map(describeRef));
+  return (object: ObjectRef): boolean => named.size > 0 && named.has(describeRef(object));
 }
 
 function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
@@ -32,12 +65,28 @@ function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
   );
 }
 
+export function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {
+  return groups
+    .flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
+    .filter((object) => hasUnreadSecret(object) && !object.deletingSince)
+    .map(({ ref }) => ref);
+}
+
 /** In a cluster, a read that fails is a gap already. */
-export function secretsLeftOut({ isDump, groups }: FleetFacts): Gap[] {
-  const hashed = isDump
-    ? groups.flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
-    : [];
-  const unread = hashed.filter((object) => hasUnreadSecret(object) && !object.deletingSince).length;
-  const reason = `not in the input for ${count(unread, "object")} with a valuesHash`;
-  return unread > 0 ? [{ what: "secrets", cause: "omitted", reason, essential: true }] : [];
+export function leftOutOfDump(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean): Gap[] {
+  if (!facts.isDump) return [];
+  const secrets = withUnreadSecrets(facts).length;
+  const deployments = facts.groups.reduce(
+    (sum, group) => sum + (isInScope(group.ref) ? unreadDeploymentsOf(group) : 0),
+    0,
+  );
+  const gap = (what: string, reason: string): Gap => ({ what, cause: "omitted", reason, essential: true });
+  return [
+    ...(secrets > 0
+      ? [gap("secrets", `not in the input for ${count(secrets, "object")} with a valuesHash`)]
+      : []),
+    ...(deployments > 0
+      ? [gap("bundledeployments", `the input lacks ${deployments} that the Bundles' status counts`)]
+      : []),
+  ];
 }

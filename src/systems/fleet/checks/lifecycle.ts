@@ -1,5 +1,7 @@
 // What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
+
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { hasWaited } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { addressOf } from "#store/source.ts";
@@ -13,7 +15,7 @@ const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cat
 
 export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
   const { bundle, deployments, ref } = group;
-  if (!bundle?.deletingSince || !state.hasWaited(evidence, bundle.deletingSince)) return [];
+  if (!bundle?.deletingSince || !hasWaited(evidence, bundle.deletingSince)) return [];
   const heldByOthers = [...deployments, bundle].find(({ finalizers }) =>
     finalizers?.some((name) => !isFleets(name)),
   );
@@ -108,7 +110,7 @@ export function checkLabels(evidence: state.FleetEvidence, group: BundleGroup): 
     .filter(
       ([deployment]) =>
         !state.faultOf(deployment) &&
-        state.hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
+        hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
     );
   if (drifted.length === 0 || state.mayBeFrozen(group)) return [];
   const allow = state.uninstallConsent(group);

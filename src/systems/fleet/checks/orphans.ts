@@ -1,7 +1,8 @@
 import { CLUSTER_KEY, type Finding, healStep, targetWords } from "#analysis/finding.ts";
+import { hasWaited } from "#analysis/verdict.ts";
 import { refOf, SECRET } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import { deploymentInputs, type FleetEvidence, faultOf, hasWaited } from "../facts/state.ts";
+import { deploymentInputs, type FleetEvidence, faultOf } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, StraySecretFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "../read/sources.ts";
 

@@ -1,5 +1,7 @@
 // Drift between a BundleDeployment, its options Secret and its deploymentID.
+
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { hasWaited } from "#analysis/verdict.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { count } from "#support/words.ts";
@@ -57,7 +59,7 @@ function matters(
   const expected =
     state.faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
   const hasFrozenIt = state.freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
-  return hasFrozenIt && state.hasWaited(evidence, deployment.deletingSince);
+  return hasFrozenIt && hasWaited(evidence, deployment.deletingSince);
 }
 
 /** The least invasive repair that applies. */

@@ -1,17 +1,21 @@
 // The facts of one Bundle and its BundleDeployments.
+
 import type { ValuesProvider } from "#analysis/values-provider.ts";
-import { idOf, type ManagedFields, type Name, refOf } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
+import { idOf, type Name, refOf } from "#kube/objects.ts";
+import { lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS, CONTENTS, LEASES, OPTIONS_SECRETS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../read/sources.ts";
+import { type ApiResourceLists, resourceListsOf } from "../read/status.ts";
 import { wasFullyRead } from "./completeness.ts";
-import { agentErrorOf, type BundleError, bundleErrorOf } from "./messages.ts";
+import { deploymentFacts, laterStatusWrite } from "./deployment.ts";
+import type { DumpedSecrets } from "./dumped-secrets.ts";
+import { leaseFacts } from "./install.ts";
+import { type BundleError, bundleErrorOf, classify, unmetCondition } from "./messages.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { rolloutLimits } from "./partitions.ts";
-import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
-import { type Member, type Targeting, targetingOf } from "./targeting.ts";
-import type { BundleFacts, BundleGroup, DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
+import { describeTargets, type Member, targetingOf } from "./targeting.ts";
+import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
@@ -23,8 +27,8 @@ export type DeriveContext = {
   isKnownRelease: boolean;
   /** By `namespace/name`. */
   members: Map<string, Member>;
-  /** False for a dump with no options Secret at all, as `fleet dump` makes them. */
-  showsOptionsSecrets: boolean;
+  systemNamespace: string | undefined;
+  secrets: DumpedSecrets;
 };
 
 export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
@@ -48,7 +52,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
 }
 
 function pairOf(
-  { store, showsOptionsSecrets }: DeriveContext,
+  { store, secrets }: DeriveContext,
   deployment: fleet.BundleDeployment,
   error?: BundleError,
 ): Pair {
@@ -57,24 +61,28 @@ function pairOf(
   if (secret) return { deployment, secret };
   const fleetSaysSo =
     spec.waitingForValues || (error?.cause === "secret-missing" && error.subject === idOf(metadata));
-  const isAbsent = store.isAbsent(OPTIONS_SECRETS, metadata) && (showsOptionsSecrets || fleetSaysSo);
+  const isAbsent =
+    store.isAbsent(OPTIONS_SECRETS, metadata) && (secrets.wouldHoldOptions(metadata) || fleetSaysSo);
   return { deployment, secret: isAbsent ? "absent" : "unread" };
 }
 
 function bundleFacts(
-  { store, provider, members }: DeriveContext,
+  { store, provider, members, systemNamespace, secrets }: DeriveContext,
   bundle: fleet.Bundle,
   pool: CandidatePool,
   deployments: fleet.BundleDeployment[],
 ): BundleFacts {
   const { metadata, spec, status } = bundle;
-  const leaseName = fleet.leaseNameOf(metadata.labels?.[fleet.LABEL.shard]);
-  const lease = store.get(LEASES, leaseName)?.spec;
   const newTargets = (): string[] => {
     const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
     const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
     return others.filter(targetingOf(store, bundle)).map(({ id }) => id);
   };
+  const values = assessBundleValues(store, bundle, pool, provider);
+  const isLeftOut =
+    values.secret.state === "absent" &&
+    !secrets.wouldHoldValues(metadata) &&
+    !isAloneAndUnanswered(store, bundle);
   const hasWorkLeft = status.partitions
     ?.slice(1)
     .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
@@ -93,79 +101,36 @@ function bundleFacts(
     reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
     holdsPartitions:
       (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
-    lease: {
-      state: presenceOf(store, LEASES, leaseName),
-      renewedAt: lease?.renewTime,
-      durationSeconds: lease?.leaseDurationSeconds,
-    },
+    lease: leaseFacts(store, systemNamespace, "controller", bundle),
+    unmet: unmetCondition(status.conditions),
+    summary: status.summary && summaryFacts(status.summary),
+    emptyTargets: status.summary?.desiredReady === 0 ? describeTargets(bundle) : undefined,
+    observedGeneration: status.observedGeneration,
     limits: rolloutLimits(store, bundle, members.values()),
-    values: assessBundleValues(store, bundle, pool, provider),
+    values: isLeftOut ? { ...values, secret: { state: "unread" } } : values,
   };
 }
 
-function deploymentFacts(
-  context: DeriveContext,
-  isTarget: Targeting | undefined,
-  { deployment, secret }: Pair,
-  values: ValuesFacts,
-): DeploymentFacts {
-  const { store, members } = context;
-  const { metadata, spec, status } = deployment;
-  const clusterName = fleet.clusterNameOf(deployment);
-  const member = clusterName && members.get(idOf(clusterName));
-  const cluster = member?.id ?? (clusterName && idOf(clusterName));
-  const clusterState = member
-    ? "present"
-    : clusterName && store.isAbsent(CLUSTERS, clusterName)
-      ? "absent"
-      : "unread";
-  const own = objectFacts(fleet.BUNDLE_DEPLOYMENT.kind, deployment);
-  return {
-    // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
-    ref: own.ref,
-    labels: own.labels,
-    lastWrite: own.lastWrite,
-    changedAt: own.changedAt,
-    repairedAt: own.repairedAt,
-    deletingSince: own.deletingSince,
-    finalizers: own.finalizers,
-    cluster,
-    clusterState,
-    isTarget: clusterState === "absent" ? false : member && isTarget?.(member),
-    generation: metadata.generation,
-    id: spec.deploymentID,
-    stagedId: spec.stagedDeploymentID,
-    appliedId: status.appliedDeploymentID,
-    isReady: status.ready,
-    isModified: !status.nonModified,
-    isPaused: spec.paused,
-    isOffSchedule: spec.offSchedule,
-    isWaitingForValues: spec.waitingForValues,
-    isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
-    isRedeployDue: isRedeployUnanswered(deployment) || undefined,
-    isRedeployOwed: isRedeployOwed(deployment, typeof secret === "object" ? secret : undefined) || undefined,
-    reportedAt:
-      metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
-      metadata.creationTimestamp,
-    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
-    content: contentState(store, deployment),
-    dependsOn: spec.dependsOn,
-    resources: status.resources,
-    values,
-  };
+/** Where a dump cannot show that the values Secret is missing, a write that Fleet has left unanswered does. */
+function isAloneAndUnanswered(store: Store, bundle: fleet.Bundle): boolean {
+  const { metadata } = bundle;
+  const answeredAt = metadata.managedFields?.reduce(laterStatusWrite, undefined);
+  const isUnanswered =
+    !fleet.isObserved(bundle) || (answeredAt !== undefined && (lastWrite(metadata)?.time ?? "") > answeredAt);
+  return isUnanswered && store.groupKeys(BUNDLE_DEPLOYMENTS).length <= 1;
 }
 
-function laterStatusWrite(
-  since: string | undefined,
-  { subresource, time }: ManagedFields,
-): string | undefined {
-  return subresource ? latest(since, time) : since;
-}
-
-function contentState(store: Store, deployment: fleet.BundleDeployment): Presence | "deleting" | undefined {
-  const name = fleet.contentAwaitedBy(deployment);
-  if (!name) return undefined;
-  return store.get(CONTENTS, name)?.metadata.deletionTimestamp
-    ? "deleting"
-    : presenceOf(store, CONTENTS, name);
+function summaryFacts({
+  desiredReady = 0,
+  ready = 0,
+  pending = 0,
+  nonReadyResources = [],
+}: fleet.BundleSummary): SummaryFacts {
+  const nonReady = nonReadyResources.map((entry) => ({
+    cluster: entry.name ?? "",
+    state: entry.bundleState ?? "",
+    error: entry.bundleState === "ErrApplied" ? classify(entry.message) : undefined,
+    ...resourceListsOf(entry as ApiResourceLists),
+  }));
+  return { targeted: desiredReady, ready, pending, nonReady };
 }

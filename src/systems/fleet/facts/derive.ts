@@ -1,22 +1,26 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
+  CLUSTER_GROUPS,
   CLUSTERS,
   GIT_REPOS,
   HELM_OPS,
   OPTIONS_SECRETS,
 } from "../read/sources.ts";
 import { type DeriveContext, deriveGroup } from "./bundle-group.ts";
+import { DumpedSecrets } from "./dumped-secrets.ts";
+import { checkinIntervalOf, systemNamespaceOf } from "./install.ts";
+import { failureOf, unmetCondition } from "./messages.ts";
 import { objectFacts } from "./object-facts.ts";
+import { gitRepoFacts, helmOpFacts } from "./origins.ts";
 import { releaseOf } from "./release.ts";
-import { memberOf } from "./targeting.ts";
-import type { BundleGroup, ClusterFacts, FleetFacts, GitRepoFacts, StraySecretFacts } from "./types.ts";
+import { type Member, memberOf } from "./targeting.ts";
+import type { BundleGroup, ClusterFacts, FleetFacts, StraySecretFacts } from "./types.ts";
 
 /** The lines of Fleet whose options layouts we have. */
 const KNOWN_RELEASE = /^v?0\.1[0-6]\.\d+/;
@@ -25,6 +29,8 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
   const release = releaseOf(store);
   const clusters = store.list(CLUSTERS);
   const isDump = store.origin === "dump";
+  const systemNamespace = systemNamespaceOf(store);
+  const checkinIntervalMs = checkinIntervalOf(store, systemNamespace);
   const context: DeriveContext = {
     store,
     provider,
@@ -32,8 +38,8 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     members: new Map(
       clusters.map((cluster) => memberOf(store, cluster)).map((member) => [member.id, member]),
     ),
-    showsOptionsSecrets:
-      !isDump || store.list(OPTIONS_SECRETS).some(({ type }) => type === fleet.OPTIONS_SECRET_TYPE),
+    systemNamespace,
+    secrets: new DumpedSecrets(store),
   };
   const groups = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
     deriveGroup(context, name),
@@ -47,9 +53,11 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     isComplete: !store.gaps.some((gap) => gap.essential),
     release,
     groups,
-    clusters: clusters.map(clusterFacts),
-    gitRepos: store.list(GIT_REPOS).map(gitRepoFacts),
-    helmOps: store.list(HELM_OPS).map((helmOp) => objectFacts(fleet.HELM_OP.kind, helmOp)),
+    clusters: Array.from(context.members.values(), (member) => clusterFacts(member, checkinIntervalMs)),
+    gitRepos: store.list(GIT_REPOS).map((repo) => gitRepoFacts(context, repo)),
+    helmOps: store.list(HELM_OPS).map((helmOp) => helmOpFacts(context, helmOp)),
+    clusterGroups: store.list(CLUSTER_GROUPS).map((group) => objectFacts(fleet.CLUSTER_GROUP.kind, group)),
+    systemNamespace,
     straySecrets: key === undefined ? straySecrets(store) : [],
     wholeNamespaces: isWhole() ? null : [...new Set(groups.flatMap(namespacesOf))].filter(isWhole),
   };
@@ -65,32 +73,19 @@ function bundleNames(store: Store): Name[] {
   return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(fleet.parseId);
 }
 
-function clusterFacts(cluster: fleet.Cluster): ClusterFacts {
+function clusterFacts({ cluster, groups }: Member, checkinIntervalMs: number): ClusterFacts {
+  const { metadata, spec, status } = cluster;
   return {
     ...objectFacts(fleet.CLUSTER.kind, cluster),
-    isPaused: cluster.spec.paused,
-    lastSeen: cluster.status.agent?.lastSeen ?? undefined,
-    deploymentNamespace: cluster.status.namespace,
-  };
-}
-
-function gitRepoFacts(repo: fleet.GitRepo): GitRepoFacts {
-  const { spec, status } = repo;
-  const conditions = status.conditions ?? [];
-  const ofJob = conditions.filter(({ type }) => type === "Reconciling" || type === "Stalled");
-  return {
-    ...objectFacts(fleet.GIT_REPO.kind, repo),
-    commit: status.commit,
     isPaused: spec.paused,
-    isObserved: fleet.isObserved(repo),
-    forceSyncGeneration: spec.forceSyncGeneration ?? 0,
-    startedSyncGeneration: status.updateGeneration ?? 0,
-    jobChangedAt: latest(...ofJob.map((condition) => condition.lastUpdateTime)),
-    hasFailedJob: ofJob.some(({ type, status: state }) => type === "Stalled" && state === "True"),
-    pollingFailsSince: conditions.find(
-      ({ type, status: state }) => type === "GitPolling" && state === "False",
-    )?.lastUpdateTime,
-    sensitive: new Sensitive(repo),
+    lastSeen: status.agent?.lastSeen ?? undefined,
+    deploymentNamespace: status.namespace,
+    createdAt: metadata.creationTimestamp,
+    agentNamespace: status.agent?.namespace || undefined,
+    checkinIntervalMs,
+    groups: groups.map((group) => group.metadata.name),
+    importFailure: failureOf(status.conditions, "Imported"),
+    unmet: unmetCondition(status.conditions),
   };
 }
 

@@ -1,16 +1,31 @@
-// Fleet's conditions can quote values. They are sorted into causes here, and their text goes no further.
+// Fleet's conditions can quote values. They are sorted into causes here, and their text stays in a `Sensitive`.
+import { type Explanation, explain } from "#analysis/reasons.ts";
 import type { Condition } from "#kube/objects.ts";
 
-export type BundleError = {
+/** A condition that is not met. Its time starts again whenever its message changes. */
+export type Failure = Explanation & { type?: string; since?: string; isPermanent?: boolean };
+
+export type BundleError = Explanation & {
   cause: "hash-mismatch" | "secret-missing" | "template" | "other";
   since?: string;
   /** `namespace/name` of the BundleDeployment whose Secret is missing, or the Cluster whose template fails. */
   subject?: string;
 };
 
-export type AgentError = {
-  cause: "values" | "dependency" | "content" | "lock" | "ownership" | "timeout" | "invalid" | "other";
+export type AgentError = Explanation & {
+  cause:
+    | "values"
+    | "dependency"
+    | "content"
+    | "checksum"
+    | "lock"
+    | "ownership"
+    | "timeout"
+    | "invalid"
+    | "other";
   since?: string;
+  /** The agent has given up on this deployment, and tries again only after a change. */
+  isFinal?: boolean;
   /** For `ownership`: the object that another release holds. */
   claimed?: { kind: string; namespace: string; name: string };
 };
@@ -30,23 +45,28 @@ export function bundleErrorOf(conditions: Condition[] | undefined): BundleError 
   const { message, lastUpdateTime: since } = ready ?? {};
   if (!message) return undefined;
   const [, cluster, workspace] = TEMPLATE.exec(message) ?? [];
-  if (cluster) return { cause: "template", since, subject: `${workspace}/${cluster}` };
+  if (cluster) return { ...explain(message), cause: "template", since, subject: `${workspace}/${cluster}` };
   const [, deployment] = MISSING_SECRET.exec(message) ?? [];
   if (deployment) return { cause: "secret-missing", since, subject: deployment };
   if (HASH_MISMATCH.test(message)) return { cause: "hash-mismatch", since };
-  return PROGRESS_SUMMARY.test(message) ? undefined : { cause: "other", since };
+  return PROGRESS_SUMMARY.test(message) ? undefined : { ...explain(message), cause: "other", since };
 }
 
 const AGENT_CAUSES: [AgentError["cause"], RegExp][] = [
   ["values", /hash mismatch between secret and bundledeployment/],
   ["dependency", /^dependent bundle\(s\) are not ready|^list bundledeployments: no bundles matching/],
   ["content", /content\S* "[^"]*" not found/i],
+  ["checksum", /^content does not match hash/],
   ["lock", /another operation .* is in progress/],
   ["ownership", /invalid ownership metadata/],
   ["timeout", /timed out waiting for the condition|context deadline exceeded/],
   [
     "invalid",
     /YAML ?(parse )?error|error validating data|unknown field|Forbidden: (updates to|spec is immutable)/i,
+  ],
+  [
+    "invalid",
+    /\b(parse|execution) error at \(|\btemplate: \S+:\d+|\/templates\/\S+:\d+|values don't meet the spec/,
   ],
 ];
 
@@ -57,9 +77,36 @@ export function agentErrorOf(
 ): AgentError | undefined {
   const wanted = isApplied ? "Installed" : "Deployed";
   const failed = conditions?.find(({ type, status }) => type === wanted && status === "False");
-  if (!failed) return undefined;
-  const message = failed.message ?? "";
+  return failed && { ...classify(failed.message), since: failed.lastUpdateTime, isFinal: isApplied };
+}
+
+export function classify(message: string = ""): AgentError {
   const [cause] = AGENT_CAUSES.find(([, pattern]) => pattern.test(message)) ?? ["other" as const];
   const [, kind, name = "", namespace = ""] = (cause === "ownership" && CLAIMED.exec(message)) || [];
-  return { cause, since: failed.lastUpdateTime, claimed: kind ? { kind, namespace, name } : undefined };
+  return { ...explain(message), cause, claimed: kind ? { kind, namespace, name } : undefined };
+}
+
+/** What only a person can put right. */
+const PERMANENT = /\bsecrets? "[^"]*" not found|no chart version found|improper constraint/i;
+/** These two are healthy when they are False. */
+const NEGATIVE: Set<string> = new Set(["Reconciling", "Stalled"]);
+
+function toFailure({ type, message, lastUpdateTime }: Condition): Failure {
+  return { ...explain(message), type, since: lastUpdateTime, isPermanent: PERMANENT.test(message ?? "") };
+}
+
+export function failureOf(
+  conditions: Condition[] | undefined,
+  type: string,
+  status: string = "False",
+): Failure | undefined {
+  const failed = conditions?.find((condition) => condition.type === type && condition.status === status);
+  return failed && toFailure(failed);
+}
+
+/** Any condition that is not True, of whatever type. Ready comes last, since it only sums up others. */
+export function unmetCondition(conditions: Condition[] | undefined): Failure | undefined {
+  const unmet = conditions?.filter(({ type, status }) => status !== "True" && !NEGATIVE.has(type));
+  const first = unmet?.find(({ type }) => type !== "Ready") ?? unmet?.[0];
+  return first && toFailure(first);
 }

@@ -1,6 +1,8 @@
 // What differs between Fleet's releases.
 import type { Store } from "#store/store.ts";
-import { CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
+import { CONTROLLER_NAME } from "../objects.ts";
+import { CONTROLLER } from "../read/sources.ts";
+import { systemNamespaceOf } from "./install.ts";
 
 /** How a release matches clusters: internal/cmd/controller/target/matcher, builder.go and rollout.go. */
 export type MatchRules = {
@@ -22,7 +24,9 @@ const MATCH_RULES: [range: string, rules: MatchRules][] = [
 
 /** The controller's image tag. */
 export function releaseOf(store: Store): string | undefined {
-  return /:([\w.-]+)(@|$)/.exec(store.get(CONTROLLER, CONTROLLER_NAME)?.image ?? "")?.[1];
+  return /:([\w.-]+)(@|$)/.exec(
+    store.get(CONTROLLER, { namespace: systemNamespaceOf(store), name: CONTROLLER_NAME })?.image ?? "",
+  )?.[1];
 }
 
 /** The rules of the running release. Where that is unknown: those of every release, newest first. */

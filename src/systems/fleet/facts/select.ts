@@ -1,26 +1,49 @@
 // Which objects a scope means.
 import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
-import { idOf, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
+import { describeRef, idOf, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP, LABEL } from "../objects.ts";
-import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts, ObjectFacts } from "./types.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, CLUSTER_GROUP, GIT_REPO, HELM_OP, LABEL } from "../objects.ts";
+import type {
+  BundleFacts,
+  BundleGroup,
+  ClusterFacts,
+  DeploymentFacts,
+  FleetFacts,
+  ObjectFacts,
+} from "./types.ts";
 
 export const TARGETS = {
   gitRepo: { name: "gitrepo", resource: GIT_REPO },
   helmOp: { name: "helmop", resource: HELM_OP },
   bundle: { name: "bundle", resource: BUNDLE },
   deployment: { name: "bundledeployment", aliases: ["bd", "bds"], resource: BUNDLE_DEPLOYMENT },
-  cluster: { name: "cluster", resource: CLUSTER },
+  cluster: { name: "cluster", resource: CLUSTER, takesDisplayName: true },
+  clusterGroup: { name: "clustergroup", resource: CLUSTER_GROUP },
 } satisfies Record<string, TargetType>;
 
 type Selected = ObjectFacts | BundleFacts | DeploymentFacts;
 
-export function select(facts: FleetFacts, { namespace, selector, targets }: Scope): ObjectRef[] {
+export function select(
+  facts: FleetFacts,
+  { namespace, selector, clusterSelector, targets }: Scope,
+): ObjectRef[] {
   const chosen =
     targets.length > 0
       ? new Set(targets.flatMap((target) => chainOf(facts, target, namespace)))
       : everything(facts, namespace);
+  const unmatched = facts.clusters.filter(
+    ({ labels }) => clusterSelector && !matchesSelector(clusterSelector, labels),
+  );
+  const excluded = new Set(
+    unmatched.flatMap(({ ref, deploymentNamespace }) => [describeRef(ref), deploymentNamespace]),
+  );
+  const known = new Set(facts.clusters.map(({ ref }) => idOf(ref)));
+  const isOnMatchingCluster = (object: Selected): boolean =>
+    !excluded.has(describeRef(object.ref)) &&
+    !excluded.has(object.ref.namespace) &&
+    (!("cluster" in object) || known.has(object.cluster ?? ""));
   return [...chosen]
+    .filter((object) => !clusterSelector || isOnMatchingCluster(object))
     .filter(({ labels }) => !selector || matchesSelector(selector, labels))
     .flatMap((object) =>
       hasNotableSecret(object) ? [object.ref, refOf(SECRET.kind, object.ref)] : object.ref,
@@ -76,13 +99,19 @@ function chainOf(facts: FleetFacts, { type, name }: Target, namespace: string | 
         ),
       );
     default: {
-      const clusters = facts.clusters.filter(isNamed);
+      const groups = type === TARGETS.clusterGroup ? (facts.clusterGroups ?? []).filter(isNamed) : undefined;
+      const isMeant = (cluster: ClusterFacts): boolean =>
+        groups
+          ? Boolean(cluster.groups?.includes(name ?? ""))
+          : !name || cluster.ref.name === name || cluster.labels?.[LABEL.displayName] === name;
+      const clusters = facts.clusters.filter((cluster) => isInside(cluster) && isMeant(cluster));
       const ids = new Set(clusters.map(({ ref }) => idOf(ref)));
       const namespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
       const deployments = facts.groups.flatMap((group) =>
         group.deployments.filter(({ cluster = "" }) => ids.has(cluster)),
       );
       return [
+        ...(groups ?? []),
         ...clusters,
         ...deployments,
         ...facts.straySecrets.filter(({ ref }) => namespaces.has(ref.namespace)),

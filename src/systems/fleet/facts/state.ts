@@ -1,11 +1,13 @@
 // Predicates over the facts, shared by the checks and the repairs.
+
 import type { Evidence } from "#analysis/analyzer.ts";
-import { idOf } from "#kube/objects.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
-import { exported, LABEL, leaseNameOf, parseId } from "../objects.ts";
+import { exported, GIT_REPO, HELM_OP, LABEL, parseId } from "../objects.ts";
 import * as sources from "../read/sources.ts";
+import { DEFAULT_CHECKIN_MS } from "./install.ts";
 import type {
   BundleFacts,
   BundleGroup,
@@ -13,6 +15,7 @@ import type {
   DeploymentFacts,
   FleetFacts,
   GitRepoFacts,
+  OriginFacts,
 } from "./types.ts";
 
 export type FleetEvidence = Evidence<FleetFacts>;
@@ -92,22 +95,50 @@ export function isSettled({ bundle, deployments }: BundleGroup): boolean {
   return deployments.every(isUpToDate) && labelDrift(bundle, deployments).length === 0;
 }
 
-export function controllerOf({ lease }: BundleFacts, now: number): "live" | "dead" | "unknown" {
-  if (lease.state === "unread") return "unknown";
+export function controllerOf({ lease }: BundleFacts | OriginFacts, now: number): "live" | "dead" | "unknown" {
+  if (!lease || lease.state === "unread") return "unknown";
   const expiry = Date.parse(lease.renewedAt ?? "") + (lease.durationSeconds ?? 0) * SECOND + LEASE_MARGIN_MS;
   return now <= expiry ? "live" : "dead";
 }
 
-/** Agents check in every 15 minutes by default. */
-const OFFLINE_AFTER_MS: number = 20 * MINUTE;
-
-export function isAgentOffline({ lastSeen }: ClusterFacts, now: number): boolean {
-  return !(now - Date.parse(lastSeen ?? "") < OFFLINE_AFTER_MS);
+/** A check-in may be a third of the interval late, or a minute if that is more. */
+export function isAgentOffline(
+  { lastSeen, checkinIntervalMs = DEFAULT_CHECKIN_MS }: ClusterFacts,
+  now: number,
+): boolean {
+  return !(now - Date.parse(lastSeen ?? "") < checkinIntervalMs + Math.max(MINUTE, checkinIntervalMs / 3));
 }
 
-/** A wait whose start is unknown is too long only when no wait at all is allowed. */
-export function hasWaited({ now, settings }: FleetEvidence, since: string | undefined): boolean {
-  return settings.stuckAfterMs === 0 || now - Date.parse(since ?? "") >= settings.stuckAfterMs;
+export function isDone(deployment: DeploymentFacts): boolean {
+  const { error, unmet, isForcedSyncDue, isWaitingForValues, deletingSince } = deployment;
+  return (
+    stateOf(deployment) === "Ready" &&
+    !(error || unmet || isForcedSyncDue || isWaitingForValues || deletingSince)
+  );
+}
+
+export function isBundleDone({ isObserved, error, unmet, deletingSince, summary }: BundleFacts): boolean {
+  return isObserved && !(error || unmet || deletingSince) && (!summary || summary.ready >= summary.targeted);
+}
+
+/** How many deployments the Bundle's status counts, beyond those that we have. */
+export function unreadDeploymentsOf({ bundle, deployments }: BundleGroup): number {
+  const { targeted = 0, pending = 0 } = (!bundle?.deletingSince && bundle?.summary) || {};
+  return Math.max(0, targeted - pending - deployments.length);
+}
+
+/** Returns a way to look up the Bundles of a GitRepo or a HelmOp. */
+export function bundlesByOrigin({ groups }: FleetFacts): (origin: OriginFacts) => BundleFacts[] {
+  const byOrigin = Map.groupBy(
+    groups.flatMap(({ bundle }) => bundle ?? []),
+    ({ ref, isHelmOp, labels }) =>
+      describeRef(
+        isHelmOp
+          ? { ...ref, kind: HELM_OP.kind }
+          : { ...ref, kind: GIT_REPO.kind, name: labels?.[LABEL.repo] ?? "" },
+      ),
+  );
+  return ({ ref }: OriginFacts): BundleFacts[] => byOrigin.get(describeRef(ref)) ?? [];
 }
 
 /** When we last wrote one of its deployments, or a Secret. A nudge of the Bundle does not count. */
@@ -167,11 +198,11 @@ export function clusterInputs({ cluster, labels }: DeploymentFacts): Address[] {
 export function bundleInputs({ ref, bundle }: BundleGroup): Address[] {
   if (!ref.namespace) return [];
   const secret = bundle?.values.recordedHash ? [addressOf(sources.VALUES_SECRETS, ref)] : [];
-  return [
-    addressOf(sources.BUNDLES, ref),
-    ...secret,
-    addressOf(sources.LEASES, leaseNameOf(bundle?.labels?.[LABEL.shard])),
-  ];
+  return [addressOf(sources.BUNDLES, ref), ...secret, ...(bundle ? leaseInputs(bundle) : [])];
+}
+
+export function leaseInputs({ lease }: BundleFacts | OriginFacts): Address[] {
+  return lease?.name ? [addressOf(sources.LEASES, lease.name)] : [];
 }
 
 /** Labels that Fleet gives each deployment itself. */

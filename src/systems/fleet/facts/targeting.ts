@@ -1,12 +1,10 @@
 // Which clusters a Bundle goes to: internal/cmd/controller/target/matcher and builder.go.
 import { idOf, type KubeObject } from "#kube/objects.ts";
-import { matchesSelector } from "#kube/selector.ts";
+import { formatSelector, matchesSelector } from "#kube/selector.ts";
 import type { Store } from "#store/store.ts";
-import type { Bundle, BundleTarget, Cluster, ClusterMatcher } from "../objects.ts";
+import { type Bundle, type BundleTarget, type Cluster, type ClusterMatcher, LABEL } from "../objects.ts";
 import { CLUSTER_GROUPS, MAPPINGS, NAMESPACES } from "../read/sources.ts";
 import { type MatchRules, possibleMatchRules } from "./release.ts";
-
-const DISPLAY_NAME_LABEL = "management.cattle.io/cluster-display-name";
 
 /** A Cluster with the ClusterGroups that it is in. */
 export type Member = { id: string; cluster: Cluster; groups: KubeObject[] };
@@ -95,7 +93,7 @@ export class Matcher {
     return (
       (!clusterName ||
         clusterName === metadata.name ||
-        (this.rules.matchesDisplayName && clusterName === metadata.labels?.[DISPLAY_NAME_LABEL])) &&
+        (this.rules.matchesDisplayName && clusterName === metadata.labels?.[LABEL.displayName])) &&
       (!clusterGroup || clusterGroup === group?.metadata.name) &&
       (!clusterGroupSelector || matchesSelector(clusterGroupSelector, group?.metadata.labels)) &&
       (!clusterSelector || matchesSelector(clusterSelector, metadata.labels))
@@ -140,4 +138,18 @@ function isMapped(store: Store, { metadata }: Bundle, workspace: string): boolea
     ({ namespaceSelector }) =>
       namespaceSelector && matchesSelector(namespaceSelector, namespace?.metadata.labels),
   );
+}
+
+/** What selects the Bundle's clusters, in words. A GitRepo's targets are the Bundle's restrictions. */
+export function describeTargets({ spec }: Bundle): string[] {
+  const matchers = spec.targetRestrictions?.length ? spec.targetRestrictions : (spec.targets ?? []);
+  return matchers.map(({ clusterName, clusterGroup, clusterSelector, clusterGroupSelector }) => {
+    const parts = [
+      clusterName && `clusterName ${clusterName}`,
+      clusterGroup && `clusterGroup ${clusterGroup}`,
+      clusterSelector && `clusterSelector ${formatSelector(clusterSelector) || "{}"}`,
+      clusterGroupSelector && `clusterGroupSelector ${formatSelector(clusterGroupSelector) || "{}"}`,
+    ];
+    return parts.filter(Boolean).join(" and ") || "one without a selector";
+  });
 }

@@ -2,11 +2,18 @@
 
 import type { Sensitive } from "#analysis/sensitive.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
-import type { ObjectRef, Secret } from "#kube/objects.ts";
+import type { Name, ObjectRef, Secret } from "#kube/objects.ts";
 import type { LastWrite } from "#store/metadata.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
-import type { Bundle, BundleDeployment, Dependency, DeployedResource, GitRepo } from "../objects.ts";
-import type { AgentError, BundleError } from "./messages.ts";
+import type {
+  Bundle,
+  BundleDeployment,
+  Dependency,
+  DeployedResource,
+  GitRepo,
+  ResourceLists,
+} from "../objects.ts";
+import type { AgentError, BundleError, Failure } from "./messages.ts";
 import type { RolloutLimits } from "./partitions.ts";
 import type { OptionsData } from "./values/values-hash.ts";
 
@@ -85,11 +92,28 @@ export type DeploymentFacts = ObjectFacts & {
   /** When its status was last written; without managed fields, when it was created. */
   reportedAt?: string;
   error?: AgentError;
+  unmet?: Failure;
+  /** Only where it is not ready, or modified. */
+  unready?: Failure & ResourceLists & { correctsDrift?: boolean };
+  /** `namespace/name:revision`. */
+  release?: string;
+  hasReleaseName?: boolean;
   /** Of the Content that it waits to install. */
   content?: Presence | "deleting";
   dependsOn?: Dependency[];
   resources?: DeployedResource[];
   values: ValuesFacts;
+};
+
+export type LeaseFacts = { name?: Name; state: Presence; renewedAt?: string; durationSeconds?: number };
+
+/** What a Bundle's status says of its deployments. */
+export type SummaryFacts = {
+  targeted: number;
+  ready: number;
+  /** Those that have no deployment yet. */
+  pending: number;
+  nonReady: (ResourceLists & { cluster: string; state: string; error?: AgentError })[];
 };
 
 export type BundleValuesFacts = {
@@ -113,7 +137,12 @@ export type BundleFacts = ObjectFacts & {
   /** Fleet's status says that an unavailable partition holds back later ones with work to do. */
   holdsPartitions?: boolean;
   /** Of the controller for its shard. */
-  lease: { state: Presence; renewedAt?: string; durationSeconds?: number };
+  lease: LeaseFacts;
+  unmet?: Failure;
+  summary?: SummaryFacts;
+  /** Its targets in words, where Fleet counts no cluster for them. */
+  emptyTargets?: string[];
+  observedGeneration?: number;
   limits?: RolloutLimits;
   generation?: number;
   /** The targets that have no deployment yet; looked for only while a change waits. */
@@ -136,11 +165,33 @@ export type ClusterFacts = ObjectFacts & {
   isPaused?: boolean;
   lastSeen?: string;
   deploymentNamespace?: string;
+  createdAt?: string;
+  agentNamespace?: string;
+  checkinIntervalMs?: number;
+  /** The names of its ClusterGroups. */
+  groups?: string[];
+  importFailure?: Failure;
+  unmet?: Failure;
 };
 
-export type GitRepoFacts = ObjectFacts & {
-  commit?: string;
+/** Of a GitRepo or a HelmOp. */
+export type OriginFacts = ObjectFacts & {
   isPaused?: boolean;
+  lease?: LeaseFacts;
+  /** Its Accepted condition. */
+  refusal?: Failure;
+  pollFailure?: Failure;
+  polledAt?: string;
+  unmet?: Failure;
+  /** The logins that it names, and that do not exist. */
+  missingSecrets?: string[];
+};
+
+export type GitRepoFacts = OriginFacts & {
+  commit?: string;
+  /** The newest that a poll has seen. */
+  polledCommit?: string;
+  pollingIntervalMs?: number;
   isObserved: boolean;
   forceSyncGeneration: number;
   /** The forced sync that the controller has started. */
@@ -148,7 +199,8 @@ export type GitRepoFacts = ObjectFacts & {
   /** When its job last started, failed or ended. */
   jobChangedAt?: string;
   hasFailedJob: boolean;
-  pollingFailsSince?: string;
+  jobStatus?: string;
+  jobFailure?: Failure;
   sensitive?: Sensitive<GitRepo>;
 };
 
@@ -168,7 +220,9 @@ export type FleetFacts = {
   groups: BundleGroup[];
   clusters: ClusterFacts[];
   gitRepos: GitRepoFacts[];
-  helmOps: ObjectFacts[];
+  helmOps: OriginFacts[];
+  clusterGroups?: ObjectFacts[];
+  systemNamespace?: string;
   straySecrets: StraySecretFacts[];
   /** The cluster namespaces whose BundleDeployments were all read; null for every one. */
   wholeNamespaces: string[] | null;

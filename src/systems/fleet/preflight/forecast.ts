@@ -8,9 +8,10 @@ import type { Store } from "#store/store.ts";
 import { releaseOf } from "../facts/release.ts";
 import { memberOf, targetingOf } from "../facts/targeting.ts";
 import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
+import { collectController } from "../read/install.ts";
 import { ScopedLoader } from "../read/scoped-loader.ts";
 import { BUNDLE_SHAPE } from "../read/shapes.ts";
-import { BUNDLE_DEPLOYMENTS, CLUSTERS, CONTROLLER, CONTROLLER_NAME } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../read/sources.ts";
 import { isUnchanged } from "./compare.ts";
 import { type BundleInstall, type Overlap, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
 import { declaredIn, type Identity } from "./resources.ts";
@@ -52,7 +53,7 @@ export async function collectForPreflight(collector: Collector, incoming: Bundle
   const loader = new ScopedLoader(collector, undefined);
   const workspaces = new Set(incoming.map(({ metadata }) => metadata.namespace ?? ""));
   await Promise.all([
-    collector.get(CONTROLLER, CONTROLLER_NAME),
+    collectController(collector),
     ...[...workspaces].flatMap((namespace) => [
       collector.list(WHOLE_BUNDLES, { namespace }),
       loader.workspace(namespace),

@@ -1,28 +1,40 @@
 import type { Scope, Settings } from "#analysis/analyzer.ts";
+import { type KubeObject, SECRET } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import { type Bundle, type BundleDeployment, contentAwaitedBy, LABEL, leaseNameOf } from "../objects.ts";
+import { type Controller, leaseNameOf, systemNamespaceOf } from "../facts/install.ts";
+import { type BundleDeployment, contentAwaitedBy, credentialsOf, LABEL, type Origin } from "../objects.ts";
+import { applyNamespaceFlag, collectConfig, collectController } from "./install.ts";
 import { ScopedLoader } from "./scoped-loader.ts";
 import * as sources from "./sources.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES } from "./sources.ts";
 
 export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
   const loader = new ScopedLoader(collector, scope.namespace, settings.allow.size > 0);
-  const controller = collector.get(sources.CONTROLLER, sources.CONTROLLER_NAME);
-  if (collector.store.origin === "dump" || (!scope.namespace && scope.targets.length === 0))
-    await loader.everything();
-  else if (scope.targets.length > 0) await Promise.all(scope.targets.map((target) => loader.target(target)));
-  else await loader.namespace(scope.namespace ?? "");
-  await controller;
-  await collectDetails(collector, collector.store.list(BUNDLES), collector.store.list(BUNDLE_DEPLOYMENTS));
+  const isDump = collector.store.origin === "dump";
+  const load = (): Promise<unknown> => {
+    if (isDump || (!scope.namespace && scope.targets.length === 0)) return loader.everything();
+    if (scope.targets.length === 0) return loader.namespace(scope.namespace ?? "");
+    return Promise.all(scope.targets.map((target) => loader.target(target, scope.clusterSelector)));
+  };
+  const controller = collectController(collector, applyNamespaceFlag(collector, settings));
+  await Promise.all([controller.then(() => collectConfig(collector)), load()]);
+  if (isDump && (await collector.reader.serves(SECRET))) await collector.list(sources.ANY_SECRETS);
+  await collectDetails(collector);
 }
 
-/** What is only ever read by name: Leases, awaited Contents, and the namespaces that mappings reach. */
-export function collectDetails(
-  collector: Collector,
-  bundles: Bundle[],
-  deployments: BundleDeployment[],
-): Promise<void> {
+/** What is only ever read by name: Leases, logins, awaited Contents, and the namespaces that mappings reach. */
+export function collectDetails(collector: Collector): Promise<void> {
+  const { store } = collector;
+  const deployments = store.list(BUNDLE_DEPLOYMENTS);
+  const [gitRepos, helmOps] = [store.list(sources.GIT_REPOS), store.list(sources.HELM_OPS)];
+  const namespace = systemNamespaceOf(store);
+  const leases = (controller: Controller, objects: KubeObject[]): Address[] =>
+    namespace
+      ? objects.map((object) => addressOf(sources.LEASES, leaseNameOf(namespace, controller, object)))
+      : [];
+  // A dump's were listed already, if it has any.
+  const origins: Origin[] = store.origin === "dump" ? [] : [...gitRepos, ...helmOps];
   const mappedWorkspace = (deployment: BundleDeployment): Address[] => {
     const name = deployment.metadata.labels?.[LABEL.clusterWorkspace];
     return name && name !== deployment.metadata.labels?.[LABEL.workspace]
@@ -30,7 +42,10 @@ export function collectDetails(
       : [];
   };
   return collector.refresh([
-    ...bundles.map(({ metadata }) => addressOf(sources.LEASES, leaseNameOf(metadata.labels?.[LABEL.shard]))),
+    ...leases("controller", store.list(BUNDLES)),
+    ...leases("gitops", gitRepos),
+    ...leases("helmops", helmOps),
+    ...origins.flatMap(credentialsOf).map((name) => addressOf(sources.ANY_SECRETS, name)),
     ...deployments
       .map(contentAwaitedBy)
       .filter((name) => name !== undefined)

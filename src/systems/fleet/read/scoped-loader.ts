@@ -1,12 +1,20 @@
 import type { Target } from "#analysis/analyzer.ts";
 import type { Query } from "#kube/client.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { formatSelector, type LabelSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf, type Source } from "#store/source.ts";
 import { deriveAlone } from "../facts/derive.ts";
 import { TARGETS } from "../facts/select.ts";
 import { isSettled } from "../facts/state.ts";
-import { type BundleDeployment, bundleNameOf, clusterNameOf, LABEL } from "../objects.ts";
+import {
+  type BundleDeployment,
+  bundleNameOf,
+  type Cluster,
+  type ClusterGroup,
+  clusterNameOf,
+  LABEL,
+} from "../objects.ts";
 import * as sources from "./sources.ts";
 import {
   BUNDLE_DEPLOYMENTS,
@@ -61,7 +69,7 @@ export class ScopedLoader {
     );
   }
 
-  async target({ type, name = "" }: Target): Promise<void> {
+  async target({ type, name = "" }: Target, clusterSelector?: LabelSelector): Promise<void> {
     const named = <T extends KubeObject>(source: Source<T>): Promise<T[]> =>
       this.collector.list(
         source,
@@ -69,8 +77,10 @@ export class ScopedLoader {
         { essential: true },
       );
     if (type === TARGETS.deployment) return this.deploymentNamed(name);
-    if (type === TARGETS.cluster) {
-      const namespaces = (await named(CLUSTERS)).flatMap(({ status }) => status.namespace ?? []);
+    if (type === TARGETS.cluster || type === TARGETS.clusterGroup) {
+      const groups = type === TARGETS.clusterGroup ? await named(sources.CLUSTER_GROUPS) : undefined;
+      const clusters = await (groups ? this.membersOf(groups) : this.clustersNamed(name, clusterSelector));
+      const namespaces = clusters.flatMap(({ status }) => status.namespace ?? []);
       return this.bundlesOf((await Promise.all(namespaces.map((one) => this.clusterNamespace(one)))).flat());
     }
     if (type !== TARGETS.bundle) await named(type === TARGETS.gitRepo ? sources.GIT_REPOS : sources.HELM_OPS);
@@ -97,6 +107,22 @@ export class ScopedLoader {
     };
     const labelSelector = [`${LABEL.workspace}=${workspace}`, query.labelSelector].filter(Boolean).join(",");
     return this.collector.list(BUNDLE_DEPLOYMENTS, { ...query, labelSelector }, { ifForbidden });
+  }
+
+  private async clustersNamed(name: string, selector: LabelSelector = {}): Promise<Cluster[]> {
+    const list = (query: Query): Promise<Cluster[]> =>
+      this.collector.list(CLUSTERS, { ...query, namespace: this.scopeNamespace });
+    if (!name) return list({ labelSelector: formatSelector(selector) });
+    // A longer name is no label value, and the server would refuse the selector.
+    const byDisplayName = name.length <= 63 ? list({ labelSelector: `${LABEL.displayName}=${name}` }) : [];
+    return (await Promise.all([list({ fieldSelector: `metadata.name=${name}` }), byDisplayName])).flat();
+  }
+
+  private async membersOf(groups: ClusterGroup[]): Promise<Cluster[]> {
+    const lists = groups.map(({ metadata: { namespace }, spec: { selector } }) =>
+      selector ? this.collector.list(CLUSTERS, { namespace, labelSelector: formatSelector(selector) }) : [],
+    );
+    return (await Promise.all(lists)).flat();
   }
 
   private async deploymentNamed(name: string): Promise<void> {
@@ -161,7 +187,9 @@ export class ScopedLoader {
 
   /** What a deployment waits for, or is refused over, is another deployment on its cluster. */
   private async clustersOfWaiting(): Promise<void> {
-    const failing = this.collector.store.list(BUNDLE_DEPLOYMENTS).filter(({ status }) => status.conditions);
+    const failing = this.collector.store
+      .list(BUNDLE_DEPLOYMENTS)
+      .filter(({ status }) => status.conditions?.some(({ type }) => type !== "Ready"));
     await Promise.all(failing.map(({ metadata }) => this.clusterNamespace(metadata.namespace ?? "")));
   }
 

@@ -5,6 +5,18 @@ export const SELECTOR: Shape = { matchLabels: TEXTS, matchExpressions: [{ key: "
 const MATCHER = { name: "", clusterSelector: SELECTOR, clusterGroupSelector: SELECTOR } as const;
 const OPTIONS = { helm: { values: {}, templateValues: TEXTS }, namespaceLabels: TEXTS } as const;
 
+const RESOURCES: Shape = [{ kind: "", namespace: "", name: "", summary: { message: [""] } }];
+const RESOURCE_LISTS = { nonReadyStatus: RESOURCES, modifiedStatus: RESOURCES } as const;
+
+export const ORIGIN_SPEC = {
+  paused: null,
+  disablePolling: null,
+  clientSecretName: "",
+  helmSecretName: "",
+  helmSecretNameForPaths: "",
+} as const;
+export const ORIGIN_STATUS = { lastPollingTriggered: "", conditions: CONDITIONS } as const;
+
 export const BUNDLE_STATUS: Shape = {
   observedGeneration: null,
   conditions: CONDITIONS,
@@ -12,6 +24,7 @@ export const BUNDLE_STATUS: Shape = {
   unavailablePartitions: null,
   maxUnavailablePartitions: null,
   partitions: [{ summary: {} }],
+  summary: { nonReadyResources: [{ name: "", bundleState: "", message: "", ...RESOURCE_LISTS }] },
 };
 
 export const BUNDLE_SHAPE: Shape = {
@@ -34,5 +47,10 @@ export const BUNDLE_DEPLOYMENT_SHAPE: Shape = {
     stagedOptions: OPTIONS,
     dependsOn: [{ name: "", selector: SELECTOR, acceptedStates: [""] }],
   },
-  status: { conditions: CONDITIONS, resources: [{ apiVersion: "", kind: "", namespace: "", name: "" }] },
+  status: {
+    release: "",
+    ...RESOURCE_LISTS,
+    conditions: CONDITIONS,
+    resources: [{ apiVersion: "", kind: "", namespace: "", name: "" }],
+  },
 };

@@ -2,25 +2,32 @@
 
 import type { V1Deployment } from "@kubernetes/client-node";
 import {
+  CONFIG_MAP,
   DEPLOYMENT,
   idOf,
   type KubeObject,
   LEASE,
   NAMESPACE,
-  type Name,
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
 import { slimMetadata } from "#store/metadata.ts";
 import { CONDITIONS, keeping, METADATA_ONLY, POD_TEMPLATE, type Source, sourceOf } from "#store/source.ts";
+import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
 import * as fleet from "../objects.ts";
-import { BUNDLE_DEPLOYMENT_SHAPE, BUNDLE_SHAPE, BUNDLE_STATUS, SELECTOR } from "./shapes.ts";
+import {
+  BUNDLE_DEPLOYMENT_SHAPE,
+  BUNDLE_SHAPE,
+  BUNDLE_STATUS,
+  ORIGIN_SPEC,
+  ORIGIN_STATUS,
+  SELECTOR,
+} from "./shapes.ts";
+import { type ApiResourceLists, resourceListsOf } from "./status.ts";
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
-
-export const CONTROLLER_NAME: Name = { namespace: fleet.SYSTEM_NAMESPACE, name: "fleet-controller" };
 
 const internValues: (text: string) => string = interner((text: string) => text);
 const internOptions: (options: fleet.Options) => fleet.Options = interner<fleet.Options>(JSON.stringify);
@@ -76,7 +83,8 @@ export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet
     const { spec, status } = object as Partial<fleet.BundleDeployment>;
     const id = spec?.deploymentID;
     const sharingId = (other: string | undefined): string | undefined => (other === id ? id : other);
-    const failing = status?.conditions?.filter((condition) => condition.status === "False");
+    const failing = status?.conditions?.filter((condition) => condition.status !== "True");
+    const isTroubled = !status?.ready || !status.nonModified;
     return {
       metadata: slimMetadata(object, isOurs),
       spec: {
@@ -92,6 +100,7 @@ export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet
         nonModified: status?.nonModified,
         syncGeneration: status?.syncGeneration,
         conditions: failing?.length ? failing : undefined,
+        troubled: isTroubled ? resourceListsOf(status as ApiResourceLists) : undefined,
         resources: status?.resources && internResources(status.resources.map(slimResource)),
       },
     };
@@ -103,7 +112,10 @@ export const CLUSTERS: Source<fleet.Cluster> = sourceOf<fleet.Cluster>(fleet.CLU
   groupBy: byNamespace,
   // Templates can read every annotation but those of kubectl and Rancher.
   ...keeping(
-    { spec: { paused: null, templateValues: {} }, status: { namespace: "", agent: { lastSeen: "" } } },
+    {
+      spec: { paused: null, templateValues: {} },
+      status: { namespace: "", agent: { lastSeen: "", namespace: "" }, conditions: CONDITIONS },
+    },
     fleet.isExported,
   ),
 });
@@ -123,28 +135,61 @@ export const MAPPINGS: Source<fleet.NamespaceMapping> = sourceOf<fleet.Namespace
 
 export const GIT_REPOS: Source<fleet.GitRepo> = sourceOf(fleet.GIT_REPO, {
   ...keeping<fleet.GitRepo>({
-    spec: { paused: null, forceSyncGeneration: null },
-    status: { commit: "", observedGeneration: null, updateGeneration: null, conditions: CONDITIONS },
+    spec: { ...ORIGIN_SPEC, forceSyncGeneration: null, pollingInterval: "" },
+    status: {
+      ...ORIGIN_STATUS,
+      commit: "",
+      pollingCommit: "",
+      webhookCommit: "",
+      gitJobStatus: "",
+      observedGeneration: null,
+      updateGeneration: null,
+    },
   }),
 });
 
-export const HELM_OPS: Source = sourceOf(fleet.HELM_OP, METADATA_ONLY);
+export const HELM_OPS: Source<fleet.Origin> = sourceOf<fleet.Origin>(
+  fleet.HELM_OP,
+  keeping({ spec: ORIGIN_SPEC, status: ORIGIN_STATUS }),
+);
+
+/** Only whether they exist: the logins that a GitRepo or HelmOp names, and what else a dump holds. */
+export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {
+  what: "repository logins",
+  byNameOnly: true,
+  metadataOnly: true,
+  slim: ({ metadata: { namespace, name }, type }: Secret): Secret => ({
+    metadata: { namespace, name },
+    type,
+  }),
+});
+
+export const CONFIG: Source<KubeObject & { checkinIntervalMs?: number }> = sourceOf(CONFIG_MAP, {
+  what: "Fleet's configuration",
+  byNameOnly: true,
+  shape: { data: { "*": "" } },
+  slim(object: Secret): KubeObject & { checkinIntervalMs?: number } {
+    const [, interval = ""] =
+      /\bagentCheckinInterval"?\s*:\s*"?([\w.]+)/.exec(object.data?.config ?? "") ?? [];
+    return { metadata: slimMetadata(object), checkinIntervalMs: readDuration(interval) };
+  },
+});
+
 export const CONTENTS: Source = sourceOf(fleet.CONTENT, { ...METADATA_ONLY, byNameOnly: true });
 export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byNameOnly: true });
 
 export const LEASES: Source<fleet.Lease> = sourceOf<fleet.Lease>(LEASE, {
-  namespace: fleet.SYSTEM_NAMESPACE,
+  groupBy: byNamespace,
   byNameOnly: true,
   ...keeping({ spec: { renewTime: "", leaseDurationSeconds: null } }),
 });
 
 export const CONTROLLER: Source<fleet.ControllerDeployment> = sourceOf(DEPLOYMENT, {
   shape: { spec: { template: POD_TEMPLATE } },
-  namespace: fleet.SYSTEM_NAMESPACE,
-  fieldSelector: `metadata.name=${CONTROLLER_NAME.name}`,
+  fieldSelector: `metadata.name=${fleet.CONTROLLER_NAME}`,
   slim(object: KubeObject): fleet.ControllerDeployment {
     const containers = (object as unknown as V1Deployment).spec?.template?.spec?.containers ?? [];
-    const container = containers.find(({ name }) => name === CONTROLLER_NAME.name) ?? containers[0];
+    const container = containers.find(({ name }) => name === fleet.CONTROLLER_NAME) ?? containers[0];
     return { metadata: slimMetadata(object), image: container?.image };
   },
 });
@@ -160,5 +205,5 @@ export const SOURCES: Source[] = [
     GIT_REPOS,
     HELM_OPS,
   ],
-  ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER],
+  ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER, CONFIG, ANY_SECRETS],
 ];

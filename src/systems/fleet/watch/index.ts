@@ -1,3 +1,4 @@
+import type { Settings } from "#analysis/analyzer.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
@@ -7,7 +8,15 @@ import type { Watcher } from "#systems/system.ts";
 import type { FleetFacts } from "../facts/types.ts";
 import { bundleNameOf } from "../objects.ts";
 import { collectDetails } from "../read/collect.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS, OPTIONS_SECRETS, VALUES_SECRETS } from "../read/sources.ts";
+import { applyNamespaceFlag, collectConfig, collectController } from "../read/install.ts";
+import {
+  BUNDLE_DEPLOYMENTS,
+  BUNDLES,
+  CONTROLLER,
+  HELM_OPS,
+  OPTIONS_SECRETS,
+  VALUES_SECRETS,
+} from "../read/sources.ts";
 import { LastGoodValues } from "./last-good-values.ts";
 
 export const WATCHER: Watcher<FleetFacts> = {
@@ -21,10 +30,11 @@ export const WATCHER: Watcher<FleetFacts> = {
     // The other kinds only bear on findings that take minutes to appear, which the resync covers.
     return deployment ? [idOf(bundleNameOf(deployment))] : [];
   },
-  async prepare(collector: Collector, key: string): Promise<void> {
-    const { store } = collector;
-    if (key === CLUSTER_KEY)
-      await collectDetails(collector, store.list(BUNDLES), store.list(BUNDLE_DEPLOYMENTS));
+  async prepare(collector: Collector, key: string, settings: Settings): Promise<void> {
+    const chosen = applyNamespaceFlag(collector, settings);
+    // A user who may read Deployments only in Fleet's namespace cannot watch for the controller.
+    if (!collector.store.wasListed(CONTROLLER)) await collectController(collector, chosen);
+    if (key === CLUSTER_KEY) await Promise.all([collectConfig(collector), collectDetails(collector)]);
   },
   periodicKeys: [CLUSTER_KEY],
   newValuesCache: (): LastGoodValues => new LastGoodValues(),

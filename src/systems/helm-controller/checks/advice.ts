@@ -69,3 +69,15 @@ export function policyEffect({ failurePolicy: { effective, overrides } }: ChartF
   const effect = POLICY_EFFECTS[effective] ?? "follows that policy";
   return `Under failurePolicy: ${effective}${override}, a Job that finds the release failed ${effect}.`;
 }
+
+/** What the next Job does with the newest revision: the script `entry` of k3s-io/klipper-helm. */
+export function nextRunEffect(chart: ChartFacts): string {
+  const status = chart.newest?.status ?? "failed";
+  if (status === "pending-upgrade" || status === "superseded")
+    return "The next Job marks it failed, and upgrades again.";
+  const isUninstalled = chart.failurePolicy.effective === "reinstall" && chart.newest?.status !== "deployed";
+  const warning =
+    "THE NEXT RUN WILL UNINSTALL A BOOTSTRAP CHART, which can take the cluster's network down. ";
+  const marking = status === "failed" || status === "deployed" ? "" : "The next Job marks it failed. ";
+  return `${isUninstalled && chart.isBootstrap && chart.newest ? warning : ""}${marking}${policyEffect(chart)}`;
+}

@@ -31,6 +31,48 @@ export const CATALOGUE: CatalogueEntry[] = [
     repair: "None. Find the cause in the Job's log; correcting the chart starts a new Job.",
   },
   {
+    code: "helm-job-stuck",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The chart's Job has not finished within --stuck-after.",
+    details:
+      "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. evidence.cause is unschedulable, not-starting, crashing, running or no-job. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
+    repair: "None. The finding names the Pod's reason.",
+  },
+  {
+    code: "helm-release-stuck",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The newest revision of the chart's release stays pending, failed or uninstalling.",
+    details:
+      "The finding says what the next Job will do. Under failurePolicy: reinstall it uninstalls a failed release first, which for a bootstrap chart can take the network down.",
+    repair: "None. Set failurePolicy: abort first if the finding says so, then roll the release back.",
+  },
+  {
+    code: "helm-values-invalid",
+    severity: "error",
+    object: "HelmChart",
+    summary: "One of the chart's sources of values is not a YAML map.",
+    details: "The finding names the source and the line. Helm stops before it changes anything.",
+    repair: "None. Correct the source.",
+  },
+  {
+    code: "helm-values-dotted-key",
+    severity: "info",
+    object: "HelmChart",
+    summary: "The values have a top-level key with a dot.",
+    details: "Dots nest only in --set and spec.set. A few charts do read such a key, as grafana.ini.",
+    repair: "None. Write the key as nested maps.",
+  },
+  {
+    code: "helm-chart-stuck-deleting",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The chart is still being deleted after --stuck-after.",
+    details: "The controller's finalizer stays until a Job has uninstalled the release.",
+    repair: "None. Removing the finalizer by hand leaves the release installed.",
+  },
+  {
     code: "helm-values-stale-key",
     severity: "error where Helm reads it, else info",
     object: "HelmChart",

@@ -1,11 +1,12 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { idOf } from "#kube/objects.ts";
+import { idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Gap, notInInput } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { CONFIG_MAPS, CONFIGS, JOBS, SECRETS } from "../read/sources.ts";
+import { CONFIG_MAPS, CONFIGS, JOBS, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
 import { checkFailure, checkKeyOrder, checkThrash } from "./job.ts";
+import { checkDottedKeys, checkProgress } from "./progress.ts";
 import { checkDrift, checkHash, checkStaleKeys } from "./values.ts";
 
 function managed({ charts }: Facts): ChartFacts[] {
@@ -13,28 +14,37 @@ function managed({ charts }: Facts): ChartFacts[] {
 }
 
 export function check({ facts, now }: Evidence<Facts>): Finding[] {
-  return managed(facts)
-    .flatMap((chart) => [
-      checkThrash(chart, now, facts.leaderSince),
+  const uninstalling = facts.charts.filter(({ management }) => management === "uninstalling");
+  const ofManaged = managed(facts).flatMap((chart) => {
+    const thrash = checkThrash(chart, now, facts.leaderSince);
+    return [
+      thrash,
       checkKeyOrder(chart),
       checkFailure(chart),
       checkDrift(chart, facts.origin),
       checkStaleKeys(chart),
       checkHash(chart),
+      // Thrash explains why no Job finishes.
+      thrash?.severity === "error" ? undefined : checkProgress(chart),
+      checkDottedKeys(chart),
       ...chart.secrets.map(
         ({ object, trace }) => trace && stringDataFinding(object, trace, idOf(chart.object)),
       ),
-    ])
-    .filter((finding) => finding !== undefined);
+    ];
+  });
+  return [...ofManaged, ...uninstalling.map(checkProgress)].filter((finding) => finding !== undefined);
 }
 
 /** A read that fails on a cluster is a gap already. These are what a dump leaves out. */
-export function gaps(facts: Facts): Gap[] {
+export function gaps(facts: Facts, isInScope: (object: ObjectRef) => boolean): Gap[] {
   if (facts.origin !== "dump") return [];
-  const lacking = managed(facts).flatMap(({ job, values, hash }) => [
+  const charts = managed(facts).filter(({ object }) => isInScope(object));
+  const lacking = charts.flatMap(({ job, values, hash }) => [
     ...(job.state === "unread" ? [JOBS] : []),
     ...(values.state === "unread" ? [values.object.kind === "Secret" ? SECRETS : CONFIG_MAPS] : []),
     ...(job.uid && !hash.areSourcesKnown ? [CONFIGS] : []),
   ]);
-  return Array.from(new Set(lacking), notInInput);
+  const lacksRecords = charts.some(({ job, newest }) => job.state === "complete" && !newest);
+  const records = lacksRecords ? [{ ...notInInput(RELEASE_RECORDS.secret), essential: false }] : [];
+  return [...Array.from(new Set(lacking), notInInput), ...records];
 }

@@ -2,7 +2,7 @@ import { type Finding, type Step, targetWords } from "#analysis/finding.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { describeEras } from "../facts/era.ts";
-import { abortSteps, CURED_IN, keyOrderSteps, policyEffect, UPGRADE } from "./advice.ts";
+import { abortSteps, CURED_IN, keyOrderSteps, nextRunEffect, policyEffect, UPGRADE } from "./advice.ts";
 import { aboutChart, thrashContext } from "./inputs.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
@@ -30,6 +30,7 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
         : `, last ${formatAge(now - endedAt)} ago, and has since settled. `,
       followsTakeover ? `It began ${formatAge(sinceTakeover)} after a controller start or failover. ` : "",
       reason,
+      chart.newest ? ` Its release is at revision ${chart.newest.revision}.` : "",
     ].join(""),
     impact:
       cause.type === "unlabelled-release"
@@ -43,6 +44,7 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       startedAt: new Date(startedAt).toISOString(),
       lastReplacedAt: new Date(endedAt).toISOString(),
       controllerStartedAt: followsTakeover ? leaderSince : undefined,
+      revision: chart.newest?.revision,
       flippingFields,
       editedSources: cause.type === "edited-source" ? cause.sources : undefined,
       era: describeEras(chart.hash.eras),
@@ -141,7 +143,7 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
     code: "helm-job-failed",
     severity: "error",
     message: `Its Job has failed${failureReason ? ` (${failureReason})` : ""}, and nothing retries it until the chart changes.`,
-    impact: `The release may not be what the chart asks for. ${policyEffect(chart)}`,
+    impact: `The release may not be what the chart asks for. ${nextRunEffect(chart)}`,
     evidence: { job: object.name, reason: failureReason, failurePolicy: chart.failurePolicy.effective },
     repair: null,
     next: [

@@ -1,14 +1,18 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
-import { idOf, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
+import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
+import { readDuration } from "#support/duration.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import { CONFIG_HASH } from "../objects.ts";
 import type { JobState } from "../read/job.ts";
-import { CHARTS, type Edited, JOBS, LEASES, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
+import type { Pod, PodTrouble } from "../read/pod.ts";
+import { CHARTS, type Edited, JOBS, LEASES, PODS, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
+import { newestRevision, type Revision, recordNameOf, releaseOf } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
+import { type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
 import { compareHash, type Verdict } from "./verdict.ts";
 
@@ -30,7 +34,23 @@ export type ChartFacts = {
   /** Every Secret of the user's that the Job is given, whether or not it exists. */
   secrets: { object: ObjectRef; trace?: StringDataTrace }[];
   values: ValuesFacts;
-  job: { object: ObjectRef; state: JobState | "absent" | "unread"; uid?: string; failureReason?: string };
+  job: {
+    object: ObjectRef;
+    state: JobState | "absent" | "unread";
+    uid?: string;
+    createdAt?: string;
+    failureReason?: string;
+  };
+  /** The Job's newest. */
+  pod?: { object: ObjectRef; trouble?: PodTrouble };
+  newest?: Revision;
+  /** Its release records were read, and there is none. */
+  hasNoRelease?: boolean;
+  syntax?: ValuesSyntax[];
+  isBootstrap?: boolean;
+  timeoutMs?: number;
+  deletingSince?: string;
+  finalizers?: string[];
   runs: Run[];
   /** When the values object was made, and with it the first Job, which `runs` may no longer reach. */
   firstAppliedAt?: string;
@@ -87,14 +107,37 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
       object: refOf("Job", jobName),
       state: job?.state ?? (store.isAbsent(JOBS, jobName) ? "absent" : "unread"),
       uid: job?.metadata.uid,
+      createdAt: job?.metadata.creationTimestamp,
       failureReason: job?.failureReason,
     },
+    ...progressOf(store, chain),
     runs: runsOf(store, chain),
     firstAppliedAt: chain.values?.metadata.creationTimestamp,
     lastAppliedAt: chain.values?.appliedAt,
     failurePolicy: failurePolicyOf(chain),
     release: releaseRecordOf(store, chain),
     chart: new Sensitive(chart),
+  };
+}
+
+function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
+  const { metadata, spec } = chain.chart;
+  const createdAt = (pod: Pod): string => pod.metadata.creationTimestamp ?? "";
+  const [pod] = store
+    .group(PODS, chain.job?.metadata.uid ?? "")
+    .sort((a, b) => createdAt(b).localeCompare(createdAt(a)));
+  const newest = newestRevision(store, chain);
+  const wereRead =
+    store.origin === "cluster" && store.failedReads(RELEASE_RECORDS[releaseOf(chain).driver]).length === 0;
+  return {
+    pod: pod && { object: refOf(POD.kind, pod.metadata), trouble: pod.trouble },
+    newest,
+    hasNoRelease: !newest && wereRead,
+    syntax: valuesSyntaxOf(store, chain),
+    isBootstrap: spec.bootstrap,
+    timeoutMs: readDuration(spec.timeout ?? ""),
+    deletingSince: metadata.deletionTimestamp,
+    finalizers: metadata.deletionTimestamp ? metadata.finalizers : undefined,
   };
 }
 
@@ -118,7 +161,7 @@ export function releaseRecordOf(store: Store, { chart, lastJob }: Chain): Releas
   } = lastJob?.env ?? {};
   if (!namespace || !Number(revision)) return undefined;
   const driver = HELM_DRIVER === "configmap" ? "configmap" : "secret";
-  const name = `sh.helm.release.v1.${chart.metadata.name}.v${revision}`;
+  const { name } = recordNameOf(chart.metadata, revision ?? "");
   const record = store.get(RELEASE_RECORDS[driver], { namespace, name });
   return {
     namespace,

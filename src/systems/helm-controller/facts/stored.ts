@@ -26,4 +26,5 @@ export const STORED: Analyzer<Facts>["stored"] = {
     }));
     return { ...(stored as Stored), charts };
   },
+  addedInVersion2: ["pods", "helm release records", "the syntax of HelmCharts' values"],
 };

@@ -5,10 +5,11 @@ import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { thrashContext } from "../checks/inputs.ts";
-import { chainOf, usedSecretsOf } from "../facts/chain.ts";
+import { type Chain, chainOf, usedSecretsOf } from "../facts/chain.ts";
 import { type Facts, releaseRecordOf } from "../facts/derive.ts";
+import { releaseOf } from "../facts/release.ts";
 import { runsOf } from "../facts/runs.ts";
-import { chartOf } from "../objects.ts";
+import { CHART_LABEL, chartOf } from "../objects.ts";
 import {
   APPLIED_SECRETS,
   CHARTS,
@@ -18,6 +19,8 @@ import {
   JOB_EVENTS,
   JOBS,
   type JobEvent,
+  PODS,
+  RELEASE_RECORDS,
   SECRETS,
 } from "./sources.ts";
 
@@ -57,6 +60,17 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
     collector.get(chain.valuesSource, chain.valuesName),
     ...usedSecretsOf(chain).map((name) => collector.get(SECRETS, name, isHashed(name))),
     collector.refresh(context),
+    readProgress(collector, chain),
+  ]);
+}
+
+async function readProgress(collector: Collector, chain: Chain): Promise<void> {
+  const { namespace, name, driver } = releaseOf(chain);
+  const isUnfinished = chain.job && chain.job.state !== "complete";
+  await Promise.all([
+    collector.list(RELEASE_RECORDS[driver], { namespace, labelSelector: `name=${name}` }),
+    isUnfinished &&
+      collector.list(PODS, { namespace: chain.jobName.namespace, labelSelector: `${CHART_LABEL}=${name}` }),
   ]);
 }
 

@@ -1,4 +1,14 @@
-import { EVENT, idOf, type KubeObject, LEASE, type Name, SECRET, type Secret } from "#kube/objects.ts";
+import {
+  CONFIG_MAP,
+  EVENT,
+  idOf,
+  type KubeObject,
+  LEASE,
+  type Name,
+  POD,
+  SECRET,
+  type Secret,
+} from "#kube/objects.ts";
 import { latest, slimMetadata } from "#store/metadata.ts";
 import { CONDITIONS, keeping, POD_TEMPLATE, type Shape, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
@@ -6,6 +16,7 @@ import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
 import * as helm from "../objects.ts";
 import { type Job, slimJob } from "./job.ts";
+import { type Pod, slimPod } from "./pod.ts";
 
 /** A HelmChartConfig has some of these fields. */
 export type ChartSpec = {
@@ -13,7 +24,11 @@ export type ChartSpec = {
   chartContent?: string;
   valuesContent?: string;
   values?: unknown;
-  valuesSecrets?: { name?: string; ignoreUpdates?: boolean }[];
+  valuesSecrets?: { name?: string; keys?: string[]; ignoreUpdates?: boolean }[];
+  targetNamespace?: string;
+  driver?: string;
+  bootstrap?: boolean;
+  timeout?: string;
   repoCA?: string;
   failurePolicy?: string;
   authSecret?: { name?: string };
@@ -69,11 +84,11 @@ function slimSecret(secret: Secret): DataObject {
   };
 }
 
-function nameAndLabels({ metadata: { namespace, name, labels } }: KubeObject): KubeObject {
-  return { metadata: { namespace, name, labels } };
+function nameAndLabels({ metadata: { namespace, name, labels, creationTimestamp } }: KubeObject): KubeObject {
+  return { metadata: { namespace, name, labels, creationTimestamp } };
 }
 
-const REFERENCE: Shape = { name: "" };
+const CONTAINER_STATE: Shape = { waiting: { message: "" }, terminated: { message: "" } };
 
 export const CHARTS: Source<Chart> = sourceOf(helm.HELM_CHART, {
   essential: true,
@@ -82,8 +97,10 @@ export const CHARTS: Source<Chart> = sourceOf(helm.HELM_CHART, {
       chartContent: "",
       valuesContent: "",
       repoCA: "",
-      valuesSecrets: [REFERENCE],
-      authSecret: REFERENCE,
+      targetNamespace: "",
+      timeout: "",
+      valuesSecrets: [{ name: "", keys: [""] }],
+      authSecret: { name: "" },
     },
   },
   slim: slimChart,
@@ -103,6 +120,20 @@ export const JOBS: Source<Job> = sourceOf(helm.JOB, {
   slim: slimJob,
 });
 
+export const PODS: Source<Pod> = sourceOf(POD, {
+  labelSelector: helm.CHART_LABEL,
+  isUnwatched: true,
+  shape: {
+    status: {
+      conditions: CONDITIONS,
+      containerStatuses: [{ state: CONTAINER_STATE, lastState: CONTAINER_STATE }],
+    },
+  },
+  slim: slimPod,
+  groupBy: ({ metadata }: Pod): string | undefined =>
+    metadata.labels?.["controller-uid"] ?? metadata.labels?.["batch.kubernetes.io/controller-uid"],
+});
+
 export const SECRETS: Source<DataObject> = sourceOf(SECRET, {
   essential: true,
   byNameOnly: true,
@@ -110,7 +141,7 @@ export const SECRETS: Source<DataObject> = sourceOf(SECRET, {
   slim: slimSecret,
 });
 
-export const CONFIG_MAPS: Source<DataObject> = sourceOf(helm.CONFIG_MAP, {
+export const CONFIG_MAPS: Source<DataObject> = sourceOf(CONFIG_MAP, {
   essential: true,
   byNameOnly: true,
   ...keeping({ data: { "*": "" } }),
@@ -144,6 +175,11 @@ function releaseRecords(source: Source): Source {
   return {
     ...source,
     what: "helm release records",
+    essential: false,
+    byNameOnly: false,
+    isUnwatched: true,
+    labelSelector: "owner=helm",
+    groupBy: ({ metadata }: KubeObject): string => idOf({ ...metadata, name: metadata.labels?.name ?? "" }),
     metadataOnly: true,
     slim: nameAndLabels,
   };
@@ -174,6 +210,7 @@ export const SOURCES: Source[] = [
   CONFIGS,
   JOBS,
   JOB_EVENTS,
+  PODS,
   SECRETS,
   APPLIED_SECRETS,
   CONFIG_MAPS,

@@ -1,7 +1,7 @@
-import { idOf, SECRET } from "#kube/objects.ts";
+import { CONFIG_MAP, idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { CONFIG_MAP, HELM_CHART } from "../objects.ts";
+import { HELM_CHART } from "../objects.ts";
 
 const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
   resource,

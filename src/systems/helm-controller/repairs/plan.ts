@@ -1,13 +1,13 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
-import { idOf, type Resource, SECRET } from "#kube/objects.ts";
+import { CONFIG_MAP, idOf, type Resource, SECRET } from "#kube/objects.ts";
 import { type Draft, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import { nudge, patch, type Write } from "#repair/write.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import type { ValuesFacts } from "../facts/values.ts";
-import { CONFIG_MAP, HELM_CHART } from "../objects.ts";
+import { HELM_CHART } from "../objects.ts";
 import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
 
 const DRAFTS: Record<string, (chart: ChartFacts) => Draft> = {

@@ -3,7 +3,7 @@
 import { targetWords } from "#analysis/finding.ts";
 import { type ObjectRef, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import { type FleetEvidence, hasWaited, mayBeFrozen } from "../../facts/state.ts";
+import { type FleetEvidence, mayBeFrozen } from "../../facts/state.ts";
 import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../read/sources.ts";
@@ -12,14 +12,14 @@ import type { DeploymentInGroup, Root, Stall } from "./root.ts";
 export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGroup): Stall | undefined {
   const { ref, deletingSince, changedAt } = placed.deployment;
   const parent = lostParentOf(placed);
-  if (!parent || deletingSince || !hasWaited(evidence, changedAt) || !isShownGone(evidence.facts, parent))
-    return undefined;
+  if (!parent || deletingSince || !isShownGone(evidence.facts, parent)) return undefined;
   const note = `Create the ${parent.kind} again. Or delete the deployment yourself, which uninstalls its release:`;
   const root: Root = {
     object: ref,
     about: parent,
     cause: parent.kind === BUNDLE.kind ? "bundle-gone" : "cluster-gone",
     message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
+    since: changedAt,
     next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],
     inputs: [
       addressOf(BUNDLE_DEPLOYMENTS, ref),

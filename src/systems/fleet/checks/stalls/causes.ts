@@ -4,10 +4,31 @@ const NUDGE = "`nudge` annotates the Bundle. It is healed once Fleet gets throug
 
 /** Every `evidence.cause` of `rollout-stalled`, in the order of the chain from Git to the cluster. */
 export const STALL_CAUSES = {
+  "not-accepted": {
+    object: "GitRepo or HelmOp",
+    summary: "Its Accepted condition is False, so Fleet starts no job, or makes no Bundle.",
+    repair:
+      "Create the Secret that it names, or correct the chart's version. `--show-messages` has Fleet's error.",
+  },
   "git-unreachable": {
     object: "GitRepo",
     summary: "Fleet cannot poll the repository, so it sees no new commit.",
-    repair: "Check the URL, the credentials and the network; the GitRepo's conditions have the error.",
+    repair: "Check the URL, the credentials and the network. `--show-messages` has Git's error.",
+  },
+  "polling-stopped": {
+    object: "GitRepo",
+    summary: "Fleet has stopped polling the repository, and every condition stays green.",
+    repair: "Restart the gitjob controller, which schedules the polls again.",
+  },
+  "chart-repo-unreachable": {
+    object: "HelmOp",
+    summary: "Fleet cannot poll the chart repository, so it sees no new version.",
+    repair: "Check the URL, the credentials and the network.",
+  },
+  "helmop-not-reconciled": {
+    object: "HelmOp",
+    summary: "Fleet has made no Bundle for it, and reports no error.",
+    repair: "See that the helmops controller is running for the HelmOp's shard.",
   },
   "gitrepo-not-reconciled": {
     object: "GitRepo",
@@ -16,8 +37,9 @@ export const STALL_CAUSES = {
   },
   "commit-not-applied": {
     object: "GitRepo",
-    summary: "Fleet has seen a commit, and the job that applies it has failed or not finished.",
-    repair: "The GitRepo's conditions have the job's error.",
+    summary:
+      "Fleet has seen a commit, and the job that applies it has failed, has not finished or was never made.",
+    repair: "`--show-messages` has a failed job's error. Otherwise look at the gitjob controller.",
   },
   "force-sync-unapplied": {
     object: "GitRepo or BundleDeployment",
@@ -25,8 +47,8 @@ export const STALL_CAUSES = {
     repair: "Look at the gitjob controller for a GitRepo, and at the agent for a deployment.",
   },
   "no-controller": {
-    object: "Bundle",
-    summary: "The Bundle has work waiting, and no controller renews the Lease of its shard.",
+    object: "Bundle, GitRepo or HelmOp",
+    summary: "No controller renews the Lease of its shard. A Bundle is named only if it has work waiting.",
     repair: "Start the controller, or correct the label fleet.cattle.io/shard-ref.",
   },
   "template-error": {
@@ -37,7 +59,7 @@ export const STALL_CAUSES = {
   "bundle-error": {
     object: "Bundle",
     summary: "Fleet's controller stops on an error of another kind.",
-    repair: "The Bundle's Ready condition has the error.",
+    repair: "`--show-messages` has the error.",
   },
   "stale-error": {
     object: "Bundle",
@@ -54,10 +76,20 @@ export const STALL_CAUSES = {
     summary: "The Content that holds the Bundle's files is missing or being deleted.",
     repair: "`nudge` has Fleet store it again, if it is the present commit's.",
   },
+  "content-mismatch": {
+    object: "BundleDeployment",
+    summary: "The agent refuses the Content, because the checksum that it computes is not the recorded one.",
+    repair: "See that the agent runs the same release of Fleet as the controller.",
+  },
   "partition-held": {
     object: "BundleDeployment",
     summary: "It is installed but not ready, and the rollout strategy holds other clusters back for it.",
     repair: "Make its resources ready, or revert the commit.",
+  },
+  "cluster-not-imported": {
+    object: "Cluster",
+    summary: "Fleet's controller cannot reach the cluster to install or update its agent.",
+    repair: "Check the Secret in spec.kubeConfigSecret, and the way from the controller to that server.",
   },
   "agent-offline": {
     object: "Cluster",
@@ -72,7 +104,7 @@ export const STALL_CAUSES = {
   "helm-error": {
     object: "BundleDeployment",
     summary: "Helm fails to install the release: it is refused, invalid, or times out.",
-    repair: "The deployment's conditions have Helm's error.",
+    repair: "`--show-messages` has Helm's error.",
   },
   "helm-lock": {
     object: "BundleDeployment",
@@ -103,6 +135,11 @@ export const STALL_CAUSES = {
     object: "BundleDeployment",
     summary: "Its Cluster is gone, and Fleet has left the deployment behind.",
     repair: "Register the cluster again, or delete the deployment.",
+  },
+  unknown: {
+    object: "Any of Fleet's",
+    summary: "Fleet has not called the object done for longer than `--stuck-after`, and no known cause fits.",
+    repair: "`--show-messages` has Fleet's own words.",
   },
 } satisfies Record<string, CauseEntry>;
 

@@ -1,27 +1,51 @@
 // What is said of each cause that keeps an agent from installing.
 
-import { type Step, targetWords } from "#analysis/finding.ts";
+import { type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
+import { because } from "#analysis/reasons.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import type { AgentError } from "../../facts/messages.ts";
-import { bundleInputs, clusterInputs, deploymentInputs } from "../../facts/state.ts";
+import { bundleInputs, clusterInputs, deploymentInputs, stateOf } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
 import { nudged } from "./bundles.ts";
-import { type DeploymentInGroup, type Root, readConditions, waitingSince } from "./root.ts";
+import { lookAtAgent } from "./clusters.ts";
+import { type DeploymentInGroup, describeResources, type Root, waitingSince } from "./root.ts";
 
-const HELM_ERRORS: Partial<Record<AgentError["cause"], string>> = {
-  lock: "Helm holds a lock on the release: an earlier operation never finished.",
-  ownership: "Helm refuses the release, because one of its objects exists and is not the release's own.",
-  timeout: "Helm timed out waiting for the release.",
-  invalid: "Helm or the cluster refuses the release's manifests.",
+const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Root["cause"], string]>> = {
+  lock: ["helm-lock", "Helm holds a lock on the release, because an earlier operation never finished"],
+  checksum: [
+    "content-mismatch",
+    "The agent refuses the Bundle's Content, whose checksum it computes differently",
+  ],
+  ownership: [
+    "helm-error",
+    "Helm refuses the release, because one of its objects exists and is not the release's own",
+  ],
+  timeout: ["helm-error", "Helm timed out waiting for the release"],
+  invalid: ["helm-error", "Helm or the cluster refuses the release's manifests"],
 };
+const PERMANENT: Set<AgentError["cause"]> = new Set(["checksum", "ownership", "invalid"]);
 
-function at(placed: DeploymentInGroup): Pick<Root, "object" | "inputs" | "since"> {
+export function describeAgentError(error: AgentError): Pick<Root, "cause" | "message" | "isPermanent"> {
+  const [cause, sentence] = AGENT_ERRORS[error.cause] ?? [
+    "helm-error",
+    "The agent fails to install the release",
+  ];
   return {
-    object: placed.deployment.ref,
+    cause,
+    message: because(sentence, error),
+    isPermanent: error.isFinal || PERMANENT.has(error.cause),
+  };
+}
+
+function at(placed: DeploymentInGroup): Pick<Root, "object" | "inputs" | "since" | "progress"> {
+  const { deployment } = placed;
+  return {
+    object: deployment.ref,
     since: waitingSince(placed),
-    inputs: waitInputs(placed.deployment),
+    progress: deployment.appliedId,
+    inputs: waitInputs(deployment),
   };
 }
 
@@ -32,25 +56,16 @@ function waitInputs(deployment: DeploymentFacts): Address[] {
   return [...deploymentInputs(deployment), ...clusterInputs(deployment), ...content];
 }
 
-export function agentRoot(
-  { ref, lastSeen }: ClusterFacts,
-  deployment: DeploymentFacts,
-  cause: "agent-offline" | "agent-not-applying",
-): Root {
-  const offline = lastSeen
-    ? `The cluster's agent has not checked in since ${lastSeen}.`
-    : "The cluster's agent has never checked in.";
+export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts): Root {
+  const { ref, lastSeen } = cluster;
   return {
     object: ref,
-    cause,
-    message:
-      cause === "agent-offline"
-        ? offline
-        : `The cluster's agent checked in at ${lastSeen}, but neither installs its deployments nor reports an error.`,
+    cause: "agent-not-applying",
+    message: `The cluster's agent checked in at ${lastSeen}, but neither installs its deployments nor reports an error.`,
+    waitMessage: "The agent has yet to install a change.",
+    progress: `${deployment.ref.name} ${deployment.appliedId}`,
     details: { lastSeen: lastSeen ?? null },
-    next: [
-      { note: "On that cluster, see that fleet-agent is running in cattle-fleet-system, and read its log." },
-    ],
+    next: [lookAtAgent(cluster)],
     inputs: waitInputs(deployment),
   };
 }
@@ -73,19 +88,25 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
   return {
     ...cause,
     object: group.ref,
+    progress: deployment.appliedId,
     details: { content },
     inputs: [...waitInputs(deployment), ...bundleInputs(group)],
   };
 }
 
-export function helmRoot(placed: DeploymentInGroup, { cause }: AgentError): Root {
-  const lockAdvice = "On that cluster, find the release with helm list -A --pending, and roll it back.";
+export function helmRoot(placed: DeploymentInGroup, error: AgentError): Root {
+  const { deployment, group } = placed;
+  const advice: Partial<Record<AgentError["cause"], Step>> = {
+    lock: { note: "On that cluster, find the release with helm list -A --pending, and roll it back." },
+    checksum: { note: "See that the agent runs the same release of Fleet as the controller." },
+  };
   return {
     ...at(placed),
-    about: placed.group.ref,
-    cause: cause === "lock" ? "helm-lock" : "helm-error",
-    message: HELM_ERRORS[cause] ?? "The agent fails to install the release.",
-    next: [cause === "lock" ? { note: lockAdvice } : readConditions(placed.deployment.ref)],
+    ...describeAgentError(error),
+    about: group.ref,
+    explanation: error,
+    details: { cluster: deployment.cluster, release: deployment.release },
+    next: [advice[error.cause] ?? showMessagesStep(group.bundle ? group.ref : deployment.ref)],
   };
 }
 
@@ -121,14 +142,18 @@ export function cycleRoot(cycle: DeploymentInGroup[]): Root {
 /** For one that is installed without an error, and that others still wait for. */
 export function installedRoot(placed: DeploymentInGroup): Root {
   const { deployment, group } = placed;
-  const [cause, message]: [Root["cause"], string] = deployment.isForcedSyncDue
-    ? [
-        "force-sync-unapplied",
-        "A forced sync has reached this deployment, and the agent has not carried it out.",
-      ]
-    : [
-        "dependency-not-ready",
-        "It is installed, but its resources are not ready or were modified, and others wait for it.",
-      ];
-  return { ...at(placed), cause, message, next: [readConditions(deployment.ref)], about: group.ref };
+  const common = { ...at(placed), about: group.ref, explanation: deployment.unmet };
+  const next = [showMessagesStep(group.bundle ? group.ref : deployment.ref)];
+  if (deployment.isForcedSyncDue) {
+    const message = "A forced sync has reached this deployment, and the agent has not carried it out.";
+    return { ...common, cause: "force-sync-unapplied", message, next };
+  }
+  const message = `Others wait for it. It is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
+  return {
+    ...common,
+    since: deployment.unready?.since ?? common.since,
+    cause: "dependency-not-ready",
+    message,
+    next,
+  };
 }

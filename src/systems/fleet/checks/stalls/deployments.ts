@@ -5,6 +5,7 @@ import { matchesSelector } from "#kube/selector.ts";
 import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, LABEL } from "../../objects.ts";
+import { importRoot, offlineRoot } from "./clusters.ts";
 import {
   agentRoot,
   contentRoot,
@@ -35,7 +36,7 @@ export class RootFinder {
     if (this.isExplained(placed)) return undefined;
     const cluster = this.clusters.get(deployment.cluster ?? "");
     if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment)) {
-      return agentRoot(cluster, deployment, "agent-offline");
+      return importRoot(cluster) ?? offlineRoot(cluster);
     }
     if (deployment.error?.cause === "dependency") return this.dependencyRoot(placed, chain);
     if (
@@ -45,8 +46,7 @@ export class RootFinder {
     )
       return contentRoot(placed);
     if (deployment.error) return helmRoot(placed, deployment.error);
-    if (deployment.id !== deployment.appliedId)
-      return cluster && agentRoot(cluster, deployment, "agent-not-applying");
+    if (deployment.id !== deployment.appliedId) return cluster && agentRoot(cluster, deployment);
     return installedRoot(placed);
   }
 

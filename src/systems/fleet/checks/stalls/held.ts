@@ -1,13 +1,12 @@
 import { refOf } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
-import { type FleetEvidence, hasWaited, isUnavailable, mayBeFrozen } from "../../facts/state.ts";
+import { isUnavailable, mayBeFrozen } from "../../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
 import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import type { RootFinder } from "./deployments.ts";
-import { type Stall, waitingSince } from "./root.ts";
+import { describeResources, type Stall, waitingSince } from "./root.ts";
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
-export function heldStalls(evidence: FleetEvidence, group: BundleGroup, finder: RootFinder): Stall[] {
+export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
   const { bundle, deployments } = group;
   if (!bundle?.limits || bundle.isPaused || bundle.deletingSince || mayBeFrozen(group)) return [];
   const inOrder = bundle.limits.partitions.map(({ clusters }) => new Set(clusters));
@@ -36,11 +35,10 @@ export function heldStalls(evidence: FleetEvidence, group: BundleGroup, finder: 
   ];
   if (held.length === 0 && !bundle.holdsPartitions) return [];
   return blockers.flatMap((deployment) => {
-    const since = latest(waitingSince({ deployment, group }), bundle.changedAt);
-    const root = hasWaited(evidence, since) && finder.rootOf({ deployment, group });
-    if (!root) return [];
-    const message =
-      "It is installed but does not become ready, and the rollout strategy holds the other clusters back for it.";
+    const found = finder.rootOf({ deployment, group });
+    if (!found) return [];
+    const root = { since: waitingSince({ deployment, group }), ...found };
+    const message = `It is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back for it.`;
     return {
       root:
         root.cause === "dependency-not-ready" ? { ...root, cause: "partition-held" as const, message } : root,

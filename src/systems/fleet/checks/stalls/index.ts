@@ -1,19 +1,27 @@
 // `rollout-stalled`: one finding for each root cause, with all that waits on it.
 
-import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
-import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
-import { count, someOf } from "#support/words.ts";
-import { type FleetEvidence, hasWaited } from "../../facts/state.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { hasWaited } from "#analysis/verdict.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import type { FleetEvidence } from "../../facts/state.ts";
 import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
+import { importRoot } from "./clusters.ts";
 import { RootFinder } from "./deployments.ts";
-import { gitRepoStalls } from "./git-repos.ts";
 import { heldStalls } from "./held.ts";
-import { type DeploymentInGroup, isBehind, type Stall, waitingSince } from "./root.ts";
+import { originStalls } from "./origins.ts";
+import {
+  type DeploymentInGroup,
+  isBehind,
+  type Root,
+  type Stall,
+  stallFinding,
+  waitingSince,
+} from "./root.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
-  const { groups } = evidence.facts;
+  const { groups, clusters } = evidence.facts;
   const placed = groups.flatMap((group) =>
     group.deployments.map((deployment): DeploymentInGroup => ({ deployment, group })),
   );
@@ -27,51 +35,35 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
     ...refused.map(({ deployment }) => deployment.ref),
   ];
   const finder = new RootFinder(evidence, placed, new Set(explained.map(idOf)));
-  const overdue = placed.filter((one) => isBehind(one.deployment) && hasWaited(evidence, waitingSince(one)));
   const stalls: Stall[] = [
     ...abandoned,
-    ...gitRepoStalls(evidence),
-    ...groups.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(evidence, group, finder)),
-    ...overdue.flatMap((one) => {
-      const root = finder.rootOf(one);
-      return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];
-    }),
+    ...originStalls(evidence),
+    ...clusters.flatMap((cluster) => importRoot(cluster) ?? []).map((root) => ({ root, waiting: [] })),
+    ...groups.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(group, finder)),
+    ...placed
+      .filter(({ deployment }) => isBehind(deployment))
+      .flatMap((one) => {
+        const root = finder.rootOf(one);
+        return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];
+      }),
   ];
-  const lasting = stalls.filter(({ root }) => root.since === undefined || hasWaited(evidence, root.since));
-  return [...Map.groupBy(lasting, ({ root }) => describeRef(root.object)).values()].map(stallFinding);
-}
-
-function stallFinding(stalls: Stall[]): Finding {
-  const [{ root }] = stalls as [Stall];
-  const { object, about, cause, message, since, details, next, nudge, inputs } = root;
-  const waiting = new Map(stalls.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
-  waiting.delete(describeRef(object));
-  const holdsUp = [...waiting.values()];
-  return {
-    code: "rollout-stalled",
-    severity: "error",
-    object,
-    about,
-    message,
-    impact: impactOf(holdsUp),
-    evidence: {
-      cause,
-      since,
-      ...details,
-      waiting: holdsUp,
-    },
-    repair: nudge ? { action: "nudge", allow: nudge } : null,
-    next,
-    holdsUp,
-    key: CLUSTER_KEY,
-    inputs,
-    fingerprint: `${cause} ${since}`,
-  };
-}
-
-function impactOf(waiting: ObjectRef[]): string | undefined {
-  const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
-    ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
+  return [...Map.groupBy(stalls, ({ root }) => describeRef(root.object)).values()].map((ofOne) =>
+    merged(evidence, ofOne),
   );
-  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
+}
+
+/** An object gets one finding: for its first cause that is due, as old as that cause's oldest wait. */
+function merged(evidence: FleetEvidence, stalls: Stall[]): Finding {
+  const roots = stalls.map(({ root }) => root);
+  const first =
+    roots.find(({ isPermanent, since }) => isPermanent || hasWaited(evidence, since)) ?? (roots[0] as Root);
+  const isOlder = (root: Root, than: Root): boolean =>
+    root.cause === than.cause &&
+    !than.isPermanent &&
+    root.since !== undefined &&
+    root.since < (than.since ?? "");
+  const root = roots.reduce((oldest, other) => (isOlder(other, oldest) ? other : oldest), first);
+  const waiting = new Map(stalls.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
+  waiting.delete(describeRef(root.object));
+  return stallFinding(root, [...waiting.values()]);
 }

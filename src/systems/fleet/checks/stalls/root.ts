@@ -1,9 +1,11 @@
-import { type Step, targetWords } from "#analysis/finding.ts";
-import type { ObjectRef } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
+import { CLUSTER_KEY, type Finding, type Step } from "#analysis/finding.ts";
+import type { Explanation } from "#analysis/reasons.ts";
+import { idOf, type ObjectRef } from "#kube/objects.ts";
+import { earliest, latest } from "#store/metadata.ts";
 import type { Address } from "#store/source.ts";
-import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
-import { SYSTEM_NAMESPACE } from "../../objects.ts";
+import { count, someOf } from "#support/words.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
+import { DEFAULT_SYSTEM_NAMESPACE, type ResourceLists } from "../../objects.ts";
 import type { StallCause } from "./causes.ts";
 
 /** The root cause of a stalled rollout. */
@@ -12,7 +14,15 @@ export type Root = {
   about?: ObjectRef;
   cause: StallCause;
   message: string;
+  /** What to say until it has lasted too long, where `message` would overstate. */
+  waitMessage?: string;
+  /** The oldest evidence of the cause; absent where the objects hold none. */
   since?: string;
+  /** Changes whenever Fleet gets somewhere with this object. */
+  progress?: string;
+  /** Waiting cannot cure it, so it counts at once. */
+  isPermanent?: boolean;
+  explanation?: Explanation;
   details?: Record<string, unknown>;
   next: Step[];
   /** Set where waking the Bundle helps, to what `--allow` must then name. */
@@ -22,17 +32,52 @@ export type Root = {
 
 export type Stall = { root: Root; waiting: ObjectRef[] };
 
-/** Fleet's own words can quote values, so the user is shown the way to them instead. */
-export function readConditions(
-  ref: ObjectRef,
-  note: string = "Fleet's message, which may quote values:",
-): Step {
-  const target = targetWords(ref, `${ref.kind.toLowerCase()}.fleet.cattle.io`);
-  return { note, kubectl: ["get", ...target, "-o", "jsonpath={.status.conditions}"] };
+export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
+  const { object, about, cause, message, since, progress, details, next, nudge, inputs } = root;
+  return {
+    code: "rollout-stalled",
+    severity: "error",
+    object,
+    about,
+    message,
+    impact: impactOf(holdsUp),
+    evidence: { cause, since, ...details, waiting: holdsUp },
+    repair: nudge ? { action: "nudge", allow: nudge } : null,
+    next,
+    holdsUp,
+    grace: root.isPermanent ? undefined : { since, progress, message: root.waitMessage },
+    upstreamMessage: root.explanation?.text,
+    key: CLUSTER_KEY,
+    inputs,
+    fingerprint: `${cause} ${progress}`,
+  };
 }
 
-export function listControllers(note: string): Step {
-  return { note, kubectl: ["get", "pods,leases", "-n", SYSTEM_NAMESPACE] };
+function impactOf(waiting: ObjectRef[]): string | undefined {
+  const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
+    ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
+  );
+  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
+}
+
+export function listControllers(
+  { systemNamespace = DEFAULT_SYSTEM_NAMESPACE }: FleetFacts,
+  note: string,
+): Step {
+  return { note, kubectl: ["get", "pods,leases", "-n", systemNamespace] };
+}
+
+/** A clause that names what makes a deployment NotReady or Modified. */
+export function describeResources(
+  state: string,
+  { nonReady = [], modified = [] }: ResourceLists = {},
+): string {
+  const isModified = state === "Modified";
+  const names = (isModified ? modified : nonReady).map(
+    ({ kind, namespace, name = "", reasons }) =>
+      `${kind} ${idOf({ namespace, name })}${reasons.length > 0 ? ` (${reasons.join("; ")})` : ""}`,
+  );
+  return `${isModified ? "its resources were modified" : "its resources are not ready"}${names.length > 0 ? `: ${someOf(names, 5)}` : ""}`;
 }
 
 export type DeploymentInGroup = { deployment: DeploymentFacts; group: BundleGroup };
@@ -54,8 +99,8 @@ export function isHeldOnPurpose({ isPaused, isOffSchedule, deletingSince }: Depl
 /** When the present wait began, or later: the estimate never makes a wait look longer than it is. */
 export function waitingSince({ deployment, group }: DeploymentInGroup): string | undefined {
   const { changedAt, repairedAt, reportedAt, error, id, appliedId, lastWrite, values } = deployment;
-  // An agent that retries keeps rewriting the status, so then only the last change of the spec counts.
-  const isRetrying = error && id !== appliedId && lastWrite;
-  const activity = isRetrying ? undefined : (error?.since ?? reportedAt);
-  return latest(changedAt ?? group.bundle?.reportedAt, repairedAt, values.secret.repairedAt, activity);
+  const changed = changedAt ?? group.bundle?.reportedAt;
+  // A new commit moves the spec's time and a new message the condition's, so the older of the two counts.
+  const failingSince = error && earliest(error.since, id !== appliedId && lastWrite ? changedAt : undefined);
+  return latest(failingSince ?? latest(changed, reportedAt), repairedAt, values.secret.repairedAt);
 }

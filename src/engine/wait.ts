@@ -1,0 +1,115 @@
+// Waits until a commit runs on every cluster in scope. Watches say when to look; each look is a scan of the scope.
+
+import { type Diagnosis, gapsOf } from "#analysis/diagnosis.ts";
+import { WaitTimer } from "#analysis/verdict.ts";
+import { feed } from "#store/feed.ts";
+import { ClusterReader } from "#store/reader.ts";
+import { Store } from "#store/store.ts";
+import { SECOND } from "#support/duration.ts";
+import { UserError } from "#support/errors.ts";
+import { fleet } from "#systems/fleet/index.ts";
+import { watchesFor } from "#systems/fleet/read/watches.ts";
+import { type Progress, progressOf } from "#systems/fleet/view/progress.ts";
+import type { Cluster } from "./cluster.ts";
+import { type LiveScan, type Scan, type ScanOptions, scan } from "./scan.ts";
+
+/** Between two looks at least this passes, however busy the rollout. */
+const PAUSE_MS = 300;
+/** And at most this, for waits that turn into faults, and for a user who may not watch. */
+const RESYNC_MS: number = 10 * SECOND;
+
+export type WaitOptions = ScanOptions & {
+  commit?: string;
+  timeoutMs: number;
+  onProgress?(progress: Progress): void;
+};
+export type WaitReport = {
+  outcome: "ready" | "failed" | "timed-out" | "unchecked";
+  progress: Progress;
+  scan: Scan;
+};
+
+export async function wait(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
+  const { clock } = cluster.host;
+  const { scope, observer, timeoutMs, onProgress } = options;
+  const foreign = scope.targets.find(({ type }) => !fleet.analyzer.targetTypes?.includes(type));
+  if (foreign)
+    throw new UserError(`wait follows Fleet's rollouts, and ${foreign.type.name} is not one of its kinds`);
+  const deadline = clock.now() + timeoutMs;
+  const looking: WaitOptions = {
+    ...options,
+    systems: [fleet],
+    isSingleRead: true,
+    timer: new WaitTimer(),
+    observer: undefined,
+  };
+  using changes = new Changes(cluster, options);
+  let report = await look(cluster, looking, false);
+  const isForbidden = (): boolean =>
+    gapsOf([report.scan]).some(({ essential, cause }) => essential && cause === "forbidden");
+  while (report.outcome !== "ready" && report.outcome !== "failed" && !isForbidden()) {
+    onProgress?.(report.progress);
+    await changes.next(Math.min(RESYNC_MS, deadline - clock.now()));
+    const isLast = clock.now() >= deadline;
+    try {
+      report = await look(cluster, looking, isLast);
+    } catch (error) {
+      // An API server that restarts must not fail a pipeline.
+      if (isLast || !(error instanceof UserError)) throw error;
+      observer?.warn(`${error.message}; trying again`);
+    }
+    if (isLast) break;
+  }
+  return report;
+}
+
+/** Confirming takes 2 s, so it is done only for findings that the wait would end with. */
+async function look(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
+  const [first] = (await scan(cluster, options)) as [LiveScan];
+  const reportOf = (diagnosis: Diagnosis): WaitReport => {
+    const progress = progressOf(diagnosis, options.commit);
+    return {
+      outcome: outcomeOf(diagnosis, progress),
+      progress,
+      scan: { ...diagnosis, system: first.system },
+    };
+  };
+  const report = reportOf(first);
+  const endsBadly = report.outcome === "failed" || (isLast && report.outcome !== "ready");
+  return endsBadly ? reportOf(await first.confirmer.diagnose()) : report;
+}
+
+function outcomeOf({ gaps }: Diagnosis, { blockers, fatal }: Progress): WaitReport["outcome"] {
+  if (gaps.some(({ essential }) => essential)) return "unchecked";
+  if (blockers.length === 0) return "ready";
+  return fatal.length > 0 ? "failed" : "timed-out";
+}
+
+class Changes {
+  private readonly stop: AbortController = new AbortController();
+  private changed: AbortController = new AbortController();
+
+  constructor(
+    private readonly cluster: Cluster,
+    { scope }: ScanOptions,
+  ) {
+    const { client } = cluster;
+    const target = { client, reader: new ClusterReader(client), store: new Store("cluster") };
+    for (const [source, narrowing] of watchesFor(scope)) {
+      const informer = feed(target, source, narrowing);
+      informer.onChange(() => this.changed.abort());
+      void informer.run(this.stop.signal);
+    }
+  }
+
+  /** Resolves once something has changed since the last call, or after `limitMs`. */
+  async next(limitMs: number): Promise<void> {
+    const { clock } = this.cluster.host;
+    await Promise.all([clock.sleep(Math.min(PAUSE_MS, limitMs)), clock.sleep(limitMs, this.changed.signal)]);
+    this.changed = new AbortController();
+  }
+
+  [Symbol.dispose](): void {
+    this.stop.abort();
+  }
+}

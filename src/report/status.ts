@@ -1,0 +1,158 @@
+import type { Verdict } from "#analysis/verdict.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import { formatAge } from "#support/duration.ts";
+import { count, someOf } from "#support/words.ts";
+import { type Blocker, reasonOf } from "#systems/fleet/view/progress.ts";
+import { type BundleStatus, type FleetStatus, worstFirst } from "#systems/fleet/view/status.ts";
+import type { Printer } from "./printer.ts";
+
+/** A table of up to this many rows is shown whole. In a longer one the sound rows fold into a line. */
+const SHORT_TABLE = 10;
+/** With two tables, that is a screen or two. */
+const MOST_ROWS = 20;
+
+export type StatusStyle = { printer: Printer; now: number; isWide: boolean };
+type Row = { verdict: Verdict; cells: string[] };
+
+export function statusFields({ clusters, bundles, paused }: FleetStatus, withDeployments: boolean): object {
+  const verdictFields = (verdict: Verdict): object => ({
+    verdict: verdict.state,
+    cause: reasonOf(verdict)?.cause,
+  });
+  return {
+    clusters: clusters.map(({ cluster: { ref, lastSeen, isPaused }, displayName, deployments, verdict }) => ({
+      name: ref.name,
+      namespace: ref.namespace,
+      displayName,
+      agentSeen: lastSeen ?? null,
+      paused: isPaused === true,
+      deployments,
+      ...verdictFields(verdict),
+    })),
+    bundles: bundles.map(({ bundle: { ref, isPaused }, commit, clusters: counts, deployments, verdict }) => ({
+      name: ref.name,
+      namespace: ref.namespace,
+      commit: commit ?? null,
+      paused: isPaused === true,
+      clusters: counts,
+      ...verdictFields(verdict),
+      deployments: withDeployments
+        ? deployments.map((one) => ({
+            object: one.object,
+            cluster: one.cluster,
+            commit: one.commit,
+            current: one.isCurrent,
+            ...verdictFields(one.verdict),
+          }))
+        : undefined,
+    })),
+    paused: paused.map(({ object }) => object),
+  };
+}
+
+export function printStatus(style: StatusStyle, status: FleetStatus, withDeployments: boolean): void {
+  const { printer, now } = style;
+  const ageOf = (time: string | undefined): string =>
+    time ? `${formatAge(now - Date.parse(time))} ago` : "never";
+  const numbers = (...amounts: (number | null)[]): string[] => amounts.map((amount) => `${amount ?? "?"}`);
+  const clusters = status.clusters.map(
+    ({ cluster, displayName, deployments: { sound, waiting, faulty }, verdict }) => ({
+      verdict,
+      cells: [
+        idOf({ ...cluster.ref, name: displayName }),
+        ageOf(cluster.lastSeen),
+        ...numbers(sound, waiting, faulty),
+      ],
+    }),
+  );
+  const bundles = status.bundles.map(
+    ({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
+      verdict,
+      cells: [
+        idOf(bundle.ref),
+        commit?.slice(0, 8) ?? "-",
+        numbers(current, targeted).join("/"),
+        ...numbers(behind, faulty),
+      ],
+    }),
+  );
+  const origins = worstFirst(status.origins).filter(
+    ({ verdict }) => verdict.state !== "sound" && reasonOf(verdict)?.cause !== "bundles",
+  );
+  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
+  printRows(style, "Bundle", ["BUNDLE", "COMMIT", "CURRENT", "BEHIND", "FAULTY"], bundles);
+  printRows(
+    style,
+    "source",
+    ["SOURCE"],
+    origins.map(({ object, verdict }) => ({ verdict, cells: [describeRef(object)] })),
+  );
+  if (withDeployments)
+    printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles));
+  const pauses = status.paused.map(
+    ({ object, changedAt }) => describeRef(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
+  );
+  if (pauses.length === 0) return;
+  printer.paragraph(someOf(pauses, style.isWide ? Infinity : SHORT_TABLE), "Paused: ");
+  printer.line();
+}
+
+function deploymentRows(bundles: BundleStatus[]): Row[] {
+  const rows = bundles.flatMap(({ commit: ofBundle, deployments }) =>
+    deployments.map(({ cluster, bundle, commit, verdict }) => ({
+      verdict,
+      cells: [cluster, bundle, commit?.slice(0, 8) ?? (ofBundle ? `not ${ofBundle.slice(0, 8)}` : "-")],
+    })),
+  );
+  return worstFirst(rows);
+}
+
+/** `rows` come worst first. */
+function printRows({ printer, isWide }: StatusStyle, noun: string, header: string[], rows: Row[]): void {
+  if (rows.length === 0) return;
+  const troubled = rows.filter(({ verdict }) => verdict.state !== "sound");
+  const shown = isWide || rows.length <= SHORT_TABLE ? rows : troubled.slice(0, MOST_ROWS);
+  const stateOf = (verdict: Verdict): string =>
+    [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ");
+  if (shown.length > 0)
+    printer.table(
+      [...header, "STATE"],
+      shown.map(({ cells, verdict }) => [...cells, stateOf(verdict)]),
+    );
+  const folded = Map.groupBy(rows.slice(shown.length), ({ verdict }) => verdict.state);
+  const counts = [...folded].map(([state, alike]) => count(alike.length, `${state} ${noun}`));
+  if (counts.length > 0)
+    printer.line(["dim", `${shown.length > 0 ? "and " : ""}${counts.join(", ")} (-o wide shows them)`]);
+  printer.line();
+}
+
+/** One entry for each reason, with the clusters that share it. */
+export function printBlockers({ printer, isWide }: Omit<StatusStyle, "now">, blockers: Blocker[]): void {
+  const entries = [
+    ...Map.groupBy(blockers, ({ object, message }) => `${object.kind} ${object.name} ${message}`).values(),
+  ];
+  for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
+    const [{ object, cluster, cause, message }] = alike as [Blocker];
+    const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
+    printer.line(
+      ["yellow", "HELD BACK"],
+      "  ",
+      ["bold", cause],
+      `  ${cluster === undefined ? describeRef(object) : `Bundle ${object.name}`}`,
+    );
+    if (clusters.length > 0) printer.field("On", someOf(clusters, isWide ? Infinity : SHORT_TABLE));
+    printer.field("Why", message);
+    printer.line();
+  }
+  if (!isWide && entries.length > MOST_ROWS)
+    printer.line(["dim", `and ${entries.length - MOST_ROWS} more (-o wide shows them)`]);
+}
+
+export function blockersIn({ bundles }: FleetStatus): Blocker[] {
+  return bundles.flatMap(({ deployments }) =>
+    deployments.flatMap(({ object, cluster, verdict }) => {
+      const reason = reasonOf(verdict);
+      return reason ? { object, cluster, ...reason } : [];
+    }),
+  );
+}

@@ -1,0 +1,90 @@
+// A cluster whose agent was never installed, has gone silent, or does nothing.
+
+import { CLUSTER_KEY, type Finding, type Step, showMessagesStep, type Wait } from "#analysis/finding.ts";
+import { because } from "#analysis/reasons.ts";
+import { addressOf } from "#store/source.ts";
+import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
+import type { ClusterFacts } from "../../facts/types.ts";
+import { CLUSTERS } from "../../read/sources.ts";
+import type { Root } from "./root.ts";
+
+export function lookAtAgent({ agentNamespace }: ClusterFacts): Step {
+  const where = agentNamespace ? ` in ${agentNamespace}` : "";
+  return { note: `On that cluster, see that fleet-agent is running${where}, and read its log.` };
+}
+
+export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterFacts): Root | undefined {
+  return (
+    importFailure && {
+      object: ref,
+      cause: "cluster-not-imported",
+      message: because(
+        "Fleet cannot import the cluster, and so cannot install or update its agent",
+        importFailure,
+      ),
+      // Without a check-in no import has ever worked, however often the message has changed.
+      since: lastSeen ? importFailure.since : (createdAt ?? importFailure.since),
+      isPermanent: importFailure.isPermanent,
+      explanation: importFailure,
+      next: [
+        { note: "See that Fleet's controller can reach the cluster with its kubeconfig Secret." },
+        showMessagesStep(ref),
+      ],
+      inputs: [addressOf(CLUSTERS, ref)],
+    }
+  );
+}
+
+export function offlineRoot(cluster: ClusterFacts): Root {
+  const { ref, lastSeen, createdAt } = cluster;
+  return {
+    object: ref,
+    cause: "agent-offline",
+    message: lastSeen
+      ? `The cluster's agent has not checked in since ${lastSeen}.`
+      : "The cluster's agent has never checked in.",
+    since: lastSeen ?? createdAt,
+    details: { lastSeen: lastSeen ?? null },
+    next: [lookAtAgent(cluster)],
+    inputs: [addressOf(CLUSTERS, ref)],
+  };
+}
+
+/** For the clusters that no stall names. */
+export function checkAgents(
+  { facts, now }: FleetEvidence,
+  isNamed: (cluster: ClusterFacts) => boolean,
+): (Finding | Wait)[] {
+  const silent = facts.clusters.filter(
+    (one) => isAgentOffline(one, now) && !one.deletingSince && !isNamed(one),
+  );
+  return silent.map((cluster) => {
+    const root = offlineRoot(cluster);
+    // A new cluster gets as long for its first check-in as any other for its next.
+    if (isAgentOffline({ ...cluster, lastSeen: root.since }, now)) return offlineFinding(root);
+    return {
+      object: root.object,
+      key: CLUSTER_KEY,
+      cause: root.cause,
+      since: root.since,
+      message: root.message,
+    };
+  });
+}
+
+function offlineFinding({ object, message, since, details, next, inputs }: Root): Finding {
+  return {
+    code: "agent-offline",
+    severity: "warning",
+    object,
+    message,
+    impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
+    evidence: { since, ...details },
+    repair: null,
+    next,
+    grace: { since },
+    key: CLUSTER_KEY,
+    inputs,
+    fingerprint: since ?? "",
+  };
+}

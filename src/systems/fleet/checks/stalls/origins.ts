@@ -1,0 +1,215 @@
+// Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
+
+import { showMessagesStep } from "#analysis/finding.ts";
+import { because, type Explanation } from "#analysis/reasons.ts";
+import { hasWaited } from "#analysis/verdict.ts";
+import { idOf } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { addressOf } from "#store/source.ts";
+import { formatAge, SECOND } from "#support/duration.ts";
+import { bundlesByOrigin, controllerOf, type FleetEvidence, leaseInputs } from "../../facts/state.ts";
+import type { BundleFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
+import { GIT_REPO, LABEL } from "../../objects.ts";
+import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../read/sources.ts";
+import { listControllers, type Root, type Stall } from "./root.ts";
+
+/** `behind` are the Bundles that it holds up; by default all. */
+type Lag = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
+type Lags = (Lag | false | undefined)[];
+
+/** Fleet adds up to a tenth to each interval, and a poll may take as long as Git's timeout. */
+const POLLING_JITTER = 1.1;
+const POLL_TIMEOUT_MS: number = 30 * SECOND;
+
+export function originStalls(evidence: FleetEvidence): Stall[] {
+  const { gitRepos, helmOps } = evidence.facts;
+  const bundlesOf = bundlesByOrigin(evidence.facts);
+  const stallsOf = (origin: OriginFacts, lagsOf: (bundles: BundleFacts[]) => Lags): Stall[] => {
+    const { ref, commit, missingSecrets = [] } = origin as Partial<GitRepoFacts> & OriginFacts;
+    const bundles = bundlesOf(origin);
+    // A Bundle that will not go makes every apply fail, and has a finding of its own.
+    if (origin.isPaused || origin.deletingSince || bundles.some(({ deletingSince }) => deletingSince))
+      return [];
+    const lags = [
+      notAccepted(origin),
+      pollFailure(evidence, origin),
+      noController(evidence, origin),
+      ...lagsOf(bundles),
+    ];
+    return lags.flatMap((lag) => {
+      if (!lag) return [];
+      const { behind = bundles, details, ...cause } = lag;
+      const inputs = [
+        addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref),
+        ...behind.map((bundle) => addressOf(BUNDLES, bundle.ref)),
+        ...missingSecrets.map((name) => addressOf(ANY_SECRETS, { namespace: ref.namespace, name })),
+        ...leaseInputs(origin),
+      ];
+      return {
+        root: { object: ref, inputs, details: { commit, ...details }, ...cause },
+        waiting: behind.map((bundle) => bundle.ref),
+      };
+    });
+  };
+  return [
+    ...gitRepos.flatMap((repo) =>
+      stallsOf(repo, (bundles) => [...commitLags(evidence, repo, bundles), pollingStopped(evidence, repo)]),
+    ),
+    ...helmOps.flatMap((helmOp) => stallsOf(helmOp, () => [noBundle(evidence, helmOp)])),
+  ];
+}
+
+/** Adds what we have seen for ourselves: Git answers a login that is missing like one that is wrong. */
+function withMissingSecrets(
+  { missingSecrets = [] }: OriginFacts,
+  { reasons = [], text }: Explanation = {},
+): Explanation {
+  return {
+    reasons: [...new Set([...missingSecrets.map((name) => `Secret ${name} is missing`), ...reasons])],
+    text,
+  };
+}
+
+function notAccepted(origin: OriginFacts): Lag | undefined {
+  const { ref, refusal } = origin;
+  if (!refusal) return undefined;
+  const explanation = withMissingSecrets(origin, refusal);
+  return {
+    cause: "not-accepted",
+    message: because(
+      `Fleet does not accept the ${ref.kind}, and so rolls out nothing new from it`,
+      explanation,
+    ),
+    since: refusal.since,
+    isPermanent: Boolean(refusal.isPermanent || origin.missingSecrets?.length),
+    explanation,
+    next: [showMessagesStep(ref)],
+  };
+}
+
+function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Lag | undefined {
+  const { ref, pollFailure: failure, polledAt = "" } = origin;
+  if (!failure) return undefined;
+  const explanation = withMissingSecrets(origin, failure);
+  // A message that differs at every poll, as a connection reset's does, moves the condition's time along.
+  const isReworded = polledAt !== "" && (failure.since ?? "") >= polledAt;
+  const isGit = ref.kind === GIT_REPO.kind;
+  return {
+    cause: isGit ? "git-unreachable" : "chart-repo-unreachable",
+    message: because(
+      `Fleet cannot poll the repository, so it sees no new ${isGit ? "commit" : "chart"}`,
+      explanation,
+    ),
+    since: isReworded && !hasWaited(evidence, failure.since) ? undefined : failure.since,
+    isPermanent: Boolean(origin.missingSecrets?.length),
+    explanation,
+    next: [showMessagesStep(ref)],
+  };
+}
+
+/** A Lease that is missing proves nothing here: these controllers are optional, and older ones name it otherwise. */
+function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Lag | undefined {
+  const { ref, lease } = origin;
+  if (lease?.state !== "present" || controllerOf(origin, now) !== "dead") return undefined;
+  return {
+    cause: "no-controller",
+    about: { kind: "Lease", ...lease.name, name: lease.name?.name ?? "" },
+    message: `No controller is running for ${ref.kind}s: its Lease is not being renewed.`,
+    since: lease.renewedAt,
+    details: { leaseRenewedAt: lease.renewedAt },
+    next: [
+      listControllers(facts, `Start the ${ref.kind === GIT_REPO.kind ? "gitjob" : "helmops"} controller.`),
+    ],
+  };
+}
+
+function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Lag | undefined {
+  const hasBundle = facts.groups.some(({ key, state }) => key === idOf(ref) && state !== "absent");
+  if (hasBundle || !facts.isComplete || (facts.isDump && facts.groups.length === 0)) return undefined;
+  return {
+    cause: "helmop-not-reconciled",
+    message: "Fleet has made no Bundle for the HelmOp, and reports no error.",
+    since: changedAt,
+    next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
+  };
+}
+
+function pollingStopped(
+  { facts, now }: FleetEvidence,
+  { polledAt, pollingIntervalMs = 0 }: GitRepoFacts,
+): Lag | undefined {
+  const dueAt = Date.parse(polledAt ?? "") + pollingIntervalMs * POLLING_JITTER + POLL_TIMEOUT_MS;
+  if (!(now > dueAt)) return undefined;
+  return {
+    cause: "polling-stopped",
+    message: `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did at ${polledAt}, so new commits go unseen.`,
+    since: new Date(dueAt).toISOString(),
+    progress: polledAt,
+    details: { polledAt },
+    next: [listControllers(facts, "Restart the gitjob controller, which schedules the polls again.")],
+  };
+}
+
+function commitLags({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Lags {
+  const { ref, commit, polledCommit, jobStatus, hasFailedJob } = repo;
+  const editedAt = latest(repo.changedAt, repo.repairedAt);
+  const controller = listControllers(facts, "See that the gitjob controller is running for its shard.");
+  const explanation = withMissingSecrets(repo, hasFailedJob ? repo.jobFailure : undefined);
+  const idle = jobStatus === "Current" ? "no job is running for it" : "its job has not finished";
+  const job = because(hasFailedJob ? "its job has failed" : idle, explanation);
+  const ofJob = {
+    since: bundles.reduce(
+      (time, bundle) => latest(time, bundle.changedAt),
+      latest(editedAt, repo.jobChangedAt),
+    ),
+    progress: bundles
+      .map(({ labels, forceSyncGeneration }) => `${labels?.[LABEL.commit]} ${forceSyncGeneration}`)
+      .join(),
+    // Fleet does not run a failed job again.
+    isPermanent: jobStatus === "Failed",
+    explanation,
+    next: [hasFailedJob ? showMessagesStep(ref) : controller],
+  };
+  const unsynced = bundles.filter(
+    ({ forceSyncGeneration = 0 }) => forceSyncGeneration < repo.forceSyncGeneration,
+  );
+  const outdated = bundles.filter(({ labels }) => commit && (labels?.[LABEL.commit] ?? commit) !== commit);
+  return [
+    repo.startedSyncGeneration !== repo.forceSyncGeneration && {
+      cause: "force-sync-unapplied",
+      message: "A forced sync was asked for, and Fleet has not started it.",
+      since: editedAt,
+      progress: `${repo.startedSyncGeneration}`,
+      next: [controller],
+    },
+    !repo.isObserved && {
+      cause: "gitrepo-not-reconciled",
+      message: "The GitRepo has changed, and Fleet has not taken it up.",
+      since: editedAt,
+      progress: commit,
+      next: [controller],
+    },
+    (outdated.length > 0 || hasFailedJob || (jobStatus === "InProgress" && unsynced.length === 0)) && {
+      ...ofJob,
+      cause: "commit-not-applied",
+      message: `Commit ${commit?.slice(0, 8) ?? "(unknown)"} has not reached the Bundles: ${job}`,
+      behind: outdated,
+    },
+    unsynced.length > 0 && {
+      ...ofJob,
+      cause: "force-sync-unapplied",
+      message: `A forced sync has not reached the Bundles: ${job}`,
+      behind: unsynced,
+    },
+    Boolean(polledCommit && polledCommit !== commit) && {
+      cause: "commit-not-applied",
+      message: because(
+        `Fleet has seen commit ${polledCommit?.slice(0, 8)}, and started no job for it`,
+        withMissingSecrets(repo),
+      ),
+      progress: commit,
+      details: { polledCommit },
+      next: [controller],
+    },
+  ];
+}

@@ -1,0 +1,194 @@
+// Whatever Fleet does not call done, and no other check has named. It is never sound: it waits for something that
+// we can point at, or else it becomes a stall with the cause `unknown`.
+
+import { CLUSTER_KEY, type Finding, showMessagesStep, type Wait } from "#analysis/finding.ts";
+import { because } from "#analysis/reasons.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import { type Address, addressOf } from "#store/source.ts";
+import { count } from "#support/words.ts";
+import type { Failure } from "../facts/messages.ts";
+import * as state from "../facts/state.ts";
+import type {
+  BundleFacts,
+  BundleGroup,
+  ClusterFacts,
+  DeploymentFacts,
+  FleetFacts,
+  ObjectFacts,
+  OriginFacts,
+} from "../facts/types.ts";
+import { GIT_REPO } from "../objects.ts";
+import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../read/sources.ts";
+import { stallFinding, waitingSince } from "./stalls/root.ts";
+import { summaryFinding } from "./summary.ts";
+
+type Result = Finding | Wait;
+
+export function checkUnfinished(
+  { facts }: state.FleetEvidence,
+  isNamed: (object: ObjectRef) => boolean,
+): Result[] {
+  const results: Result[] = [];
+  const unfinished = new Set<BundleFacts | string | undefined>();
+  const mayAwaitDependency = dependencyTest(facts);
+  for (const group of facts.groups) {
+    const open = group.deployments.filter((deployment) => !state.isDone(deployment));
+    if (open.length === 0 && (!group.bundle || state.isBundleDone(group.bundle))) continue;
+    unfinished.add(group.bundle);
+    for (const { cluster } of open) unfinished.add(cluster);
+    results.push(...ofGroup(group, open, isNamed, mayAwaitDependency));
+  }
+  const bundlesOf = state.bundlesByOrigin(facts);
+  const isOpen = ({ ref, unmet, deletingSince }: OriginFacts | ClusterFacts): boolean =>
+    Boolean(unmet || deletingSince) && !isNamed(ref);
+  for (const origin of [...facts.gitRepos, ...facts.helmOps].filter(isOpen)) {
+    const bundles = bundlesOf(origin);
+    const open = bundles.filter((bundle) => unfinished.has(bundle) || isNamed(bundle.ref));
+    results.push(ofOrigin(origin, bundles, open));
+  }
+  for (const cluster of facts.clusters.filter(isOpen)) {
+    const isWhole = facts.wholeNamespaces?.includes(cluster.deploymentNamespace ?? "") ?? true;
+    // Its Ready condition only repeats its deployments', and a dump may hold just some of those.
+    results.push(ofCluster(cluster, unfinished.has(idOf(cluster.ref)) || facts.isDump || !isWhole));
+  }
+  return results;
+}
+
+/** What it depends on may be paused, or have a finding that is no stall, or not have been read. */
+function dependencyTest({ groups, wholeNamespaces }: FleetFacts): (deployment: DeploymentFacts) => boolean {
+  const isDependent = ({ error }: DeploymentFacts): boolean => error?.cause === "dependency";
+  let busy: Set<string | undefined> | undefined;
+  return (deployment: DeploymentFacts): boolean => {
+    if (!isDependent(deployment)) return false;
+    const { namespace = "" } = deployment.ref;
+    busy ??= new Set(
+      groups.flatMap(({ deployments }) =>
+        deployments.filter((one) => !state.isDone(one) && !isDependent(one)).map(({ ref }) => ref.namespace),
+      ),
+    );
+    return busy.has(namespace) || wholeNamespaces?.includes(namespace) === false;
+  };
+}
+
+function ofGroup(
+  group: BundleGroup,
+  open: DeploymentFacts[],
+  isNamed: (object: ObjectRef) => boolean,
+  mayAwaitDependency: (deployment: DeploymentFacts) => boolean,
+): Result[] {
+  const named = [group.ref, ...group.deployments.map(({ ref }) => ref)].find(isNamed);
+  return [
+    ...open
+      .filter(({ ref }) => !isNamed(ref))
+      .map((deployment) =>
+        mayAwaitDependency(deployment)
+          ? waitOn(
+              deployment,
+              "dependency",
+              "It waits on a Bundle that it depends on.",
+              deployment.error?.since,
+            )
+          : ofDeployment(group, deployment, named),
+      ),
+    ...(group.bundle && !isNamed(group.ref) ? [ofBundle(group, group.bundle, open, named)] : []),
+  ];
+}
+
+function waitOn({ ref }: ObjectFacts, cause: string, message: string, since?: string): Wait {
+  return { object: ref, key: CLUSTER_KEY, cause, message, since };
+}
+
+function unknownStall(
+  object: ObjectFacts & { unmet?: Failure },
+  inputs: Address[],
+  since?: string,
+  stateName?: string,
+): Finding {
+  const { ref, unmet, deletingSince, finalizers = [] } = object;
+  const what = unmet ? `its ${unmet.type} condition is not met` : `its state is ${stateName ?? "not Ready"}`;
+  const deleting = `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.`;
+  const root = {
+    object: ref,
+    cause: "unknown" as const,
+    message: deletingSince ? deleting : because(`Fleet does not call it done, and ${what}`, unmet),
+    since: deletingSince ?? since,
+    explanation: unmet,
+    next: [showMessagesStep(ref)],
+    inputs,
+  };
+  return stallFinding(root, []);
+}
+
+function ofDeployment(group: BundleGroup, deployment: DeploymentFacts, named?: ObjectRef): Result {
+  const { isPaused, isOffSchedule, deletingSince, unmet } = deployment;
+  if (isPaused && !deletingSince)
+    return waitOn(deployment, "paused", "It is paused, so the agent leaves it as it is.");
+  if (isOffSchedule && !deletingSince)
+    return waitOn(deployment, "off-schedule", "It waits for its cluster's schedule.");
+  const stateName = state.stateOf(deployment);
+  // Trouble elsewhere in the Bundle can hold a deployment back, but does not explain a condition of its own.
+  if (named && (stateName !== "Ready" || !unmet))
+    return waitOn(deployment, "bundle", `It waits on ${describeRef(named)}.`, deletingSince);
+  if (state.hasUnreadSecret(deployment))
+    return waitOn(deployment, "unchecked", "Its options Secret, which may be the cause, was not read.");
+  if (group.bundle?.deletingSince)
+    return waitOn(deployment, "deleting", "Its Bundle is being deleted.", deletingSince);
+  if (stateName === "OutOfSync" && (!group.bundle || group.deployments.some(state.isUnavailable)))
+    return waitOn(deployment, "rollout", "A change is staged, and waits for its turn in the rollout.");
+  const since = latest(unmet?.since ?? waitingSince({ deployment, group }), state.lastRepairOf(group));
+  return unknownStall(deployment, state.deploymentInputs(deployment), since, stateName);
+}
+
+function ofBundle(
+  group: BundleGroup,
+  bundle: BundleFacts,
+  open: DeploymentFacts[],
+  named?: ObjectRef,
+): Result {
+  const { deletingSince, unmet } = bundle;
+  // `bundle-stuck-deleting` follows.
+  if (deletingSince) return waitOn(bundle, "deleting", "It is being deleted.", deletingSince);
+  if (bundle.isPaused) return waitOn(bundle, "paused", "It is paused, and has something left to roll out.");
+  if (open.length > 0)
+    return waitOn(
+      bundle,
+      "deployments",
+      `It waits on ${count(open.length, "BundleDeployment")}.`,
+      unmet?.since,
+    );
+  if (named) return waitOn(bundle, "deployments", `It waits on ${describeRef(named)}.`, unmet?.since);
+  const fromSummary = summaryFinding(group, bundle);
+  if (fromSummary) return fromSummary;
+  if (state.mayBeFrozen(group) && (state.hasValuesError(bundle) || !bundle.isObserved))
+    return waitOn(bundle, "unchecked", "A Secret that may be the cause was not read.", unmet?.since);
+  // Fleet counts a deployment some moments after its agent has reported it.
+  const reportedAt = group.deployments.reduce(
+    (time, one) => latest(time, one.reportedAt),
+    state.lastRepairOf(group),
+  );
+  const inputs = [...state.bundleInputs(group), ...group.deployments.flatMap(state.deploymentInputs)];
+  return unknownStall(bundle, inputs, latest(unmet?.since ?? bundle.changedAt, reportedAt));
+}
+
+function ofOrigin(origin: OriginFacts, bundles: BundleFacts[], open: BundleFacts[]): Result {
+  const { ref, unmet, deletingSince } = origin;
+  if (origin.isPaused && !deletingSince) return waitOn(origin, "paused", "It is paused, and not Ready.");
+  if (open.length > 0 && (deletingSince || unmet?.type === "Ready"))
+    return waitOn(
+      origin,
+      "bundles",
+      `It waits on ${count(open.length, "Bundle")}.`,
+      deletingSince ?? unmet?.since,
+    );
+  const since = bundles.reduce((time, bundle) => latest(time, bundle.reportedAt), unmet?.since);
+  const inputs = [addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref)];
+  return unknownStall(origin, inputs, since);
+}
+
+function ofCluster(cluster: ClusterFacts, mayWaitOnDeployments: boolean): Result {
+  const { ref, unmet, deletingSince } = cluster;
+  return mayWaitOnDeployments && unmet?.type === "Ready" && !deletingSince
+    ? waitOn(cluster, "deployments", "Not all of its deployments are Ready.", unmet.since)
+    : unknownStall(cluster, [addressOf(CLUSTERS, ref)], unmet?.since);
+}

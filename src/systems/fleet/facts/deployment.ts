@@ -1,0 +1,92 @@
+import { idOf, type ManagedFields } from "#kube/objects.ts";
+import { latest } from "#store/metadata.ts";
+import type { Store } from "#store/store.ts";
+import * as fleet from "../objects.ts";
+import { CLUSTERS, CONTENTS } from "../read/sources.ts";
+import type { DeriveContext } from "./bundle-group.ts";
+import { agentErrorOf, failureOf, unmetCondition } from "./messages.ts";
+import { objectFacts, presenceOf } from "./object-facts.ts";
+import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
+import type { Targeting } from "./targeting.ts";
+import type { DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
+import type { Pair } from "./values/assessor.ts";
+
+export function deploymentFacts(
+  context: DeriveContext,
+  isTarget: Targeting | undefined,
+  { deployment, secret }: Pair,
+  values: ValuesFacts,
+): DeploymentFacts {
+  const { store, members } = context;
+  const { metadata, spec, status } = deployment;
+  const clusterName = fleet.clusterNameOf(deployment);
+  const member = clusterName && members.get(idOf(clusterName));
+  const cluster = member?.id ?? (clusterName && idOf(clusterName));
+  const clusterState = member
+    ? "present"
+    : clusterName && store.isAbsent(CLUSTERS, clusterName)
+      ? "absent"
+      : "unread";
+  const own = objectFacts(fleet.BUNDLE_DEPLOYMENT.kind, deployment);
+  return {
+    // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
+    ref: own.ref,
+    labels: own.labels,
+    lastWrite: own.lastWrite,
+    changedAt: own.changedAt,
+    repairedAt: own.repairedAt,
+    deletingSince: own.deletingSince,
+    finalizers: own.finalizers,
+    cluster,
+    clusterState,
+    isTarget: clusterState === "absent" ? false : member && isTarget?.(member),
+    generation: metadata.generation,
+    id: spec.deploymentID,
+    stagedId: spec.stagedDeploymentID,
+    appliedId: status.appliedDeploymentID,
+    isReady: status.ready,
+    isModified: !status.nonModified,
+    isPaused: spec.paused,
+    isOffSchedule: spec.offSchedule,
+    isWaitingForValues: spec.waitingForValues,
+    isForcedSyncDue: (spec.options.forceSyncGeneration ?? 0) > (status.syncGeneration ?? 0),
+    isRedeployDue: isRedeployUnanswered(deployment) || undefined,
+    isRedeployOwed: isRedeployOwed(deployment, typeof secret === "object" ? secret : undefined) || undefined,
+    reportedAt:
+      metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
+      metadata.creationTimestamp,
+    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
+    unmet: unmetCondition(status.conditions),
+    unready: unreadyFacts(deployment),
+    release: status.release,
+    hasReleaseName: Boolean(spec.options.helm?.releaseName),
+    content: contentState(store, deployment),
+    dependsOn: spec.dependsOn,
+    resources: status.resources,
+    values,
+  };
+}
+
+function unreadyFacts({
+  spec,
+  status: { troubled, conditions },
+}: fleet.BundleDeployment): DeploymentFacts["unready"] {
+  return (
+    troubled && { ...failureOf(conditions, "Ready"), ...troubled, correctsDrift: spec.correctDrift?.enabled }
+  );
+}
+
+export function laterStatusWrite(
+  since: string | undefined,
+  { subresource, time }: ManagedFields,
+): string | undefined {
+  return subresource ? latest(since, time) : since;
+}
+
+function contentState(store: Store, deployment: fleet.BundleDeployment): Presence | "deleting" | undefined {
+  const name = fleet.contentAwaitedBy(deployment);
+  if (!name) return undefined;
+  return store.get(CONTENTS, name)?.metadata.deletionTimestamp
+    ? "deleting"
+    : presenceOf(store, CONTENTS, name);
+}

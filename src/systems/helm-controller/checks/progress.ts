@@ -1,0 +1,181 @@
+// Why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
+
+import { type Finding, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
+import { because } from "#analysis/reasons.ts";
+import { describeRef } from "#kube/objects.ts";
+import { earliest } from "#store/metadata.ts";
+import { type Address, addressOf } from "#store/source.ts";
+import { someOf } from "#support/words.ts";
+import type { ChartFacts } from "../facts/derive.ts";
+import { recordNameOf } from "../facts/release.ts";
+import { PODS, RELEASE_RECORDS } from "../read/sources.ts";
+import { abortSteps, nextRunEffect } from "./advice.ts";
+import { aboutChart } from "./inputs.ts";
+
+type Particulars = Pick<Finding, "code" | "message" | "impact" | "evidence" | "next" | "grace">;
+
+const SETTLED: Set<string> = new Set(["deployed", "uninstalled"]);
+
+/** One root cause gives one finding, so the first that applies is taken. */
+export function checkProgress(chart: ChartFacts): Finding | undefined {
+  const found =
+    chart.management === "uninstalling"
+      ? stuckDeleting(chart)
+      : (invalidValues(chart) ??
+        (chart.job.state === "failed" ? undefined : (stuckRelease(chart) ?? stuckJob(chart))));
+  if (!found) return undefined;
+  const about = aboutChart(chart);
+  return {
+    ...about,
+    ...found,
+    severity: "error",
+    repair: null,
+    upstreamMessage: chart.pod?.trouble?.text,
+    inputs: [...about.inputs, ...progressInputs(chart)],
+    fingerprint: `${chart.job.uid} ${chart.newest?.revision}`,
+  };
+}
+
+function progressInputs({ pod, newest }: ChartFacts): Address[] {
+  // A run that has succeeded since would have made the next revision.
+  const records = newest
+    ? [newest.revision, newest.revision + 1].map((revision) =>
+        addressOf(RELEASE_RECORDS[newest.driver], recordNameOf(newest, revision)),
+      )
+    : [];
+  return [
+    ...(pod ? [addressOf(PODS, pod.object)] : []),
+    ...records.map((address) => ({ ...address, essential: false })),
+  ];
+}
+
+function podClause({ pod }: ChartFacts): string {
+  return pod?.trouble ? ` ${because(`Its Pod ${pod.trouble.summary}`, pod.trouble)}` : "";
+}
+
+function lookAtJob({ object, job, pod }: ChartFacts): Step[] {
+  const hasRun = pod && (!pod.trouble || pod.trouble.cause === "crashing");
+  const look: Step = hasRun
+    ? { note: "Helm's output, which may show values:", kubectl: ["logs", ...targetWords(job.object)] }
+    : { kubectl: ["describe", ...targetWords(pod?.object ?? job.object)] };
+  return pod?.trouble ? [look, showMessagesStep(object)] : [look];
+}
+
+function invalidValues(chart: ChartFacts): Particulars | undefined {
+  const invalid = chart.syntax?.find(({ problem }) => problem);
+  // Helm has the last word on what it can read.
+  if (!invalid || (chart.job.state === "complete" && chart.hash.verdict !== "mismatch")) return undefined;
+  const { source, field, problem } = invalid;
+  return {
+    code: "helm-values-invalid",
+    message: `Helm cannot read ${field} of ${describeRef(source)}: ${problem}.`,
+    impact: "Helm stops before it changes anything, and the Job's Pod restarts for ever.",
+    evidence: { source, field, problem },
+    next: [
+      {
+        note: "Correct it here, and in the manifest that it comes from:",
+        kubectl: ["edit", ...targetWords(source)],
+      },
+    ],
+  };
+}
+
+function stuckRelease(chart: ChartFacts): Particulars | undefined {
+  const { newest, job, failurePolicy } = chart;
+  if (!newest || SETTLED.has(newest.status)) return undefined;
+  const { revision, status, since } = newest;
+  const isAtWork = job.state === "running" || job.state === "leaving";
+  // While a Job runs, a pending revision is Helm at work.
+  if (isAtWork && status !== "failed") return undefined;
+  const isFinal = status === "failed" && (job.state === "complete" || failurePolicy.effective === "abort");
+  const ended =
+    job.state === "complete" ? " The Job has ended, so nothing tries again until the chart changes." : "";
+  return {
+    code: "helm-release-stuck",
+    message: `The newest revision of its release, ${revision}, has the status ${status}.${ended}${podClause(chart)}`,
+    impact: nextRunEffect(chart),
+    evidence: {
+      status,
+      revision,
+      since,
+      failurePolicy: failurePolicy.effective,
+      bootstrap: chart.isBootstrap === true,
+    },
+    next: [
+      ...(status === "pending-upgrade" ? [] : abortSteps(chart)),
+      {
+        note: `Read helm history ${newest.name} -n ${newest.namespace}, remove the cause, and roll back to the last good revision.`,
+      },
+      ...(isAtWork ? lookAtJob(chart) : []),
+    ],
+    // Each retry makes a new failed revision, so the Job's age is the older evidence.
+    grace: isFinal
+      ? undefined
+      : { since: isAtWork ? earliest(since, job.createdAt) : since, progress: job.uid },
+  };
+}
+
+function stuckJob(chart: ChartFacts): Particulars | undefined {
+  const { job, pod, newest } = chart;
+  const isMissing = job.state === "absent" && chart.hasNoRelease;
+  if (job.state !== "running" && job.state !== "leaving" && !isMissing) return undefined;
+  const since = isMissing ? chart.inputs[0]?.createdAt : job.createdAt;
+  const cause = isMissing ? "no-job" : (pod?.trouble?.cause ?? "running");
+  return {
+    code: "helm-job-stuck",
+    message: isMissing
+      ? "It has neither a Job nor a release."
+      : `Its Job has not finished.${podClause(chart)}`,
+    impact:
+      newest && !SETTLED.has(newest.status)
+        ? nextRunEffect(chart)
+        : "The release is not what the chart asks for until it does.",
+    evidence: { cause, since, job: job.object.name, pod: pod?.object.name, releaseStatus: newest?.status },
+    next: isMissing ? [{ note: "See that helm-controller is running, and read its log." }] : lookAtJob(chart),
+    // A Pod that is simply at work may take as long as Helm's own timeout.
+    grace: { since, progress: job.uid, atLeastMs: cause === "running" ? chart.timeoutMs : undefined },
+  };
+}
+
+function stuckDeleting(chart: ChartFacts): Particulars {
+  const { job, newest, deletingSince: since, finalizers = [] } = chart;
+  const ofJob: Partial<Record<ChartFacts["job"]["state"], string>> = {
+    absent: " No Job was made to uninstall it.",
+    failed: " The Job that uninstalls it has failed.",
+    running: ` The Job that uninstalls it has not finished.${podClause(chart)}`,
+  };
+  const left = newest
+    ? `release ${newest.namespace}/${newest.name} (${newest.status})`
+    : "whatever is left of its release";
+  return {
+    code: "helm-chart-stuck-deleting",
+    message: `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.${ofJob[job.state] ?? ""}`,
+    impact: `Removing the finalizer would leave ${left} installed, with nothing that manages it.`,
+    evidence: { since, finalizers, job: job.state, releaseStatus: newest?.status },
+    next: job.uid
+      ? lookAtJob(chart)
+      : [{ note: "See that helm-controller is running, and that the namespace is not being deleted." }],
+    grace: { since },
+  };
+}
+
+export function checkDottedKeys(chart: ChartFacts): Finding | undefined {
+  const dotted = chart.syntax?.filter(({ dottedKeys }) => dottedKeys.length > 0) ?? [];
+  if (dotted.length === 0) return undefined;
+  const places = dotted.map(({ source, dottedKeys }) => `${someOf(dottedKeys)} in ${describeRef(source)}`);
+  return {
+    ...aboutChart(chart),
+    code: "helm-values-dotted-key",
+    severity: "info",
+    message: `Its values have a top-level key with a dot: ${places.join("; ")}. Helm passes such a key on whole.`,
+    impact: "Unless the chart reads that very key, the value has no effect.",
+    evidence: {
+      keys: dotted.flatMap(({ dottedKeys }) => dottedKeys),
+      sources: dotted.map(({ source }) => source),
+    },
+    repair: null,
+    next: [{ note: "Write it as nested maps, or move it to spec.set, where dots do nest." }],
+    inputs: [],
+    fingerprint: "",
+  };
+}
