@@ -12,7 +12,7 @@ const REASONS: [RegExp, string][] = [
   [/\bserviceaccounts? "([a-z\d.-]{1,253})" not found/i, "ServiceAccount $1 is missing"],
   [/map has no entry for key "([\w./-]{1,253})"/, "the key $1 is not set"],
   [/function "(\w{1,63})" not defined/, "the function $1 does not exist"],
-  [/[ (]([\w-]{1,63}\/(?:charts\/[\w-]{1,63}\/)?templates\/[\w./-]{1,200}(?::\d+)?)/, "in $1"],
+  [/(?:^|[ (])([\w-]{1,63}\/(?:charts\/[\w-]{1,63}\/)?templates\/[\w./-]{1,200}(?::\d+)?)/, "in $1"],
   [/no matches for kind "(\w{1,63})"/, "the cluster has no kind $1"],
   [
     /(\w{1,63}) "([\w.:-]{1,253})" in namespace "[a-z\d-]{0,63}" exists and cannot be imported/,

@@ -60,6 +60,7 @@ export async function heal(cluster: Cluster, options: HealOptions): Promise<Heal
     ...result,
     outcome: "skipped",
     reason: "declined",
+    isUnfinished: true,
   });
   return {
     scans,

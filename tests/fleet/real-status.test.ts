@@ -8,6 +8,9 @@ import { eventually } from "../support/wait.ts";
 
 const APPLIES = Number(process.env.APPLIES ?? 100);
 
+/** With no wait allowed, these show on the way to the state that a test is about. */
+const PASSING = ["bundle-not-reconciled", "agent-not-applying"];
+
 /** No controller runs Deployments here, so it gets ready only when a test says so. */
 const workload = (name: string) => ({
   apiVersion: "apps/v1",
@@ -31,7 +34,7 @@ for (const release of FLEET_RELEASES) {
     const findingOf = (name: string, ...flags: string[]) =>
       eventually(async () => {
         const { findings } = (await user.run(...on(name), ...flags)).json;
-        return findings.find(({ evidence }) => evidence.cause !== "agent-not-applying");
+        return findings.find(({ evidence }) => !PASSING.includes(evidence.cause));
       }, `${name} has a finding`);
     beforeAll(() => fleet.start(), 120_000);
 

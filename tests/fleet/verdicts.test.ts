@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { reasonsIn } from "#analysis/reasons.ts";
 import { WaitTimer } from "#analysis/verdict.ts";
-import { codesOf } from "../support/fleet.ts";
+import { codesOf, estate } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 import { seededRandom } from "../support/random.ts";
@@ -28,6 +28,18 @@ function setCondition(object, type: string, status: string, rest = {}) {
 
 test("what is all done has no faults, and nothing waiting", async () => {
   expect(await onDump(healthy(), "--stuck-after=0s")).toMatchObject({ findings: [], waiting: [] });
+});
+
+test("a Bundle that has never had a cluster has no summary, and is still named", async () => {
+  const objects = field("no-cluster-matches");
+  find(objects, "Bundle").status.summary = undefined;
+  expect(codesOf(await onDump(objects))).toEqual(["no-cluster-targeted shop-web"]);
+});
+
+test("an agent's error counts before its first check-in", async () => {
+  const objects = field("helm-lock");
+  find(objects, "Cluster").status.agent.lastSeen = null;
+  expect(causesOf(await onDump(objects))).toContain("helm-lock");
 });
 
 describe("an object that Fleet does not call done", () => {
@@ -180,6 +192,7 @@ describe("a controller's message", () => {
       "the key zone is not set",
     ],
     ["execution error at (shop/templates/cm.yaml:4:7): made-up-secret", "in shop/templates/cm.yaml:4"],
+    ["shop/templates/cm.yaml:1:10\n  executing at <.Values.no.such>", "in shop/templates/cm.yaml:1"],
     ['no matches for kind "Widget" in version "example.com/v1"', "the cluster has no kind Widget"],
     [
       'Back-off pulling image "registry.example/web:1.2"',
@@ -278,4 +291,14 @@ describe("a mistake of scope", () => {
     const report = await onDump(all().filter((object) => object.kind !== "Secret" || isKept(object)));
     expect(report).toMatchObject({ exitCode: 2, findings: [] });
   });
+});
+
+test("status fits a screen or two at 500 clusters, with the troubled ones first", async () => {
+  const parts = estate("ws", { clusters: 500 });
+  for (const { status } of parts.deployments.slice(400)) status.ready = false;
+  const { stdout } = await runHere(["status", "-f", "-"], { stdin: listOf(parts.objects()) });
+  const lines = stdout.split("\n");
+  expect(lines.length).toBeLessThan(48);
+  expect(lines[1]).toMatch(/^ws\/c401 .* waiting: deployment-not-ready$/);
+  expect(stdout).toContain("and 80 waiting clusters, 400 sound clusters");
 });

@@ -53,6 +53,14 @@ describeOnCluster("a rollout", (cluster) => {
     expect(await heldBack()).toMatchObject([{ cause: "pending" }]);
   });
 
+  test.concurrent("is not over between two partitions, when every deployment looks done", async () => {
+    const { bundle } = await deployed("between");
+    const partitions = [{ summary: {} }, { summary: { waitApplied: 2 } }];
+    await setStatus(bundle, { unavailablePartitions: 1, partitions, summary: { ready: 1 } });
+    for (const target of ["bundle/web", "cluster/c3"])
+      expect((await wait("between", target, "--timeout=0s")).code).toBe(1);
+  });
+
   test.concurrent("of a GitRepo is for the newest commit that it has seen", async () => {
     await deployed("polled");
     const status = { commit: OLD, pollingCommit: NEW, observedGeneration: 1 };

@@ -67,6 +67,24 @@ describeOnCluster("heal --watch", (cluster) => {
 
   beforeAll(() => installFleet(cluster));
 
+  test.concurrent("measures a Git outage itself, whose start the objects do not hold", async () => {
+    const parts = estate("outage");
+    const status = { observedGeneration: 1, conditions: [{ type: "GitPolling", status: "False" }] };
+    await load(cluster, [
+      {
+        apiVersion: parts.bundle.apiVersion,
+        kind: "GitRepo",
+        metadata: { name: "repo", namespace: "outage" },
+        spec: {},
+        status,
+      },
+    ]);
+    using watcher = await guarded(parts, { flags: ["--dry-run", "--stuck-after=30s"] });
+    expect((await watcher.user.run("-n", "outage", "-ojson", "--stuck-after=30s")).json.findings).toEqual([]);
+    await eventually(() => watcher.log("found").length > 0, "its second periodic pass has found it", 110_000);
+    expect(watcher.log("found")).toMatchObject([{ code: "rollout-stalled", object: { kind: "GitRepo" } }]);
+  });
+
   test.concurrent("heals a corrupted Secret, tells of it everywhere but the values, and drains on SIGTERM", async () => {
     const parts = estate("corrupted");
     using watcher = await guarded(parts);

@@ -120,6 +120,7 @@ export type Bundle = KubeObject & {
     maxUnavailablePartitions?: number;
     partitions?: PartitionStatus[];
     summary?: BundleSummary;
+    display?: { readyClusters?: string };
   };
 };
 

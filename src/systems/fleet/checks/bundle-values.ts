@@ -1,7 +1,12 @@
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { addressOf } from "#store/source.ts";
-import { count } from "#support/words.ts";
-import { type BundleFault, bundleFaultOf, bundleInputs, uninstallConsent } from "../facts/state.ts";
+import {
+  type BundleFault,
+  bundleFaultOf,
+  bundleInputs,
+  describeClusters,
+  uninstallConsent,
+} from "../facts/state.ts";
 import type { BundleGroup } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { GIT_REPOS } from "../read/sources.ts";
@@ -32,7 +37,7 @@ export function checkBundleValues(group: BundleGroup): Finding[] {
       severity: "error",
       object: ref,
       message: MESSAGES[code],
-      impact: `Nothing more rolls out to its ${count(deployments.length, "cluster")}, and no condition says so.`,
+      impact: `Nothing more rolls out to ${describeClusters(group)}, and no condition says so.`,
       evidence: {
         recordedHash,
         computedHash: secret.hash ?? null,

@@ -21,10 +21,8 @@ export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleG
   );
   const root = heldByOthers ?? deployments[0] ?? bundle;
   const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
-  const isRemovable =
-    deployments.length === 0 &&
-    state.isComplete(evidence.facts, group) &&
-    bundle.finalizers?.includes(BUNDLE_FINALIZER);
+  const remaining = state.countDeployments(evidence.facts, group);
+  const isRemovable = remaining === 0 && bundle.finalizers?.includes(BUNDLE_FINALIZER);
   const holder = finalizer
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
     : `${describeRef(root.ref)}, which Fleet has not deleted`;
@@ -52,7 +50,7 @@ export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleG
         since: bundle.deletingSince,
         finalizer,
         heldAt: root.ref,
-        remainingDeployments: deployments.length,
+        remainingDeployments: remaining,
       },
       repair: isRemovable ? { action: "remove-finalizer", allow: ["remove-finalizer"] } : null,
       next: [

@@ -6,6 +6,7 @@ import { because } from "#analysis/reasons.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
+import { SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
 import type { Failure } from "../facts/messages.ts";
 import * as state from "../facts/state.ts";
@@ -25,21 +26,31 @@ import { summaryFinding } from "./summary.ts";
 
 type Result = Finding | Wait;
 
+/** The Ready of a GitRepo, HelmOp or Cluster sums up its members, and Fleet batches those updates for up to 15 s. */
+const SUMMARY_LAG_MS: number = 20 * SECOND;
+
 export function checkUnfinished(
   { facts }: state.FleetEvidence,
   isNamed: (object: ObjectRef) => boolean,
 ): Result[] {
   const results: Result[] = [];
-  const unfinished = new Set<BundleFacts | string | undefined>();
+  const unfinished = new Set<BundleFacts | undefined>();
   const mayAwaitDependency = dependencyTest(facts);
   for (const group of facts.groups) {
     const open = group.deployments.filter((deployment) => !state.isDone(deployment));
     if (open.length === 0 && (!group.bundle || state.isBundleDone(group.bundle))) continue;
     unfinished.add(group.bundle);
-    for (const { cluster } of open) unfinished.add(cluster);
     results.push(...ofGroup(group, open, isNamed, mayAwaitDependency));
   }
   const bundlesOf = state.bundlesByOrigin(facts);
+  let byCluster: Map<string | undefined, DeploymentFacts[]> | undefined;
+  const deploymentsOn = ({ ref }: ClusterFacts): DeploymentFacts[] => {
+    byCluster ??= Map.groupBy(
+      facts.groups.flatMap(({ deployments }) => deployments),
+      ({ cluster }) => cluster,
+    );
+    return byCluster.get(idOf(ref)) ?? [];
+  };
   const isOpen = ({ ref, unmet, deletingSince }: OriginFacts | ClusterFacts): boolean =>
     Boolean(unmet || deletingSince) && !isNamed(ref);
   for (const origin of [...facts.gitRepos, ...facts.helmOps].filter(isOpen)) {
@@ -50,7 +61,7 @@ export function checkUnfinished(
   for (const cluster of facts.clusters.filter(isOpen)) {
     const isWhole = facts.wholeNamespaces?.includes(cluster.deploymentNamespace ?? "") ?? true;
     // Its Ready condition only repeats its deployments', and a dump may hold just some of those.
-    results.push(ofCluster(cluster, unfinished.has(idOf(cluster.ref)) || facts.isDump || !isWhole));
+    results.push(ofCluster(cluster, deploymentsOn(cluster), isWhole && !facts.isDump));
   }
   return results;
 }
@@ -183,12 +194,18 @@ function ofOrigin(origin: OriginFacts, bundles: BundleFacts[], open: BundleFacts
     );
   const since = bundles.reduce((time, bundle) => latest(time, bundle.reportedAt), unmet?.since);
   const inputs = [addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref)];
-  return unknownStall(origin, inputs, since);
+  return {
+    ...unknownStall(origin, inputs, since),
+    confirmMs: unmet?.type === "Ready" ? SUMMARY_LAG_MS : undefined,
+  };
 }
 
-function ofCluster(cluster: ClusterFacts, mayWaitOnDeployments: boolean): Result {
+function ofCluster(cluster: ClusterFacts, deployments: DeploymentFacts[], areAll: boolean): Result {
   const { ref, unmet, deletingSince } = cluster;
-  return mayWaitOnDeployments && unmet?.type === "Ready" && !deletingSince
-    ? waitOn(cluster, "deployments", "Not all of its deployments are Ready.", unmet.since)
-    : unknownStall(cluster, [addressOf(CLUSTERS, ref)], unmet?.since);
+  const inputs = [addressOf(CLUSTERS, ref)];
+  if (unmet?.type !== "Ready" || deletingSince) return unknownStall(cluster, inputs, unmet?.since);
+  if (!areAll || !deployments.every(state.isDone))
+    return waitOn(cluster, "deployments", "Not all of its deployments are Ready.", unmet.since);
+  const since = deployments.reduce((time, { reportedAt }) => latest(time, reportedAt), unmet.since);
+  return { ...unknownStall(cluster, inputs, since), confirmMs: SUMMARY_LAG_MS };
 }

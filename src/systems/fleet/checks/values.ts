@@ -4,7 +4,6 @@ import { type Finding, healStep, type Step, targetWords } from "#analysis/findin
 import { hasWaited } from "#analysis/verdict.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import { count } from "#support/words.ts";
 import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
@@ -117,12 +116,13 @@ export function healTarget(group: BundleGroup, deployment: DeploymentFacts): str
   return targetWords(group.bundle ? group.ref : deployment.ref);
 }
 
-function impactOf({ bundle, deployments }: BundleGroup, deployment: DeploymentFacts): string {
+function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
+  const { bundle } = group;
   if (state.freezes(deployment)) {
     const commit = bundle?.labels?.[LABEL.commit];
     const isWaiting = commit && bundle && !bundle.isObserved;
     const waiting = isWaiting ? ` Commit ${commit.slice(0, 8)} is waiting.` : "";
-    return `Fleet stops the whole Bundle on this, for ${count(deployments.length, "cluster")}.${waiting}`;
+    return `Fleet stops the whole Bundle on this, for ${state.describeClusters(group)}.${waiting}`;
   }
   if (state.faultOf(deployment) === "options-secret-missing")
     return "The agent installs nothing for it, while the Bundle can still look Ready.";

@@ -104,7 +104,11 @@ function bundleFacts(
     lease: leaseFacts(store, systemNamespace, "controller", bundle),
     unmet: unmetCondition(status.conditions),
     summary: status.summary && summaryFacts(status.summary),
-    emptyTargets: status.summary?.desiredReady === 0 ? describeTargets(bundle) : undefined,
+    // Fleet patches its status, so a summary that has only ever held zeros is absent.
+    emptyTargets:
+      status.display?.readyClusters === "0/0" || status.summary?.desiredReady === 0
+        ? describeTargets(bundle)
+        : undefined,
     observedGeneration: status.observedGeneration,
     limits: rolloutLimits(store, bundle, members.values()),
     values: isLeftOut ? { ...values, secret: { state: "unread" } } : values,

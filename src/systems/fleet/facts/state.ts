@@ -5,6 +5,7 @@ import { describeRef, idOf } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
+import { count } from "#support/words.ts";
 import { exported, GIT_REPO, HELM_OP, LABEL, parseId } from "../objects.ts";
 import * as sources from "../read/sources.ts";
 import { DEFAULT_CHECKIN_MS } from "./install.ts";
@@ -54,6 +55,11 @@ export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): bool
 /** Snapshots of the first release say only whether everything was read. */
 export function isComplete(facts: FleetFacts, group: BundleGroup): boolean {
   return group.isComplete ?? facts.isComplete;
+}
+
+/** Null where none was found, and some may not have been read. */
+export function countDeployments(facts: FleetFacts, group: BundleGroup): number | null {
+  return group.deployments.length || (isComplete(facts, group) ? 0 : null);
 }
 
 /** Whether the fault stops the whole Bundle. From v0.14.4 Fleet passes over a missing Secret, and says so. */
@@ -119,6 +125,12 @@ export function isDone(deployment: DeploymentFacts): boolean {
 
 export function isBundleDone({ isObserved, error, unmet, deletingSince, summary }: BundleFacts): boolean {
   return isObserved && !(error || unmet || deletingSince) && (!summary || summary.ready >= summary.targeted);
+}
+
+/** "3 clusters", or "its clusters" where none of its deployments was read. */
+export function describeClusters(group: BundleGroup): string {
+  const known = group.deployments.length + unreadDeploymentsOf(group);
+  return known > 0 ? count(known, "cluster") : "its clusters";
 }
 
 /** How many deployments the Bundle's status counts, beyond those that we have. */

@@ -24,6 +24,7 @@ export const BUNDLE_STATUS: Shape = {
   unavailablePartitions: null,
   maxUnavailablePartitions: null,
   partitions: [{ summary: {} }],
+  display: {},
   summary: { nonReadyResources: [{ name: "", bundleState: "", message: "", ...RESOURCE_LISTS }] },
 };
 

@@ -5,7 +5,7 @@ import type { Finding } from "#analysis/finding.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { count } from "#support/words.ts";
-import { bundlesByOrigin, gitRepoOf } from "../facts/state.ts";
+import { bundlesByOrigin, gitRepoOf, isBundleDone } from "../facts/state.ts";
 import type { BundleFacts, FleetFacts, GitRepoFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { type BundleStatus, statusOf } from "./status.ts";
@@ -106,7 +106,14 @@ function awaitsCommit({ bundle, commit }: BundleStatus, wanted: string = ""): Bl
   };
 }
 
-function blockersOf({ bundle, clusters, deployments, verdict }: BundleStatus): Blocker[] {
+function blockersOf({
+  bundle,
+  clusters,
+  deployments,
+  verdict,
+  isWhole,
+  hasUnavailable,
+}: BundleStatus): Blocker[] {
   const behind = { cause: "bundle", message: "Fleet has yet to pass the Bundle's change on to it." };
   const ofDeployments = deployments
     .filter(({ isCurrent }) => !isCurrent)
@@ -125,8 +132,10 @@ function blockersOf({ bundle, clusters, deployments, verdict }: BundleStatus): B
         message: `Fleet has made no deployment yet for ${count(missing, "cluster")}.`,
       },
     ];
-  const isUnread = deployments.length === 0 && (!bundle.isObserved || bundle.error);
-  return isUnread ? [{ object: bundle.ref, ...(reasonOf(verdict) ?? behind) }] : ofDeployments;
+  if (ofDeployments.length > 0) return ofDeployments;
+  // Between two partitions every deployment looks done, and only the Bundle's status shows that more is to come.
+  const isOver = isWhole ? isBundleDone(bundle) : !bundle.holdsPartitions || hasUnavailable;
+  return isOver ? [] : [{ object: bundle.ref, ...(reasonOf(verdict) ?? behind) }];
 }
 
 /** An error that an earlier commit left behind may be just what the awaited one fixes. */

@@ -3,7 +3,7 @@
 import { type Diagnosis, selectedIn, verdictsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
-import { gitRepoOf, isDone, unreadDeploymentsOf } from "../facts/state.ts";
+import { gitRepoOf, isDone, isUnavailable, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, ClusterFacts, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENT, LABEL, parseId, splitId } from "../objects.ts";
 
@@ -33,6 +33,10 @@ export type BundleStatus = {
   commit?: string;
   clusters: Record<"targeted" | "current" | "behind" | "faulty", number | null>;
   deployments: DeploymentStatus[];
+  /** All of its clusters are in scope. */
+  isWhole: boolean;
+  /** On any of its clusters, in scope or not. */
+  hasUnavailable: boolean;
   verdict: Verdict;
 };
 
@@ -90,6 +94,8 @@ export function statusOf(diagnosis: Diagnosis): FleetStatus {
       commit: bundle.labels?.[LABEL.commit],
       clusters,
       deployments,
+      isWhole,
+      hasUnavailable: group.deployments.some(isUnavailable),
       verdict: worstOf(own, deployments),
     };
   });

@@ -44,7 +44,9 @@ export function gaps(facts: Facts, isInScope: (object: ObjectRef) => boolean): G
     ...(values.state === "unread" ? [values.object.kind === "Secret" ? SECRETS : CONFIG_MAPS] : []),
     ...(job.uid && !hash.areSourcesKnown ? [CONFIGS] : []),
   ]);
-  const lacksRecords = charts.some(({ job, newest }) => job.state === "complete" && !newest);
+  const lacksRecords = charts.some(
+    ({ job, newest }) => ["complete", "absent"].includes(job.state) && !newest,
+  );
   const records = lacksRecords ? [{ ...notInInput(RELEASE_RECORDS.secret), essential: false }] : [];
   return [...Array.from(new Set(lacking), notInInput), ...records];
 }

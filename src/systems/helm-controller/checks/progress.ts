@@ -117,7 +117,8 @@ function stuckRelease(chart: ChartFacts): Particulars | undefined {
 
 function stuckJob(chart: ChartFacts): Particulars | undefined {
   const { job, pod, newest } = chart;
-  const isMissing = job.state === "absent" && chart.hasNoRelease;
+  // A dump may leave the release out, but a chart without a values object has never had a Job.
+  const isMissing = job.state === "absent" && (chart.hasNoRelease || (!newest && !chart.firstAppliedAt));
   if (job.state !== "running" && job.state !== "leaving" && !isMissing) return undefined;
   const since = isMissing ? chart.inputs[0]?.createdAt : job.createdAt;
   const cause = isMissing ? "no-job" : (pod?.trouble?.cause ?? "running");

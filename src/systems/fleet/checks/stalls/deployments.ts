@@ -35,7 +35,9 @@ export class RootFinder {
     const { deployment } = placed;
     if (this.isExplained(placed)) return undefined;
     const cluster = this.clusters.get(deployment.cluster ?? "");
-    if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment)) {
+    // A new agent gets to work before its first check-in.
+    const hasReported = deployment.error && !cluster?.lastSeen;
+    if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment) && !hasReported) {
       return importRoot(cluster) ?? offlineRoot(cluster);
     }
     if (deployment.error?.cause === "dependency") return this.dependencyRoot(placed, chain);
