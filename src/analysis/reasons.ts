@@ -3,9 +3,19 @@ import { Sensitive } from "./sensitive.ts";
 
 /** Kubernetes cuts a condition's message at 32 KiB; Fleet's own have no limit. */
 const LONGEST_READ = 32 * 1024;
-const MOST_REASONS = 3;
+const MOST_REASONS = 4;
 
 const REASONS: [RegExp, string][] = [
+  [
+    /\b(NotReady|Modified|ErrApplied|WaitApplied|OutOfSync|Pending)\(\d+\) \[(Cluster|Bundle) ([a-z\d./-]{1,317})/,
+    "$2 $3 is $1",
+  ],
+  [/: another operation \S{1,40} is in progress\]/, "Helm holds a lock"],
+  [
+    /(?:^|; )([a-z]{1,63})\.[a-z\d.]{1,253} ([a-z\d.:/-]{1,317}) (?:\[|modified|missing|extra|is not owned)/,
+    "see $1 $2",
+  ],
+  [/violates PodSecurity \\?"(\w{1,20})/, "it violates the Pod Security level $1"],
   [/\bsecrets? \\?"([a-z\d.-]{1,253})\\?" not found/i, "Secret $1 is missing"],
   [/\bconfigmaps? \\?"([a-z\d.-]{1,253})\\?" not found/i, "ConfigMap $1 is missing"],
   [/\bnamespaces? "([a-z\d-]{1,63})" not found/i, "namespace $1 is missing"],

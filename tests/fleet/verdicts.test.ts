@@ -36,6 +36,27 @@ test("a Bundle that has never had a cluster has no summary, and is still named",
   expect(codesOf(await onDump(objects))).toEqual(["no-cluster-targeted shop-web"]);
 });
 
+test("a GitRepo or a Cluster that was pasted alone is judged by its own status", async () => {
+  const [ofRepo] = (await onDump([find(field("modified"), "GitRepo")])).findings;
+  expect(ofRepo.message).toEndWith(
+    "Cluster fleet-default/edge-1 is Modified; see deployment apps/storefront.",
+  );
+  expect(causesOf(await onDump([find(field("cluster-not-imported"), "Cluster")], `--now=${NOW}`))).toEqual([
+    "cluster-not-imported",
+  ]);
+});
+
+test.each([
+  [4812, ["deployment-modified"]],
+  [3, []],
+])("drift that was just seen, with the release at revision %d, gives %j", async (revision, codes) => {
+  const objects = field("drift-correction-loop");
+  const deployment = find(objects, "BundleDeployment");
+  deployment.status.release = `apps/shop-web:${revision}`;
+  setCondition(deployment, "Ready", "False", { lastUpdateTime: NOW });
+  expect(causesOf(await onDump(objects))).toEqual(codes);
+});
+
 test("an agent's error counts before its first check-in", async () => {
   const objects = field("helm-lock");
   find(objects, "Cluster").status.agent.lastSeen = null;

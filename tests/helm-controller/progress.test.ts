@@ -31,6 +31,26 @@ test("an image that cannot be pulled is named", async () => {
   expect((await findingOf(objects, "helm-job-stuck")).message).toContain("mirror.example/klipper-helm:v1");
 });
 
+test("a Secret that keeps the Pod from starting is named", async () => {
+  const status = { containerStatuses: [{ state: { waiting: { reason: "ContainerCreating" } } }] };
+  const objects = edited("pod-unschedulable", "Pod", (pod) => Object.assign(pod, { status }));
+  objects.find(({ kind }) => kind === "HelmChart").spec.authSecret = { name: "chart-login" };
+  objects.find(({ kind }) => kind === "Secret").data = {};
+  expect((await findingOf(objects, "helm-job-stuck")).message).toContain("Secret chart-login was not found");
+});
+
+test("a Job that may not create its Pod says why", async () => {
+  const objects = recording("field/pod-unschedulable.json").filter(({ kind }) => kind !== "Pod");
+  const { namespace, name, uid } = objects.find(({ kind }) => kind === "Job").metadata;
+  const event = {
+    reason: "FailedCreate",
+    message: "pods is forbidden: exceeded quota: compute",
+    involvedObject: { kind: "Job", name, uid },
+  };
+  objects.push({ apiVersion: "v1", kind: "Event", metadata: { namespace, name: "refused" }, ...event });
+  expect((await findingOf(objects, "helm-job-stuck")).message).toContain("quota compute is used up");
+});
+
 test("a Pod that is at work gets the chart's own timeout", async () => {
   const objects = edited("pod-unschedulable", "Pod", (pod) =>
     Object.assign(pod, { status: { phase: "Running" } }),

@@ -5,7 +5,7 @@ import { derive } from "./facts/derive.ts";
 import { select, TARGETS } from "./facts/select.ts";
 import { STORED } from "./facts/stored.ts";
 import type { FleetFacts } from "./facts/types.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP } from "./objects.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./objects.ts";
 import { collect } from "./read/collect.ts";
 import { NAMESPACE_FLAG } from "./read/install.ts";
 import { SOURCES } from "./read/sources.ts";
@@ -19,7 +19,7 @@ import { WATCHER } from "./watch/index.ts";
 export const fleet: System<FleetFacts> = {
   name: "fleet",
   analyzer: {
-    markers: [BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP],
+    markers: [BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP],
     sources: SOURCES,
     catalogue: CATALOGUE,
     targetTypes: Object.values(TARGETS),

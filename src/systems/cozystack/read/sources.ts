@@ -1,6 +1,6 @@
 import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { JsonMap } from "#encoding/json.ts";
-import { DEPLOYMENT, type KubeObject, type Name, type Resource } from "#kube/objects.ts";
+import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type LastWrite, slimMetadata } from "#store/metadata.ts";
 import { METADATA_ONLY, POD_TEMPLATE, type Source } from "#store/source.ts";
@@ -117,7 +117,7 @@ export const CONTROLLER_WORKLOAD: Source<Workload> = workload(DEPLOYMENT, CONTRO
 /** Pods that were replaced for any reason have read the definitions afresh. */
 export const API_PODS: Source = {
   what: "cozystack-api pods",
-  resource: { apiVersion: "v1", kind: "Pod", plural: "pods" },
+  resource: POD,
   namespace: NAMESPACE,
   labelSelector: `app=${API.name}`,
   wholeSet: true,

@@ -6,6 +6,8 @@ import { deploymentInputs } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { describeResources, isHeldOnPurpose } from "./stalls/root.ts";
 
+/** So many more revisions than changes of the spec are no occasional correction. */
+const LOOPING_REVISIONS = 100;
 const LONGEST_RELEASE_NAME = 53;
 /** Their agent's clean-up looks for the release under the name before it was shortened: cleanup.go, releaseKey. */
 const UNINSTALLING_RELEASES = "<0.15.6 || 0.16.0";
@@ -33,6 +35,8 @@ function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
   const { ref, isReady, unready: details, release, appliedId } = deployment;
   const { since, nonReady = [], modified = [], correctsDrift, text } = details ?? {};
   const revision = Number(release?.split(":")[1]) || undefined;
+  const isLooping =
+    isReady && correctsDrift && (revision ?? 0) - (deployment.generation ?? 0) > LOOPING_REVISIONS;
   const drift = ` Drift correction is on, and fails or is undone each time${revision ? `; the release is at revision ${revision}` : ""}.`;
   const advice = isReady
     ? "Stop whatever changes them on that cluster, or have Fleet ignore the fields with diff.comparePatches in fleet.yaml."
@@ -46,7 +50,8 @@ function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
     evidence: { since, cluster: deployment.cluster, resources: isReady ? modified : nonReady, revision },
     repair: null,
     next: [{ note: advice }, showMessagesStep(group.bundle ? group.ref : ref)],
-    grace: { since, progress: appliedId },
+    // Each round of a loop makes the condition new, so only the number of revisions shows how old it is.
+    grace: isLooping ? undefined : { since, progress: appliedId },
     upstreamMessage: text,
     key: CLUSTER_KEY,
     inputs: deploymentInputs(deployment),

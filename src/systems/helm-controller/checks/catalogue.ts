@@ -36,7 +36,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart's Job has not finished within --stuck-after.",
     details:
-      "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. evidence.cause is unschedulable, not-starting, crashing, running or no-job. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
+      "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. evidence.cause is unschedulable, not-starting, crashing, running, no-pod or no-job. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
     repair: "None. The finding names the Pod's reason.",
   },
   {

@@ -30,7 +30,7 @@ export function checkProgress(chart: ChartFacts): Finding | undefined {
     ...found,
     severity: "error",
     repair: null,
-    upstreamMessage: chart.pod?.trouble?.text,
+    upstreamMessage: (chart.pod?.trouble ?? chart.podRefusal)?.text,
     inputs: [...about.inputs, ...progressInputs(chart)],
     fingerprint: `${chart.job.uid} ${chart.newest?.revision}`,
   };
@@ -49,8 +49,14 @@ function progressInputs({ pod, newest }: ChartFacts): Address[] {
   ];
 }
 
-function podClause({ pod }: ChartFacts): string {
-  return pod?.trouble ? ` ${because(`Its Pod ${pod.trouble.summary}`, pod.trouble)}` : "";
+function podClause({ pod, podRefusal, missingSecrets = [] }: ChartFacts): string {
+  if (podRefusal) return ` ${because("It cannot create a Pod", podRefusal)}`;
+  if (!pod?.trouble) return "";
+  const { cause, summary, reasons = [] } = pod.trouble;
+  // A volume that cannot be mounted leaves no message in the Pod's status.
+  const missing =
+    cause === "not-starting" ? missingSecrets.map((name) => `Secret ${name} was not found`) : [];
+  return ` ${because(`Its Pod ${summary}`, { reasons: [...reasons, ...missing] })}`;
 }
 
 function lookAtJob({ object, job, pod }: ChartFacts): Step[] {
@@ -121,7 +127,7 @@ function stuckJob(chart: ChartFacts): Particulars | undefined {
   const isMissing = job.state === "absent" && (chart.hasNoRelease || (!newest && !chart.firstAppliedAt));
   if (job.state !== "running" && job.state !== "leaving" && !isMissing) return undefined;
   const since = isMissing ? chart.inputs[0]?.createdAt : job.createdAt;
-  const cause = isMissing ? "no-job" : (pod?.trouble?.cause ?? "running");
+  const cause = isMissing ? "no-job" : (pod?.trouble?.cause ?? (chart.podRefusal ? "no-pod" : "running"));
   return {
     code: "helm-job-stuck",
     message: isMissing

@@ -1,3 +1,4 @@
+import type { Explanation } from "#analysis/reasons.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
@@ -8,7 +9,16 @@ import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import { CONFIG_HASH } from "../objects.ts";
 import type { JobState } from "../read/job.ts";
 import type { Pod, PodTrouble } from "../read/pod.ts";
-import { CHARTS, type Edited, JOBS, LEASES, PODS, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
+import {
+  CHARTS,
+  type Edited,
+  JOB_EVENTS,
+  JOBS,
+  LEASES,
+  PODS,
+  RELEASE_RECORDS,
+  SECRETS,
+} from "../read/sources.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
 import { newestRevision, type Revision, recordNameOf, releaseOf } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
@@ -43,6 +53,9 @@ export type ChartFacts = {
   };
   /** The Job's newest. */
   pod?: { object: ObjectRef; trouble?: PodTrouble };
+  /** Why the Job cannot create a Pod. */
+  podRefusal?: Explanation;
+  missingSecrets?: string[];
   newest?: Revision;
   /** Its release records were read, and there is none. */
   hasNoRelease?: boolean;
@@ -126,11 +139,18 @@ function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
   const [pod] = store
     .group(PODS, chain.job?.metadata.uid ?? "")
     .sort((a, b) => createdAt(b).localeCompare(createdAt(a)));
+  const events = store.group(JOB_EVENTS, idOf(chain.jobName));
   const newest = newestRevision(store, chain);
   const wereRead =
     store.origin === "cluster" && store.failedReads(RELEASE_RECORDS[releaseOf(chain).driver]).length === 0;
   return {
     pod: pod && { object: refOf(POD.kind, pod.metadata), trouble: pod.trouble },
+    podRefusal: pod
+      ? undefined
+      : events.findLast(({ job, refusal }) => refusal && job.uid === chain.job?.metadata.uid)?.refusal,
+    missingSecrets: usedSecretsOf(chain)
+      .filter((name) => store.isAbsent(SECRETS, name))
+      .map(({ name }) => name),
     newest,
     hasNoRelease: !newest && wereRead,
     syntax: valuesSyntaxOf(store, chain),

@@ -1,3 +1,4 @@
+import { type Explanation, explain } from "#analysis/reasons.ts";
 import {
   CONFIG_MAP,
   EVENT,
@@ -52,12 +53,14 @@ export type DataObject = Edited & {
   appliedAt?: string;
 };
 
-export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string };
+export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string; refusal?: Explanation };
 export type Lease = KubeObject & { acquiredAt?: string };
 
 type ApiEvent = KubeObject & {
   involvedObject?: Name & { uid?: string };
   firstTimestamp?: string | null;
+  reason?: string;
+  message?: string;
 };
 
 function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
@@ -159,7 +162,8 @@ export const APPLIED_SECRETS: Source = sourceOf(SECRET, {
 /** A Job's Events outlive it by an hour, which is how one look shows the Jobs that came before. */
 export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
   fieldSelector: "involvedObject.kind=Job",
-  slim: ({ metadata, involvedObject, firstTimestamp }: ApiEvent): JobEvent => ({
+  shape: { message: "" },
+  slim: ({ metadata, involvedObject, firstTimestamp, reason, message }: ApiEvent): JobEvent => ({
     metadata: {
       namespace: metadata.namespace,
       name: metadata.name,
@@ -167,6 +171,7 @@ export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
     },
     job: { namespace: metadata.namespace, name: involvedObject?.name ?? "", uid: involvedObject?.uid },
     time: firstTimestamp ?? metadata.creationTimestamp,
+    refusal: reason === "FailedCreate" ? explain(message) : undefined,
   }),
   groupBy: (event: JobEvent): string => idOf(event.job),
 });
