@@ -8,7 +8,7 @@ const LAYERS = [
   ["support", "version.ts"],
   ["host.ts", "encoding"],
   ["kube"],
-  ["controller"],
+  ["controller", "helm"],
   ["store"],
   ["analysis"],
   ["repair"],

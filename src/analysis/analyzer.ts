@@ -32,6 +32,9 @@ export type Settings = {
   options: Readonly<Record<string, string | boolean | undefined>>;
 };
 
+/** `asked` counts those that were to be read, and `verified` those that run the values that they should. */
+export type ReleaseCount = { total: number; asked: number; verified: number };
+
 /** Everything that checks and plans may depend on. */
 export type Evidence<Facts> = { facts: Facts; now: number; settings: Settings };
 
@@ -40,6 +43,8 @@ export type Analyzer<Facts = unknown> = {
   /** The system is installed if any of these kinds is. One with none runs on every cluster. */
   markers: Resource[];
   sources: Source[];
+  /** What `--downstream` reads on the clusters that it deploys to. */
+  downstreamSources?: Source[];
   catalogue: CatalogueEntry[];
   targetTypes?: TargetType[];
   /** Each becomes a flag of every command that scans: a switch, or one that takes a value. */
@@ -54,7 +59,9 @@ export type Analyzer<Facts = unknown> = {
   /** Every object that its controller does not call done must be in a finding or a wait. */
   check(evidence: Evidence<Facts>): (Finding | Wait)[];
   /** What cannot be checked although no read failed, such as Secrets that a dump leaves out. */
-  gaps?(facts: Facts, isInScope: (object: ObjectRef) => boolean): Gap[];
+  gaps?(facts: Facts, isInScope: (object: ObjectRef) => boolean, now: number): Gap[];
+  /** For a system that installs releases on other clusters. */
+  countReleases?(facts: Facts, isInScope: (object: ObjectRef) => boolean): ReleaseCount;
   /** The objects that cannot be called sound, because a part of them was not read. */
   unchecked?(facts: Facts): ObjectRef[];
   /** Snapshot files keep the facts. `load` also gets those of the file before, if several were given. */

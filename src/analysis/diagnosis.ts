@@ -20,6 +20,8 @@ export type Diagnosis = Evidence<unknown> & {
   analyzer: Analyzer;
   scope: Scope;
   server?: string;
+  /** Under `--contexts`. */
+  context?: string;
   gaps: Gap[];
   findings: Finding[];
   waiting: Wait[];
@@ -56,8 +58,9 @@ export function analyze(
     .filter((found) => isInScope(found.object) || found.holdsUp?.some(isInScope))
     .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
   const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
-  const ownGaps = analyzer.gaps?.(facts, isInScope) ?? [];
-  const gaps = [...ownGaps, ...ofReads.filter((gap) => !ownGaps.some((own) => own.what === gap.what))];
+  const ownGaps = analyzer.gaps?.(facts, isInScope, now) ?? [];
+  const covered = new Set(ownGaps.map(({ what }) => what));
+  const gaps = [...ownGaps, ...ofReads.filter(({ what }) => !covered.has(what))];
   return {
     analyzer,
     facts,
@@ -87,19 +90,17 @@ export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
 
 /** The findings of all systems and clusters, each once, the most severe first. */
 export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
-  const all = diagnoses.flatMap((diagnosis) => diagnosis.findings);
-  return [
-    ...new Map(all.map((finding) => [`${finding.server} ${findingId(finding)}`, finding])).values(),
-  ].sort(bySeverity);
+  const all = diagnoses.flatMap(({ findings, context }) => inContext(findings, context));
+  const idOf = (finding: Finding): string => `${finding.context} ${finding.server} ${findingId(finding)}`;
+  return [...new Map(all.map((finding) => [idOf(finding), finding])).values()].sort(bySeverity);
 }
 
 /** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */
 export function waitsOf(diagnoses: Diagnosis[]): Wait[] {
-  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope }) => [
-    ...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)),
-    ...waiting,
-  ]);
-  const byObject = new Map(all.map((wait) => [describeRef(wait.object), wait]));
+  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope, context }) =>
+    inContext([...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)), ...waiting], context),
+  );
+  const byObject = new Map(all.map((wait) => [`${wait.context} ${describeRef(wait.object)}`, wait]));
   return [...byObject.keys()].sort().map((id) => byObject.get(id) as Wait);
 }
 
@@ -110,8 +111,15 @@ export function verdictsOf(diagnoses: Diagnosis[]): (object: ObjectRef) => Verdi
 
 export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
   // An essential gap goes last, so that it wins over another about the same kind.
-  const all = diagnoses.flatMap(({ gaps }) => gaps).sort((a, b) => Number(a.essential) - Number(b.essential));
-  return [...new Map(all.map((gap) => [gap.what, gap])).values()].sort((a, b) => (a.what < b.what ? -1 : 1));
+  const all = diagnoses
+    .flatMap(({ gaps, context }) => inContext(gaps, context))
+    .sort((a, b) => Number(a.essential) - Number(b.essential));
+  const distinct = new Map(all.map((gap) => [`${gap.context} ${gap.what}`, gap]));
+  return [...distinct.values()].sort((a, b) => (a.what < b.what ? -1 : 1));
+}
+
+function inContext<T extends Finding | Wait | Gap>(results: T[], context: string | undefined): T[] {
+  return context === undefined ? results : results.map((result) => ({ ...result, context }));
 }
 
 export function nowOf(diagnoses: Diagnosis[]): number {

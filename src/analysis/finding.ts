@@ -8,11 +8,23 @@ export type Severity = (typeof SEVERITIES)[number];
 /** The key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
 export const CLUSTER_KEY = "*";
 
-/** What to do next. `kubectl` holds the words of a command, which the report quotes for the shell. */
-export type Step = { note?: string; kubectl?: string[] };
+/** What to do next. A command is given as its words, which the report quotes for the shell. */
+export type Step = {
+  note?: string;
+  kubectl?: string[];
+  /** For a downstream cluster. Without a context, the note must say which one. */
+  helm?: { words: string[]; context?: string };
+};
 
 /** An object that its controller does not call done, and that is not at fault. `since` is absent where unknown. */
-export type Wait = { object: ObjectRef; key: string; cause: string; since?: string; message: string };
+export type Wait = {
+  object: ObjectRef;
+  key: string;
+  cause: string;
+  since?: string;
+  message: string;
+  context?: string;
+};
 
 /** Makes a finding count only once its cause has lasted for `--stuck-after`. Until then its object is waiting. */
 export type Grace = {
@@ -33,6 +45,10 @@ export type Finding = {
   object: ObjectRef;
   /** The API server that holds `object` and `inputs`. The scan sets it; files have none. */
   server?: string;
+  /** The scan sets it under `--contexts`, where many servers can have one address. */
+  context?: string;
+  /** The downstream cluster whose release it is about. */
+  cluster?: string;
   /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
   message: string;
   /** What it holds up. */
@@ -85,6 +101,8 @@ export function healStep(target: string[], allow: string[] = [], note?: string):
   };
 }
 
+/** In a suggested command, the report replaces it with the routes of this run, if it has any. */
+export const DOWNSTREAM = "--downstream";
 export const SHOW_MESSAGES = "--show-messages";
 
 export function showMessagesStep(object: ObjectRef): Step {

@@ -9,7 +9,7 @@ import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "#systems/ind
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import { type ConnectionFlags, overridesOf } from "./connection-options.ts";
-import { allOptions, optionsOf, parseFlags } from "./parse.ts";
+import { allOptions, BARE_FLAGS, optionsOf, parseFlags } from "./parse.ts";
 import { findType } from "./scan-options.ts";
 
 const OFFER_FILES = 0;
@@ -47,7 +47,7 @@ async function candidatesFor(before: string[], typed: string, host: Host): Promi
     Object.entries(options).find(
       ([name, { alias, type }]) => type === "string" && (word === `--${name}` || word === `-${alias}`),
     )?.[0];
-  const awaitsValue = before.at(-1) === "--dry-run" ? undefined : flagNamed(before.at(-1));
+  const awaitsValue = BARE_FLAGS.has(before.at(-1) ?? "") ? undefined : flagNamed(before.at(-1));
   const { words, flags } = parseFlags(awaitsValue ? before.slice(0, -1) : before, options);
   const command = COMMANDS.find(({ name }) => name === words[0]);
   const line: Line = { command, words: command ? words.slice(1) : words, flags, host };
@@ -59,7 +59,7 @@ async function candidatesFor(before: string[], typed: string, host: Host): Promi
 }
 
 async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
-  if (flag === "context")
+  if (flag === "context" || flag === "contexts")
     return (await import("#kube/connect/connect.ts")).contextNames(overridesOf(line.flags), line.host);
   if (flag === "namespace") return liveNames(line, NAMESPACE);
   if (flag === "allow") return Object.keys(OPT_INS);

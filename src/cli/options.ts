@@ -38,6 +38,20 @@ export const SCAN = {
   ...(Object.fromEntries(OF_ANALYZERS) as Record<never, never>),
 } as const satisfies OptionTable;
 
+export const DOWNSTREAM = {
+  downstream: {
+    ...VALUE,
+    choices: ["auto", "secret"],
+    describe: "Verify the releases; =secret uses Fleet's kubeconfig Secrets",
+  },
+  "downstream-context": { ...VALUES, describe: "Read one cluster's releases: CLUSTER=CONTEXT; repeatable" },
+  "downstream-file": { ...VALUES, describe: "Read them from a dump: CLUSTER=FILE; repeatable" },
+} as const satisfies OptionTable;
+
+export const CONTEXTS = {
+  contexts: { ...VALUES, describe: "Scan every kubeconfig context that matches, like 'shop-*'" },
+} as const satisfies OptionTable;
+
 export const MESSAGES = {
   "show-messages": { type: "boolean", describe: "Print the controllers' own errors, which may quote values" },
 } as const satisfies OptionTable;

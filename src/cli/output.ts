@@ -1,5 +1,7 @@
+import type { ReleaseCount } from "#analysis/analyzer.ts";
 import { findingsOf, gapsOf, nowOf, selectedIn, waitsOf } from "#analysis/diagnosis.ts";
 import { findingId, SEVERITIES } from "#analysis/finding.ts";
+import type { ContextScan } from "#engine/contexts.ts";
 import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import {
@@ -10,7 +12,15 @@ import {
   isForScripts,
   waitFields,
 } from "#report/document.ts";
-import { countBySeverity, printFindings, printVerdict, printWaits, type Summary } from "#report/findings.ts";
+import {
+  countBySeverity,
+  inContext,
+  printFindings,
+  printReleases,
+  printVerdict,
+  printWaits,
+  type Summary,
+} from "#report/findings.ts";
 import { type CarriedFlags, Printer } from "#report/printer.ts";
 import type { Gap } from "#store/source.ts";
 import { INSTALLABLE } from "#systems/index.ts";
@@ -21,7 +31,14 @@ import type { OUTPUT } from "./options.ts";
 function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (names: string[]): string[] =>
     names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
-  return { everywhere: spelled(CLUSTER_FLAGS), toScan: spelled(["stuck-after"]) };
+  const downstream = args.downstream
+    ? [args.downstream === "auto" ? "--downstream" : `--downstream=${args.downstream}`]
+    : [];
+  return {
+    everywhere: spelled(CLUSTER_FLAGS),
+    toScan: [...spelled(["stuck-after", "downstream-context"]), ...downstream],
+    toHelm: spelled(["kubeconfig"]),
+  };
 }
 
 /** Standard output, in the format that was asked for. */
@@ -34,6 +51,7 @@ export class Output {
   constructor(
     args: Arguments<typeof OUTPUT>,
     private readonly host: Host,
+    private readonly contexts?: ContextScan[],
   ) {
     this.format = args.output ?? "table";
     this.printer = new Printer(host.out, host.env, carriedFlagsOf(args));
@@ -55,8 +73,8 @@ export class Output {
     return {
       findings: findingsOf(scans).map((finding) => findingFields(finding, this.printer)),
       waiting: waitsOf(scans).map(waitFields),
-      unchecked: gapsOf(scans).map(gapFields),
-      summary: summaryOf(scans),
+      unchecked: this.gapsOf(scans).map(gapFields),
+      summary: this.summaryOf(scans),
     };
   }
 
@@ -71,7 +89,11 @@ export class Output {
   }
 
   printSummary(scans: Scan[]): void {
-    printVerdict(this.printer, summaryOf(scans), gapsOf(scans), INSTALLABLE);
+    printVerdict(this.printer, this.summaryOf(scans), this.gapsOf(scans), INSTALLABLE);
+  }
+
+  printReleases(scans: Scan[]): void {
+    printReleases(this.printer, summaryOf(scans));
   }
 
   /** Where the report has gone to a pipe or a file, standard error says why the exit code is 2. */
@@ -80,16 +102,27 @@ export class Output {
     if (!gap) return hasDrift ? 1 : 0;
     const { out, err, env } = this.host;
     if (!out.isTerminal)
-      new Printer(err, env).line(["red", "error:"], ` could not check ${gap.what}: ${gap.reason}`);
+      new Printer(err, env).line(
+        ["red", "error:"],
+        ` could not check ${inContext(gap.what, gap.context)}: ${gap.reason}`,
+      );
     return 2;
   }
 
   exitCodeOfFindings(scans: Scan[], failOn: "error" | "warning" | "never" = "error"): ExitCode {
     const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
     return this.exitCode(
-      gapsOf(scans),
+      this.gapsOf(scans),
       findingsOf(scans).some((finding) => failing.includes(finding.severity)),
     );
+  }
+
+  private gapsOf(scans: Scan[]): Gap[] {
+    return [...(this.contexts ?? []).flatMap(({ gap }) => gap ?? []), ...gapsOf(scans)];
+  }
+
+  private summaryOf(scans: Scan[]): Summary {
+    return { ...summaryOf(scans), contexts: this.contexts?.filter(({ gap }) => !gap).length };
   }
 }
 
@@ -97,10 +130,16 @@ function summaryOf(scans: Scan[]): Summary {
   const present = scans.filter(({ analyzer }) => analyzer.markers.length > 0);
   const checked: Record<string, number> = {};
   for (const { kind } of scans.flatMap(selectedIn)) checked[kind] = (checked[kind] ?? 0) + 1;
+  const releases = scans.flatMap(
+    ({ analyzer, facts, isInScope }) => analyzer.countReleases?.(facts, isInScope) ?? [],
+  );
+  const sum = (field: keyof ReleaseCount): number => releases.reduce((all, one) => all + one[field], 0);
   return {
     ...countBySeverity(findingsOf(scans)),
     waiting: waitsOf(scans).length,
-    systems: present.map(({ system }) => system.name),
+    systems: [...new Set(present.map(({ system }) => system.name))],
     checked,
+    releases:
+      sum("total") > 0 ? { total: sum("total"), asked: sum("asked"), verified: sum("verified") } : undefined,
   };
 }

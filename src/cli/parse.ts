@@ -89,9 +89,15 @@ export function parseFlags(
   return { words: words.map(String), flags };
 }
 
-/** kubectl's habits, which yargs reads otherwise: `-ojson`, and a bare `--dry-run` before a target. */
+/** The flags whose value may be left out. As with kubectl, it must then follow an equals sign. */
+export const BARE_FLAGS: Map<string, string> = new Map([
+  ["--dry-run", "--dry-run=client"],
+  ["--downstream", "--downstream=auto"],
+]);
+
+/** kubectl's habits, which yargs reads otherwise: `-ojson`, and a bare flag before a target. */
 function spelledOut(word: string): string {
-  return word === "--dry-run" ? "--dry-run=client" : word.replace(/^-([flnos])(?!=)(.+)$/s, "-$1=$2");
+  return BARE_FLAGS.get(word) ?? word.replace(/^-([flnos])(?!=)(.+)$/s, "-$1=$2");
 }
 
 function validated(flags: Record<string, unknown>, options: OptionTable): Record<string, unknown> {

@@ -3,6 +3,7 @@
 import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
+import type { ContextScan } from "#engine/contexts.ts";
 import { type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { readInput } from "#input/input.ts";
@@ -14,15 +15,24 @@ import { UserError } from "#support/errors.ts";
 import { ANALYZER_OPTIONS, CATALOGUE, OPT_INS, SYSTEMS, TARGET_TYPES } from "#systems/index.ts";
 import type { Arguments } from "./command.ts";
 import { overridesOf } from "./connection-options.ts";
-import type { OBSERVE, SCAN, VERDICT } from "./options.ts";
+import { downstreamOf } from "./downstream-options.ts";
+import type { CONTEXTS, DOWNSTREAM, OBSERVE, SCAN, VERDICT } from "./options.ts";
 import { unknown } from "./suggest.ts";
 
-export type ScanArguments = Arguments<typeof SCAN & typeof VERDICT & typeof OBSERVE> & { allow?: string[] };
+export type ScanArguments = Arguments<typeof SCAN & typeof VERDICT & typeof OBSERVE & typeof DOWNSTREAM> & {
+  allow?: string[];
+};
 
 /** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
 const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
 const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i;
+
+const FOR_ONE_CLUSTER: string[] = [
+  ...["filename", "context", "cluster", "user", "server", "tls-server-name", "certificate-authority"],
+  ...["insecure-skip-tls-verify", "token", "client-certificate", "client-key", "username", "password"],
+  ...["downstream-context", "downstream-file"],
+];
 
 export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
   if (args.filename && args.observe)
@@ -53,10 +63,25 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
 
 /** Scans the files that `-f` names, or else the cluster. */
 export async function scanAsAsked(args: ScanArguments, host: Host): Promise<Scan[]> {
-  const options = scanOptionsOf(args, host);
+  const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
   if (args.filename) return scanFiles(await readInput(args.filename, host), options);
   using cluster = await Cluster.connect(overridesOf(args), host);
   return await scan(cluster, options);
+}
+
+/** The same for a command that takes `--contexts`. Without that flag there are no `contexts`. */
+export async function scanEach(
+  args: ScanArguments & Arguments<typeof CONTEXTS>,
+  host: Host,
+): Promise<{ scans: Scan[]; contexts?: ContextScan[] }> {
+  if (!args.contexts) return { scans: await scanAsAsked(args, host) };
+  const clash = FOR_ONE_CLUSTER.find((flag) => Object.hasOwn(args, flag));
+  if (clash)
+    throw new UserError(`--contexts scans many clusters, and --${clash} is for one; keep one of the two`);
+  const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
+  const { scanContexts } = await import("#engine/contexts.ts");
+  const contexts = await scanContexts(args.contexts, { overrides: overridesOf(args), host }, options);
+  return { scans: contexts.flatMap(({ scans }) => scans), contexts };
 }
 
 /** The values of a flag that may be repeated, or given as a list with commas. */

@@ -7,18 +7,24 @@ import type { Right } from "#repair/plan.ts";
 import type { Source } from "#store/source.ts";
 import type { System } from "#systems/system.ts";
 
-export type Role = "read" | "heal";
+export type Role = "read" | "heal" | "downstream";
 
 type NamedRight = Right & { name?: string };
+
+const IDENTITY: NamedRight = { resource: NAMESPACE, name: IDENTITY_NAMESPACE, verbs: ["get"] };
 
 export function policyRules(systems: System[], role: Role, allow: ReadonlySet<string>): V1PolicyRule[] {
   const reads = systems.flatMap(({ analyzer }) => analyzer.sources).map(readRight);
   const writes = [
     ...systems.flatMap((system) => writeRights(system, allow)),
-    { resource: NAMESPACE, name: IDENTITY_NAMESPACE, verbs: ["get"] },
+    IDENTITY,
     { resource: EVENT, verbs: ["create"] },
   ];
-  const rights: NamedRight[] = role === "heal" ? [...reads, ...writes] : reads;
+  const downstream = [
+    ...systems.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []).map(readRight),
+    IDENTITY,
+  ];
+  const rights: NamedRight[] = { read: reads, heal: [...reads, ...writes], downstream }[role];
   const byObject = Map.groupBy(rights, ({ resource, subresource, name }) =>
     [resource.apiVersion, resource.plural, subresource, name].join(),
   );

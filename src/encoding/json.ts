@@ -23,3 +23,8 @@ export type JsonMap = Record<string, unknown>;
 export function isMap(value: unknown): value is JsonMap {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !isExactInteger(value);
 }
+
+export function nestsDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(levels - 1, child));
+}

@@ -6,6 +6,8 @@ import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import type { Scan, ScanOptions } from "./scan.ts";
 
+export class NotFoundError extends UserError {}
+
 /** A target that selects nothing is an error, which says whether it is absent or could not be looked for. */
 export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: ScanOptions): T[] {
   const { namespace, clusterSelector } = scope;
@@ -24,7 +26,7 @@ export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: S
     const gap = scan?.gaps.find(({ what, essential }) => essential || what === target.type.resource?.plural);
     if (gap) throw new UserError(`cannot look for ${name}, for lack of ${gap.what}: ${gap.reason}`);
     const where = scan ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
-    throw new UserError(`${name} not found${where}`);
+    throw new NotFoundError(`${name} not found${where}`);
   }
   return scans;
 }
@@ -49,5 +51,5 @@ export async function requireNamespace(client: KubeClient, name: string): Promis
       },
     ];
   }
-  throw new UserError(`namespace ${name} not found`);
+  throw new NotFoundError(`namespace ${name} not found`);
 }

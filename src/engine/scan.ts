@@ -11,6 +11,7 @@ import { requireShapes } from "#input/shapes.ts";
 import { recordedIn, requireReadable, type SnapshotFile } from "#input/snapshot-file.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
+import type { Downstream } from "#store/downstream.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
 import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
@@ -20,6 +21,7 @@ import { formatAge } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
+import { type DownstreamOptions, openDownstream } from "./downstream/index.ts";
 import { requireNamespace, requireTargets } from "./require-targets.ts";
 
 /** How a use case tells its caller what is going on. */
@@ -38,6 +40,8 @@ export type ScanOptions = AnalysisOptions & {
   /** Watches this long before it diagnoses, to catch what keeps being replaced. */
   observeMs?: number;
   observer?: Observer;
+  /** Also reads the releases on the clusters that this one deploys to. */
+  downstream?: DownstreamOptions;
   /** For files: the present. */
   now?: number;
   /** Otherwise a snapshot is judged by the `stuckAfterMs` that it was taken with. */
@@ -53,6 +57,7 @@ export type LiveScan = Scan & { confirmer: Confirmer };
 type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait"> & {
   reader: Reader;
   kind: Store["origin"];
+  downstream: Downstream | undefined;
   afterCollecting?(analyzer: Analyzer, store: Store): Promise<void>;
 };
 
@@ -66,6 +71,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const origin: Origin = {
     reader,
     kind: "cluster",
+    downstream: await openDownstream(options, cluster),
     server,
     provider: combineProviders(options.values, journaled),
     now: () => client.transport.serverTime(),
@@ -108,7 +114,7 @@ export async function scanFiles({ objects, snapshots, gaps }: Input, options: Sc
   return withGaps(requireTargets(scans, options), gaps);
 }
 
-function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> {
+async function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> {
   requireShapes(
     objects,
     options.systems.flatMap(({ analyzer }) => analyzer.sources),
@@ -116,10 +122,16 @@ function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> 
   const reader = new DumpReader(objects);
   const now = options.now ?? reader.newestTime();
   const provider = combineProviders(options.values);
-  return scanSystems({ reader, kind: "dump", provider, now: () => now, wait: async () => true }, options);
+  const downstream = await openDownstream(options);
+  return scanSystems(
+    { reader, kind: "dump", downstream, provider, now: () => now, wait: async () => true },
+    options,
+  );
 }
 
 function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
+  if (options.downstream)
+    throw new UserError("a snapshot has no values to compare; pass --downstream-file when taking it");
   for (const file of files) requireReadable(file, options.systems);
   const taken = options.overridesStuckAfter ? undefined : files.at(-1)?.stuckAfterMs;
   const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
@@ -148,7 +160,7 @@ async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveSc
     const { analyzer } = system;
     const scope = scopeFor(analyzer, options.scope);
     if (!scope || !(await isInstalled(origin.reader, analyzer.markers))) return [];
-    const collector = new Collector(origin.reader, new Store(origin.kind));
+    const collector = new Collector(origin.reader, new Store(origin.kind), origin.downstream);
     await analyzer.collect(collector, scope, options.settings);
     await origin.afterCollecting?.(analyzer, collector.store);
     const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });

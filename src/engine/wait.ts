@@ -45,9 +45,10 @@ export async function wait(cluster: Cluster, options: WaitOptions): Promise<Wait
   };
   using changes = new Changes(cluster, options);
   let report = await look(cluster, looking, false);
-  const isForbidden = (): boolean =>
-    gapsOf([report.scan]).some(({ essential, cause }) => essential && cause === "forbidden");
-  while (report.outcome !== "ready" && report.outcome !== "failed" && !isForbidden()) {
+  // Waiting brings neither rights nor a route.
+  const isHopeless = (): boolean =>
+    gapsOf([report.scan]).some((gap) => gap.essential && (gap.cause === "forbidden" || gap.cluster));
+  while (report.outcome !== "ready" && report.outcome !== "failed" && !isHopeless()) {
     onProgress?.(report.progress);
     await changes.next(Math.min(RESYNC_MS, deadline - clock.now()));
     const isLast = clock.now() >= deadline;
@@ -63,8 +64,14 @@ export async function wait(cluster: Cluster, options: WaitOptions): Promise<Wait
   return report;
 }
 
-/** Confirming takes 2 s, so it is done only for findings that the wait would end with. */
+/** The downstream clusters are read only once Fleet itself is done. */
 async function look(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
+  const report = await scanOnce(cluster, { ...options, downstream: undefined }, isLast);
+  return options.downstream && report.outcome === "ready" ? scanOnce(cluster, options, isLast) : report;
+}
+
+/** Confirming takes 2 s, so it is done only for findings that the wait would end with. */
+async function scanOnce(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
   const [first] = (await scan(cluster, options)) as [LiveScan];
   const reportOf = (diagnosis: Diagnosis): WaitReport => {
     const progress = progressOf(diagnosis, options.commit);

@@ -9,7 +9,7 @@ import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import { API_VERSION } from "#version.ts";
 
-/** Version 2 adds `stuckAfterMs`, and the facts behind waits and their causes. */
+/** Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. */
 export const SNAPSHOT_VERSION = 2;
 const SENSITIVE_KEY = "$sealed";
 
@@ -61,7 +61,7 @@ function recordOf(diagnosis: Diagnosis & { system: System }): SystemRecord {
   return {
     name: system.name,
     facts: analyzer.stored?.save(facts) ?? facts,
-    gaps: gaps.map(({ what, reason, essential }) => ({ what, reason, essential })),
+    gaps: gaps.map(({ what, reason, essential, cluster }) => ({ what, reason, essential, cluster })),
     withheld: suggested.map(findingId).filter((id) => !confirmed.has(id)),
   };
 }

@@ -44,9 +44,9 @@ export class KubeClient {
   constructor(readonly transport: Transport) {}
 
   /** Fails unless a Kubernetes API answers, so that a proxy's 404 never reads as "not installed". */
-  async ping(): Promise<void> {
+  async ping(timeoutMs?: number): Promise<void> {
     const { server } = this.transport.connection;
-    const answer = await this.ask<{ kind?: string } | null>({ method: "GET", path: "/api" }).catch(
+    const answer = await this.ask<{ kind?: string } | null>({ method: "GET", path: "/api", timeoutMs }).catch(
       (error) => {
         if (hasStatus(error, 403)) throw new UserError(`${server} refused the credentials: ${error.message}`);
         if (!hasStatus(error, 404)) throw error;

@@ -22,7 +22,7 @@ export function withParameters(path: string, parameters: Parameters): string {
 }
 
 /** Names come from users and from labels, and must never change which path is asked for. */
-function segment(name: string): string {
+export function segment(name: string): string {
   if (/^\.{0,2}$|[/%]/.test(name)) throw new UserError(`"${name}" is not a valid Kubernetes name`);
   return encodeURIComponent(name);
 }

@@ -16,6 +16,8 @@ export type Request = {
   accept?: string;
   /** A watch: exempt from `--request-timeout`, and it does its own retrying. */
   longRunning?: boolean;
+  /** Instead of the connection's own. */
+  timeoutMs?: number;
   signal?: AbortSignal;
 };
 
@@ -70,6 +72,7 @@ export class Transport {
   }
 
   private async open(request: Request): Promise<Readable> {
+    const deadline = this.clock.now() + (this.timeoutOf(request) || Infinity);
     let serverError: ApiError | undefined;
     for (let retries = 0; ; retries++) {
       const answer = await this.authenticated(request);
@@ -77,9 +80,17 @@ export class Transport {
       // A write that got a 5xx may have landed all the same, and then conflicts with itself.
       if (serverError && request.method !== "GET" && [404, 409].includes(answer.status)) throw serverError;
       if (!asksToRetry(answer) || request.longRunning || retries >= MAX_RETRIES) throw answer;
+      const delayMs = answer.retryAfterMs ?? SECOND;
+      // As in client-go, the timeout covers the retries too.
+      if (this.clock.now() + delayMs > deadline) throw answer;
       if (answer.status >= 500) serverError = answer;
-      await this.clock.sleep(answer.retryAfterMs ?? SECOND, request.signal);
+      await this.clock.sleep(delayMs, request.signal);
     }
+  }
+
+  /** 0 for none. */
+  private timeoutOf({ longRunning, timeoutMs = this.connection.timeoutMs }: Request): number {
+    return longRunning ? 0 : timeoutMs;
   }
 
   private async authenticated(request: Request, mayRenew: boolean = true): Promise<Readable | ApiError> {
@@ -93,7 +104,7 @@ export class Transport {
   }
 
   private exchange(request: Request, options: RequestOptions): Promise<IncomingMessage> {
-    const { server, timeoutMs } = this.connection;
+    const { server } = this.connection;
     const send = server.startsWith("https:") ? httpsRequest : httpRequest;
     // With a string for a body, the headers are encoded along with it, which garbles a non-ASCII `--as`.
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
@@ -107,7 +118,7 @@ export class Transport {
         outgoing.destroy();
       };
       const cancel = (): void => giveUp("the request was cancelled");
-      const limitMs = request.longRunning ? 0 : timeoutMs;
+      const limitMs = this.timeoutOf(request);
       const timer = limitMs > 0 ? setTimeout(giveUp, limitMs, "timed out (--request-timeout)") : undefined;
       if (!request.longRunning) outgoing.setTimeout(SILENCE_LIMIT_MS, () => giveUp("it has gone silent"));
       request.signal?.addEventListener("abort", cancel);

@@ -2,7 +2,7 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
 import type { WriteResult } from "./executor.ts";
-import type { Effect, Plan, Repair } from "./plan.ts";
+import { type Effect, type Plan, type Repair, runsOnce } from "./plan.ts";
 
 export type Outcome = "planned" | "healed" | "pending" | "skipped" | "failed";
 
@@ -48,7 +48,7 @@ export function effectsIn({ findings, unconfirmed, facts }: Diagnosis): (repair:
   const open = new Set([...findings, ...unconfirmed].map(findingId));
   return (repair: Repair): Effect => {
     const { code, object, action } = repair;
-    return code && open.has(findingId({ code, object }))
+    return code && !runsOnce(repair) && open.has(findingId({ code, object }))
       ? "awaited"
       : (action.effect?.(facts, repair) ?? "seen");
   };

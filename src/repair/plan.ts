@@ -1,6 +1,6 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
-import type { Finding, Step } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef, type Resource } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import type { Write } from "./write.ts";
@@ -35,6 +35,8 @@ export type Repair = {
   source?: string;
   /** What it does. Repairs of one plan with the same summary fold into one line. */
   summary: string;
+  /** What is still unknown once it has worked. */
+  caveat?: string;
   /** Why it will not run. */
   blocked?: string;
   /** Blocked only by something that should pass, such as an earlier wave, so worth waiting for. */
@@ -43,9 +45,9 @@ export type Repair = {
   isBackingOff?: boolean;
   /** Runs only once the plan's other repairs have been written. */
   last?: boolean;
-  /** For a repair without a finding: the objects to read afresh before it runs. */
+  /** For a repair that runs once: the objects to read afresh before it does. */
   inputs?: Address[];
-  /** For a repair without a finding: their state. It runs once two fresh reads, 2 s apart, show the same. */
+  /** Their state. It runs when two fresh reads, 2 s apart, show the same. */
   fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];
@@ -56,6 +58,11 @@ export type Hold = Pick<Repair, "blocked" | "deferred" | "isBackingOff">;
 
 export function repairId({ action, object }: Repair): string {
   return `${action.name} ${describeRef(object)}`;
+}
+
+/** A single event, such as a redeploy. Its effect is looked for in the objects, and not in a finding's absence. */
+export function runsOnce({ code, fingerprint }: Repair): boolean {
+  return code === null || fingerprint !== undefined;
 }
 
 export function seenIf(isSeen: boolean | undefined): Effect {
@@ -69,6 +76,8 @@ export type PlanRequest = {
   /** The objects that get an action which needs no finding, if it is allowed: those of explicit targets. */
   requested: ObjectRef[];
   isInScope(object: ObjectRef): boolean;
+  /** A person named what is in scope, and is there to see the plan. */
+  isTargeted: boolean;
   /** In watch mode, the key that is being reconciled. */
   key?: string;
 };
@@ -83,8 +92,6 @@ export type Plan = {
   effects: string[];
   /** The change that they let roll out, such as "Commit 28798605". `undo` does not take it back. */
   releases?: string;
-  /** Advice for afterwards. */
-  afterwards?: Step[];
   /** Sent once, after the repairs, such as one nudge for a Bundle of 500 deployments. */
   closing?(): Write[];
 };
@@ -121,6 +128,7 @@ export function plansFor(
 ): Plan[] {
   const { isInScope, key, server } = diagnosis;
   const findings = diagnosis.findings.filter((finding) => finding.repair && isInScope(finding.object));
-  const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, key }) ?? [];
+  const isTargeted = key === undefined && diagnosis.scope.targets.some(({ name }) => name);
+  const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, isTargeted, key }) ?? [];
   return plans.filter(({ repairs }) => repairs.length > 0).map((plan) => ({ ...plan, server }));
 }

@@ -8,7 +8,7 @@ import { SECOND } from "#support/duration.ts";
 import { allFinished } from "#support/promises.ts";
 import type { Executor } from "./executor.ts";
 import { type Attempt, effectsIn, type RepairResult, resultOf } from "./outcome.ts";
-import { type Hold, plansFor, type Repair, type Repairer, repairId, requestedIn } from "./plan.ts";
+import { type Hold, plansFor, type Repair, type Repairer, repairId, requestedIn, runsOnce } from "./plan.ts";
 
 /** More tries than this would be a fight with another writer. */
 const MAX_TRIES = 5;
@@ -36,7 +36,7 @@ type Steadiness = { fingerprint: string; since: number; changes: number; isStead
 export class Reconciler {
   private readonly attempts: Map<string, Attempt> = new Map();
   private readonly steadiness: Map<Attempt, Steadiness> = new Map();
-  /** The objects whose repair needs no finding. Each stays here until that repair's effect is seen. */
+  /** The objects whose repair runs once. Each stays here until that repair's effect is seen. */
   private readonly requested: Map<string, ObjectRef>;
   private deadline = 0;
 
@@ -82,14 +82,13 @@ export class Reconciler {
     const hasGaps = this.diagnosis.gaps.some((gap) => gap.essential);
     for (const attempt of this.attempts.values()) {
       const { repair, sent } = attempt;
-      // A repair without a finding is a single event: once it is seen, later changes say nothing about it.
-      if (!sent || (repair.code === null && attempt.effect === "seen")) continue;
+      // Once a single event is seen, later changes say nothing about it.
+      if (!sent || (runsOnce(repair) && attempt.effect === "seen")) continue;
       if (hasGaps && inputsOf(attempt).some((address) => store.hasFailed(address))) attempt.effect = "unread";
-      // Without a finding, a write that never landed would look just like one that has been answered.
-      else if (repair.code === null && sent.result.state !== "written") attempt.effect = "awaited";
+      // A write that never landed would look just like one that has been answered.
+      else if (runsOnce(repair) && sent.result.state !== "written") attempt.effect = "awaited";
       else attempt.effect = effectOf(sent.repair);
-      if (repair.code === null && attempt.effect === "seen")
-        this.requested.delete(describeRef(repair.object));
+      if (runsOnce(repair) && attempt.effect === "seen") this.requested.delete(describeRef(repair.object));
     }
   }
 
@@ -99,7 +98,8 @@ export class Reconciler {
     for (const plan of plansFor(this.options.repairer, this.diagnosis, [...this.requested.values()])) {
       for (const planned of plan.repairs) {
         const { code, object, blocked } = planned;
-        const finding = code === null ? undefined : findings.get(findingId({ code, object }));
+        const finding =
+          code === null || runsOnce(planned) ? undefined : findings.get(findingId({ code, object }));
         const latest = {
           repair: { ...planned, ...(!blocked && this.options.veto?.(planned)) },
           plan,
@@ -110,7 +110,7 @@ export class Reconciler {
           this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 }),
           latest,
         );
-        if (code !== null) continue;
+        if (!runsOnce(planned)) continue;
         this.requested.set(describeRef(object), object);
         // The cluster itself asks for it again, as when the values were lost once more.
         if (attempt.effect === "seen") attempt.effect = "awaited";

@@ -28,23 +28,25 @@ function escapeForTerminals(text: string): string {
 }
 
 export function findingFields(finding: Finding, printer: Printer): object {
-  const { code, severity, object, message, impact, evidence, repair, next } = finding;
+  const { code, severity, object, cluster, context, message, impact, evidence, repair, next } = finding;
   return {
     code,
     severity,
     object,
+    cluster,
+    context,
     message,
     impact,
     evidence,
     repair: repair && { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow },
-    next: next.map(({ note, kubectl }) => ({ note, command: kubectl && printer.command(kubectl) })),
+    next: next.map((step) => ({ note: step.note, command: printer.commandOf(step, context) })),
   };
 }
 
-export function waitFields({ object, cause, since, message }: Wait): object {
-  return { object, cause, since: since ?? null, message };
+export function waitFields({ object, context, cause, since, message }: Wait): object {
+  return { object, context, cause, since: since ?? null, message };
 }
 
-export function gapFields({ what, reason, essential }: Gap): object {
-  return { what, reason, essential };
+export function gapFields({ what, reason, essential, cluster, context }: Gap): object {
+  return { what, reason, essential, cluster, context };
 }

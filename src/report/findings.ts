@@ -1,3 +1,4 @@
+import type { ReleaseCount } from "#analysis/analyzer.ts";
 import { type Finding, SEVERITIES, type Severity, type Wait } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
@@ -17,6 +18,10 @@ export type Summary = {
   systems: string[];
   /** How many objects of each kind were in scope. */
   checked: Record<string, number>;
+  /** Absent where no deployment is in scope. */
+  releases?: ReleaseCount;
+  /** How many were scanned, under `--contexts`. */
+  contexts?: number;
 };
 
 export function countBySeverity(findings: Finding[]): Pick<Summary, "errors" | "warnings" | "infos"> {
@@ -38,30 +43,41 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
     ]),
   );
   for (const folded of entries.values()) {
-    const [{ severity, code, about, object, message, impact, evidence, next }] = folded as [Finding];
+    const [{ severity, code, about, object, message, impact, evidence, next, context }] = folded as [Finding];
     const heading = describeRef(about ?? object);
     printer.line([SEVERITY_COLOURS[severity], severity.toUpperCase()], "  ", ["bold", code], `  ${heading}`);
     if (isWide) for (const finding of folded) printEvidence(printer, finding);
-    else if (folded.length > 1 || heading !== describeRef(object)) printer.field("Where", whereOf(folded));
+    else printPlaces(printer, folded, heading);
     printer.field("Why", message);
     if (impact) printer.field("Impact", impact);
     if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
-    printer.steps("Next", next);
+    printer.steps("Next", next, context);
     printer.line();
   }
 }
 
-function whereOf(folded: Finding[]): string {
+function printPlaces(printer: Printer, folded: Finding[], heading: string): void {
   const [{ object }] = folded as [Finding];
-  if (folded.length === 1) return describeRef(object);
-  return `${count(folded.length, object.kind)}: ${someOf(
-    folded.map((finding) => idOf(finding.object)),
-    2,
-  )}`;
+  const distinct = (nameOf: (finding: Finding) => string | undefined): string[] => [
+    ...new Set(folded.flatMap((finding) => nameOf(finding) ?? [])),
+  ];
+  const [contexts, clusters, ids] = [
+    distinct(({ context }) => context),
+    distinct(({ cluster }) => cluster),
+    distinct((one) => idOf(one.object)),
+  ];
+  if (contexts.length > 0) printer.field(contexts.length > 1 ? "Contexts" : "Context", someOf(contexts, 10));
+  if (clusters.length > 0) printer.field("On", someOf(clusters, 10));
+  else if (ids.length > 1) printer.field("Where", `${count(ids.length, object.kind)}: ${someOf(ids, 2)}`);
+  else if (heading !== describeRef(object)) printer.field("Where", describeRef(object));
 }
 
-function printEvidence(printer: Printer, { object, evidence }: Finding): void {
-  printer.field("Where", describeRef(object));
+export function inContext(text: string, context: string | undefined): string {
+  return context ? `${text} in context ${context}` : text;
+}
+
+function printEvidence(printer: Printer, { object, context, evidence }: Finding): void {
+  printer.field("Where", inContext(describeRef(object), context));
   for (const [name, value] of Object.entries(evidence)) {
     if (value !== undefined)
       printer.field("", `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
@@ -69,9 +85,14 @@ function printEvidence(printer: Printer, { object, evidence }: Finding): void {
 }
 
 export function printWaits(printer: Printer, waits: Wait[], now: number): void {
-  for (const { object, cause, since, message } of waits) {
+  for (const { object, context, cause, since, message } of waits) {
     const age = since ? `for ${formatAge(now - Date.parse(since))}` : "since an unknown time";
-    printer.line(["dim", "WAITING"], "  ", ["bold", cause], `  ${describeRef(object)}, ${age}`);
+    printer.line(
+      ["dim", "WAITING"],
+      "  ",
+      ["bold", cause],
+      `  ${inContext(describeRef(object), context)}, ${age}`,
+    );
     printer.field("Why", message);
   }
   if (waits.length > 0) printer.line();
@@ -81,7 +102,7 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
   for (const alike of Map.groupBy(gaps, (gap) => `${gap.essential} ${gap.reason}`).values()) {
     const [{ essential, reason }] = alike as [Gap];
     const kinds = someOf(
-      alike.map((gap) => gap.what),
+      alike.map((gap) => inContext(gap.what, gap.context)),
       12,
     );
     printer.paragraph(`${kinds} (${reason})`, essential ? "COULD NOT CHECK: " : "Not checked: ");
@@ -91,17 +112,31 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
 /** `installable` names every system that was looked for. */
 export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[], installable: string[]): void {
   printGaps(printer, gaps);
+  printReleases(printer, summary);
   const { errors, warnings, infos, waiting, systems } = summary;
   const tally = countsOf({ error: errors, warning: warnings, note: infos });
+  const where = summary.contexts === undefined ? "" : ` in ${count(summary.contexts, "context")}`;
   const checked = countsOf(summary.checked);
   const waits = waiting > 0 ? `${waiting.toLocaleString("en")} waiting` : "";
   const found = [tally, waits].filter(Boolean).join(", ");
   if (gaps.some((gap) => gap.essential))
     printer.paragraph(`Incomplete: ${found || "nothing found"} in the part that could be checked.`);
-  else if (found || checked) printer.paragraph(`${found || "No faults"}${checked && ` among ${checked}`}.`);
+  else if (found || checked)
+    printer.paragraph(`${found || "No faults"}${checked && ` among ${checked}`}${where}.`);
   else if (systems.length > 0)
-    printer.paragraph(`Nothing to check: no object of ${systems.join(" or ")} is in scope.`);
+    printer.paragraph(`Nothing to check: no object of ${systems.join(" or ")} is in scope${where}.`);
   else printer.paragraph(`Nothing to check: none of ${installable.join(", ")} is here.`);
+}
+
+export function printReleases(printer: Printer, { releases }: Summary): void {
+  if (releases) printer.paragraph(describeReleases(releases));
+}
+
+function describeReleases({ total, asked, verified }: ReleaseCount): string {
+  if (asked === 0) return "No release was verified; --downstream reads them.";
+  const unasked =
+    asked < total ? `; ${(total - asked).toLocaleString("en")} on other clusters went unread` : "";
+  return `Verified ${verified.toLocaleString("en")} of ${count(total, "release")}${unasked}.`;
 }
 
 function countsOf(amounts: Record<string, number>): string {

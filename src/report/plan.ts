@@ -16,7 +16,7 @@ const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 const REASON_LABELS: Partial<Record<Outcome, string>> = { skipped: "Skipped", failed: "Refused" };
 
 export function repairFields({ repair, plan, outcome, reason }: RepairResult): object {
-  const { object, cluster, code, action, source = null, summary } = repair;
+  const { object, cluster, code, action, source = null, summary, caveat } = repair;
   return {
     object,
     cluster,
@@ -26,6 +26,7 @@ export function repairFields({ repair, plan, outcome, reason }: RepairResult): o
     outcome,
     reason,
     summary,
+    caveat,
     effects: plan.effects,
   };
 }
@@ -56,10 +57,6 @@ export function printOutcomes(printer: Printer, reports: RepairResult[]): void {
       );
       if (reason) printer.field("Why", reason);
     }
-    const advice = ofObject.flatMap(({ outcome, plan }) =>
-      outcome === "healed" ? (plan.afterwards ?? []) : [],
-    );
-    printer.steps("Note", [...new Map(advice.map((step) => [JSON.stringify(step), step])).values()]);
   }
   printer.line();
 }

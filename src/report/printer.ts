@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import type { Step } from "#analysis/finding.ts";
+import { DOWNSTREAM, type Step } from "#analysis/finding.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
 
@@ -8,7 +8,7 @@ const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
 /** Flags of this run that a suggested command needs too, or it would hit another cluster, or miss the fault. */
-export type CarriedFlags = { everywhere: string[]; toScan: string[] };
+export type CarriedFlags = { everywhere: string[]; toScan: string[]; toHelm: string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -31,7 +31,7 @@ export class Printer {
   constructor(
     private readonly sink: Sink,
     env: Env,
-    private readonly carried: CarriedFlags = { everywhere: [], toScan: [] },
+    private readonly carried: CarriedFlags = { everywhere: [], toScan: [], toHelm: [] },
   ) {
     this.colours = picocolors.createColors(
       sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
@@ -59,24 +59,28 @@ export class Printer {
   }
 
   /** Commands are never wrapped, so that they can be copied. */
-  steps(label: string, steps: Step[]): void {
+  steps(label: string, steps: Step[], context?: string): void {
     const labels = [label];
-    for (const { note, kubectl } of steps) {
-      if (note) this.field(labels.pop() ?? "", note);
-      if (kubectl) this.line(["dim", leadOf(labels.pop() ?? "")], ["cyan", this.command(kubectl)]);
+    for (const step of steps) {
+      const command = this.commandOf(step, context);
+      if (step.note) this.field(labels.pop() ?? "", step.note);
+      if (command) this.line(["dim", leadOf(labels.pop() ?? "")], ["cyan", command]);
     }
+  }
+
+  /** `context` is the one that the step was found in, under `--contexts`. */
+  commandOf({ kubectl, helm }: Step, context?: string): string | undefined {
+    if (!helm) return kubectl && this.command(context ? [...kubectl, "--context", context] : kubectl);
+    const cluster = helm.context ? ["--kube-context", helm.context, ...this.carried.toHelm] : [];
+    return ["helm", ...helm.words, ...cluster].map(shellWord).join(" ");
   }
 
   command(kubectl: string[]): string {
     const { everywhere, toScan } = this.carried;
-    return [
-      "kubectl",
-      ...kubectl,
-      ...(["heal", "diagnose"].includes(kubectl[1] ?? "") ? toScan : []),
-      ...everywhere,
-    ]
-      .map(shellWord)
-      .join(" ");
+    const ofScan = ["heal", "diagnose"].includes(kubectl[1] ?? "") ? toScan : [];
+    const hasRoutes = ofScan.some((flag) => flag.startsWith(DOWNSTREAM));
+    const words = kubectl.filter((word) => !hasRoutes || word !== DOWNSTREAM);
+    return ["kubectl", ...words, ...ofScan, ...everywhere].map(shellWord).join(" ");
   }
 
   table(header: string[], rows: string[][]): void {

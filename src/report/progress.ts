@@ -1,7 +1,7 @@
 import type { Observer } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { count } from "#support/words.ts";
-import { Printer } from "./printer.ts";
+import { Printer, printable } from "./printer.ts";
 
 /** Quick work shows nothing, and slow work redraws no faster than anyone reads. */
 const REDRAW_MS = 200;
@@ -25,7 +25,7 @@ export class Progress implements Observer {
   progress(text?: string): void {
     const { err, env, clock } = this.host;
     if (!err.isTerminal || env.TERM === "dumb" || !(text || this.isShown)) return;
-    err.write(text ? `${ERASE_LINE}${text}…` : ERASE_LINE);
+    err.write(text ? `${ERASE_LINE}${printable(text)}…` : ERASE_LINE);
     this.drawnAt = clock.now();
     this.isShown = Boolean(text);
   }

@@ -12,9 +12,22 @@ const SHORT_TABLE = 10;
 const MOST_ROWS = 20;
 
 export type StatusStyle = { printer: Printer; now: number; isWide: boolean };
+type Fields = Record<"clusters" | "bundles" | "paused", object[]>;
 type Row = { verdict: Verdict; cells: string[] };
 
-export function statusFields({ clusters, bundles, paused }: FleetStatus, withDeployments: boolean): object {
+/** There is a status for each management cluster: none without Fleet, and perhaps several under `--contexts`. */
+export function statusFields(
+  statuses: (FleetStatus & { context?: string })[],
+  withDeployments: boolean,
+): object {
+  const rowsOf = (list: keyof Fields): object[] =>
+    statuses.flatMap((status) =>
+      fieldsOf(status, withDeployments)[list].map((row) => ({ ...row, context: status.context })),
+    );
+  return { clusters: rowsOf("clusters"), bundles: rowsOf("bundles"), paused: rowsOf("paused") };
+}
+
+function fieldsOf({ clusters, bundles, paused }: FleetStatus, withDeployments: boolean): Fields {
   const verdictFields = (verdict: Verdict): object => ({
     verdict: verdict.state,
     cause: reasonOf(verdict)?.cause,
@@ -107,19 +120,30 @@ function deploymentRows(bundles: BundleStatus[]): Row[] {
   return worstFirst(rows);
 }
 
+function printRows(style: StatusStyle, noun: string, header: string[], rows: Row[]): void {
+  const stated = rows.map(({ verdict, cells }) => ({
+    state: verdict.state,
+    cells: [...cells, [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ")],
+  }));
+  printTable(style, noun, [...header, "STATE"], stated);
+}
+
 /** `rows` come worst first. */
-function printRows({ printer, isWide }: StatusStyle, noun: string, header: string[], rows: Row[]): void {
+export function printTable(
+  { printer, isWide }: Omit<StatusStyle, "now">,
+  noun: string,
+  header: string[],
+  rows: { state: Verdict["state"]; cells: string[] }[],
+): void {
   if (rows.length === 0) return;
-  const troubled = rows.filter(({ verdict }) => verdict.state !== "sound");
+  const troubled = rows.filter(({ state }) => state !== "sound");
   const shown = isWide || rows.length <= SHORT_TABLE ? rows : troubled.slice(0, MOST_ROWS);
-  const stateOf = (verdict: Verdict): string =>
-    [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ");
   if (shown.length > 0)
     printer.table(
-      [...header, "STATE"],
-      shown.map(({ cells, verdict }) => [...cells, stateOf(verdict)]),
+      header,
+      shown.map(({ cells }) => cells),
     );
-  const folded = Map.groupBy(rows.slice(shown.length), ({ verdict }) => verdict.state);
+  const folded = Map.groupBy(rows.slice(shown.length), ({ state }) => state);
   const counts = [...folded].map(([state, alike]) => count(alike.length, `${state} ${noun}`));
   if (counts.length > 0)
     printer.line(["dim", `${shown.length > 0 ? "and " : ""}${counts.join(", ")} (-o wide shows them)`]);

@@ -2,6 +2,7 @@ import type { Query } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
+import type { Downstream } from "./downstream.ts";
 import { queryOf, type Reader } from "./reader.ts";
 import type { Address, Read, Source } from "./source.ts";
 import type { Store } from "./store.ts";
@@ -15,10 +16,18 @@ export type ReadOptions<T> = {
 
 /** Reads objects into a store. A read that fails becomes a gap there, and never an absence. */
 export class Collector {
+  private readonly delegates: Map<Source, (names: Name[]) => Promise<void>> = new Map();
+
   constructor(
     readonly reader: Reader,
     readonly store: Store,
+    readonly downstream?: Downstream,
   ) {}
+
+  /** For a source on the downstream clusters: `refresh` has `read` put its objects into the store. */
+  delegate(source: Source, read: (names: Name[]) => Promise<void>): void {
+    this.delegates.set(source, read);
+  }
 
   async list<T extends KubeObject>(
     source: Source<T>,
@@ -62,14 +71,19 @@ export class Collector {
 
   /** Reads each of these objects afresh, once. */
   async refresh(addresses: Iterable<Address>): Promise<void> {
-    const reads = [...Map.groupBy(addresses, (address) => address.source)].flatMap(
-      ([source, ofSource]): Promise<unknown>[] => {
-        if (source.wholeSet) return [this.refreshSet(source)];
-        const distinct = new Map(ofSource.map((address) => [idOf(address), address]));
-        return [...distinct.values()].map((address) => this.get(source, address, address.essential));
-      },
+    const bySource = Map.groupBy(addresses, (address) => address.source);
+    const distinct = (source: Source): Address[] => [
+      ...new Map(bySource.get(source)?.map((address) => [idOf(address), address])).values(),
+    ];
+    const own = [...bySource.keys()].filter((source) => !this.delegates.has(source));
+    const reads = own.flatMap((source): Promise<unknown>[] =>
+      source.wholeSet
+        ? [this.refreshSet(source)]
+        : distinct(source).map((address) => this.get(source, address, address.essential)),
     );
     await Promise.all(reads);
+    // These come second, so that what runs downstream is never older than what this cluster says of it.
+    for (const [source, read] of this.delegates) await read(distinct(source));
   }
 
   private async refreshSet(source: Source): Promise<void> {

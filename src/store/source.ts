@@ -51,6 +51,10 @@ export type Gap = {
   /** For people. */
   reason: string;
   essential: boolean;
+  /** The downstream cluster that it is about. */
+  cluster?: string;
+  /** Under `--contexts`. */
+  context?: string;
 };
 
 /** A get, which has a name, a list or a watch. */

@@ -1,4 +1,4 @@
-import type { Analyzer, Settings } from "#analysis/analyzer.ts";
+import type { Analyzer, Scope, Settings } from "#analysis/analyzer.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { View } from "#analysis/view.ts";
 import type { KubeObject } from "#kube/objects.ts";
@@ -21,7 +21,7 @@ export type Watcher<Facts = unknown> = {
   /** The keys to reconcile when this object changes or goes. */
   keysOf(source: Source, object: KubeObject, store: Store): string[];
   /** Reads what a key needs beyond the watched sources. */
-  prepare?(collector: Collector, key: string, settings: Settings): Promise<void>;
+  prepare?(collector: Collector, key: string, options: { settings: Settings; scope: Scope }): Promise<void>;
   /** Keys that no change triggers, and that are reconciled at each resync. */
   periodicKeys?: string[];
   /** A key is reconciled only once its objects have been unchanged for this long. */

@@ -17,7 +17,7 @@ const inBothFormats = (...commands: string[][]) =>
 
 async function session(commands: string[][]) {
   const runs = commands.map(async (args) => {
-    const real = args.map((arg) => arg.replace(/^fixtures\//, fixture("/")));
+    const real = args.map((arg) => arg.replace(/(?<=^|=)fixtures\//, fixture("/")));
     return transcript(args, await runHere(real));
   });
   return (await Promise.all(runs)).join("");
@@ -91,6 +91,23 @@ test("preflight", async () => {
   expectGolden("preflight", await session(inBothFormats(...cases)));
 });
 
+test("releases", async () => {
+  const files = [
+    "-f",
+    "fixtures/releases/management.json",
+    "--downstream-file",
+    "edge-1=fixtures/releases/downstream.json",
+    "--stuck-after=0s",
+  ];
+  const commands = [
+    ["diagnose"],
+    ["status"],
+    ["inspect", "bundle/upgraded-by-hand"],
+    ["heal", "--dry-run", "--allow=redeploy"],
+  ];
+  expectGolden("releases", await session(inBothFormats(...commands.map((words) => [...words, ...files]))));
+});
+
 test("explain", async () => {
   expectGolden(
     "explain",
@@ -109,7 +126,14 @@ test("manifests", async () => {
     "--allow=redeploy,delete-orphan,rerun",
     "--image=example/fleetdoctor",
   ];
-  expectGolden("manifests", await session([["manifests", "--system=cozystack", "-o", "json"], healer]));
+  expectGolden(
+    "manifests",
+    await session([
+      ["manifests", "--system=cozystack", "-o", "json"],
+      healer,
+      ["manifests", "--role=downstream"],
+    ]),
+  );
 });
 
 test("help and completion", async () => {

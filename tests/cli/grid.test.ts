@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { CATALOGUE } from "#systems/index.ts";
 import { onDump } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
+import { downstreamFile, recordedReleases } from "../support/releases.ts";
 
 /** A recording, with each object of `kind` changed by `edit`. */
 const dump = (path: string, kind?: string, edit?) => () => {
@@ -24,7 +25,42 @@ const pause = ({ spec }) => Object.assign(spec, { paused: true });
 const HEALTHY = fleet("healthy");
 const MISMATCH = "targeting error: hash mismatch between secret and bundledeployment";
 
+/** One Bundle of the recordings with releases. `edit` gets both clusters' objects. */
+const release = (name: string, edit?) => () => {
+  const recorded = recordedReleases();
+  edit?.(recorded);
+  return Object.assign(recorded.management, {
+    flags: [`bundle/${name}`, downstreamFile(recorded.downstream)],
+  });
+};
+const noted = ({ metadata, spec }) => {
+  metadata.annotations = { "fleetdoctor/release-unverified": `${spec.deploymentID} 1` };
+};
+
 const GRID = {
+  "release-values-differ": [release("old-values-running"), release("healthy-upgraded")],
+  "release-values-differ/no-values": [release("defaults-running"), release("healthy-no-values")],
+  "release-values-differ/other-values": [release("old-values-running"), release("rolled-back-by-hand")],
+  "release-values-differ/values-removed": [release("values-removed"), release("healthy-no-values")],
+  "release-values-differ/values-from-changed": [
+    release("values-from-changed"),
+    release("healthy-values-from"),
+  ],
+  "release-values-differ/changed-outside-fleet": [
+    release("upgraded-by-hand"),
+    release("healthy-drift-corrected"),
+  ],
+  "release-missing": [release("uninstalled-by-hand"), release("healthy-release-name")],
+  "release-stuck": [
+    release("healthy", ({ record }) =>
+      Object.assign(record("healthy").metadata.labels, { status: "uninstalling" }),
+    ),
+    release("upgrade-failed"),
+  ],
+  "release-unverified": [
+    fleet("healthy", "BundleDeployment", noted),
+    release("healthy", ({ deployment }) => noted(deployment("healthy"))),
+  ],
   "options-hash-mismatch": [fleet("secret-corrupted"), HEALTHY],
   "options-secret-missing": [fleet("secret-missing"), fleet("healthy-helmop")],
   "live-values-lost": [fleet("live-values-lost"), fleet("healthy-created-paused")],
@@ -137,7 +173,7 @@ const GRID = {
 };
 
 async function raisedBy(objects) {
-  const { findings } = await onDump(objects, "--stuck-after=0s", "--all-secrets");
+  const { findings } = await onDump(objects, "--stuck-after=0s", "--all-secrets", ...(objects.flags ?? []));
   return findings.flatMap(({ code, evidence }) => [code, `${code}/${evidence.cause}`]);
 }
 

@@ -89,6 +89,8 @@ for (const release of FLEET_RELEASES) {
       await fleet.commit("edited", { values: { password: "made-up-hunter2" } });
       await fleet.untilDeployed("edited", { password: "made-up-hunter2" });
       await cluster.call("PATCH", "/api/v1/namespaces/apps/configmaps/edited", { data: { values: "{}" } });
+      // So soon after the install, the agent may not be watching the ConfigMap yet.
+      await fleet.touch(fleet.deployment("edited"));
       const finding = await findingOf("edited", "--stuck-after=0s");
       expect(finding).toMatchObject({
         code: "deployment-modified",

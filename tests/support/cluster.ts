@@ -15,3 +15,15 @@ export function describeOnCluster(
     afterAll(() => cluster.stop());
   });
 }
+
+export function describeOnTwoClusters(
+  title: string,
+  tests: (management: ControlPlane, downstream: ControlPlane) => void,
+) {
+  describeOnCluster(title, (management) => {
+    const downstream = new ControlPlane();
+    beforeAll(() => downstream.start(), 120_000);
+    tests(management, downstream);
+    afterAll(() => downstream.stop());
+  });
+}

@@ -41,7 +41,7 @@ type Commit = {
   flags?: string[];
 };
 
-/** Cluster edge-1 has an agent, which installs into the same server; edge-2 has none. */
+/** Cluster edge-1 has an agent, which installs into `downstream`; edge-2 has none. */
 export class RealFleet {
   agent?: Bun.Subprocess;
   private controller?: Bun.Subprocess;
@@ -49,6 +49,7 @@ export class RealFleet {
   constructor(
     readonly cluster: ControlPlane,
     readonly release: string,
+    readonly downstream = cluster,
   ) {}
 
   program = (name: string) => join(ROOT, this.release, name);
@@ -90,11 +91,11 @@ export class RealFleet {
       deploymentNamespace,
     };
     const metadata = { name: "fleet-agent", namespace };
-    await load(cluster, [
+    await load(this.downstream, [
       { apiVersion: "v1", kind: "Secret", metadata, stringData },
       { apiVersion: "v1", kind: "ConfigMap", metadata, data: { config: "{}" } },
     ]);
-    return cluster.spawn(`fleetagent-${clusterName}`, [this.program("fleetagent")], {
+    return this.downstream.spawn(`fleetagent-${clusterName}`, [this.program("fleetagent")], {
       ...ENV,
       NAMESPACE: namespace,
     });
@@ -165,7 +166,7 @@ export class RealFleet {
   }
 
   async deployedValues(name: string, namespace = "apps") {
-    const { data } = await this.cluster.call("GET", `/api/v1/namespaces/${namespace}/configmaps/${name}`);
+    const { data } = await this.downstream.call("GET", `/api/v1/namespaces/${namespace}/configmaps/${name}`);
     const { global: _, ...values } = JSON.parse(data.values);
     return values;
   }
@@ -189,7 +190,7 @@ export class RealFleet {
   }
 
   async releaseRecords(name: string) {
-    const { items } = await this.cluster.call(
+    const { items } = await this.downstream.call(
       "GET",
       `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
     );
@@ -202,8 +203,8 @@ export class RealFleet {
     });
   }
 
-  /** Clears the hash, lets Fleet empty the live values, and has the agent install the chart's defaults. */
-  async installDefaults(name: string) {
+  /** Clears the hash, and lets Fleet empty the live values. */
+  async loseValues(name: string) {
     await eventually(async () => {
       const { isSound, live } = await stateOf(this.cluster, this.deployment(name));
       // A pass that is under way puts the hash back, so this may take more than one try.
@@ -213,6 +214,10 @@ export class RealFleet {
       }
       return isSound && live === "";
     }, "Fleet has emptied the values");
+  }
+
+  async installDefaults(name: string) {
+    await this.loseValues(name);
     // An agent that finds one record left upgrades instead, and Helm then reuses that revision's values.
     await eventually(
       async () => {
@@ -230,13 +235,13 @@ export class RealFleet {
     const configMap = `/api/v1/namespaces/apps/configmaps/${name}`;
     // An agent that is at work meanwhile can leave a record without its ConfigMap, so this may take another try.
     await eventually(async () => {
-      await this.cluster.send("DELETE", configMap);
-      await this.cluster.call(
+      await this.downstream.send("DELETE", configMap);
+      await this.downstream.call(
         "DELETE",
         `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
       );
       await this.touch(this.deployment(name));
-      return eventually(async () => (await this.cluster.send("GET", configMap)).ok, "it is back", 15_000);
+      return eventually(async () => (await this.downstream.send("GET", configMap)).ok, "it is back", 15_000);
     }, `${name} is installed again`);
   }
 }

@@ -1,21 +1,22 @@
 import { type Command, defineCommand } from "../command.ts";
-import { OBSERVE, OUTPUT, SCAN, VERDICT } from "../options.ts";
+import { CONTEXTS, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
-import { scanAsAsked } from "../scan-options.ts";
+import { scanEach } from "../scan-options.ts";
 
 export const diagnose: Command = defineCommand({
   name: "diagnose",
   words: "[TARGET...]",
   summary: "Find what is broken, why, and what to run next (the default)",
-  options: { ...SCAN, ...OUTPUT, ...VERDICT, ...OBSERVE },
+  options: { ...SCAN, ...OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT, ...OBSERVE },
   examples: [
     ["diagnose", "the whole cluster"],
     ["diagnose gitrepo/shop -n fleet-default", "one repository"],
+    ["diagnose --downstream", "also what each cluster really runs"],
     ["diagnose -f dump.yaml -o json", "a dump, for a script"],
   ],
   async run(args, host) {
-    const scans = await scanAsAsked(args, host);
-    const output = new Output(args, host);
+    const { scans, contexts } = await scanEach(args, host);
+    const output = new Output(args, host, contexts);
     output.result("Report", output.findingsFields(scans), () => output.printFindings(scans));
     return output.exitCodeOfFindings(scans, args["fail-on"]);
   },

@@ -13,7 +13,8 @@ import { UserError } from "#support/errors.ts";
 import { type Arguments, type Command, defineCommand, type ExitCode, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
-import { CONSENT, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
+import { downstreamOf } from "../downstream-options.ts";
+import { CONSENT, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
@@ -31,6 +32,7 @@ const OPTIONS = {
   },
   ...SCAN,
   ...OUTPUT,
+  ...DOWNSTREAM,
   ...VERDICT,
   observe: { ...OBSERVE.observe, hidden: true },
 } as const satisfies OptionTable;
@@ -56,6 +58,7 @@ export const healCommand: Command = defineCommand({
     const options = {
       ...scanOptions,
       values,
+      downstream: await downstreamOf(args, host),
       timeoutMs,
       dryRun: dryRunOf(args),
       drainSignal: host.drainOnSignal,
@@ -136,5 +139,9 @@ function refuseBadCombinations(args: HealArguments): void {
   if (args.watch && !args.yes && !dryRunOf(args)) {
     throw new UserError("--watch cannot ask: pass --yes to write, or --dry-run to only report");
   }
+  if (args["downstream-file"] && (args.watch || !dryRunOf(args)))
+    throw new UserError(
+      "a file cannot show what runs now; with --downstream-file, heal takes --dry-run and shows the plan",
+    );
   if (args["metrics-address"] && !args.watch) throw new UserError("--metrics-address needs --watch");
 }

@@ -2,6 +2,7 @@ import { manifestsFor } from "#deploy/manifests.ts";
 import { policyRules } from "#deploy/rbac.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import { formatJson } from "#report/document.ts";
+import { UserError } from "#support/errors.ts";
 import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { VALUE, VALUES } from "../options.ts";
@@ -14,7 +15,11 @@ export const manifests: Command = defineCommand({
   name: "manifests",
   summary: "Print RBAC, and a Deployment for watch mode",
   options: {
-    role: { ...VALUE, choices: ["read", "heal"], describe: "read (default) only reports; heal also repairs" },
+    role: {
+      ...VALUE,
+      choices: ["read", "heal", "downstream"],
+      describe: "read (default), heal, or downstream to verify releases",
+    },
     image: { ...VALUE, describe: "Add a Deployment that runs this image" },
     system: { ...VALUES, describe: `Grant only what these need: ${INSTALLABLE.join(", ")}` },
     allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
@@ -31,6 +36,8 @@ export const manifests: Command = defineCommand({
   ],
   async run(args, host) {
     const { role = "read", image } = args;
+    if (role === "downstream" && image)
+      throw new UserError("nothing runs on a downstream cluster; leave out --image");
     const names = args.system ? listed(args.system) : INSTALLABLE;
     const unknownName = names.find((name) => !INSTALLABLE.includes(name));
     if (unknownName !== undefined) throw unknown("system", unknownName, INSTALLABLE);

@@ -1,7 +1,7 @@
 import { gapsOf, nowOf } from "#analysis/diagnosis.ts";
 import { formatSnapshot } from "#input/snapshot-file.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { OBSERVE, SCAN } from "../options.ts";
+import { DOWNSTREAM, OBSERVE, SCAN } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -11,6 +11,7 @@ export const snapshot: Command = defineCommand({
   summary: "Write a file without secrets that gives the same findings offline",
   options: {
     ...SCAN,
+    ...DOWNSTREAM,
     ...OBSERVE,
     "with-values": { type: "boolean", describe: "Keep the values; the file is then secret" },
   },

@@ -1,42 +1,54 @@
 import { findingsOf } from "#analysis/diagnosis.ts";
+import { contextStatusOf, printContexts } from "#report/contexts.ts";
 import { printFindings } from "#report/findings.ts";
 import { blockersIn, printBlockers, printStatus, statusFields } from "#report/status.ts";
 import { fleet } from "#systems/fleet/index.ts";
-import { type FleetStatus, statusOf } from "#systems/fleet/view/status.ts";
+import { statusOf } from "#systems/fleet/view/status.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { OUTPUT, SCAN, VERDICT } from "../options.ts";
+import { CONTEXTS, DOWNSTREAM, OUTPUT, SCAN, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
-import { scanAsAsked } from "../scan-options.ts";
-
-const WITHOUT_FLEET: FleetStatus = { clusters: [], bundles: [], origins: [], paused: [] };
+import { scanEach } from "../scan-options.ts";
 
 export const status: Command = defineCommand({
   name: "status",
   words: "[TARGET...]",
   summary: "Show each cluster and Bundle on one screen, the troubled ones first",
-  options: { ...SCAN, ...OUTPUT, ...VERDICT },
+  options: { ...SCAN, ...OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT },
   examples: [
     ["status", "every cluster and Bundle"],
     ["status gitrepo/shop -n fleet-default", "how far its commit has come"],
     ["status --cluster-selector region=north", "some clusters"],
   ],
   async run(args, host) {
-    const scans = await scanAsAsked(args, host);
-    const ofFleet = scans.find(({ system }) => system === fleet);
-    const rows = ofFleet ? statusOf(ofFleet) : WITHOUT_FLEET;
+    const { scans, contexts } = await scanEach(args, host);
+    const ofFleet = scans
+      .filter(({ system }) => system === fleet)
+      .map((scan) => ({ scan, rows: statusOf(scan) }));
     const hasTarget = args.words.length > 0;
-    const output = new Output(args, host);
+    const output = new Output(args, host, contexts);
+    const { isWide } = output;
+    const ofContexts = contexts?.map(contextStatusOf);
+    const fields = statusFields(
+      ofFleet.map(({ scan: { context }, rows }) => ({ ...rows, context })),
+      hasTarget,
+    );
     output.result(
       "Status",
-      { ...statusFields(rows, hasTarget), ...output.findingsFields(scans) },
+      { contexts: ofContexts, ...fields, ...output.findingsFields(scans) },
       (printer) => {
-        const style = { printer, now: ofFleet?.now ?? 0, isWide: output.isWide };
-        printStatus(style, rows, hasTarget);
-        if (hasTarget) printBlockers(style, blockersIn(rows));
+        printContexts({ printer, isWide }, ofContexts ?? []);
+        for (const {
+          scan: { context, now },
+          rows,
+        } of ofFleet) {
+          if (context) printer.line(["bold", `Fleet in context ${context}`]);
+          printStatus({ printer, now, isWide }, rows, hasTarget);
+          if (hasTarget) printBlockers({ printer, isWide }, blockersIn(rows));
+        }
         // The other systems have no rows, so their findings would otherwise show only as a number.
-        printFindings(printer, findingsOf(scans.filter((one) => one !== ofFleet)), output.isWide);
+        printFindings(printer, findingsOf(scans.filter(({ system }) => system !== fleet)), isWide);
         output.printSummary(scans);
-        if (ofFleet && ofFleet.findings.length > 0)
+        if (ofFleet.some(({ scan }) => scan.findings.length > 0))
           printer.line(["dim", "diagnose explains each fault, and what to run next."]);
       },
     );

@@ -9,11 +9,13 @@ import { count } from "#support/words.ts";
 import type { Progress } from "#systems/fleet/view/progress.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
-import { MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
+import { downstreamOf } from "../downstream-options.ts";
+import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
 const { filename: _, now: __, ...LIVE_SCAN } = SCAN;
+const { "downstream-file": ___, ...LIVE_DOWNSTREAM } = DOWNSTREAM;
 
 const ENDINGS: Record<WaitReport["outcome"], string> = {
   ready: "Ready",
@@ -29,6 +31,7 @@ export const waitCommand: Command = defineCommand({
   options: {
     ...LIVE_SCAN,
     ...OUTPUT,
+    ...LIVE_DOWNSTREAM,
     ...MESSAGES,
     commit: { ...VALUE, describe: "The commit to wait for (default: the newest that Fleet has seen)" },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
@@ -38,7 +41,7 @@ export const waitCommand: Command = defineCommand({
     ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
   ],
   async run(args, host) {
-    const options = scanOptionsOf(args, host);
+    const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
     if (options.scope.targets.length === 0) throw new UserError("wait needs a target, such as gitrepo/NAME");
     const commit = args.commit?.toLowerCase();
     if (commit !== undefined && !/^[\da-f]{7,64}$/.test(commit))
@@ -59,6 +62,7 @@ export const waitCommand: Command = defineCommand({
       printBlockers({ printer, isWide: output.isWide }, blockers);
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
       printGaps(printer, gapsOf(scans));
+      output.printReleases(scans);
       printer.paragraph(
         `${ENDINGS[outcome]}: ${outcome === "unchecked" ? "the rollout could not be checked" : describe(progress)}.`,
       );

@@ -25,7 +25,7 @@ export async function recordEvent(
     reason:
       { failed: "RepairFailed", skipped: "RepairPaused", pending: "RepairPending" }[outcome as string] ??
       "Repaired",
-    message: `${repair.code ?? "requested"}: ${repair.action.name} ${outcome}. ${isTrouble ? reason : repair.summary}`,
+    message: `${repair.code ?? "requested"}: ${repair.action.name} ${outcome}. ${isTrouble ? reason : [repair.summary, repair.caveat].filter(Boolean).join(" ")}`,
     source: { component: FIELD_MANAGER },
     firstTimestamp: time,
     lastTimestamp: time,

@@ -1,17 +1,20 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
+import { describeRef } from "#kube/objects.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";
 import { repairId } from "#repair/plan.ts";
+import type { Gap } from "#store/source.ts";
 import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 
-type Open = Map<string, Pick<Finding, "code" | "severity" | "object">>;
+type Open = Map<string, Pick<Finding, "code" | "severity" | "object" | "cluster">>;
 
 /** Knows what is open under each key, so that each finding and each refusal is logged once, not at every pass. */
 export class FindingTracker {
   private readonly open: Map<string, Open> = new Map();
   private readonly reported: Map<string, Set<string>> = new Map();
   private readonly pending: Map<string, RepairResult[]> = new Map();
+  private unreachable: Set<string> = new Set();
 
   constructor(
     private readonly log: Logger,
@@ -19,16 +22,22 @@ export class FindingTracker {
   ) {}
 
   /** Records a key's present findings, and returns those that have gone. */
-  update(key: string, confirmed: Finding[], unconfirmed: Finding[]): Pick<Finding, "object">[] {
+  update(
+    key: string,
+    { analyzer, facts, findings: confirmed, unconfirmed }: Diagnosis,
+  ): Pick<Finding, "object">[] {
     const open: Open = this.open.get(key) ?? new Map();
     for (const finding of confirmed.filter((one) => !open.has(findingId(one)))) {
-      const { code, severity, object, message } = finding;
-      open.set(findingId(finding), { code, severity, object });
+      const { code, severity, object, cluster, message } = finding;
+      open.set(findingId(finding), { code, severity, object, cluster });
       this.metrics.findings.inc({ code, severity });
       this.log.write(severity, "found", { object, code, why: message });
     }
     const present = new Set([...confirmed, ...unconfirmed].map(findingId));
-    const gone = [...open].filter(([id]) => !present.has(id));
+    const absent = [...open].filter(([id]) => !present.has(id));
+    // A fault on a cluster that has become unreachable has not gone.
+    const unchecked = new Set(absent.length > 0 ? analyzer.unchecked?.(facts).map(describeRef) : []);
+    const gone = absent.filter(([, { object, cluster }]) => !cluster || !unchecked.has(describeRef(object)));
     for (const [id, { code, severity, object }] of gone) {
       open.delete(id);
       this.metrics.findings.dec({ code, severity });
@@ -37,6 +46,16 @@ export class FindingTracker {
     if (open.size > 0) this.open.set(key, open);
     else this.open.delete(key);
     return gone.map(([, finding]) => finding);
+  }
+
+  noteUnreachable(gaps: Gap[]): void {
+    const present = new Map(
+      gaps.flatMap(({ cluster, reason }) => (cluster ? [[`${cluster} ${reason}`, { cluster, reason }]] : [])),
+    );
+    for (const [id, fields] of present)
+      if (!this.unreachable.has(id))
+        this.log.write("warning", "not checked", { resource: "releases", ...fields });
+    this.unreachable = new Set(present.keys());
   }
 
   /** Logs and returns the results that are news: those that were sent, and those that differ from the last pass's. */
@@ -79,11 +98,11 @@ export class FindingTracker {
   }
 
   private logRepair({ repair, outcome, reason, plan }: RepairResult): void {
-    const { object, code, source } = repair;
+    const { object, code, source, caveat } = repair;
     const action = repair.action.name;
     const level = ({ failed: "error", skipped: "warning" } as const)[outcome as string] ?? "info";
     this.metrics.repairs.inc({ action, outcome });
     const effects = plan.effects.join(" ") || undefined;
-    this.log.write(level, "repair", { object, code, action, source, outcome, reason, effects });
+    this.log.write(level, "repair", { object, code, action, source, outcome, reason, effects, caveat });
   }
 }

@@ -9,6 +9,7 @@ import { ClusterReader } from "#store/reader.ts";
 import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
 import type { Cluster } from "../cluster.ts";
+import { openDownstream } from "../downstream/index.ts";
 import type { DryRun } from "../heal.ts";
 import { requireNamespace } from "../require-targets.ts";
 import { type ScanOptions, scan } from "../scan.ts";
@@ -32,7 +33,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   const { client, host } = cluster;
   const { dryRun, log, metricsAddress } = options;
   // A mistyped target must fail now, and not leave us watching nothing for months.
-  if (options.scope.targets.length > 0) await scan(cluster, options);
+  if (options.scope.targets.length > 0 || options.downstream?.contexts.size) await scan(cluster, options);
   else if (options.scope.namespace) await requireNamespace(client, options.scope.namespace);
   const journal = new Journal(cluster.journals, await cluster.identity(), {
     clock: host.clock,
@@ -48,6 +49,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   const shared: SharedDependencies = {
     cluster,
     reader: new ClusterReader(client),
+    downstream: await openDownstream({ downstream: options.downstream }, cluster),
     executor: new Executor({ writer: new Writer(client), journal, signal, pace: () => limiter.pace(signal) }),
     limiter,
     metrics: new Metrics(() => controllers.map(({ name, controller }) => [name, controller.queue.depth])),

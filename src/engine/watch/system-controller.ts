@@ -1,5 +1,6 @@
 import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
 import { WaitTimer } from "#analysis/verdict.ts";
 import { Controller } from "#controller/controller.ts";
@@ -12,6 +13,7 @@ import { plansFor } from "#repair/plan.ts";
 import { Reconciler } from "#repair/reconciler.ts";
 import { validate } from "#repair/validate.ts";
 import { Collector } from "#store/collector.ts";
+import type { Downstream } from "#store/downstream.ts";
 import { feed } from "#store/feed.ts";
 import { isInstalled, type Reader } from "#store/reader.ts";
 import type { Source } from "#store/source.ts";
@@ -40,6 +42,7 @@ const RESYNC_MS_PER_OBJECT = 6;
 export type SharedDependencies = {
   cluster: Cluster;
   reader: Reader;
+  downstream?: Downstream;
   executor: Executor;
   limiter: RepairLimiter;
   metrics: Metrics;
@@ -144,9 +147,9 @@ export class SystemController {
   }
 
   private async confirmerFor(key: string): Promise<Confirmer> {
-    const { cluster, reader, signal } = this.shared;
-    const collector = new Collector(reader, new Store("cluster", this.cache));
-    await this.system.watcher.prepare?.(collector, key, this.options.settings);
+    const { cluster, reader, downstream, signal } = this.shared;
+    const collector = new Collector(reader, new Store("cluster", this.cache), downstream);
+    await this.system.watcher.prepare?.(collector, key, this.options);
     const options: ConfirmerOptions = {
       ...this.options,
       server: cluster.server,
@@ -166,8 +169,8 @@ export class SystemController {
     const { cluster, executor, limiter, signal } = this.shared;
     const { dryRun, settings } = this.options;
     const { repairer } = this.system;
-    // Only an opt-in action runs without a finding.
-    if (diagnosis.findings.length === 0 && settings.allow.size === 0) return [[]];
+    // Without a finding, only an opt-in action runs, or one that a downstream cluster calls for.
+    if (diagnosis.findings.length === 0 && settings.allow.size === 0 && !this.shared.downstream) return [[]];
     const planned = plannedResults(plansFor(repairer, diagnosis));
     if (dryRun) return [dryRun === "server" ? await validate(cluster.client, planned) : planned];
     if (planned.every(({ repair }) => repair.blocked))
@@ -198,10 +201,11 @@ export class SystemController {
   }
 
   /** Throws if something could not be read: a finding that is missing for that reason has not gone. */
-  private noteFindings(key: string, { findings, unconfirmed, gaps }: Diagnosis): void {
-    const gap = gaps.find(({ essential }) => essential);
+  private noteFindings(key: string, diagnosis: Diagnosis): void {
+    const gap = diagnosis.gaps.find(({ essential, cluster }) => essential && !cluster);
     if (gap) throw new UserError(`could not read ${gap.what}: ${gap.reason}`);
-    for (const { object } of this.tracker.update(key, findings, unconfirmed))
+    if (key === CLUSTER_KEY) this.tracker.noteUnreachable(diagnosis.gaps);
+    for (const { object } of this.tracker.update(key, diagnosis))
       this.shared.limiter.release(describeRef(object));
   }
 

@@ -7,7 +7,7 @@ import { ANONYMOUS, credentialSource } from "./credentials.ts";
 import { loadKubeconfig } from "./kubeconfig.ts";
 import { Login } from "./login.ts";
 import type { ConfigOverrides } from "./overrides.ts";
-import { chooseTarget, podTarget } from "./target.ts";
+import { chooseTarget, podTarget, type Target } from "./target.ts";
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -22,6 +22,10 @@ export function connect(
     overrides,
     podTarget(host.env, serviceAccountFolder),
   );
+  return connectTo(target, host, overrides.timeoutMs);
+}
+
+export function connectTo(target: Target, host: Host, timeoutMs: number = 0): Connection {
   const server = serverUrl(target.cluster.server ?? "");
   const agents = new AgentPool(server, target, host.env);
   // No credential travels unencrypted.
@@ -30,7 +34,7 @@ export function connect(
   return {
     server: server.origin + server.pathname.replace(/\/+$/, ""),
     context: target.context,
-    timeoutMs: overrides.timeoutMs ?? 0,
+    timeoutMs,
     compresses: !target.cluster["disable-compression"],
     requestOptions: (): Promise<RequestOptions> => login.options(),
     refused: (options: RequestOptions): boolean => login.refused(options),

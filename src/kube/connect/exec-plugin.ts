@@ -1,4 +1,5 @@
 // Runs a credential plugin by the protocol of client-go's plugin/pkg/client/auth/exec.
+import pLimit, { type LimitFunction } from "p-limit";
 import * as v from "valibot";
 import type { Host } from "#host.ts";
 import { UserError } from "#support/errors.ts";
@@ -22,6 +23,9 @@ const ANSWER = v.pipe(
     }),
   }),
 );
+
+/** The logins to several clusters must not prompt at once. */
+const withTerminal: LimitFunction = pLimit(1);
 
 export function execPlugin(config: ExecConfig, cluster: Cluster, host: Host): CredentialSource {
   if (!config.command) throw new UserError("the kubeconfig's exec plugin has no command");
@@ -49,10 +53,13 @@ async function run(config: ExecConfig, cluster: Cluster, host: Host): Promise<st
     ...Object.fromEntries((config.env ?? []).map(({ name, value }) => [name, value ?? ""])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ kind: "ExecCredential", apiVersion: config.apiVersion, spec }),
   };
-  const child = start(config, locate(config, host), env, interactive);
-  const [answer, code] = await Promise.all([new Response(child.stdout).text(), child.exited]);
-  if (code !== 0) throw failure(config, `failed with ${child.signalCode ?? `exit code ${code}`}`);
-  return answer;
+  const ask = async (): Promise<string> => {
+    const child = start(config, locate(config, host), env, interactive);
+    const [answer, code] = await Promise.all([new Response(child.stdout).text(), child.exited]);
+    if (code !== 0) throw failure(config, `failed with ${child.signalCode ?? `exit code ${code}`}`);
+    return answer;
+  };
+  return interactive ? withTerminal(ask) : ask();
 }
 
 function locate(config: ExecConfig, host: Host): string {

@@ -24,6 +24,15 @@ export type Kubeconfig = {
 export function loadKubeconfig(overrides: ConfigOverrides, host: Host): Kubeconfig {
   const paths = overrides.kubeconfig ? [overrides.kubeconfig] : defaultPaths(host);
   const files = paths.filter((path) => overrides.kubeconfig || existsSync(path)).map(readKubeconfig);
+  return merged(paths, files);
+}
+
+/** One that is not a file. `name` stands for it in messages. */
+export function kubeconfigFrom(bytes: Buffer, name: string): Kubeconfig {
+  return merged([name], [parseKubeconfig(bytes, name)]);
+}
+
+function merged(paths: string[], files: KubeconfigFile[]): Kubeconfig {
   const lastFirst = files.toReversed();
   return {
     paths,
@@ -40,7 +49,13 @@ function defaultPaths({ env, home }: Host): string[] {
 }
 
 function readKubeconfig(path: string): KubeconfigFile {
-  const result = safeParse(KUBECONFIG_SCHEMA, parseYaml(path) ?? {});
+  const file = parseKubeconfig(readSetting(path, "kubeconfig"), path);
+  anchorPaths(file, dirname(resolve(path)));
+  return file;
+}
+
+function parseKubeconfig(bytes: Buffer, path: string): KubeconfigFile {
+  const result = safeParse(KUBECONFIG_SCHEMA, parseYaml(bytes, path) ?? {});
   if (!result.success) {
     // The library's own message quotes the value, which may be a credential.
     const [issue] = result.issues;
@@ -48,12 +63,11 @@ function readKubeconfig(path: string): KubeconfigFile {
     throw malformed(path, field ? `${quoted(field)} must be ${issue.expected}` : "it is not a mapping");
   }
   rejectRepeatedNames(result.output, path);
-  anchorPaths(result.output, dirname(resolve(path)));
   return result.output;
 }
 
-function parseYaml(path: string): unknown {
-  const text = legacyHookDecode(readSetting(path, "kubeconfig"));
+function parseYaml(bytes: Buffer, path: string): unknown {
+  const text = legacyHookDecode(bytes);
   try {
     // Like kubectl: YAML 1.1, the last of two equal keys, and only the first document.
     return loadAll(text, { schema: YAML11_SCHEMA, json: true })[0];
@@ -66,8 +80,8 @@ function parseYaml(path: string): unknown {
 
 function rejectRepeatedNames(file: KubeconfigFile, path: string): void {
   for (const list of ["clusters", "users", "contexts"] as const) {
-    const names = file[list].map(({ name }) => name);
-    const repeated = names.find((name, index) => names.indexOf(name) !== index);
+    const byName = Map.groupBy<string, { name: string }>(file[list], ({ name }) => name);
+    const [repeated] = [...byName].find(([, entries]) => entries.length > 1) ?? [];
     if (repeated !== undefined) throw malformed(path, `two ${list} are named ${quoted(repeated)}`);
   }
 }

@@ -8,3 +8,20 @@ export type ConfigOverrides = Partial<
     Record<"insecure-skip-tls-verify" | "disable-compression", boolean> &
     Record<"as-group" | "as-user-extra", string[]> & { timeoutMs: number }
 >;
+
+/** What still holds for another context. A token or a server's address was meant for one cluster alone. */
+export function forContext(overrides: ConfigOverrides, context: string): ConfigOverrides {
+  const kept = [
+    "kubeconfig",
+    "timeoutMs",
+    "disable-compression",
+    "as",
+    "as-uid",
+    "as-group",
+    "as-user-extra",
+  ];
+  return {
+    ...Object.fromEntries(Object.entries(overrides).filter(([name]) => kept.includes(name))),
+    context,
+  };
+}

@@ -1,12 +1,14 @@
 import type { System } from "#systems/system.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, leftOutOfDump, withUnreadSecrets } from "./checks/index.ts";
+import { check, gaps, unchecked } from "./checks/index.ts";
+import { countReleases } from "./checks/release-coverage.ts";
 import { derive } from "./facts/derive.ts";
 import { select, TARGETS } from "./facts/select.ts";
 import { STORED } from "./facts/stored.ts";
 import type { FleetFacts } from "./facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./objects.ts";
 import { collect } from "./read/collect.ts";
+import { DOWNSTREAM_SOURCES } from "./read/downstream/sources.ts";
 import { NAMESPACE_FLAG } from "./read/install.ts";
 import { SOURCES } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
@@ -21,6 +23,7 @@ export const fleet: System<FleetFacts> = {
   analyzer: {
     markers: [BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP],
     sources: SOURCES,
+    downstreamSources: DOWNSTREAM_SOURCES,
     catalogue: CATALOGUE,
     targetTypes: Object.values(TARGETS),
     options: {
@@ -30,8 +33,9 @@ export const fleet: System<FleetFacts> = {
     derive,
     select,
     check,
-    gaps: leftOutOfDump,
-    unchecked: withUnreadSecrets,
+    gaps,
+    unchecked,
+    countReleases,
     stored: STORED,
   },
   view: { hashes: hashRows, inspect },

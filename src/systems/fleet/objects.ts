@@ -26,6 +26,7 @@ export const LABEL = {
   displayName: "management.cattle.io/cluster-display-name",
   helmOp: "fleet.cattle.io/fleet-helm-name",
   managed: "fleet.cattle.io/managed",
+  rancherId: "management.cattle.io/cluster-name",
   repo: "fleet.cattle.io/repo-name",
   shard: "fleet.cattle.io/shard-ref",
 } as const;
@@ -44,8 +45,10 @@ export const REGENERATE_MARKER = "fleetdoctor-regenerate";
 
 /** Left by the repair of lost or stale values, on the first object that it writes: the release may have them. */
 export const UNVERIFIED_ANNOTATION = "fleetdoctor/release-unverified";
-/** On a BundleDeployment: which of those notes its latest redeploy was for. */
+/** On a BundleDeployment: which of those notes a redeploy, or a look at the release, has dealt with. */
 export const REDEPLOYED_ANNOTATION = "fleetdoctor/redeployed-for";
+
+export type KeyRef = { name?: string; namespace?: string; key?: string };
 
 export type Options = JsonMap & {
   defaultNamespace?: string;
@@ -55,7 +58,10 @@ export type Options = JsonMap & {
     templateValues?: Record<string, string>;
     disablePreProcess?: boolean;
     releaseName?: string;
+    timeoutSeconds?: number;
+    valuesFrom?: { configMapKeyRef?: KeyRef; secretKeyRef?: KeyRef }[];
   };
+  downstreamResources?: { kind?: string; name?: string }[];
   forceSyncGeneration?: number;
   namespaceLabels?: Record<string, string>;
   namespaceAnnotations?: Record<string, string>;
@@ -156,7 +162,13 @@ export type BundleDeployment = KubeObject & {
 };
 
 export type Cluster = KubeObject & {
-  spec: { paused?: boolean; templateValues?: JsonMap };
+  spec: {
+    paused?: boolean;
+    templateValues?: JsonMap;
+    clientID?: string;
+    kubeConfigSecret?: string;
+    kubeConfigSecretNamespace?: string;
+  };
   status: {
     namespace?: string;
     agent?: { lastSeen?: string | null; namespace?: string };
@@ -253,6 +265,12 @@ export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | und
   return spec.ociContents || spec.helmChartOptions || !/^s-[\da-f]+$/.test(content)
     ? undefined
     : { name: content };
+}
+
+/** A BundleDeployment's `status.release`. */
+export function parseRelease(release: string = ""): (Name & { revision: number }) | undefined {
+  const [, namespace, name = "", revision] = /^([^/]+)\/([^:]+):(\d+)$/.exec(release) ?? [];
+  return namespace ? { namespace, name, revision: Number(revision) } : undefined;
 }
 
 /** The inverse of `idOf`. */

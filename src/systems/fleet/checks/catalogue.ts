@@ -1,8 +1,42 @@
-import type { CatalogueEntry } from "#analysis/finding.ts";
+import type { CatalogueEntry, CauseEntry } from "#analysis/finding.ts";
+import type { DifferenceCause } from "../facts/running.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
 const REPAIR_ORDER =
   "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
+
+const REDEPLOY = "`--allow redeploy` installs it again.";
+const object = "BundleDeployment";
+
+const DIFFERENCE_CAUSES: Record<DifferenceCause, CauseEntry> = {
+  "no-values": {
+    object,
+    summary: "The release was installed while the live values were lost, and runs the chart's defaults.",
+    repair: REDEPLOY,
+  },
+  "other-values": {
+    object,
+    summary: "Fleet installed other values under this deploymentID, such as those of an old Secret.",
+    repair: REDEPLOY,
+  },
+  "values-removed": {
+    object,
+    summary: "All values were deleted in Git. Given none, Helm reuses the previous revision's, for good.",
+    repair: "None. Commit any one key under helm.values.",
+  },
+  "values-from-changed": {
+    object,
+    summary:
+      "A ConfigMap or Secret of helm.valuesFrom has changed since the install. Fleet does not watch them.",
+    repair: `${REDEPLOY} A source that is gone or broken must be put right first.`,
+  },
+  "changed-outside-fleet": {
+    object,
+    summary: "Someone ran `helm upgrade` or `helm rollback`. It may be a hotfix.",
+    repair:
+      "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode.",
+  },
+};
 
 export const CATALOGUE: CatalogueEntry[] = [
   {
@@ -40,6 +74,44 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "An old Secret was put back after a new commit, or the hash was made to fit a wrong Secret. The agent installs those values, and reports success.",
     repair: `${REPAIR_ORDER} \`--allow redeploy\` then installs the release again.`,
+  },
+  {
+    code: "release-values-differ",
+    severity: "error; warning for values-from-changed",
+    object: "BundleDeployment",
+    summary: "Its cluster runs other values than the applied deployment means. Found with --downstream.",
+    details:
+      "The deployed release's values are compared with the proven live values, with `helm.valuesFrom` merged over them. The finding names the paths that differ, and `evidence.cause` says how it came about.",
+    repair: "`--allow redeploy` installs the release again, where that helps.",
+    causes: DIFFERENCE_CAUSES,
+  },
+  {
+    code: "release-missing",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "Fleet reports it as installed, and its Helm release is gone. Found with --downstream.",
+    details: "Someone ran `helm uninstall`, or deleted its records. The agent notices only when it is woken.",
+    repair:
+      "`--allow redeploy` installs it again. After `--keep-history`, first remove the history as the finding shows.",
+  },
+  {
+    code: "release-stuck",
+    severity: "error",
+    object: "BundleDeployment",
+    summary: "Its release's newest revision stays pending, failed or uninstalling. Found with --downstream.",
+    details:
+      "It counts after --stuck-after, or the Bundle's helm.timeoutSeconds if that is longer. Where the agent reports an error itself, it is a `rollout-stalled` instead.",
+    repair: "None, since downstream clusters are only read. The finding gives the helm command.",
+  },
+  {
+    code: "release-unverified",
+    severity: "info",
+    object: "BundleDeployment",
+    summary: "Its lost or stale values were repaired, and nobody has looked at the release since.",
+    details:
+      "The agent may have installed the wrong values meanwhile. The repair leaves this note in an annotation. A new deploymentID ends it too.",
+    repair:
+      "`heal --downstream` verifies the release and clears the note. `--allow redeploy` installs it again.",
   },
   {
     code: "regeneration-pending",

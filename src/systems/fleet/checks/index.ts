@@ -1,5 +1,5 @@
 import type { Finding, Wait } from "#analysis/finding.ts";
-import { isFinding } from "#analysis/verdict.ts";
+import { hasWaited, isFinding } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { count } from "#support/words.ts";
@@ -11,6 +11,8 @@ import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts"
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
 import { checkOverlaps } from "./overlap.ts";
 import { checkReadiness, checkReleaseNames } from "./readiness.ts";
+import { unreadReleases } from "./release-coverage.ts";
+import { checkReleases } from "./releases.ts";
 import { checkAgents } from "./stalls/clusters.ts";
 import { checkStalls } from "./stalls/index.ts";
 import { checkTargets } from "./targets.ts";
@@ -34,7 +36,16 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     false,
   );
   const stalls = checkStalls(evidence, overlaps).filter(({ object }) => !clashing(object));
-  const faults = [...ofGroups, ...checkStraySecrets(evidence), ...overlaps, ...stalls];
+  const releases = evidence.facts.groups.flatMap(checkReleases);
+  // A revision that has only just begun explains nothing yet.
+  const isDue = ({ grace }: Finding): boolean => !grace || hasWaited(evidence, grace.since, grace.atLeastMs);
+  const faults = [
+    ...ofGroups,
+    ...checkStraySecrets(evidence),
+    ...overlaps,
+    ...stalls,
+    ...releases.filter(isDue),
+  ];
   // Each later check takes only the objects that those before it have left.
   const isAtFault = namedIn(faults, false);
   const warnings = [
@@ -44,6 +55,7 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
   return [
     ...faults,
     ...warnings,
+    ...releases.filter((finding) => !isDue(finding)),
     ...checkUnfinished(evidence, namedIn([...faults, ...warnings.filter(isFinding)], true)),
     ...evidence.facts.groups.flatMap((group) => checkReleaseNames(evidence.facts, group)),
   ];
@@ -65,7 +77,18 @@ function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
   );
 }
 
-export function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {
+export function unchecked(facts: FleetFacts): ObjectRef[] {
+  const unread = facts.groups.flatMap(({ deployments }) =>
+    deployments.filter(({ running }) => running?.state === "unread"),
+  );
+  return [...withUnreadSecrets(facts), ...unread.map(({ ref }) => ref)];
+}
+
+export function gaps(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean, now: number): Gap[] {
+  return [...leftOutOfDump(facts, isInScope), ...unreadReleases(facts, isInScope, now)];
+}
+
+function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {
   return groups
     .flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
     .filter((object) => hasUnreadSecret(object) && !object.deletingSince)
@@ -73,7 +96,7 @@ export function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {
 }
 
 /** In a cluster, a read that fails is a gap already. */
-export function leftOutOfDump(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean): Gap[] {
+function leftOutOfDump(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean): Gap[] {
   if (!facts.isDump) return [];
   const secrets = withUnreadSecrets(facts).length;
   const deployments = facts.groups.reduce(

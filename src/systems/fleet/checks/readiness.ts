@@ -4,6 +4,7 @@ import { CLUSTER_KEY, type Finding, showMessagesStep, targetWords } from "#analy
 import type { ObjectRef } from "#kube/objects.ts";
 import { deploymentInputs } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import { parseRelease } from "../objects.ts";
 import { describeResources, isHeldOnPurpose } from "./stalls/root.ts";
 
 /** So many more revisions than changes of the spec are no occasional correction. */
@@ -34,7 +35,7 @@ function isInstalledAndUnready(deployment: DeploymentFacts): boolean {
 function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
   const { ref, isReady, unready: details, release, appliedId } = deployment;
   const { since, nonReady = [], modified = [], correctsDrift, text } = details ?? {};
-  const revision = Number(release?.split(":")[1]) || undefined;
+  const revision = parseRelease(release)?.revision;
   const isLooping =
     isReady && correctsDrift && (revision ?? 0) - (deployment.generation ?? 0) > LOOPING_REVISIONS;
   const drift = ` Drift correction is on, and fails or is undone each time${revision ? `; the release is at revision ${revision}` : ""}.`;

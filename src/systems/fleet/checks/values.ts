@@ -8,6 +8,7 @@ import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { describePaths, releaseEvidence } from "./release-evidence.ts";
 
 export const SOURCE_NAMES: Record<ValuesSource, string> = {
   live: "the Secret itself",
@@ -15,6 +16,7 @@ export const SOURCE_NAMES: Record<ValuesSource, string> = {
   sibling: "another deployment of the Bundle",
   inline: "the deployment's inline values",
   bundle: "the Bundle's values",
+  release: "the release that the cluster runs",
   watch: "what the watch saw earlier",
   journal: "an earlier heal's journal",
   file: "the file given",
@@ -88,6 +90,7 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
       provenSource: source ?? null,
       secretLastWrite: secret.lastWrite,
       freezesBundle: state.freezes(deployment),
+      ...releaseEvidence(deployment),
     },
     repair: { action, allow },
     next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
@@ -126,6 +129,10 @@ function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
   }
   if (state.faultOf(deployment) === "options-secret-missing")
     return "The agent installs nothing for it, while the Bundle can still look Ready.";
+  if (deployment.running?.state === "verified")
+    return "The release still runs the right values, but the next install would not.";
+  if (deployment.running?.difference)
+    return `All looks green, and the release runs the wrong values: ${describePaths(deployment.running.difference)}.`;
   return deployment.values.hasLiveValues
     ? "All looks green, but the next install deploys the wrong values, or already has."
     : "All looks green, but the next install deploys the chart's defaults, or already has.";

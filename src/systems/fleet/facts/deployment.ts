@@ -2,11 +2,13 @@ import { idOf, type ManagedFields } from "#kube/objects.ts";
 import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
+import { RELEASES } from "../read/downstream/sources.ts";
 import { CLUSTERS, CONTENTS } from "../read/sources.ts";
 import type { DeriveContext } from "./bundle-group.ts";
 import { agentErrorOf, failureOf, unmetCondition } from "./messages.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
+import { runningRelease } from "./running.ts";
 import type { Targeting } from "./targeting.ts";
 import type { DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
 import type { Pair } from "./values/assessor.ts";
@@ -64,6 +66,7 @@ export function deploymentFacts(
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
+    running: runningRelease(store.get(RELEASES, metadata), deployment, values),
   };
 }
 

@@ -3,6 +3,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
+import { RELEASES } from "../read/downstream/sources.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
@@ -51,6 +52,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
   return {
     isDump,
     isComplete: !store.gaps.some((gap) => gap.essential),
+    readsReleases: store.wasListed(RELEASES) || undefined,
     release,
     groups,
     clusters: Array.from(context.members.values(), (member) => clusterFacts(member, checkinIntervalMs)),

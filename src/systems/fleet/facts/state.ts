@@ -7,6 +7,7 @@ import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
 import { exported, GIT_REPO, HELM_OP, LABEL, parseId } from "../objects.ts";
+import { RELEASES } from "../read/downstream/sources.ts";
 import * as sources from "../read/sources.ts";
 import { DEFAULT_CHECKIN_MS } from "./install.ts";
 import type {
@@ -40,6 +41,11 @@ export function faultOf({ values }: DeploymentFacts): DeploymentFault | undefine
 /** The agent refuses a Secret that is missing or does not fit, and installs from any other. */
 export function mayRunWrongValues(fault: string | null | undefined): boolean {
   return fault === "live-values-lost" || fault === "live-values-stale";
+}
+
+/** The repair of its fault must leave a note, since nothing shows that the release has the right values. */
+export function leavesUnverified(deployment: DeploymentFacts): boolean {
+  return mayRunWrongValues(faultOf(deployment)) && deployment.running?.state !== "verified";
 }
 
 export function bundleFaultOf({ values: { recordedHash, secret } }: BundleFacts): BundleFault | undefined {
@@ -195,8 +201,9 @@ export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitR
   return facts.gitRepos.find((repo) => idOf(repo.ref) === id);
 }
 
-export function deploymentInputs({ ref }: DeploymentFacts): Address[] {
-  return [addressOf(sources.BUNDLE_DEPLOYMENTS, ref), addressOf(sources.OPTIONS_SECRETS, ref)];
+export function deploymentInputs({ ref, running }: DeploymentFacts): Address[] {
+  const release = running ? [addressOf(RELEASES, ref)] : [];
+  return [addressOf(sources.BUNDLE_DEPLOYMENTS, ref), addressOf(sources.OPTIONS_SECRETS, ref), ...release];
 }
 
 export function clusterInputs({ cluster, labels }: DeploymentFacts): Address[] {

@@ -15,6 +15,7 @@ import type {
 } from "../objects.ts";
 import type { AgentError, BundleError, Failure } from "./messages.ts";
 import type { RolloutLimits } from "./partitions.ts";
+import type { RunningRelease } from "./running.ts";
 import type { OptionsData } from "./values/values-hash.ts";
 
 export type Presence = "present" | "absent" | "unread";
@@ -51,7 +52,7 @@ export type Proof = "proven" | "refuted" | "unproven" | "unpromoted" | "regenera
 
 /** Where proven values were found. `live` is the Secret's own `values`; `none` is an ID made without values. */
 export type ValuesSource =
-  "live" | "staged" | "sibling" | "inline" | "bundle" | "watch" | "journal" | "file" | "none";
+  "live" | "staged" | "sibling" | "inline" | "bundle" | "release" | "watch" | "journal" | "file" | "none";
 
 export type ValuesFacts = {
   recordedHash?: string;
@@ -103,6 +104,8 @@ export type DeploymentFacts = ObjectFacts & {
   dependsOn?: Dependency[];
   resources?: DeployedResource[];
   values: ValuesFacts;
+  /** Absent unless the user asked to have its cluster read. */
+  running?: RunningRelease;
 };
 
 export type LeaseFacts = { name?: Name; state: Presence; renewedAt?: string; durationSeconds?: number };
@@ -215,6 +218,8 @@ export type FleetFacts = {
   isDump: boolean;
   /** Nothing that was needed failed to be read. */
   isComplete: boolean;
+  /** The user asked to have the releases of some clusters read. */
+  readsReleases?: boolean;
   /** The controller's image tag, such as v0.16.1. */
   release?: string;
   groups: BundleGroup[];

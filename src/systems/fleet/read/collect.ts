@@ -4,6 +4,7 @@ import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { type Controller, leaseNameOf, systemNamespaceOf } from "../facts/install.ts";
 import { type BundleDeployment, contentAwaitedBy, credentialsOf, LABEL, type Origin } from "../objects.ts";
+import { collectReleases } from "./downstream/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "./install.ts";
 import { ScopedLoader } from "./scoped-loader.ts";
 import * as sources from "./sources.ts";
@@ -21,6 +22,7 @@ export async function collect(collector: Collector, scope: Scope, settings: Sett
   await Promise.all([controller.then(() => collectConfig(collector)), load()]);
   if (isDump && (await collector.reader.serves(SECRET))) await collector.list(sources.ANY_SECRETS);
   await collectDetails(collector);
+  if (collector.downstream) await collectReleases(collector, collector.downstream, scope);
 }
 
 /** What is only ever read by name: Leases, logins, awaited Contents, and the namespaces that mappings reach. */

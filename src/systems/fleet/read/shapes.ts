@@ -3,7 +3,16 @@ import { CONDITIONS, type Shape } from "#store/source.ts";
 const TEXTS: Shape = { "*": "" };
 export const SELECTOR: Shape = { matchLabels: TEXTS, matchExpressions: [{ key: "", values: [""] }] };
 const MATCHER = { name: "", clusterSelector: SELECTOR, clusterGroupSelector: SELECTOR } as const;
-const OPTIONS = { helm: { values: {}, templateValues: TEXTS }, namespaceLabels: TEXTS } as const;
+const KEY_REF: Shape = { name: "", namespace: "", key: "" };
+const OPTIONS = {
+  helm: {
+    values: {},
+    templateValues: TEXTS,
+    valuesFrom: [{ configMapKeyRef: KEY_REF, secretKeyRef: KEY_REF }],
+  },
+  namespaceLabels: TEXTS,
+  downstreamResources: [{ kind: "", name: "" }],
+} as const;
 
 const RESOURCES: Shape = [{ kind: "", namespace: "", name: "", summary: { message: [""] } }];
 const RESOURCE_LISTS = { nonReadyStatus: RESOURCES, modifiedStatus: RESOURCES } as const;

@@ -113,7 +113,13 @@ export const CLUSTERS: Source<fleet.Cluster> = sourceOf<fleet.Cluster>(fleet.CLU
   // Templates can read every annotation but those of kubectl and Rancher.
   ...keeping(
     {
-      spec: { paused: null, templateValues: {} },
+      spec: {
+        paused: null,
+        templateValues: {},
+        clientID: "",
+        kubeConfigSecret: "",
+        kubeConfigSecretNamespace: "",
+      },
       status: { namespace: "", agent: { lastSeen: "", namespace: "" }, conditions: CONDITIONS },
     },
     fleet.isExported,

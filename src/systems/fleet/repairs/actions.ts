@@ -72,12 +72,18 @@ export function redeployFingerprint(
   return [bundle?.generation, generation, id, values.secret.version].join(" ");
 }
 
-/** The install had the proven values only if they stood unchanged from our write until the agent's answer. */
+/**
+ * Where the release is read, it must hold the right values. Elsewhere, the install had them only if they stood
+ * unchanged from our write until the agent's answer.
+ */
 function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { fingerprint }: Repair): Effect {
-  const { id, appliedId, isRedeployOwed, error } = deployment;
+  const { id, appliedId, isRedeployOwed, error, running } = deployment;
+  if (running?.state === "verified" && !error) return "seen";
   if (appliedId !== id || isRedeployOwed || fingerprint !== redeployFingerprint(group, deployment))
     return "awaited";
-  return error ? { failure: "the agent could not install the release; diagnose gives the cause" } : "seen";
+  if (error) return { failure: "the agent could not install the release; diagnose gives the cause" };
+  if (running?.difference) return { failure: "the agent installed it, and its values still differ" };
+  return seenIf(!running);
 }
 
 const VALUES_ACTION: Omit<FleetAction, "name"> = {
@@ -119,6 +125,13 @@ export const ACTIONS = {
     isReversible: false,
     awaits: "the cluster's agent to install the release",
     effect: onDeployment(redeployEffect),
+  },
+  "mark-verified": {
+    name: "mark-verified",
+    rights: [mayPatch(BUNDLE_DEPLOYMENT)],
+    isReversible: false,
+    awaits: "the note to be cleared",
+    effect: onDeployment(({ isRedeployOwed }) => seenIf(!isRedeployOwed)),
   },
   "force-sync": {
     name: "force-sync",

@@ -10,13 +10,21 @@ import {
   type FleetEvidence,
   freezes,
   isComplete,
+  leavesUnverified,
 } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
 import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE } from "./drafts.ts";
 import { effectsOf } from "./effects.ts";
-import { planRedeploys, redeployAdvice, redeployOf, wantingRedeploy } from "./redeploy.ts";
+import {
+  planMarks,
+  planRedeploys,
+  type RedeployRequest,
+  redeployOf,
+  type WantedRedeploy,
+  wantingRedeploy,
+} from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
 import { type BundleContext, clusterOf, Rollout } from "./rollout.ts";
 import { wakeBundle } from "./writes.ts";
@@ -25,6 +33,7 @@ import { wakeBundle } from "./writes.ts";
 const WAKING: Set<Action> = new Set([ACTIONS.rehash, ACTIONS.restore, ACTIONS.regenerate, ACTIONS.nudge]);
 
 const UNREAD = "not everything that it depends on could be read";
+const UNVERIFIED = "The running release is not verified: it may have been installed with the wrong values.";
 const NO_BUNDLE = "its Bundle was not found";
 const STILL_FROZEN = "another deployment still freezes the Bundle";
 
@@ -38,16 +47,22 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
     object.kind === BUNDLE.kind ? idOf(object) : key,
   );
   const requestedIds = new Set(requested.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf));
-  // In watch mode each Bundle's own key sees to its redeploys.
-  const mayRedeploy = evidence.settings.allow.has(ACTIONS.redeploy.name) && watchedKey !== CLUSTER_KEY;
+  const { allow } = evidence.settings;
+  // In watch mode each Bundle's own key sees to its releases.
+  const hasReleaseWork = ({ deployments }: BundleGroup): boolean =>
+    watchedKey !== CLUSTER_KEY &&
+    (allow.has(ACTIONS.redeploy.name) ||
+      deployments.some(({ running, isRedeployOwed }) => running && isRedeployOwed));
+  const wishes = {
+    ...request,
+    requestedIds,
+    readsReleases: evidence.facts.readsReleases,
+    allow: watchedKey === CLUSTER_KEY ? new Set<string>() : allow,
+  };
   const synced = new Set<GitRepoFacts>();
   const ofBundles = evidence.facts.groups
-    .filter((group) => mayRedeploy || byKey.has(group.key))
-    .map((group) =>
-      new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], synced, (repairs) =>
-        mayRedeploy ? wantingRedeploy(group, repairs, requestedIds, request) : [],
-      ),
-    );
+    .filter((group) => byKey.has(group.key) || hasReleaseWork(group))
+    .map((group) => new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], synced, wishes));
   return [...ofBundles, ...strayPlans(evidence, findings)];
 }
 
@@ -83,11 +98,7 @@ class BundlePlanner {
     };
   }
 
-  plan(
-    findings: Finding[],
-    synced: Set<GitRepoFacts>,
-    toRedeploy: (repairs: Repair[]) => DeploymentFacts[],
-  ): Plan {
+  plan(findings: Finding[], synced: Set<GitRepoFacts>, request: RedeployRequest): Plan {
     const { context, group } = this;
     const drafted = findings.flatMap((finding) => this.repairFor(finding, synced) ?? []);
     const gated = this.withRegenerationHolds(drafted.map((repair) => this.ifFullyRead(repair)));
@@ -96,7 +107,12 @@ class BundlePlanner {
       isFrozen && repair.action === ACTIONS.nudge ? { ...repair, blocked: STILL_FROZEN } : repair,
     );
     const coming = ofFindings.filter(({ blocked, deferred }) => !blocked || deferred);
-    const redeploys = this.redeploys(toRedeploy(coming), coming).map((repair) => this.ifFullyRead(repair));
+    const wanted = wantingRedeploy(group, { findings, repairs: coming }, request);
+    const marks =
+      context && coming.length === 0 && request.key !== CLUSTER_KEY
+        ? planMarks(context, request.isInScope)
+        : [];
+    const redeploys = [...this.redeploys(wanted, coming), ...marks].map((repair) => this.ifFullyRead(repair));
     const repairs = [...ofFindings, ...(coming.length > 0 ? [] : this.unsentNudge(redeploys))];
     const running = repairs.filter(runsNow);
     const restored = new Set(this.deploymentsOf(repairs.filter(({ source }) => source)));
@@ -106,7 +122,6 @@ class BundlePlanner {
       ...(context && repairs.some(wakes)
         ? effectsOf(context, restored, this.freezersLeftBy(repairs))
         : { effects: [] }),
-      afterwards: redeploys.length > 0 ? [] : redeployAdvice(group, running),
       // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
       closing:
         context && running.some(wakes) && !isFrozen ? (): Write[] => wakeBundle(context.bundle) : undefined,
@@ -121,10 +136,9 @@ class BundlePlanner {
     const draft = deployment
       ? DEPLOYMENT_DRAFTS[action]?.(deployment)
       : bundle && BUNDLE_DRAFTS[action]?.(bundle, facts, synced);
-    return (
-      draft &&
-      repairFor(finding, { ...draft, cluster: deployment && clusterOf(this.group, deployment) }, settings)
-    );
+    const cluster = deployment && clusterOf(this.group, deployment);
+    const caveat = deployment && leavesUnverified(deployment) ? UNVERIFIED : undefined;
+    return draft && repairFor(finding, { ...draft, cluster, caveat }, settings);
   }
 
   private ifFullyRead(repair: Repair): Repair {
@@ -145,9 +159,9 @@ class BundlePlanner {
     });
   }
 
-  private redeploys(wanted: DeploymentFacts[], coming: Repair[]): Repair[] {
+  private redeploys(wanted: WantedRedeploy[], coming: Repair[]): Repair[] {
     if (this.context) return planRedeploys(this.context, wanted, coming);
-    return wanted.map((deployment) => ({ ...redeployOf(this.group, deployment), blocked: NO_BUNDLE }));
+    return wanted.map((one) => ({ ...redeployOf(this.group, one), blocked: NO_BUNDLE }));
   }
 
   /** A heal that was cut off after a swap has not woken Fleet, and the redeploy would wait for ever. */

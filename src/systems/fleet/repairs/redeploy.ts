@@ -1,46 +1,88 @@
 // Restoring values does not change what already runs. A redeploy does, and is a step of its own: it is planned
 // from a settled Bundle, because a write to a deployment during Fleet's pass can tear that pass's two writes.
 
-import { healStep, type Step, targetWords } from "#analysis/finding.ts";
-import { describeRef, idOf } from "#kube/objects.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
 import { type Address, addressOf } from "#store/source.ts";
+import { describePaths } from "../checks/release-evidence.ts";
+import type { RunningRelease } from "../facts/running.ts";
 import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
 import { type BundleContext, clusterOf, type RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";
-import { redeploy } from "./writes.ts";
+import { markVerified, redeploy } from "./writes.ts";
 
 const refused = (blocked: string): Hold => ({ blocked });
 const waitsFor = (what: string): Hold => ({ blocked: `waiting for ${what}`, deferred: true });
 
-/** The deployments that were asked for, and those whose lost or stale values this or an earlier run repaired. */
+export type RedeployRequest = PlanRequest & {
+  requestedIds: Set<string>;
+  allow: ReadonlySet<string>;
+  readsReleases?: boolean;
+};
+
+/** A deployment to install again, and the finding on its release that calls for it, if any. */
+export type WantedRedeploy = { deployment: DeploymentFacts; code: string | null; refusal?: string };
+
+/**
+ * Those whose release is at fault. With `--allow redeploy` also those that were asked for, and those whose lost
+ * or stale values this or an earlier run repaired. Where releases are read, only those that are seen to differ.
+ */
 export function wantingRedeploy(
   { deployments }: BundleGroup,
-  repairs: Repair[],
-  requestedIds: Set<string>,
-  { isInScope }: PlanRequest,
-): DeploymentFacts[] {
+  { findings, repairs }: { findings: Finding[]; repairs: Repair[] },
+  request: RedeployRequest,
+): WantedRedeploy[] {
+  const { requestedIds, isInScope, isTargeted, allow, readsReleases } = request;
   const restored = new Set(
     repairs.filter(({ code }) => state.mayRunWrongValues(code)).map(({ object }) => idOf(object)),
   );
-  return deployments.filter(
-    ({ ref, deletingSince, isRedeployOwed, isRedeployDue }) =>
-      !deletingSince &&
-      (requestedIds.has(idOf(ref)) ||
-        restored.has(idOf(ref)) ||
-        ((isRedeployOwed || isRedeployDue) && isInScope(ref))),
+  const codes = new Map(
+    findings
+      .filter(({ repair }) => repair?.action === ACTIONS.redeploy.name)
+      .map(({ object, code }) => [idOf(object), code]),
   );
+  const unallowed = lacksPermission([ACTIONS.redeploy.name], allow);
+  const isUnfinished = ({
+    isRedeployOwed,
+    isRedeployDue,
+    running,
+    appliedId,
+    release,
+  }: DeploymentFacts): boolean =>
+    // Only a redeploy that was cut off between its two writes leaves a release without an applied ID.
+    Boolean(isRedeployOwed || isRedeployDue || (running && release && !appliedId));
+  return deployments.flatMap((deployment) => {
+    const { ref, deletingSince, running } = deployment;
+    const code = codes.get(idOf(ref)) ?? null;
+    const isAsked =
+      requestedIds.has(idOf(ref)) || restored.has(idOf(ref)) || (isUnfinished(deployment) && isInScope(ref));
+    const mayDiffer = running ? running.state !== "verified" : !readsReleases;
+    if (deletingSince || !mayDiffer || (!code && (unallowed || !isAsked))) return [];
+    return { deployment, code, refusal: unallowed ?? (running && releaseRefusal(running, isTargeted)) };
+  });
+}
+
+function releaseRefusal(
+  { state, difference, newest }: RunningRelease,
+  isTargeted: boolean,
+): string | undefined {
+  if (state === "unread") return "its release could not be read, and may be right";
+  if (state === "unsettled" || newest?.status === "uninstalled")
+    return `its newest revision is ${newest?.status}`;
+  if (difference?.sourceProblem) return `the agent could not install it: ${difference.sourceProblem}`;
+  if (difference?.installedBy) return `BundleDeployment ${difference.installedBy} has the same release`;
+  if (difference?.meansNone) return "it has no values, and Helm would reuse the release's";
+  return difference?.cause === "changed-outside-fleet" && !isTargeted
+    ? "it was changed outside Fleet, perhaps as a hotfix; only a single heal with an explicit target discards that"
+    : undefined;
 }
 
 /** `repairs` are the other repairs of the plan that will run, now or in a later wave. */
-export function planRedeploys(
-  context: BundleContext,
-  wanted: DeploymentFacts[],
-  repairs: Repair[],
-): Repair[] {
+export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], repairs: Repair[]): Repair[] {
   const { group, bundle, rollout } = context;
   const repaired = new Set(repairs.map(({ object }) => describeRef(object)));
   const refusal = bundleRefusal(context, repaired);
@@ -56,23 +98,54 @@ export function planRedeploys(
   };
   const shared = limitInputs(context);
   // After a run that was cut off, those that it did not get to go first.
-  const inTurn = wanted.toSorted((a, b) => (a.repairedAt ?? "").localeCompare(b.repairedAt ?? ""));
-  return inTurn.map((deployment) => ({
-    ...redeployOf(group, deployment),
-    ...holdOf(deployment),
-    inputs: [...state.deploymentInputs(deployment), ...state.clusterInputs(deployment), ...shared],
+  const inTurn = wanted.toSorted((a, b) =>
+    (a.deployment.repairedAt ?? "").localeCompare(b.deployment.repairedAt ?? ""),
+  );
+  return inTurn.map((one) => ({
+    ...redeployOf(group, one),
+    ...(one.refusal ? refused(one.refusal) : holdOf(one.deployment)),
+    inputs: [...state.deploymentInputs(one.deployment), ...state.clusterInputs(one.deployment), ...shared],
   }));
 }
 
-export function redeployOf(group: BundleGroup, deployment: DeploymentFacts): Repair {
+/** Clears the notes of earlier repairs, where the release is verified. Like a redeploy, it needs a settled Bundle. */
+export function planMarks(context: BundleContext, isInScope: (object: ObjectRef) => boolean): Repair[] {
+  const { group } = context;
+  const verified = group.deployments.filter(
+    ({ ref, running, isRedeployOwed, values }) =>
+      isRedeployOwed &&
+      running?.state === "verified" &&
+      values.proof === "proven" &&
+      !values.lacksStagedValues &&
+      isInScope(ref),
+  );
+  if (verified.length === 0 || bundleRefusal(context, new Set()) || bundleDelay(context, [])) return [];
+  return verified.map((deployment) => ({
+    object: deployment.ref,
+    cluster: clusterOf(group, deployment),
+    code: null,
+    action: ACTIONS["mark-verified"],
+    summary: "The release runs the proven values: clear the note that it is not verified.",
+    inputs: [...state.deploymentInputs(deployment), ...state.bundleInputs(group)],
+    fingerprint: redeployFingerprint(group, deployment),
+    writes: () => markVerified(deployment),
+  }));
+}
+
+export function redeployOf(group: BundleGroup, { deployment, code }: WantedRedeploy): Repair {
+  const { difference, deployedRevision } = deployment.running ?? {};
+  const discarded =
+    difference?.cause === "changed-outside-fleet"
+      ? ` That discards revision ${deployedRevision}, which was made outside Fleet, and its values at ${describePaths(difference)}.`
+      : "";
   // Without an applied ID an install may be under way with older values, so its end does not count as our redeploy.
   const onlyWakes = deployment.appliedId ? "" : " unapplied";
   return {
     object: deployment.ref,
     cluster: clusterOf(group, deployment),
-    code: null,
+    code,
     action: ACTIONS.redeploy,
-    summary: "Have the agent install the release again, with the proven values.",
+    summary: `Have the agent install the release again, with the proven values.${discarded}`,
     fingerprint: redeployFingerprint(group, deployment) + onlyWakes,
     writes: () => redeploy(deployment),
   };
@@ -149,13 +222,4 @@ function stagedChange({ deployment, isBehind }: RolloutTarget): Hold | undefined
       "a change is staged or held back for it, which Fleet would promote ahead of the rollout limits",
     );
   return deployment?.values.lacksStagedValues ? waitsFor("Fleet to stage its values again") : undefined;
-}
-
-export function redeployAdvice(group: BundleGroup, running: Repair[]): Step[] {
-  const [first, ...others] = running.filter(({ code }) => state.mayRunWrongValues(code));
-  if (!first) return [];
-  const target = others.length > 0 && group.bundle ? group.ref : first.object;
-  const note =
-    "The running release is not verified: it may have been installed with the wrong values. To install it again:";
-  return [healStep(targetWords(target), ["redeploy"], note)];
 }

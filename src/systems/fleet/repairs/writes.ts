@@ -6,8 +6,8 @@ import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
 import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
 import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
-import { faultOf, mayRunWrongValues } from "../facts/state.ts";
-import type { BundleFacts, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
+import { leavesUnverified } from "../facts/state.ts";
+import type { BundleFacts, DeploymentFacts, GitRepoFacts, ValuesFacts } from "../facts/types.ts";
 import { hashOptionsData, type OptionsData, optionsDataOf } from "../facts/values/values-hash.ts";
 import * as fleet from "../objects.ts";
 
@@ -43,7 +43,7 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
 
 /** Where wrong values may have been installed, the repair's first write says so. A later heal then knows. */
 function noted(deployment: DeploymentFacts, write: Patch): Patch {
-  if (!mayRunWrongValues(faultOf(deployment))) return write;
+  if (!leavesUnverified(deployment)) return write;
   const annotations = unverifiedNote(reveal(deployment.values.sensitive).deployment, write.object);
   return {
     ...write,
@@ -73,17 +73,29 @@ export function regenerate(facts: DeploymentFacts): Write[] {
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
 export function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
-  const { deployment, secret } = reveal(values.sensitive);
+  const { deployment } = reveal(values.sensitive);
   const wake = nudge(fleet.BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
   if (!appliedId) return [wake];
-  const annotations = { [fleet.REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null };
   return [
     {
       ...patch(fleet.BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } }),
       subresource: "status",
     },
-    { ...wake, patch: { metadata: { annotations } } },
+    { ...wake, patch: clearingNote(values) },
   ];
+}
+
+export function markVerified({ values }: DeploymentFacts): Write[] {
+  return [patch(fleet.BUNDLE_DEPLOYMENT, reveal(values.sensitive).deployment, clearingNote(values))];
+}
+
+function clearingNote({ sensitive }: ValuesFacts): JsonMap {
+  const { deployment, secret } = reveal(sensitive);
+  return {
+    metadata: {
+      annotations: { [fleet.REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null },
+    },
+  };
 }
 
 export function reown({ values }: DeploymentFacts): Write[] {

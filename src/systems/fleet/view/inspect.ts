@@ -5,6 +5,7 @@ import { fromBase64 } from "#encoding/digest.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { describeRef, idOf, type ObjectRef, refOf, SECRET, type Secret } from "#kube/objects.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
+import type { RunningRelease } from "../facts/running.ts";
 import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "../facts/state.ts";
 import type {
   BundleFacts,
@@ -16,7 +17,7 @@ import type {
 } from "../facts/types.ts";
 import { valuesOf } from "../facts/values/candidates.ts";
 import { decodeValues, optionsDataOf } from "../facts/values/values-hash.ts";
-import { BUNDLE_VALUES_KEY, LABEL } from "../objects.ts";
+import { BUNDLE_VALUES_KEY, LABEL, parseRelease } from "../objects.ts";
 import { deploymentRows, valuesHashRows } from "./hashes.ts";
 
 const PROOFS: Record<Proof, string> = {
@@ -26,6 +27,16 @@ const PROOFS: Record<Proof, string> = {
   unpromoted: "never promoted: there is no deploymentID yet",
   regenerating: "waiting for Fleet to render the values again",
   unread: "no live values to test",
+};
+
+const RELEASE_STATES: Record<RunningRelease["state"], string> = {
+  verified: "verified: it runs the deploymentID's values",
+  differs: "it runs other values",
+  missing: "it is gone",
+  unsettled: "not compared, since its newest revision is not deployed",
+  unapplied: "not compared, since the deployment is not applied",
+  unproven: "not compared, since no values are proven",
+  unread: "not read",
 };
 
 type Details = Record<string, string | string[] | false | undefined>;
@@ -119,10 +130,34 @@ function deploymentNode(group: BundleGroup, deployment: DeploymentFacts, showVal
   return {
     ...nodeOf(deployment, details),
     hashes: deploymentRows(deployment),
-    children: hasSecret
-      ? [secretNode(deployment.ref, secret, showValues ? sensitive?.open().secret : undefined)]
-      : [],
+    children: [
+      ...(hasSecret
+        ? [secretNode(deployment.ref, secret, showValues ? sensitive?.open().secret : undefined)]
+        : []),
+      ...releaseNodes(deployment, showValues),
+    ],
   };
+}
+
+function releaseNodes({ release, running }: DeploymentFacts, showValues: boolean): TreeNode[] {
+  const name = parseRelease(release);
+  if (!name || !running) return [];
+  const { state, failure, route, newest, deployedRevision, difference, sensitive } = running;
+  const config = showValues ? sensitive?.open() : undefined;
+  const node = nodeOf(
+    { ref: refOf("Release", name) },
+    {
+      "read over": route?.description,
+      deployed: deployedRevision !== undefined && `revision ${deployedRevision}`,
+      newest:
+        newest && newest.revision !== deployedRevision && `revision ${newest.revision}, ${newest.status}`,
+      proof: [RELEASE_STATES[state], failure ?? difference?.cause].filter(Boolean).join(": "),
+      "release ≠ live": difference?.paths,
+    },
+  );
+  return [
+    { ...node, values: config === undefined ? undefined : { values: fromBase64(config).toString() || "{}" } },
+  ];
 }
 
 /** Needs the values, so a snapshot without them has none. */

@@ -3,7 +3,7 @@
 import { type Diagnosis, selectedIn, verdictsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
-import { gitRepoOf, isDone, isUnavailable, unreadDeploymentsOf } from "../facts/state.ts";
+import { gitRepoOf, hasUnreadSecret, isDone, isUnavailable, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, ClusterFacts, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENT, LABEL, parseId, splitId } from "../objects.ts";
 
@@ -141,12 +141,17 @@ function deploymentStatus(
   const mayBeHeld = verdict.state === "waiting" && bundle?.holdsPartitions;
   const isInstalled = id !== "" && id === appliedId && !deployment.error && !isHeld && !mayBeHeld;
   const isBroken = verdict.state === "faulty" && verdict.finding.severity === "error";
+  const release = deployment.running?.state;
+  const isInDoubt =
+    (verdict.state === "unchecked" && hasUnreadSecret(deployment)) ||
+    release === "unsettled" ||
+    release === "unapplied";
   return {
     object: deployment.ref,
     bundle: ref.name,
     cluster,
     commit: (isInstalled && commit) || null,
-    isCurrent: isInstalled && isOfBundle && isDone(deployment) && !isBroken && verdict.state !== "unchecked",
+    isCurrent: isInstalled && isOfBundle && isDone(deployment) && !isBroken && !isInDoubt,
     verdict,
   };
 }

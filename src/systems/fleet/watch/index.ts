@@ -1,7 +1,8 @@
-import type { Settings } from "#analysis/analyzer.ts";
+import type { Scope, Settings } from "#analysis/analyzer.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
+import type { Downstream } from "#store/downstream.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { Watcher } from "#systems/system.ts";
@@ -18,6 +19,9 @@ import {
   VALUES_SECRETS,
 } from "../read/sources.ts";
 import { LastGoodValues } from "./last-good-values.ts";
+import { ReleaseCache } from "./releases.ts";
+
+const releases: WeakMap<Downstream, ReleaseCache> = new WeakMap();
 
 export const WATCHER: Watcher<FleetFacts> = {
   keysOf(source: Source, object: KubeObject, store: Store): string[] {
@@ -30,11 +34,20 @@ export const WATCHER: Watcher<FleetFacts> = {
     // The other kinds only bear on findings that take minutes to appear, which the resync covers.
     return deployment ? [idOf(bundleNameOf(deployment))] : [];
   },
-  async prepare(collector: Collector, key: string, settings: Settings): Promise<void> {
+  async prepare(
+    collector: Collector,
+    key: string,
+    { settings, scope }: { settings: Settings; scope: Scope },
+  ): Promise<void> {
     const chosen = applyNamespaceFlag(collector, settings);
     // A user who may read Deployments only in Fleet's namespace cannot watch for the controller.
     if (!collector.store.wasListed(CONTROLLER)) await collectController(collector, chosen);
     if (key === CLUSTER_KEY) await Promise.all([collectConfig(collector), collectDetails(collector)]);
+    const { downstream } = collector;
+    if (downstream)
+      await releases
+        .getOrInsertComputed(downstream, () => new ReleaseCache(downstream))
+        .fill(collector, key, scope);
   },
   periodicKeys: [CLUSTER_KEY],
   newValuesCache: (): LastGoodValues => new LastGoodValues(),

@@ -2,12 +2,12 @@
 
 import { type Finding, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import { recordNameOf } from "#helm/records.ts";
 import { describeRef } from "#kube/objects.ts";
 import { earliest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts } from "../facts/derive.ts";
-import { recordNameOf } from "../facts/release.ts";
 import { PODS, RELEASE_RECORDS } from "../read/sources.ts";
 import { abortSteps, nextRunEffect } from "./advice.ts";
 import { aboutChart } from "./inputs.ts";

@@ -1,6 +1,7 @@
 import type { Explanation } from "#analysis/reasons.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
+import { recordNameOf } from "#helm/records.ts";
 import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
@@ -20,7 +21,7 @@ import {
   SECRETS,
 } from "../read/sources.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
-import { newestRevision, type Revision, recordNameOf, releaseOf } from "./release.ts";
+import { newestRevision, type Revision, releaseOf } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
 import { type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";

@@ -1,4 +1,5 @@
 import { type Explanation, explain } from "#analysis/reasons.ts";
+import { RECORD_SELECTOR } from "#helm/records.ts";
 import {
   CONFIG_MAP,
   EVENT,
@@ -183,7 +184,7 @@ function releaseRecords(source: Source): Source {
     essential: false,
     byNameOnly: false,
     isUnwatched: true,
-    labelSelector: "owner=helm",
+    labelSelector: RECORD_SELECTOR,
     groupBy: ({ metadata }: KubeObject): string => idOf({ ...metadata, name: metadata.labels?.name ?? "" }),
     metadataOnly: true,
     slim: nameAndLabels,

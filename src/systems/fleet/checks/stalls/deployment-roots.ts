@@ -8,6 +8,7 @@ import { bundleInputs, clusterInputs, deploymentInputs, stateOf } from "../../fa
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
+import { releaseEvidence, unstickSteps } from "../release-evidence.ts";
 import { nudged } from "./bundles.ts";
 import { lookAtAgent } from "./clusters.ts";
 import { type DeploymentInGroup, describeResources, type Root, waitingSince } from "./root.ts";
@@ -100,13 +101,20 @@ export function helmRoot(placed: DeploymentInGroup, error: AgentError): Root {
     lock: { note: "On that cluster, find the release with helm list -A --pending, and roll it back." },
     checksum: { note: "See that the agent runs the same release of Fleet as the controller." },
   };
+  const exact =
+    error.cause === "lock" && deployment.running?.newest?.status.startsWith("pending")
+      ? unstickSteps(deployment)
+      : [];
   return {
     ...at(placed),
     ...describeAgentError(error),
     about: group.ref,
     explanation: error,
-    details: { cluster: deployment.cluster, release: deployment.release },
-    next: [advice[error.cause] ?? showMessagesStep(group.bundle ? group.ref : deployment.ref)],
+    details: { cluster: deployment.cluster, release: deployment.release, ...releaseEvidence(deployment) },
+    next:
+      exact.length > 0
+        ? exact
+        : [advice[error.cause] ?? showMessagesStep(group.bundle ? group.ref : deployment.ref)],
   };
 }
 

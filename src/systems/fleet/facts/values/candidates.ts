@@ -11,7 +11,9 @@ import {
   clusterNameOf,
   type Options,
 } from "../../objects.ts";
+import { RELEASES } from "../../read/downstream/sources.ts";
 import { CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "../../read/sources.ts";
+import { withoutKeysOf } from "../running.ts";
 import { matchersOf, memberOf } from "../targeting.ts";
 import type { ValuesSource } from "../types.ts";
 import { mergeValues, renderValues } from "./render.ts";
@@ -47,6 +49,7 @@ export class CandidatePool {
     yield { source: "sibling", encoded: twin() ?? "" };
     yield { source: "inline", encoded: encodeValues(options.helm?.values) };
     for (const encoded of this.rendered(deployment, options)) yield { source: "bundle", encoded };
+    for (const encoded of this.ofRelease(deployment)) yield { source: "release", encoded };
     for (const encoded of this.commonValues()) yield { source: "sibling", encoded };
     for (const { source, data } of this.provider(deployment.metadata, [
       deployment.metadata.uid,
@@ -63,10 +66,21 @@ export class CandidatePool {
   commonValues(): EncodedValues[] {
     if (this.common) return this.common;
     const secrets = this.deployments.map(({ metadata }) => this.store.get(OPTIONS_SECRETS, metadata));
-    const data = secrets.flatMap((secret) => Object.values(optionsDataOf(secret?.data))).filter(Boolean);
+    const data = [
+      ...secrets.flatMap((secret) => Object.values(optionsDataOf(secret?.data))),
+      ...this.deployments.flatMap((deployment) => this.ofRelease(deployment)),
+    ].filter(Boolean);
     const ranked = [...Map.groupBy(data, (encoded) => encoded)].sort(([, a], [, b]) => b.length - a.length);
     this.common = ranked.slice(0, MAX_BLIND_GUESSES).map(([encoded]) => encoded);
     return this.common;
+  }
+
+  /** A release has the values of `helm.valuesFrom` merged in, which may only have added keys. */
+  private ofRelease({ metadata }: BundleDeployment): EncodedValues[] {
+    const { record, valuesFrom } = this.store.get(RELEASES, metadata) ?? {};
+    if (!record || !valuesFrom) return record ? [record.config] : [];
+    const added = valuesFrom.map(({ values = {} }) => values).reduce(mergeValues, {});
+    return [record.config, encodeValues(withoutKeysOf(decodeValues(record.config) ?? {}, added))];
   }
 
   private *rendered(deployment: BundleDeployment, options: Options): Generator<EncodedValues> {

@@ -1,0 +1,38 @@
+// `status --contexts`: a row for each context.
+
+import { findingsOf, gapsOf, waitsOf } from "#analysis/diagnosis.ts";
+import type { Verdict } from "#analysis/verdict.ts";
+import type { ContextScan } from "#engine/contexts.ts";
+import { countBySeverity } from "./findings.ts";
+import { printTable, type StatusStyle } from "./status.ts";
+
+const WORST_FIRST: Verdict["state"][] = ["faulty", "unchecked", "waiting", "sound"];
+
+/** Null stands for a number that could not be read. */
+export type ContextStatus = Record<"errors" | "warnings" | "waiting", number | null> & {
+  name: string;
+  verdict: Verdict["state"];
+};
+
+export function contextStatusOf({ context: name, scans, gap }: ContextScan): ContextStatus {
+  if (gap) return { name, verdict: "unchecked", errors: null, warnings: null, waiting: null };
+  const { errors, warnings } = countBySeverity(findingsOf(scans));
+  const waiting = waitsOf(scans).length;
+  const holds = {
+    faulty: errors + warnings > 0,
+    unchecked: gapsOf(scans).some(({ essential }) => essential),
+    waiting: waiting > 0,
+    sound: true,
+  };
+  return { name, verdict: WORST_FIRST.find((state) => holds[state]) ?? "sound", errors, warnings, waiting };
+}
+
+export function printContexts(style: Omit<StatusStyle, "now">, contexts: ContextStatus[]): void {
+  const rows = contexts
+    .toSorted((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict))
+    .map(({ name, verdict, errors, warnings, waiting }) => ({
+      state: verdict,
+      cells: [name, ...[errors, warnings, waiting].map((amount) => `${amount ?? "?"}`), verdict],
+    }));
+  printTable(style, "context", ["CONTEXT", "ERRORS", "WARNINGS", "WAITING", "STATE"], rows);
+}

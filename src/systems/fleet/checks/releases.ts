@@ -1,0 +1,171 @@
+// The last link of the chain: whether each cluster runs the values that its deployment means.
+
+import { DOWNSTREAM, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Revision } from "#helm/records.ts";
+import type { Difference, DifferenceCause, RunningRelease } from "../facts/running.ts";
+import { deploymentInputs, faultOf, uninstallConsent } from "../facts/state.ts";
+import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
+import { describePaths, helmStep, releaseEvidence, unstickSteps } from "./release-evidence.ts";
+import { describeResources } from "./stalls/root.ts";
+import { healTarget } from "./values.ts";
+
+type Parts = Pick<Finding, "code" | "message" | "next"> & Partial<Finding>;
+
+const DIFFERENCES: Record<DifferenceCause, string> = {
+  "no-values": "The release runs without the deployment's values, as after an install while they were lost.",
+  "other-values": "The release runs other values than the deploymentID was made with.",
+  "values-removed":
+    "All values were removed in Git. Given none, Helm reuses the last ones, so they still run.",
+  "values-from-changed":
+    "A source of helm.valuesFrom has changed since the install, and Fleet does not notice.",
+  "changed-outside-fleet": "The release was upgraded or rolled back outside Fleet, and runs other values.",
+};
+
+const ADD_A_KEY: Step = {
+  note: "A redeploy does not help. Put any one key that the chart ignores under helm.values in fleet.yaml, such as `unused: true`, and commit that.",
+};
+
+export function checkReleases(group: BundleGroup): Finding[] {
+  if (group.bundle?.deletingSince) return [];
+  return group.deployments.flatMap((deployment) => {
+    const parts = (deployment.running || deployment.isRedeployOwed) && partsOf(group, deployment);
+    return parts ? findingOf(group, deployment, parts) : [];
+  });
+}
+
+/** One with a values fault or an agent's error has its finding already, and the release is evidence there. */
+function partsOf(group: BundleGroup, deployment: DeploymentFacts): Parts | undefined {
+  const { running, error, deletingSince, isRedeployOwed, values } = deployment;
+  if (deletingSince || faultOf(deployment)) return undefined;
+  if (running?.difference && !error) return differs(group, deployment, running.difference);
+  if (running?.state === "missing" && !error) return missing(group, deployment, running);
+  if (running?.state === "unsettled" && !error) return stuck(deployment, running);
+  const isOwed = isRedeployOwed && values.proof === "proven" && running?.state !== "verified";
+  return isOwed ? unverified(group, deployment) : undefined;
+}
+
+function findingOf(group: BundleGroup, deployment: DeploymentFacts, parts: Parts): Finding {
+  const { ref, cluster, generation, id, release, running, values, isModified, unready } = deployment;
+  const evidence = {
+    bundle: group.key,
+    cluster,
+    ...parts.evidence,
+    ...releaseEvidence(deployment),
+    modified: running && isModified ? describeResources("Modified", unready) : undefined,
+  };
+  const { newest, version } = running ?? {};
+  return {
+    severity: "error",
+    repair: null,
+    inputs: deploymentInputs(deployment),
+    ...parts,
+    object: ref,
+    about: group.bundle && group.ref,
+    cluster,
+    evidence,
+    key: group.key,
+    fingerprint: [
+      generation,
+      id,
+      release,
+      values.secret.version,
+      newest?.revision,
+      newest?.status,
+      version,
+    ].join(" "),
+  };
+}
+
+function redeploying(group: BundleGroup, target: string[], note: string): Pick<Parts, "repair" | "next"> {
+  const allow = ["redeploy", ...uninstallConsent(group)];
+  return { repair: { action: "redeploy", allow }, next: [healStep([...target, DOWNSTREAM], allow, note)] };
+}
+
+function differs(group: BundleGroup, deployment: DeploymentFacts, difference: Difference): Parts {
+  const { cause, copiedSource, installedBy } = difference;
+  const isFromSources = cause === "values-from-changed";
+  return {
+    code: "release-values-differ",
+    severity: isFromSources ? "warning" : "error",
+    message: `${DIFFERENCES[cause]} ${difference.pathCount > 1 ? "Paths that differ" : "Path that differs"}: ${describePaths(difference)}.`,
+    impact: deployment.isModified ? undefined : "Fleet shows nothing of this.",
+    evidence: { cause, installedBy },
+    grace: isFromSources ? copiedSource : undefined,
+    ...wayOut(group, deployment, difference),
+  };
+}
+
+function wayOut(
+  group: BundleGroup,
+  deployment: DeploymentFacts,
+  difference: Difference,
+): Pick<Parts, "repair" | "next"> {
+  const { cause, sourceProblem, installedBy, meansNone } = difference;
+  if (sourceProblem)
+    return {
+      next: [{ note: `${sourceProblem}, so the next install will fail. Put it right on that cluster.` }],
+    };
+  if (installedBy)
+    return {
+      next: [
+        { note: `Bundle ${installedBy} installed it last. Give one of the two another helm.releaseName.` },
+      ],
+    };
+  if (meansNone) return { next: [ADD_A_KEY] };
+  if (cause !== "changed-outside-fleet")
+    return redeploying(group, healTarget(group, deployment), "To install it again:");
+  const note = "It may be someone's hotfix. Put it into Git to keep it, or discard it with:";
+  return redeploying(group, targetWords(deployment.ref), note);
+}
+
+function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: RunningRelease): Parts {
+  const parts = {
+    code: "release-missing",
+    message: "Fleet reports it as installed, and its Helm release is gone from the cluster.",
+    impact: "The agent notices only when something wakes it.",
+  };
+  const again = redeploying(group, healTarget(group, deployment), "To install it again:");
+  if (!newest) return { ...parts, ...again };
+  const purge = helmStep(
+    deployment,
+    "It was uninstalled with --keep-history, which keeps Helm from installing it. Remove the history",
+    ["uninstall"],
+  );
+  return { ...parts, impact: undefined, next: [purge, ...again.next] };
+}
+
+function stuck(deployment: DeploymentFacts, running: RunningRelease): Parts | undefined {
+  const { revision, status, since } = running.newest as Revision;
+  // A drift correction that fails is `deployment-modified`.
+  if (status === "failed" && deployment.isModified && deployment.unready?.correctsDrift) return undefined;
+  return {
+    code: "release-stuck",
+    message: `Fleet reports it as installed, but the release's newest revision stays ${status}.`,
+    impact: status.startsWith("pending")
+      ? "Helm starts no other operation on it meanwhile."
+      : "Some of its resources may be changed or gone.",
+    evidence: { cause: status, since },
+    next: unstickSteps(deployment),
+    grace: {
+      since,
+      progress: `${revision} ${status}`,
+      atLeastMs: running.timeoutMs,
+      message: `The release's newest revision is ${status}.`,
+    },
+  };
+}
+
+function unverified(group: BundleGroup, deployment: DeploymentFacts): Parts {
+  const target = healTarget(group, deployment);
+  return {
+    code: "release-unverified",
+    severity: "info",
+    message:
+      "Its lost or stale values were repaired. The release is not verified: it may have been installed with the wrong ones.",
+    next: [
+      healStep([...target, DOWNSTREAM], [], "To verify it, and clear this note:"),
+      healStep(target, ["redeploy"], "Or to install it again unseen:"),
+    ],
+    inputs: [],
+  };
+}

@@ -1,0 +1,140 @@
+// Puts the releases of the deployments in scope into the store, each from its own cluster.
+
+import type { Scope } from "#analysis/analyzer.ts";
+import { hasStatus } from "#kube/errors.ts";
+import { idOf, type Name } from "#kube/objects.ts";
+import type { Collector } from "#store/collector.ts";
+import { type Downstream, type DownstreamCluster, namesOf, type Route } from "#store/downstream.ts";
+import { UserError } from "#support/errors.ts";
+import { derive } from "../../facts/derive.ts";
+import { select } from "../../facts/select.ts";
+import * as fleet from "../../objects.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../sources.ts";
+import { requireIdentity } from "./identity.ts";
+import { ReleaseReader, releaseOf } from "./releases.ts";
+import { RELEASES, type Release } from "./sources.ts";
+
+/** Fleet's bootstrap gives the management cluster this name, in a namespace that can be configured. */
+const LOCAL_CLUSTER = "local";
+
+export async function collectReleases(
+  collector: Collector,
+  downstream: Downstream,
+  scope: Scope,
+): Promise<void> {
+  await requireNamedClusters(collector, downstream.names);
+  await new ReleaseLoader(collector, downstream).load(deploymentsIn(collector, scope));
+}
+
+/** With a key, only those of that Bundle. */
+export function deploymentsIn({ store }: Collector, scope: Scope, key?: string): Name[] {
+  const selected = select(
+    derive(store, () => [], key),
+    scope,
+  );
+  return selected.filter(({ kind }) => kind === fleet.BUNDLE_DEPLOYMENT.kind);
+}
+
+export class ReleaseLoader {
+  /** `kept` gets each release too, for a process that outlives this store. */
+  constructor(
+    private readonly collector: Collector,
+    private readonly downstream: Downstream,
+    private readonly kept?: Map<string, Release>,
+  ) {
+    collector.store.markListed(RELEASES);
+    collector.delegate(RELEASES, (names) => this.load(names, true));
+  }
+
+  async load(names: Name[], isConsistent?: boolean): Promise<void> {
+    const { store } = this.collector;
+    const deployments = names.flatMap((name) => store.get(BUNDLE_DEPLOYMENTS, name) ?? []);
+    const byCluster = Map.groupBy(deployments, (one) => idOf(fleet.clusterNameOf(one) ?? { name: "" }));
+    const loads = [...byCluster].map(async ([id, ofCluster]) => {
+      for (const release of await this.readOn(fleet.parseId(id), ofCluster, isConsistent)) {
+        store.put(RELEASES, release);
+        this.kept?.set(idOf(release.metadata), release);
+      }
+    });
+    await Promise.all(loads);
+  }
+
+  private async readOn(
+    name: Name,
+    deployments: fleet.BundleDeployment[],
+    isConsistent: boolean = false,
+  ): Promise<Release[]> {
+    const { store } = this.collector;
+    const cluster = store.get(CLUSTERS, name);
+    const target = downstreamClusterOf(name, cluster);
+    if (!this.downstream.includes(target)) return [];
+    const byNeed = Map.groupBy(deployments, ({ metadata, status }) =>
+      Boolean(fleet.parseRelease(status.release) && !metadata.deletionTimestamp),
+    );
+    const [installed = [], others = []] = [byNeed.get(true), byNeed.get(false)];
+    const unread = others.map((deployment) => releaseOf(deployment));
+    if (installed.length === 0) return unread;
+    const requests = installed.map((deployment) => ({
+      deployment,
+      earlier: store.get(RELEASES, deployment.metadata) ?? this.kept?.get(idOf(deployment.metadata)),
+    }));
+    try {
+      const releases = await this.downstream.visit(target, {
+        verify: (route: Route) => requireIdentity(route, cluster),
+        read: (route: Route) => new ReleaseReader(route, isConsistent).read(requests),
+      });
+      return [...unread, ...releases];
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      return [...unread, ...installed.map((deployment) => releaseOf(deployment, { failure: error.message }))];
+    }
+  }
+}
+
+function downstreamClusterOf({ namespace, name }: Name, cluster?: fleet.Cluster): DownstreamCluster {
+  const { kubeConfigSecret, kubeConfigSecretNamespace } = cluster?.spec ?? {};
+  const labels = cluster?.metadata.labels;
+  return {
+    namespace,
+    name,
+    displayName: labels?.[fleet.LABEL.displayName],
+    isLocal: name === LOCAL_CLUSTER,
+    rancherId: labels?.[fleet.LABEL.rancherId],
+    kubeconfigSecret: kubeConfigSecret
+      ? { namespace: kubeConfigSecretNamespace || namespace, name: kubeConfigSecret }
+      : undefined,
+  };
+}
+
+/** A mistyped name would leave its cluster unread, and one that two clusters share would mislead about one. */
+export async function requireNamedClusters({ store, reader }: Collector, names: string[]): Promise<void> {
+  if (names.length === 0) return;
+  const ofObjects = (clusters: fleet.Cluster[]): DownstreamCluster[] =>
+    clusters.map((cluster) => downstreamClusterOf(cluster.metadata, cluster));
+  const ofLabels = store.list(BUNDLE_DEPLOYMENTS).flatMap((one) => fleet.clusterNameOf(one) ?? []);
+  const known = idsByName([
+    ...ofObjects(store.list(CLUSTERS)),
+    ...ofLabels.map((name) => downstreamClusterOf(name)),
+  ]);
+  for (const name of names) {
+    const ids = [...(known.get(name) ?? [])];
+    if (ids.length > 1)
+      throw new UserError(`more than one cluster is named ${name}; write ${ids.join(" or ")}`);
+  }
+  if (names.every((name) => known.has(name))) return;
+  // It may only be out of scope.
+  const all = await reader.list(CLUSTERS, {}).catch((error) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  const elsewhere = all && idsByName(ofObjects(all));
+  const unknown = names.find((name) => !known.has(name) && elsewhere?.has(name) === false);
+  if (unknown !== undefined)
+    throw new UserError(`a route is given for cluster ${unknown}, and Fleet has no such cluster`);
+}
+
+function idsByName(clusters: DownstreamCluster[]): Map<string, Set<string>> {
+  const ids = new Map<string, Set<string>>();
+  for (const cluster of clusters)
+    for (const name of namesOf(cluster)) ids.getOrInsertComputed(name, () => new Set()).add(idOf(cluster));
+  return ids;
+}

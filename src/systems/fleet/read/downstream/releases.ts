@@ -1,0 +1,106 @@
+// Reads some deployments' releases on one cluster: the labels of all records, and the body of each deployed one.
+
+import pLimit from "p-limit";
+import { recordNameOf, revisionsOf } from "#helm/records.ts";
+import { CONCURRENCY } from "#kube/client.ts";
+import { hasStatus, NetworkError } from "#kube/errors.ts";
+import type { KubeObject, Name } from "#kube/objects.ts";
+import type { Route } from "#store/downstream.ts";
+import { queryOf } from "#store/reader.ts";
+import { UserError } from "#support/errors.ts";
+import { type BundleDeployment, parseRelease } from "../../objects.ts";
+import { CONFIG_MAPS, RECORD_LABELS, RECORDS, type Release, releaseStateOf, SECRETS } from "./sources.ts";
+import { readValuesFrom } from "./values-from.ts";
+
+export type ReleaseRequest = { deployment: BundleDeployment; earlier?: Release };
+
+export function releaseOf(deployment: BundleDeployment, contents: Partial<Release> = {}): Release {
+  const { namespace, name } = deployment.metadata;
+  return { metadata: { namespace, name }, readFor: releaseStateOf(deployment), ...contents };
+}
+
+export class ReleaseReader {
+  /** By namespace, and then by release. */
+  private readonly lists: Map<string | undefined, Promise<Map<string | undefined, KubeObject[]>>> = new Map();
+
+  constructor(
+    private readonly route: Route,
+    /** The first look may list from the server's cache. */
+    private readonly isConsistent: boolean,
+  ) {}
+
+  /** A release that cannot be read has a `failure`. A cluster that stops answering fails them all, at once. */
+  async read(requests: ReleaseRequest[]): Promise<Release[]> {
+    const { description, context, isFile } = this.route;
+    const route = { description, context, isFile };
+    const limit = pLimit(CONCURRENCY);
+    return limit.map(requests, async (request) => {
+      try {
+        return releaseOf(request.deployment, { route, ...(await this.readOne(request)) });
+      } catch (error) {
+        if (error instanceof UserError && !(error instanceof NetworkError))
+          return releaseOf(request.deployment, { route, failure: reasonOf(error) });
+        limit.clearQueue();
+        throw error;
+      }
+    });
+  }
+
+  private async readOne({
+    deployment: { spec, status },
+    earlier,
+  }: ReleaseRequest): Promise<Partial<Release>> {
+    const release = parseRelease(status.release) as Name & { revision: number };
+    const records = (await this.recordsIn(release.namespace)).get(release.name) ?? [];
+    const revisions = revisionsOf(records);
+    const [newest] = revisions;
+    if (this.route.isFile) await this.requireInFile(release, newest?.revision);
+    const deployed = revisions.find((one) => one.status === "deployed");
+    if (!deployed || status.appliedDeploymentID !== spec.deploymentID) return { newest, deployed };
+    const name = recordNameOf(release, deployed.revision);
+    const listed = records.find(({ metadata }) => metadata.name === name.name)?.metadata;
+    const known = earlier?.record?.metadata;
+    const isUnchanged =
+      listed?.uid && listed.uid === known?.uid && listed.resourceVersion === known.resourceVersion;
+    const [record, valuesFrom] = await Promise.all([
+      isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name),
+      readValuesFrom(this.route, spec.options, release.namespace),
+    ]);
+    return { newest, deployed, record, valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined };
+  }
+
+  private recordsIn(namespace: string | undefined): Promise<Map<string | undefined, KubeObject[]>> {
+    return this.lists.getOrInsertComputed(namespace, async () => {
+      const query = queryOf(RECORD_LABELS, { namespace });
+      const records = await this.route.reader.list(RECORD_LABELS, query, this.isConsistent);
+      return Map.groupBy(records, ({ metadata }) => metadata.labels?.name);
+    });
+  }
+
+  /** A file shows that a release is gone only if it is a dump of that namespace, and not of chosen releases. */
+  private async requireInFile(
+    { namespace, revision }: Name & { revision: number },
+    newest?: number,
+  ): Promise<void> {
+    if (newest !== undefined && newest < revision)
+      throw new UserError("the file is older than the revision that Fleet reports");
+    if (newest !== undefined) return;
+    const { reader } = this.route;
+    const [secrets, configMaps] = await Promise.all([
+      reader.list(SECRETS, {}),
+      reader.list(CONFIG_MAPS, { namespace }),
+    ]);
+    const releases = new Set(
+      secrets.map(({ metadata: { labels } }) => labels?.owner === "helm" && labels.name),
+    );
+    const hasNamespace =
+      configMaps.length > 0 || secrets.some(({ metadata }) => metadata.namespace === namespace);
+    if (releases.size < 2 || !hasNamespace) throw new UserError("the file does not hold their records");
+  }
+}
+
+function reasonOf(error: UserError): string {
+  return hasStatus(error, 403)
+    ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
+    : error.message;
+}

@@ -1,0 +1,66 @@
+// Reads `helm.valuesFrom` as the agent does: getValues in internal/helmdeployer/install.go.
+
+import { fromBase64 } from "#encoding/digest.ts";
+import { isMap } from "#encoding/json.ts";
+import { yamlProblemIn } from "#encoding/yaml.ts";
+import { describeRef, refOf, type Secret } from "#kube/objects.ts";
+import type { Route } from "#store/downstream.ts";
+import { lastWrite } from "#store/metadata.ts";
+import type { Source } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
+import type { KeyRef, Options } from "../../objects.ts";
+import { CONFIG_MAPS, SECRETS, type ValuesFrom } from "./sources.ts";
+
+const DEFAULT_KEY = "values.yaml";
+
+/** In the order in which they are merged. */
+export function readValuesFrom(
+  route: Route,
+  options: Options,
+  releaseNamespace?: string,
+): Promise<ValuesFrom[]> {
+  const read = (source: Source<Secret>, { name = "", namespace, key }: KeyRef): Promise<ValuesFrom> => {
+    const { kind } = source.resource;
+    const isCopied = (options.downstreamResources ?? []).some(
+      (copied) => copied.name === name && copied.kind?.toLowerCase() === kind.toLowerCase(),
+    );
+    const object = refOf(kind, { namespace: (!isCopied && namespace) || releaseNamespace, name });
+    return readSource(route, source, { object, isCopied }, key || DEFAULT_KEY);
+  };
+  return Promise.all(
+    (options.helm?.valuesFrom ?? []).flatMap(({ configMapKeyRef, secretKeyRef }) => [
+      ...(configMapKeyRef ? [read(CONFIG_MAPS, configMapKeyRef)] : []),
+      ...(secretKeyRef ? [read(SECRETS, secretKeyRef)] : []),
+    ]),
+  );
+}
+
+async function readSource(
+  route: Route,
+  source: Source<Secret>,
+  known: ValuesFrom,
+  key: string,
+): Promise<ValuesFrom> {
+  const subject = `${describeRef(known.object)} of its valuesFrom`;
+  const found = await route.reader.get(source, known.object);
+  if (!found && route.isFile) throw new UserError(`${subject} is not in the file`);
+  if (!found) return { ...known, problem: "is gone" };
+  const { metadata, data: { [key]: stored } = {} } = found;
+  const written = { ...known, version: metadata.resourceVersion, writtenAt: lastWrite(metadata)?.time };
+  if (typeof stored !== "string") return { ...written, problem: `has no key ${key}` };
+  const contents = parseValues(source === SECRETS ? fromBase64(stored).toString() : stored);
+  if (!contents) throw new UserError(`${subject} has YAML that only Go reads`);
+  return { ...written, ...contents };
+}
+
+/** Undefined where we cannot tell what the agent makes of it. */
+function parseValues(text: string): Pick<ValuesFrom, "values" | "problem"> | undefined {
+  if (text === "") return { problem: "is empty" };
+  // The agent stops at the first separator after the first line, even if only a comment stands before it.
+  const [first = ""] = text.split(/(?<=\n)---/, 1);
+  const { problem, documents } = yamlProblemIn(first);
+  if (!documents) return problem ? { problem: "is not valid YAML" } : undefined;
+  // Go holds every number as a float64.
+  const values: unknown = JSON.parse(JSON.stringify(documents[0] ?? {}));
+  return isMap(values) ? { values } : { problem: "is not a YAML map" };
+}
