@@ -20,7 +20,7 @@ const TIME = "2026-01-01T00:00:00Z";
 export type Slot = { bundle: number; cluster: number };
 
 const bundleName = (bundle: number): string => `app-${bundle}`;
-const clusterName = (cluster: number): string => `edge-${cluster}`;
+export const clusterName = (cluster: number): string => `edge-${cluster}`;
 const labelsOf = (bundle: number): Record<string, string> => ({
   "fleet.cattle.io/commit": COMMIT,
   "fleet.cattle.io/repo-name": bundleName(bundle),
@@ -63,7 +63,8 @@ export function revisionOf(
   };
 }
 
-export async function seed(cluster: ControlPlane, clusters: number): Promise<void> {
+/** With the `clientID` of a server that all clusters share, each has its releases in a namespace of its own. */
+export async function seed(cluster: ControlPlane, clusters: number, clientID?: string): Promise<void> {
   await installFleetCrds(cluster);
   await ensureNamespace(cluster, "cattle-fleet-system");
   for (let bundle = 0; bundle < BUNDLES; bundle++) await seedBundle(cluster, bundle);
@@ -71,11 +72,17 @@ export async function seed(cluster: ControlPlane, clusters: number): Promise<voi
     const { namespace } = nameOf({ bundle: 0, cluster: index });
     const metadata = { name: clusterName(index), namespace: WORKSPACE, labels: { site: `site-${index}` } };
     await load(cluster, [
-      { apiVersion: API, kind: "Cluster", metadata, status: { namespace, agent: { lastSeen: TIME } } },
+      {
+        apiVersion: API,
+        kind: "Cluster",
+        metadata,
+        spec: { clientID },
+        status: { namespace, agent: { lastSeen: TIME } },
+      },
     ]);
     await ensureNamespace(cluster, namespace);
     for (let bundle = 0; bundle < BUNDLES; bundle++)
-      await seedDeployment(cluster, { bundle, cluster: index });
+      await seedDeployment(cluster, { bundle, cluster: index }, clientID ? clusterName(index) : "apps");
   });
 }
 
@@ -95,7 +102,7 @@ async function seedBundle(cluster: ControlPlane, bundle: number): Promise<void> 
   await load(cluster, objects);
 }
 
-async function seedDeployment(cluster: ControlPlane, slot: Slot): Promise<void> {
+async function seedDeployment(cluster: ControlPlane, slot: Slot, releaseNamespace: string): Promise<void> {
   const { namespace, name } = nameOf(slot);
   const { data, spec } = revisionOf(slot, 0);
   const options = { defaultNamespace: "apps", helm: { chart: "chart" } };
@@ -124,7 +131,7 @@ async function seedDeployment(cluster: ControlPlane, slot: Slot): Promise<void> 
     display: { deployed: "True", monitored: "True", state: "Ready" },
     nonModified: true,
     ready: true,
-    release: `apps/${name}:1`,
+    release: `${releaseNamespace}/${name}:1`,
     resourceCounts: { desiredReady: 2, ready: 2 },
     resources: ["ConfigMap", "Service"].map((kind) => ({
       apiVersion: "v1",

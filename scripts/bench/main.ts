@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
+import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, renewLease, seed, untilWarm } from "./estate.ts";
 import { benchHealing } from "./healing.ts";
 import { benchReading, benchStartUp, judgeReading, type Scans } from "./reading.ts";
@@ -18,7 +19,7 @@ const { values: options } = parseArgs({
   options: {
     "fleet-cli": { type: "string" },
     keep: { type: "string" },
-    only: { type: "string", multiple: true, default: ["start", "read", "heal", "watch"] },
+    only: { type: "string", multiple: true, default: ["start", "read", "heal", "watch", "downstream"] },
     updates: { type: "string", default: "100000" },
   },
 });
@@ -49,10 +50,11 @@ const read = (cluster: ControlPlane): Promise<Scans> => benchReading(cluster, op
 
 if (wants("start")) await benchStartUp();
 const small = wants("read") ? await withEstate(SMALL, read) : undefined;
-if (options.only.some((part) => part !== "start")) {
+if (["read", "heal", "watch"].some(wants)) {
   await withEstate(LARGE, async (cluster) => {
     if (small) judgeReading(small, await read(cluster));
     if (wants("heal")) await benchHealing(cluster, LARGE);
     if (wants("watch")) await benchWatching(cluster, LARGE, Number(options.updates));
   });
 }
+if (wants("downstream")) await benchDownstream();

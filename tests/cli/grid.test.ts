@@ -3,7 +3,8 @@ import { expect, test } from "bun:test";
 import { CATALOGUE } from "#systems/index.ts";
 import { onDump } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
-import { downstreamFile, recordedReleases } from "../support/releases.ts";
+import { recordedReleases } from "../support/recorded-releases.ts";
+import { downstreamFile } from "../support/releases.ts";
 
 /** A recording, with each object of `kind` changed by `edit`. */
 const dump = (path: string, kind?: string, edit?) => () => {

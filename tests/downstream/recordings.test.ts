@@ -6,7 +6,8 @@ import { run } from "../support/binary.ts";
 import { codesOf, valuesOf } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { base64, fixture } from "../support/objects.ts";
-import { downstreamFile, packed, recordedReleases, recordOf, saved } from "../support/releases.ts";
+import { recordedReleases } from "../support/recorded-releases.ts";
+import { downstreamFile, packed, recordOf, saved } from "../support/releases.ts";
 
 const FILES = [
   "-f",

@@ -4,7 +4,7 @@ import type { Metadata } from "#kube/objects.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { eventually } from "./wait.ts";
 
-type Addressable = { apiVersion: string; kind: string; metadata: Metadata; status?: object };
+type Addressable = { apiVersion: string; kind: string; metadata: Metadata; spec?: object; status?: object };
 
 export const fixture = (path: string) => join(import.meta.dir, "../fixtures", path);
 

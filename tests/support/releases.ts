@@ -5,17 +5,17 @@ import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { scratchFolder } from "./binary.ts";
 import type { ControlPlane } from "./control-plane.ts";
-import { base64, fromBase64, recording } from "./objects.ts";
+import { base64, fromBase64 } from "./objects.ts";
 
 export const packed = (body: unknown) => base64(gzipSync(JSON.stringify(body)).toString("base64"));
-export const unpacked = ({ data }) =>
+export const unpacked = ({ data }: { data: { release: string } }) =>
   JSON.parse(gunzipSync(Buffer.from(fromBase64(data.release), "base64")).toString());
 
 /** A revision as Fleet's agent installs it. `values` is JSON text. */
 export function recordOf(
   name: string,
   values: string,
-  { revision = 1, status = "deployed", namespace = "apps", ...more } = {},
+  { revision = 1, status = "deployed", namespace = "apps", ...more }: Record<string, unknown> = {},
 ) {
   const annotations = { "fleet.cattle.io/bundle-id": name, "fleet.cattle.io/commit": "c0ffee00" };
   const body = {
@@ -31,38 +31,10 @@ export function recordOf(
     type: "helm.sh/release.v1",
     metadata: {
       name: `sh.helm.release.v1.${name}.v${revision}`,
-      namespace,
-      labels: { owner: "helm", name, status, version: `${revision}` },
+      namespace: `${namespace}`,
+      labels: { owner: "helm", name, status: `${status}`, version: `${revision}` },
     },
     data: { release: packed(body) },
-  };
-}
-
-/** The recordings of both clusters, to be edited. */
-export function recordedReleases() {
-  const [management, downstream] = ["management", "downstream"].map((side) =>
-    recording(`releases/${side}.json`),
-  );
-  const named = (objects, kind: string, name: string) =>
-    objects.find((one) => one.kind === kind && one.metadata.name === name);
-  const record = (name: string, revision = 1) =>
-    named(downstream, "Secret", `sh.helm.release.v1.${name}.v${revision}`);
-  return {
-    management,
-    downstream,
-    record,
-    cluster: named(management, "Cluster", "edge-1"),
-    deployment: (name: string) => named(management, "BundleDeployment", name),
-    configMap: (name: string) => named(downstream, "ConfigMap", name),
-    editRecord(name: string, revision: number, edit) {
-      const body = unpacked(record(name, revision));
-      edit(body);
-      record(name, revision).data.release = packed(body);
-    },
-    remove(isMeant) {
-      for (const objects of [management, downstream])
-        objects.splice(0, Infinity, ...objects.filter((one) => !isMeant(one)));
-    },
   };
 }
 
@@ -84,7 +56,7 @@ export function kubeconfigOf(contexts: Record<string, Context>) {
   return {
     apiVersion: "v1",
     kind: "Config",
-    "current-context": entries[0][0],
+    "current-context": entries[0]?.[0],
     clusters: entries.map(([name, { on, cluster }]) => ({
       name,
       cluster: { server: on.url, "certificate-authority-data": ca(on), ...cluster },
