@@ -11,6 +11,12 @@ export const fixture = (path: string) => join(import.meta.dir, "../fixtures", pa
 /** The objects of a recorded List. */
 export const recording = (path: string) => JSON.parse(readFileSync(fixture(path), "utf8")).items;
 
+export const jsonLines = (path: string) =>
+  readFileSync(fixture(path), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
 export const base64 = (text: string) => Buffer.from(text).toString("base64");
 export const fromBase64 = (text = "") => Buffer.from(text, "base64").toString();
 
