@@ -5,20 +5,22 @@ export function differingPaths(a: JsonMap, b: JsonMap): string[] {
   return pathsUnder("", a, b).map((path) => path.replace(/^\./, ""));
 }
 
+export function formatPath(steps: (string | number)[]): string {
+  return steps.map(stepTo).join("").replace(/^\./, "");
+}
+
+function stepTo(key: string | number): string {
+  return typeof key === "string" && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+}
+
 function pathsUnder(path: string, a: unknown, b: unknown): string[] {
   if (isMap(a) && isMap(b)) {
     const own = (map: JsonMap, key: string): unknown => (Object.hasOwn(map, key) ? map[key] : undefined);
     const keys = [...new Set([...Object.keys(a), ...Object.keys(b)])].sort();
-    return keys.flatMap((key) =>
-      pathsUnder(
-        /^[\w-]+$/.test(key) ? `${path}.${key}` : `${path}[${JSON.stringify(key)}]`,
-        own(a, key),
-        own(b, key),
-      ),
-    );
+    return keys.flatMap((key) => pathsUnder(path + stepTo(key), own(a, key), own(b, key)));
   }
   if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
-    return a.flatMap((item, index) => pathsUnder(`${path}[${index}]`, item, b[index]));
+    return a.flatMap((item, index) => pathsUnder(path + stepTo(index), item, b[index]));
   }
   return a === b ? [] : [path];
 }

@@ -67,7 +67,7 @@ export function yamlProblemIn(text: string): { problem?: string; documents?: unk
 }
 
 /** Without aliases, a text cannot hold more nodes than characters. */
-function refuseAliasBomb(documents: unknown[], textLength: number): void {
+export function refuseAliasBomb(documents: unknown[], textLength: number): void {
   let budget = textLength + 1_000_000;
   const visit = (node: unknown, depth: number): void => {
     if (--budget < 0 || depth > MAX_NESTING) throw new SyntaxError("its aliases expand beyond any real use");

@@ -11,7 +11,7 @@ const plain = (replicas: number) => ({
   deployed: JSON.parse(valuesOf(replicas)),
 });
 const beyondUs = (replicas: number) => ({
-  written: { replicas, id: `\${ .ClusterName | sha256sum | trunc 8 | printf "x%s" }` },
+  written: { replicas, id: `\${ if now }x\${ .ClusterName | sha256sum | trunc 8 }\${ end }` },
   deployed: { replicas, id: `x${sha256("edge-1").slice(0, 8)}` },
 });
 

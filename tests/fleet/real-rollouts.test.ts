@@ -164,7 +164,7 @@ for (const release of FLEET_RELEASES) {
         { name: "staging", ...sites("ring-1", "ring-2") },
         { name: "production", ...sites("ring-3", "ring-4") },
       ];
-      const unrenderable = { id: `x\${ .ClusterName | sha256sum | trunc 8 }` };
+      const unrenderable = { id: `x\${ if now }\${ .ClusterName | sha256sum | trunc 8 }\${ end }` };
       await failCanary("held", { rolloutStrategy: { maxUnavailable: 1, partitions } }, unrenderable);
       const production = fleet.deployment("held", "ring-4");
       const { deploymentID } = (await stateOf(cluster, production)).spec;

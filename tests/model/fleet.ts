@@ -19,7 +19,9 @@ export const halvesOf = (secret) =>
 const fits = (secret, spec) => sha256(halvesOf(secret).join("")) === spec.valuesHash;
 
 export const render = (values: string, cluster: string) =>
-  values.replace(`\${ .ClusterName }`, cluster).replace(`\${ .ClusterName | sha256sum }`, sha256(cluster));
+  values
+    .replace(`\${ .ClusterName }`, cluster)
+    .replace(`\${ if now }\${ .ClusterName | sha256sum }\${ end }`, sha256(cluster));
 
 export class FleetModel {
   /** The values that each deploymentID was made with. */

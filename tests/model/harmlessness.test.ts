@@ -13,7 +13,7 @@ const FIRST_SEED = Number(process.env.MODEL_SEED ?? 0);
 const VALUES = [
   '{"n":COMMIT}',
   `{"at":"\${ .ClusterName }","n":COMMIT}`,
-  `{"id":"\${ .ClusterName | sha256sum }","n":COMMIT}`,
+  `{"id":"\${ if now }\${ .ClusterName | sha256sum }\${ end }","n":COMMIT}`,
 ];
 const sites = (...clusters: string[]) => ({
   clusterSelector: {

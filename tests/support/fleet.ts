@@ -138,10 +138,10 @@ export function estate(
   };
 }
 
-/** An estate whose values no source but Fleet itself, a watch or a file can give. */
+/** An estate whose values no source but Fleet itself, a watch or a file can give: we do not run `now`. */
 export const unrenderable = (workspace: string, options = {}) =>
   estate(workspace, {
-    values: `{"id":"\${ .ClusterName | sha256sum }"}`,
+    values: `{"id":"\${ if now }\${ .ClusterName | sha256sum }\${ end }"}`,
     rendered: (cluster) => `{"id":"${sha256(cluster)}"}`,
     ...options,
   });

@@ -29,9 +29,19 @@ export function releaseOf(store: Store): string | undefined {
   )?.[1];
 }
 
+/** Such as 0.16.1. Undefined where the tag was not read, or names no release. */
+export function versionOf(store: Store): string | undefined {
+  return /^v?(\d+\.\d+\.\d+)/.exec(releaseOf(store) ?? "")?.[1];
+}
+
+/** Whether the running release is in a range such as `>=0.16.0`. Undefined where it is not known. */
+export function runsRelease(store: Store, range: string): boolean | undefined {
+  const version = versionOf(store);
+  return version ? Bun.semver.satisfies(version, range) : undefined;
+}
+
 /** The rules of the running release. Where that is unknown: those of every release, newest first. */
 export function possibleMatchRules(store: Store): [MatchRules, ...MatchRules[]] {
-  const version = /^v?(\d+\.\d+\.\d+)/.exec(releaseOf(store) ?? "")?.[1];
-  const known = version && MATCH_RULES.find(([range]) => Bun.semver.satisfies(version, range));
+  const known = MATCH_RULES.find(([range]) => runsRelease(store, range));
   return known ? [known[1]] : (MATCH_RULES.map(([, rules]) => rules) as [MatchRules]);
 }

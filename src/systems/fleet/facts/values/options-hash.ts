@@ -76,8 +76,27 @@ const { correctDrift: _correctDrift, ...L4 } = L3;
 /** Objects outlive upgrades, so one cluster can hold IDs of several layouts. Newest first. */
 const LAYOUTS: Struct[] = [L4, L3, L2, L1, L1_POINTERS];
 
+const FIRST_RELEASES: string[] = ["0.16.0", "0.15.0", "0.13.0", "0.11.0", "0.0.0"];
+
+/** The layout that this version of Fleet hashes with. Where the version is unknown: every layout. */
+export function layoutsOf(version: string | undefined): Struct[] {
+  if (!version) return LAYOUTS;
+  return LAYOUTS.filter((_, index) => Bun.semver.order(version, FIRST_RELEASES[index] ?? "") >= 0).slice(
+    0,
+    1,
+  );
+}
+
 /** Encoded JSON never holds a raw NUL, so one can hold the place of the values. */
 const VALUES_SLOT = "\0";
+
+/** The one hash that Fleet makes of these options in this layout, given the JSON of their values, if any. */
+export function hasherOf(options: Options, layout: Struct): (values?: string) => string {
+  const encode = (helm: unknown): string => `${encodeStruct(layout, { ...options, helm })}\n`;
+  const withSlot = encode({ ...options.helm, values: new Verbatim(VALUES_SLOT) });
+  const [before = "", after = ""] = withSlot.split(VALUES_SLOT);
+  return (values) => (values === undefined ? sha256(encode(options.helm)) : sha256(before, values, after));
+}
 
 /** Every way in which Fleet may have encoded one set of options. */
 export class OptionsEncodings {

@@ -1,131 +1,111 @@
-// The common part of Go's text/template with Sprig, as Fleet uses it. It refuses what it does not know.
-// Its result is used only if it hashes to the deploymentID, so a mistake here cannot reach a cluster.
-import { encodeValue } from "#encoding/go-json.ts";
-import { isMap } from "#encoding/json.ts";
+// One of Fleet's values templates: Go's, with Sprig, between `${` and `}`, and its output read as YAML.
+import { Sensitive } from "#analysis/sensitive.ts";
+import { unmarshalYaml } from "#encoding/go-yaml/unmarshal.ts";
+import { CannotTell, type ErrorKind, LimitExceeded, TemplateError } from "#gotemplate/errors.ts";
+import { toValidText } from "#gotemplate/go/strings.ts";
+import type { Functions } from "#gotemplate/signature.ts";
+import { MUTATORS } from "#gotemplate/sprig/dicts.ts";
+import { SPRIG } from "#gotemplate/sprig/index.ts";
+import { Template } from "#gotemplate/template.ts";
+import type { Value } from "#gotemplate/values.ts";
 
-export class TemplateError extends Error {}
+export const LEFT_DELIMITER = "${";
 
-const TOKEN = /\s*(-?\}|[()|]|"(?:[^"\\\n]|\\.)*"|`[^`]*`|(?:\.\w+)+|\.|-?\d+(?:\.\d+)?|\w+)/y;
-const MAX_PARENTHESES = 32;
+const { env: _env, expandenv: _expandenv, ...WITH_HOST_LOOKUP } = SPRIG;
+const { getHostByName: _getHostByName, ...WITHOUT_HOST_LOOKUP } = WITH_HOST_LOOKUP;
 
-const FUNCTIONS: Record<string, (...operands: unknown[]) => unknown> = {
-  index: (from, ...keys) => keys.reduce((node, key) => member(node, key) ?? null, from),
-  get: (from, key) => member(from, key) ?? "",
-  default: (fallback, value) => (isEmpty(value) ? fallback : value),
-  quote: (...values) =>
-    values
-      .filter((value) => value !== null)
-      .map((value) => JSON.stringify(print(value)))
-      .join(" "),
-  upper: (text) => stringOperand(text).toUpperCase(),
-  lower: (text) => stringOperand(text).toLowerCase(),
-  trim: (text) => stringOperand(text).trim(),
-  toString: (value: unknown) => print(value),
-  toJson: (value) => encodeValue(value),
+export const RELEASES_WITHOUT_HOST_LOOKUP = "~0.12.19 || ~0.13.15 || ~0.14.10 || ~0.15.6 || >=0.16.1";
+
+export function functionsOf(lacksHostLookup: boolean = false): Functions {
+  return lacksHostLookup ? WITHOUT_HOST_LOOKUP : WITH_HOST_LOOKUP;
+}
+
+export type TemplateFailure = {
+  /** `quoting` is a template that is right until Fleet writes the values as YAML. */
+  kind: ErrorKind | "not-yaml" | "quoting" | "too-deep";
+  /** The value that holds the template, such as `helm.values.db.host`. */
+  at: string;
+  /** The function, or the missing key with the fields before it. */
+  subject?: string;
+  /** The whole error, which can quote values. */
+  text: Sensitive<string>;
 };
 
-export function renderTemplate(template: string, context: object): string {
-  let output = "";
-  let at = 0;
-  for (let open = template.indexOf("${"); open >= 0; open = template.indexOf("${", at)) {
-    const trimsLeft = /^-\s/.test(template.slice(open + 2, open + 4));
-    const text = template.slice(at, open);
-    const action = new Action(template, open + (trimsLeft ? 3 : 2), context);
-    output += (trimsLeft ? text.trimEnd() : text) + action.render();
-    at = action.at;
-  }
-  return output + template.slice(at);
-}
+export type Unrendered =
+  { state: "failed"; failure: TemplateFailure } | { state: "cannot-tell"; reason: string };
+export type Rendering<T> = ({ state: "rendered" } & T) | Unrendered;
 
-/** Evaluates one `${ … }` as it reads it. */
-class Action {
-  private token = "";
+/** A template that runs into a limit would take its time again for each of hundreds of clusters. */
+const MAX_OVERRUNS = 3;
 
+export class ValuesTemplate {
+  private readonly parsed: Template | Unrendered;
+  private readonly overruns: Unrendered[] = [];
+
+  /** `locate` names the value that is written on a line of the text. */
   constructor(
-    private readonly template: string,
-    public at: number,
-    private readonly context: object,
-  ) {}
-
-  render(): string {
-    this.advance();
-    const value = this.pipeline(0);
-    if (!this.token.endsWith("}")) throw new TemplateError("an unbalanced parenthesis");
-    while (this.token === "-}" && /\s/.test(this.template[this.at] ?? "")) this.at++;
-    return print(value);
+    text: string,
+    functions: Functions,
+    private readonly locate: (line?: number) => string,
+  ) {
+    const delimiters = { left: LEFT_DELIMITER, right: "}" };
+    this.parsed = this.attempt(() => new Template(text, { name: "values", delimiters, functions }));
   }
 
-  private pipeline(depth: number): unknown {
-    if (depth > MAX_PARENTHESES) throw new TemplateError("too many parentheses");
-    let value = Object.hasOwn(FUNCTIONS, this.token) ? this.call([], depth) : this.operand(depth);
-    while (this.token === "|") {
-      this.advance();
-      value = this.call([value], depth);
-    }
-    return value;
+  get syntaxError(): TemplateFailure | undefined {
+    return "failure" in this.parsed && this.parsed.failure.kind === "syntax"
+      ? this.parsed.failure
+      : undefined;
   }
 
-  /** What is piped in becomes the last operand. */
-  private call(piped: unknown[], depth: number): unknown {
-    const name = this.advance();
-    if (!Object.hasOwn(FUNCTIONS, name)) throw new TemplateError("an unsupported function");
-    const operands: unknown[] = [];
-    while (!["|", ")", "}", "-}"].includes(this.token)) operands.push(this.operand(depth));
-    return FUNCTIONS[name]?.(...operands, ...piped);
+  get changesData(): boolean {
+    return "called" in this.parsed && [...this.parsed.called].some((name) => Object.hasOwn(MUTATORS, name));
   }
 
-  private operand(depth: number): unknown {
-    const token = this.advance();
-    if (token === "(") {
-      const value = this.pipeline(depth + 1);
-      if (this.advance() !== ")") throw new TemplateError("an unbalanced parenthesis");
-      return value;
-    }
-    if (token.startsWith("`")) return token.slice(1, -1);
-    if (token.startsWith(".")) return token.split(".").filter(Boolean).reduce(field, this.context);
+  execute(data: Value): Rendering<{ output: string }> {
+    const { parsed } = this;
+    if (!(parsed instanceof Template)) return parsed;
+    return (
+      this.overruns[MAX_OVERRUNS - 1] ??
+      this.attempt(() => {
+        const output = toValidText(parsed.execute(data));
+        return output === undefined ? this.notYaml("it is not UTF-8") : { state: "rendered", output };
+      })
+    );
+  }
+
+  read(output: string): Rendering<{ value: unknown }> {
+    const result = unmarshalYaml(output);
+    if ("value" in result) return { state: "rendered", value: result.value };
+    return result.problem
+      ? this.notYaml(output)
+      : this.cannotTell("it gives YAML that Go may read otherwise than we do");
+  }
+
+  notYaml(output: string): Unrendered {
+    const text = new Sensitive(`failed to interpret rendered template as helm values: ${output}`);
+    return { state: "failed", failure: { kind: "not-yaml", at: this.locate(), text } };
+  }
+
+  cannotTell(why: string): Unrendered {
+    return { state: "cannot-tell", reason: `${this.locate()}: ${why}` };
+  }
+
+  private attempt<T>(work: () => T): T | Unrendered {
     try {
-      return JSON.parse(token);
-    } catch {
-      throw new TemplateError("an unsupported construct");
+      return work();
+    } catch (error) {
+      if (error instanceof TemplateError) {
+        const { kind, line, subject, message } = error;
+        return {
+          state: "failed",
+          failure: { kind, at: this.locate(line), subject, text: new Sensitive(message) },
+        };
+      }
+      if (!(error instanceof CannotTell)) throw error;
+      const result = this.cannotTell(error.message);
+      if (error instanceof LimitExceeded) this.overruns.push(result);
+      return result;
     }
   }
-
-  /** Moves to the next token, and returns the one before. */
-  private advance(): string {
-    const previous = this.token;
-    if (previous === "}" || previous === "-}") throw new TemplateError("an incomplete action");
-    TOKEN.lastIndex = this.at;
-    const [, token] = TOKEN.exec(this.template) ?? [];
-    if (token === undefined) throw new TemplateError("an unsupported construct");
-    this.token = token;
-    this.at = TOKEN.lastIndex;
-    return previous;
-  }
-}
-
-function member(node: unknown, key: unknown): unknown {
-  if (!isMap(node) && !Array.isArray(node)) throw new TemplateError("indexing something that has no members");
-  return Object.hasOwn(node, String(key)) ? (node as Record<string, unknown>)[String(key)] : undefined;
-}
-
-/** Fleet sets `missingkey=error`. */
-function field(node: unknown, name: string): unknown {
-  const value = member(node, name);
-  if (value === undefined) throw new TemplateError("a missing key");
-  return value;
-}
-
-function isEmpty(value: unknown): boolean {
-  return typeof value === "object" && value !== null ? Object.keys(value).length === 0 : !value;
-}
-
-function stringOperand(value: unknown): string {
-  if (typeof value !== "string") throw new TemplateError("an operand that is no string");
-  return value;
-}
-
-function print(value: unknown): string {
-  if (value === null || value === undefined) return "<no value>";
-  if (typeof value === "object") throw new TemplateError("printing a map or a list");
-  return String(value);
 }

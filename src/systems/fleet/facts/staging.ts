@@ -1,0 +1,109 @@
+// What Fleet's controller stages for each cluster of a Bundle: Targets in internal/cmd/controller/target/builder.go.
+import type { JsonMap } from "#encoding/json.ts";
+import { idOf } from "#kube/objects.ts";
+import type { Store } from "#store/store.ts";
+import type { Bundle, BundleTarget, Options } from "../objects.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { runsRelease, versionOf } from "./release.ts";
+import { type Matcher, type Member, matchersOf } from "./targeting.ts";
+import { mergeOptions, RELEASES_MERGING_LISTS } from "./values/merge-options.ts";
+import { hasherOf, layoutsOf } from "./values/options-hash.ts";
+import { isPreprocessed, ValuesRenderer } from "./values/render.ts";
+import { functionsOf, RELEASES_WITHOUT_HOST_LOOKUP, type Rendering } from "./values/template.ts";
+
+/** The options that all clusters with the same customizations share, before any template is run. */
+export type Variant = { targets: BundleTarget[]; options: Options };
+
+/** `hashes` are the options hash in each layout that the running Fleet may use: one, if its release is known. */
+export type Staged = { variant: Variant } & Rendering<{ values: JsonMap; json: string; hashes: string[] }>;
+
+type Prepared = {
+  variant: Variant;
+  /** Undefined where the options depend on the release, and that is not known. */
+  renderer?: ValuesRenderer;
+  hashers: ((json?: string) => string)[];
+};
+
+export class Stager {
+  private readonly matchers: Matcher[];
+  private readonly prepared: Map<string, Prepared> = new Map();
+  private readonly indexes: Map<BundleTarget, number>;
+
+  /** The Bundle has its values inline. `imposed` are the options that a Policy sets on every deployment. */
+  constructor(
+    private readonly store: Store,
+    private readonly bundle: Bundle,
+    private readonly imposed: Options = {},
+  ) {
+    this.matchers = matchersOf(store, bundle);
+    this.indexes = new Map(bundle.spec.targets?.map((target, index) => [target, index]));
+  }
+
+  stage(member: Member): Staged {
+    const applied = this.matchers.map((matcher) => matcher.appliedTargets(member));
+    const hasLabels = isPreprocessed(member.cluster);
+    const key = [
+      hasLabels,
+      ...applied.map((targets) => targets.map((target) => this.indexes.get(target))),
+    ].join(" ");
+    const { variant, renderer, hashers } = this.prepared.getOrInsertComputed(key, () =>
+      this.prepare(applied, hasLabels),
+    );
+    if (!renderer)
+      return {
+        variant,
+        state: "cannot-tell",
+        reason: "its options depend on Fleet's release, which is not known",
+      };
+    const result = renderer.render(member.cluster);
+    if (result.state !== "rendered") return { variant, ...result };
+    const { helm } = variant.options;
+    const hasValues = hasLabels ? helm : helm?.values;
+    return { variant, ...result, hashes: hashers.map((hash) => hash(hasValues ? result.json : undefined)) };
+  }
+
+  private prepare(applied: BundleTarget[][], hasLabels: boolean): Prepared {
+    const { store } = this;
+    const mergesLists = runsRelease(store, RELEASES_MERGING_LISTS);
+    const [options = {}, ...others] = applied.flatMap((targets) =>
+      (mergesLists === undefined ? [true, false] : [mergesLists]).map((merges) =>
+        this.merged(targets, merges),
+      ),
+    );
+    const functions = functionsOf(runsRelease(store, RELEASES_WITHOUT_HOST_LOOKUP));
+    // Fleet gives `helm: {}` to a cluster with labels, and that is hashed too.
+    const hashed = hasLabels && !options.helm ? { ...options, helm: {} } : options;
+    return {
+      variant: { targets: applied[0] ?? [], options },
+      renderer: others.every((other) => Bun.deepEquals(other, options))
+        ? new ValuesRenderer(options.helm, functions)
+        : undefined,
+      hashers: layoutsOf(versionOf(store)).map((layout) => hasherOf(hashed, layout)),
+    };
+  }
+
+  /** The targets merge with each other first, and then over the Bundle. */
+  private merged(targets: BundleTarget[], mergesLists: boolean): Options {
+    const merge = (base: Options, custom: Options): Options => mergeOptions(base, custom, mergesLists);
+    const [first = {}, ...rest] = targets;
+    return { ...merge(optionsOf(this.bundle), rest.reduce(merge, first)), ...this.imposed };
+  }
+}
+
+const NOT_OPTIONS: Set<string> = new Set([
+  ...["paused", "rolloutStrategy", "resources", "targets", "targetRestrictions", "targetCustomizationMode"],
+  ...["dependsOn", "contentsId", "helmOpOptions", "valuesHash"],
+]);
+
+function optionsOf({ spec }: Bundle): Options {
+  return Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_OPTIONS.has(field)));
+}
+
+/** A Policy or GitRepoRestriction adds these to every deployment, which is where they are read from. */
+export function imposedOn(store: Store, live: Bundle): Options {
+  const spec = store.group(BUNDLE_DEPLOYMENTS, idOf(live.metadata))[0]?.spec;
+  const imposed = ["allowedTargetNamespaceSelector", "createNamespace"]
+    .filter((field) => live.spec[field] === undefined && spec?.stagedOptions[field] !== undefined)
+    .map((field) => [field, spec?.stagedOptions[field]]);
+  return Object.fromEntries(imposed);
+}
