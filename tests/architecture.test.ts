@@ -7,7 +7,7 @@ const SRC = join(import.meta.dir, "../src");
 const LAYERS = [
   ["support", "version.ts"],
   ["host.ts", "encoding"],
-  ["kube"],
+  ["kube", "gotemplate"],
   ["controller", "helm"],
   ["store"],
   ["analysis"],
