@@ -24,6 +24,8 @@ export type RecordBody = {
   deployedAt?: string;
   /** Then all else is a copy of an earlier revision's. */
   isRollback: boolean;
+  /** Helm 4 made it with server-side apply, and by default applies the next revision that way too. */
+  isServerSide: boolean;
 };
 
 export function recordNameOf({ namespace, name }: Name, revision: number | string): Name {
@@ -42,7 +44,7 @@ export function revisionsOf(records: KubeObject[]): Revision[] {
 
 /** No error quotes the record, which holds the values. */
 export function decodeRecord({ data }: Secret): RecordBody {
-  const { config, info, chart } = mapOf(unpack(data?.release ?? ""));
+  const { config, info, chart, apply_method: method } = mapOf(unpack(data?.release ?? ""));
   if (!isMap(info) || !isMap(chart)) throw new UserError("its record is not a Helm release");
   if (nestsDeeperThan(MAX_NESTING, config))
     throw new UserError(`its values nest deeper than ${MAX_NESTING} levels, which is the limit`);
@@ -53,6 +55,7 @@ export function decodeRecord({ data }: Secret): RecordBody {
     chartAnnotations: mapOf(annotations),
     deployedAt: typeof info.last_deployed === "string" ? info.last_deployed : undefined,
     isRollback: String(info.description).startsWith("Rollback"),
+    isServerSide: method === "ssa",
   };
 }
 

@@ -18,7 +18,7 @@ const inBothFormats = (...commands: string[][]) =>
 async function session(commands: string[][]) {
   const runs = commands.map(async (args) => {
     const real = args.map((arg) => arg.replace(/(?<=^|=)fixtures\//, fixture("/")));
-    return transcript(args, await runHere(real));
+    return transcript(args, await runHere(real)).replaceAll(fixture("/"), "fixtures/");
   });
   return (await Promise.all(runs)).join("");
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { run } from "../support/binary.ts";
-import { codesOf, valuesOf } from "../support/fleet.ts";
+import { codesOf, controllerAt, valuesOf } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { base64, fixture } from "../support/objects.ts";
 import { recordedReleases } from "../support/recorded-releases.ts";
@@ -210,6 +210,25 @@ describe("who changed it", () => {
       { outcome: "skipped", reason: "BundleDeployment other has the same release" },
     ]);
   });
+
+  test.each([
+    ["v0.16.1", "skipped", "helm rollback upgraded-by-hand 1 --server-side=false -n apps"],
+    ["v0.14.10", "planned", undefined],
+  ])(
+    "a server-side apply by hand is not redeployed where the agent has Helm 4: %s",
+    async (release, outcome, command) => {
+      const edit = ({ editRecord, remove, management }) => {
+        editRecord("upgraded-by-hand", 2, (body) => Object.assign(body, { apply_method: "ssa" }));
+        remove(({ kind }) => kind === "Deployment");
+        management.push(controllerAt(release));
+      };
+      const report = await after(edit, "upgraded-by-hand", "heal", "--allow=redeploy");
+      expect([report.repairs[0].outcome, commandsOf(report).find((one) => one.startsWith("helm"))]).toEqual([
+        outcome,
+        command,
+      ]);
+    },
+  );
 
   test("values left over in a Bundle of plain manifests do nothing", async () => {
     const edit = ({ editRecord }) =>

@@ -1,4 +1,4 @@
-// Fleet's real controller on one API server, and its real agent on a second. Needs helm on PATH.
+// Fleet's real controller on one API server, and its real agent on a second. Needs Helm 4 on PATH.
 import { beforeAll, expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -201,17 +201,29 @@ for (const release of FLEET_RELEASES) {
 
     test("upgraded-by-hand", async () => {
       await deploy("upgraded");
-      await helm(
-        `upgrade upgraded ${chartFolder("upgraded")} --set replicas=9 --force-conflicts --server-side=true`,
-      );
+      await helm(`upgrade upgraded ${chartFolder("upgraded")} --set replicas=9 --server-side=false`);
       await expectCured("upgraded", "release-values-differ changed-outside-fleet");
     });
 
     test("rolled-back-by-hand", async () => {
       await deploy("rolled", { values: { replicas: 1 } });
       await deploy("rolled");
-      await helm("rollback rolled 1 --force-conflicts --server-side=true");
+      await helm("rollback rolled 1 --server-side=false");
       await expectCured("rolled", "release-values-differ changed-outside-fleet");
+    });
+
+    test("a server-side apply by hand is cured, by its way out where the agent would conflict", async () => {
+      await deploy("forced");
+      await helm(
+        `upgrade forced ${chartFolder("forced")} --set replicas=9 --server-side=true --force-conflicts`,
+      );
+      const { json } = await user.run("heal", ...on("forced"), "--allow=redeploy", "--yes");
+      const hasHelm4 = Bun.semver.satisfies(release, ">=0.15.0");
+      expect(stepsOf(json)).toEqual([hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
+      if (hasHelm4) await shell(json.findings[0].next[0].command);
+      expect(await fleet.deployedValues("forced")).toEqual(values);
+      await deploy("forced", { values: { replicas: 5 } });
+      await expectVerified("forced");
     });
 
     test("uninstalled-by-hand", async () => {

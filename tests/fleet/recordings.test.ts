@@ -86,7 +86,8 @@ describeOnCluster("each recording, loaded into an API server", (cluster) => {
       expect(await versions()).toEqual(untouched);
 
       const healed = await heal("--yes", ...consent);
-      expect(healed.json).toMatchObject({ repairs: [{ outcome: "healed" }], findings: [] });
+      const notes = findings[0].code.startsWith("live-values-") ? [{ code: "release-unverified" }] : [];
+      expect(healed.json).toMatchObject({ repairs: [{ outcome: "healed" }], findings: notes });
       expect(healed.code).toBe(0);
       expect(healed.stdout + healed.stderr).not.toContain("hunter2");
       expect(await stateOf(cluster, deployment)).toMatchObject({ live: values, isSound: true });

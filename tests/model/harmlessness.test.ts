@@ -110,7 +110,7 @@ async function converge(world: World, allow: string[]) {
   for (let round = 0; round < 6; round++) {
     world.settle();
     const { found, reports } = await world.heal(allow, { namesBundle: true });
-    if (found.length === 0 && round > 0) break;
+    if (found.every(({ severity }) => severity === "info") && round > 0) break;
     // The gates on regenerate can rule out the one repair that is left; heal says so, and a person decides.
     const isGated = reports.some(
       ({ repair, reason }) =>

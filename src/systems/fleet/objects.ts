@@ -61,6 +61,7 @@ export type Options = JsonMap & {
     timeoutSeconds?: number;
     valuesFrom?: { configMapKeyRef?: KeyRef; secretKeyRef?: KeyRef }[];
   };
+  correctDrift?: { force?: boolean };
   downstreamResources?: { kind?: string; name?: string }[];
   forceSyncGeneration?: number;
   namespaceLabels?: Record<string, string>;

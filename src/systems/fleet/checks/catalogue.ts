@@ -34,7 +34,7 @@ const DIFFERENCE_CAUSES: Record<DifferenceCause, CauseEntry> = {
     object,
     summary: "Someone ran `helm upgrade` or `helm rollback`. It may be a hotfix.",
     repair:
-      "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode.",
+      "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode. After a server-side apply by Helm 4 the agent would fail on a conflict, so the finding gives a `helm rollback` instead.",
   },
 };
 

@@ -36,7 +36,7 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     false,
   );
   const stalls = checkStalls(evidence, overlaps).filter(({ object }) => !clashing(object));
-  const releases = evidence.facts.groups.flatMap(checkReleases);
+  const releases = evidence.facts.groups.flatMap((group) => checkReleases(evidence.facts, group));
   // A revision that has only just begun explains nothing yet.
   const isDue = ({ grace }: Finding): boolean => !grace || hasWaited(evidence, grace.since, grace.atLeastMs);
   const faults = [

@@ -44,6 +44,17 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
   ];
 }
 
+/** Without server-side apply, so that the agent's next upgrade goes without it too. */
+export function rollBackStep(deployment: DeploymentFacts): Step {
+  const note =
+    "It was changed with server-side apply, so the agent's next install will fail on a conflict. It may be someone's hotfix: save it first. Then go back to Fleet's revision";
+  return helmStep(deployment, note, [
+    "rollback",
+    `${parseRelease(deployment.release)?.revision}`,
+    "--server-side=false",
+  ]);
+}
+
 export function helmStep(
   { release, cluster = "", running }: DeploymentFacts,
   note: string,

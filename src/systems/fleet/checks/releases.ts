@@ -2,10 +2,15 @@
 
 import { DOWNSTREAM, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { Revision } from "#helm/records.ts";
-import type { Difference, DifferenceCause, RunningRelease } from "../facts/running.ts";
+import {
+  type Difference,
+  type DifferenceCause,
+  type RunningRelease,
+  wouldConflict,
+} from "../facts/running.ts";
 import { deploymentInputs, faultOf, uninstallConsent } from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
-import { describePaths, helmStep, releaseEvidence, unstickSteps } from "./release-evidence.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import { describePaths, helmStep, releaseEvidence, rollBackStep, unstickSteps } from "./release-evidence.ts";
 import { describeResources } from "./stalls/root.ts";
 import { healTarget } from "./values.ts";
 
@@ -25,19 +30,19 @@ const ADD_A_KEY: Step = {
   note: "A redeploy does not help. Put any one key that the chart ignores under helm.values in fleet.yaml, such as `unused: true`, and commit that.",
 };
 
-export function checkReleases(group: BundleGroup): Finding[] {
+export function checkReleases(facts: FleetFacts, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   return group.deployments.flatMap((deployment) => {
-    const parts = (deployment.running || deployment.isRedeployOwed) && partsOf(group, deployment);
+    const parts = (deployment.running || deployment.isRedeployOwed) && partsOf(facts, group, deployment);
     return parts ? findingOf(group, deployment, parts) : [];
   });
 }
 
 /** One with a values fault or an agent's error has its finding already, and the release is evidence there. */
-function partsOf(group: BundleGroup, deployment: DeploymentFacts): Parts | undefined {
+function partsOf(facts: FleetFacts, group: BundleGroup, deployment: DeploymentFacts): Parts | undefined {
   const { running, error, deletingSince, isRedeployOwed, values } = deployment;
   if (deletingSince || faultOf(deployment)) return undefined;
-  if (running?.difference && !error) return differs(group, deployment, running.difference);
+  if (running?.difference && !error) return differs(facts, group, deployment, running.difference);
   if (running?.state === "missing" && !error) return missing(group, deployment, running);
   if (running?.state === "unsettled" && !error) return stuck(deployment, running);
   const isOwed = isRedeployOwed && values.proof === "proven" && running?.state !== "verified";
@@ -81,7 +86,12 @@ function redeploying(group: BundleGroup, target: string[], note: string): Pick<P
   return { repair: { action: "redeploy", allow }, next: [healStep([...target, DOWNSTREAM], allow, note)] };
 }
 
-function differs(group: BundleGroup, deployment: DeploymentFacts, difference: Difference): Parts {
+function differs(
+  facts: FleetFacts,
+  group: BundleGroup,
+  deployment: DeploymentFacts,
+  difference: Difference,
+): Parts {
   const { cause, copiedSource, installedBy } = difference;
   const isFromSources = cause === "values-from-changed";
   return {
@@ -91,7 +101,9 @@ function differs(group: BundleGroup, deployment: DeploymentFacts, difference: Di
     impact: deployment.isModified ? undefined : "Fleet shows nothing of this.",
     evidence: { cause, installedBy },
     grace: isFromSources ? copiedSource : undefined,
-    ...wayOut(group, deployment, difference),
+    ...(wouldConflict(difference, facts.release)
+      ? { next: [rollBackStep(deployment)] }
+      : wayOut(group, deployment, difference)),
   };
 }
 

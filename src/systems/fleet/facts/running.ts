@@ -34,6 +34,8 @@ export type Difference = {
   sourceProblem?: string;
   /** Set where Fleet follows a change of the sources by itself. `since` is when that was made. */
   copiedSource?: { since?: string };
+  /** It was changed with server-side apply. An agent with Helm 4 then fails on the fields that `helm` now owns. */
+  mayConflict?: boolean;
   /** Another BundleDeployment, which has the same release name. */
   installedBy?: string;
 };
@@ -108,8 +110,12 @@ function differenceOf(deployed: Deployed, proven: EncodedValues): Difference | u
   if (paths.length === 0) return undefined;
   const broken = valuesFrom.find(({ problem }) => problem);
   const copied = valuesFrom.filter(({ isCopied }) => isCopied);
+  const cause = causeOf(deployed, { own, ofSources: layers.reduce(mergeValues, {}), expected, config });
+  const { helm, correctDrift } = deployment.spec.options;
+  const isForced = helm?.force || correctDrift?.force;
   return {
-    cause: causeOf(deployed, { own, ofSources: layers.reduce(mergeValues, {}), expected, config }),
+    cause,
+    mayConflict: (cause === "changed-outside-fleet" && record.isServerSide && !isForced) || undefined,
     paths: paths.slice(0, MOST_PATHS),
     pathCount: paths.length,
     meansNone: isEmpty(expected) || undefined,
@@ -159,6 +165,11 @@ function hasKeysOf(values: JsonMap, others: JsonMap): boolean {
     const value = values[key];
     return Object.hasOwn(values, key) && (!isMap(value) || !isMap(other) || hasKeysOf(value, other));
   });
+}
+
+/** The agent has Helm 4 from v0.15. Where the release of Fleet is unknown, it may have. */
+export function wouldConflict({ mayConflict }: Difference, fleetRelease: string = ""): boolean {
+  return mayConflict === true && !/^v?0\.1[0-4]\./.test(fleetRelease);
 }
 
 /** What is left of `values` where `overlay` sets nothing. */

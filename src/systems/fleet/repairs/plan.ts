@@ -56,7 +56,7 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
   const wishes = {
     ...request,
     requestedIds,
-    readsReleases: evidence.facts.readsReleases,
+    facts: evidence.facts,
     allow: watchedKey === CLUSTER_KEY ? new Set<string>() : allow,
   };
   const synced = new Set<GitRepoFacts>();

@@ -6,9 +6,9 @@ import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { describePaths } from "../checks/release-evidence.ts";
-import type { RunningRelease } from "../facts/running.ts";
+import { type RunningRelease, wouldConflict } from "../facts/running.ts";
 import * as state from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
 import { type BundleContext, clusterOf, type RolloutTarget } from "./rollout.ts";
@@ -21,7 +21,7 @@ const waitsFor = (what: string): Hold => ({ blocked: `waiting for ${what}`, defe
 export type RedeployRequest = PlanRequest & {
   requestedIds: Set<string>;
   allow: ReadonlySet<string>;
-  readsReleases?: boolean;
+  facts: FleetFacts;
 };
 
 /** A deployment to install again, and the finding on its release that calls for it, if any. */
@@ -36,7 +36,7 @@ export function wantingRedeploy(
   { findings, repairs }: { findings: Finding[]; repairs: Repair[] },
   request: RedeployRequest,
 ): WantedRedeploy[] {
-  const { requestedIds, isInScope, isTargeted, allow, readsReleases } = request;
+  const { requestedIds, isInScope, allow, facts } = request;
   const restored = new Set(
     repairs.filter(({ code }) => state.mayRunWrongValues(code)).map(({ object }) => idOf(object)),
   );
@@ -46,35 +46,37 @@ export function wantingRedeploy(
       .map(({ object, code }) => [idOf(object), code]),
   );
   const unallowed = lacksPermission([ACTIONS.redeploy.name], allow);
-  const isUnfinished = ({
-    isRedeployOwed,
-    isRedeployDue,
-    running,
-    appliedId,
-    release,
-  }: DeploymentFacts): boolean =>
-    // Only a redeploy that was cut off between its two writes leaves a release without an applied ID.
-    Boolean(isRedeployOwed || isRedeployDue || (running && release && !appliedId));
   return deployments.flatMap((deployment) => {
     const { ref, deletingSince, running } = deployment;
     const code = codes.get(idOf(ref)) ?? null;
     const isAsked =
       requestedIds.has(idOf(ref)) || restored.has(idOf(ref)) || (isUnfinished(deployment) && isInScope(ref));
-    const mayDiffer = running ? running.state !== "verified" : !readsReleases;
+    const mayDiffer = running ? running.state !== "verified" : !facts.readsReleases;
     if (deletingSince || !mayDiffer || (!code && (unallowed || !isAsked))) return [];
-    return { deployment, code, refusal: unallowed ?? (running && releaseRefusal(running, isTargeted)) };
+    return { deployment, code, refusal: unallowed ?? (running && releaseRefusal(running, request)) };
   });
+}
+
+/** Only a redeploy that was cut off between its two writes leaves a release without an applied ID. */
+function isHalfDone({ release, appliedId }: DeploymentFacts): boolean {
+  return Boolean(release) && !appliedId;
+}
+
+function isUnfinished(deployment: DeploymentFacts): boolean {
+  return Boolean(deployment.isRedeployOwed || deployment.isRedeployDue) || isHalfDone(deployment);
 }
 
 function releaseRefusal(
   { state, difference, newest }: RunningRelease,
-  isTargeted: boolean,
+  { isTargeted, facts }: RedeployRequest,
 ): string | undefined {
   if (state === "unread") return "its release could not be read, and may be right";
   if (state === "unsettled" || newest?.status === "uninstalled")
     return `its newest revision is ${newest?.status}`;
   if (difference?.sourceProblem) return `the agent could not install it: ${difference.sourceProblem}`;
   if (difference?.installedBy) return `BundleDeployment ${difference.installedBy} has the same release`;
+  if (difference && wouldConflict(difference, facts.release))
+    return "it was changed with server-side apply, and the agent would fail on a conflict";
   if (difference?.meansNone) return "it has no values, and Helm would reuse the release's";
   return difference?.cause === "changed-outside-fleet" && !isTargeted
     ? "it was changed outside Fleet, perhaps as a hotfix; only a single heal with an explicit target discards that"
@@ -94,7 +96,9 @@ export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], 
     const isRepaired = repaired.has(describeRef(deployment.ref));
     const hold =
       ownRefusal(context, target, isRepaired) ?? refusal ?? delay ?? ownDelay(deployment, isRepaired);
-    return hold ?? stagedChange(target) ?? wave.admit(target);
+    // It is unavailable already, and holds the rollout back until its agent is woken.
+    if (isHalfDone(deployment)) return hold ?? awaitsStaging(deployment);
+    return hold ?? stagedChange(target) ?? awaitsStaging(deployment) ?? wave.admit(target);
   };
   const shared = limitInputs(context);
   // After a run that was cut off, those that it did not get to go first.
@@ -216,10 +220,12 @@ function ownDelay(deployment: DeploymentFacts, isRepaired: boolean): Hold | unde
     : undefined;
 }
 
-function stagedChange({ deployment, isBehind }: RolloutTarget): Hold | undefined {
-  if (isBehind)
-    return refused(
-      "a change is staged or held back for it, which Fleet would promote ahead of the rollout limits",
-    );
-  return deployment?.values.lacksStagedValues ? waitsFor("Fleet to stage its values again") : undefined;
+function stagedChange({ isBehind }: RolloutTarget): Hold | undefined {
+  return isBehind
+    ? refused("a change is staged or held back for it, which Fleet would promote ahead of the rollout limits")
+    : undefined;
+}
+
+function awaitsStaging({ values }: DeploymentFacts): Hold | undefined {
+  return values.lacksStagedValues ? waitsFor("Fleet to stage its values again") : undefined;
 }

@@ -17,6 +17,7 @@ export type DeployedRecord = KubeObject & {
   commit?: string;
   deployedAt?: string;
   isRollback: boolean;
+  isServerSide: boolean;
   /** Fleet made the chart from plain manifests or a kustomization. */
   isWrapper: boolean;
 };
@@ -67,7 +68,8 @@ const shared: (text: string) => string = interner<string>(String);
 export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
   byNameOnly: true,
   slim(secret: Secret): DeployedRecord {
-    const { config, chartVersion, chartAnnotations, deployedAt, isRollback } = decodeRecord(secret);
+    const { config, chartVersion, chartAnnotations, deployedAt, isRollback, isServerSide } =
+      decodeRecord(secret);
     const annotation = (name: string): string | undefined => {
       const text = chartAnnotations[`fleet.cattle.io/${name}`];
       return typeof text === "string" ? shared(text) : undefined;
@@ -80,6 +82,7 @@ export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
       commit: annotation("commit"),
       deployedAt,
       isRollback,
+      isServerSide,
       // addChartYAML in internal/helmdeployer/render/helm.go.
       isWrapper: /^v0\.0\.0\+(git-[\da-f]{12}|s-[\da-f]+)$/.test(chartVersion),
     };
