@@ -1,7 +1,6 @@
 import type { DownstreamOptions } from "#engine/downstream/index.ts";
 import type { Host } from "#host.ts";
 import { readInput } from "#input/input.ts";
-import { requireShapes } from "#input/shapes.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { SYSTEMS } from "#systems/index.ts";
@@ -39,14 +38,11 @@ function pairsOf(values: string[] = [], flag: string, what: string): [string, st
 }
 
 async function readDump(path: string, host: Host): Promise<KubeObject[]> {
-  const { objects, snapshots } = await readInput([path], host);
+  const sources = SYSTEMS.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []);
+  const { objects, snapshots } = await readInput([path], host, { sources });
   if (snapshots.length > 0)
     throw new UserError(
       `${path} is a snapshot; --downstream-file takes a dump of the cluster's Secrets and ConfigMaps`,
     );
-  requireShapes(
-    objects,
-    SYSTEMS.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []),
-  );
   return objects;
 }

@@ -4,9 +4,8 @@ import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts"
 import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
-import { type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
+import { readFiles, type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
-import { readInput } from "#input/input.ts";
 import { groupOf } from "#kube/objects.ts";
 import { parseSelector } from "#kube/selector.ts";
 import { Progress } from "#report/progress.ts";
@@ -64,7 +63,7 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
 /** Scans the files that `-f` names, or else the cluster. */
 export async function scanAsAsked(args: ScanArguments, host: Host): Promise<Scan[]> {
   const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
-  if (args.filename) return scanFiles(await readInput(args.filename, host), options);
+  if (args.filename) return scanFiles(await readFiles(args.filename, host, options), options);
   using cluster = await Cluster.connect(overridesOf(args), host);
   return await scan(cluster, options);
 }

@@ -20,10 +20,7 @@ export function policyRules(systems: System[], role: Role, allow: ReadonlySet<st
     IDENTITY,
     { resource: EVENT, verbs: ["create"] },
   ];
-  const downstream = [
-    ...systems.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []).map(readRight),
-    IDENTITY,
-  ];
+  const downstream = systems.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []).map(readRight);
   const rights: NamedRight[] = { read: reads, heal: [...reads, ...writes], downstream }[role];
   const byObject = Map.groupBy(rights, ({ resource, subresource, name }) =>
     [resource.apiVersion, resource.plural, subresource, name].join(),

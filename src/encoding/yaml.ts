@@ -35,7 +35,11 @@ const GO_SCHEMA: Schema = CORE_SCHEMA.withTags(
 );
 
 /** Every document in the text. Errors give a line, but never the text itself, which may be a secret. */
-export function parseYamlDocuments(text: string, allowsDuplicateKeys: boolean = false): unknown[] {
+export function parseYamlDocuments(
+  text: string,
+  allowsDuplicateKeys: boolean = false,
+  firstLine: number = 1,
+): unknown[] {
   try {
     const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING, json: allowsDuplicateKeys });
     refuseAliasBomb(documents, text.length);
@@ -44,7 +48,7 @@ export function parseYamlDocuments(text: string, allowsDuplicateKeys: boolean = 
     if (!(error instanceof YAMLException)) throw error;
     const [reason] = error.reason.split(/["!]|: /);
     throw new SyntaxError(
-      `it is not valid YAML: ${reason?.trim()}${error.mark ? ` at line ${error.mark.line + 1}` : ""}`,
+      `it is not valid YAML: ${reason?.trim()}${error.mark ? ` at line ${error.mark.line + firstLine}` : ""}`,
     );
   }
 }
@@ -66,12 +70,14 @@ export function yamlProblemIn(text: string): { problem?: string; documents?: unk
   }
 }
 
-/** Without aliases, a text cannot hold more nodes than characters. */
+/** Without aliases, a document is no longer than its text. One long string can be aliased as well as many nodes. */
 export function refuseAliasBomb(documents: unknown[], textLength: number): void {
-  let budget = textLength + 1_000_000;
+  let budget = 2 * textLength + 2_000_000;
   const visit = (node: unknown, depth: number): void => {
-    if (--budget < 0 || depth > MAX_NESTING) throw new SyntaxError("its aliases expand beyond any real use");
+    budget -= typeof node === "string" ? node.length + 1 : 1;
+    if (budget < 0 || depth > MAX_NESTING) throw new SyntaxError("its aliases expand beyond any real use");
     if (typeof node !== "object" || node === null) return;
+    if (!Array.isArray(node)) for (const key in node) budget -= key.length;
     for (const child of Object.values(node)) visit(child, depth + 1);
   };
   for (const document of documents) visit(document, 0);

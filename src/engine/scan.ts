@@ -6,10 +6,9 @@ import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import { type AnalysisOptions, analyze, type Diagnosis, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { combineProviders, type ValuesProvider } from "#analysis/values-provider.ts";
-import type { Input } from "#input/input.ts";
-import { requireShapes } from "#input/shapes.ts";
+import type { Host } from "#host.ts";
+import { type Input, readInput } from "#input/input.ts";
 import { recordedIn, requireReadable, type SnapshotFile } from "#input/snapshot-file.ts";
-import type { KubeObject } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { DumpReader } from "#store/dump-reader.ts";
@@ -103,8 +102,15 @@ function withGaps<T extends Scan>(scans: T[], gaps: Gap[]): T[] {
   return scans.map((one) => ({ ...one, gaps: [...one.gaps, ...gaps] }));
 }
 
-export async function scanFiles({ objects, snapshots, gaps }: Input, options: ScanOptions): Promise<Scan[]> {
-  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDump(objects, options);
+/** The arguments of `-f`, with only what these systems read. */
+export function readFiles(paths: string[], host: Host, { systems, observer }: ScanOptions): Promise<Input> {
+  const sources = systems.flatMap(({ analyzer }) => analyzer.sources);
+  return readInput(paths, host, { sources, warn: (message) => observer?.warn(message) });
+}
+
+export async function scanFiles(input: Input, options: ScanOptions): Promise<Scan[]> {
+  const { objects, snapshots, gaps } = input;
+  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDump(input, options);
   const { namespace } = options.scope;
   const isKnown = (): boolean =>
     objects.some(
@@ -114,13 +120,12 @@ export async function scanFiles({ objects, snapshots, gaps }: Input, options: Sc
   return withGaps(requireTargets(scans, options), gaps);
 }
 
-async function scanDump(objects: KubeObject[], options: ScanOptions): Promise<Scan[]> {
-  requireShapes(
-    objects,
-    options.systems.flatMap(({ analyzer }) => analyzer.sources),
-  );
-  const reader = new DumpReader(objects);
-  const now = options.now ?? reader.newestTime();
+async function scanDump(
+  { objects, takenAt, hasOnlySomeSecrets }: Input,
+  options: ScanOptions,
+): Promise<Scan[]> {
+  const reader = new DumpReader(objects, hasOnlySomeSecrets);
+  const now = options.now ?? takenAt ?? reader.newestTime();
   const provider = combineProviders(options.values);
   const downstream = await openDownstream(options);
   return scanSystems(

@@ -1,24 +1,35 @@
-import { isUtf8 } from "node:buffer";
-import { JsonSplitter } from "#encoding/json-splitter.ts";
-import { parseYamlDocuments } from "#encoding/yaml.ts";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { DocumentSplitter } from "./split/index.ts";
+import type { Piece } from "./split/piece.ts";
 
-const STARTS_AS_JSON = /^\uFEFF?\s*(\{\s*["}]|\[\s*[{\]])/;
-/** What `cat` leaves between JSON files, and the separator that people put there out of YAML habit. */
-const BETWEEN_DOCUMENTS = /^(\s|\uFEFF|---)*$/;
+/** What kubectl and helm write to standard error, their header, and the prompt of a pasted session. */
+const NOISE =
+  /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|\$ (kubectl|helm) )/;
 
-/** The documents of a JSON or YAML file. Throws a `SyntaxError` that names the cause and quotes nothing. */
-export function parseDocuments(bytes: Buffer): unknown[] {
-  if (!isUtf8(bytes)) {
-    throw new SyntaxError(
-      "it is not UTF-8 text; if PowerShell's > saved it as UTF-16, use Out-File -Encoding utf8",
-    );
-  }
-  if (!STARTS_AS_JSON.test(bytes.toString("utf8", 0, 1024)))
-    return parseYamlDocuments(new TextDecoder().decode(bytes));
-  const documents: unknown[] = [];
-  const splitter = new JsonSplitter(0, (document) => documents.push(document));
-  splitter.push(bytes);
-  if (!BETWEEN_DOCUMENTS.test(splitter.end()))
-    throw new SyntaxError("it has other text before or after its JSON");
-  return documents;
+export type DocumentHandlers = {
+  onPiece(piece: Piece): void;
+  /** False keeps the line, since `error: …` is YAML too. */
+  onNoise(line: string): boolean;
+};
+
+/** Throws a `SyntaxError` that names the cause and quotes nothing. The first chunk must hold any byte-order mark. */
+export async function readDocuments(
+  chunks: AsyncIterable<Buffer> | Buffer[],
+  { onPiece, onNoise }: DocumentHandlers,
+): Promise<void> {
+  const splitter = new DocumentSplitter(onPiece, (line) => NOISE.test(line) && onNoise(line));
+  let decoder: TextDecoder | undefined;
+  const decode = (chunk?: Buffer): string => {
+    decoder ??= new TextDecoder(((chunk && getBOMEncoding(chunk)) ?? "utf-8") as Bun.Encoding, {
+      fatal: true,
+    });
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      throw new SyntaxError("it is neither UTF-8 nor UTF-16 text");
+    }
+  };
+  for await (const chunk of chunks) splitter.push(decode(chunk));
+  splitter.push(decode());
+  splitter.end();
 }

@@ -1,48 +1,159 @@
 import { basename } from "node:path";
 import type { Host } from "#host.ts";
-import type { KubeObject } from "#kube/objects.ts";
-import type { Gap } from "#store/source.ts";
-import { UserError } from "#support/errors.ts";
-import { parseDocuments } from "./documents.ts";
-import { type InputFile, inputFiles } from "./files.ts";
-import { objectsIn } from "./objects.ts";
+import { type KubeObject, SECRET } from "#kube/objects.ts";
+import { compactor } from "#store/compact.ts";
+import type { Gap, Source } from "#store/source.ts";
+import { messageOf, UserError } from "#support/errors.ts";
+import { count, someOf } from "#support/words.ts";
+import type { InputFile } from "./archives.ts";
+import { readDocuments } from "./documents.ts";
+import { describeArgument, inputFiles, MAX_INPUT_MIB } from "./files.ts";
+import { NotAnObjectError, ObjectFinder } from "./objects.ts";
+import { shapeChecker } from "./shapes.ts";
 import { isSnapshotFile, type SnapshotFile } from "./snapshot-file.ts";
+import type { Piece } from "./split/piece.ts";
+import { captureTimeIn, ERROR_LOG, isInSupportBundle } from "./support-bundle.ts";
 
 /** A member with such a name is meant for us: it has a YAML or JSON ending, or comes from `fleet dump`. */
 const MEANT_FOR_US = /\.(json|ya?ml)(\.gz)?$|^(?!metrics_)[a-z]+s_[a-z\d-]*_/i;
+/** rancher/backup-restore-operator names its folders `PLURAL.GROUP#VERSION`. */
+const IN_BACKUP = /(^|[/\\])[a-z]+\.[a-z\d.-]*#v\w+[/\\]/;
 
-export type Input = { objects: KubeObject[]; snapshots: SnapshotFile[]; gaps: Gap[] };
+export type Input = {
+  objects: KubeObject[];
+  snapshots: SnapshotFile[];
+  gaps: Gap[];
+  /** A support bundle's own time. */
+  takenAt?: number;
+  /** It has a backup, which holds only the Secrets that its filters chose. */
+  hasOnlySomeSecrets?: boolean;
+};
+
+export type InputOptions = {
+  /** The objects are checked against these, and only what they read is kept. Without them all is kept. */
+  sources?: Source[];
+  warn?(message: string): void;
+};
 
 /** Everything that the `-f` arguments hold, in their order. */
-export async function readInput(paths: string[], host: Host): Promise<Input> {
-  const input: Input = { objects: [], snapshots: [], gaps: [] };
-  for (const path of paths) {
-    let documents = 0;
-    for await (const file of inputFiles(path, host)) documents += addFile(input, file);
-    if (documents === 0)
-      throw new UserError(`${path === "-" ? "standard input" : path} holds no JSON or YAML document`);
-  }
-  if (input.snapshots.length > 0 && input.objects.length > 0) {
+export async function readInput(
+  paths: string[],
+  host: Host,
+  { sources, warn }: InputOptions = {},
+): Promise<Input> {
+  const [requireShape, compact] = [shapeChecker(sources ?? []), sources && compactor(sources)];
+  const reader = new InputReader(host, (object) => {
+    requireShape(object);
+    return compact?.(object) ?? object;
+  });
+  for (const path of paths) await reader.read(path, MAX_INPUT_MIB, warn);
+  const input = reader.finish();
+  if (input.snapshots.length > 0 && input.objects.length > 0)
     throw new UserError("a fleetdoctor snapshot cannot be combined with plain dumps; give one or the other");
-  }
   return input;
 }
 
-/** Returns how many documents the file had. */
-function addFile(input: Input, { path, bytes, isMember }: InputFile): number {
-  try {
-    const documents = parseDocuments(bytes).filter((document) => document !== null);
-    const objects = documents.flatMap((document) =>
-      isSnapshotFile(document) ? [] : objectsIn(document, path),
-    );
-    for (const object of objects) input.objects.push(object);
-    input.snapshots.push(...documents.filter(isSnapshotFile));
-    return documents.length;
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    if (!isMember || MEANT_FOR_US.test(basename(path)))
-      throw new UserError(`cannot read ${path}: ${error.message}`);
-    input.gaps.push({ what: path, cause: "omitted", reason: `skipped: ${error.message}`, essential: false });
+export class InputReader {
+  private readonly input: Input = { objects: [], snapshots: [], gaps: [] };
+  private readonly skipped: string[] = [];
+
+  constructor(
+    private readonly host: Host,
+    /** What to keep of an object, if anything. */
+    private readonly reduce: (object: KubeObject) => KubeObject | undefined,
+    /** Given the chance to read a file itself. It returns the file, or another in its place, if it does not. */
+    private readonly intercept?: (file: InputFile) => Promise<InputFile | undefined>,
+  ) {}
+
+  async read(
+    argument: string,
+    limitMib: number,
+    warn: (message: string) => void = (): void => {},
+  ): Promise<void> {
+    let [path, documents] = [describeArgument(argument), 0];
+    try {
+      for await (const found of inputFiles(argument, this.host, { limitMib, warn })) {
+        path = found.path;
+        const file = this.intercept ? await this.intercept(found) : found;
+        documents += file ? await this.addFile(file) : 1;
+        path = describeArgument(argument);
+      }
+    } catch (error) {
+      const isOfInput =
+        error instanceof SyntaxError || error instanceof UserError || Object.hasOwn(error as object, "errno");
+      throw isOfInput ? new UserError(`cannot read ${path}: ${messageOf(error)}`) : error;
+    }
+    if (documents === 0) throw new UserError(`${path} holds no JSON or YAML document`);
+  }
+
+  finish(): Input {
+    const { input, skipped } = this;
+    const what =
+      skipped.length === 1
+        ? skipped.join()
+        : `${count(skipped.length, "file")}: ${someOf(skipped.map((path) => basename(path)))}`;
+    if (skipped.length > 0) this.noteGap(what, "skipped: no Kubernetes objects");
+    return input;
+  }
+
+  /** Returns how many documents the file had. */
+  private async addFile({ path, isMember, chunks }: InputFile): Promise<number> {
+    if (chunks && basename(path) === ERROR_LOG) return this.addErrorLog(chunks);
+    const { input } = this;
+    const before = input.objects.length;
+    const finder = new ObjectFinder(path, (object) => this.addObject(object, path));
+    let documents = 0;
+    const onPiece = (piece: Piece): void => {
+      documents++;
+      this.addPiece(piece, path, finder);
+    };
+    const onNoise = (line: string): boolean => {
+      if (/^error/i.test(line))
+        this.noteGap(`part of ${path}`, "kubectl reported an error while it was written");
+      return true;
+    };
+    try {
+      if (chunks) await readDocuments(chunks, { onPiece, onNoise });
+      else this.skipped.push(path);
+      return documents;
+    } catch (error) {
+      // A file of ours that breaks off must not pass for one of someone else's.
+      if (!(error instanceof SyntaxError) || !isMember || input.objects.length > before) throw error;
+      if (MEANT_FOR_US.test(basename(path)) && !(error instanceof NotAnObjectError)) throw error;
+      this.skipped.push(path);
+      return 0;
+    }
+  }
+
+  private async addErrorLog(chunks: AsyncIterable<Buffer>): Promise<number> {
+    for await (const { length } of chunks)
+      if (length > 0) this.noteGap("part of the support bundle", `its ${ERROR_LOG} reports failures`);
     return 0;
+  }
+
+  private addPiece(piece: Piece, path: string, finder: ObjectFinder): void {
+    const { input, host } = this;
+    const { document } = piece;
+    const takenAt = captureTimeIn(document);
+    if (isSnapshotFile(document)) input.snapshots.push(document);
+    else if (takenAt) input.takenAt = takenAt;
+    else if (typeof document === "string" && IN_BACKUP.test(path))
+      this.noteGap("part of the backup", "encrypted");
+    else finder.add(piece);
+    host.tidyMemory();
+  }
+
+  private addObject(object: KubeObject, path: string): void {
+    const isSecret = object.kind === SECRET.kind;
+    // The few that a support bundle has are cut down to some of their keys.
+    if (isSecret && isInSupportBundle(path)) return;
+    if (isSecret && IN_BACKUP.test(path)) this.input.hasOnlySomeSecrets = true;
+    const kept = this.reduce(object);
+    if (kept) this.input.objects.push(kept);
+  }
+
+  private noteGap(what: string, reason: string): void {
+    const { gaps } = this.input;
+    if (gaps.at(-1)?.what !== what) gaps.push({ what, cause: "omitted", reason, essential: false });
   }
 }

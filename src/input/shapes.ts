@@ -1,20 +1,25 @@
 // Checks a file's objects for fields of the wrong type, which an API server would have refused.
 import { isMap } from "#encoding/json.ts";
-import { describeRef, groupOf, type KubeObject, refOf } from "#kube/objects.ts";
+import { describeRef, type KubeObject, refOf, typeOf } from "#kube/objects.ts";
 import type { Shape, Source } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 
-/** Also removes the fields that are null, since Go reads those as absent. */
-export function requireShapes(objects: KubeObject[], sources: Source[]): void {
-  const byKind = Map.groupBy(sources, ({ resource }) => `${groupOf(resource.apiVersion)}/${resource.kind}`);
-  for (const object of objects) {
-    const { apiVersion = "", kind = "", metadata } = object;
-    for (const { shape = {} } of byKind.get(`${groupOf(apiVersion)}/${kind}`) ?? []) {
+/** The check also removes the fields that are null, since Go reads those as absent. */
+export function shapeChecker(sources: Source[]): (object: KubeObject) => void {
+  const byType = Map.groupBy(sources, ({ resource }) => typeOf(resource));
+  return (object: KubeObject): void => {
+    for (const { shape = {} } of byType.get(typeOf(object)) ?? []) {
       const fault = faultIn(object, shape)?.slice(1);
       if (fault)
-        throw new UserError(`${describeRef(refOf(kind, metadata))} has a field of the wrong type: ${fault}`);
+        throw new UserError(
+          `${describeRef(refOf(object.kind ?? "", object.metadata))} has a field of the wrong type: ${fault}`,
+        );
     }
-  }
+  };
+}
+
+export function requireShapes(objects: KubeObject[], sources: Source[]): void {
+  objects.forEach(shapeChecker(sources));
 }
 
 /** The path of the first wrong field, and what it should be. */

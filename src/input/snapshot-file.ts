@@ -3,6 +3,7 @@
 import { analyze, type Diagnosis } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import { escapeForTerminals } from "#encoding/escape.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
@@ -51,7 +52,7 @@ export function formatSnapshot(
     stuckAfterMs: diagnoses[0]?.settings.stuckAfterMs,
     systems: diagnoses.map(recordOf),
   };
-  return `${JSON.stringify(file, withValues ? revealing : undefined)}\n`;
+  return `${escapeForTerminals(JSON.stringify(file, withValues ? revealing : undefined))}\n`;
 }
 
 function recordOf(diagnosis: Diagnosis & { system: System }): SystemRecord {

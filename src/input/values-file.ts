@@ -1,26 +1,101 @@
+// `--values-from`: one set of values for every Secret, or a dump or a backup with a copy of each.
+
 import { type Candidate, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import { toBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
-import { messageOf, UserError } from "#support/errors.ts";
-import { parseDocuments } from "./documents.ts";
-import { readFile } from "./files.ts";
+import type { Host } from "#host.ts";
+import { idOf, type KubeObject, type Name, SECRET, type Secret } from "#kube/objects.ts";
+import { UserError } from "#support/errors.ts";
+import { interner } from "#support/intern.ts";
+import type { InputFile } from "./archives.ts";
+import { readDocuments } from "./documents.ts";
+import { describeArgument } from "./files.ts";
+import { InputReader } from "./input.ts";
 
-/** Kubernetes stores no larger Secret, and comments in a values file are generously allowed for. */
-const MAX_BYTES: number = 8 * 1024 ** 2;
+/** A dump of 25,000 deployments is half of this. */
+const MAX_FILE_MIB = 1000;
+/** Kubernetes stores no larger Secret. */
+const MAX_VALUES_MIB = 1;
+/** Comments in a values file are generously allowed for. Anything longer can only be a dump. */
+const MAX_VALUES_FILE_BYTES: number = 8 * 1024 ** 2;
 
-/** Offers the file of `--values-from` for every Secret; it is used only where it fits the hash. */
-export async function valuesFileProvider(path: string): Promise<ValuesProvider> {
-  try {
-    const bytes = await readFile(path);
-    if (bytes.length > MAX_BYTES) throw new UserError("it is larger than 8 MiB, which is the limit");
-    const [values, ...others] = parseDocuments(bytes).filter((document) => document !== null);
-    if (!isMap(values) || others.length > 0)
-      throw new UserError("it must hold one YAML or JSON map of values");
-    const offered: Candidate[] = [
-      { source: "file", data: { [VALUES_FILE_KEY]: toBase64(JSON.stringify(values)) } },
-    ];
-    return (): Candidate[] => offered;
-  } catch (error) {
-    throw new UserError(`cannot read ${path}: ${messageOf(error)}`);
+/** What it offers is used only where it fits the hash. */
+export async function valuesFileProvider(argument: string, host: Host): Promise<ValuesProvider> {
+  const forAll: Candidate[] = [];
+  const bySecret = new Map<string, Candidate[]>();
+  const shared = interner<string>(String);
+  const offer = ({ kind, metadata, data }: Secret): KubeObject | undefined => {
+    if (kind !== SECRET.kind || !data) return undefined;
+    for (const key in data) data[key] = shared(data[key] ?? "");
+    bySecret.getOrInsertComputed(idOf(metadata), () => []).push({ source: "file", data });
+    return undefined;
+  };
+  const takeValues = async (file: InputFile): Promise<InputFile | undefined> => {
+    if (file.isMember || !file.chunks) return file;
+    const { head, isWhole, chunks } = await readHead(file.chunks);
+    const values = isWhole ? await valuesIn(head) : undefined;
+    for (const json of values ?? [])
+      forAll.push({ source: "file", data: { [VALUES_FILE_KEY]: toBase64(json) } });
+    return values ? undefined : { ...file, chunks };
+  };
+  const reader = new InputReader(host, offer, takeValues);
+  await reader.read(argument, MAX_FILE_MIB);
+  if (forAll.length === 0 && bySecret.size === 0) {
+    const reasons = reader.finish().gaps.map(({ what, reason }) => `; ${what}: ${reason}`);
+    throw new UserError(
+      `${describeArgument(argument)} holds neither values nor a Secret with data${reasons.join("")}`,
+    );
   }
+  return (secret: Name): Candidate[] => bySecret.get(idOf(secret)) ?? forAll;
+}
+
+async function readHead(
+  source: AsyncIterable<Buffer>,
+): Promise<{ head: Buffer[]; isWhole: boolean; chunks: AsyncIterable<Buffer> }> {
+  const iterator = source[Symbol.asyncIterator]();
+  const head: Buffer[] = [];
+  let size = 0;
+  for (let next = await iterator.next(); !next.done; next = await iterator.next()) {
+    head.push(next.value);
+    size += next.value.length;
+    if (size > MAX_VALUES_FILE_BYTES) break;
+  }
+  async function* whole(): AsyncGenerator<Buffer> {
+    yield* head;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { head, isWhole: size <= MAX_VALUES_FILE_BYTES, chunks: whole() };
+}
+
+/** Each reading of the text as JSON; undefined if it is a dump. */
+async function valuesIn(text: Buffer[]): Promise<string[] | undefined> {
+  const read = async (skipsNoise: boolean): Promise<unknown[]> => {
+    const documents: unknown[] = [];
+    await readDocuments(text, {
+      onPiece: ({ document }) => documents.push(document),
+      onNoise: () => skipsNoise,
+    });
+    return documents;
+  };
+  const [values, ...others] = await read(true);
+  if (isDump(values)) return undefined;
+  if (!isMap(values) || others.length > 0)
+    throw new UserError("it must hold one YAML or JSON map of values, or a dump");
+  // A key such as `error` looks like one of kubectl's lines. The proof decides which reading is right.
+  const [literal] = await read(false).catch(() => []);
+  const readings = [
+    ...new Set([values, ...(isMap(literal) ? [literal] : [])].map((one) => JSON.stringify(one))),
+  ];
+  if (readings.some(({ length }) => length > MAX_VALUES_MIB * 1024 ** 2))
+    throw new UserError(`its values are larger than ${MAX_VALUES_MIB} MiB, which no Secret holds`);
+  return readings;
+}
+
+function isDump(document: unknown): boolean {
+  if (Array.isArray(document)) return isDump(document[0]);
+  return (
+    isMap(document) &&
+    Boolean(document.apiVersion) &&
+    ("items" in document || (Boolean(document.kind) && isMap(document.metadata)))
+  );
 }

@@ -22,6 +22,8 @@ export type Metadata = {
   finalizers?: string[];
   ownerReferences?: V1OwnerReference[];
   managedFields?: ManagedFields[];
+  /** Ours: it comes from a support bundle that has rewritten some of its contents, so no hash over them counts. */
+  isInexact?: boolean;
 };
 
 export type KubeObject = { apiVersion?: string; kind?: string; metadata: Metadata };
@@ -70,4 +72,9 @@ export function describeRef(ref: ObjectRef): string {
 /** The API group; empty for the core group. */
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+/** `group/Kind`, which is the same in every version. */
+export function typeOf({ apiVersion = "", kind }: { apiVersion?: string; kind?: string }): string {
+  return `${groupOf(apiVersion)}/${kind}`;
 }

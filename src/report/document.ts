@@ -1,6 +1,6 @@
 // What `-o json` and `-o yaml` print. Scripts rely on these field names.
 import type { Finding, Wait } from "#analysis/finding.ts";
-import { escapeCharacter } from "#encoding/escape.ts";
+import { escapeForTerminals } from "#encoding/escape.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import type { Gap } from "#store/source.ts";
 import { API_VERSION } from "#version.ts";
@@ -20,11 +20,6 @@ export function formatDocument(format: "json" | "yaml", kind: string, fields: ob
 
 export function formatJson(value: object, indent?: number): string {
   return `${escapeForTerminals(JSON.stringify(value, null, indent))}\n`;
-}
-
-/** JSON and YAML leave some characters raw on which terminals act. */
-function escapeForTerminals(text: string): string {
-  return text.replace(/[\u007f-\u009f\p{Bidi_Control}]/gu, escapeCharacter);
 }
 
 export function findingFields(finding: Finding, printer: Printer): object {

@@ -38,7 +38,7 @@ export class Collector {
     try {
       const objects = (await this.isAvailable(source)) ? await this.reader.list(source, query) : [];
       for (const object of objects) this.store.put(source, object);
-      if (!narrowing.labelSelector && !narrowing.fieldSelector)
+      if (!narrowing.labelSelector && !narrowing.fieldSelector && !this.reader.hasOnlySome?.(source.resource))
         this.store.markListed(source, query.namespace);
       this.store.noteRead(source, narrowing);
       return objects;
@@ -57,7 +57,8 @@ export class Collector {
     const name = { namespace, name: objectName };
     try {
       const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
-      if (!object) this.store.mark(source, name, "absent");
+      if (!object)
+        this.store.mark(source, name, this.reader.hasOnlySome?.(source.resource) ? "unknown" : "absent");
       // Keeping the same object for the same version keeps what was worked out about it.
       else if (!isSameVersion(this.store.get(source, name), object)) this.store.put(source, object);
       this.store.noteRead(source, name);

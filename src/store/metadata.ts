@@ -29,6 +29,7 @@ export function slimMetadata({ metadata }: KubeObject, keepAnnotation?: (key: st
     annotations: annotations.length > 0 ? Object.fromEntries(annotations) : undefined,
     finalizers: finalizers && sharedList(finalizers),
     ownerReferences,
+    isInexact: metadata.isInexact,
     managedFields:
       managedFields &&
       sharedWrites(managedFields.map(({ manager, subresource, time }) => ({ manager, subresource, time }))),

@@ -9,6 +9,8 @@ const REDISCOVER_MS = 4000;
 export type Reader = {
   /** Whether this kind is installed in the cluster, or occurs in the dump. */
   serves(resource: Resource): Promise<boolean>;
+  /** Then an object that it does not find may exist all the same. */
+  hasOnlySome?(resource: Resource): boolean;
   /** May be stale, unless it is asked to be `consistent`. */
   list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;
   /** Fresh. */

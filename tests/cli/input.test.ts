@@ -1,10 +1,13 @@
 import { describe, expect, test } from "bun:test";
-import { mkdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
 import { gzipSync } from "node:zlib";
+import { zipSync } from "fflate";
+import { runCli } from "#cli/cli.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import { run, scratchFolder } from "../support/binary.ts";
-import { listOf, runHere } from "../support/in-process.ts";
+import { listOf, runHere, testHost } from "../support/in-process.ts";
 import { fixture, recording } from "../support/objects.ts";
 
 const objects = recording("fleet/v0.16.1/secret-corrupted.json");
@@ -12,6 +15,8 @@ const json = JSON.stringify({ apiVersion: "v1", items: objects, kind: "List" }, 
 const yaml = formatYaml(JSON.parse(json));
 const documents = objects.map(formatYaml);
 const clean = (await runHere(["-f", "-", "-o", "json"], { stdin: json })).json;
+
+const WARNINGS = "Warning: v1 Endpoints is deprecated\nE0102 03:04:05.000000 7 memcache.go:287] no list\n";
 
 function saved(files: Record<string, string | Uint8Array>) {
   const folder = scratchFolder();
@@ -33,6 +38,21 @@ describe("a dump as people save it gives the clean file's result", () => {
     ["concatenated JSON", objects.map((object) => `\uFEFF${JSON.stringify(object)}`).join("")],
     ["a bare array", JSON.stringify(objects)],
     ["gzip", gzipSync(json)],
+    ["UTF-16 from PowerShell", Buffer.from(`\uFEFF${json.replaceAll("\n", "\r\n")}`, "utf16le")],
+    ["UTF-16, big-endian", Buffer.from(`\uFEFF${yaml}`, "utf16le").swap16()],
+    ["kubectl's warnings around JSON", `${WARNINGS}${json}\n${WARNINGS}`],
+    ["kubectl's warnings around YAML", `${WARNINGS}${yaml}${WARNINGS}`],
+    ["a pasted prompt", `$ kubectl get bundles -A -o yaml\n${yaml}`],
+    ["YAML Lists appended with >>", objects.map((one) => formatYaml(JSON.parse(listOf([one])))).join("")],
+    ["YAML objects appended with >>", documents.join("")],
+    [
+      "JSON and YAML in one file",
+      objects.map((one, i) => (i % 2 ? `${listOf([one])}\n` : formatYaml(one))).join(""),
+    ],
+    ["a zip", zipSync({ "dump/all.json": Buffer.from(json), "__MACOSX/._all.json": Buffer.alloc(9) })],
+    ["gzip in a zip", zipSync({ "all.yaml.gz": gzipSync(yaml) })],
+    ["a zip in a zip", zipSync({ "inner.zip": zipSync({ "all.yaml": Buffer.from(yaml) }) })],
+    ["null for a list, as Go writes it", json.replaceAll('"targets": [', '"dependsOn": null, "targets": [')],
     [
       "an API list whose items have no kind",
       listOf(objects.filter(({ kind }) => kind !== "Secret")) +
@@ -55,6 +75,50 @@ describe("a dump as people save it gives the clean file's result", () => {
     const report = (await runHere(["-f", folder, "-o", "json"])).json;
     expect(report.findings).toEqual(clean.findings);
     expect(report.unchecked.map(({ what }) => what)).toContain(join(folder, "notes.txt"));
+  });
+
+  test.each(["appended-lists.yaml", "gz-in-tgz.tgz", "utf16.yaml", "warning-line.json"])(
+    "the sample dump-%s",
+    async (name) => {
+      expect((await run(["-f", fixture(`files/dump-${name}`), "-o", "json"])).json).toEqual(clean);
+    },
+  );
+
+  test("a link that leads nowhere is skipped, with a warning", async () => {
+    const folder = saved({ "all.json": json });
+    symlinkSync("gone", join(folder, "old.json"));
+    const { json: report, stderr } = await runHere(["-f", folder, "-o", "json"]);
+    expect(report).toEqual(clean);
+    expect(stderr).toContain("old.json, a link that leads nowhere");
+  });
+
+  test("an error of kubectl's in it is listed as unchecked", async () => {
+    const { json: report } = await runHere([
+      "-f",
+      fileOf(`${json}\nError from server (Forbidden)`),
+      "-o",
+      "json",
+    ]);
+    expect(report.findings).toEqual(clean.findings);
+    expect(report.unchecked.map(({ reason }) => reason)).toContain(
+      "kubectl reported an error while it was written",
+    );
+  });
+
+  test.each([
+    ["JSON", (list) => JSON.stringify(list, null, 4)],
+    ["JSON on one line", JSON.stringify],
+    ["YAML", formatYaml],
+  ])("a List in %s that is long enough to be read in batches", async (_, format) => {
+    const filler = (index) => ({
+      apiVersion: "example.com/v1",
+      kind: "Filler",
+      metadata: { name: `filler-${index}` },
+      spec: { text: '"]},\\\n- é'.repeat(20_000 + index) },
+    });
+    const items = objects.flatMap((object, index) => [filler(index), object]);
+    const path = fileOf(format({ apiVersion: "v1", items, kind: "List" }));
+    expect((await runHere(["-f", path, "-o", "json"])).json).toEqual(clean);
   });
 
   test("standard input of the binary", async () => {
@@ -93,17 +157,28 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     listOf(objects.map((object) => (object.kind === kind ? { ...object, ...change } : object)));
 
   test.each([
-    ["UTF-16", Buffer.from(`\uFEFF${json}`, "utf16le"), "UTF-16"],
+    ["UTF-16 without its byte-order mark", Buffer.from(json, "utf16le"), "not text"],
+    ["a cut-off zip", zipSync({ "all.json": Buffer.from(json) }).subarray(0, 1500), "zip is cut off"],
+    [
+      "a broken member of a zip",
+      zipSync({ "in/all.json": Buffer.from(json.slice(0, 900)) }),
+      "txt/in/all.json",
+    ],
+    ["a fault on line 1", `a: b: c\n${yaml}`, "at line 1\n"],
+    ["a fault in a later document", `${yaml}---\na: b: c\n`, `at line ${yaml.split("\n").length + 1}\n`],
     ["cut-off JSON", json.slice(0, 5000), "ends in the middle"],
     ["cut-off YAML", yaml.slice(0, yaml.lastIndexOf("  - apiVersion")), "cut off"],
     ["a cut-off archive", archive.subarray(0, 1500), "cut off"],
     ["broken YAML", "data:\n  password: 'made-up-hunter2\n", "at line"],
     ["an empty file", "", "holds no JSON or YAML document"],
     ["kubectl's table", "NAME   READY\nweb    1/1\n", "plain text"],
-    ["a warning before the JSON", `${json}\nError from server (Forbidden)`, "other text"],
     ["redacted Secrets", edited("Secret", { data: { values: "<redacted>" } }), "was it redacted"],
     ["an object without a name", edited("Bundle", { metadata: {} }), "Bundle has no metadata.name"],
-    ["a field of the wrong type", edited("Bundle", { spec: { targets: 7 } }), "wrong type"],
+    [
+      "a field of the wrong type",
+      edited("Bundle", { spec: { targets: 7 } }),
+      "(1).txt: Bundle fleet-default/secret-corrupted has a field of the wrong type: spec.targets must be a list",
+    ],
     ["endless JSON nesting", `{"a":${"[".repeat(1e6)}`, "deeper than 200"],
     ["endless YAML nesting", `a: ${"[".repeat(1e6)}`, "maxDepth"],
     ["an alias bomb", ["l0: &l0 x", ...aliases].join("\n"), "aliases"],
@@ -112,7 +187,8 @@ describe("a file that cannot be read gets a message that names the cause", () =>
       '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":1,"systems":[{"name":"x"}]}',
       'unknown system "x"',
     ],
-    ["a gzip bomb", gzipSync(Buffer.alloc(64 * 1024 ** 2)), "limit"],
+    ["a gzip bomb", gzipSync(Buffer.alloc(64 * 1024 ** 2, "a")), "500 times its size"],
+    ["one long string with many aliases", readFileSync(fixture("files/alias-strings.yaml")), "aliases"],
     [
       "a snapshot from the future",
       '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":99}',
@@ -137,7 +213,25 @@ describe("a file that cannot be read gets a message that names the cause", () =>
   test("a file above the size limit, before it is read", async () => {
     const path = fileOf("");
     truncateSync(path, 3 * 1024 ** 3);
-    expect((await runHere(["-f", path])).stderr).toContain("larger than 2 GiB");
+    expect((await runHere(["-f", path])).stderr).toContain("larger than 2048 MiB");
+  });
+
+  test.each([
+    ["text", "y\n", "no object ends within 32 MiB"],
+    ["one line", "y", "no object ends within 32 MiB"],
+    ["empty lines", "\n", "no document in 200000 lines"],
+    ["separators", "---\n", "no document in 200000 lines"],
+    ["zeros", "\0", "not text"],
+  ])("endless %s", async (_, text, cause) => {
+    const { host, output } = testHost();
+    const chunk = Buffer.alloc(65_536, text);
+    host.stdin.open = () =>
+      new Readable({
+        read() {
+          this.push(chunk);
+        },
+      });
+    expect([await runCli(["-f", "-"], host), output.stderr]).toEqual([2, expect.stringContaining(cause)]);
   });
 
   test("a file that is not there", async () => {
@@ -146,4 +240,11 @@ describe("a file that cannot be read gets a message that names the cause", () =>
       stderr: expect.stringContaining("cannot read no-such-file"),
     });
   });
+});
+
+test("a snapshot escapes the characters on which terminals act", async () => {
+  const marked = json.replaceAll('"name": "edge-1"', '"name": "edge-1\u009b\u202e"');
+  const { stdout } = await runHere(["snapshot", "-f", fileOf(marked)]);
+  expect(stdout).toContain("edge-1\\u009b\\u202e");
+  expect(stdout).not.toMatch(/[\u009b\u202e]/);
 });

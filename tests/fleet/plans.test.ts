@@ -170,3 +170,15 @@ describe("regenerate", () => {
     expect(reasons([await regeneration(TWO_PARTITIONS, () => {})])).toEqual(["runs"]);
   });
 });
+
+test("a redeploy that was cut off is finished even behind a staged change, which it holds back", async () => {
+  const parts = estate("ws", { clusters: 2, spec: { rolloutStrategy: { maxUnavailable: 1 } } });
+  for (const { spec, status } of parts.deployments) {
+    spec.stagedDeploymentID = idOf(valuesOf(5));
+    status.release = "apps/web:1";
+  }
+  parts.deployments[1].status.appliedDeploymentID = undefined;
+  expect(await plan(known(parts), "--allow=redeploy")).toMatchObject([
+    { cluster: "c2", action: "redeploy", outcome: "planned" },
+  ]);
+});

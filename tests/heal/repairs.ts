@@ -45,6 +45,7 @@ export const REPAIRS = {
     }),
   },
   "restore-both": {
+    left: ["release-unverified web"],
     writes: 3,
     make: fleet(({ secrets, deployments }) => {
       secrets[0].data = dataFor(valuesOf(1));

@@ -1,9 +1,8 @@
 import { findingId } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
-import { scanFiles } from "#engine/scan.ts";
+import { readFiles, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
-import { readInput } from "#input/input.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
 import type { RepairResult } from "#repair/outcome.ts";
 import { Log } from "#report/log.ts";
@@ -21,7 +20,7 @@ import { scanOptionsOf } from "../scan-options.ts";
 const OPTIONS = {
   ...CONSENT,
   allow: { ...VALUES, describe: "Opt-in actions, such as uninstall or redeploy; explain lists them" },
-  "values-from": { ...VALUE, describe: "Try this file's values; written only if proven" },
+  "values-from": { ...VALUE, describe: "Try a values file, dump or backup; written only if proven" },
   timeout: { ...VALUE, describe: "How long to wait for each repair's effect (default 60s)" },
   watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },
   "metrics-address": { ...VALUE, describe: "With --watch: serve metrics and probes on HOST:PORT" },
@@ -54,7 +53,7 @@ export const healCommand: Command = defineCommand({
     const scanOptions = scanOptionsOf(args, host);
     const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
     if (!args.watch) requireSomeoneToAsk(args, host);
-    const values = file === undefined ? undefined : await valuesFileProvider(file);
+    const values = file === undefined ? undefined : await valuesFileProvider(file, host);
     const options = {
       ...scanOptions,
       values,
@@ -71,7 +70,7 @@ export const healCommand: Command = defineCommand({
         );
     };
     if (args.filename) {
-      const scans = await scanFiles(await readInput(args.filename, host), options);
+      const scans = await scanFiles(await readFiles(args.filename, host, options), options);
       const results = plannedIn(scans);
       warnIfUnused(results);
       return conclude(args, output, { scans, results });
@@ -142,6 +141,10 @@ function refuseBadCombinations(args: HealArguments): void {
   if (args["downstream-file"] && (args.watch || !dryRunOf(args)))
     throw new UserError(
       "a file cannot show what runs now; with --downstream-file, heal takes --dry-run and shows the plan",
+    );
+  if (args["values-from"] === "-" && (args.filename?.includes("-") || (!args.yes && !dryRunOf(args))))
+    throw new UserError(
+      "--values-from - needs standard input for itself; pass --yes or --dry-run, and no -f -",
     );
   if (args["metrics-address"] && !args.watch) throw new UserError("--metrics-address needs --watch");
 }

@@ -23,6 +23,7 @@ export type Facts = {
   /** The definitions' hash in each variant; undefined unless all of them were read. */
   hashes?: Record<Variant, string>;
   hasUnknownFields: boolean;
+  isInexact?: boolean;
   /** The kind that the controller patches, where that is known. */
   patchedKind?: WorkloadKind;
   workload?: WorkloadFacts;
@@ -74,6 +75,7 @@ export function derive(store: Store): Facts {
     hashes: isHashable ? { spec: hashIn("spec"), annotations: hashIn("annotations") } : undefined,
     hasUnknownFields:
       isHashable && definitions.some(({ spec }) => !hasOnlyKnownFields(LAYOUTS[layout], spec)),
+    isInexact: definitions.some(({ metadata }) => metadata.isInexact) || undefined,
     patchedKind,
     workload: workload && workloadFacts(store, ...workload),
     controller: stateOf(controller),

@@ -40,6 +40,7 @@ function doubtAbout(facts: Facts): string | undefined {
   if (!workload) return "there is no cozystack-api workload";
   if (!workload.hash)
     return definitions.length === 0 ? "with no definitions the controller writes no hash" : undefined;
+  if (facts.isInexact) return "the support bundle has rewritten some of the definitions";
   if (layout === "S1") return "v0.36 may hash only some of the definitions";
   if (release) return undefined;
   if (facts.hasUnknownFields)

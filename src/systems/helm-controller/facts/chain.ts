@@ -73,3 +73,7 @@ function managementOf({ metadata, spec }: Chart): Management {
   if (namesNoChart || metadata.annotations?.[UNMANAGED_ANNOTATION] !== undefined) return "unmanaged";
   return metadata.deletionTimestamp ? "uninstalling" : "managed";
 }
+
+export function isInexact({ chart, config, job, values }: Chain): boolean {
+  return [chart, config, job, values].some((object) => object?.metadata.isInexact);
+}

@@ -4,7 +4,7 @@ import { type LastWrite, lastWrite } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import { companionOf, OBJECT_SET } from "../objects.ts";
 import { CHARTS, CONFIG_MAPS, type DataObject } from "../read/sources.ts";
-import type { Chain } from "./chain.ts";
+import { type Chain, isInexact } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
 import { type Era, projectsKeys, VALUES_SECRET_TYPE } from "./era.ts";
 import {
@@ -68,13 +68,12 @@ export function valuesFacts(store: Store, chain: Chain, verdict: Verdict): Value
 }
 
 function stateOf(store: Store, chain: Chain, keys: ExpectedKey[]): ValuesFacts["state"] {
-  if (chain.management !== "managed") return "unjudged";
+  if (chain.management !== "managed" || isInexact(chain)) return "unjudged";
   if (chain.values) return "present";
   // With no Job either, the controller has not got to the chart yet, or the chart is another's.
   if (!chain.job) return "unjudged";
-  if (store.origin === "cluster")
+  if (store.origin === "cluster" || store.list(chain.valuesSource).length > 0)
     return store.isAbsent(chain.valuesSource, chain.valuesName) ? "missing" : "unread";
-  if (store.list(chain.valuesSource).length > 0) return "missing";
   // A dump whose only Secret is empty looks like one whose Secrets were redacted, and is read as such.
   if (keys.length === 0) return "unjudged";
   return isWholeDumpOfOneChart(store, chain) ? "missing" : "unread";

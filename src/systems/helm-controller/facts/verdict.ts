@@ -1,7 +1,7 @@
 import type { HashRow } from "#analysis/view.ts";
 import type { Store } from "#store/store.ts";
 import { CONFIGS, SECRETS } from "../read/sources.ts";
-import type { Chain } from "./chain.ts";
+import { type Chain, isInexact } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
 import { type Era, narrowByRecord, possibleEras, projectsKeys } from "./era.ts";
 import { expectedKeys, isCurrent } from "./expected-keys.ts";
@@ -32,7 +32,8 @@ export function compareHash(store: Store, chain: Chain): Verdict {
 
 /** The hash was made with the live bytes of each `values` key, so it fits only if those are today's. */
 function whenFitting(chain: Chain, eras: Era[]): Outcome {
-  const outdated = chain.management === "managed" ? outdatedValuesKey(chain, eras) : undefined;
+  const outdated =
+    chain.management === "managed" && !isInexact(chain) ? outdatedValuesKey(chain, eras) : undefined;
   if (!outdated) return { verdict: "match", computed: chain.job?.hash ?? null };
   const note = doubtAboutJob(chain);
   if (note) return { verdict: "unknown", computed: null, note };
@@ -55,6 +56,7 @@ function doubtAboutJob({ job, management }: Chain): string | undefined {
 function doubtAboutInputs(store: Store, chain: Chain, eras: Era[]): string | undefined {
   const [era] = eras;
   if (!era) return "the Job is of no known era";
+  if (isInexact(chain)) return "the support bundle has rewritten some of what was hashed";
   if (chain.job?.template?.isAsSent === false)
     return "the Job's pod template may not be the one that was hashed";
   const unread = chain.hashedSecrets.find(

@@ -104,6 +104,7 @@ export class Assessor {
     // Fleet before valuesHash keeps values inline, where they cannot drift from anything.
     if (!valuesHash && liveValuesOf(pair)) return "unproven";
     if (found) return "refuted";
+    if (pair.deployment.metadata.isInexact) return "unproven";
     const isEncodingRight =
       !hasNamespaceMaps(options) &&
       (this.provenSiblings().provenOptions.has(JSON.stringify(options)) ||

@@ -8,7 +8,7 @@ import { BUNDLE_VALUES_KEY, type Bundle } from "../../objects.ts";
 import { VALUES_SECRETS } from "../../read/sources.ts";
 import { presenceOf, secretFacts } from "../object-facts.ts";
 import type { BundleValuesFacts, ValuesSource } from "../types.ts";
-import type { CandidatePool } from "./candidates.ts";
+import { type CandidatePool, readingsOf } from "./candidates.ts";
 import { decodeValues, type EncodedValues, encodeValues, hashBundleValues } from "./values-hash.ts";
 
 type DataGuess = { source: ValuesSource; data: SecretData };
@@ -53,7 +53,8 @@ function* guesses(
   // Without target values or templates, a deployment's values are the Bundle's own.
   for (const encoded of pool.commonValues()) yield* withOwnValues("sibling", encoded);
   for (const { source, data } of provider(bundle.metadata, [bundle.metadata.uid, secret?.metadata.uid])) {
-    if (source === "file") yield* withOwnValues(source, encodeValues(decodeValues(data[VALUES_FILE_KEY])));
-    else yield { source, data };
+    if (source === "file" && VALUES_FILE_KEY in data)
+      for (const encoded of readingsOf(data)) yield* withOwnValues(source, encoded);
+    yield { source, data };
   }
 }

@@ -1,5 +1,5 @@
 // Candidates for a BundleDeployment's values, cheapest first. One is used only if it fits the deploymentID.
-import type { ValuesProvider } from "#analysis/values-provider.ts";
+import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
@@ -23,6 +23,15 @@ import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from ".
 const MAX_BLIND_GUESSES = 32;
 
 export type Guess = { source: ValuesSource; encoded: EncodedValues };
+
+const readings: WeakMap<SecretData, EncodedValues[]> = new WeakMap();
+
+/** Each entry as it is, and as Fleet would encode it. One file is offered for thousands of deployments. */
+export function readingsOf(data: SecretData): EncodedValues[] {
+  return readings.getOrInsertComputed(data, () => [
+    ...new Set(Object.values(data).flatMap((encoded) => [encodeValues(decodeValues(encoded)), encoded])),
+  ]);
+}
 
 /** The sources that the deployments of one Bundle share. */
 export class CandidatePool {
@@ -48,18 +57,18 @@ export class CandidatePool {
     yield { source: "staged", encoded: own.stagedValues };
     yield { source: "sibling", encoded: twin() ?? "" };
     yield { source: "inline", encoded: encodeValues(options.helm?.values) };
-    for (const encoded of this.rendered(deployment, options)) yield { source: "bundle", encoded };
+    const ofBundle = this.bundle && this.store.get(VALUES_SECRETS, this.bundle.metadata);
+    for (const encoded of this.rendered(deployment, options, ofBundle)) yield { source: "bundle", encoded };
     for (const encoded of this.ofRelease(deployment)) yield { source: "release", encoded };
     for (const encoded of this.commonValues()) yield { source: "sibling", encoded };
     for (const { source, data } of this.provider(deployment.metadata, [
       deployment.metadata.uid,
       secret?.metadata.uid,
     ])) {
-      for (const encoded of Object.values(data)) {
-        yield { source, encoded };
-        yield { source, encoded: encodeValues(decodeValues(encoded)) };
-      }
+      for (const encoded of readingsOf(data)) yield { source, encoded };
     }
+    for (const data of this.earlierBundleValues())
+      for (const encoded of this.rendered(deployment, options, { data })) yield { source: "file", encoded };
   }
 
   /** The values that occur most often among the deployments. */
@@ -83,10 +92,21 @@ export class CandidatePool {
     return [record.config, encodeValues(withoutKeysOf(decodeValues(record.config) ?? {}, added))];
   }
 
-  private *rendered(deployment: BundleDeployment, options: Options): Generator<EncodedValues> {
+  /** A backup holds no options Secrets, only the Bundle's own values from which they were rendered. */
+  private earlierBundleValues(): SecretData[] {
+    const candidates = this.bundle ? [...this.provider(this.bundle.metadata, [])] : [];
+    return candidates.flatMap(({ source, data }) =>
+      source === "file" && !(VALUES_FILE_KEY in data) ? [data] : [],
+    );
+  }
+
+  private *rendered(
+    deployment: BundleDeployment,
+    options: Options,
+    secret: Pick<Secret, "data"> | undefined,
+  ): Generator<EncodedValues> {
     const { store, bundle } = this;
     if (!bundle) return;
-    const secret = store.get(VALUES_SECRETS, bundle.metadata);
     const clusterName = clusterNameOf(deployment);
     const cluster = clusterName && store.get(CLUSTERS, clusterName);
     const base = valuesOf(bundle.spec, secret, BUNDLE_VALUES_KEY);
@@ -108,7 +128,11 @@ export class CandidatePool {
 }
 
 /** `fleet apply` moves values into the Bundle's Secret; HelmOps and hand-written Bundles keep them inline. */
-export function valuesOf(options: Options, secret: Secret | undefined, key: string = ""): JsonMap {
+export function valuesOf(
+  options: Options,
+  secret: Pick<Secret, "data"> | undefined,
+  key: string = "",
+): JsonMap {
   const stored = secret?.data?.[key];
   return (stored ? decodeValues(stored) : options.helm?.values) ?? {};
 }

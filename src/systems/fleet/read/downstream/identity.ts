@@ -8,8 +8,7 @@ import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import type { Route } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
 import { type Cluster, DEFAULT_SYSTEM_NAMESPACE } from "../../objects.ts";
-import { NAMESPACES } from "../sources.ts";
-import { CONFIG_MAPS } from "./sources.ts";
+import { CONFIG_MAPS, KUBE_SYSTEM } from "./sources.ts";
 
 const AGENT_CONFIG = "fleet-agent";
 
@@ -31,7 +30,7 @@ async function whyUnknown(
   const configured = isMap(settings) ? settings.clientID : undefined;
   const system = configured
     ? undefined
-    : await orUnread(reader.get(NAMESPACES, { name: IDENTITY_NAMESPACE }), isFile);
+    : await orUnread(reader.get(KUBE_SYSTEM, { name: IDENTITY_NAMESPACE }), isFile);
   if ((configured || system?.metadata.uid) === expected) return undefined;
   if (config === null) return `ConfigMap ${namespace}/${AGENT_CONFIG} could not be read`;
   if (system === null) return `namespace ${IDENTITY_NAMESPACE} could not be read`;

@@ -2,7 +2,15 @@
 
 import type { JsonMap } from "#encoding/json.ts";
 import { decodeRecord, RECORD_SELECTOR, type Revision } from "#helm/records.ts";
-import { CONFIG_MAP, type KubeObject, type ObjectRef, SECRET, type Secret } from "#kube/objects.ts";
+import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
+import {
+  CONFIG_MAP,
+  type KubeObject,
+  NAMESPACE,
+  type ObjectRef,
+  SECRET,
+  type Secret,
+} from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { slimMetadata } from "#store/metadata.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
@@ -97,4 +105,10 @@ const WITH_DATA: Pick<Source<Secret>, "byNameOnly" | "shape" | "slim"> = {
 export const CONFIG_MAPS: Source<Secret> = sourceOf(CONFIG_MAP, WITH_DATA);
 export const SECRETS: Source<Secret> = sourceOf(SECRET, WITH_DATA);
 
-export const DOWNSTREAM_SOURCES: Source[] = [RECORD_LABELS, RECORDS, CONFIG_MAPS, SECRETS];
+export const KUBE_SYSTEM: Source = sourceOf(NAMESPACE, {
+  ...METADATA_ONLY,
+  byNameOnly: true,
+  fieldSelector: `metadata.name=${IDENTITY_NAMESPACE}`,
+});
+
+export const DOWNSTREAM_SOURCES: Source[] = [RECORD_LABELS, RECORDS, CONFIG_MAPS, SECRETS, KUBE_SYSTEM];

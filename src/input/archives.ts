@@ -1,0 +1,187 @@
+// Opens gzip, tar and zip, one member at a time and in any nesting. Nothing is unpacked whole.
+
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { extract } from "tar-stream";
+import { fromBufferPromise, openPromise } from "yauzl";
+import { messageOf, UserError } from "#support/errors.ts";
+
+export const CHUNK_BYTES: number = 256 * 1024;
+const MIB: number = 1024 ** 2;
+/** No real dump packs this well, and a bomb is refused long before it reaches the size limit. */
+const MAX_PACKING_RATIO = 500;
+const ALWAYS_UNPACKED_BYTES: number = 16 * MIB;
+/** A zip has its index at the end, so one that is not a file on disk must be held, still packed. */
+const MAX_HELD_ZIP_MIB = 128;
+const MAX_LAYERS = 6;
+/** Up to the end of a tar header's magic. */
+const HEAD_BYTES = 262;
+
+/** Logs, and what a support bundle collects on each node: most of its size. Its own error log is read. */
+const NEVER_OBJECTS = /(?<!bundleGenerationError)\.log(\.\d+)?(\.gz)?$|(^|\/)nodes\/[^/]+\.zip$/;
+
+export type InputFile = {
+  /** For messages. */
+  path: string;
+  /** Found in a folder or an archive, where not every file is meant for us. */
+  isMember: boolean;
+  /** Absent for a member that is known by its name to hold no objects. */
+  chunks?: AsyncIterable<Buffer>;
+};
+
+type Unopened = Omit<InputFile, "chunks"> & {
+  open(): AsyncIterable<Buffer> | Promise<AsyncIterable<Buffer>>;
+  isOnDisk?: boolean;
+};
+
+/** Such as `.git`, `.DS_Store`, and the `._` companions that macOS adds to archives. */
+export function isHidden(path: string): boolean {
+  return /(^|\/)\.[^/]*$/.test(path);
+}
+
+export function unpack(file: Unopened, limitMib: number): AsyncGenerator<InputFile> {
+  return new Unpacker(limitMib).unpack(file, 0);
+}
+
+/** The limits hold for one file on disk with all that is inside it. */
+class Unpacker {
+  private packed = 0;
+  /** By layer, since an archive and its members are the same bytes. */
+  private readonly unpacked: number[] = [];
+
+  constructor(private readonly limitMib: number) {}
+
+  async *unpack(file: Unopened, layer: number): AsyncGenerator<InputFile> {
+    const { path, isMember } = file;
+    if (isMember && NEVER_OBJECTS.test(path)) return yield { path, isMember };
+    if (layer > MAX_LAYERS)
+      throw new UserError(`it is packed more than ${MAX_LAYERS} times, which is the limit`);
+    const source = this.counted(await file.open(), layer);
+    const { head, chunks } = await peek(source);
+    try {
+      if (head.toString("hex", 0, 2) === "1f8b")
+        yield* this.unpack({ path, isMember, open: () => gunzip(chunks) }, layer + 1);
+      else if (head.toString("latin1", 257, 262) === "ustar") yield* this.untar(path, chunks, layer);
+      else if (head.toString("hex", 0, 4) === "504b0304") yield* this.unzip(file, chunks, layer);
+      else yield { path, isMember, chunks };
+    } finally {
+      await source.return(undefined);
+    }
+  }
+
+  private async *untar(
+    path: string,
+    chunks: AsyncIterable<Buffer>,
+    layer: number,
+  ): AsyncGenerator<InputFile> {
+    const entries = extract();
+    pipeline(Readable.from(chunks, { objectMode: false }), entries, () => {});
+    for await (const entry of damageAs("archive", entries)) {
+      // The archive goes on only once the entry has ended, so a reader that leaves early must not destroy it.
+      const contents = (entry as AsyncIterable<Buffer>)[Symbol.asyncIterator]();
+      const open = (): AsyncIterable<Buffer> =>
+        damageAs("archive", { [Symbol.asyncIterator]: () => ({ next: () => contents.next() }) });
+      const { type, name } = entry.header;
+      if (type === "file" && !isHidden(name))
+        yield* this.unpack({ path: `${path}/${name}`, isMember: true, open }, layer + 1);
+      for await (const _ of open());
+    }
+  }
+
+  private async *unzip(
+    { path, isOnDisk }: Unopened,
+    chunks: AsyncIterable<Buffer>,
+    layer: number,
+  ): AsyncGenerator<InputFile> {
+    const opening = isOnDisk
+      ? openPromise(path, { autoClose: false })
+      : fromBufferPromise(await hold(chunks));
+    const zip = await opening.catch((error) => {
+      throw damaged("zip", error);
+    });
+    if (isOnDisk) this.packed = zip.fileSize;
+    try {
+      for await (const entry of damageAs("zip", zip.eachEntry())) {
+        const { fileName: name } = entry;
+        if (name.endsWith("/") || isHidden(name)) continue;
+        if (entry.isEncrypted()) throw new UserError("the zip has a password; unpack it first");
+        const open = async (): Promise<AsyncIterable<Buffer>> =>
+          damageAs("zip", await zip.openReadStreamPromise(entry));
+        yield* this.unpack({ path: `${path}/${name}`, isMember: true, open }, layer + 1);
+      }
+    } finally {
+      zip.close();
+    }
+  }
+
+  private async *counted(chunks: AsyncIterable<Buffer>, layer: number): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      const size = (this.unpacked[layer] ?? 0) + chunk.length;
+      this.unpacked[layer] = size;
+      if (layer === 0) this.packed = size;
+      if (size > this.limitMib * MIB)
+        throw new UserError(`it holds more than ${this.limitMib} MiB, which is the limit`);
+      if (size > Math.max(ALWAYS_UNPACKED_BYTES, this.packed * MAX_PACKING_RATIO))
+        throw new UserError(
+          `it unpacks to more than ${MAX_PACKING_RATIO} times its size, which is the limit`,
+        );
+      yield chunk;
+    }
+  }
+}
+
+/** The first bytes, and the stream with them put back. */
+async function peek(
+  source: AsyncGenerator<Buffer>,
+): Promise<{ head: Buffer; chunks: AsyncIterable<Buffer> }> {
+  let head: Buffer = Buffer.alloc(0);
+  for (let next = await source.next(); !next.done; next = await source.next()) {
+    head = Buffer.concat([head, next.value]);
+    if (head.length >= HEAD_BYTES) break;
+  }
+  async function* whole(): AsyncGenerator<Buffer> {
+    yield head;
+    yield* source;
+  }
+  return { head, chunks: whole() };
+}
+
+function gunzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  // An error reaches whoever reads the result, so the callback has nothing to do.
+  return damageAs(
+    "gzip data",
+    pipeline(
+      Readable.from(chunks, { objectMode: false }),
+      createGunzip({ chunkSize: CHUNK_BYTES }),
+      () => {},
+    ),
+  );
+}
+
+async function hold(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const held: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > MAX_HELD_ZIP_MIB * MIB)
+      throw new UserError(
+        `a zip above ${MAX_HELD_ZIP_MIB} MiB is read only as a file of its own; save it first`,
+      );
+    held.push(chunk);
+  }
+  return Buffer.concat(held);
+}
+
+async function* damageAs<T>(what: string, stream: AsyncIterable<T>): AsyncGenerator<T> {
+  try {
+    yield* stream;
+  } catch (error) {
+    throw damaged(what, error);
+  }
+}
+
+function damaged(what: string, error: unknown): UserError {
+  return error instanceof UserError
+    ? error
+    : new UserError(`the ${what} is cut off or damaged (${messageOf(error)})`);
+}
