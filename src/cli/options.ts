@@ -56,6 +56,10 @@ export const MESSAGES = {
   "show-messages": { type: "boolean", describe: "Print the controllers' own errors, which may quote values" },
 } as const satisfies OptionTable;
 
+export const SHOW_VALUES = {
+  "show-values": { type: "boolean", describe: "Print the values, which may be secret" },
+} as const satisfies OptionTable;
+
 export const VERDICT = {
   ...MESSAGES,
   "fail-on": {

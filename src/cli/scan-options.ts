@@ -105,7 +105,7 @@ function parseTime(text: string): number {
   return time;
 }
 
-function scopeOf(args: ScanArguments): Scope {
+export function scopeOf(args: ScanArguments): Scope {
   const targets = parseTargets(args.words);
   const clusterSelector = args["cluster-selector"] ? parseSelector(args["cluster-selector"]) : undefined;
   return {
@@ -166,7 +166,7 @@ function parseType(word: string): TargetType {
   return type;
 }
 
-function validName(name: string): string {
+export function validName(name: string): string {
   if (!OBJECT_NAME.test(name)) throw new UserError(`"${name}" is not a valid Kubernetes name`);
   return name;
 }

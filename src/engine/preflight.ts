@@ -1,66 +1,89 @@
-// What a `fleet apply` of some Bundles would do to a cluster, or to a dump of one.
+// What Fleet would make of some Bundles, in a cluster or in a dump of one.
 
+import type { Scope } from "#analysis/analyzer.ts";
 import type { Input } from "#input/input.ts";
-import { requireShapes } from "#input/shapes.ts";
-import { groupOf } from "#kube/objects.ts";
+import { groupOf, type KubeObject, type Resource } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
-import { ClusterReader, type Reader } from "#store/reader.ts";
-import type { Gap } from "#store/source.ts";
+import { ClusterReader } from "#store/reader.ts";
+import type { Gap, Source } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
-import { BUNDLE, type Bundle, LABEL } from "#systems/fleet/objects.ts";
-import {
-  collectForPreflight,
-  type Forecast,
-  forecast,
-  WHOLE_BUNDLES,
-} from "#systems/fleet/preflight/forecast.ts";
-import { SOURCES } from "#systems/fleet/read/sources.ts";
+import { BUNDLE, type Bundle, CLUSTER, LABEL } from "#systems/fleet/objects.ts";
+import { type Commit, collectForCommit, WHOLE_BUNDLES } from "#systems/fleet/preflight/collect.ts";
+import { forecast } from "#systems/fleet/preflight/forecast.ts";
+import { DEFAULT_WORKSPACE } from "#systems/fleet/preflight/job.ts";
+import type { Forecast } from "#systems/fleet/preflight/types.ts";
+import { BUNDLES, CLUSTERS } from "#systems/fleet/read/sources.ts";
+import { collectLive } from "#systems/fleet/render/collect.ts";
+import { type BundleRendering, renderBundles } from "#systems/fleet/render/render.ts";
 import { Cluster } from "./cluster.ts";
 
-/** Where `fleet apply` puts Bundles when it is given no namespace. */
-const DEFAULT_WORKSPACE = "fleet-local";
+function isOf({ kind, apiVersion }: Resource): (object: KubeObject) => boolean {
+  return (object) => object.kind === kind && groupOf(object.apiVersion ?? "") === groupOf(apiVersion);
+}
 
 export function bundlesIn({ objects }: Input, namespace: string = DEFAULT_WORKSPACE): Bundle[] {
-  const bundles = objects.filter(
-    ({ kind, apiVersion = "" }) => kind === BUNDLE.kind && groupOf(apiVersion) === groupOf(BUNDLE.apiVersion),
-  );
+  const bundles = objects.filter(isOf(BUNDLE));
   if (bundles.length === 0)
     throw new UserError("the input holds no Bundle; give it the output of fleet apply -o -");
-  requireShapes(bundles, [WHOLE_BUNDLES]);
   return bundles.map((bundle) =>
     WHOLE_BUNDLES.slim({ ...bundle, metadata: { namespace, ...bundle.metadata } }),
   );
 }
 
-/** `repo` is the name given to `fleet apply`, where the Bundles do not carry it as a label. */
-export async function preflight(
-  live: Cluster | Input,
-  incoming: Bundle[],
-  repo?: string,
-): Promise<Forecast & { gaps: Gap[] }> {
-  const store = new Store(live instanceof Cluster ? "cluster" : "dump");
-  await collectForPreflight(new Collector(await readerOf(live), store), incoming);
-  // Without the live Bundles, every one would read as new.
-  const { gap } = store.failedReads(WHOLE_BUNDLES)[0] ?? {};
-  if (gap?.essential) throw new UserError(`cannot read the live Bundles: ${gap.reason}`);
-  const knowsRepo = repo || incoming.some(({ metadata }) => metadata.labels?.[LABEL.repo]);
-  const reason = `the Bundles have no ${LABEL.repo} label; pass --repo NAME`;
-  const deletions: Gap[] = knowsRepo
-    ? []
-    : [{ what: "deletions", cause: "omitted", reason, essential: false }];
-  return { ...forecast(store, incoming, repo), gaps: [...store.gaps, ...deletions] };
+/** The output of `fleet apply` never holds Clusters. */
+export function isDump({ objects, snapshots }: Input): boolean {
+  return snapshots.length > 0 || objects.some(isOf(CLUSTER));
 }
 
-async function readerOf(live: Cluster | Input): Promise<Reader> {
+export async function preflight(live: Cluster | Input, commit: Commit): Promise<Forecast & { gaps: Gap[] }> {
+  const collector = await collectorOf(live);
+  const { store } = collector;
+  const { bundles, gaps } = await collectForCommit(collector, commit);
+  // Without the live Bundles, every one would read as new.
+  requireRead(store, WHOLE_BUNDLES);
+  const reason = `the Bundles have no ${LABEL.repo} label; pass --repo NAME`;
+  const deletions: Gap[] = bundles.some(({ metadata }) => metadata.labels?.[LABEL.repo])
+    ? []
+    : [{ what: "deletions", cause: "omitted", reason, essential: false }];
+  return { ...forecast(store, bundles), gaps: [...store.gaps, ...gaps, ...deletions] };
+}
+
+export type RenderOptions = {
+  scope: Scope;
+  /** Without it, the live Bundles are rendered. */
+  commit?: Commit;
+  showsValues: boolean;
+};
+
+export async function render(
+  live: Cluster | Input,
+  { scope, commit, showsValues }: RenderOptions,
+): Promise<{ bundles: BundleRendering[]; gaps: Gap[] }> {
+  const collector = await collectorOf(live);
+  const { store } = collector;
+  const incoming = commit && (await collectForCommit(collector, commit));
+  if (!incoming) await collectLive(collector, scope);
+  for (const source of [BUNDLES, WHOLE_BUNDLES, CLUSTERS]) requireRead(store, source);
+  if (store.origin === "dump" && !(await collector.reader.serves(CLUSTER)))
+    throw new UserError("the dump holds no Cluster, so there is nothing to render for");
+  const bundles = renderBundles(store, { scope, incoming: incoming?.bundles, showsValues });
+  return { bundles, gaps: [...store.gaps, ...(incoming?.gaps ?? [])] };
+}
+
+function requireRead(store: Store, source: Source): void {
+  const { gap } = store.failedReads(source).find((read) => read.gap.essential) ?? {};
+  if (gap) throw new UserError(`cannot read the live ${source.resource.kind}s: ${gap.reason}`);
+}
+
+async function collectorOf(live: Cluster | Input): Promise<Collector> {
   if (live instanceof Cluster) {
     const reader = new ClusterReader(live.client);
     if (!(await reader.serves(BUNDLE))) throw new UserError("Fleet is not installed in this cluster");
-    return reader;
+    return new Collector(reader, new Store("cluster"));
   }
   if (live.snapshots.length > 0)
-    throw new UserError("a snapshot holds no bundled files; give --against a kubectl or fleet dump");
-  requireShapes(live.objects, SOURCES);
-  return new DumpReader(live.objects);
+    throw new UserError("a snapshot holds no bundled files and no templates; give a kubectl or fleet dump");
+  return new Collector(new DumpReader(live.objects, live.hasOnlySomeSecrets), new Store("dump"));
 }

@@ -1,6 +1,6 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
-import type { Finding } from "#analysis/finding.ts";
+import type { Finding, Step } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef, type Resource } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import type { Write } from "./write.ts";
@@ -39,6 +39,8 @@ export type Repair = {
   caveat?: string;
   /** Why it will not run. */
   blocked?: string;
+  /** What else would help, if it does not run. */
+  instead?: Step[];
   /** Blocked only by something that should pass, such as an earlier wave, so worth waiting for. */
   deferred?: boolean;
   /** Blocked because its object keeps breaking. */

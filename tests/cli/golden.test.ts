@@ -88,7 +88,16 @@ test("preflight", async () => {
     "--against",
     `fixtures/fleet/v0.16.1/${live}.json`,
   ]);
-  expectGolden("preflight", await session(inBothFormats(...cases)));
+  expectGolden("preflight", await session([...inBothFormats(...cases), [...cases[1], "-o", "markdown"]]));
+});
+
+test("render", async () => {
+  const cases = [
+    ["-f", "fixtures/fleet/v0.16.1/healthy.json"],
+    ["-f", "fixtures/fleet/v0.16.1/healthy.json", "bundle/healthy-rich", "cluster/edge-3", "--show-values"],
+    ["-f", "fixtures/fleet/v0.16.1/stalls/template-error.json"],
+  ];
+  expectGolden("render", await session(inBothFormats(...cases.map((args) => ["render", ...args]))));
 });
 
 test("releases", async () => {

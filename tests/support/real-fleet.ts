@@ -101,7 +101,7 @@ export class RealFleet {
     });
   }
 
-  private async install() {
+  async install() {
     const { cluster } = this;
     if (existsSync(this.program("crds.yaml"))) await this.kubectl("create", "-f", this.program("crds.yaml"));
     else

@@ -4,6 +4,7 @@ import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal
 import { readFiles, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
+import { withAdvice } from "#repair/advice.ts";
 import type { RepairResult } from "#repair/outcome.ts";
 import { Log } from "#report/log.ts";
 import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
@@ -110,7 +111,8 @@ async function keepHealing(
 }
 
 function conclude(args: HealArguments, output: Output, report: HealReport): ExitCode {
-  const { scans, results, run } = report;
+  const { results, run } = report;
+  const scans = report.scans.map((scan) => ({ ...scan, findings: withAdvice(scan, results) }));
   const planned = results.filter(({ outcome }) => outcome === "planned");
   output.result(
     "HealReport",

@@ -7,6 +7,7 @@ import { healCommand } from "./heal.ts";
 import { inspect } from "./inspect.ts";
 import { manifests } from "./manifests.ts";
 import { preflightCommand } from "./preflight.ts";
+import { renderCommand } from "./render.ts";
 import { snapshot } from "./snapshot.ts";
 import { status } from "./status.ts";
 import { undoCommand } from "./undo.ts";
@@ -23,6 +24,7 @@ export const COMMANDS: Command[] = [
   hash,
   healCommand,
   undoCommand,
+  renderCommand,
   preflightCommand,
   snapshot,
   explain,

@@ -5,7 +5,7 @@ import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN } from "../options.ts";
+import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -18,7 +18,7 @@ export const inspect: Command = defineCommand({
     ...OUTPUT,
     ...DOWNSTREAM,
     ...MESSAGES,
-    "show-values": { type: "boolean", describe: "Print the values, which may be secret" },
+    ...SHOW_VALUES,
   },
   examples: [
     ["inspect bundle/web -n fleet-default", "a Bundle and its deployments"],

@@ -118,6 +118,7 @@ export type Bundle = KubeObject & {
     targetRestrictions?: ClusterMatcher[];
     targetCustomizationMode?: string;
     rolloutStrategy?: RolloutStrategy;
+    dependsOn?: Dependency[];
   };
   status: {
     observedGeneration?: number;

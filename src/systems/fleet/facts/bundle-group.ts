@@ -15,6 +15,7 @@ import { type BundleError, bundleErrorOf, classify, unmetCondition } from "./mes
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { rolloutLimits } from "./partitions.ts";
 import { describeTargets, type Member, targetingOf } from "./targeting.ts";
+import { templateFailuresOf } from "./template-failures.ts";
 import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
@@ -78,6 +79,7 @@ function bundleFacts(
     const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
     return others.filter(targetingOf(store, bundle)).map(({ id }) => id);
   };
+  const error = bundleErrorOf(status.conditions);
   const values = assessBundleValues(store, bundle, pool, provider);
   const isLeftOut =
     values.secret.state === "absent" &&
@@ -97,7 +99,8 @@ function bundleFacts(
     content: spec.contentsId
       ? undefined
       : status.resourcesSha256Sum && fleet.contentNameOf(status.resourcesSha256Sum),
-    error: bundleErrorOf(status.conditions),
+    error,
+    templateFailures: templateFailuresOf(store, bundle, members.values(), error),
     reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
     holdsPartitions:
       (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,

@@ -1,9 +1,7 @@
 // What Fleet's controller stages for each cluster of a Bundle: Targets in internal/cmd/controller/target/builder.go.
 import type { JsonMap } from "#encoding/json.ts";
-import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import type { Bundle, BundleTarget, Options } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { runsRelease, versionOf } from "./release.ts";
 import { type Matcher, type Member, matchersOf } from "./targeting.ts";
 import { mergeOptions, RELEASES_MERGING_LISTS } from "./values/merge-options.ts";
@@ -97,13 +95,4 @@ const NOT_OPTIONS: Set<string> = new Set([
 
 function optionsOf({ spec }: Bundle): Options {
   return Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_OPTIONS.has(field)));
-}
-
-/** A Policy or GitRepoRestriction adds these to every deployment, which is where they are read from. */
-export function imposedOn(store: Store, live: Bundle): Options {
-  const spec = store.group(BUNDLE_DEPLOYMENTS, idOf(live.metadata))[0]?.spec;
-  const imposed = ["allowedTargetNamespaceSelector", "createNamespace"]
-    .filter((field) => live.spec[field] === undefined && spec?.stagedOptions[field] !== undefined)
-    .map((field) => [field, spec?.stagedOptions[field]]);
-  return Object.fromEntries(imposed);
 }

@@ -3,7 +3,7 @@ import { idOf, type KubeObject } from "#kube/objects.ts";
 import { formatSelector, matchesSelector } from "#kube/selector.ts";
 import type { Store } from "#store/store.ts";
 import { type Bundle, type BundleTarget, type Cluster, type ClusterMatcher, LABEL } from "../objects.ts";
-import { CLUSTER_GROUPS, MAPPINGS, NAMESPACES } from "../read/sources.ts";
+import { CLUSTER_GROUPS, CLUSTERS, MAPPINGS, NAMESPACES } from "../read/sources.ts";
 import { type MatchRules, possibleMatchRules } from "./release.ts";
 
 /** A Cluster with the ClusterGroups that it is in. */
@@ -14,6 +14,14 @@ export function memberOf(store: Store, cluster: Cluster): Member {
     .group(CLUSTER_GROUPS, cluster.metadata.namespace ?? "")
     .filter(({ spec }) => spec.selector && matchesSelector(spec.selector, cluster.metadata.labels));
   return { id: idOf(cluster.metadata), cluster, groups };
+}
+
+/** Every Cluster that was read, in the order of their names. */
+export function membersOf(store: Store): Member[] {
+  return store
+    .list(CLUSTERS)
+    .map((cluster) => memberOf(store, cluster))
+    .sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
 const NO_GROUP: undefined[] = [undefined];

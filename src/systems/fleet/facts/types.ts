@@ -16,6 +16,7 @@ import type {
 import type { AgentError, BundleError, Failure } from "./messages.ts";
 import type { RolloutLimits } from "./partitions.ts";
 import type { RunningRelease } from "./running.ts";
+import type { FailingClusters } from "./template-failures.ts";
 import type { OptionsData } from "./values/values-hash.ts";
 
 export type Presence = "present" | "absent" | "unread";
@@ -135,6 +136,8 @@ export type BundleFacts = ObjectFacts & {
   /** The name of the Content that its resources make. */
   content?: string;
   error?: BundleError;
+  /** Every cluster for which its template fails, where `error` names one. */
+  templateFailures?: FailingClusters[];
   /** When its Ready condition last changed. */
   reportedAt?: string;
   /** Fleet's status says that an unavailable partition holds back later ones with work to do. */

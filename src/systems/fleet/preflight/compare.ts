@@ -3,8 +3,9 @@ import stableStringify from "json-stable-stringify";
 import { sha256 } from "#encoding/digest.ts";
 import { encodeStruct, fields, type Struct } from "#encoding/go-json.ts";
 import { isMap } from "#encoding/json.ts";
-import { encodeValues, hashBundleValues } from "../facts/values/values-hash.ts";
-import { BUNDLE_VALUES_KEY, type Bundle, contentNameOf, type Options } from "../objects.ts";
+import { secretDataOf } from "../facts/values/stored-values.ts";
+import { hashBundleValues } from "../facts/values/values-hash.ts";
+import { type Bundle, contentNameOf, LABEL, type Options } from "../objects.ts";
 
 const MANIFEST: Struct = { resources: { struct: fields("name", "content", "encoding") } };
 
@@ -13,49 +14,53 @@ export function isUnchanged(incoming: Bundle, live: Bundle): boolean {
 }
 
 /** The Bundle as `fleet apply` stores it, less what the server and the apply itself fill in. */
-function essenceOf({ metadata, spec }: Bundle): object {
-  const {
-    resources,
-    contentsId,
-    overwrites: _,
-    targetCustomizationMode = "FirstMatch",
-    targets = [],
-    ...options
-  } = spec;
+function essenceOf(bundle: Bundle): object {
+  const { resources: _resources, contentsId: _contentsId, overwrites: _overwrites, ...spec } = bundle.spec;
+  const { targetCustomizationMode = "FirstMatch", targets = [], ...options } = spec;
   return {
-    labels: metadata.labels ?? {},
-    // An OCI-stored Bundle keeps only the name of its files.
-    content: contentsId || contentNameOf(sha256(encodeStruct(MANIFEST, { resources }), "\n")),
+    labels: lastingLabelsOf(bundle),
+    content: contentOf(bundle),
     spec: withoutEmpty({
       ...withoutValues(options),
       targetCustomizationMode,
       targets: targets.map(withoutValues),
-      valuesHash: valuesHashOf(spec),
+      valuesHash: valuesHashOf(bundle),
     }),
   };
 }
 
-function valuesHashOf({ valuesHash, helm, targets = [] }: Bundle["spec"]): string | undefined {
-  const entries = [
-    [BUNDLE_VALUES_KEY, encodeValues(helm?.values)],
-    ...targets.map((target) => [target.name, encodeValues(target.helm?.values)]),
-  ];
-  const data = entries.filter(([, encoded]) => encoded);
-  return data.length > 0 ? hashBundleValues(Object.fromEntries(data)) : valuesHash;
+/** Fleet's job sets the first anew for each commit, and its controller removes the second. */
+const PASSING_LABELS: string[] = [LABEL.commit, "fleet.cattle.io/created-by-display-name"];
+
+export function lastingLabelsOf({ metadata }: Bundle): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(metadata.labels ?? {}).filter(([key]) => !PASSING_LABELS.includes(key)),
+  );
 }
 
-function withoutValues(options: Options): Options {
+/** An OCI-stored Bundle keeps only this name of its files. */
+export function contentOf({ spec: { contentsId, resources } }: Bundle): string {
+  return contentsId || contentNameOf(sha256(encodeStruct(MANIFEST, { resources }), "\n"));
+}
+
+function valuesHashOf(bundle: Bundle): string | undefined {
+  const data = secretDataOf(bundle);
+  return Object.keys(data).length > 0 ? hashBundleValues(data) : bundle.spec.valuesHash;
+}
+
+export function withoutValues(options: Options): Options {
   return { ...options, helm: { ...options.helm, values: undefined } };
 }
 
 /** Go writes some empty structs and omits others, by release. An empty selector, though, selects everything. */
-function withoutEmpty(value: unknown): unknown {
+export function withoutEmpty(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutEmpty);
   if (!isMap(value)) return value;
   const entries = Object.entries(value).map(([key, member]) => [key, withoutEmpty(member)] as const);
   const isEmpty = (key: string, member: unknown): boolean =>
     member === undefined ||
     member === null ||
+    (Array.isArray(member) && member.length === 0) ||
     (isMap(member) && Object.keys(member).length === 0 && !/selector$/i.test(key));
   return Object.fromEntries(entries.filter(([key, member]) => !isEmpty(key, member)));
 }

@@ -1,127 +1,63 @@
-// What `fleet apply` would do: CreateBundles in internal/cmd/cli/apply.
-
-import { idOf, type KubeObject } from "#kube/objects.ts";
-import type { Collector } from "#store/collector.ts";
-import { slimMetadata } from "#store/metadata.ts";
-import type { Source } from "#store/source.ts";
+// What `fleet apply` would do (CreateBundles in internal/cmd/cli/apply), and what Fleet would make of that.
+import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { releaseOf } from "../facts/release.ts";
-import { memberOf, targetingOf } from "../facts/targeting.ts";
-import { BUNDLE, type Bundle, type BundleDeployment, clusterNameOf, LABEL } from "../objects.ts";
-import { collectController } from "../read/install.ts";
-import { ScopedLoader } from "../read/scoped-loader.ts";
-import { BUNDLE_SHAPE } from "../read/shapes.ts";
-import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../read/sources.ts";
-import { isUnchanged } from "./compare.ts";
-import { type BundleInstall, type Overlap, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
-import { declaredIn, type Identity } from "./resources.ts";
+import { LiveBundle } from "../facts/live-bundle.ts";
+import { runsRelease } from "../facts/release.ts";
+import { type Member, membersOf, targetingOf } from "../facts/targeting.ts";
+import { secretDataOf } from "../facts/values/stored-values.ts";
+import { type Bundle, bundleNameOf, LABEL } from "../objects.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { forecastBundle, refusalOf } from "./bundle.ts";
+import { WHOLE_BUNDLES } from "./collect.ts";
+import { dependencyProblems, type Placement } from "./dependencies.ts";
+import { type BundleInstall, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
+import { clusterOf, releaseIn } from "./releases.ts";
+import { declaredIn } from "./resources.ts";
+import type { BundleForecast, Forecast, Problem } from "./types.ts";
 
-/** `fleet apply` fills in `overwrites` from v0.15.0. */
-const WITHOUT_OVERWRITES = /^v?0\.(\d|1[0-4])\./;
+const RELEASES_WITH_OVERWRITES = ">=0.15.0";
 
-/** Bundles with their files, which nothing but preflight needs. */
-export const WHOLE_BUNDLES: Source<Bundle> = {
-  what: BUNDLE.plural,
-  resource: BUNDLE,
-  essential: true,
-  shape: BUNDLE_SHAPE,
-  slim: (object: KubeObject): Bundle => ({
-    metadata: slimMetadata(object),
-    spec: (object as Partial<Bundle>).spec ?? {},
-    status: {},
-  }),
-};
-
-export type Release = { cluster: string; release: string; keepsResources: boolean };
-
-export type BundleForecast = {
-  name: string;
-  namespace: string;
-  verdict: "create" | "update" | "unchanged" | "refused";
-  reason: string | null;
-  labelsRemoved: string[];
-  overwrites: Identity[];
-  overlaps: Overlap[];
-  /** Releases on clusters that the new targets no longer include. */
-  uninstalls: Release[];
-};
-
-export type Deletion = { name: string; namespace: string; releases: Release[] };
-export type Forecast = { bundles: BundleForecast[]; deletions: Deletion[] };
-
-export async function collectForPreflight(collector: Collector, incoming: Bundle[]): Promise<void> {
-  const loader = new ScopedLoader(collector, undefined);
-  const workspaces = new Set(incoming.map(({ metadata }) => metadata.namespace ?? ""));
-  await Promise.all([
-    collectController(collector),
-    ...[...workspaces].flatMap((namespace) => [
-      collector.list(WHOLE_BUNDLES, { namespace }),
-      loader.workspace(namespace),
-      loader.deploymentsOf(namespace, {}),
-    ]),
-  ]);
-}
-
-/** `repo` stands in for the name given to `fleet apply`, where the Bundles do not carry it as a label. */
-export function forecast(store: Store, incoming: Bundle[], repo?: string): Forecast {
-  const repoOf = ({ metadata }: Bundle, name = metadata.labels?.[LABEL.repo]): string | undefined =>
-    name && idOf({ ...metadata, name });
-  const repos = new Set(incoming.flatMap((bundle) => repoOf(bundle, repo) || []));
+export function forecast(store: Store, incoming: Bundle[]): Forecast {
+  const members = membersOf(store);
+  const repoOf = ({ metadata }: Bundle): string | undefined =>
+    metadata.labels?.[LABEL.repo] && `${metadata.namespace}/${metadata.labels[LABEL.repo]}`;
+  const repos = new Set(incoming.map(repoOf).filter(Boolean));
   const incomingIds = new Set(incoming.map(({ metadata }) => idOf(metadata)));
   const others = store
     .list(WHOLE_BUNDLES)
     .filter(({ metadata }) => !incomingIds.has(idOf(metadata)))
     .map((bundle) => liveInstall(store, bundle));
-  const deleted = others.filter(({ bundle }) => repos.has(repoOf(bundle) ?? ""));
-  const arriving = incoming.map((bundle) => incomingInstall(store, bundle));
-  const fillsOverwrites = !WITHOUT_OVERWRITES.test(releaseOf(store) ?? "");
-  const bundles = arriving.map((install): BundleForecast => {
-    const outcome = outcomeOf(store, install);
-    if (outcome.verdict === "refused") return { ...outcome, overwrites: [], overlaps: [] };
-    const overwrites = fillsOverwrites ? overwritesOf(install, deleted) : [];
-    const rivals = [...others, ...arriving].filter((other) => other !== install);
-    return {
-      ...outcome,
-      overwrites,
-      overlaps: rivals.flatMap((other) =>
-        unnoticedOverlaps(install, other, deleted.includes(other), overwrites),
-      ),
-    };
+  const deleted = others.filter(({ bundle }) => repos.has(repoOf(bundle)));
+  const arriving = incoming.map((bundle) => incomingInstall(store, bundle, members));
+  const results = arriving.map((install) => {
+    const { bundle } = install;
+    const current = store.get(WHOLE_BUNDLES, bundle.metadata);
+    const refusal = refusalOf(bundle, current);
+    if (refusal) return { forecast: refusal, problems: [] };
+    const overwrites =
+      runsRelease(store, RELEASES_WITH_OVERWRITES) === false ? [] : overwritesOf(install, deleted);
+    const overlaps = [...others, ...arriving]
+      .filter((other) => other !== install)
+      .flatMap((other) => unnoticedOverlaps(install, other, deleted.includes(other), overwrites));
+    const written = overwrites.length > 0 ? { ...bundle, spec: { ...bundle.spec, overwrites } } : bundle;
+    const live = current && new LiveBundle(store, current, members, secretDataOf(bundle));
+    const { forecast, problems } = forecastBundle(store, { ...install, bundle: written }, live, members);
+    return { forecast: { ...forecast, overwrites, overlaps }, problems };
   });
+  const bundles = results.map((result) => result.forecast);
   const deletions = deleted.map(({ bundle: { metadata }, deployments }) => ({
     name: metadata.name,
     namespace: metadata.namespace ?? "",
     releases: deployments.map(releaseIn),
   }));
-  return { bundles, deletions };
-}
-
-function outcomeOf(store: Store, { bundle }: BundleInstall): Omit<BundleForecast, "overwrites" | "overlaps"> {
-  const { name, namespace = "", labels = {} } = bundle.metadata;
-  const live = store.get(WHOLE_BUNDLES, bundle.metadata);
-  const plain = { name, namespace, reason: null, labelsRemoved: [], uninstalls: [] };
-  if (!live) return { ...plain, verdict: "create" };
-  if (live.metadata.deletionTimestamp)
-    return { ...plain, verdict: "refused", reason: "the Bundle of this name is being deleted" };
-  if (live.spec.helmOpOptions)
-    return { ...plain, verdict: "refused", reason: "a HelmOp's Bundle of this name already exists" };
-  const owner = live.metadata.labels?.[LABEL.repo];
-  const isTarget = targetingOf(store, bundle);
-  const isDropped = (deployment: BundleDeployment): boolean => {
-    const cluster = store.get(CLUSTERS, clusterNameOf(deployment) ?? { name: "" });
-    return cluster !== undefined && isTarget(memberOf(store, cluster)) === false;
-  };
+  const ofDependencies = newDependencyProblems(livePlacements(store, members), arriving, {
+    bundles,
+    deletions,
+  });
   return {
-    ...plain,
-    verdict: isUnchanged(bundle, live) ? "unchanged" : "update",
-    reason:
-      owner && labels[LABEL.repo] && owner !== labels[LABEL.repo]
-        ? `takes the Bundle over from GitRepo ${owner}`
-        : null,
-    labelsRemoved: Object.keys(live.metadata.labels ?? {})
-      .filter((key) => !Object.hasOwn(labels, key))
-      .sort(),
-    uninstalls: store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata)).filter(isDropped).map(releaseIn),
+    bundles,
+    deletions,
+    problems: [...results.flatMap(({ problems }) => problems), ...ofDependencies],
   };
 }
 
@@ -130,30 +66,60 @@ function liveInstall(store: Store, bundle: Bundle): BundleInstall {
   return { bundle, declared: declaredIn(bundle), deployments, clusters: new Set(deployments.map(clusterOf)) };
 }
 
-function incomingInstall(store: Store, bundle: Bundle): BundleInstall {
-  const targets = store
-    .list(CLUSTERS)
-    .map((cluster) => memberOf(store, cluster))
-    .filter(targetingOf(store, bundle));
+function incomingInstall(store: Store, bundle: Bundle, members: Member[]): BundleInstall {
+  const clusters = new Set(members.filter(targetingOf(store, bundle)).map(({ id }) => id));
+  return { bundle, declared: declaredIn(bundle), deployments: [], clusters };
+}
+
+function placementOf({ metadata, spec }: Bundle, clusters: string[]): Placement {
   return {
-    bundle,
-    declared: declaredIn(bundle),
-    deployments: [],
-    clusters: new Set(targets.map(({ id }) => id)),
+    id: idOf(metadata),
+    labels: metadata.labels,
+    dependsOn: spec.dependsOn ?? [],
+    clusters: new Set(clusters),
   };
 }
 
-function clusterOf(deployment: BundleDeployment): string {
-  return idOf(clusterNameOf(deployment) ?? { name: deployment.metadata.namespace ?? "" });
+/** A Bundle counts for the clusters that it targets even before Fleet has made their deployments. */
+function livePlacements(store: Store, members: Member[]): Placement[] {
+  const ofBundles = store.list(WHOLE_BUNDLES).map((bundle) => {
+    const deployed = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata)).map(clusterOf);
+    const targets = members.filter(targetingOf(store, bundle)).map(({ id }) => id);
+    return placementOf(bundle, [...deployed, ...targets]);
+  });
+  const foreign = store
+    .list(BUNDLE_DEPLOYMENTS)
+    .filter((deployment) => !store.get(WHOLE_BUNDLES, bundleNameOf(deployment)))
+    .map((one) => ({
+      id: idOf(bundleNameOf(one)),
+      labels: one.metadata.labels,
+      dependsOn: [],
+      clusters: new Set([clusterOf(one)]),
+    }));
+  return [...ofBundles, ...foreign];
 }
 
-function releaseIn(deployment: BundleDeployment): Release {
-  const { options } = deployment.spec;
-  const name = String(options.helm?.releaseName ?? deployment.metadata.name);
-  const namespace = options.namespace ?? options.defaultNamespace ?? "default";
-  return {
-    cluster: clusterOf(deployment),
-    release: `${namespace}/${name}`,
-    keepsResources: options.keepResources === true,
-  };
+/** A fault that is there already is an error only for a Bundle that the commit changes. */
+function newDependencyProblems(
+  before: Placement[],
+  arriving: BundleInstall[],
+  plan: Omit<Forecast, "problems">,
+): Problem[] {
+  const verdicts = new Map(plan.bundles.map((one): [string, BundleForecast] => [idOf(one), one]));
+  const changed = arriving.flatMap(({ bundle, clusters }) => {
+    const { verdict, clusters: planned } = verdicts.get(idOf(bundle.metadata)) ?? {};
+    return verdict === "create" || verdict === "update"
+      ? placementOf(bundle, [...clusters, ...(planned?.cannotTell ?? [])])
+      : [];
+  });
+  const replaced = new Set([...changed.map(({ id }) => id), ...plan.deletions.map(idOf)]);
+  const keysOf = ({ code, bundle, clusters, evidence }: Problem): string[] =>
+    clusters.map((cluster) => JSON.stringify([code, bundle, cluster, evidence]));
+  const known = new Set(dependencyProblems(before).flatMap(keysOf));
+  return dependencyProblems([...before.filter(({ id }) => !replaced.has(id)), ...changed]).flatMap(
+    (problem): Problem | [] => {
+      if (replaced.has(problem.bundle) || !keysOf(problem).every((key) => known.has(key))) return problem;
+      return verdicts.has(problem.bundle) ? { ...problem, severity: "info" } : [];
+    },
+  );
 }

@@ -1,6 +1,6 @@
 // Objects that an incoming Bundle shares with another, and whether Fleet will notice.
 import { idOf } from "#kube/objects.ts";
-import type { Bundle, BundleDeployment } from "../objects.ts";
+import type { Bundle, BundleDeployment, Options } from "../objects.ts";
 import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
@@ -23,7 +23,7 @@ export type Overlap = Identity & {
   reason: "other-file" | "encoded" | "not-first-document" | "old-fleet" | "other-bundle";
 };
 
-const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): string =>
+export const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): string =>
   `${kind} ${namespace}/${name}`;
 
 /** pruneBundlesNotFoundInRepo in internal/cmd/cli/apply. */
@@ -53,7 +53,7 @@ export function unnoticedOverlaps(
     const isShared =
       twin || recorded.has(id) || recorded.has(idOfObject({ ...object, namespace: undefined }));
     if (!isShared || noticed.has(idOfObject(object))) return [];
-    const { kind, name, namespace } = placed(object, incoming.bundle);
+    const { kind, name, namespace } = placed(object, incoming.bundle.spec);
     const reason = isDeleted ? whyUnnoticed(object, twin) : "other-bundle";
     return [{ kind, name, namespace, bundle: idOf(other.bundle.metadata), clusters, reason }];
   });
@@ -61,23 +61,27 @@ export function unnoticedOverlaps(
 
 const installed: WeakMap<BundleInstall, Map<string, Declared>> = new WeakMap();
 
-/** By where each object will really be. One with a templated name cannot be compared. */
 function installedBy(install: BundleInstall): Map<string, Declared> {
-  const known = installed.get(install);
-  if (known) return known;
-  const certain = install.declared.filter(
-    ({ isInstalled, name }) => isInstalled && name && !name.includes(TEMPLATED),
-  );
-  const byId = new Map(certain.map((object) => [idOfObject(placed(object, install.bundle)), object]));
-  installed.set(install, byId);
-  return byId;
+  return installed.getOrInsertComputed(install, () => byPlace(install.declared, install.bundle.spec));
 }
 
-function placed(object: Declared, { spec }: Bundle): Identity {
+/** By where each object will really be. One with a templated name cannot be compared. */
+export function byPlace(declared: Declared[], options: Options): Map<string, Declared> {
+  const certain = declared.filter(
+    ({ isInstalled, name }) => isInstalled && name && !name.includes(TEMPLATED),
+  );
+  return new Map(certain.map((object) => [idOfObject(placed(object, options)), object]));
+}
+
+function placed(object: Declared, options: Options): Identity {
   if (CLUSTER_WIDE.test(object.kind)) return { ...object, namespace: undefined };
   // A templated namespace is nearly always the release's own.
   const own = object.namespace?.includes(TEMPLATED) ? undefined : object.namespace;
-  return { ...object, namespace: own ?? spec.namespace ?? spec.defaultNamespace ?? "default" };
+  return { ...object, namespace: own ?? releaseNamespaceOf(options) };
+}
+
+export function releaseNamespaceOf({ namespace, defaultNamespace }: Options): string {
+  return namespace || defaultNamespace || "default";
 }
 
 function whyUnnoticed(ours: Declared, theirs: Declared | undefined): Overlap["reason"] {

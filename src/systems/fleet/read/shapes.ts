@@ -14,6 +14,7 @@ const OPTIONS = {
   downstreamResources: [{ kind: "", name: "" }],
 } as const;
 
+const DEPENDENCIES: Shape = [{ name: "", selector: SELECTOR, acceptedStates: [""] }];
 const RESOURCES: Shape = [{ kind: "", namespace: "", name: "", summary: { message: [""] } }];
 const RESOURCE_LISTS = { nonReadyStatus: RESOURCES, modifiedStatus: RESOURCES } as const;
 
@@ -44,6 +45,7 @@ export const BUNDLE_SHAPE: Shape = {
     targets: [{ ...MATCHER, ...OPTIONS }],
     targetRestrictions: [MATCHER],
     rolloutStrategy: { partitions: [MATCHER] },
+    dependsOn: DEPENDENCIES,
   },
   status: BUNDLE_STATUS,
 };
@@ -55,7 +57,7 @@ export const BUNDLE_DEPLOYMENT_SHAPE: Shape = {
     valuesHash: "",
     options: OPTIONS,
     stagedOptions: OPTIONS,
-    dependsOn: [{ name: "", selector: SELECTOR, acceptedStates: [""] }],
+    dependsOn: DEPENDENCIES,
   },
   status: {
     release: "",

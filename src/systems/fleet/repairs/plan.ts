@@ -15,6 +15,7 @@ import {
 import type { BundleGroup, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
+import { alternativesTo } from "./alternatives.ts";
 import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE } from "./drafts.ts";
 import { effectsOf } from "./effects.ts";
 import {
@@ -138,7 +139,12 @@ class BundlePlanner {
       : bundle && BUNDLE_DRAFTS[action]?.(bundle, facts, synced);
     const cluster = deployment && clusterOf(this.group, deployment);
     const caveat = deployment && leavesUnverified(deployment) ? UNVERIFIED : undefined;
-    return draft && repairFor(finding, { ...draft, cluster, caveat }, settings);
+    const allow = finding.repair?.allow.filter((name) => name !== ACTIONS.regenerate.name) ?? [];
+    const instead =
+      deployment && draft?.action === ACTIONS.regenerate
+        ? alternativesTo(facts, this.group, deployment, allow)
+        : undefined;
+    return draft && repairFor(finding, { ...draft, cluster, caveat, instead }, settings);
   }
 
   private ifFullyRead(repair: Repair): Repair {

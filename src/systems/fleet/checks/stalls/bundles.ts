@@ -3,6 +3,8 @@
 import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#store/metadata.ts";
+import { count, someOf } from "#support/words.ts";
+import type { BundleError } from "../../facts/messages.ts";
 import {
   awaitsNudge,
   bundleInputs,
@@ -54,16 +56,7 @@ function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: Bund
     explanation: error,
     next: [showMessagesStep(ref)],
   };
-  if (error?.cause === "template") {
-    const message = `${because(`The values template fails for Cluster ${error.subject}`, error)} That stops the Bundle for every cluster.`;
-    return {
-      ...ofError,
-      cause: "template-error",
-      message,
-      isPermanent: true,
-      details: { cluster: error.subject },
-    };
-  }
+  if (error?.cause === "template") return templateError(bundle, error, ofError);
   const isDead = controllerOf(bundle, now) === "dead";
   if (isDead && (!bundle.isObserved || error || labelDrift(bundle, group.deployments).length > 0))
     return noController(facts, bundle);
@@ -75,6 +68,31 @@ function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: Bund
       message: because("Fleet's controller stops on an error in this Bundle", error),
     };
   return bundle.isObserved ? undefined : notReconciled(facts, group, bundle);
+}
+
+function templateError(
+  { ref, templateFailures = [] }: BundleFacts,
+  error: BundleError,
+  ofError: Pick<Cause, "next">,
+): Cause {
+  const rendered = templateFailures.map(
+    ({ reason, clusters }) =>
+      `The values template fails for ${count(clusters.length, "cluster")} (${someOf(clusters, 10)}) at ${reason}.`,
+  );
+  const why = rendered.join(" ") || because(`The values template fails for Cluster ${error.subject}`, error);
+  const clusters = templateFailures.flatMap((failure) => failure.clusters).sort();
+  const render = {
+    note: "To list every cluster with its values or its error:",
+    kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
+  };
+  return {
+    ...ofError,
+    cause: "template-error",
+    message: `${why} That stops the Bundle for every cluster.`,
+    isPermanent: true,
+    details: { cluster: error.subject, clusters: clusters.length > 0 ? clusters : undefined },
+    next: [...(ofError.next ?? []), ...(clusters.length > 0 ? [render] : [])],
+  };
 }
 
 function notReconciled(

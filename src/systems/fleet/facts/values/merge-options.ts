@@ -59,7 +59,8 @@ function mergeHelm(base: Helm, custom: Helm): Helm {
   };
 }
 
-function setIn(options: JsonMap, fields: string[]): JsonMap {
+/** Those of the fields that do not have their zero value. */
+export function setIn(options: JsonMap, fields: string[] = Object.keys(options)): JsonMap {
   return Object.fromEntries(fields.filter((field) => options[field]).map((field) => [field, options[field]]));
 }
 

@@ -1,0 +1,62 @@
+import type { Cluster } from "#engine/cluster.ts";
+import { isDump, render } from "#engine/preflight.ts";
+import type { Input } from "#input/input.ts";
+import { gapFields } from "#report/document.ts";
+import { printGaps } from "#report/findings.ts";
+import { printRenderings } from "#report/render.ts";
+import { UserError } from "#support/errors.ts";
+import { type Command, defineCommand } from "../command.ts";
+import { COMMIT, commitOf, readObjects, withEstate } from "../commit-options.ts";
+import { OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
+import { Output } from "../output.ts";
+import { scopeOf } from "../scan-options.ts";
+
+export const renderCommand: Command = defineCommand({
+  name: "render",
+  words: "[TARGET...]",
+  summary: "Show the values that Fleet gives each cluster, and where they come from",
+  options: {
+    ...COMMIT,
+    filename: {
+      ...COMMIT.filename,
+      describe: "Render the output of fleet apply -o -, or a dump (- is stdin)",
+    },
+    selector: { ...SCAN.selector, describe: "Only Bundles with these labels" },
+    "cluster-selector": SCAN["cluster-selector"],
+    ...SHOW_VALUES,
+    ...OUTPUT,
+  },
+  examples: [
+    ["render bundle/web cluster/edge-1", "why this cluster has its values"],
+    ["render -f - --repo shop --show-values", "after fleet apply -o - shop . |"],
+  ],
+  async run(args, host) {
+    const input = args.filename && (await readObjects(args.filename, host));
+    const dump = input && !args.against && isDump(input) ? input : undefined;
+    const commit = input && !dump ? commitOf(args, input) : undefined;
+    if (args.repo && !commit)
+      throw new UserError(
+        "--repo needs -f with the output of fleet apply; for live Bundles, name gitrepo/NAME",
+      );
+    const options = { scope: scopeOf(args), commit, showsValues: args["show-values"] === true };
+    const work = (live: Cluster | Input): ReturnType<typeof render> => render(live, options);
+    const { bundles, gaps } = await (dump ? work(dump) : withEstate(args, host, work));
+    const output = new Output(args, host);
+    const showsMessages = args["show-messages"] === true;
+    const withMessages = bundles.map(({ results, ...name }) => ({
+      ...name,
+      results: results.map(({ text, ...result }) => ({
+        ...result,
+        message: showsMessages ? text?.open() : undefined,
+      })),
+    }));
+    output.result("Rendering", { bundles: withMessages, unchecked: gaps.map(gapFields) }, (printer) => {
+      printRenderings(printer, bundles, { isWide: output.isWide, showsMessages });
+      printGaps(printer, gaps);
+    });
+    return output.exitCode(
+      gaps,
+      bundles.some(({ results }) => results.some(({ state }) => state === "failed")),
+    );
+  },
+});

@@ -1,0 +1,43 @@
+// What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
+import { Cluster } from "#engine/cluster.ts";
+import { bundlesIn } from "#engine/preflight.ts";
+import type { Host } from "#host.ts";
+import { type Input, readInput } from "#input/input.ts";
+import { Progress } from "#report/progress.ts";
+import { COMMIT_SOURCES, type Commit } from "#systems/fleet/preflight/collect.ts";
+import type { Arguments, OptionTable } from "./command.ts";
+import { overridesOf } from "./connection-options.ts";
+import { MESSAGES, NAMESPACE, VALUE, VALUES } from "./options.ts";
+import { namespaceOf, validName } from "./scan-options.ts";
+
+export const COMMIT = {
+  filename: { ...VALUES, alias: "f", describe: "The output of fleet apply -o - (- is stdin)" },
+  against: { ...VALUES, describe: "Use this dump, not the cluster" },
+  repo: { ...VALUE, describe: "The GitRepo whose targets and labels the Bundles get" },
+  ...NAMESPACE,
+  namespace: { ...NAMESPACE.namespace, describe: "The workspace" },
+  ...MESSAGES,
+} as const satisfies OptionTable;
+
+type CommitArguments = Arguments<typeof COMMIT>;
+
+export function readObjects(paths: string[], host: Host): Promise<Input> {
+  const progress = new Progress(host);
+  return readInput(paths, host, { sources: COMMIT_SOURCES, warn: (message) => progress.warn(message) });
+}
+
+export function commitOf(args: CommitArguments, input: Input): Commit {
+  const workspace = namespaceOf(args);
+  return { bundles: bundlesIn(input, workspace), repo: args.repo && validName(args.repo), workspace };
+}
+
+/** Runs `work` on the dump of `--against`, or else on the cluster. */
+export async function withEstate<T>(
+  args: CommitArguments,
+  host: Host,
+  work: (live: Cluster | Input) => Promise<T>,
+): Promise<T> {
+  if (args.against) return work(await readObjects(args.against, host));
+  using cluster = await Cluster.connect(overridesOf(args), host);
+  return await work(cluster);
+}

@@ -1,0 +1,83 @@
+// A rendering is only a guess. The IDs that Fleet has staged for a live Bundle show whether ours is right.
+import type { SecretData } from "#analysis/values-provider.ts";
+import { idOf } from "#kube/objects.ts";
+import type { Store } from "#store/store.ts";
+import { type Bundle, type BundleDeployment, isObserved, type Options, splitId } from "../objects.ts";
+import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { bundleErrorOf } from "./messages.ts";
+import { rolloutLimits } from "./partitions.ts";
+import { type Staged, Stager } from "./staging.ts";
+import { type Member, type Targeting, targetingOf } from "./targeting.ts";
+import { loadValues } from "./values/stored-values.ts";
+
+export const NOT_REPRODUCED =
+  "fleetdoctor's rendering does not reproduce the ID that Fleet gave its deployment";
+
+/** A Policy or a GitRepoRestriction adds these to every deployment, which is where we read them from. */
+const IMPOSED_OPTIONS: string[] = ["allowedTargetNamespaceSelector", "createNamespace"];
+
+export type Reproduction = {
+  deployment?: BundleDeployment;
+  /** Absent where the Bundle's values are not at hand, or the cluster is no target. */
+  staged?: Staged;
+  /** Fleet has staged this Bundle for the cluster, and came to another result. */
+  isRefuted: boolean;
+};
+
+export function hasHash(staged: Staged | undefined, id: string | undefined): boolean {
+  return staged?.state === "rendered" && id !== undefined && staged.hashes.includes(splitId(id).optionsHash);
+}
+
+export class LiveBundle {
+  readonly deployments: BundleDeployment[];
+  readonly imposed: Options;
+  /** With its values inline. Undefined where they are not at hand. */
+  readonly loaded: Bundle | undefined;
+  private readonly stager: Stager | undefined;
+  private readonly byNamespace: Map<string | undefined, BundleDeployment>;
+  private readonly isTarget: Targeting;
+  private readonly wasStaged: (member: Member) => boolean;
+
+  /** `known` may be the data of its values Secret, from elsewhere. */
+  constructor(
+    store: Store,
+    readonly bundle: Bundle,
+    members: Member[],
+    known?: SecretData,
+  ) {
+    this.deployments = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata));
+    this.byNamespace = new Map(this.deployments.map((one) => [one.metadata.namespace, one]));
+    const { stagedOptions = {} } = this.deployments.find(({ spec }) => spec.stagedDeploymentID)?.spec ?? {};
+    const imposed = IMPOSED_OPTIONS.filter((field) => field in stagedOptions && !(field in bundle.spec));
+    this.imposed = Object.fromEntries(imposed.map((field) => [field, stagedOptions[field]]));
+    this.loaded = loadValues(store, bundle, known);
+    this.stager = this.loaded && new Stager(store, this.loaded, this.imposed);
+    this.isTarget = targetingOf(store, bundle);
+    this.wasStaged = stagedClusters(store, bundle, members);
+  }
+
+  deploymentOn({ cluster }: Member): BundleDeployment | undefined {
+    return cluster.status.namespace ? this.byNamespace.get(cluster.status.namespace) : undefined;
+  }
+
+  reproduce(member: Member): Reproduction {
+    const deployment = this.deploymentOn(member);
+    const staged = this.isTarget(member) ? this.stager?.stage(member) : undefined;
+    const id = deployment?.spec.stagedDeploymentID;
+    const isComparable = Boolean(id) && staged !== undefined && staged.state !== "cannot-tell";
+    return { deployment, staged, isRefuted: isComparable && this.wasStaged(member) && !hasHash(staged, id) };
+  }
+}
+
+/** Whether Fleet has got through a pass over this generation. */
+export function isReconciled(bundle: Bundle): boolean {
+  return isObserved(bundle) && !bundleErrorOf(bundle.status.conditions);
+}
+
+/** A pass stages nothing for a cluster in no partition, or in one behind a partition that holds. */
+function stagedClusters(store: Store, bundle: Bundle, members: Member[]): (member: Member) => boolean {
+  if (!isReconciled(bundle)) return () => false;
+  const limits = rolloutLimits(store, bundle, members);
+  const reached = new Set(limits?.partitions.slice(0, limits.reached).flatMap(({ clusters }) => clusters));
+  return ({ id }) => !limits || reached.has(id);
+}
