@@ -5,7 +5,7 @@ import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { ApiProxy } from "../../tests/support/proxy.ts";
 import { BINARY } from "../compile.ts";
 import { BUNDLES, type Slot, secretPath } from "./estate.ts";
-import { interleaved, measure, report, reportAgainst, type Sample } from "./measure.ts";
+import { interleaved, measure, report, reportNumber, type Sample } from "./measure.ts";
 
 const BROKEN = 500;
 
@@ -26,16 +26,15 @@ export async function benchHealing(cluster: ControlPlane, clusters: number): Pro
   using proxy = new ApiProxy(cluster);
   await afterBreaking(() => heal(proxy.kubeconfig));
   report("requests, of which writes", `${proxy.seen.length}, ${proxy.writes.length}`);
-  reportAgainst(
+  reportNumber(
     "nudges for each Bundle",
     proxy.writes.filter(({ path }) => path.includes("/bundles/")).length / BUNDLES,
-    1,
   );
   const result = await interleaved(3, {
     heal: () => afterBreaking(() => heal(cluster.kubeconfig)),
     "the same requests, bare": () => afterBreaking(() => replay(cluster, proxy.seen)),
   });
-  reportAgainst("heal / bare requests", result.heal.seconds / result["the same requests, bare"].seconds, 1.5);
+  reportNumber("heal / bare requests", result.heal.seconds / result["the same requests, bare"].seconds);
 }
 
 /** Eight at a time, unparsed and without waits. Versions are dropped, and nudges made new, so that each write lands. */

@@ -8,8 +8,9 @@ import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
 import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, renewLease, seed, untilWarm } from "./estate.ts";
+import { benchFiles } from "./files.ts";
 import { benchHealing } from "./healing.ts";
-import { benchReading, benchStartUp, judgeReading, type Scans } from "./reading.ts";
+import { benchReading, benchStartUp, compareReading, type Scans } from "./reading.ts";
 import { benchWatching } from "./watching.ts";
 
 const SMALL = 50;
@@ -19,7 +20,11 @@ const { values: options } = parseArgs({
   options: {
     "fleet-cli": { type: "string" },
     keep: { type: "string" },
-    only: { type: "string", multiple: true, default: ["start", "read", "heal", "watch", "downstream"] },
+    only: {
+      type: "string",
+      multiple: true,
+      default: ["start", "read", "files", "heal", "watch", "downstream"],
+    },
     updates: { type: "string", default: "100000" },
   },
 });
@@ -50,9 +55,10 @@ const read = (cluster: ControlPlane): Promise<Scans> => benchReading(cluster, op
 
 if (wants("start")) await benchStartUp();
 const small = wants("read") ? await withEstate(SMALL, read) : undefined;
-if (["read", "heal", "watch"].some(wants)) {
+if (["read", "files", "heal", "watch"].some(wants)) {
   await withEstate(LARGE, async (cluster) => {
-    if (small) judgeReading(small, await read(cluster));
+    if (small) compareReading(small, await read(cluster));
+    if (wants("files")) await benchFiles(cluster);
     if (wants("heal")) await benchHealing(cluster, LARGE);
     if (wants("watch")) await benchWatching(cluster, LARGE, Number(options.updates));
   });

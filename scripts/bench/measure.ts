@@ -54,9 +54,6 @@ export function report(what: string, figure: string): void {
   console.log(`  ${what.padEnd(52)} ${figure}`);
 }
 
-export function reportAgainst(what: string, figure: number, most: number): void {
-  report(
-    what,
-    `${figure.toFixed(2)} (target: at most ${most.toFixed(2)}) ${figure <= most ? "met" : "MISSED"}`,
-  );
+export function reportNumber(what: string, figure: number): void {
+  report(what, figure.toFixed(2));
 }

@@ -7,7 +7,7 @@ import { eventually } from "../../tests/support/wait.ts";
 import { BINARY } from "../compile.ts";
 import { BUNDLES, deploymentPath, revisionOf, type Slot, secretPath } from "./estate.ts";
 import { corrupt } from "./healing.ts";
-import { percentile, report, reportAgainst } from "./measure.ts";
+import { percentile, report, reportNumber } from "./measure.ts";
 
 /** Long enough to hold one of the watcher's periodic passes. */
 const IDLE_SECONDS = 305;
@@ -35,7 +35,7 @@ export async function benchWatching(cluster: ControlPlane, clusters: number, upd
   await Bun.sleep(30_000);
   const busyBefore = cpuSecondsOf(watcher.pid);
   await Bun.sleep(IDLE_SECONDS * 1000);
-  reportAgainst("idle, % of a core", (100 * (cpuSecondsOf(watcher.pid) - busyBefore)) / IDLE_SECONDS, 1);
+  reportNumber("idle, % of a core", (100 * (cpuSecondsOf(watcher.pid) - busyBefore)) / IDLE_SECONDS);
 
   const latencies = await Promise.all(
     Array.from({ length: FAULTS }, (_, index) =>
@@ -43,15 +43,15 @@ export async function benchWatching(cluster: ControlPlane, clusters: number, upd
     ),
   );
   report("fault to repair, median", `${percentile(latencies, 0.5).toFixed(2)} s`);
-  reportAgainst("fault to repair, 99th percentile, s", percentile(latencies, 0.99), 5);
+  reportNumber("fault to repair, 99th percentile, s", percentile(latencies, 0.99));
 
   await Bun.sleep(2000);
   const repairs = (): number => log().split(" repair ").length;
   const repairsBefore = repairs();
   const sizes = await sizesThrough(updates, watcher.pid, (index) => update(cluster, clusters, index));
   report(`MB at each tenth of ${updates} updates`, sizes.map((size) => size.toFixed(0)).join(" "));
-  reportAgainst("peak MB", megabytesOf(watcher.pid, "VmHWM"), 400);
-  reportAgainst("repairs during those updates", repairs() - repairsBefore, 0);
+  reportNumber("peak MB", megabytesOf(watcher.pid, "VmHWM"));
+  reportNumber("repairs during those updates", repairs() - repairsBefore);
   await cluster.kill(watcher);
 }
 

@@ -58,7 +58,8 @@ export function analyze(
     .filter((found) => isInScope(found.object) || found.holdsUp?.some(isInScope))
     .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
   const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
-  const ownGaps = analyzer.gaps?.(facts, isInScope, now) ?? [];
+  const skipped = new Set(ofReads.filter(({ cause }) => cause === "skipped").map(({ what }) => what));
+  const ownGaps = (analyzer.gaps?.(facts, isInScope, now) ?? []).filter(({ what }) => !skipped.has(what));
   const covered = new Set(ownGaps.map(({ what }) => what));
   const gaps = [...ownGaps, ...ofReads.filter(({ what }) => !covered.has(what))];
   return {

@@ -35,6 +35,7 @@ export const SCAN = {
   ...FILES,
   now: { ...VALUE, describe: "With -f: the present, like 2026-01-02T03:04:05Z" },
   "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
+  "without-secrets": { type: "boolean", describe: "Read no Secrets, and check all the rest" },
   ...(Object.fromEntries(OF_ANALYZERS) as Record<never, never>),
 } as const satisfies OptionTable;
 

@@ -28,7 +28,7 @@ import type { Arguments, ExitCode } from "./command.ts";
 import { CLUSTER_FLAGS } from "./connection-options.ts";
 import type { OUTPUT } from "./options.ts";
 
-function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
+export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (names: string[]): string[] =>
     names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
   const downstream = args.downstream
@@ -37,6 +37,7 @@ function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   return {
     everywhere: spelled(CLUSTER_FLAGS),
     toScan: [...spelled(["stuck-after", "downstream-context"]), ...downstream],
+    toRead: args["without-secrets"] ? ["--without-secrets"] : [],
     toHelm: spelled(["kubeconfig"]),
   };
 }

@@ -38,6 +38,9 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
     throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
   if (args.now !== undefined && !args.filename)
     throw new UserError("--now needs -f; a cluster has its own clock");
+  const needsSecrets = Object.keys(args).find((flag) => /^(downstream|all-secrets|values-from)/.test(flag));
+  if (args["without-secrets"] && needsSecrets)
+    throw new UserError(`--${needsSecrets} needs Secrets; leave out either it or --without-secrets`);
   for (const [name, value] of Object.entries(args))
     if (ANALYZER_OPTIONS[name]?.takesName && typeof value === "string") validName(value);
   const rules = listed(args.ignore).map(parseIgnoreRule);
@@ -52,6 +55,7 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
         Object.entries(args).filter(([name]) => Object.hasOwn(ANALYZER_OPTIONS, name)),
       ) as Settings["options"],
     },
+    skipsSecrets: args["without-secrets"],
     overridesStuckAfter: args["stuck-after"] !== undefined,
     now: args.now === undefined ? undefined : parseTime(args.now),
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),

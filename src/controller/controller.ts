@@ -4,6 +4,7 @@ import { formatAge } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import type { Informer } from "./informer.ts";
 import { WorkQueue } from "./queue.ts";
+import { RestoreDetector, type RestoreDetectorOptions } from "./restore-detector.ts";
 
 export type ControllerOptions<Key> = {
   clock: Clock;
@@ -20,14 +21,26 @@ export type ControllerOptions<Key> = {
   resyncMs?(objects: number): number;
   /** Keys that belong to no object, and run only at the start and at each resync. */
   periodicKeys?: Key[];
+  /** Runs once the caches are full. If it throws, nothing is reconciled. */
+  beforeWork?(): Promise<void>;
+  onRestore?: RestoreDetectorOptions["onRestore"];
 };
 
-type Feed<Key> = { informer: Informer<KubeObject>; keysOf(object: KubeObject): Key[] };
+type Feed<Key> = {
+  informer: Informer<KubeObject>;
+  keysOf(object: KubeObject): Key[];
+  /** The start waits for this, and not for the first list. */
+  settled?: Promise<void>;
+  removal: AbortController;
+  running?: Promise<void>;
+};
 
 /** Runs informers, turns their changes into keys, and reconciles each key on one worker at a time. */
 export class Controller<Key> {
   readonly queue: WorkQueue<Key>;
-  private readonly feeds: Feed<Key>[] = [];
+  private feeds: Feed<Key>[] = [];
+  /** Undefined until it runs. */
+  private stop: AbortSignal | undefined;
   /** The keys of the first lists that have not been reconciled yet; undefined until the caches are full. */
   private unreconciled: Set<Key> | undefined;
   private readonly firstPass: PromiseWithResolvers<void> = Promise.withResolvers();
@@ -43,23 +56,43 @@ export class Controller<Key> {
     return this.unreconciled?.size === 0;
   }
 
-  watch<T extends KubeObject>(informer: Informer<T>, keysOf: (object: T) => Key[]): void {
-    this.feeds.push({ informer, keysOf } as unknown as Feed<Key>);
+  get informers(): Informer<KubeObject>[] {
+    return this.feeds.map(({ informer }) => informer);
+  }
+
+  /** May be called while it runs. With `settled`, the start goes on without the informer's first list. */
+  watch<T extends KubeObject>(
+    informer: Informer<T>,
+    keysOf: (object: T) => Key[],
+    settled?: Promise<void>,
+  ): void {
+    const feed = { informer, keysOf, settled, removal: new AbortController() } as unknown as Feed<Key>;
+    this.feeds.push(feed);
     informer.onChange(({ previous, current }) => {
       if (!this.unreconciled) return;
       // An object that moves to another key matters to both.
       for (const key of new Set([previous, current].flatMap((object) => (object ? keysOf(object) : []))))
         this.enqueue(key);
     });
+    this.start(feed);
+  }
+
+  /** Stops the informer. Its objects count as deleted. */
+  unwatch(informer: Informer<KubeObject>): void {
+    this.feeds.find((feed) => feed.informer === informer)?.removal.abort();
+    this.feeds = this.feeds.filter((feed) => feed.informer !== informer);
+    informer.clear();
   }
 
   /** Ends once the signal has aborted and the reconciles in hand have finished. */
   async run(signal: AbortSignal): Promise<void> {
     const failure = new AbortController();
     const stop = AbortSignal.any([signal, failure.signal]);
-    const informers = this.feeds.map(({ informer }) => informer.run(stop));
+    this.stop = stop;
+    for (const feed of this.feeds) this.start(feed);
     try {
       await this.awaitCaches(stop);
+      if (!stop.aborted) await this.options.beforeWork?.();
       if (stop.aborted) return;
       stop.addEventListener("abort", () => this.queue.shutDown());
       this.unreconciled = this.allKeys();
@@ -67,22 +100,29 @@ export class Controller<Key> {
       for (const key of this.unreconciled) this.queue.add(key);
       await Promise.all([
         this.resync(stop),
+        new RestoreDetector({ ...this.options, informers: () => this.informers }).run(stop),
         ...Array.from({ length: this.options.workers }, () => this.work()),
       ]);
     } finally {
       failure.abort();
-      await Promise.all(informers);
+      await Promise.all(this.feeds.map(({ running }) => running));
     }
+  }
+
+  private start(feed: Feed<Key>): void {
+    if (this.stop) feed.running = feed.informer.run(AbortSignal.any([this.stop, feed.removal.signal]));
   }
 
   private async awaitCaches(stop: AbortSignal): Promise<void> {
     const { clock, syncDeadlineMs } = this.options;
-    const informers = this.feeds.map(({ informer }) => informer);
-    const settled = new AbortController();
-    const deadline = clock.sleep(syncDeadlineMs, AbortSignal.any([stop, settled.signal]));
-    await Promise.race([Promise.all(informers.map(({ synced }) => synced)), deadline]);
-    settled.abort();
-    const late = informers.find(({ hasSynced }) => !hasSynced);
+    const done = new AbortController();
+    const deadline = clock.sleep(syncDeadlineMs, AbortSignal.any([stop, done.signal]));
+    const fill = (): Promise<unknown> =>
+      Promise.all(this.feeds.map(({ informer, settled }) => settled ?? informer.synced));
+    // The first lists can add informers, such as for the namespaces that they name.
+    await Promise.race([fill().then(fill), deadline]);
+    done.abort();
+    const late = this.feeds.find(({ informer, settled }) => !informer.hasSynced && !settled)?.informer;
     if (!late || stop.aborted) return;
     throw new UserError(
       `could not list ${late.options.kind} within ${formatAge(syncDeadlineMs)}: ${late.lastError ?? "no answer"}`,

@@ -3,7 +3,7 @@ import { ApiError, hasStatus } from "#kube/errors.ts";
 import { idOf, type KubeObject } from "#kube/objects.ts";
 import type { Clock } from "#support/clock.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
-import { messageOf } from "#support/errors.ts";
+import { messageOf, UserError } from "#support/errors.ts";
 import { type BackoffPolicy, backoffMs } from "./backoff.ts";
 
 /** As in client-go. */
@@ -22,11 +22,13 @@ export type ListWatch<T> = {
   list(options: { consistent: boolean; signal: AbortSignal }): Promise<List<T> | undefined>;
   /** Must end, or throw, when the signal aborts. */
   watch(options: WatchOptions): AsyncIterable<Event<T>>;
+  /** Of storage if `consistent`, or else of the server's watch cache. */
+  currentVersion(options: { consistent: boolean; signal: AbortSignal }): Promise<string>;
 };
 
 /** `current` is absent after a deletion, and `previous` for a new object. */
 export type Change<T> = { previous?: T; current?: T };
-export type RestartReason = "closed" | "expired" | "silent" | "error";
+export type RestartReason = "closed" | "expired" | "silent" | "error" | "restored";
 
 export type InformerOptions = {
   /** For messages. */
@@ -47,12 +49,19 @@ export class Informer<T extends KubeObject> {
   readonly synced: Promise<void> = this.firstList.promise;
   hasSynced = false;
   lastError: string | undefined;
+  /** When the server last gave a list, an event or a bookmark. 0 before the first. */
+  lastContact = 0;
   /** Where to resume; undefined when the next step is a list. */
-  private resourceVersion: string | undefined;
+  resourceVersion: string | undefined;
   private failures = 0;
+  /** The version at which the last watch fell silent. */
+  private silentAt: string | undefined;
+  private isOutdated = false;
+  /** Of the list or watch in hand. */
+  private attempt: AbortController = new AbortController();
 
   constructor(
-    private readonly source: ListWatch<T>,
+    readonly source: ListWatch<T>,
     readonly options: InformerOptions,
   ) {}
 
@@ -60,47 +69,94 @@ export class Informer<T extends KubeObject> {
     this.handlers.push(handler);
   }
 
-  async run(signal: AbortSignal): Promise<void> {
-    const { clock, random = Math.random, onRestart } = this.options;
-    while (!signal.aborted) {
-      let retryAfterMs = 0;
-      try {
-        if (this.resourceVersion === undefined) await this.list(signal);
-        if (this.resourceVersion === undefined) await clock.sleep(INSTALL_POLL_MS, signal);
-        else await this.watch(this.resourceVersion, signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        retryAfterMs = this.noteFailure(error);
-        onRestart?.(hasStatus(error, 410) ? "expired" : "error", this.lastError);
-      }
-      if (this.failures > 0)
-        await clock.sleep(Math.max(retryAfterMs, backoffMs(BACKOFF, this.failures, random)), signal);
+  /** Whether the cache can be taken to follow the server. */
+  get isCurrent(): boolean {
+    const { clock, silenceMs = 0 } = this.options;
+    const silenceLimitMs = 2 * Math.max(silenceMs, SILENCE_MS);
+    return this.hasSynced && !this.isOutdated && clock.now() - this.lastContact <= silenceLimitMs;
+  }
+
+  /** For when storage may have gone back in time, which a watch never reports. */
+  relist(): void {
+    this.isOutdated = true;
+    this.attempt.abort();
+    this.options.onRestart?.("restored");
+  }
+
+  /** Empties the cache of an informer that has stopped. */
+  clear(): void {
+    for (const object of this.objects.values()) this.drop(object);
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    const abort = (): void => this.attempt.abort();
+    stop.addEventListener("abort", abort);
+    while (!stop.aborted) {
+      this.attempt = new AbortController();
+      await this.listAndWatch(this.attempt.signal);
     }
+    stop.removeEventListener("abort", abort);
+  }
+
+  private async listAndWatch(signal: AbortSignal): Promise<void> {
+    const { clock, random = Math.random, onRestart } = this.options;
+    let retryAfterMs = 0;
+    try {
+      if (this.resourceVersion === undefined || this.isOutdated) await this.list(signal);
+      if (this.resourceVersion === undefined) await clock.sleep(INSTALL_POLL_MS, signal);
+      else if (!signal.aborted) await this.watch(this.resourceVersion, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      retryAfterMs = this.noteFailure(error);
+      onRestart?.(hasStatus(error, 410) ? "expired" : "error", this.lastError);
+    }
+    if (this.failures > 0)
+      await clock.sleep(Math.max(retryAfterMs, backoffMs(BACKOFF, this.failures, random)), signal);
   }
 
   /** Returns how long the server asked us to stay away. */
   private noteFailure(error: unknown): number {
     this.failures++;
     this.lastError = messageOf(error);
-    if (!(error instanceof ApiError)) return 0;
-    // Our version has expired, is ahead of a restored server, or its kind is gone. Other failures leave it good.
-    if (hasStatus(error, 404, 410, 504)) this.resourceVersion = undefined;
-    return error.retryAfterMs ?? 0;
+    // A server that was away may be back with a restored etcd, and would accept our version without a word.
+    const wasAway = this.failures > 1 && !hasStatus(error, 429);
+    // With these, our version has expired, is ahead of the server's, or its kind is gone.
+    if (wasAway || hasStatus(error, 404, 410, 504)) this.resourceVersion = undefined;
+    return (error instanceof ApiError && error.retryAfterMs) || 0;
   }
 
   private async list(signal: AbortSignal): Promise<void> {
+    const isWatchable = !this.isOutdated || (await this.isCacheSound(signal));
     // A cached list could take a filled cache back in time.
     const list = await this.source.list({ consistent: this.hasSynced, signal });
+    if (signal.aborted) return;
     const gone = new Map(this.objects);
     for (const object of list?.items ?? []) {
       gone.delete(idOf(object.metadata));
       this.store(object);
     }
     for (const object of gone.values()) this.drop(object);
+    // The retries then poll, since a watch would replay what the restore has undone, and miss what is new.
+    if (list && !isWatchable)
+      throw new UserError("the API server's cache is ahead of its restored etcd; restart the API server");
     this.resourceVersion = list?.resourceVersion;
     if (!list || !this.hasSynced) this.failures = 0;
     this.hasSynced = true;
+    this.isOutdated = false;
+    this.lastContact = this.options.clock.now();
     this.firstList.resolve();
+  }
+
+  private async isCacheSound(signal: AbortSignal): Promise<boolean> {
+    const versionOf = async (consistent: boolean): Promise<number> =>
+      Number(await this.source.currentVersion({ consistent, signal }));
+    try {
+      return !((await versionOf(false)) > (await versionOf(true)));
+    } catch (error) {
+      // The list that follows deals with a kind that is forbidden or not served.
+      if (hasStatus(error, 403, 404)) return true;
+      throw error;
+    }
   }
 
   private async watch(resourceVersion: string, stop: AbortSignal): Promise<void> {
@@ -131,6 +187,9 @@ export class Informer<T extends KubeObject> {
     const wasFruitless = clock.now() - startedAt < SECOND && this.resourceVersion === resourceVersion;
     this.failures = wasFruitless ? this.failures + 1 : 0;
     const wasSilent = await watchdog;
+    // A new connection has not helped, so it is the version that leads nowhere.
+    if (wasSilent && this.silentAt === this.resourceVersion) this.resourceVersion = undefined;
+    this.silentAt = wasSilent ? this.resourceVersion : undefined;
     if (!stop.aborted) onRestart?.(wasSilent ? "silent" : "closed");
   }
 
@@ -149,6 +208,7 @@ export class Informer<T extends KubeObject> {
 
   private apply(event: Event<T>): void {
     this.failures = 0;
+    this.lastContact = this.options.clock.now();
     this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion;
     if (event.type === "DELETED") this.drop(event.object);
     else if (event.type !== "BOOKMARK") this.store(event.object);
@@ -156,7 +216,12 @@ export class Informer<T extends KubeObject> {
 
   private store(current: T): void {
     const previous = this.objects.get(idOf(current.metadata));
-    if (previous && previous.metadata.resourceVersion === current.metadata.resourceVersion) return;
+    // A restored etcd gives out old versions again, for other contents.
+    if (
+      previous?.metadata.resourceVersion === current.metadata.resourceVersion &&
+      Bun.deepEquals(previous, current)
+    )
+      return;
     // Deleted and made again while we were away: the deletion is still owed.
     const wasReplaced = previous && previous.metadata.uid !== current.metadata.uid;
     if (wasReplaced) this.drop(previous);

@@ -1,55 +1,65 @@
-import type { V1Container, V1Deployment, V1PolicyRule } from "@kubernetes/client-node";
-import type { Role } from "./rbac.ts";
+import type { V1Container, V1Deployment } from "@kubernetes/client-node";
+import { CONTROLLER_RULES, type Grant, policyRules } from "./rbac.ts";
 
 const NAME = "fleetdoctor";
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 const METRICS_PORT = 8080;
 const STATE_FOLDER = "/var/lib/state";
+const MAX_LABEL = 63;
 const NOBODY = 65532;
 const LABELS: Record<string, string> = { "app.kubernetes.io/name": NAME };
 
-export type Installation = {
+export type Workspace = { name: string; clusterNamespaces: string[]; fleetNamespace: string };
+
+export type Installation = Grant & {
   namespace: string;
-  role: Role;
-  rules: V1PolicyRule[];
-  allow: string[];
   image?: string;
+  /** Grants rights there alone, and not across the cluster. */
+  workspace?: Workspace;
 };
 
 /** With `ownsNamespace`, the namespace comes first, so that one `kubectl apply` does it all. */
 export function manifestsFor(installation: Installation, ownsNamespace: boolean): object[] {
-  const { namespace, role, rules, image } = installation;
-  // Named for its role and place, so that a reader and a healer can stand side by side.
-  const clusterWide = { name: `${NAME}-${role}-${namespace}`, labels: LABELS };
-  const account = `${NAME}-${role}`;
+  const { namespace, role, workspace, image } = installation;
+  const account = [NAME, role, ...(workspace ? [workspace.name] : [])].join("-");
+  const labels = { ...LABELS, "pod-security.kubernetes.io/enforce": "restricted" };
   return [
     ...(ownsNamespace
-      ? [
-          {
-            apiVersion: "v1",
-            kind: "Namespace",
-            metadata: {
-              name: namespace,
-              labels: { ...LABELS, "pod-security.kubernetes.io/enforce": "restricted" },
-            },
-          },
-        ]
+      ? [{ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } }]
       : []),
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: account, namespace, labels: LABELS } },
-    { apiVersion: `${RBAC_GROUP}/v1`, kind: "ClusterRole", metadata: clusterWide, rules },
-    {
-      apiVersion: `${RBAC_GROUP}/v1`,
-      kind: "ClusterRoleBinding",
-      metadata: clusterWide,
-      roleRef: { apiGroup: RBAC_GROUP, kind: "ClusterRole", name: clusterWide.name },
-      subjects: [{ kind: "ServiceAccount", name: account, namespace }],
-    },
+    ...rbac(installation, account),
     ...(image ? [deployment(installation, account)] : []),
   ];
 }
 
+function rbac(installation: Installation, account: string): object[] {
+  const { namespace, workspace } = installation;
+  // Named for its account and place, so that a reader and a healer can stand side by side.
+  const name = `${account}-${namespace}`;
+  const object = (kind: string, where: string | undefined, fields: object): object => ({
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind,
+    metadata: { name, namespace: where, labels: LABELS },
+    ...fields,
+  });
+  const binding = (kind: string, where?: string): object =>
+    object(where ? "RoleBinding" : "ClusterRoleBinding", where, {
+      roleRef: { apiGroup: RBAC_GROUP, kind, name },
+      subjects: [{ kind: "ServiceAccount", name: account, namespace }],
+    });
+  const role = object("ClusterRole", undefined, { rules: policyRules(installation) });
+  if (!workspace) return [role, binding("ClusterRole")];
+  return [
+    role,
+    ...[workspace.name, ...workspace.clusterNamespaces].map((where) => binding("ClusterRole", where)),
+    object("Role", workspace.fleetNamespace, { rules: CONTROLLER_RULES }),
+    binding("Role", workspace.fleetNamespace),
+  ];
+}
+
 function deployment(installation: Installation, account: string): V1Deployment {
-  const labels = { ...LABELS, "app.kubernetes.io/instance": account };
+  const labels = { ...LABELS, "app.kubernetes.io/instance": account.slice(0, MAX_LABEL).replace(/-+$/, "") };
   return {
     apiVersion: "apps/v1",
     kind: "Deployment",
@@ -76,7 +86,7 @@ function deployment(installation: Installation, account: string): V1Deployment {
   };
 }
 
-function container({ image, role, allow }: Installation): V1Container {
+function container({ image, role, allow, workspace, skipsSecrets }: Installation): V1Container {
   const consent = role === "heal" ? "--yes" : "--dry-run";
   return {
     name: NAME,
@@ -87,7 +97,11 @@ function container({ image, role, allow }: Installation): V1Container {
       consent,
       "--output=json",
       `--metrics-address=:${METRICS_PORT}`,
-      ...allow.map((action) => `--allow=${action}`),
+      ...Array.from(allow, (action) => `--allow=${action}`),
+      ...(workspace
+        ? [`--namespace=${workspace.name}`, `--fleet-namespace=${workspace.fleetNamespace}`]
+        : []),
+      ...(skipsSecrets ? ["--without-secrets"] : []),
     ],
     env: [{ name: "XDG_STATE_HOME", value: STATE_FOLDER }],
     ports: [{ name: "metrics", containerPort: METRICS_PORT }],

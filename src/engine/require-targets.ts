@@ -24,11 +24,17 @@ export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: S
       continue;
     const name = nameOf(target);
     const gap = scan?.gaps.find(({ what, essential }) => essential || what === target.type.resource?.plural);
-    if (gap) throw new UserError(`cannot look for ${name}, for lack of ${gap.what}: ${gap.reason}`);
+    if (gap) throw cannotLookFor(name, gap);
     const where = scan ? (namespace ? ` in ${namespace}` : "") : `: there is no ${owner?.name} here`;
     throw new NotFoundError(`${name} not found${where}`);
   }
   return scans;
+}
+
+function cannotLookFor(name: string, { what, reason, advice }: Gap): UserError {
+  return new UserError(
+    `cannot look for ${name}, for lack of ${what}: ${reason}${advice ? `. ${advice}` : ""}`,
+  );
 }
 
 function nameOf({ type, name }: Target): string {

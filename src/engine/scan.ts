@@ -13,7 +13,7 @@ import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
-import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
+import { ClusterReader, isInstalled, type Reader, withoutSecrets } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";
@@ -22,6 +22,7 @@ import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
 import { type DownstreamOptions, openDownstream } from "./downstream/index.ts";
 import { requireNamespace, requireTargets } from "./require-targets.ts";
+import { withRightsAdvice } from "./rights-advice.ts";
 
 /** How a use case tells its caller what is going on. */
 export type Observer = {
@@ -41,6 +42,8 @@ export type ScanOptions = AnalysisOptions & {
   observer?: Observer;
   /** Also reads the releases on the clusters that this one deploys to. */
   downstream?: DownstreamOptions;
+  /** Checks all that needs no Secret. */
+  skipsSecrets?: boolean;
   /** For files: the present. */
   now?: number;
   /** Otherwise a snapshot is judged by the `stuckAfterMs` that it was taken with. */
@@ -93,7 +96,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const scans = await scanSystems(origin, options).finally(() => observer?.progress());
   const { namespace } = options.scope;
   const gaps = namespace && isEmpty(scans) ? await requireNamespace(client, namespace) : [];
-  return withGaps(requireTargets(scans, options), gaps);
+  return withGaps(requireTargets(await withRightsAdvice(client, scans), options), gaps);
 }
 
 const isEmpty = (scans: Scan[]): boolean => scans.every((one) => selectedIn(one).length === 0);
@@ -165,7 +168,8 @@ async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveSc
     const { analyzer } = system;
     const scope = scopeFor(analyzer, options.scope);
     if (!scope || !(await isInstalled(origin.reader, analyzer.markers))) return [];
-    const collector = new Collector(origin.reader, new Store(origin.kind), origin.downstream);
+    const reader = options.skipsSecrets ? withoutSecrets(origin.reader) : origin.reader;
+    const collector = new Collector(reader, new Store(origin.kind), origin.downstream);
     await analyzer.collect(collector, scope, options.settings);
     await origin.afterCollecting?.(analyzer, collector.store);
     const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });

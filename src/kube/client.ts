@@ -4,8 +4,10 @@ import { JsonSplitter } from "#encoding/json-splitter.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { ApiError, asksToRetry, hasStatus, isTransient } from "./errors.ts";
-import type { KubeObject, Name, Resource } from "./objects.ts";
+import { type KubeObject, type Name, type Resource, SECRET } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
+import { ACCEPT_PROTOBUF, isProtobuf, SecretListSplitter } from "./protobuf/list.ts";
+import type { ListMetadata } from "./protobuf/secret.ts";
 import type { Request, Transport } from "./transport.ts";
 
 /** More requests at once gain nothing against one API server, and cost it more. */
@@ -80,7 +82,7 @@ export class KubeClient {
 
   /** Every matching object, or an error: never part of a list. */
   list<T>(resource: Resource, query: Query, options: ListOptions<T>): Promise<List<T>> {
-    const accept = query.metadataOnly ? metadataType("PartialObjectMetadataList") : undefined;
+    const accept = listTypeOf(resource, query);
     const readPage = (parameters: Parameters): Promise<Page<T>> => {
       const path = queryPath(resource, query, parameters);
       return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce, query.isBulk);
@@ -102,6 +104,25 @@ export class KubeClient {
         return readAll({});
       }),
     );
+  }
+
+  /** The version that storage has reached, or else the watch cache, for at most one object's metadata. */
+  async currentVersion(
+    resource: Resource,
+    { namespace, fieldSelector }: Query,
+    { consistent, signal }: Omit<ListOptions<never>, "reduce">,
+  ): Promise<string> {
+    const accept = listTypeOf(resource, { metadataOnly: true });
+    // A role may allow one name alone. The cache ignores `limit`, so there a name keeps the answer short.
+    const named =
+      /^metadata\.name=[^,]+/.exec(fieldSelector ?? "")?.[0] ??
+      (consistent ? undefined : "metadata.name=none");
+    const path = queryPath(
+      resource,
+      { namespace, fieldSelector: named },
+      consistent ? { limit: "1" } : { resourceVersion: "0" },
+    );
+    return (await this.page({ method: "GET", path, accept, signal }, String)).resourceVersion;
   }
 
   /** Yields events until the server closes the watch. An error event, such as 410, is thrown. */
@@ -167,11 +188,16 @@ export class KubeClient {
     depth: number,
     onItem: (item: KubeObject) => void,
     isBulk?: boolean,
-  ): Promise<{ metadata?: { resourceVersion?: string; continue?: string } }> {
-    const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
+  ): Promise<{ metadata?: ListMetadata }> {
+    const json = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
+    let splitter: JsonSplitter | SecretListSplitter | undefined;
     try {
-      for await (const chunk of this.transport.stream(request)) splitter.push(chunk);
-      return JSON.parse(splitter.end() || "{}") ?? {};
+      for await (const chunk of this.transport.stream(request)) {
+        splitter ??=
+          request.accept === ACCEPT_PROTOBUF && isProtobuf(chunk) ? new SecretListSplitter(onItem) : json;
+        splitter.push(chunk);
+      }
+      return splitter instanceof SecretListSplitter ? splitter.end() : (JSON.parse(json.end() || "{}") ?? {});
     } catch (error) {
       throw error instanceof SyntaxError ? this.transport.malformed() : error;
     }
@@ -194,6 +220,12 @@ export class KubeClient {
 function queryPath(resource: Resource, query: Query, parameters: Parameters): string {
   const { namespace, labelSelector, fieldSelector } = query;
   return withParameters(collectionPath(resource, namespace), { labelSelector, fieldSelector, ...parameters });
+}
+
+/** Custom resources have no protobuf. */
+function listTypeOf({ kind }: Resource, { metadataOnly }: Query): string | undefined {
+  if (metadataOnly) return metadataType("PartialObjectMetadataList");
+  return kind === SECRET.kind ? ACCEPT_PROTOBUF : undefined;
 }
 
 function metadataType(kind: string): string {

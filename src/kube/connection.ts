@@ -6,6 +6,8 @@ export type Connection = {
   server: string;
   /** The kubeconfig context, for showing to the user; absent in a Pod or with flags alone. */
   context?: string;
+  /** The context's. It narrows nothing, and only serves as a hint. */
+  namespace?: string;
   /** `--request-timeout` in milliseconds; 0 for none. */
   timeoutMs: number;
   /** False with `--disable-compression`, or the kubeconfig's field of that name. */

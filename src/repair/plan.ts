@@ -1,11 +1,10 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding, Step } from "#analysis/finding.ts";
-import { describeRef, type ObjectRef, type Resource } from "#kube/objects.ts";
+import type { Right } from "#kube/access.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import type { Write } from "./write.ts";
-
-export type Right = { resource: Resource; subresource?: string; verbs: string[] };
 
 /** Whether the cluster shows that a repair has worked. `moot` means that its object is gone. */
 export type Effect = "seen" | "awaited" | "moot" | { failure: string };

@@ -1,5 +1,6 @@
-import type { V1ResourceAttributes, V1SelfSubjectAccessReview } from "@kubernetes/client-node";
+import type { V1ResourceAttributes } from "@kubernetes/client-node";
 import pLimit from "p-limit";
+import { describeRight, review } from "#kube/access.ts";
 import { CONCURRENCY, type KubeClient } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
 import { groupOf, type KubeObject } from "#kube/objects.ts";
@@ -7,8 +8,6 @@ import { UserError } from "#support/errors.ts";
 import { someOf } from "#support/words.ts";
 import type { Write } from "./write.ts";
 import { Writer } from "./writer.ts";
-
-const REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 type Ask = (attributes: V1ResourceAttributes) => Promise<boolean>;
 
@@ -60,10 +59,6 @@ function isForbidden(client: KubeClient, write: Write): Promise<boolean> {
   );
 }
 
-function describeRight({ verb, resource, subresource, namespace }: V1ResourceAttributes): string {
-  return `${verb} ${[resource, subresource].filter(Boolean).join("/")}${namespace ? ` in ${namespace}` : ""}`;
-}
-
 function attributesOf(write: Write): V1ResourceAttributes {
   const { namespace, name } = write.object.metadata;
   return {
@@ -74,14 +69,4 @@ function attributesOf(write: Write): V1ResourceAttributes {
     namespace,
     name: write.verb === "create" ? undefined : name,
   };
-}
-
-async function review(client: KubeClient, resourceAttributes: V1ResourceAttributes): Promise<boolean> {
-  const body = {
-    apiVersion: "authorization.k8s.io/v1",
-    kind: "SelfSubjectAccessReview",
-    spec: { resourceAttributes },
-  };
-  const answer = await client.ask<V1SelfSubjectAccessReview>({ method: "POST", path: REVIEWS, body });
-  return answer.status?.allowed === true;
 }

@@ -42,6 +42,6 @@ export function waitFields({ object, context, cause, since, message }: Wait): ob
   return { object, context, cause, since: since ?? null, message };
 }
 
-export function gapFields({ what, reason, essential, cluster, context }: Gap): object {
-  return { what, reason, essential, cluster, context };
+export function gapFields({ what, reason, essential, cluster, context, advice }: Gap): object {
+  return { what, reason, essential, cluster, context, advice };
 }

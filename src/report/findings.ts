@@ -99,14 +99,20 @@ export function printWaits(printer: Printer, waits: Wait[], now: number): void {
 }
 
 export function printGaps(printer: Printer, gaps: Gap[]): void {
-  for (const alike of Map.groupBy(gaps, (gap) => `${gap.essential} ${gap.reason}`).values()) {
-    const [{ essential, reason }] = alike as [Gap];
+  // The server words each refusal differently, and all say the same.
+  const causeOf = ({ cause, cluster, reason }: Gap): string =>
+    cause === "forbidden" && !cluster ? cause : reason;
+  for (const alike of Map.groupBy(gaps, (gap) => `${gap.essential} ${causeOf(gap)}`).values()) {
+    const [first] = alike as [Gap];
+    const { essential } = first;
+    const reason = alike.length > 1 ? causeOf(first) : first.reason;
     const kinds = someOf(
       alike.map((gap) => inContext(gap.what, gap.context)),
       12,
     );
     printer.paragraph(`${kinds} (${reason})`, essential ? "COULD NOT CHECK: " : "Not checked: ");
   }
+  for (const advice of new Set(gaps.flatMap((gap) => gap.advice ?? []))) printer.paragraph(advice);
 }
 
 /** `installable` names every system that was looked for. */
@@ -115,7 +121,10 @@ export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[], in
   printReleases(printer, summary);
   const { errors, warnings, infos, waiting, systems } = summary;
   const tally = countsOf({ error: errors, warning: warnings, note: infos });
-  const where = summary.contexts === undefined ? "" : ` in ${count(summary.contexts, "context")}`;
+  const where = [
+    summary.contexts === undefined ? "" : ` in ${count(summary.contexts, "context")}`,
+    gaps.some(({ cause }) => cause === "skipped") ? ", as far as can be told without Secrets" : "",
+  ].join("");
   const checked = countsOf(summary.checked);
   const waits = waiting > 0 ? `${waiting.toLocaleString("en")} waiting` : "";
   const found = [tally, waits].filter(Boolean).join(", ");

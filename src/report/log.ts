@@ -2,7 +2,7 @@ import type { Level, LogFields, Logger } from "#engine/watch/logger.ts";
 import type { Host } from "#host.ts";
 import { describeRef } from "#kube/objects.ts";
 import { formatJson } from "./document.ts";
-import { type Colour, Printer } from "./printer.ts";
+import { type CarriedFlags, type Colour, Printer } from "./printer.ts";
 
 const COLOURS: Record<Level, Colour> = { info: "cyan", warning: "yellow", error: "red" };
 
@@ -13,11 +13,14 @@ export class Log implements Logger {
   constructor(
     private readonly host: Host,
     private readonly isJson: boolean,
+    carried?: CarriedFlags,
   ) {
-    this.printer = new Printer(host.err, host.env);
+    this.printer = new Printer(host.err, host.env, carried);
   }
 
-  write(level: Level, message: string, fields: LogFields = {}): void {
+  write(level: Level, message: string, { next = [], ...others }: LogFields = {}): void {
+    const steps = next.map((step) => [step.note, this.printer.commandOf(step)].filter(Boolean).join(" "));
+    const fields: Record<string, unknown> = { ...others, next: steps.join(" ") || undefined };
     const time = new Date(this.host.clock.now()).toISOString();
     if (this.isJson) this.host.err.write(formatJson({ time, level, message, ...fields }));
     else this.writeText(time, level, message, fields);

@@ -8,7 +8,7 @@ const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
 /** Flags of this run that a suggested command needs too, or it would hit another cluster, or miss the fault. */
-export type CarriedFlags = { everywhere: string[]; toScan: string[]; toHelm: string[] };
+export type CarriedFlags = { everywhere: string[]; toScan: string[]; toRead?: string[]; toHelm: string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -76,11 +76,12 @@ export class Printer {
   }
 
   command(kubectl: string[]): string {
-    const { everywhere, toScan } = this.carried;
+    const { everywhere, toScan, toRead = [] } = this.carried;
+    const ofReads = ["diagnose", "inspect", "status"].includes(kubectl[1] ?? "") ? toRead : [];
     const ofScan = ["heal", "diagnose"].includes(kubectl[1] ?? "") ? toScan : [];
     const hasRoutes = ofScan.some((flag) => flag.startsWith(DOWNSTREAM));
     const words = kubectl.filter((word) => !hasRoutes || word !== DOWNSTREAM);
-    return ["kubectl", ...words, ...ofScan, ...everywhere].map(shellWord).join(" ");
+    return ["kubectl", ...words, ...ofScan, ...ofReads, ...everywhere].map(shellWord).join(" ");
   }
 
   table(header: string[], rows: string[][]): void {

@@ -3,8 +3,8 @@ import { hasStatus } from "#kube/errors.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import type { Downstream } from "./downstream.ts";
-import { queryOf, type Reader } from "./reader.ts";
-import type { Address, Read, Source } from "./source.ts";
+import { queryOf, type Reader, SkippedError } from "./reader.ts";
+import { type Address, type Read, SKIPPED_SECRETS, type Source } from "./source.ts";
 import type { Store } from "./store.ts";
 
 export type ReadOptions<T> = {
@@ -116,13 +116,21 @@ export class Collector {
   ): void {
     if (!(error instanceof UserError)) throw error;
     const isForbidden = hasStatus(error, 403);
-    this.store.noteRead(source, read, {
-      what: source.what,
-      cause: isForbidden ? "forbidden" : this.store.origin === "dump" ? "omitted" : "failed",
-      reason: isForbidden ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}` : error.message,
-      // Which of a dump's omissions matter depends on what else it holds, so the system decides.
-      essential: essential && this.store.origin === "cluster",
-    });
+    this.store.noteRead(
+      source,
+      read,
+      error instanceof SkippedError
+        ? SKIPPED_SECRETS
+        : {
+            what: source.what,
+            cause: isForbidden ? "forbidden" : this.store.origin === "dump" ? "omitted" : "failed",
+            reason: isForbidden
+              ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
+              : error.message,
+            // Which of a dump's omissions matter depends on what else it holds, so the system decides.
+            essential: essential && this.store.origin === "cluster",
+          },
+    );
   }
 }
 

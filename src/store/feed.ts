@@ -9,6 +9,8 @@ import type { Store } from "./store.ts";
 export type FeedTarget = { client: KubeClient; reader: Reader; store: Store };
 export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> &
   Query & {
+    /** Told of each list that succeeds, just before its objects reach the store. */
+    onList?(): void;
     /** Told when a source that only adds detail is forbidden. */
     onForbidden?(reason: string): void;
   };
@@ -42,15 +44,17 @@ function listWatch(
           ? await client.list(source.resource, query, { reduce: source.slim, consistent, signal })
           : undefined;
         if (!options.labelSelector && !options.fieldSelector) store.markListed(source, query.namespace);
+        options.onList?.();
         return list;
       } catch (error) {
         if (hasStatus(error, 404)) return undefined;
         if (!hasStatus(error, 403) || source.essential) throw error;
-        store.unmarkListed(source);
+        store.unmarkListed(source, query.namespace);
         options.onForbidden?.(error.message);
         return undefined;
       }
     },
+    currentVersion: (from): Promise<string> => client.currentVersion(source.resource, query, from),
     async *watch(from: WatchOptions): AsyncIterable<Event<KubeObject>> {
       for await (const { type, object } of client.watch(source.resource, query, from)) {
         yield type === "BOOKMARK" ? { type, object } : { type, object: source.slim(object) };

@@ -1,5 +1,6 @@
 import type { KubeClient, Query } from "#kube/client.ts";
-import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+import { type KubeObject, type Name, type Resource, SECRET } from "#kube/objects.ts";
+import { UserError } from "#support/errors.ts";
 import type { Source } from "./source.ts";
 
 /** Long enough for the reads of one pass to share one answer. */
@@ -75,6 +76,21 @@ export class ClusterReader implements Reader {
     this.discovered.set(apiVersion, { plurals, at });
     return plurals;
   }
+}
+
+export class SkippedError extends UserError {}
+
+/** Asks for no Secret, and so leaves each one unread. */
+export function withoutSecrets(reader: Reader): Reader {
+  const unlessSecret = async <T>({ resource }: Source, read: () => Promise<T>): Promise<T> => {
+    if (resource.kind === SECRET.kind) throw new SkippedError();
+    return read();
+  };
+  return {
+    serves: async (resource) => resource.kind === SECRET.kind || reader.serves(resource),
+    list: (source, ...rest) => unlessSecret(source, () => reader.list(source, ...rest)),
+    get: (source, name) => unlessSecret(source, () => reader.get(source, name)),
+  };
 }
 
 function isBuiltIn(apiVersion: string): boolean {

@@ -46,8 +46,11 @@ export function addressOf(source: Source, { namespace, name }: Name): Address {
 /** Something that was not looked at, and why. */
 export type Gap = {
   what: string;
-  /** For decisions. `omitted` is from an input file, and `recorded` was a gap when a snapshot was taken. */
-  cause: "forbidden" | "failed" | "omitted" | "changing" | "recorded";
+  /**
+   * For decisions. `omitted` is from an input file, `skipped` was the user's choice, and `recorded` was a gap
+   * when a snapshot was taken.
+   */
+  cause: "forbidden" | "failed" | "omitted" | "skipped" | "changing" | "recorded";
   /** For people. */
   reason: string;
   essential: boolean;
@@ -55,6 +58,15 @@ export type Gap = {
   cluster?: string;
   /** Under `--contexts`. */
   context?: string;
+  /** What would get round it. */
+  advice?: string;
+};
+
+export const SKIPPED_SECRETS: Gap = {
+  what: "secrets",
+  cause: "skipped",
+  reason: "--without-secrets, so lost values and their hashes were not looked for",
+  essential: false,
 };
 
 /** A get, which has a name, a list or a watch. */

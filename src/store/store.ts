@@ -88,7 +88,7 @@ export class Store {
 
   /** The reads of this source that failed, and have not succeeded since. */
   failedReads(source: Source): FailedRead[] {
-    return [...this.table(source).failedReads.values()];
+    return [...(this.base?.failedReads(source) ?? []), ...this.table(source).failedReads.values()];
   }
 
   /** Whether the latest read of this object was essential, and failed. */
@@ -135,8 +135,8 @@ export class Store {
     this.table(source).listedNamespaces.add(namespace);
   }
 
-  unmarkListed(source: Source): void {
-    this.table(source).listedNamespaces.clear();
+  unmarkListed(source: Source, namespace: string = EVERYWHERE): void {
+    this.table(source).listedNamespaces.delete(namespace);
   }
 
   private set(source: Source, id: string, entry: Entry | undefined): void {

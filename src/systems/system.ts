@@ -1,7 +1,7 @@
 import type { Analyzer, Scope, Settings } from "#analysis/analyzer.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { View } from "#analysis/view.ts";
-import type { KubeObject } from "#kube/objects.ts";
+import type { KubeObject, ObjectRef } from "#kube/objects.ts";
 import type { Repairer } from "#repair/plan.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
@@ -22,6 +22,10 @@ export type Watcher<Facts = unknown> = {
   keysOf(source: Source, object: KubeObject, store: Store): string[];
   /** Reads what a key needs beyond the watched sources. */
   prepare?(collector: Collector, key: string, options: { settings: Settings; scope: Scope }): Promise<void>;
+  /** Where a source's objects are, for a user whose rights end at one namespace. Without it, that will not do. */
+  namespacesOf?(source: Source, namespace: string, store: Store): string[];
+  /** What alerts about this object are routed by. */
+  workspaceOf?(object: ObjectRef, store: Store): string | undefined;
   /** Keys that no change triggers, and that are reconciled at each resync. */
   periodicKeys?: string[];
   /** A key is reconciled only once its objects have been unchanged for this long. */

@@ -83,3 +83,37 @@ test("notices a silent connection, and not a quiet one with bookmarks", async ()
   await clock.advance(1000);
   expect([reasons, server.watches.length, server.openWatches]).toEqual([["silent"], 2, 1]);
 });
+
+test("lists again when a new connection is silent too", async () => {
+  const { server, clock } = await started();
+  await clock.advance(80_000);
+  expect(server.lists).toHaveLength(1);
+  await clock.advance(80_000);
+  expect(server.lists).toHaveLength(2);
+});
+
+test("lists again after an outage, and sees other contents under an old version", async () => {
+  const { server, clock, changes } = await started();
+  server.items = [thing("a", "1", { labels: { written: "after the restore" } })];
+  for (const lists of [1, 2]) {
+    await server.fail(new NetworkError("down"));
+    await clock.advance(5000);
+    expect(server.lists).toHaveLength(lists);
+  }
+  expect(changes).toEqual([">a", "a>a"]);
+});
+
+test("is not current while it owes a list, or has heard nothing for long", async () => {
+  const { server, clock, informer } = await started();
+  expect(informer.isCurrent).toBe(true);
+  server.listError = new NetworkError("down");
+  informer.relist();
+  await clock.advance(1000);
+  expect(informer.isCurrent).toBe(false);
+  server.listError = undefined;
+  await clock.advance(5000);
+  expect(informer.isCurrent).toBe(true);
+  server.listError = new NetworkError("down");
+  await clock.advance(170_000);
+  expect(informer.isCurrent).toBe(false);
+});

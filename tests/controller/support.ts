@@ -55,6 +55,11 @@ export class FakeServer {
     return { items: this.items, resourceVersion: this.version };
   }
 
+  currentVersion = async () => {
+    if (this.listError) throw this.listError;
+    return this.version;
+  };
+
   async *watch({ signal, ...options }) {
     this.watches.push({ at: this.clock.time, ...options });
     const events = new ReadableStream({
@@ -71,7 +76,11 @@ export class FakeServer {
     }
   }
 
-  send = (type: string, object) => this.act(() => this.stream?.enqueue({ type, object }));
+  send(type: string, object) {
+    this.version = object.metadata.resourceVersion;
+    return this.act(() => this.stream?.enqueue({ type, object }));
+  }
+
   close = () => this.act(() => this.stream?.close());
   fail = (error: Error) => this.act(() => this.stream?.error(error));
 

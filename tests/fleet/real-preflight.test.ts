@@ -25,6 +25,10 @@ for (const release of FLEET_RELEASES) {
     beforeAll(async () => {
       await fleet.install();
       await fleet.startController();
+      const metadata = { name: "known-hosts", namespace: ENV.NAMESPACE };
+      await load(cluster, [
+        { apiVersion: "v1", kind: "ConfigMap", metadata, data: { known_hosts: "# none" } },
+      ]);
       const flags = ["gitjob", "--disable-metrics", "--listen=127.0.0.1:0"];
       cluster.spawn("gitjob", [fleet.program("fleetcontroller"), ...flags], ENV);
     }, 120_000);
@@ -55,7 +59,9 @@ for (const release of FLEET_RELEASES) {
       const { name } = volumes.find((volume) => volume.name === "config").configMap;
       const { binaryData } = await cluster.call("GET", `/api/v1/namespaces/${namespace}/configmaps/${name}`);
       const folder = await checkOut({ "targets.yaml": fromBase64(binaryData["targets.yaml"]) });
-      return containers[0].args.slice(1).map((arg) => arg.replace("/run/config", folder));
+      const { command, args } = containers[0];
+      const words = [...command, ...args];
+      return words.slice(words.indexOf("apply")).map((arg) => arg.replace("/run/config", folder));
     }
 
     async function checkOut(files) {

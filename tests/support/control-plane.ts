@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../../scripts/control-plane-assets.ts";
@@ -17,6 +17,7 @@ export class ControlPlane {
   private readonly etcdUrl = `http://127.0.0.1:${freePort()}`;
   private readonly children = new Set<Bun.Subprocess>();
   private apiServer?: Bun.Subprocess;
+  private etcd?: Bun.Subprocess;
 
   constructor(
     private readonly serverFlags: string[] = [],
@@ -30,8 +31,13 @@ export class ControlPlane {
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
     writeFileSync(join(this.folder, "sa.key"), privateKey.export({ type: "sec1", format: "pem" }));
     writeFileSync(join(this.folder, "tokens.csv"), `${ADMIN_TOKEN},admin,1,"system:masters"\n`);
+    this.startEtcd();
+    await this.startApiServer();
+  }
+
+  private startEtcd() {
     const peer = `http://127.0.0.1:${freePort()}`;
-    this.spawn("etcd", [
+    this.etcd = this.spawn("etcd", [
       findProgram("etcd") as string,
       "--data-dir=etcd",
       "--quota-backend-bytes=8000000000",
@@ -41,7 +47,21 @@ export class ControlPlane {
       `--initial-advertise-peer-urls=${peer}`,
       `--initial-cluster=default=${peer}`,
     ]);
-    await this.startApiServer();
+  }
+
+  /** Copies etcd's data. The result puts that copy back, under the running API server. */
+  async backUpEtcd() {
+    const [live, copy] = [join(this.folder, "etcd"), join(this.folder, "etcd-backup")];
+    const replace = async (from: string, to: string) => {
+      if (this.etcd) await this.kill(this.etcd);
+      rmSync(to, { recursive: true, force: true });
+      cpSync(from, to, { recursive: true });
+      this.startEtcd();
+      await eventually(async () => (await fetch(`${this.etcdUrl}/health`)).ok, "etcd is back");
+    };
+    await replace(live, copy);
+    await eventually(async () => (await this.send("GET", "/readyz")).ok, "the API server is ready");
+    return () => replace(copy, live);
   }
 
   async startApiServer() {
@@ -109,10 +129,11 @@ export class ControlPlane {
     return path;
   }
 
-  send(method: string, path: string, body?: unknown) {
+  send(method: string, path: string, body?: unknown, accept = "application/json") {
     return fetch(this.url + path, {
       method,
       headers: {
+        accept,
         authorization: `Bearer ${ADMIN_TOKEN}`,
         "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
       },

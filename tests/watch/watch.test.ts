@@ -20,37 +20,11 @@ import { collectionPath, load, pathOf } from "../support/objects.ts";
 import { ApiProxy } from "../support/proxy.ts";
 import { tokenOf, untilAllowed } from "../support/rbac.ts";
 import { eventually } from "../support/wait.ts";
+import { startWatcher } from "../support/watcher.ts";
 
 describeOnCluster("heal --watch", (cluster) => {
-  function launch(workspace: string, { kubeconfig = cluster.kubeconfig, flags = ["--yes"] } = {}) {
-    const user = operator(kubeconfig);
-    const started = user.start(
-      "heal",
-      "--watch",
-      "-n",
-      workspace,
-      "-o",
-      "json",
-      "--metrics-address=127.0.0.1:0",
-      ...flags,
-    );
-    const log = (message: string) =>
-      started.output.stderr
-        .split("\n")
-        .slice(0, -1)
-        .map((line) => JSON.parse(line))
-        .filter((line) => line.message === message);
-    const get = (path: string) => fetch(`http://127.0.0.1:${log("watching")[0].metricsPort}${path}`);
-    return {
-      ...started,
-      user,
-      log,
-      get,
-      metrics: async () => (await get("/metrics")).text(),
-      untilSynced: () => eventually(() => log("synced").length > 0, "the watcher has synced"),
-      [Symbol.dispose]: () => started.child.kill("SIGKILL"),
-    };
-  }
+  const launch = (workspace: string, { kubeconfig = cluster.kubeconfig, flags = ["--yes"] } = {}) =>
+    startWatcher(kubeconfig, "-n", workspace, ...flags);
 
   async function guarded(parts, options = {}) {
     await load(cluster, parts.objects());

@@ -15,7 +15,7 @@ import { overridesOf } from "../connection-options.ts";
 import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
 import { downstreamOf } from "../downstream-options.ts";
 import { CONSENT, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
-import { Output } from "../output.ts";
+import { carriedFlagsOf, Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
 const OPTIONS = {
@@ -49,6 +49,7 @@ export const healCommand: Command = defineCommand({
     ["heal --watch --yes", "keep healing"],
   ],
   async run(args, host) {
+    refuseBlindWrites(args);
     refuseBadCombinations(args);
     const file = args["values-from"];
     const scanOptions = scanOptionsOf(args, host);
@@ -101,7 +102,7 @@ async function keepHealing(
   const { watch } = await import("#engine/watch/index.ts");
   await watch(cluster, {
     ...options,
-    log: new Log(host, args.output === "json"),
+    log: new Log(host, args.output === "json", carriedFlagsOf(args)),
     drainSignal: host.drainOnSignal,
     syncDeadlineMs: options.timeoutMs,
     silenceMs: parseDuration(args["watch-silence"] || "0", "--watch-silence") || undefined,
@@ -133,17 +134,24 @@ function conclude(args: HealArguments, output: Output, report: HealReport): Exit
   return output.exitCodeOfFindings(scans, args["fail-on"]) || (isUnfinished ? 1 : 0);
 }
 
-function refuseBadCombinations(args: HealArguments): void {
+function refuseBlindWrites(args: HealArguments): void {
   if (args.filename && (args.watch || dryRunOf(args) !== "client")) {
     throw new UserError("files cannot be healed; with -f, heal takes --dry-run and shows the plan");
   }
-  if (args.watch && !args.yes && !dryRunOf(args)) {
-    throw new UserError("--watch cannot ask: pass --yes to write, or --dry-run to only report");
-  }
+  if (args["without-secrets"] && !dryRunOf(args))
+    throw new UserError(
+      "no repair can be proven without Secrets; with --without-secrets, heal takes --dry-run",
+    );
   if (args["downstream-file"] && (args.watch || !dryRunOf(args)))
     throw new UserError(
       "a file cannot show what runs now; with --downstream-file, heal takes --dry-run and shows the plan",
     );
+}
+
+function refuseBadCombinations(args: HealArguments): void {
+  if (args.watch && !args.yes && !dryRunOf(args)) {
+    throw new UserError("--watch cannot ask: pass --yes to write, or --dry-run to only report");
+  }
   if (args["values-from"] === "-" && (args.filename?.includes("-") || (!args.yes && !dryRunOf(args))))
     throw new UserError(
       "--values-from - needs standard input for itself; pass --yes or --dry-run, and no -f -",

@@ -1,62 +1,113 @@
-import { manifestsFor } from "#deploy/manifests.ts";
-import { policyRules } from "#deploy/rbac.ts";
+import { ALERT_RULES } from "#deploy/alerts.ts";
+import { DASHBOARD } from "#deploy/dashboard.ts";
+import { manifestsFor, type Workspace } from "#deploy/manifests.ts";
 import { formatYaml } from "#encoding/yaml.ts";
+import { Cluster } from "#engine/cluster.ts";
+import { clusterNamespacesOf } from "#engine/workspace.ts";
+import type { Host } from "#host.ts";
 import { formatJson } from "#report/document.ts";
 import { UserError } from "#support/errors.ts";
+import { fleet } from "#systems/fleet/index.ts";
+import { DEFAULT_SYSTEM_NAMESPACE } from "#systems/fleet/objects.ts";
 import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
-import { type Command, defineCommand } from "../command.ts";
+import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
+import { overridesOf } from "../connection-options.ts";
 import { VALUE, VALUES } from "../options.ts";
-import { allowedActions, listed, namespaceOf } from "../scan-options.ts";
+import { allowedActions, listed, namespaceOf, validName } from "../scan-options.ts";
 import { unknown } from "../suggest.ts";
 
 const DEFAULT_NAMESPACE = "fleetdoctor";
 
+const OF_RBAC = {
+  role: {
+    ...VALUE,
+    choices: ["read", "heal", "downstream"],
+    describe: "read (default), heal, or downstream to verify releases",
+  },
+  image: { ...VALUE, describe: "Add a Deployment that runs this image" },
+  system: { ...VALUES, describe: `Grant only what these need: ${INSTALLABLE.join(", ")}` },
+  allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
+  "without-secrets": { type: "boolean", describe: "With the read role: grant nothing on Secrets" },
+  workspace: { ...VALUE, describe: "Grant rights only on this Fleet workspace and its clusters" },
+  "cluster-namespace": { ...VALUES, describe: "Its cluster namespaces (default: ask the cluster)" },
+  "fleet-namespace": { ...VALUE, describe: `Where Fleet runs (default: ${DEFAULT_SYSTEM_NAMESPACE})` },
+  namespace: { ...VALUE, alias: "n", describe: `An existing namespace (default: make ${DEFAULT_NAMESPACE})` },
+} as const satisfies OptionTable;
+
+const OPTIONS = {
+  ...OF_RBAC,
+  alerts: { type: "boolean", describe: "Print Prometheus alert rules instead" },
+  dashboard: { type: "boolean", describe: "Print a Grafana dashboard instead" },
+  output: { ...VALUE, alias: "o", choices: ["yaml", "json"], describe: "yaml (default) or json" },
+} as const satisfies OptionTable;
+
+type ManifestsArguments = Arguments<typeof OPTIONS>;
+
 export const manifests: Command = defineCommand({
   name: "manifests",
-  summary: "Print RBAC, and a Deployment for watch mode",
-  options: {
-    role: {
-      ...VALUE,
-      choices: ["read", "heal", "downstream"],
-      describe: "read (default), heal, or downstream to verify releases",
-    },
-    image: { ...VALUE, describe: "Add a Deployment that runs this image" },
-    system: { ...VALUES, describe: `Grant only what these need: ${INSTALLABLE.join(", ")}` },
-    allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
-    namespace: {
-      ...VALUE,
-      alias: "n",
-      describe: `An existing namespace (default: make ${DEFAULT_NAMESPACE})`,
-    },
-    output: { ...VALUE, alias: "o", choices: ["yaml", "json"], describe: "yaml (default) or json" },
-  },
+  summary: "Print RBAC, a Deployment, alert rules or a dashboard for watch mode",
+  options: OPTIONS,
   examples: [
     ["manifests | kubectl apply -f -", "an account that can diagnose"],
     ["manifests --role heal --image IMAGE", "a watcher that repairs"],
   ],
   async run(args, host) {
-    const { role = "read", image } = args;
-    if (role === "downstream" && image)
-      throw new UserError("nothing runs on a downstream cluster; leave out --image");
-    const names = args.system ? listed(args.system) : INSTALLABLE;
-    const unknownName = names.find((name) => !INSTALLABLE.includes(name));
-    if (unknownName !== undefined) throw unknown("system", unknownName, INSTALLABLE);
-    const allow = allowedActions(args.allow);
-    const rules = policyRules(
-      SYSTEMS.filter(({ name }) => names.includes(name)),
-      role,
-      allow,
-    );
-    const namespace = namespaceOf(args);
-    const items = manifestsFor(
-      { namespace: namespace ?? DEFAULT_NAMESPACE, role, rules, allow: [...allow], image },
-      !namespace,
-    );
-    host.out.write(
-      args.output === "json"
-        ? formatJson({ apiVersion: "v1", kind: "List", items }, 2)
-        : items.map(formatYaml).join("---\n"),
-    );
+    refuseBadCombinations(args);
+    const isJson = args.output === "json";
+    if (args.dashboard) host.out.write(formatJson(DASHBOARD, 2));
+    else if (args.alerts) host.out.write(isJson ? formatJson(ALERT_RULES, 2) : formatYaml(ALERT_RULES));
+    else {
+      const items = JSON.parse(JSON.stringify(await objectsOf(args, host))) as object[];
+      host.out.write(
+        isJson
+          ? formatJson({ apiVersion: "v1", kind: "List", items }, 2)
+          : items.map(formatYaml).join("---\n"),
+      );
+    }
     return 0;
   },
 });
+
+async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]> {
+  const names = args.system ? listed(args.system) : INSTALLABLE;
+  const unknownName = names.find((name) => !INSTALLABLE.includes(name));
+  if (unknownName !== undefined) throw unknown("system", unknownName, INSTALLABLE);
+  const namespace = namespaceOf(args);
+  const installation = {
+    namespace: namespace ?? DEFAULT_NAMESPACE,
+    systems: args.workspace ? [fleet] : SYSTEMS.filter(({ name }) => names.includes(name)),
+    role: args.role ?? "read",
+    allow: allowedActions(args.allow),
+    skipsSecrets: args["without-secrets"],
+    image: args.image,
+    workspace: args.workspace ? await workspaceOf(validName(args.workspace), args, host) : undefined,
+  };
+  return manifestsFor(installation, !namespace);
+}
+
+async function workspaceOf(name: string, args: ManifestsArguments, host: Host): Promise<Workspace> {
+  using cluster = args["cluster-namespace"] ? undefined : await Cluster.connect(overridesOf(args), host);
+  return {
+    name,
+    clusterNamespaces: cluster
+      ? await clusterNamespacesOf(cluster, name)
+      : listed(args["cluster-namespace"]).map(validName),
+    fleetNamespace: validName(args["fleet-namespace"] ?? DEFAULT_SYSTEM_NAMESPACE),
+  };
+}
+
+function refuseBadCombinations(args: ManifestsArguments): void {
+  const given = (flags: string[]): string[] => flags.filter((flag) => Object.hasOwn(args, flag));
+  const [file, other] = given(["alerts", "dashboard", ...Object.keys(OF_RBAC)]);
+  if ((args.alerts || args.dashboard) && other)
+    throw new UserError(`--${file} prints a file of its own; leave out --${other}`);
+  const [upstream] = given(["image", "workspace"]);
+  if (args.role === "downstream" && upstream)
+    throw new UserError(`nothing runs on a downstream cluster; leave out --${upstream}`);
+  const [ofWorkspace] = given(["cluster-namespace", "fleet-namespace"]);
+  if (ofWorkspace && !args.workspace) throw new UserError(`--${ofWorkspace} needs --workspace`);
+  if (args.workspace && listed(args.system).some((name) => name !== fleet.name))
+    throw new UserError("only Fleet has workspaces; leave out --system");
+  if (args["without-secrets"] && (args.role ?? "read") !== "read")
+    throw new UserError(`the ${args.role} role needs Secrets; --without-secrets is for --role read`);
+}

@@ -1,13 +1,14 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
-import { type Finding, findingId } from "#analysis/finding.ts";
-import { describeRef } from "#kube/objects.ts";
+import { type CatalogueEntry, type Finding, findingId } from "#analysis/finding.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";
 import { repairId } from "#repair/plan.ts";
 import type { Gap } from "#store/source.ts";
 import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 
-type Open = Map<string, Pick<Finding, "code" | "severity" | "object" | "cluster">>;
+type Labels = Pick<Finding, "code" | "severity"> & { workspace: string; cause: string };
+type Open = Map<string, Pick<Finding, "object" | "cluster"> & { labels: Labels }>;
 
 /** Knows what is open under each key, so that each finding and each refusal is logged once, not at every pass. */
 export class FindingTracker {
@@ -19,6 +20,7 @@ export class FindingTracker {
   constructor(
     private readonly log: Logger,
     private readonly metrics: Metrics,
+    private readonly workspaceOf: (object: ObjectRef) => string | undefined,
   ) {}
 
   /** Records a key's present findings, and returns those that have gone. */
@@ -27,21 +29,16 @@ export class FindingTracker {
     { analyzer, facts, findings: confirmed, unconfirmed }: Diagnosis,
   ): Pick<Finding, "object">[] {
     const open: Open = this.open.get(key) ?? new Map();
-    for (const finding of confirmed.filter((one) => !open.has(findingId(one)))) {
-      const { code, severity, object, cluster, message } = finding;
-      open.set(findingId(finding), { code, severity, object, cluster });
-      this.metrics.findings.inc({ code, severity });
-      this.log.write(severity, "found", { object, code, why: message });
-    }
+    for (const finding of confirmed) this.note(finding, open, analyzer.catalogue);
     const present = new Set([...confirmed, ...unconfirmed].map(findingId));
     const absent = [...open].filter(([id]) => !present.has(id));
     // A fault on a cluster that has become unreachable has not gone.
     const unchecked = new Set(absent.length > 0 ? analyzer.unchecked?.(facts).map(describeRef) : []);
     const gone = absent.filter(([, { object, cluster }]) => !cluster || !unchecked.has(describeRef(object)));
-    for (const [id, { code, severity, object }] of gone) {
+    for (const [id, { labels, object }] of gone) {
       open.delete(id);
-      this.metrics.findings.dec({ code, severity });
-      this.log.write("info", "resolved", { object, code });
+      this.count(labels, -1);
+      this.log.write("info", "resolved", { object, code: labels.code });
     }
     if (open.size > 0) this.open.set(key, open);
     else this.open.delete(key);
@@ -90,6 +87,33 @@ export class FindingTracker {
     );
     for (const result of ended) this.logRepair(result);
     return ended;
+  }
+
+  /** A finding whose cause or severity has changed is news again. */
+  private note(finding: Finding, open: Open, catalogue: CatalogueEntry[]): void {
+    const { code, severity, object, cluster, message, evidence, next } = finding;
+    const { causes = {} } = catalogue.find((entry) => entry.code === code) ?? {};
+    const cause = Object.hasOwn(causes, String(evidence.cause)) ? String(evidence.cause) : "";
+    const known = open.get(findingId(finding))?.labels;
+    if (known?.cause === cause && known.severity === severity) return;
+    const workspace = this.workspaceOf(object);
+    const labels = { workspace: this.metrics.workspaceLabel(workspace), code, cause, severity };
+    open.set(findingId(finding), { object, cluster, labels });
+    if (known) this.count(known, -1);
+    this.count(labels, 1);
+    this.log.write(severity, "found", {
+      object,
+      workspace,
+      code,
+      cause: cause || undefined,
+      why: message,
+      next,
+    });
+  }
+
+  private count(labels: Labels, change: number): void {
+    this.metrics.findings.inc({ code: labels.code, severity: labels.severity }, change);
+    this.metrics.workspaceFindings.inc(labels, change);
   }
 
   private setPending(key: string, results: RepairResult[]): void {

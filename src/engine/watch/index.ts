@@ -5,7 +5,9 @@ import { combineProviders } from "#analysis/values-provider.ts";
 import { Executor } from "#repair/executor.ts";
 import { Journal } from "#repair/journal/journal.ts";
 import { Writer } from "#repair/writer.ts";
-import { ClusterReader } from "#store/reader.ts";
+import { ClusterReader, withoutSecrets } from "#store/reader.ts";
+import { SKIPPED_SECRETS } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
 import type { Cluster } from "../cluster.ts";
@@ -48,11 +50,14 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   );
   const shared: SharedDependencies = {
     cluster,
-    reader: new ClusterReader(client),
+    reader: options.skipsSecrets ? withoutSecrets(new ClusterReader(client)) : new ClusterReader(client),
     downstream: await openDownstream({ downstream: options.downstream }, cluster),
     executor: new Executor({ writer: new Writer(client), journal, signal, pace: () => limiter.pace(signal) }),
     limiter,
-    metrics: new Metrics(() => controllers.map(({ name, controller }) => [name, controller.queue.depth])),
+    metrics: new Metrics({
+      queueDepths: () => controllers.map(({ name, controller }) => [name, controller.queue.depth]),
+      lastContacts: () => controllers.flatMap(({ informers }) => informers.lastContacts),
+    }),
     signal,
   };
   const values = combineProviders(options.values, journaled);
@@ -62,8 +67,18 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
       ? new SystemController({ ...system, watcher }, { ...options, scope, values }, shared)
       : [];
   });
-  const isReady = (): boolean => controllers.every((controller) => controller.isReady);
-  const endpoint = metricsAddress ? serveMetrics(metricsAddress, shared.metrics, isReady) : undefined;
+  const reaches = (await Promise.all(controllers.map((controller) => controller.prepare()))).filter(Boolean);
+  if (reaches.length > 0 && reaches.every((reach) => reach === "nowhere")) {
+    const { namespace } = options.scope;
+    const where = namespace
+      ? `in ${namespace}`
+      : "across the cluster; if your rights end at a workspace, name it with -n";
+    throw new UserError(`there is nothing that you may watch ${where}`);
+  }
+  if (options.skipsSecrets)
+    log.write("warning", "not checked", { resource: SKIPPED_SECRETS.what, reason: SKIPPED_SECRETS.reason });
+  const unreadiness = (): string | undefined => controllers.map((one) => one.unreadiness).find(Boolean);
+  const endpoint = metricsAddress ? serveMetrics(metricsAddress, shared.metrics, unreadiness) : undefined;
   log.write("info", "watching", {
     cluster: cluster.description,
     version: VERSION,
@@ -73,7 +88,11 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   drain.addEventListener("abort", () => log.write("info", "draining"));
   try {
     // One system that cannot sync ends them all, so that the process does not look healthier than it is.
-    await allFinished(controllers.map((controller) => controller.run().finally(() => failure.abort())));
+    const stopAll = (error: unknown): never => {
+      failure.abort();
+      throw error;
+    };
+    await allFinished(controllers.map((controller) => controller.run().catch(stopAll)));
     log.write("info", "stopped");
   } finally {
     await Promise.all([endpoint?.stop(), journal.close()]);

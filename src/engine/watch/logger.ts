@@ -1,7 +1,8 @@
+import type { Step } from "#analysis/finding.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 
 export type Level = "info" | "warning" | "error";
-export type LogFields = { object?: ObjectRef } & Record<string, unknown>;
+export type LogFields = { object?: ObjectRef; next?: Step[] } & Record<string, unknown>;
 
 /** Messages are constant; what varies is in the fields. */
 export type Logger = { write(level: Level, message: string, fields?: LogFields): void };

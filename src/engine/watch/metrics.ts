@@ -1,8 +1,18 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { messageOf, UserError } from "#support/errors.ts";
 
-/** Labels are codes, actions and kinds, never object names, so their number is bounded. */
+const MAX_WORKSPACES = 100;
+
+type Readings = {
+  queueDepths(): [system: string, depth: number][];
+  /** In milliseconds. A resource may have many watches. */
+  lastContacts(): [resource: string, at: number][];
+};
+
+/** Labels are codes, causes, actions, kinds and a limited number of workspaces, so their number is bounded. */
 export class Metrics {
+  private readonly workspaces: Set<string> = new Set();
+  readonly workspaceFindings: Gauge<"workspace" | "code" | "cause" | "severity">;
   readonly registry: Registry = new Registry();
   readonly findings: Gauge<"code" | "severity">;
   readonly repairs: Counter<"action" | "outcome">;
@@ -12,7 +22,7 @@ export class Metrics {
   readonly reconcileErrors: Counter<"system">;
   readonly watchRestarts: Counter<"resource" | "reason">;
 
-  constructor(queueDepths: () => [system: string, depth: number][]) {
+  constructor({ queueDepths, lastContacts }: Readings) {
     const registers = [this.registry];
     const about = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => ({
       name: `fleetdoctor_${name}`,
@@ -21,6 +31,16 @@ export class Metrics {
       registers,
     });
     this.findings = new Gauge(about("findings", "Confirmed findings that are open.", "code", "severity"));
+    this.workspaceFindings = new Gauge(
+      about(
+        "workspace_findings",
+        "Open findings, by workspace and cause.",
+        "workspace",
+        "code",
+        "cause",
+        "severity",
+      ),
+    );
     this.repairs = new Counter(about("repairs_total", "Repairs, by how they ended.", "action", "outcome"));
     this.backoffs = new Counter(
       about("backoffs_total", "Times that repairs of an object were paused because it kept breaking."),
@@ -43,12 +63,33 @@ export class Metrics {
         for (const [system, depth] of queueDepths()) this.set({ system }, depth);
       },
     });
+    new Gauge({
+      ...about(
+        "last_contact_timestamp_seconds",
+        "When the quietest watch of a resource last heard from the server.",
+        "resource",
+      ),
+      collect(): void {
+        this.reset();
+        for (const [resource, at] of lastContacts().sort(([, a], [, b]) => b - a))
+          this.set({ resource }, at / 1000);
+      },
+    });
+  }
+
+  workspaceLabel(workspace: string = ""): string {
+    if (this.workspaces.size < MAX_WORKSPACES) this.workspaces.add(workspace);
+    return this.workspaces.has(workspace) ? workspace : "(other)";
   }
 }
 
 export type Endpoint = { port: number; stop(): Promise<void> };
 
-export function serveMetrics(address: string, metrics: Metrics, isReady: () => boolean): Endpoint {
+export function serveMetrics(
+  address: string,
+  metrics: Metrics,
+  unreadiness: () => string | undefined,
+): Endpoint {
   const [, hostname, port] = /^\[?([^[\]]*?)\]?:(\d{1,5})$/.exec(address) ?? [];
   if (port === undefined || Number(port) > 65535)
     throw new UserError(`--metrics-address: "${address}" is not HOST:PORT`);
@@ -62,7 +103,10 @@ export function serveMetrics(address: string, metrics: Metrics, isReady: () => b
         "/metrics": async () =>
           new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } }),
         "/healthz": () => new Response("ok\n"),
-        "/readyz": () => (isReady() ? new Response("ok\n") : new Response("not synced\n", { status: 503 })),
+        "/readyz": () => {
+          const reason = unreadiness();
+          return new Response(`${reason ?? "ok"}\n`, { status: reason ? 503 : 200 });
+        },
       },
       fetch: () => new Response("not found\n", { status: 404 }),
     });

@@ -5,7 +5,9 @@ import { combineProviders } from "#analysis/values-provider.ts";
 import { WaitTimer } from "#analysis/verdict.ts";
 import { Controller } from "#controller/controller.ts";
 import { INSTALL_POLL_MS } from "#controller/informer.ts";
-import { describeRef } from "#kube/objects.ts";
+import type { Right } from "#kube/access.ts";
+import { ApiError, NetworkError } from "#kube/errors.ts";
+import { describeRef, SECRET } from "#kube/objects.ts";
 import type { Executor } from "#repair/executor.ts";
 import { JournalError } from "#repair/journal/journal.ts";
 import { plannedResults, type RepairResult } from "#repair/outcome.ts";
@@ -14,20 +16,22 @@ import { Reconciler } from "#repair/reconciler.ts";
 import { validate } from "#repair/validate.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
-import { feed } from "#store/feed.ts";
 import { isInstalled, type Reader } from "#store/reader.ts";
-import type { Source } from "#store/source.ts";
+import { SKIPPED_SECRETS, type Source } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import type { Clock } from "#support/clock.ts";
 import { MINUTE } from "#support/duration.ts";
 import { messageOf, UserError } from "#support/errors.ts";
+import { isWatched, writeRights } from "#systems/rights.ts";
 import type { System, ValuesCache, Watcher } from "#systems/system.ts";
 import type { Cluster } from "../cluster.ts";
 import { recordEvent } from "./events.ts";
 import { FindingTracker } from "./finding-tracker.ts";
 import type { WatchOptions } from "./index.ts";
+import { InformerSet } from "./informer-set.ts";
 import type { Metrics } from "./metrics.ts";
 import type { RepairLimiter } from "./repair-limiter.ts";
+import { type Reach, reachOf, requireWriteRights } from "./rights.ts";
 
 /** Most of a reconcile with a fault is the confirming wait, so many can run side by side. */
 const WORKERS = 32;
@@ -53,12 +57,15 @@ export type SharedDependencies = {
 export class SystemController {
   readonly name: string;
   readonly controller: Controller<string>;
+  readonly informers: InformerSet;
   private readonly cache: Store = new Store("cluster");
   private readonly values: ValuesCache | undefined;
   private readonly tracker: FindingTracker;
   private readonly timers: Map<string, WaitTimer> = new Map();
   private readonly clock: Clock;
   private isAbsent = false;
+  /** Undefined until the system is installed. */
+  private reach: Reach | undefined;
   private tidiedAt = 0;
 
   constructor(
@@ -70,7 +77,9 @@ export class SystemController {
     this.name = system.name;
     this.clock = shared.cluster.host.clock;
     this.values = newValuesCache?.();
-    this.tracker = new FindingTracker(options.log, shared.metrics);
+    this.tracker = new FindingTracker(options.log, shared.metrics, (object) =>
+      system.watcher.workspaceOf?.(object, this.cache),
+    );
     this.controller = new Controller({
       clock: this.clock,
       workers: WORKERS,
@@ -79,53 +88,96 @@ export class SystemController {
       debounces: debounceMs !== undefined,
       resyncMs: (objects) => Math.max(RESYNC_MS, objects * RESYNC_MS_PER_OBJECT),
       periodicKeys,
+      beforeWork: () => this.requireWriteRights(),
+      onRestore: (versions) =>
+        options.log.write("warning", "etcd went back in time; listing again", {
+          system: this.name,
+          ...versions,
+        }),
       reconcile: (key) =>
         this.reconcile(key).finally(shared.metrics.reconcileSeconds.startTimer({ system: this.name })),
       onError: (key, error) => this.noteError(key, error),
     });
-    for (const source of system.analyzer.sources)
-      if (!source.byNameOnly && !source.isUnwatched) this.follow(source);
+    const { log, silenceMs } = options;
+    this.informers = new InformerSet({
+      client: shared.cluster.client,
+      reader: shared.reader,
+      store: this.cache,
+      controller: this.controller,
+      watcher: system.watcher,
+      metrics: shared.metrics,
+      log,
+      silenceMs,
+      onOverwritten: (object) => this.values?.noteOverwritten(object),
+    });
   }
 
-  /** A system that is not installed has nothing to sync. */
-  get isReady(): boolean {
-    return this.isAbsent || this.controller.hasSynced;
+  /** Why it would miss a fault now, if it would. A system that is not installed has nothing to sync. */
+  get unreadiness(): string | undefined {
+    if (this.isAbsent || this.reach === "nowhere") return undefined;
+    if (!this.controller.hasSynced) return "not synced";
+    const { stale } = this.informers;
+    return stale.length > 0 ? `not up to date: ${[...new Set(stale)].join(", ")}` : undefined;
+  }
+
+  /** Finds out whether the system is installed, and how much of it the user may watch. */
+  async prepare(): Promise<Reach | undefined> {
+    const { cluster, reader } = this.shared;
+    const { log, scope, skipsSecrets } = this.options;
+    const { analyzer, watcher } = this.system;
+    this.isAbsent = !(await isInstalled(reader, analyzer.markers));
+    if (this.isAbsent) return undefined;
+    const watched = analyzer.sources.filter(isWatched);
+    const skipped = watched.filter(({ resource }) => skipsSecrets && resource === SECRET);
+    for (const source of skipped) this.cache.noteRead(source, {}, SKIPPED_SECRETS);
+    const sources = watched.filter((source) => !skipped.includes(source));
+    const areServed = await Promise.all(sources.map(({ resource }) => reader.serves(resource)));
+    const served = sources.filter((_, index) => areServed[index]);
+    this.reach = await reachOf(cluster.client, served, watcher, scope.namespace);
+    if (this.reach === "cluster") this.informers.watchEverywhere(sources);
+    else if (this.reach === "namespace") this.informers.watchFrom(scope.namespace ?? "", sources);
+    else log.write("warning", "not checked", { system: this.name, reason: "you may not list its objects" });
+    return this.reach;
   }
 
   async run(): Promise<void> {
-    const { reader, signal } = this.shared;
+    const { signal } = this.shared;
     const { log } = this.options;
-    const { markers } = this.system.analyzer;
-    this.isAbsent = !(await isInstalled(reader, markers));
     if (this.isAbsent) log.write("info", "not installed; will look again", { system: this.name });
-    while (this.isAbsent && !signal.aborted) {
+    while (!this.reach && !signal.aborted) {
       await this.clock.sleep(INSTALL_POLL_MS, signal);
       // An outage while we wait is no reason to stop.
-      this.isAbsent = !(await isInstalled(reader, markers).catch(() => false));
+      await this.prepare().catch((error) => {
+        if (!(error instanceof NetworkError || error instanceof ApiError)) throw error;
+      });
     }
+    if (this.reach === "nowhere") return;
     void this.controller.synced.then(() => log.write("info", "synced", { system: this.name }));
     await this.controller.run(signal);
   }
 
-  private follow(source: Source): void {
-    const { cluster, reader, metrics } = this.shared;
-    const { log, silenceMs } = this.options;
-    let lastReason: string | undefined;
-    const warnOnce = (message: string, reason: string | undefined): void => {
-      if (reason !== undefined && reason !== lastReason)
-        log.write("warning", message, { resource: source.what, reason });
-      lastReason = reason;
-    };
-    const informer = feed({ client: cluster.client, reader, store: this.cache }, source, {
-      silenceMs,
-      onForbidden: (reason) => warnOnce("not checked", reason),
-      onRestart: (reason, error) => {
-        metrics.watchRestarts.inc({ resource: source.resource.plural, reason });
-        warnOnce("watch failed; retrying", error);
-      },
-    });
-    informer.onChange(({ previous }) => previous && this.values?.noteOverwritten(previous));
-    this.controller.watch(informer, (object) => this.system.watcher.keysOf(source, object, this.cache));
+  /** Under `-n`, only where the namespace's objects are, and only if it has any of this system's. */
+  private async requireWriteRights(): Promise<void> {
+    const { analyzer, watcher } = this.system;
+    const { dryRun, scope, settings } = this.options;
+    const { namespace } = scope;
+    const { client } = this.shared.cluster;
+    const rights = dryRun ? [] : writeRights(this.system, settings.allow);
+    if (!namespace) return requireWriteRights(client, rights);
+    const holdsObjects = (source: Source, where: string): boolean =>
+      this.cache.list(source).some(({ metadata }) => metadata.namespace === where);
+    const isAtHome = analyzer.sources.some(
+      (source) => analyzer.markers.includes(source.resource) && holdsObjects(source, namespace),
+    );
+    const placesOf = ({ resource }: Right): string[] =>
+      analyzer.sources
+        .filter((source) => source.resource.kind === resource.kind)
+        .flatMap((source) =>
+          (watcher.namespacesOf?.(source, namespace, this.cache) ?? []).filter(
+            (where) => where === namespace || this.cache.wasListed(source, where),
+          ),
+        );
+    return requireWriteRights(client, isAtHome ? rights : [], (right) => [...new Set(placesOf(right))]);
   }
 
   private async reconcile(key: string): Promise<void> {

@@ -34,6 +34,7 @@ export function connectTo(target: Target, host: Host, timeoutMs: number = 0): Co
   return {
     server: server.origin + server.pathname.replace(/\/+$/, ""),
     context: target.context,
+    namespace: target.namespace || undefined,
     timeoutMs,
     compresses: !target.cluster["disable-compression"],
     requestOptions: (): Promise<RequestOptions> => login.options(),

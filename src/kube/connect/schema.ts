@@ -43,7 +43,7 @@ const user = v.object({
   exec: v.nullish(exec),
 });
 
-const context = v.object({ cluster: text, user: text });
+const context = v.object({ cluster: text, user: text, namespace: text });
 
 const name = v.nullish(v.string(), "");
 

@@ -10,7 +10,7 @@ import type { Kubeconfig } from "./kubeconfig.ts";
 import type { ConfigOverrides } from "./overrides.ts";
 import type { Cluster, User } from "./schema.ts";
 
-export type Target = { context?: string; cluster: Cluster; user: User };
+export type Target = { context?: string; namespace?: string | null; cluster: Cluster; user: User };
 
 /** The Pod's own service account, if this is a Pod that has one. */
 export function podTarget(env: Env, folder: string): Target | undefined {
@@ -48,7 +48,12 @@ function configuredTarget(config: Kubeconfig, overrides: ConfigOverrides): Targe
     throw new UserError(`the kubeconfig gives no server for cluster ${quoted(clusterName)}`);
   }
   const user = lookUp(config.users, "user", overrides.user) ?? config.users.get(context?.user ?? "");
-  return { context: context && contextName, cluster: cluster ?? {}, user: user ?? {} };
+  return {
+    context: context && contextName,
+    namespace: context?.namespace,
+    cluster: cluster ?? {},
+    user: user ?? {},
+  };
 }
 
 function lookUp<T>(entries: Map<string, T>, kind: string, name: string | undefined): T | undefined {
@@ -57,8 +62,8 @@ function lookUp<T>(entries: Map<string, T>, kind: string, name: string | undefin
   return entries.get(name);
 }
 
-function withOverrides({ context, cluster, user }: Target, overrides: ConfigOverrides): Target {
-  return { context, cluster: overriddenCluster(cluster, overrides), user: overriddenUser(user, overrides) };
+function withOverrides({ cluster, user, ...names }: Target, overrides: ConfigOverrides): Target {
+  return { ...names, cluster: overriddenCluster(cluster, overrides), user: overriddenUser(user, overrides) };
 }
 
 function overriddenCluster(configured: Cluster, overrides: ConfigOverrides): Cluster {

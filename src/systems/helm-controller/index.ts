@@ -27,5 +27,5 @@ export const helmController: System<Facts> = {
   },
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },
-  watcher: { keysOf, prepare },
+  watcher: { keysOf, prepare, namespacesOf: (_source, namespace) => [namespace] },
 };

@@ -1,4 +1,5 @@
-import { type Action, type Effect, type Right, seenIf } from "#repair/plan.ts";
+import type { Right } from "#kube/access.ts";
+import { type Action, type Effect, seenIf } from "#repair/plan.ts";
 import type { Source } from "#store/source.ts";
 import type { Facts } from "../facts/derive.ts";
 import { API_WORKLOADS, DEFINITIONS } from "../read/sources.ts";

@@ -30,6 +30,7 @@ export type DeriveContext = {
   members: Map<string, Member>;
   systemNamespace: string | undefined;
   secrets: DumpedSecrets;
+  skipsSecrets: boolean;
 };
 
 export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
@@ -49,6 +50,9 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
     bundle: bundle && bundleFacts(context, bundle, pool, deployments),
     deployments: pairs.map((pair) => deploymentFacts(context, isTarget, pair, assessor.assess(pair))),
   };
+  if (context.skipsSecrets)
+    for (const { values } of [group.bundle ?? [], group.deployments].flat())
+      values.secret = { state: "unread", isSkipped: true };
   return { ...group, isComplete: wasFullyRead(context, group, isTarget) };
 }
 

@@ -12,6 +12,7 @@ import {
   GIT_REPOS,
   HELM_OPS,
   OPTIONS_SECRETS,
+  VALUES_SECRETS,
 } from "../read/sources.ts";
 import { type DeriveContext, deriveGroup } from "./bundle-group.ts";
 import { DumpedSecrets } from "./dumped-secrets.ts";
@@ -41,6 +42,9 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     ),
     systemNamespace,
     secrets: new DumpedSecrets(store),
+    skipsSecrets: [OPTIONS_SECRETS, VALUES_SECRETS].some(
+      (source) => store.failedReads(source)[0]?.gap.cause === "skipped",
+    ),
   };
   const groups = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
     deriveGroup(context, name),

@@ -55,7 +55,7 @@ export function bundleFaultOf({ values: { recordedHash, secret } }: BundleFacts)
 }
 
 export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): boolean {
-  return Boolean(values.recordedHash) && values.secret.state === "unread";
+  return Boolean(values.recordedHash) && values.secret.state === "unread" && !values.secret.isSkipped;
 }
 
 /** Snapshots of the first release say only whether everything was read. */

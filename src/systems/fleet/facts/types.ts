@@ -35,6 +35,8 @@ export type ObjectFacts = {
 
 export type SecretFacts = {
   state: Presence;
+  /** It is unread because the user said so. The other checks then go on as if it were sound. */
+  isSkipped?: boolean;
   /** The hash of what it holds. */
   hash?: string;
   version?: string;

@@ -1,5 +1,6 @@
+import type { Right } from "#kube/access.ts";
 import { idOf, type Resource, SECRET } from "#kube/objects.ts";
-import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
+import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
 import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";

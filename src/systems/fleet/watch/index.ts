@@ -1,6 +1,6 @@
 import type { Scope, Settings } from "#analysis/analyzer.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
-import { idOf, type KubeObject } from "#kube/objects.ts";
+import { idOf, type KubeObject, type ObjectRef } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import type { Source } from "#store/source.ts";
@@ -13,6 +13,7 @@ import { applyNamespaceFlag, collectConfig, collectController } from "../read/in
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
+  CLUSTERS,
   CONTROLLER,
   HELM_OPS,
   OPTIONS_SECRETS,
@@ -48,6 +49,17 @@ export const WATCHER: Watcher<FleetFacts> = {
       await releases
         .getOrInsertComputed(downstream, () => new ReleaseCache(downstream))
         .fill(collector, key, scope);
+  },
+  namespacesOf(source: Source, workspace: string, store: Store): string[] {
+    if (source === CONTROLLER) return [];
+    if (source !== BUNDLE_DEPLOYMENTS && source !== OPTIONS_SECRETS) return [workspace];
+    return store.group(CLUSTERS, workspace).flatMap(({ status }) => status.namespace || []);
+  },
+  workspaceOf(object: ObjectRef, store: Store): string | undefined {
+    const deployment = store.get(BUNDLE_DEPLOYMENTS, object);
+    if (deployment) return bundleNameOf(deployment).namespace;
+    const cluster = store.list(CLUSTERS).find(({ status }) => status.namespace === object.namespace);
+    return (cluster?.metadata ?? object).namespace;
   },
   periodicKeys: [CLUSTER_KEY],
   newValuesCache: (): LastGoodValues => new LastGoodValues(),

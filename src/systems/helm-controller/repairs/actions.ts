@@ -1,5 +1,6 @@
+import type { Right } from "#kube/access.ts";
 import { CONFIG_MAP, idOf, SECRET } from "#kube/objects.ts";
-import { type Action, type Effect, type Repair, type Right, seenIf } from "#repair/plan.ts";
+import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { HELM_CHART } from "../objects.ts";
 

@@ -44,7 +44,7 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
 }
 
 function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Cause | undefined {
-  return hasValuesError(bundle) && awaitsNudge(group)
+  return hasValuesError(bundle) && !bundle.values.secret.isSkipped && awaitsNudge(group)
     ? { ...staleError(group), isPermanent: true }
     : undefined;
 }
@@ -60,7 +60,7 @@ function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: Bund
   const isDead = controllerOf(bundle, now) === "dead";
   if (isDead && (!bundle.isObserved || error || labelDrift(bundle, group.deployments).length > 0))
     return noController(facts, bundle);
-  if (hasValuesError(bundle)) return staleError(group);
+  if (hasValuesError(bundle)) return bundle.values.secret.isSkipped ? brokenSecret(group) : staleError(group);
   if (error)
     return {
       ...ofError,
@@ -133,6 +133,14 @@ function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Cause 
           : "Start fleet-controller.",
       ),
     ],
+  };
+}
+
+function brokenSecret({ ref }: BundleGroup): Cause {
+  return {
+    cause: "bundle-error",
+    message: "Fleet has stopped this Bundle on an options Secret that is missing, or does not fit its hash.",
+    next: [healStep(targetWords(ref), [], "Someone who may read Secrets can repair it:")],
   };
 }
 

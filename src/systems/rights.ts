@@ -1,0 +1,30 @@
+// The rights that a system needs, worked out from what it declares, so that they cannot fall behind.
+import type { Right } from "#kube/access.ts";
+import type { Source } from "#store/source.ts";
+import type { System } from "./system.ts";
+
+export function isWatched({ byNameOnly, isUnwatched }: Source): boolean {
+  return !byNameOnly && !isUnwatched;
+}
+
+export function readRight(source: Source): Right {
+  const { resource, namespace, byNameOnly } = source;
+  const verbs = byNameOnly ? ["get"] : ["get", "list", ...(isWatched(source) ? ["watch"] : [])];
+  return { resource, namespace, name: onlyNameOf(source), verbs };
+}
+
+/** A kind that is only read under one name is only written under it. */
+export function writeRights({ analyzer, repairer }: System, allow: ReadonlySet<string>): Right[] {
+  return (repairer?.actions ?? [])
+    .flatMap(({ name, risk, rights }) => (!risk || allow.has(name) ? rights : []))
+    .map((right) => {
+      const source = analyzer.sources.find(
+        ({ resource, essential }) => essential && resource.kind === right.resource.kind,
+      );
+      return { ...right, namespace: source?.namespace, name: source && onlyNameOf(source) };
+    });
+}
+
+function onlyNameOf({ fieldSelector = "" }: Source): string | undefined {
+  return /^metadata\.name=([^,]+)$/.exec(fieldSelector)?.[1];
+}
