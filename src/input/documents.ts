@@ -2,9 +2,9 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { DocumentSplitter } from "./split/index.ts";
 import type { Piece } from "./split/piece.ts";
 
-/** What kubectl and helm write to standard error, their header, and the prompt of a pasted session. */
+/** What kubectl and helm write to standard error, their header, and a pasted prompt, code fence or note. */
 const NOISE =
-  /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|\$ (kubectl|helm) )/;
+  /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|\$ (kubectl|helm) |```\w*\s*$|\/\/ )/;
 
 export type DocumentHandlers = {
   onPiece(piece: Piece): void;

@@ -16,6 +16,7 @@ const OBJECT = v.looseObject({
     name: v.string(),
     namespace: TEXT,
     uid: TEXT,
+    generation: v.nullish(v.pipe(v.number(), v.integer())),
     creationTimestamp: TEXT,
     deletionTimestamp: TEXT,
     labels: TEXT_MAP,

@@ -43,6 +43,8 @@ describe("a dump as people save it gives the clean file's result", () => {
     ["kubectl's warnings around JSON", `${WARNINGS}${json}\n${WARNINGS}`],
     ["kubectl's warnings around YAML", `${WARNINGS}${yaml}${WARNINGS}`],
     ["a pasted prompt", `$ kubectl get bundles -A -o yaml\n${yaml}`],
+    ["a ticket's code block", `\`\`\`yaml\n${yaml}\`\`\`\n`],
+    ["a note above JSON, in a code block", `\`\`\`\n// from production\n${json}\n\`\`\``],
     ["YAML Lists appended with >>", objects.map((one) => formatYaml(JSON.parse(listOf([one])))).join("")],
     ["YAML objects appended with >>", documents.join("")],
     [
@@ -217,7 +219,8 @@ describe("a file that cannot be read gets a message that names the cause", () =>
   });
 
   test.each([
-    ["text", "y\n", "no object ends within 32 MiB"],
+    ["text", "y\n", "no object ends within 1000000 lines"],
+    ["long lines", `${"y".repeat(99)}\n`, "no object ends within 32 MiB"],
     ["one line", "y", "no object ends within 32 MiB"],
     ["empty lines", "\n", "no document in 200000 lines"],
     ["separators", "---\n", "no document in 200000 lines"],

@@ -3,6 +3,8 @@ import { BATCH_CHARS, type DocumentReader, type Piece, requireSize } from "./pie
 
 /** A separator, JSON that was appended, or the byte-order mark of a file that was. */
 const NEXT_DOCUMENT = /^((---|\.\.\.)(\s|$)|\{\s*("|$)|\uFEFF)/;
+/** Short lines cost far more memory than their bytes. No object that etcd stores has this many. */
+const MAX_LINES = 1_000_000;
 const OBJECT_KEY = /^(apiVersion|kind|items|metadata):/;
 const ITEMS_KEY = /^items:\s*(#.*)?$/;
 const ITEM = /^ *-(?=\s|$)/;
@@ -38,6 +40,10 @@ export class YamlReader implements DocumentReader {
       at = end;
     }
     requireSize(this.size, this.startsAt);
+    if (this.lines.length > MAX_LINES)
+      throw new SyntaxError(
+        `no object ends within ${MAX_LINES} lines of line ${this.startsAt}, which is the limit`,
+      );
     return undefined;
   }
 
