@@ -79,7 +79,9 @@ for (const release of FLEET_RELEASES) {
     async function stateOf(namespace: string) {
       const [bundles, deployments] = await Promise.all([
         list(`/apis/${API}/namespaces/${namespace}/bundles`),
-        list(`/apis/${API}/bundledeployments?labelSelector=fleet.cattle.io/bundle-namespace=${namespace}`),
+        list(
+          `/apis/${API}/bundledeployments?resourceVersion=0&labelSelector=fleet.cattle.io/bundle-namespace=${namespace}`,
+        ),
       ]);
       const stops = ({ status }) =>
         status?.conditions?.some(({ message }) => /^targeting error/.test(message)) === true;
