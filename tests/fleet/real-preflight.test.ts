@@ -76,6 +76,10 @@ for (const release of FLEET_RELEASES) {
         .env(env)
         .text();
 
+    /** An apply can conflict with the controller's own writes, and a Job is then run again. */
+    const runJob = (args: string[], files) =>
+      eventually(() => fleetCli(args, files).then(() => true), "the Job has run");
+
     async function stateOf(namespace: string) {
       const [bundles, deployments] = await Promise.all([
         list(`/apis/${API}/namespaces/${namespace}/bundles`),
@@ -167,14 +171,14 @@ for (const release of FLEET_RELEASES) {
       const namespace = `pair-${seed}`;
       const pair = generatePair(seed);
       const job = await createEstate(namespace, pair);
-      await fleetCli(job, pair.before);
+      await runJob(job, pair.before);
       const before = await untilSettled(namespace);
       const stdin = await fleetCli(["apply", "-o", "-", REPO, "."], pair.after);
       const { json, code } = await run(
         ["preflight", "-f", "-", "--repo", REPO, "-n", namespace, "-o", "json"],
         { env, stdin },
       );
-      await fleetCli(job, pair.after);
+      await runJob(job, pair.after);
       const after = await untilSettled(namespace);
       const happened = difference(before, after);
       expect(foretold(json)).toEqual(happened);

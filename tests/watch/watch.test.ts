@@ -268,7 +268,7 @@ describeOnCluster("heal --watch", (cluster) => {
     using proxy = new ApiProxy(cluster);
     proxy.handle = (exchange) =>
       exchange.path.includes("/bundledeployments") ? exchange.fail(403) : exchange.pass();
-    using watcher = launch("any", { kubeconfig: proxy.kubeconfig, flags: ["--yes", "--timeout=8s"] });
+    using watcher = launch("default", { kubeconfig: proxy.kubeconfig, flags: ["--yes", "--timeout=8s"] });
     expect((await eventually(() => watcher.get("/readyz"), "it listens")).status).toBe(503);
     expect(await watcher.finished).toMatchObject({
       code: 2,
