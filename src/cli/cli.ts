@@ -14,7 +14,7 @@ export async function runCli(argv: string[], host: Host): Promise<ExitCode> {
     const { command, isNamed, args } = parseCommandLine(argv);
     if (!args.help) return await (args.version ? version : command).run(args, host);
     const printer = new Printer(host.out, host.env);
-    if (isNamed) printCommandHelp(printer, command);
+    if (isNamed) printCommandHelp(printer, command, args.output === "wide");
     else printOverview(printer);
     return 0;
   } catch (error) {

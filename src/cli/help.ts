@@ -13,12 +13,25 @@ const FIRST_STEPS: [string, string][] = [
   ["COMMAND --help", "a command's flags"],
 ];
 
-/** More would not fit a screen of 24 lines. */
-const MOST_FLAGS = 17;
+/** What a screen of 24 lines has left for flags and examples. */
+const ROOM = 19;
+/** Named without their descriptions, in this order, until the rest fits. */
+const RARE_FLAGS: string[] = [
+  ...Object.keys(ANALYZER_OPTIONS),
+  ...[
+    "now",
+    "downstream-file",
+    "downstream-context",
+    "without-secrets",
+    "cluster-selector",
+    "selector",
+    "ignore",
+  ],
+];
+const FOLDED_LINES = 2;
 
 export function printOverview(printer: Printer): void {
   printer.line("Diagnoses and heals hash drift in Rancher Fleet, helm-controller and Cozystack.");
-  printer.line();
   printer.line(["bold", "Usage:"], ` ${PROGRAM} [COMMAND] [TARGET...] [FLAGS]`);
   printer.line();
   printColumns(
@@ -34,21 +47,23 @@ export function printOverview(printer: Printer): void {
 export function printCommandHelp(
   printer: Printer,
   { name, words = "", summary, options, examples }: Command,
+  isWide: boolean,
 ): void {
   printer.line(["bold", "Usage:"], ` ${[PROGRAM, name, words, "[FLAGS]"].filter(Boolean).join(" ")}`);
   printer.paragraph(`${summary}.`);
   if (words.includes("TARGET")) printTargets(printer);
   const shown = Object.entries(options).filter(([, option]) => !option.hidden);
-  const isRare = ([flag]: [string, Options]): boolean => flag in ANALYZER_OPTIONS || flag === "now";
-  const folded = shown.length > MOST_FLAGS ? shown.filter(isRare) : [];
+  const excess = isWide ? 0 : shown.length + examples.length - ROOM;
+  const rare = RARE_FLAGS.filter((flag) => Object.hasOwn(options, flag));
+  const folded = excess > 0 ? rare.slice(0, excess + FOLDED_LINES) : [];
   printColumns(
     printer,
     shown
-      .filter((entry) => !folded.includes(entry))
+      .filter(([flag]) => !folded.includes(flag))
       .map(([flag, option]) => [spelling(flag, option), option.describe ?? ""]),
   );
   if (folded.length > 0)
-    printer.line(`  ${folded.map(([flag]) => `--${flag}`).join(", ")}: as for diagnose.`);
+    printer.paragraph(`${folded.map((flag) => `--${flag}`).join(", ")}: see --help -o wide.`, "  ");
   const usual = Object.entries<Options>(CONNECTION_OPTIONS).flatMap(([flag, { hidden }]) =>
     hidden ? [] : `--${flag}`,
   );

@@ -6,8 +6,8 @@ import { UserError } from "#support/errors.ts";
 import { ApiError, asksToRetry, hasStatus, isTransient } from "./errors.ts";
 import { type KubeObject, type Name, type Resource, SECRET } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
-import { ACCEPT_PROTOBUF, isProtobuf, SecretListSplitter } from "./protobuf/list.ts";
-import type { ListMetadata } from "./protobuf/secret.ts";
+import { ACCEPT_PROTOBUF, SecretListSplitter } from "./protobuf/list.ts";
+import { isProtobuf, type ListMetadata } from "./protobuf/messages.ts";
 import type { Request, Transport } from "./transport.ts";
 
 /** More requests at once gain nothing against one API server, and cost it more. */

@@ -8,6 +8,7 @@ import { SECOND } from "#support/duration.ts";
 import { messageOf } from "#support/errors.ts";
 import type { Connection } from "./connection.ts";
 import { ApiError, asksToRetry, NetworkError } from "./errors.ts";
+import { decodeStatus, isProtobuf } from "./protobuf/messages.ts";
 
 export type Request = {
   method: "GET" | "POST" | "PATCH" | "DELETE";
@@ -161,7 +162,8 @@ export class Transport {
   private async errorOf(response: IncomingMessage): Promise<ApiError> {
     const code = response.statusCode ?? 0;
     const status: V1Status | null = await Array.fromAsync<Buffer>(decoded(response))
-      .then((chunks) => JSON.parse(Buffer.concat(chunks).toString()))
+      .then((chunks) => Buffer.concat(chunks))
+      .then((body) => (isProtobuf(body) ? decodeStatus(body) : JSON.parse(body.toString())))
       .catch(() => null);
     const retryAfter = Number(response.headers["retry-after"] ?? Number.NaN);
     const message =

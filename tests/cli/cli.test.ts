@@ -26,8 +26,15 @@ describe("help", () => {
     },
   );
 
+  test("describes the rare flags too under -o wide", async () => {
+    const { stdout } = await runHere(["heal", "--help", "-o", "wide"]);
+    expect(stdout).toMatch(/--cozystack-hash +What Cozystack/);
+  });
+
   test("and the manual name every flag", () => {
-    const manual = readFileSync(join(ROOT, "docs/commands.md"), "utf8");
+    const manual = ["commands", "commits", "downstream"]
+      .map((page) => readFileSync(join(ROOT, `docs/${page}.md`), "utf8"))
+      .join("");
     const flags = COMMANDS.flatMap(({ options }) => Object.keys(options));
     expect(flags.filter((flag) => !manual.includes(`--${flag}`))).toEqual([]);
   });

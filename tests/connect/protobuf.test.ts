@@ -68,6 +68,11 @@ describeOnCluster("Secrets as protobuf", (cluster) => {
     expect(await list(proxy.kubeconfig, "few")).toEqual((await cluster.call("GET", PATH)).items);
   });
 
+  test("keep the server's words when they are refused", async () => {
+    const kubeconfig = cluster.writeKubeconfig("nobody", { user: { token: cluster.token, as: "nobody" } });
+    expect(list(kubeconfig, "few")).rejects.toThrow('User "nobody" cannot list resource "secrets"');
+  });
+
   test("are read page by page", async () => {
     await ensureNamespace(cluster, "many");
     for (let index = 0; index < 501; index++)

@@ -88,7 +88,7 @@ for (const release of FLEET_RELEASES) {
         ),
       ]);
       const stops = ({ status }) =>
-        status?.conditions?.some(({ message }) => /^targeting error/.test(message)) === true;
+        status?.conditions?.some(({ message }) => /^targeting error: cluster /.test(message)) === true;
       const nameOf = ({ metadata: { name, labels } }) =>
         `${name} ${namespace}/${labels["fleet.cattle.io/cluster"]}`;
       return {

@@ -145,8 +145,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
 
   describe("a list that is not the whole truth", () => {
     const isSecretList = ({ path }: Exchange) => path.includes("bundle-deployment");
-    const bodyOf = async ({ fetch }: Exchange) =>
-      Buffer.concat(await Array.fromAsync(await fetch())).toString();
+    const bodyOf = async ({ fetch }: Exchange) => Buffer.concat(await Array.fromAsync(await fetch()));
     const parts = estate("lists", { clusters: 3 });
     beforeAll(() => load(cluster, parts.objects()));
 
@@ -164,8 +163,8 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
       ["fails", (exchange) => exchange.fail(500), 2],
       [
         "is stale, and lacks its items",
-        async (exchange) =>
-          exchange.response.end(JSON.stringify({ ...JSON.parse(await bodyOf(exchange)), items: [] })),
+        (exchange) =>
+          exchange.response.end(JSON.stringify({ metadata: { resourceVersion: "1" }, items: [] })),
         0,
       ],
     ])("one that %s never becomes a missing Secret", async (_, answer, code) => {

@@ -290,7 +290,8 @@ describeOnCluster("an operator", (cluster) => {
       stdin: JSON.stringify(incoming),
     });
     expect(json).toMatchObject({
-      bundles: [{ verdict: "update", labelsRemoved: ["fleet.cattle.io/commit"] }],
+      // The commit label is not lost: Fleet's job sets it anew.
+      bundles: [{ verdict: "unchanged", labelsRemoved: [] }],
       deleted: ["blog"],
     });
     expect([json.deletions[0].releases.length, proxy.writes]).toEqual([2, []]);

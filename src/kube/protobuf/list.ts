@@ -1,23 +1,16 @@
 // A list of Secrets in protobuf. The server encodes it several times as fast as JSON.
 import { PbfReader } from "pbf";
 import type { Secret } from "../objects.ts";
-import { decodeListMetadata, decodeSecret, type ListMetadata } from "./secret.ts";
+import { decodeListMetadata, decodeSecret, type ListMetadata, MAGIC, RAW_FIELD } from "./messages.ts";
 
 /** A proxy may answer in JSON all the same. */
 export const ACCEPT_PROTOBUF = "application/vnd.kubernetes.protobuf, application/json";
 
-/** After it comes a runtime.Unknown, whose field `raw` is the list. */
-const MAGIC: Buffer = Buffer.from("k8s\0");
-const RAW = 2;
 const LIST_METADATA = 1;
 const LIST_ITEM = 2;
 const LENGTH_DELIMITED = 2;
 /** Far above what etcd stores for one object. */
 const MAX_FIELD_BYTES: number = 64 * 1024 ** 2;
-
-export function isProtobuf(start: Buffer): boolean {
-  return start[0] === MAGIC[0];
-}
 
 /** Decodes each Secret as soon as it is whole. Throws `SyntaxError`, as `JsonSplitter` does. */
 export class SecretListSplitter {
@@ -64,7 +57,7 @@ export class SecretListSplitter {
     pbf.pos = at;
     const [tag, length] = [pbf.readVarint(), pbf.readVarint()];
     const [field, end] = [tag >> 3, pbf.pos + length];
-    if (this.listBytes === undefined && field === RAW) {
+    if (this.listBytes === undefined && field === RAW_FIELD) {
       this.listBytes = length;
       return pbf.pos;
     }
