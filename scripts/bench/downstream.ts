@@ -5,7 +5,7 @@ import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { load } from "../../tests/support/objects.ts";
 import { kubeconfigOf, recordOf, saved, uidOf } from "../../tests/support/releases.ts";
 import { BINARY } from "../compile.ts";
-import { BUNDLES, clusterName, nameOf, renewLease, revisionOf, type Slot, seed } from "./estate.ts";
+import { BUNDLES, checkIn, clusterName, nameOf, revisionOf, type Slot, seed } from "./estate.ts";
 import { interleaved, measure, report, type Sample } from "./measure.ts";
 
 const SMALL = 20;
@@ -49,7 +49,7 @@ export async function benchDownstream(): Promise<void> {
     );
     const envOf = async (management: ControlPlane, clusters: number): Promise<Record<string, string>> => {
       await seed(management, clusters, await uidOf(edge));
-      await renewLease(management);
+      await checkIn(management);
       return {
         KUBECONFIG: saved(kubeconfigOf({ management: { on: management }, ...contexts })),
         HOME: management.folder,

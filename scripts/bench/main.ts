@@ -7,7 +7,7 @@ import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
 import { benchDownstream } from "./downstream.ts";
-import { BUNDLES, renewLease, seed, untilWarm } from "./estate.ts";
+import { BUNDLES, checkIn, seed, untilWarm } from "./estate.ts";
 import { benchFiles } from "./files.ts";
 import { benchHealing } from "./healing.ts";
 import { benchReading, benchStartUp, compareReading, type Scans } from "./reading.ts";
@@ -19,6 +19,7 @@ const LARGE = 500;
 const { values: options } = parseArgs({
   options: {
     "fleet-cli": { type: "string" },
+    baseline: { type: "string" },
     keep: { type: "string" },
     only: {
       type: "string",
@@ -39,7 +40,7 @@ async function withEstate<T>(clusters: number, work: (cluster: ControlPlane) => 
     const seeded = join(cluster.folder, "seeded");
     if (!existsSync(seeded)) await seed(cluster, clusters);
     writeFileSync(seeded, "");
-    await Promise.all([renewLease(cluster), untilWarm(cluster)]);
+    await Promise.all([checkIn(cluster), untilWarm(cluster)]);
     return await work(cluster);
   } finally {
     await cluster.stop({ keepsData: Boolean(folder) });
@@ -51,7 +52,8 @@ if (!hasControlPlane())
   throw new Error("the benchmark needs etcd, kube-apiserver and kubectl, as the tests do");
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}`);
 const wants = (part: string): boolean => options.only.includes(part);
-const read = (cluster: ControlPlane): Promise<Scans> => benchReading(cluster, options["fleet-cli"]);
+const read = (cluster: ControlPlane): Promise<Scans> =>
+  benchReading(cluster, { fleetCli: options["fleet-cli"], baseline: options.baseline });
 
 if (wants("start")) await benchStartUp();
 const small = wants("read") ? await withEstate(SMALL, read) : undefined;

@@ -9,10 +9,15 @@ import { slowLink } from "./slow-link.ts";
 const ROUNDS = 9;
 const ROUND_TRIP_MS = 50;
 
-type Name = "diagnose" | "raw lists" | "fleet monitor" | "diagnose, far" | "raw lists, far";
-export type Scans = Record<Name | "render" | "diagnose one" | "inspect one", Sample>;
+/** Paths of programs to measure too. */
+type Peers = { fleetCli?: string; baseline?: string };
+type Name = "diagnose" | "baseline" | "raw lists" | "fleet monitor" | "diagnose, far" | "raw lists, far";
+export type Scans = Record<
+  Name | "diagnose, uncompressed" | "render" | "diagnose one" | "inspect one",
+  Sample
+>;
 
-export async function benchReading(cluster: ControlPlane, fleetCli: string | undefined): Promise<Scans> {
+export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }: Peers): Promise<Scans> {
   using link = slowLink(Number(new URL(cluster.url).port), ROUND_TRIP_MS);
   const near = { KUBECONFIG: cluster.kubeconfig, HOME: cluster.folder };
   const far = {
@@ -27,6 +32,8 @@ export async function benchReading(cluster: ControlPlane, fleetCli: string | und
       measure([[BINARY, ...args]], env);
   return await interleaved(ROUNDS, {
     diagnose: ours(["diagnose"]),
+    baseline: baseline ? () => measure([[baseline, "diagnose"]], near) : undefined,
+    "diagnose, uncompressed": ours(["diagnose", "--disable-compression"]),
     "raw lists": () => measure(rawLists, near),
     "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], near) : undefined,
     "diagnose, far": ours(["diagnose"], far),
@@ -42,6 +49,7 @@ export function compareReading(small: Scans, large: Scans): void {
     if (large[a] && large[b]) reportNumber(`${a} / ${b}`, large[a].seconds / large[b].seconds);
   };
   ratio("fleet monitor", "diagnose");
+  ratio("diagnose", "baseline");
   ratio("diagnose", "raw lists");
   ratio("diagnose, far", "raw lists, far");
   ratio("render", "diagnose");

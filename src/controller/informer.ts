@@ -10,7 +10,7 @@ import { type BackoffPolicy, backoffMs } from "./backoff.ts";
 const BACKOFF: BackoffPolicy = { firstMs: 800, longestMs: 30 * SECOND };
 const SHORTEST_WATCH_MS: number = 5 * MINUTE;
 /** The server sends a bookmark every 60 to 75 s, so a longer silence means that the connection is dead. */
-export const SILENCE_MS: number = 80 * SECOND;
+const SILENCE_MS: number = 80 * SECOND;
 /** How often to look whether a kind that is not served has been installed. */
 export const INSTALL_POLL_MS: number = 10 * SECOND;
 

@@ -24,6 +24,9 @@ import { type DownstreamOptions, openDownstream } from "./downstream/index.ts";
 import { requireNamespace, requireTargets } from "./require-targets.ts";
 import { withRightsAdvice } from "./rights-advice.ts";
 
+/** Left to itself, the runtime lets as much garbage pile up as there is live data. */
+const TIDY_EVERY = 1000;
+
 /** How a use case tells its caller what is going on. */
 export type Observer = {
   /** With no text, the work that was last shown is over. */
@@ -56,7 +59,7 @@ export type Scan = Diagnosis & { system: System };
 /** Its confirmer can read the same objects again. */
 export type LiveScan = Scan & { confirmer: Confirmer };
 
-type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait"> & {
+type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "tidyMemory"> & {
   reader: Reader;
   kind: Store["origin"];
   downstream: Downstream | undefined;
@@ -67,7 +70,12 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const { client, host, server } = cluster;
   const { observer, observeMs = 0 } = options;
   let objects = 0;
-  const reader = new ClusterReader(client, () => observer?.onRead(++objects), options.isSingleRead);
+  const onObject = (): void => {
+    objects++;
+    observer?.onRead(objects);
+    if (objects % TIDY_EVERY === 0) host.tidyMemory();
+  };
+  const reader = new ClusterReader(client, onObject, options.isSingleRead);
   const warn = (message: string): void => observer?.warn(`${message}; going on without it`);
   const journaled = existsSync(cluster.journals.path) ? await cluster.journaledValues(warn) : undefined;
   const origin: Origin = {
@@ -77,6 +85,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
     server,
     provider: combineProviders(options.values, journaled),
     now: () => client.transport.serverTime(),
+    tidyMemory: host.tidyMemory,
     async wait(ms) {
       observer?.progress("Confirming that the faults last");
       await host.clock.sleep(ms);

@@ -18,10 +18,6 @@ export function shapeChecker(sources: Source[]): (object: KubeObject) => void {
   };
 }
 
-export function requireShapes(objects: KubeObject[], sources: Source[]): void {
-  objects.forEach(shapeChecker(sources));
-}
-
 /** The path of the first wrong field, and what it should be. */
 function faultIn(value: unknown, shape: Shape): string | undefined {
   if (shape === null) return undefined;

@@ -17,6 +17,11 @@ export function slimMetadata({ metadata }: KubeObject, keepAnnotation?: (key: st
   const { labels, finalizers, ownerReferences, managedFields } = metadata;
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => keepAnnotation?.(key));
   for (const key in labels) labels[key] = shared(labels[key] as string);
+  for (const owner of ownerReferences ?? []) {
+    owner.apiVersion = shared(owner.apiVersion);
+    owner.kind = shared(owner.kind);
+    owner.name = shared(owner.name);
+  }
   return {
     name: shared(metadata.name),
     namespace: metadata.namespace && shared(metadata.namespace),

@@ -153,7 +153,9 @@ export class Store {
   }
 
   private entry(source: Source, id: string): Entry | undefined {
-    return this.table(source).entries.get(id) ?? this.base?.entry(source, id);
+    const { entries } = this.table(source);
+    // Even an empty map would hash the key, and most tables are empty.
+    return (entries.size > 0 ? entries.get(id) : undefined) ?? this.base?.entry(source, id);
   }
 
   private resolve<T extends KubeObject>(source: Source<T>, idsIn: (table: Table) => Iterable<string>): T[] {

@@ -20,11 +20,32 @@ function endOf(pbf: PbfReader): number {
   return end;
 }
 
-export function readText(pbf: PbfReader, encoding: BufferEncoding = "utf8"): string {
+export function readText(pbf: PbfReader): string {
   const end = endOf(pbf);
-  const text = (pbf.buf as Buffer).toString(encoding, pbf.pos, end);
+  const text = (pbf.buf as Buffer).toString("utf8", pbf.pos, end);
   pbf.pos = end;
   return text;
+}
+
+/** Enough for the values of all Bundles, which recur in turn as a list goes by. */
+const MAX_REMEMBERED = 1024;
+const MAX_REMEMBERED_BYTES: number = 16 * 1024;
+
+/** Reads a field whose bytes recur in thousands of Secrets. Comparing them costs far less than converting. */
+export function recurring<T>(convert: (bytes: Buffer) => T): (pbf: PbfReader) => T {
+  const known = new Map<number, { bytes: Buffer; value: T }>();
+  return (pbf: PbfReader): T => {
+    const end = endOf(pbf);
+    const bytes = (pbf.buf as Buffer).subarray(pbf.pos, end);
+    pbf.pos = end;
+    const key = Bun.hash.crc32(bytes);
+    const earlier = known.get(key);
+    if (earlier?.bytes.equals(bytes)) return earlier.value;
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    const value = convert(bytes);
+    if (bytes.length <= MAX_REMEMBERED_BYTES) known.set(key, { bytes: Buffer.from(bytes), value });
+    return value;
+  };
 }
 
 /** Protobuf writes the empty strings that JSON omits. */
@@ -56,11 +77,11 @@ export function flag<T>(name: keyof T): Fields<T>[number] {
 }
 
 /** A map is a repeated message of a key and a value. */
-export function mapOf<T>(name: keyof T, encoding: BufferEncoding): Fields<T>[number] {
+export function mapOf<T>(name: keyof T, read: (pbf: PbfReader) => string): Fields<T>[number] {
   const entry: Fields<{ key: string; value: string }> = {
     1: text("key"),
     2: (into, pbf) => {
-      into.value = readText(pbf, encoding);
+      into.value = read(pbf);
     },
   };
   return (into: T, pbf: PbfReader): void => {

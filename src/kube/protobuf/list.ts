@@ -25,10 +25,23 @@ export class SecretListSplitter {
   constructor(private readonly onItem: (secret: Secret) => void) {}
 
   push(chunk: Buffer): void {
-    this.pending.push(chunk);
-    this.pendingBytes += chunk.length;
+    // Only the field that two chunks share is copied.
+    const lacking = this.pendingBytes > 0 ? this.neededBytes - this.pendingBytes : 0;
+    if (lacking > 0) this.add(chunk.subarray(0, lacking));
+    this.add(chunk.subarray(Math.max(0, lacking)));
+  }
+
+  /** Unlike JSON, protobuf that is cut between two items still parses. Only the list's length shows it. */
+  end(): { metadata: ListMetadata } {
+    if (this.listBytes !== 0 || this.pendingBytes > 0) throw new SyntaxError("the protobuf is cut short");
+    return { metadata: this.metadata };
+  }
+
+  private add(piece: Buffer): void {
+    this.pending.push(piece);
+    this.pendingBytes += piece.length;
     if (this.pendingBytes < this.neededBytes) return;
-    const bytes = Buffer.concat(this.pending);
+    const bytes = this.pendingBytes === piece.length ? piece : Buffer.concat(this.pending);
     const pbf = new PbfReader(bytes);
     if (!this.hasBegun && !MAGIC.equals(bytes.subarray(0, MAGIC.length)))
       throw new SyntaxError("it is not protobuf");
@@ -37,12 +50,6 @@ export class SecretListSplitter {
     for (let end = this.readField(pbf, at); end !== undefined; end = this.readField(pbf, at)) at = end;
     this.pending = [bytes.subarray(at)];
     this.pendingBytes = bytes.length - at;
-  }
-
-  /** Unlike JSON, protobuf that is cut between two items still parses. Only the list's length shows it. */
-  end(): { metadata: ListMetadata } {
-    if (this.listBytes !== 0 || this.pendingBytes > 0) throw new SyntaxError("the protobuf is cut short");
-    return { metadata: this.metadata };
   }
 
   /** Returns where the next field starts, or undefined if this one has not all arrived. */

@@ -2,7 +2,18 @@
 // k8s.io/apimachinery, and never change.
 import type { V1OwnerReference, V1Status, V1StatusDetails } from "@kubernetes/client-node";
 import type { ManagedFields, Metadata, Secret } from "../objects.ts";
-import { decode, type Fields, flag, listOf, mapOf, readMessage, readText, text, time } from "./fields.ts";
+import {
+  decode,
+  type Fields,
+  flag,
+  listOf,
+  mapOf,
+  readMessage,
+  readText,
+  recurring,
+  text,
+  time,
+} from "./fields.ts";
 
 /** After it comes a runtime.Unknown, whose field `raw` is the object. */
 export const MAGIC: Buffer = Buffer.from("k8s\0");
@@ -21,14 +32,15 @@ const OWNER: Fields<Partial<V1OwnerReference>> = {
   7: flag("blockOwnerDeletion"),
 };
 
-const RAW: Fields<{ json: string }> = { 1: text("json") };
+const FIELD_SET: Fields<{ json: string }> = { 1: text("json") };
+const readFieldSet = recurring((bytes) => JSON.parse(decode(bytes, FIELD_SET, { json: "{}" }).json));
 
 const MANAGED_FIELDS: Fields<ManagedFields> = {
   1: text("manager"),
   2: text("operation"),
   4: time("time"),
   7: (entry, pbf) => {
-    entry.fieldsV1 = JSON.parse(readMessage(pbf, RAW, { json: "{}" }).json);
+    entry.fieldsV1 = readFieldSet(pbf);
   },
   8: text("subresource"),
 };
@@ -40,8 +52,8 @@ const METADATA: Fields<Metadata> = {
   6: text("resourceVersion"),
   8: time("creationTimestamp"),
   9: time("deletionTimestamp"),
-  11: mapOf("labels", "utf8"),
-  12: mapOf("annotations", "utf8"),
+  11: mapOf("labels", readText),
+  12: mapOf("annotations", readText),
   13: listOf("ownerReferences", (pbf) => readMessage(pbf, OWNER, {})),
   14: listOf("finalizers", readText),
   17: listOf("managedFields", (pbf) => readMessage(pbf, MANAGED_FIELDS, {})),
@@ -49,7 +61,10 @@ const METADATA: Fields<Metadata> = {
 
 const SECRET: Fields<Secret> = {
   1: (secret, pbf) => void readMessage(pbf, METADATA, secret.metadata),
-  2: mapOf("data", "base64"),
+  2: mapOf(
+    "data",
+    recurring((bytes) => bytes.toString("base64")),
+  ),
   3: text("type"),
 };
 

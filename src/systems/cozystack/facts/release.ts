@@ -1,7 +1,7 @@
 // What differs between Cozystack's releases. A release is undefined unless its source has been read.
 import type { Layout } from "./layouts.ts";
 
-export const NEWEST_KNOWN_RELEASE = "1.6.2";
+const NEWEST_KNOWN_RELEASE = "1.6.2";
 const RELEASE_TAG = /:v(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)(?:@|$)/;
 
 /** The first release of each layout, the newest first. Before the last there is no hash. */

@@ -15,9 +15,9 @@ export const CONTROLLER: Name = { namespace: NAMESPACE, name: "cozystack-control
 
 export const HASH_ANNOTATION = "cozystack.io/config-hash";
 export const RESTART_ANNOTATION = "kubectl.kubernetes.io/restartedAt";
-export const APPLICATION_LABEL = "apps.cozystack.io/application.kind";
+const APPLICATION_LABEL = "apps.cozystack.io/application.kind";
 
-export const DAEMON_SET: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
+const DAEMON_SET: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
 
 export type Definition = KubeObject & {
   spec?: JsonMap & { application?: { kind?: string } };

@@ -64,7 +64,7 @@ function matters(
 }
 
 /** The least invasive repair that applies. */
-export function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "regenerate" {
+function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "regenerate" {
   if (values.proof === "proven") return "rehash";
   return values.source ? "restore" : "regenerate";
 }

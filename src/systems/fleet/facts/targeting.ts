@@ -24,6 +24,8 @@ export function membersOf(store: Store): Member[] {
     .sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
+const isExclusion = ({ doNotDeploy }: BundleTarget): boolean => doNotDeploy === true;
+
 const NO_GROUP: undefined[] = [undefined];
 
 /** Fleet tries a matcher with each of the cluster's groups, or once with none. */
@@ -39,6 +41,7 @@ export class Matcher {
   private readonly selecting: BundleTarget[];
   private readonly customizations: BundleTarget[];
   private readonly isSplit: boolean;
+  private readonly hasExclusions: boolean;
 
   constructor(
     { spec }: Bundle,
@@ -53,12 +56,14 @@ export class Matcher {
     const first = targetRestrictions.length > 0 ? Math.max(0, targets.length - targetRestrictions.length) : 0;
     this.selecting = this.isSplit ? targets.slice(first) : targets;
     this.customizations = this.isSplit ? targets.slice(0, first) : targets;
+    this.hasExclusions = this.customizations.some(isExclusion);
   }
 
+  /** It runs for every deployment of a scan, so it and what it calls use loops, and make no closures. */
   isTarget(member: Member): boolean {
     const target = this.selectingTarget(member);
     if (!target || (this.isSplit && target.doNotDeploy)) return false;
-    return !this.customizationsOf(member).some(({ doNotDeploy }) => doNotDeploy);
+    return !this.hasExclusions || !this.customizationsOf(member).some(isExclusion);
   }
 
   /** The entries whose options Fleet merges over the Bundle's, in order. */
@@ -80,15 +85,16 @@ export class Matcher {
 
   /** A target and a restriction must match through the same group. */
   private selectingTarget(member: Member): BundleTarget | undefined {
-    const { restrictions } = this;
-    return this.selecting.find((target) =>
-      groupsOrNone(member).some(
-        (group) =>
-          this.matchesVia(target, member.cluster, group) &&
-          (restrictions.length === 0 ||
-            restrictions.some((limit) => this.matchesVia(limit, member.cluster, group))),
-      ),
-    );
+    for (const target of this.selecting)
+      for (const group of groupsOrNone(member))
+        if (this.matchesVia(target, member.cluster, group) && this.isAllowed(member.cluster, group))
+          return target;
+    return undefined;
+  }
+
+  private isAllowed(cluster: Cluster, group: KubeObject | undefined): boolean {
+    for (const limit of this.restrictions) if (this.matchesVia(limit, cluster, group)) return true;
+    return this.restrictions.length === 0;
   }
 
   private matches(matcher: ClusterMatcher, member: Member): boolean {
@@ -127,7 +133,8 @@ export function targetingOf(store: Store, bundle: Bundle): Targeting {
     if (!isReached) return isReached;
     if (usesGroups && !store.wasListed(CLUSTER_GROUPS, workspace)) return undefined;
     const isTarget = newest.isTarget(member);
-    return older.every((matcher) => matcher.isTarget(member) === isTarget) ? isTarget : undefined;
+    for (const matcher of older) if (matcher.isTarget(member) !== isTarget) return undefined;
+    return isTarget;
   };
 }
 

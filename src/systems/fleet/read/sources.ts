@@ -16,6 +16,7 @@ import { CONDITIONS, keeping, METADATA_ONLY, POD_TEMPLATE, type Source, sourceOf
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
+import { hashOptionsData, optionsDataOf } from "../facts/values/values-hash.ts";
 import * as fleet from "../objects.ts";
 import {
   BUNDLE_DEPLOYMENT_SHAPE,
@@ -28,6 +29,7 @@ import {
 import { type ApiResourceLists, resourceListsOf } from "./status.ts";
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
+export type OptionsSecret = TracedSecret & { hash: string };
 
 const internValues: (text: string) => string = interner((text: string) => text);
 const internOptions: (options: fleet.Options) => fleet.Options = interner<fleet.Options>(JSON.stringify);
@@ -62,7 +64,14 @@ function secretsOfType(type: string): Source<TracedSecret> {
   });
 }
 
-export const OPTIONS_SECRETS: Source<TracedSecret> = secretsOfType(fleet.OPTIONS_SECRET_TYPE);
+export const OPTIONS_SECRETS: Source<OptionsSecret> = {
+  ...secretsOfType(fleet.OPTIONS_SECRET_TYPE),
+  // Hashed on arrival, while the server is still busy with the rest of the list.
+  slim(object: KubeObject): OptionsSecret {
+    const { metadata, type, data, trace } = slimSecret(object);
+    return { metadata, type, data, trace, hash: internValues(hashOptionsData(optionsDataOf(data))) };
+  },
+};
 export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(fleet.VALUES_SECRET_TYPE);
 
 export const BUNDLES: Source<fleet.Bundle> = sourceOf(fleet.BUNDLE, {

@@ -8,14 +8,15 @@ import {
   REGENERATE_MARKER,
   splitId,
 } from "../../objects.ts";
+import type { OptionsSecret } from "../../read/sources.ts";
 import { secretFacts } from "../object-facts.ts";
 import type { Proof, SecretFacts, ValuesFacts } from "../types.ts";
 import type { CandidatePool, Guess } from "./candidates.ts";
 import { encodingsOf, hasNamespaceMaps, hasOnlyKnownOptions, type OptionsEncodings } from "./options-hash.ts";
-import { type EncodedValues, encodeValues, hashOptionsData, optionsDataOf } from "./values-hash.ts";
+import { type EncodedValues, encodeValues } from "./values-hash.ts";
 
 /** A BundleDeployment with its options Secret, or with what is known of the lack of one. */
-export type Pair = { deployment: BundleDeployment; secret: Secret | "absent" | "unread" };
+export type Pair = { deployment: BundleDeployment; secret: OptionsSecret | "absent" | "unread" };
 
 export type AssessorInput = {
   bundle: Bundle | undefined;
@@ -68,10 +69,7 @@ export class Assessor {
 
   private secretFactsOf({ deployment, secret }: Pair): SecretFacts {
     if (typeof secret !== "object") return { state: secret };
-    const { valuesHash } = deployment.spec;
-    const hash = hashOptionsData(optionsDataOf(secret.data));
-    // One string serves for both where they are equal, as they are 25,000 times.
-    return secretFacts(secret, hash === valuesHash ? valuesHash : hash, deployment);
+    return secretFacts(secret, secret.hash, deployment);
   }
 
   private findLive({ deployment, secret }: Pair): Guess | undefined {
