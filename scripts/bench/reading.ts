@@ -12,10 +12,7 @@ const ROUND_TRIP_MS = 50;
 /** Paths of programs to measure too. */
 type Peers = { fleetCli?: string; baseline?: string };
 type Name = "diagnose" | "baseline" | "raw lists" | "fleet monitor" | "diagnose, far" | "raw lists, far";
-export type Scans = Record<
-  Name | "diagnose, uncompressed" | "render" | "diagnose one" | "inspect one",
-  Sample
->;
+export type Scans = Record<Name | "render" | "diagnose one" | "inspect one", Sample>;
 
 export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }: Peers): Promise<Scans> {
   using link = slowLink(Number(new URL(cluster.url).port), ROUND_TRIP_MS);
@@ -33,7 +30,6 @@ export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }
   return await interleaved(ROUNDS, {
     diagnose: ours(["diagnose"]),
     baseline: baseline ? () => measure([[baseline, "diagnose"]], near) : undefined,
-    "diagnose, uncompressed": ours(["diagnose", "--disable-compression"]),
     "raw lists": () => measure(rawLists, near),
     "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], near) : undefined,
     "diagnose, far": ours(["diagnose"], far),

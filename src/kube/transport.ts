@@ -27,11 +27,15 @@ const MAX_RETRIES = 10;
 /** The server ends any request but a watch after 60 s, so a longer silence means that the path is dead. */
 const SILENCE_LIMIT_MS: number = 90 * SECOND;
 
+const LOOPBACK = /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/;
+const NEARBY_MS = 10;
+
 const BATCH_BYTES: number = 128 * 1024;
 
 /** Sends single requests, with what kubectl does beneath each: renewal on 401, and obeying `Retry-After`. */
 export class Transport {
   private skewMs = 0;
+  private quickestAnswerMs: number = Infinity;
 
   constructor(
     readonly connection: Connection,
@@ -96,7 +100,9 @@ export class Transport {
 
   private async authenticated(request: Request, mayRenew: boolean = true): Promise<Readable | ApiError> {
     const options = await this.connection.requestOptions();
+    const sentAt = this.clock.now();
     const response = await this.exchange(request, options);
+    this.quickestAnswerMs = Math.min(this.quickestAnswerMs, this.clock.now() - sentAt);
     this.noteDate(response);
     if ((response.statusCode ?? 0) < 300) return decoded(response);
     const error = await this.errorOf(response);
@@ -145,12 +151,18 @@ export class Transport {
     return {
       accept: request.accept ?? "application/json",
       "user-agent": "kubectl-fleetdoctor",
-      ...(this.connection.compresses && !request.longRunning && { "accept-encoding": "gzip" }),
+      ...(this.isWorthCompressing() && !request.longRunning && { "accept-encoding": "gzip" }),
       ...(body !== undefined && {
         "content-type": request.method === "PATCH" ? "application/merge-patch+json" : "application/json",
         "content-length": String(body.length),
       }),
     };
+  }
+
+  /** On this very machine, packing costs more than it saves. A tunnel is on loopback too, but slow to answer. */
+  private isWorthCompressing(): boolean {
+    const { compresses, server } = this.connection;
+    return compresses && !(LOOPBACK.test(server) && this.quickestAnswerMs < NEARBY_MS);
   }
 
   private noteDate(response: IncomingMessage): void {

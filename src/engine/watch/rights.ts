@@ -1,12 +1,13 @@
 // A watcher that lacks a right must say so at its start, and not at the first fault, months later.
+import type { AnalysisOptions } from "#analysis/diagnosis.ts";
 import { describeRight, lacking, mayAll, type Right } from "#kube/access.ts";
 import type { KubeClient } from "#kube/client.ts";
 import type { Source } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { someOf } from "#support/words.ts";
-import { readRight } from "#systems/rights.ts";
-import type { Watcher } from "#systems/system.ts";
+import { readRight, writeRights } from "#systems/rights.ts";
+import type { System, Watcher } from "#systems/system.ts";
 
 /** `namespace` is the one of `-n`, with those that it leads to. */
 export type Reach = "cluster" | "namespace" | "nowhere";
@@ -33,25 +34,48 @@ export async function reachOf(
   throw new UserError(`cannot watch, because you may not ${someOf(missing.map(describeRight))}`);
 }
 
-/** `namespacesOf` gives the places of a right that is not held across the cluster; without it, it must be. */
+/** Under `-n` it asks only about the namespaces that `cache` shows to be in scope. */
 export async function requireWriteRights(
   client: KubeClient,
-  rights: Right[],
-  namespacesOf?: (right: Right) => string[],
+  system: System,
+  { scope: { namespace }, settings }: AnalysisOptions,
+  cache: Store,
 ): Promise<void> {
-  // Only an admission plugin that is mostly off asks for this one.
-  const checks = rights
-    .filter(({ subresource }) => subresource !== "finalizers")
-    .map(async (right) => {
-      const wide = await lacking(client, [right]);
-      if (wide.length === 0 || !namespacesOf) return wide;
-      return (
-        await Promise.all(namespacesOf(right).map((namespace) => lacking(client, [right], namespace)))
-      ).flat();
-    });
+  // Only an admission plugin that is mostly off asks for the finalizers.
+  const rights = writeRights(system, settings.allow).filter(
+    ({ subresource }) => subresource !== "finalizers",
+  );
+  const checks = rights.map(async (right) => {
+    const wide = await lacking(client, [right]);
+    if (wide.length === 0 || !namespace) return wide;
+    const places = namespacesWritten(system, right, namespace, cache);
+    return (await Promise.all(places.map((place) => lacking(client, [right], place)))).flat();
+  });
   const missing = [...new Set((await Promise.all(checks)).flat().map(describeRight))];
   if (missing.length > 0)
     throw new UserError(
       `cannot repair, because you may not ${someOf(missing)}; with --dry-run it only reports`,
     );
+}
+
+/** None if `home` holds nothing of this system's. One that could not be listed has been logged already. */
+function namespacesWritten(
+  { analyzer, watcher }: System,
+  { resource }: Right,
+  home: string,
+  cache: Store,
+): string[] {
+  const { sources, markers } = analyzer;
+  const own = sources
+    .filter((source) => markers.includes(source.resource))
+    .flatMap((source) => cache.list(source));
+  if (!own.some(({ metadata }) => metadata.namespace === home)) return [];
+  const places = sources
+    .filter((source) => source.resource.kind === resource.kind)
+    .flatMap((source) =>
+      (watcher?.namespacesOf?.(source, home, cache) ?? []).filter(
+        (place) => place === home || cache.wasListed(source, place),
+      ),
+    );
+  return [...new Set(places)];
 }

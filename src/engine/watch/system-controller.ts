@@ -5,7 +5,6 @@ import { combineProviders } from "#analysis/values-provider.ts";
 import { WaitTimer } from "#analysis/verdict.ts";
 import { Controller } from "#controller/controller.ts";
 import { INSTALL_POLL_MS } from "#controller/informer.ts";
-import type { Right } from "#kube/access.ts";
 import { ApiError, NetworkError } from "#kube/errors.ts";
 import { describeRef, SECRET } from "#kube/objects.ts";
 import type { Executor } from "#repair/executor.ts";
@@ -17,12 +16,12 @@ import { validate } from "#repair/validate.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { isInstalled, type Reader } from "#store/reader.ts";
-import { SKIPPED_SECRETS, type Source } from "#store/source.ts";
+import { SKIPPED_SECRETS } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import type { Clock } from "#support/clock.ts";
 import { MINUTE } from "#support/duration.ts";
 import { messageOf, UserError } from "#support/errors.ts";
-import { isWatched, writeRights } from "#systems/rights.ts";
+import { isWatched } from "#systems/rights.ts";
 import type { System, ValuesCache, Watcher } from "#systems/system.ts";
 import type { Cluster } from "../cluster.ts";
 import { recordEvent } from "./events.ts";
@@ -88,7 +87,9 @@ export class SystemController {
       debounces: debounceMs !== undefined,
       resyncMs: (objects) => Math.max(RESYNC_MS, objects * RESYNC_MS_PER_OBJECT),
       periodicKeys,
-      beforeWork: () => this.requireWriteRights(),
+      beforeWork: options.dryRun
+        ? undefined
+        : () => requireWriteRights(shared.cluster.client, system, options, this.cache),
       onRestore: (versions) =>
         options.log.write("warning", "etcd went back in time; listing again", {
           system: this.name,
@@ -154,30 +155,6 @@ export class SystemController {
     if (this.reach === "nowhere") return;
     void this.controller.synced.then(() => log.write("info", "synced", { system: this.name }));
     await this.controller.run(signal);
-  }
-
-  /** Under `-n`, only where the namespace's objects are, and only if it has any of this system's. */
-  private async requireWriteRights(): Promise<void> {
-    const { analyzer, watcher } = this.system;
-    const { dryRun, scope, settings } = this.options;
-    const { namespace } = scope;
-    const { client } = this.shared.cluster;
-    const rights = dryRun ? [] : writeRights(this.system, settings.allow);
-    if (!namespace) return requireWriteRights(client, rights);
-    const holdsObjects = (source: Source, where: string): boolean =>
-      this.cache.list(source).some(({ metadata }) => metadata.namespace === where);
-    const isAtHome = analyzer.sources.some(
-      (source) => analyzer.markers.includes(source.resource) && holdsObjects(source, namespace),
-    );
-    const placesOf = ({ resource }: Right): string[] =>
-      analyzer.sources
-        .filter((source) => source.resource.kind === resource.kind)
-        .flatMap((source) =>
-          (watcher.namespacesOf?.(source, namespace, this.cache) ?? []).filter(
-            (where) => where === namespace || this.cache.wasListed(source, where),
-          ),
-        );
-    return requireWriteRights(client, isAtHome ? rights : [], (right) => [...new Set(placesOf(right))]);
   }
 
   private async reconcile(key: string): Promise<void> {

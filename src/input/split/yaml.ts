@@ -1,3 +1,4 @@
+import { isExactInteger } from "#encoding/json.ts";
 import { parseYamlDocuments } from "#encoding/yaml.ts";
 import { BATCH_CHARS, type DocumentReader, type Piece, requireSize } from "./piece.ts";
 
@@ -86,8 +87,18 @@ export class YamlReader implements DocumentReader {
     const head = this.list?.head ?? [];
     const firstLine = this.line - this.lines.length - head.length;
     for (const document of parseYamlDocuments(head.join("") + this.lines.join(""), false, firstLine))
-      this.onPiece({ document, isPartial });
+      this.onPiece({ document: isPartial ? detached(document) : document, isPartial });
     this.lines = [];
     this.size = 0;
   }
+}
+
+/** The parser's strings are slices, so each name that is kept would keep the whole batch's text in memory. */
+function detached(document: unknown): unknown {
+  let wouldChange = false;
+  const text = JSON.stringify(document, (_, value) => {
+    wouldChange ||= isExactInteger(value) || (typeof value === "number" && !Number.isFinite(value));
+    return value;
+  });
+  return wouldChange ? document : JSON.parse(text);
 }

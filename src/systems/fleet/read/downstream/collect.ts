@@ -9,7 +9,7 @@ import { UserError } from "#support/errors.ts";
 import { derive } from "../../facts/derive.ts";
 import { select } from "../../facts/select.ts";
 import * as fleet from "../../objects.ts";
-import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../sources.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS, OPTIONS_SECRETS } from "../sources.ts";
 import { requireIdentity } from "./identity.ts";
 import { ReleaseReader, releaseOf } from "./releases.ts";
 import { RELEASES, type Release } from "./sources.ts";
@@ -52,6 +52,10 @@ export class ReleaseLoader {
     const byCluster = Map.groupBy(deployments, (one) => idOf(fleet.clusterNameOf(one) ?? { name: "" }));
     const loads = [...byCluster].map(async ([id, ofCluster]) => {
       for (const release of await this.readOn(fleet.parseId(id), ofCluster, isConsistent)) {
+        const { record, metadata } = release;
+        const live = store.get(OPTIONS_SECRETS, metadata)?.data?.values;
+        // Nearly always they are equal, and one string then serves for both.
+        if (record && record.config === live) record.config = live;
         store.put(RELEASES, release);
         this.kept?.set(idOf(release.metadata), release);
       }
