@@ -102,7 +102,7 @@ for (const release of FLEET_RELEASES) {
     test("a template error counts at once, and a commit with the same files does not erase it", async () => {
       const broken = { values: { zone: `\${ .ClusterLabels.zone }` } };
       await fleet.commit("template", broken);
-      expect((await findingOf("template")).message).toContain("the key zone is not set");
+      expect((await findingOf("template")).message).toContain("the key .ClusterLabels.zone is not set");
       await fleet.commit("template", { ...broken, flags: ["--commit", "0ddba11f"] });
       const { code, json } = await user.run("wait", ...on("template"));
       expect([code, json.outcome, json.findings[0].evidence.cause]).toEqual([1, "failed", "template-error"]);
