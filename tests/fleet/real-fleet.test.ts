@@ -83,6 +83,17 @@ for (const release of FLEET_RELEASES) {
       },
     );
 
+    test("a regenerate that gives the agent nothing to report still leaves the Bundle Ready", async () => {
+      await fleet.commit("quiet", { values: beyondUs(3).written });
+      await fleet.untilDeployed("quiet", beyondUs(3).deployed);
+      for (let round = 0; round < 5; round++) {
+        await deleteSecret(fleet.deployment("quiet"));
+        await fleet.touch(fleet.bundle("quiet"));
+        expect((await user.run("heal", "bundle/quiet", "--yes")).code).toBe(0);
+        await fleet.untilReady("quiet");
+      }
+    });
+
     test("our rendering gives Fleet's bytes", async () => {
       const values = {
         site: `\${ .ClusterLabels.site | upper }`,

@@ -121,3 +121,18 @@ test("a Bundle that will not go names the finalizer and the object at the root, 
     },
   ]);
 });
+
+test.each([
+  ["was repaired after the agent's last report", "2026-12-25T23:00:00Z", ["nudge"]],
+  ["has had a report since its repair, which wakes Fleet", "2026-01-01T00:00:00Z", []],
+])("a Bundle that counts a Ready deployment as WaitApplied, and %s", async (...row) => {
+  const [, time, actions] = row;
+  const objects = recording("fleet/v0.16.1/healthy.json");
+  const { metadata, status } = objects.find(
+    (one) => one.kind === "Bundle" && one.metadata.name === "healthy-plain",
+  );
+  metadata.managedFields.push({ manager: "fleetdoctor", time });
+  status.summary.nonReadyResources = [{ name: "fleet-default/edge-1", bundleState: "WaitApplied" }];
+  const { repairs } = await onDump(objects, "heal", "bundle/healthy-plain", "--dry-run");
+  expect(repairs.map(({ action }) => action)).toEqual(actions);
+});

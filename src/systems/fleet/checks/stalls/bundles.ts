@@ -11,6 +11,7 @@ import {
   controllerOf,
   type FleetEvidence,
   hasValuesError,
+  isDone,
   labelDrift,
   lastRepairOf,
   mayBeFrozen,
@@ -44,9 +45,30 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
 }
 
 function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Cause | undefined {
-  return hasValuesError(bundle) && !bundle.values.secret.isSkipped && awaitsNudge(group)
-    ? { ...staleError(group), isPermanent: true }
+  if (hasValuesError(bundle) && !bundle.values.secret.isSkipped && awaitsNudge(group))
+    return { ...staleError(group), isPermanent: true };
+  const message =
+    "Its deployments are sound again, but its status still counts one as WaitApplied, and Fleet will not look by itself.";
+  return hasStaleSummary(group, bundle)
+    ? { ...nudged(group, "stale-error", message), isPermanent: true }
     : undefined;
+}
+
+/**
+ * Fleet sums up the deployments before it promotes them, and looks again only when an agent reports. After a
+ * `regenerate` of unchanged values, the agent has nothing to report.
+ */
+function hasStaleSummary(
+  { deployments }: BundleGroup,
+  { repairedAt, summary, isObserved, error }: BundleFacts,
+): boolean {
+  if (!repairedAt || !isObserved || error) return false;
+  const counted = new Set(
+    summary?.nonReady.filter(({ state }) => state === "WaitApplied").map(({ cluster }) => cluster),
+  );
+  return deployments.some(
+    (one) => counted.has(one.cluster ?? "") && isDone(one) && (one.reportedAt ?? "") <= repairedAt,
+  );
 }
 
 function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Cause | undefined {

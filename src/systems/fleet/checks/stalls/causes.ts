@@ -63,7 +63,7 @@ export const STALL_CAUSES = {
   },
   "stale-error": {
     object: "Bundle",
-    summary: "Its status still reports a bad options Secret, though all of them match their hashes again.",
+    summary: "Its status still reports a bad options Secret, or a wait, though a repair has ended it.",
     repair: NUDGE,
   },
   "bundle-not-reconciled": {
