@@ -27,19 +27,18 @@ function drainOnSignal(): AbortSignal {
   return draining.signal;
 }
 
-const heapBytes = (): number => {
-  const { heapTotal, external } = process.memoryUsage();
-  return heapTotal + external;
-};
+/** A collection takes up to 0.2 s, so it is not worth it for less, or while the process is small. */
+const WORTH_COLLECTING_BYTES: number = 56 * 1024 ** 2;
+const SMALL_BYTES: number = 192 * 1024 ** 2;
+let tidyBytes = 0;
 
-/** A collection takes up to 0.2 s, so it is not worth it for less. */
-const WORTH_COLLECTING_BYTES: number = 32 * 1024 ** 2;
-let liveBytes: number = WORTH_COLLECTING_BYTES;
-
+/** The heap's own size would miss most of what zlib and the sockets leave behind. */
 function tidyMemory(): void {
-  if (heapBytes() < liveBytes + WORTH_COLLECTING_BYTES) return;
+  const bytes = process.memoryUsage.rss();
+  tidyBytes = Math.min(tidyBytes, bytes);
+  if (bytes < Math.max(SMALL_BYTES, tidyBytes + WORTH_COLLECTING_BYTES)) return;
   Bun.gc(true);
-  liveBytes = heapBytes();
+  tidyBytes = process.memoryUsage.rss();
 }
 
 /** Exit code 1 means drift, so a crash must not leave it to the runtime. */

@@ -108,7 +108,6 @@ class DownstreamClusters implements Downstream {
         throw error instanceof NetworkError ? new UserError(`${route.description}: ${error.message}`) : error;
       } finally {
         connection?.close();
-        this.options.host.tidyMemory();
       }
     };
     try {
@@ -153,7 +152,8 @@ class DownstreamClusters implements Downstream {
       context,
       isFile: false,
       isNamed: false,
-      reader: new ClusterReader(client),
+      // Each record leaves megabytes of garbage behind.
+      reader: new ClusterReader(client, this.options.host.tidyMemory),
     };
     try {
       await client.ping();
