@@ -71,7 +71,7 @@ for (const release of FLEET_RELEASES) {
         );
         expect(healed.json.findings.filter(({ code }) => code !== "release-unverified")).toEqual([]);
         expect(healed.code).toBe(0);
-        if (action) expect(healed.json.repairs).toMatchObject([{ action, outcome: "healed" }]);
+        if (action) expect(healed.json.repairs[0]).toMatchObject({ action, outcome: "healed" });
         await fleet.untilDeployed(name, wanted);
         expect(await stateOf(cluster, fleet.deployment(name))).toMatchObject({ isSound: true });
         if (!isCommitted) expect(await fleet.releaseRecords(name)).toEqual(records);

@@ -36,7 +36,14 @@ for (const release of FLEET_RELEASES) {
         const { findings } = (await user.run(...on(name), ...flags)).json;
         return findings.find(({ evidence }) => !PASSING.includes(evidence.cause));
       }, `${name} has a finding`);
-    beforeAll(() => fleet.start(), 120_000);
+    beforeAll(async () => {
+      await fleet.start();
+      const path = `/apis/fleet.cattle.io/v1alpha1/namespaces/${WORKSPACE}/clusters/edge-1`;
+      await eventually(
+        async () => (await cluster.call("GET", path)).status.agent.lastSeen,
+        "the agent has checked in",
+      );
+    }, 180_000);
 
     test(`${APPLIES} healthy applies give no warning, and wait sees each one through`, async () => {
       await fleet.commit("busy", { values });
