@@ -28,15 +28,15 @@ function drainOnSignal(): AbortSignal {
 }
 
 /** A collection takes up to 0.2 s, so it is not worth it for less, or while the process is small. */
-const WORTH_COLLECTING_BYTES: number = 56 * 1024 ** 2;
+const USUAL_SLACK_MIB = 56;
 const SMALL_BYTES: number = 192 * 1024 ** 2;
 let tidyBytes = 0;
 
 /** The heap's own size would miss most of what zlib and the sockets leave behind. */
-function tidyMemory(): void {
+function tidyMemory(slackMib: number = USUAL_SLACK_MIB): void {
   const bytes = process.memoryUsage.rss();
   tidyBytes = Math.min(tidyBytes, bytes);
-  if (bytes < Math.max(SMALL_BYTES, tidyBytes + WORTH_COLLECTING_BYTES)) return;
+  if (bytes < Math.max(SMALL_BYTES, tidyBytes + slackMib * 1024 ** 2)) return;
   Bun.gc(true);
   tidyBytes = process.memoryUsage.rss();
 }

@@ -38,6 +38,9 @@ export type DownstreamOptions = {
 /** Every confirming read would otherwise wait for the same dead cluster again. */
 const RETRY_MS: number = 30 * SECOND;
 
+/** Unpacking records leaves so much garbage that collecting it more often would slow the scan by a third. */
+const SLACK_MIB = 84;
+
 const NO_ROUTE = {
   auto: "no context has its name, and Rancher does not manage it; name one with --downstream-context",
   secret: "it has no kubeConfigSecret; name a context with --downstream-context",
@@ -152,8 +155,7 @@ class DownstreamClusters implements Downstream {
       context,
       isFile: false,
       isNamed: false,
-      // Each record leaves megabytes of garbage behind.
-      reader: new ClusterReader(client, this.options.host.tidyMemory),
+      reader: new ClusterReader(client, () => this.options.host.tidyMemory(SLACK_MIB)),
     };
     try {
       await client.ping();
