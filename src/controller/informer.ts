@@ -9,8 +9,10 @@ import { type BackoffPolicy, backoffMs } from "./backoff.ts";
 /** As in client-go. */
 const BACKOFF: BackoffPolicy = { firstMs: 800, longestMs: 30 * SECOND };
 const SHORTEST_WATCH_MS: number = 5 * MINUTE;
-/** The server sends a bookmark every 60 to 75 s, so a longer silence means that the connection is dead. */
+/** The server sends a bookmark every 60 to 75 s, but only if its cache has passed the watch's first version. */
 const SILENCE_MS: number = 80 * SECOND;
+/** By default, etcd moves even a quiet kind's cache on within 20 minutes. After that, the cache may be stuck. */
+const LONGEST_QUIET_MS: number = 25 * MINUTE;
 /** How often to look whether a kind that is not served has been installed. */
 export const INSTALL_POLL_MS: number = 10 * SECOND;
 
@@ -49,12 +51,14 @@ export class Informer<T extends KubeObject> {
   readonly synced: Promise<void> = this.firstList.promise;
   hasSynced = false;
   lastError: string | undefined;
-  /** When the server last gave a list, an event or a bookmark. 0 before the first. */
+  /** When the server last gave a list, an event or a bookmark, or said that it has none. 0 before the first. */
   lastContact = 0;
   /** Where to resume; undefined when the next step is a list. */
   resourceVersion: string | undefined;
   private failures = 0;
-  /** The version at which the last watch fell silent. */
+  /** When a list, an event or a bookmark last set the version. */
+  private advancedAt = 0;
+  /** The version at which the last watch fell silent, unless the server had nothing newer. */
   private silentAt: string | undefined;
   private isOutdated = false;
   /** Of the list or watch in hand. */
@@ -143,7 +147,7 @@ export class Informer<T extends KubeObject> {
     if (!list || !this.hasSynced) this.failures = 0;
     this.hasSynced = true;
     this.isOutdated = false;
-    this.lastContact = this.options.clock.now();
+    this.lastContact = this.advancedAt = this.options.clock.now();
     this.firstList.resolve();
   }
 
@@ -187,10 +191,27 @@ export class Informer<T extends KubeObject> {
     const wasFruitless = clock.now() - startedAt < SECOND && this.resourceVersion === resourceVersion;
     this.failures = wasFruitless ? this.failures + 1 : 0;
     const wasSilent = await watchdog;
+    if (stop.aborted) return;
+    onRestart?.(wasSilent ? "silent" : "closed");
+    if (wasSilent) await this.checkSilence(stop);
+    else this.silentAt = undefined;
+  }
+
+  /** A quiet kind is as silent as a broken watch, and listing it again each time would load the server. */
+  private async checkSilence(signal: AbortSignal): Promise<void> {
+    const { clock } = this.options;
     // A new connection has not helped, so it is the version that leads nowhere.
-    if (wasSilent && this.silentAt === this.resourceVersion) this.resourceVersion = undefined;
-    this.silentAt = wasSilent ? this.resourceVersion : undefined;
-    if (!stop.aborted) onRestart?.(wasSilent ? "silent" : "closed");
+    if (this.silentAt === this.resourceVersion || clock.now() - this.advancedAt > LONGEST_QUIET_MS) {
+      this.resourceVersion = this.silentAt = undefined;
+      return;
+    }
+    this.silentAt = this.resourceVersion;
+    const cached = await this.source.currentVersion({ consistent: false, signal });
+    // The cache can be behind a list that came from storage. RestoreDetector finds storage that is behind.
+    if (Number(cached) <= Number(this.resourceVersion)) {
+      this.silentAt = undefined;
+      this.lastContact = clock.now();
+    }
   }
 
   private async hangUpWhenSilent(heard: { at: number }, connection: AbortController): Promise<boolean> {
@@ -208,7 +229,7 @@ export class Informer<T extends KubeObject> {
 
   private apply(event: Event<T>): void {
     this.failures = 0;
-    this.lastContact = this.options.clock.now();
+    this.lastContact = this.advancedAt = this.options.clock.now();
     this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion;
     if (event.type === "DELETED") this.drop(event.object);
     else if (event.type !== "BOOKMARK") this.store(event.object);

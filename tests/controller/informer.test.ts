@@ -84,12 +84,32 @@ test("notices a silent connection, and not a quiet one with bookmarks", async ()
   expect([reasons, server.watches.length, server.openWatches]).toEqual([["silent"], 2, 1]);
 });
 
-test("lists again when a new connection is silent too", async () => {
+test("lists again when the server has moved on, and a new connection is silent too", async () => {
   const { server, clock } = await started();
+  server.version = "6";
   await clock.advance(80_000);
   expect(server.lists).toHaveLength(1);
   await clock.advance(80_000);
   expect(server.lists).toHaveLength(2);
+});
+
+test.each(["5", "4"])(
+  "stays current without a list while the server's cache rests at %s",
+  async (version) => {
+    const { server, clock, informer } = await started();
+    server.version = version;
+    await clock.advance(24 * 60_000 + 30_000);
+    expect([server.lists.length, informer.isCurrent, informer.lastContact]).toEqual([1, true, 24 * 60_000]);
+    await clock.advance(60_000);
+    expect(server.lists).toHaveLength(2);
+  },
+);
+
+test("takes silence for no contact when the server does not tell its version", async () => {
+  const { server, clock, informer } = await started();
+  server.listError = new NetworkError("down");
+  await clock.advance(170_000);
+  expect([server.lists.length > 1, informer.isCurrent, informer.lastContact]).toEqual([true, false, 0]);
 });
 
 test("lists again after an outage, and sees other contents under an old version", async () => {

@@ -238,6 +238,18 @@ describeOnCluster("heal --watch", (cluster) => {
     );
   });
 
+  test.concurrent("does not take a quiet kind for a broken watch", async () => {
+    using proxy = new ApiProxy(cluster);
+    const flags = ["--yes", "--watch-silence=1s"];
+    using _ = await guarded(estate("quiet"), { kubeconfig: proxy.kubeconfig, flags });
+    const requests = () => proxy.seen.map(({ path }) => path).filter((path) => /\/helmops\?/.test(path));
+    await eventually(
+      () => requests().filter((path) => path.includes("watch=true")).length > 4,
+      "it has reconnected",
+    );
+    expect(requests().filter((path) => !/watch=true|fieldSelector|limit=1$/.test(path))).toHaveLength(1);
+  });
+
   test.concurrent("the first signal finishes the repair in hand, and a second ends it at once", async () => {
     using proxy = new ApiProxy(cluster);
     const held = [];
