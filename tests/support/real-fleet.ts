@@ -159,9 +159,11 @@ export class RealFleet {
     writeFileSync(join(folder, "targets.json"), JSON.stringify({ targets, targetRestrictions: targets }));
     const commit = Bun.SHA1.hash(JSON.stringify([values, fleetYaml, files]), "hex");
     const label = `fleet.cattle.io/repo-name=${name}`;
+    // On a busy machine, the controller's write to the Bundle can come between apply's read and its write.
+    const retries = { FLEET_APPLY_CONFLICT_RETRIES: "5" };
     return $`${this.program("fleetcli")} apply -n ${WORKSPACE} --targets-file ../targets.json --label ${label} --commit ${commit} ${flags} ${name} .`
       .cwd(join(folder, "repo"))
-      .env({ PATH: process.env.PATH, HOME: folder, KUBECONFIG: this.cluster.kubeconfig })
+      .env({ PATH: process.env.PATH, HOME: folder, KUBECONFIG: this.cluster.kubeconfig, ...retries })
       .text();
   }
 
