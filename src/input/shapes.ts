@@ -1,7 +1,9 @@
 // Checks a file's objects for fields of the wrong type, which an API server would have refused.
-import { isMap } from "#encoding/json.ts";
+
+import { isExactInteger, isMap } from "#encoding/json.ts";
 import { describeRef, type KubeObject, refOf, typeOf } from "#kube/objects.ts";
-import type { Shape, Source } from "#store/source.ts";
+import type { Shape } from "#store/shape.ts";
+import type { Source } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 
 /** The check also removes the fields that are null, since Go reads those as absent. */
@@ -21,7 +23,12 @@ export function shapeChecker(sources: Source[]): (object: KubeObject) => void {
 /** The path of the first wrong field, and what it should be. */
 function faultIn(value: unknown, shape: Shape): string | undefined {
   if (shape === null) return undefined;
-  if (shape === "") return typeof value === "string" ? undefined : " must be text";
+  if (typeof shape !== "object") {
+    const type = isExactInteger(value) ? "number" : typeof value;
+    return type === typeof shape
+      ? undefined
+      : ` must be ${typeof shape === "string" ? "text" : `a ${typeof shape}`}`;
+  }
   if (!Array.isArray(shape))
     return isMap(value) ? faultInMap(value, shape as Record<string, Shape>) : " must be a map";
   if (!Array.isArray(value)) return " must be a list";

@@ -37,7 +37,6 @@ export type Condition = {
   reason?: string;
   message?: string;
   lastUpdateTime?: string;
-  lastTransitionTime?: string;
 };
 
 /** A kind of object, and where the API serves it. */

@@ -2,6 +2,7 @@ import type { JsonMap } from "#encoding/json.ts";
 import type { Query } from "#kube/client.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
 import { slimMetadata } from "./metadata.ts";
+import type { ObjectOf, Shape } from "./shape.ts";
 
 /**
  * One stream of objects that a system reads, the same from a cluster, a file or a watch. Its query narrows
@@ -21,16 +22,13 @@ export type Source<T extends KubeObject = KubeObject> = Query & {
   observed?: boolean;
   /** What counts is the set of its objects, so a fresh read of one is a fresh list of all. */
   wholeSet?: boolean;
-  /** The types of the fields that we go into. An API server enforces them; a file is checked against this. */
+  /** An API server enforces the types of fields. A file is checked against this instead. */
   shape?: Shape;
   /** Keeps what checks need. Runs once for each object, as it arrives. */
   slim(object: KubeObject): T;
   /** An index for `Store.group`. */
   groupBy?(object: T): string | undefined;
 };
-
-/** By example: `""` is text, `null` anything, `[x]` a list of x, and the key `*` every key of a map. */
-export type Shape = "" | null | readonly [Shape] | { readonly [key: string]: Shape };
 
 /** One object of a source. */
 export type Address = Name & {
@@ -78,15 +76,6 @@ export function notInInput({ what }: Source): Gap {
   return { what, cause: "omitted", reason: "not in the input", essential: true };
 }
 
-export const CONDITIONS: Shape = [{ type: "", status: "", reason: "", message: "", lastUpdateTime: "" }];
-export const POD_TEMPLATE: Shape = {
-  metadata: { labels: { "*": "" }, annotations: { "*": "" } },
-  spec: {
-    containers: [{ name: "", image: "", args: [""], env: [{ name: "", value: "" }] }],
-    volumes: [{ projected: { sources: [{ secret: { name: "", items: [{ key: "", path: "" }] } }] } }],
-  },
-};
-
 export function sourceOf<T extends KubeObject>(
   resource: Resource,
   details: Omit<Source<T>, "resource" | "what"> & { what?: string },
@@ -95,10 +84,10 @@ export function sourceOf<T extends KubeObject>(
 }
 
 /** A source's `shape`, and a `slim` that keeps the metadata and the fields that the shape names. */
-export function keeping<T extends KubeObject>(
-  shape: Record<string, Shape>,
+export function keeping<S extends Record<string, Shape>>(
+  shape: S,
   keepAnnotation?: (key: string) => boolean,
-): Pick<Source<T>, "shape" | "slim"> {
+): Pick<Source<ObjectOf<S>>, "shape" | "slim"> {
   const fields = (object: JsonMap): [string, unknown][] =>
     Object.entries(shape).map(([name, part]) => {
       const value = object[name] as JsonMap | undefined;
@@ -111,7 +100,10 @@ export function keeping<T extends KubeObject>(
   return {
     shape,
     slim: (object) =>
-      ({ metadata: slimMetadata(object, keepAnnotation), ...Object.fromEntries(fields(object)) }) as T,
+      ({
+        metadata: slimMetadata(object, keepAnnotation),
+        ...Object.fromEntries(fields(object)),
+      }) as ObjectOf<S>,
   };
 }
 

@@ -181,6 +181,16 @@ describe("a file that cannot be read gets a message that names the cause", () =>
       edited("Bundle", { spec: { targets: 7 } }),
       "(1).txt: Bundle fleet-default/secret-corrupted has a field of the wrong type: spec.targets must be a list",
     ],
+    [
+      "a quoted boolean, which would count as a pause",
+      edited("Bundle", { spec: { paused: "false" } }),
+      "spec.paused must be a boolean",
+    ],
+    [
+      "a quoted number",
+      edited("Bundle", { status: { observedGeneration: "2" } }),
+      "status.observedGeneration must be a number",
+    ],
     ["endless JSON nesting", `{"a":${"[".repeat(1e6)}`, "deeper than 200"],
     ["endless YAML nesting", `a: ${"[".repeat(1e6)}`, "maxDepth"],
     ["an alias bomb", ["l0: &l0 x", ...aliases].join("\n"), "aliases"],

@@ -1,7 +1,19 @@
 // Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
+
 import type { JsonMap } from "#encoding/json.ts";
-import type { Condition, KubeObject, Name, Resource } from "#kube/objects.ts";
+import type { KubeObject, Name, Resource } from "#kube/objects.ts";
 import type { LabelSelector } from "#kube/selector.ts";
+import {
+  anything,
+  CONDITIONS,
+  type Fields,
+  MAP,
+  type ObjectOf,
+  SELECTOR,
+  TEXTS,
+  TIME,
+  withOthers,
+} from "#store/shape.ts";
 
 function fleetResource(kind: string): Resource {
   return { apiVersion: "fleet.cattle.io/v1alpha1", kind, plural: `${kind.toLowerCase()}s` };
@@ -24,7 +36,7 @@ export const LABEL = {
   commit: "fleet.cattle.io/commit",
   content: "fleet.cattle.io/content-name",
   displayName: "management.cattle.io/cluster-display-name",
-  helmOp: "fleet.cattle.io/fleet-helm-name",
+
   managed: "fleet.cattle.io/managed",
   rancherId: "management.cattle.io/cluster-name",
   repo: "fleet.cattle.io/repo-name",
@@ -48,167 +60,182 @@ export const UNVERIFIED_ANNOTATION = "fleetdoctor/release-unverified";
 /** On a BundleDeployment: which of those notes a redeploy, or a look at the release, has dealt with. */
 export const REDEPLOYED_ANNOTATION = "fleetdoctor/redeployed-for";
 
-export type KeyRef = { name?: string; namespace?: string; key?: string };
-
-export type Options = JsonMap & {
-  defaultNamespace?: string;
-  namespace?: string;
-  helm?: JsonMap & {
-    values?: JsonMap | null;
-    templateValues?: Record<string, string>;
-    disablePreProcess?: boolean;
-    releaseName?: string;
-    timeoutSeconds?: number;
-    valuesFrom?: { configMapKeyRef?: KeyRef; secretKeyRef?: KeyRef }[];
-  };
-  correctDrift?: { force?: boolean };
-  downstreamResources?: { kind?: string; name?: string }[];
-  forceSyncGeneration?: number;
-  namespaceLabels?: Record<string, string>;
-  namespaceAnnotations?: Record<string, string>;
+const KEY_REF = { name: "", namespace: "", key: "" };
+const OPTIONS = withOthers({
+  defaultNamespace: "",
+  namespace: "",
+  serviceAccount: "",
+  helm: withOthers({
+    values: MAP as JsonMap | null,
+    templateValues: TEXTS,
+    disablePreProcess: false,
+    releaseName: "",
+    timeoutSeconds: 0,
+    valuesFrom: [{ configMapKeyRef: KEY_REF, secretKeyRef: KEY_REF }],
+  }),
+  correctDrift: { force: false },
+  downstreamResources: [{ kind: "", name: "" }],
+  forceSyncGeneration: 0,
+  namespaceLabels: TEXTS,
+  namespaceAnnotations: TEXTS,
+});
+export const MATCHER = {
+  name: "",
+  clusterName: "",
+  clusterSelector: SELECTOR,
+  clusterGroup: "",
+  clusterGroupSelector: SELECTOR,
+};
+const TARGET = withOthers({ ...MATCHER, ...OPTIONS, doNotDeploy: false });
+const FILE = { name: "", content: "", encoding: "" };
+const DEPENDENCY = { name: "", selector: SELECTOR, acceptedStates: [""] };
+const LIMIT = anything<Limit>();
+const STRATEGY = {
+  maxUnavailable: LIMIT,
+  maxUnavailablePartitions: LIMIT,
+  autoPartitionSize: LIMIT,
+  autoPartitionThreshold: 0,
+  partitions: [{ ...MATCHER, maxUnavailable: LIMIT }],
 };
 
-export type ClusterMatcher = {
-  name?: string;
-  clusterName?: string;
-  clusterSelector?: LabelSelector;
-  clusterGroup?: string;
-  clusterGroupSelector?: LabelSelector;
+const RESOURCE = { apiVersion: "", kind: "", namespace: "", name: "" };
+const RESOURCE_STATUS = {
+  ...RESOURCE,
+  summary: { message: [""] },
+  missing: false,
+  exist: false,
+  delete: false,
 };
-
-export type BundleTarget = ClusterMatcher & Options & { doNotDeploy?: boolean };
-export type Limit = number | string;
-
-export type RolloutStrategy = {
-  maxUnavailable?: Limit;
-  maxUnavailablePartitions?: Limit;
-  autoPartitionSize?: Limit;
-  autoPartitionThreshold?: number;
-  partitions?: (ClusterMatcher & { maxUnavailable?: Limit })[];
-};
-
-export type BundleResource = { name?: string; content?: string; encoding?: string };
-export type PartitionStatus = {
-  name?: string;
-  unavailable?: number;
-  maxUnavailable?: number;
-  summary?: { waitApplied?: number; outOfSync?: number; pending?: number };
-};
-
-export type TroubledResource = { kind?: string; namespace?: string; name?: string; reasons: string[] };
-export type ResourceLists = { nonReady?: TroubledResource[]; modified?: TroubledResource[] };
-
-export type BundleSummary = {
-  desiredReady?: number;
-  ready?: number;
+const RESOURCE_STATUSES = { nonReadyStatus: [RESOURCE_STATUS], modifiedStatus: [RESOURCE_STATUS] };
+const SUMMARY = {
+  desiredReady: 0,
+  ready: 0,
+  waitApplied: 0,
+  outOfSync: 0,
   /** Targets that have no deployment yet. */
-  pending?: number;
+  pending: 0,
   /** Ten at most. Each `name` is a Cluster's `namespace/name`. */
-  nonReadyResources?: { name?: string; bundleState?: string; message?: string }[];
+  nonReadyResources: [{ name: "", bundleState: "", message: "", ...RESOURCE_STATUSES }],
 };
 
-export type Bundle = KubeObject & {
-  spec: Options & {
-    valuesHash?: string;
-    paused?: boolean;
-    contentsId?: string;
-    helmOpOptions?: JsonMap;
-    resources?: BundleResource[];
-    targets?: BundleTarget[];
-    targetRestrictions?: ClusterMatcher[];
-    targetCustomizationMode?: string;
-    rolloutStrategy?: RolloutStrategy;
-    dependsOn?: Dependency[];
-  };
+export const BUNDLE_SHAPE = {
+  spec: withOthers({
+    ...OPTIONS,
+    valuesHash: "",
+    paused: false,
+    contentsId: "",
+    helmOpOptions: MAP,
+    resources: [FILE],
+    targets: [TARGET],
+    targetRestrictions: [MATCHER],
+    targetCustomizationMode: "",
+    rolloutStrategy: STRATEGY,
+    dependsOn: [DEPENDENCY],
+  }),
   status: {
-    observedGeneration?: number;
-    conditions?: Condition[];
-    resourcesSha256Sum?: string;
-    unavailablePartitions?: number;
-    maxUnavailablePartitions?: number;
-    partitions?: PartitionStatus[];
-    summary?: BundleSummary;
-    display?: { readyClusters?: string };
-  };
+    observedGeneration: 0,
+    conditions: CONDITIONS,
+    resourcesSha256Sum: "",
+    unavailablePartitions: 0,
+    maxUnavailablePartitions: 0,
+    partitions: [{ unavailable: 0, maxUnavailable: 0, summary: SUMMARY }],
+    display: { readyClusters: "" },
+    summary: SUMMARY,
+  },
 };
 
-export type Dependency = { name?: string; selector?: LabelSelector; acceptedStates?: string[] };
-export type DeployedResource = { apiVersion?: string; kind?: string; namespace?: string; name?: string };
-
-export type BundleDeployment = KubeObject & {
+export const BUNDLE_DEPLOYMENT_SHAPE = {
   spec: {
-    deploymentID?: string;
-    stagedDeploymentID?: string;
-    valuesHash?: string;
-    options: Options;
-    stagedOptions: Options;
-    paused?: boolean;
-    offSchedule?: boolean;
-    waitingForValues?: boolean;
-    dependsOn?: Dependency[];
-    correctDrift?: { enabled?: boolean };
-    ociContents?: boolean;
-    helmChartOptions?: JsonMap;
-  };
+    deploymentID: "",
+    stagedDeploymentID: "",
+    valuesHash: "",
+    options: OPTIONS,
+    stagedOptions: OPTIONS,
+    paused: false,
+    offSchedule: false,
+    waitingForValues: false,
+    dependsOn: [DEPENDENCY],
+    correctDrift: { enabled: false },
+    ociContents: false,
+    helmChartOptions: MAP,
+  },
   status: {
-    appliedDeploymentID?: string;
+    appliedDeploymentID: "",
     /** `namespace/name:revision`. */
-    release?: string;
-    ready?: boolean;
-    nonModified?: boolean;
-    syncGeneration?: number;
-    conditions?: Condition[];
-    resources?: DeployedResource[];
-    troubled?: ResourceLists;
-  };
+    release: "",
+    ready: false,
+    nonModified: false,
+    syncGeneration: 0,
+    conditions: CONDITIONS,
+    resources: [RESOURCE],
+    ...RESOURCE_STATUSES,
+  },
 };
 
-export type Cluster = KubeObject & {
+export const CLUSTER_SHAPE = {
   spec: {
-    paused?: boolean;
-    templateValues?: JsonMap;
-    clientID?: string;
-    kubeConfigSecret?: string;
-    kubeConfigSecretNamespace?: string;
-  };
+    paused: false,
+    templateValues: MAP,
+    clientID: "",
+    kubeConfigSecret: "",
+    kubeConfigSecretNamespace: "",
+  },
+  status: { namespace: "", agent: { lastSeen: TIME, namespace: "" }, conditions: CONDITIONS },
+};
+
+/** What a GitRepo and a HelmOp have in common. Bundles are made from either. */
+export const ORIGIN_SHAPE = {
+  spec: {
+    paused: false,
+    disablePolling: false,
+    clientSecretName: "",
+    helmSecretName: "",
+    helmSecretNameForPaths: "",
+  },
+  status: { lastPollingTriggered: TIME, conditions: CONDITIONS },
+};
+
+export const GIT_REPO_SHAPE = {
+  spec: { ...ORIGIN_SHAPE.spec, forceSyncGeneration: 0, pollingInterval: "" },
   status: {
-    namespace?: string;
-    agent?: { lastSeen?: string | null; namespace?: string };
-    conditions?: Condition[];
-  };
+    ...ORIGIN_SHAPE.status,
+    commit: "",
+    pollingCommit: "",
+    webhookCommit: "",
+    /** kstatus of its latest job: InProgress, Current, Failed or Terminating. */
+    gitJobStatus: "",
+    observedGeneration: 0,
+    updateGeneration: 0,
+  },
+};
+
+export type Limit = number | string;
+export type KeyRef = Fields<typeof KEY_REF>;
+export type Options = Fields<typeof OPTIONS>;
+export type ClusterMatcher = Fields<typeof MATCHER>;
+export type BundleTarget = Fields<typeof TARGET>;
+export type BundleResource = Fields<typeof FILE>;
+export type Dependency = Fields<typeof DEPENDENCY>;
+export type RolloutStrategy = Fields<typeof STRATEGY>;
+export type DeployedResource = Fields<typeof RESOURCE>;
+export type ResourceStatus = Fields<typeof RESOURCE_STATUS>;
+export type ResourceStatuses = Fields<typeof RESOURCE_STATUSES>;
+export type BundleSummary = Fields<typeof SUMMARY>;
+export type Bundle = ObjectOf<typeof BUNDLE_SHAPE>;
+export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
+export type Origin = ObjectOf<typeof ORIGIN_SHAPE>;
+export type GitRepo = ObjectOf<typeof GIT_REPO_SHAPE>;
+
+export type TroubledResource = Omit<DeployedResource, "apiVersion"> & { reasons: string[] };
+export type ResourceLists = { nonReady?: TroubledResource[]; modified?: TroubledResource[] };
+export type BundleDeployment = ObjectOf<typeof BUNDLE_DEPLOYMENT_SHAPE> & {
+  spec: { options: Options; stagedOptions: Options };
+  status: { troubled?: ResourceLists };
 };
 
 export type ClusterGroup = KubeObject & { spec: { selector?: LabelSelector } };
-export type NamespaceMapping = KubeObject & {
-  bundleSelector?: LabelSelector;
-  namespaceSelector?: LabelSelector;
-};
-
-/** What Bundles are made from: a GitRepo or a HelmOp. */
-export type Origin = KubeObject & {
-  spec: {
-    paused?: boolean;
-    disablePolling?: boolean;
-    clientSecretName?: string;
-    helmSecretName?: string;
-    helmSecretNameForPaths?: string;
-  };
-  status: { lastPollingTriggered?: string | null; conditions?: Condition[] };
-};
-
-export type GitRepo = Origin & {
-  spec: { forceSyncGeneration?: number; pollingInterval?: string };
-  status: {
-    commit?: string;
-    pollingCommit?: string;
-    webhookCommit?: string;
-    /** kstatus of its latest job: InProgress, Current, Failed or Terminating. */
-    gitJobStatus?: string;
-    observedGeneration?: number;
-    updateGeneration?: number;
-  };
-};
-
+export type NamespaceMapping = KubeObject &
+  Partial<Record<"bundleSelector" | "namespaceSelector", LabelSelector>>;
 export type Lease = KubeObject & { spec: { renewTime?: string; leaseDurationSeconds?: number } };
 export type ControllerDeployment = KubeObject & { image?: string };
 

@@ -3,6 +3,7 @@ import type { Finding } from "#analysis/finding.ts";
 import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
+import { TEXTS } from "#store/shape.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { System } from "#systems/system.ts";
@@ -18,7 +19,7 @@ const ALL_SECRETS: Source<TracedSecret> = {
   // Helm's release records are the bulk of most clusters' Secrets, and Helm writes them through `data`.
   fieldSelector: "type!=helm.sh/release.v1",
   essential: true,
-  shape: { data: { "*": "" } },
+  shape: { data: TEXTS },
   slim(secret: KubeObject): TracedSecret {
     const { name, namespace, labels } = secret.metadata;
     const trace = traceStringData(secret);

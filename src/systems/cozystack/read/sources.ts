@@ -1,9 +1,9 @@
-import type { V1PodTemplateSpec } from "@kubernetes/client-node";
 import type { JsonMap } from "#encoding/json.ts";
 import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type LastWrite, slimMetadata } from "#store/metadata.ts";
-import { METADATA_ONLY, POD_TEMPLATE, type Source } from "#store/source.ts";
+import { type Fields, POD_TEMPLATE } from "#store/shape.ts";
+import { METADATA_ONLY, type Source } from "#store/source.ts";
 import { ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { isReleaseAnnotation, releaseAnnotationsOf } from "../facts/release-annotations.ts";
 
@@ -38,14 +38,9 @@ export type Workload = KubeObject & {
   templateWrittenAt?: string;
 };
 
-type ApiWorkload = KubeObject & {
-  spec?: {
-    replicas?: number;
-    paused?: boolean;
-    updateStrategy?: { type?: string };
-    template?: V1PodTemplateSpec;
-  };
-  status?: { availableReplicas?: number };
+const WORKLOAD_SHAPE = {
+  spec: { replicas: 0, paused: false, updateStrategy: { type: "" }, template: POD_TEMPLATE },
+  status: { availableReplicas: 0 },
 };
 
 function slimDefinition(definition: KubeObject & Pick<Definition, "spec">): Definition {
@@ -60,7 +55,7 @@ function slimDefinition(definition: KubeObject & Pick<Definition, "spec">): Defi
   };
 }
 
-function slimWorkload(workload: ApiWorkload): Workload {
+function slimWorkload(workload: KubeObject & Fields<typeof WORKLOAD_SHAPE>): Workload {
   const { metadata, spec, status } = workload;
   const all = spec?.template?.metadata?.annotations ?? {};
   const annotations = {
@@ -98,7 +93,7 @@ function workload(resource: Resource, { namespace, name }: Name): Source<Workloa
     namespace,
     fieldSelector,
     essential: name === API.name,
-    shape: { spec: { template: POD_TEMPLATE } },
+    shape: WORKLOAD_SHAPE,
     slim: slimWorkload,
   };
 }

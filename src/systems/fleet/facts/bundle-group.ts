@@ -6,7 +6,7 @@ import { lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../read/sources.ts";
-import { type ApiResourceLists, resourceListsOf } from "../read/status.ts";
+import { resourceListsOf } from "../read/status.ts";
 import { wasFullyRead } from "./completeness.ts";
 import { deploymentFacts, laterStatusWrite } from "./deployment.ts";
 import type { DumpedSecrets } from "./dumped-secrets.ts";
@@ -141,7 +141,7 @@ function summaryFacts({
     cluster: entry.name ?? "",
     state: entry.bundleState ?? "",
     error: entry.bundleState === "ErrApplied" ? classify(entry.message) : undefined,
-    ...resourceListsOf(entry as ApiResourceLists),
+    ...resourceListsOf(entry),
   }));
   return { targeted: desiredReady, ready, pending, nonReady };
 }

@@ -1,12 +1,12 @@
 // What a GitRepo's job adds to `fleet apply`: argsAndEnvs in internal/cmd/controller/gitops/reconciler, and
 // bundleFromDir in internal/bundlereader/read.go.
-import type { KubeObject } from "#kube/objects.ts";
+
 import type { Collector } from "#store/collector.ts";
+import type { ObjectOf } from "#store/shape.ts";
 import { type Gap, keeping, type Source, sourceOf } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { setIn } from "../facts/values/merge-options.ts";
-import { type Bundle, type BundleTarget, type ClusterMatcher, GIT_REPO, LABEL } from "../objects.ts";
-import { SELECTOR } from "../read/shapes.ts";
+import { type Bundle, type BundleTarget, type ClusterMatcher, GIT_REPO, LABEL, MATCHER } from "../objects.ts";
 import { withoutEmpty } from "./compare.ts";
 
 /** Where `fleet apply` puts Bundles when it is given no namespace. */
@@ -14,34 +14,21 @@ export const DEFAULT_WORKSPACE = "fleet-local";
 /** Of a GitRepo that has none, and of a Bundle that is given none. */
 const DEFAULT_TARGETS: ClusterMatcher[] = [{ name: "default", clusterGroup: "default" }];
 
-type Job = KubeObject & {
+const JOB_SETTINGS = {
   spec: {
-    targets?: ClusterMatcher[];
-    targetNamespace?: string;
-    serviceAccount?: unknown;
-    forceSyncGeneration?: number;
-    paused?: boolean;
-    keepResources?: unknown;
-    deleteNamespace?: unknown;
-    correctDrift?: { enabled?: boolean };
-  };
+    targets: [MATCHER],
+    targetNamespace: "",
+    serviceAccount: "",
+    forceSyncGeneration: 0,
+    paused: false,
+    keepResources: false,
+    deleteNamespace: false,
+    correctDrift: { enabled: false },
+  },
 };
+type Job = ObjectOf<typeof JOB_SETTINGS>;
 
-export const GIT_REPO_JOBS: Source<Job> = sourceOf<Job>(
-  GIT_REPO,
-  keeping({
-    spec: {
-      targets: [{ name: "", clusterSelector: SELECTOR, clusterGroupSelector: SELECTOR }],
-      targetNamespace: "",
-      serviceAccount: "",
-      forceSyncGeneration: null,
-      paused: null,
-      keepResources: null,
-      deleteNamespace: null,
-      correctDrift: {},
-    },
-  }),
-);
+export const GIT_REPO_JOBS: Source<Job> = sourceOf(GIT_REPO, keeping(JOB_SETTINGS));
 
 /**
  * Reads the GitRepo, and gives the Bundles the workspace that its job would: they say `fleet-local` whenever

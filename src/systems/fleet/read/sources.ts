@@ -12,21 +12,14 @@ import {
   type Secret,
 } from "#kube/objects.ts";
 import { slimMetadata } from "#store/metadata.ts";
-import { CONDITIONS, keeping, METADATA_ONLY, POD_TEMPLATE, type Source, sourceOf } from "#store/source.ts";
+import { POD_TEMPLATE, SELECTOR, TEXTS } from "#store/shape.ts";
+import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
 import { hashOptionsData, optionsDataOf } from "../facts/values/values-hash.ts";
 import * as fleet from "../objects.ts";
-import {
-  BUNDLE_DEPLOYMENT_SHAPE,
-  BUNDLE_SHAPE,
-  BUNDLE_STATUS,
-  ORIGIN_SPEC,
-  ORIGIN_STATUS,
-  SELECTOR,
-} from "./shapes.ts";
-import { type ApiResourceLists, resourceListsOf } from "./status.ts";
+import { resourceListsOf } from "./status.ts";
 
 export type TracedSecret = Secret & { trace?: StringDataTrace };
 export type OptionsSecret = TracedSecret & { hash: string };
@@ -59,7 +52,7 @@ function secretsOfType(type: string): Source<TracedSecret> {
     essential: true,
     isBulk: true,
     fieldSelector: `type=${type}`,
-    shape: { type: "", data: { "*": "" } },
+    shape: { type: "", data: TEXTS },
     slim: slimSecret,
   });
 }
@@ -75,16 +68,16 @@ export const OPTIONS_SECRETS: Source<OptionsSecret> = {
 export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(fleet.VALUES_SECRET_TYPE);
 
 export const BUNDLES: Source<fleet.Bundle> = sourceOf(fleet.BUNDLE, {
-  shape: BUNDLE_SHAPE,
+  shape: fleet.BUNDLE_SHAPE,
   essential: true,
   slim(object: KubeObject): fleet.Bundle {
     const { resources: _, ...spec } = (object as Partial<fleet.Bundle>).spec ?? {};
-    return { ...keeping<fleet.Bundle>({ status: BUNDLE_STATUS }).slim(object), spec };
+    return { ...keeping({ status: fleet.BUNDLE_SHAPE.status }).slim(object), spec };
   },
 });
 
 export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet.BUNDLE_DEPLOYMENT, {
-  shape: BUNDLE_DEPLOYMENT_SHAPE,
+  shape: fleet.BUNDLE_DEPLOYMENT_SHAPE,
   essential: true,
   isBulk: true,
   groupBy: (deployment: fleet.BundleDeployment): string => idOf(fleet.bundleNameOf(deployment)),
@@ -109,7 +102,7 @@ export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet
         nonModified: status?.nonModified,
         syncGeneration: status?.syncGeneration,
         conditions: failing?.length ? failing : undefined,
-        troubled: isTroubled ? resourceListsOf(status as ApiResourceLists) : undefined,
+        troubled: isTroubled ? resourceListsOf(status) : undefined,
         resources: status?.resources && internResources(status.resources.map(slimResource)),
       },
     };
@@ -120,19 +113,7 @@ export const CLUSTERS: Source<fleet.Cluster> = sourceOf<fleet.Cluster>(fleet.CLU
   essential: true,
   groupBy: byNamespace,
   // Templates can read every annotation but those of kubectl and Rancher.
-  ...keeping(
-    {
-      spec: {
-        paused: null,
-        templateValues: {},
-        clientID: "",
-        kubeConfigSecret: "",
-        kubeConfigSecretNamespace: "",
-      },
-      status: { namespace: "", agent: { lastSeen: "", namespace: "" }, conditions: CONDITIONS },
-    },
-    fleet.isExported,
-  ),
+  ...keeping(fleet.CLUSTER_SHAPE, fleet.isExported),
 });
 
 export const CLUSTER_GROUPS: Source<fleet.ClusterGroup> = sourceOf<fleet.ClusterGroup>(fleet.CLUSTER_GROUP, {
@@ -140,33 +121,13 @@ export const CLUSTER_GROUPS: Source<fleet.ClusterGroup> = sourceOf<fleet.Cluster
   ...keeping({ spec: { selector: SELECTOR } }),
 });
 
-export const MAPPINGS: Source<fleet.NamespaceMapping> = sourceOf<fleet.NamespaceMapping>(
-  fleet.NAMESPACE_MAPPING,
-  {
-    groupBy: byNamespace,
-    ...keeping({ bundleSelector: SELECTOR, namespaceSelector: SELECTOR }),
-  },
-);
-
-export const GIT_REPOS: Source<fleet.GitRepo> = sourceOf(fleet.GIT_REPO, {
-  ...keeping<fleet.GitRepo>({
-    spec: { ...ORIGIN_SPEC, forceSyncGeneration: null, pollingInterval: "" },
-    status: {
-      ...ORIGIN_STATUS,
-      commit: "",
-      pollingCommit: "",
-      webhookCommit: "",
-      gitJobStatus: "",
-      observedGeneration: null,
-      updateGeneration: null,
-    },
-  }),
+export const MAPPINGS: Source<fleet.NamespaceMapping> = sourceOf(fleet.NAMESPACE_MAPPING, {
+  groupBy: byNamespace,
+  ...keeping({ bundleSelector: SELECTOR, namespaceSelector: SELECTOR }),
 });
 
-export const HELM_OPS: Source<fleet.Origin> = sourceOf<fleet.Origin>(
-  fleet.HELM_OP,
-  keeping({ spec: ORIGIN_SPEC, status: ORIGIN_STATUS }),
-);
+export const GIT_REPOS: Source<fleet.GitRepo> = sourceOf(fleet.GIT_REPO, keeping(fleet.GIT_REPO_SHAPE));
+export const HELM_OPS: Source<fleet.Origin> = sourceOf(fleet.HELM_OP, keeping(fleet.ORIGIN_SHAPE));
 
 /** Only whether they exist: the logins that a GitRepo or HelmOp names, and what else a dump holds. */
 export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {
@@ -182,7 +143,7 @@ export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {
 export const CONFIG: Source<KubeObject & { checkinIntervalMs?: number }> = sourceOf(CONFIG_MAP, {
   what: "Fleet's configuration",
   byNameOnly: true,
-  shape: { data: { "*": "" } },
+  shape: { data: TEXTS },
   slim(object: Secret): KubeObject & { checkinIntervalMs?: number } {
     const [, interval = ""] =
       /\bagentCheckinInterval"?\s*:\s*"?([\w.]+)/.exec(object.data?.config ?? "") ?? [];
@@ -196,7 +157,7 @@ export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byName
 export const LEASES: Source<fleet.Lease> = sourceOf<fleet.Lease>(LEASE, {
   groupBy: byNamespace,
   byNameOnly: true,
-  ...keeping({ spec: { renewTime: "", leaseDurationSeconds: null } }),
+  ...keeping({ spec: { renewTime: "", leaseDurationSeconds: 0 } }),
 });
 
 export const CONTROLLER: Source<fleet.ControllerDeployment> = sourceOf(DEPLOYMENT, {

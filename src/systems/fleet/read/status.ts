@@ -1,19 +1,10 @@
 // What is kept of the resources that a status lists. A patch or a message can hold Secret data, so neither is.
 
 import { reasonsIn } from "#analysis/reasons.ts";
-import type { ResourceLists, TroubledResource } from "../objects.ts";
+import type { ResourceLists, ResourceStatus, ResourceStatuses, TroubledResource } from "../objects.ts";
 
-type ApiResource = Omit<TroubledResource, "reasons"> & {
-  summary?: { message?: string[] };
-  missing?: boolean;
-  exist?: boolean;
-  delete?: boolean;
-};
-
-export type ApiResourceLists = { nonReadyStatus?: ApiResource[]; modifiedStatus?: ApiResource[] };
-
-export function resourceListsOf({ nonReadyStatus, modifiedStatus }: ApiResourceLists = {}): ResourceLists {
-  const slim = ({ kind, namespace, name }: ApiResource, reasons: string[]): TroubledResource => ({
+export function resourceListsOf({ nonReadyStatus, modifiedStatus }: ResourceStatuses = {}): ResourceLists {
+  const slim = ({ kind, namespace, name }: ResourceStatus, reasons: string[]): TroubledResource => ({
     kind,
     namespace,
     name,
@@ -28,7 +19,7 @@ export function resourceListsOf({ nonReadyStatus, modifiedStatus }: ApiResourceL
 }
 
 /** ModifiedStatus.String in bundledeployment_types.go. */
-function changeOf({ missing, exist, delete: isExtra }: ApiResource): string {
+function changeOf({ missing, exist, delete: isExtra }: ResourceStatus): string {
   if (missing) return exist ? "owned by another release" : "missing";
   return isExtra ? "extra" : "modified";
 }

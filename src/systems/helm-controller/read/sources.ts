@@ -12,7 +12,8 @@ import {
   type Secret,
 } from "#kube/objects.ts";
 import { latest, slimMetadata } from "#store/metadata.ts";
-import { CONDITIONS, keeping, POD_TEMPLATE, type Shape, type Source, sourceOf } from "#store/source.ts";
+import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
+import { keeping, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
@@ -21,21 +22,22 @@ import { type Job, slimJob } from "./job.ts";
 import { type Pod, slimPod } from "./pod.ts";
 
 /** A HelmChartConfig has some of these fields. */
-export type ChartSpec = {
-  chart?: string;
-  chartContent?: string;
-  valuesContent?: string;
-  values?: unknown;
-  valuesSecrets?: { name?: string; keys?: string[]; ignoreUpdates?: boolean }[];
-  targetNamespace?: string;
-  driver?: string;
-  bootstrap?: boolean;
-  timeout?: string;
-  repoCA?: string;
-  failurePolicy?: string;
-  authSecret?: { name?: string };
-  dockerRegistrySecret?: { name?: string };
+const CHART_SPEC = {
+  chart: "",
+  chartContent: "",
+  valuesContent: "",
+  values: anything<unknown>(),
+  valuesSecrets: [{ name: "", keys: [""], ignoreUpdates: false }],
+  targetNamespace: "",
+  driver: "",
+  bootstrap: false,
+  timeout: "",
+  repoCA: "",
+  failurePolicy: "",
+  authSecret: { name: "" },
+  dockerRegistrySecret: { name: "" },
 };
+type ChartSpec = Fields<typeof CHART_SPEC>;
 
 /** An object whose contents go into the Job. `editedAt` needs `managedFields`, which dumps often lack. */
 export type Edited = KubeObject & { editedAt?: string };
@@ -57,12 +59,8 @@ export type DataObject = Edited & {
 export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string; refusal?: Explanation };
 export type Lease = KubeObject & { acquiredAt?: string };
 
-type ApiEvent = KubeObject & {
-  involvedObject?: Name & { uid?: string };
-  firstTimestamp?: string | null;
-  reason?: string;
-  message?: string;
-};
+const EVENT_SHAPE = { involvedObject: { name: "", uid: "" }, firstTimestamp: TIME, reason: "", message: "" };
+type ApiEvent = KubeObject & Fields<typeof EVENT_SHAPE>;
 
 function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
   return {
@@ -96,17 +94,7 @@ const CONTAINER_STATE: Shape = { waiting: { message: "" }, terminated: { message
 
 export const CHARTS: Source<Chart> = sourceOf(helm.HELM_CHART, {
   essential: true,
-  shape: {
-    spec: {
-      chartContent: "",
-      valuesContent: "",
-      repoCA: "",
-      targetNamespace: "",
-      timeout: "",
-      valuesSecrets: [{ name: "", keys: [""] }],
-      authSecret: { name: "" },
-    },
-  },
+  shape: { spec: CHART_SPEC },
   slim: slimChart,
 });
 
@@ -141,14 +129,14 @@ export const PODS: Source<Pod> = sourceOf(POD, {
 export const SECRETS: Source<DataObject> = sourceOf(SECRET, {
   essential: true,
   byNameOnly: true,
-  shape: { data: { "*": "" } },
+  shape: { data: TEXTS },
   slim: slimSecret,
 });
 
 export const CONFIG_MAPS: Source<DataObject> = sourceOf(CONFIG_MAP, {
   essential: true,
   byNameOnly: true,
-  ...keeping({ data: { "*": "" } }),
+  ...keeping({ data: TEXTS }),
 });
 
 /** Only wakes watch mode when a values Secret changes. No selector picks those alone, so it takes no data. */
@@ -163,7 +151,7 @@ export const APPLIED_SECRETS: Source = sourceOf(SECRET, {
 /** A Job's Events outlive it by an hour, which is how one look shows the Jobs that came before. */
 export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
   fieldSelector: "involvedObject.kind=Job",
-  shape: { message: "" },
+  shape: EVENT_SHAPE,
   slim: ({ metadata, involvedObject, firstTimestamp, reason, message }: ApiEvent): JobEvent => ({
     metadata: {
       namespace: metadata.namespace,

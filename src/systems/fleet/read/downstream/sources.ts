@@ -13,6 +13,7 @@ import {
 } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { slimMetadata } from "#store/metadata.ts";
+import { TEXTS } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
 import { type EncodedValues, encodeValues } from "../../facts/values/values-hash.ts";
@@ -99,7 +100,7 @@ export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
 
 const WITH_DATA: Pick<Source<Secret>, "byNameOnly" | "shape" | "slim"> = {
   byNameOnly: true,
-  shape: { data: { "*": "" } },
+  shape: { data: TEXTS },
   slim: (object: Secret): Secret => ({ metadata: slimMetadata(object), data: object.data }),
 };
 export const CONFIG_MAPS: Source<Secret> = sourceOf(CONFIG_MAP, WITH_DATA);
