@@ -1,5 +1,6 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
+import { distinctBy } from "#support/collections.ts";
 import type { Analyzer, Evidence, Scope, Settings } from "./analyzer.ts";
 import { bySeverity, type Finding, findingId, SHOW_MESSAGES, type Wait } from "./finding.ts";
 import { isFinding, judge, type Verdict, verdictLookup, type WaitTimer, waitOf } from "./verdict.ts";
@@ -62,20 +63,7 @@ export function analyze(
   const ownGaps = (analyzer.gaps?.(facts, isInScope, now) ?? []).filter(({ what }) => !skipped.has(what));
   const covered = new Set(ownGaps.map(({ what }) => what));
   const gaps = [...ownGaps, ...ofReads.filter(({ what }) => !covered.has(what))];
-  return {
-    analyzer,
-    facts,
-    now,
-    settings,
-    scope,
-    server,
-    key,
-    isInScope,
-    findings,
-    waiting,
-    unconfirmed: [],
-    gaps,
-  };
+  return { ...evidence, analyzer, scope, server, key, isInScope, findings, waiting, unconfirmed: [], gaps };
 }
 
 function withMessage(finding: Finding): Finding {
@@ -93,7 +81,7 @@ export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
 export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
   const all = diagnoses.flatMap(({ findings, context }) => inContext(findings, context));
   const idOf = (finding: Finding): string => `${finding.context} ${finding.server} ${findingId(finding)}`;
-  return [...new Map(all.map((finding) => [idOf(finding), finding])).values()].sort(bySeverity);
+  return distinctBy(all, idOf).sort(bySeverity);
 }
 
 /** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */
@@ -115,8 +103,7 @@ export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
   const all = diagnoses
     .flatMap(({ gaps, context }) => inContext(gaps, context))
     .sort((a, b) => Number(a.essential) - Number(b.essential));
-  const distinct = new Map(all.map((gap) => [`${gap.context} ${gap.what}`, gap]));
-  return [...distinct.values()].sort((a, b) => (a.what < b.what ? -1 : 1));
+  return distinctBy(all, (gap) => `${gap.context} ${gap.what}`).sort((a, b) => (a.what < b.what ? -1 : 1));
 }
 
 function inContext<T extends Finding | Wait | Gap>(results: T[], context: string | undefined): T[] {

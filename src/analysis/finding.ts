@@ -55,7 +55,7 @@ export type Finding = {
   impact?: string;
   evidence: Record<string, unknown>;
   /** `allow` lists what `--allow` must name before the repair runs. */
-  repair: { action: string; allow: string[] } | null;
+  repair?: { action: string; allow: string[] };
   next: Step[];
   /** What a folded entry is headed with, such as the Bundle; by default the object. */
   about?: ObjectRef;
@@ -99,6 +99,10 @@ export function healStep(target: string[], allow: string[] = [], note?: string):
     note,
     kubectl: ["fleetdoctor", "heal", ...target, ...(allow.length > 0 ? ["--allow", allow.join(",")] : [])],
   };
+}
+
+export function patchStep(target: string[], patch: object, note: string): Step {
+  return { note, kubectl: ["patch", ...target, "--type=merge", "-p", JSON.stringify(patch)] };
 }
 
 /** In a suggested command, the report replaces it with the routes of this run, if it has any. */

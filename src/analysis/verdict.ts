@@ -2,6 +2,7 @@
 
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { earliest } from "#store/metadata.ts";
+import { groupsOf } from "#support/collections.ts";
 import type { Evidence } from "./analyzer.ts";
 import { type Finding, findingId, type Wait } from "./finding.ts";
 
@@ -35,11 +36,8 @@ export function judge(results: (Finding | Wait)[], evidence: Evidence<unknown>):
     ...results.filter((result): result is Wait => !isFinding(result)),
   ];
   const faulty = new Set(findings.filter(isFault).map(({ object }) => describeRef(object)));
-  const byObject = Map.groupBy(waits, ({ object }) => describeRef(object));
-  return {
-    findings,
-    waiting: [...byObject].flatMap(([id, [first]]) => (first && !faulty.has(id) ? first : [])),
-  };
+  const firstWaits = groupsOf(waits, ({ object }) => describeRef(object)).map(([first]) => first);
+  return { findings, waiting: firstWaits.filter(({ object }) => !faulty.has(describeRef(object))) };
 }
 
 const isFault = ({ severity }: Finding): boolean => severity !== "info";

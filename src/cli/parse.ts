@@ -112,10 +112,7 @@ function validated(flags: Record<string, unknown>, options: OptionTable): Record
       throw unknown(`value of ${dashed(name)}`, String(kept), choices);
     return [name, kept];
   });
-  const defaults = Object.entries(options).flatMap(([name, option]) =>
-    "default" in option ? [[name, option.default]] : [],
-  );
-  return Object.fromEntries([...defaults, ...given]);
+  return Object.fromEntries(given);
 }
 
 function dashed(name: string): string {

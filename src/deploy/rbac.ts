@@ -2,6 +2,7 @@ import type { V1PolicyRule } from "@kubernetes/client-node";
 import type { Right } from "#kube/access.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import { EVENT, groupOf, NAMESPACE, SECRET } from "#kube/objects.ts";
+import { groupsOf } from "#support/collections.ts";
 import { CONTROLLER_NAME } from "#systems/fleet/objects.ts";
 import { CONFIG, CONTROLLER, LEASES } from "#systems/fleet/read/sources.ts";
 import { readRight, writeRights } from "#systems/rights.ts";
@@ -31,11 +32,9 @@ export const CONTROLLER_RULES: V1PolicyRule[] = rulesOf([
 ]);
 
 function rulesOf(rights: Right[]): V1PolicyRule[] {
-  const byObject = Map.groupBy(rights, ({ resource, subresource, name }) =>
-    [resource.apiVersion, resource.plural, subresource, name].join(),
-  );
-  return [...byObject.values()].map((alike): V1PolicyRule => {
-    const [{ resource, subresource, name }] = alike as [Right];
+  const byObject = groupsOf(rights, ({ resource, subresource, name }) => [resource, subresource, name]);
+  return byObject.map((alike): V1PolicyRule => {
+    const [{ resource, subresource, name }] = alike;
     return {
       apiGroups: [groupOf(resource.apiVersion)],
       resources: [subresource ? `${resource.plural}/${subresource}` : resource.plural],

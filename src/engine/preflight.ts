@@ -2,7 +2,7 @@
 
 import type { Scope } from "#analysis/analyzer.ts";
 import type { Input } from "#input/input.ts";
-import { groupOf, type KubeObject, type Resource } from "#kube/objects.ts";
+import { typeOf } from "#kube/objects.ts";
 import { Collector } from "#store/collector.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { ClusterReader } from "#store/reader.ts";
@@ -19,12 +19,8 @@ import { collectLive } from "#systems/fleet/render/collect.ts";
 import { type BundleRendering, renderBundles } from "#systems/fleet/render/render.ts";
 import { Cluster } from "./cluster.ts";
 
-function isOf({ kind, apiVersion }: Resource): (object: KubeObject) => boolean {
-  return (object) => object.kind === kind && groupOf(object.apiVersion ?? "") === groupOf(apiVersion);
-}
-
 export function bundlesIn({ objects }: Input, namespace: string = DEFAULT_WORKSPACE): Bundle[] {
-  const bundles = objects.filter(isOf(BUNDLE));
+  const bundles = objects.filter((object) => typeOf(object) === typeOf(BUNDLE));
   if (bundles.length === 0)
     throw new UserError("the input holds no Bundle; give it the output of fleet apply -o -");
   return bundles.map((bundle) =>
@@ -34,7 +30,7 @@ export function bundlesIn({ objects }: Input, namespace: string = DEFAULT_WORKSP
 
 /** The output of `fleet apply` never holds Clusters. */
 export function isDump({ objects, snapshots }: Input): boolean {
-  return snapshots.length > 0 || objects.some(isOf(CLUSTER));
+  return snapshots.length > 0 || objects.some((object) => typeOf(object) === typeOf(CLUSTER));
 }
 
 export async function preflight(live: Cluster | Input, commit: Commit): Promise<Forecast & { gaps: Gap[] }> {

@@ -48,14 +48,8 @@ export async function requireNamespace(client: KubeClient, name: string): Promis
     if (await client.get(NAMESPACE, { name }, true)) return [];
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    return [
-      {
-        what: `namespace ${name}`,
-        cause: "forbidden",
-        reason: "forbidden, so it may not exist",
-        essential: false,
-      },
-    ];
+    const reason = "forbidden, so it may not exist";
+    return [{ what: `namespace ${name}`, cause: "forbidden", reason, essential: false }];
   }
   throw new NotFoundError(`namespace ${name} not found`);
 }

@@ -10,6 +10,7 @@ import { isOfCluster, ranOn } from "#repair/journal/provenance.ts";
 import { requireRights } from "#repair/rights.ts";
 import { previewUndo, type RevertResult, undoEntry, validateUndo } from "#repair/undo.ts";
 import { Writer } from "#repair/writer.ts";
+import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
 import type { Cluster } from "./cluster.ts";
 import type { DryRun } from "./heal.ts";
@@ -47,7 +48,10 @@ export async function listRuns(cluster: Cluster, warn: (message: string) => void
       startedAt,
       repairs: entries.length,
       actions: [...new Set(entries.map(({ action }) => action))],
-      objects: [...new Map(entries.map(({ object }) => [describeRef(object), object])).values()],
+      objects: distinctBy(
+        entries.map(({ object }) => object),
+        describeRef,
+      ),
       undone: cluster.journals.undoMarkOf(run) ?? null,
     }));
 }

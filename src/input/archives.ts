@@ -57,7 +57,7 @@ class Unpacker {
     if (layer > MAX_LAYERS)
       throw new UserError(`it is packed more than ${MAX_LAYERS} times, which is the limit`);
     const source = this.counted(await file.open(), layer);
-    const { head, chunks } = await peek(source);
+    const { head, chunks } = await peek(source, HEAD_BYTES);
     try {
       if (head.toString("hex", 0, 2) === "1f8b")
         yield* this.unpack({ path, isMember, open: () => gunzip(chunks) }, layer + 1);
@@ -130,18 +130,23 @@ class Unpacker {
   }
 }
 
-/** The first bytes, and the stream with them put back. */
-async function peek(
-  source: AsyncGenerator<Buffer>,
+/** At least the first `bytes`, unless the stream is shorter, and the stream with them put back. */
+export async function peek(
+  source: AsyncIterable<Buffer>,
+  bytes: number,
 ): Promise<{ head: Buffer; chunks: AsyncIterable<Buffer> }> {
-  let head: Buffer = Buffer.alloc(0);
-  for (let next = await source.next(); !next.done; next = await source.next()) {
-    head = Buffer.concat([head, next.value]);
-    if (head.length >= HEAD_BYTES) break;
+  const iterator = source[Symbol.asyncIterator]();
+  const read: Buffer[] = [];
+  for (let size = 0; size < bytes; ) {
+    const { done, value } = await iterator.next();
+    if (done) break;
+    read.push(value);
+    size += value.length;
   }
+  const head = Buffer.concat(read);
   async function* whole(): AsyncGenerator<Buffer> {
     yield head;
-    yield* source;
+    yield* { [Symbol.asyncIterator]: () => iterator };
   }
   return { head, chunks: whole() };
 }

@@ -7,7 +7,7 @@ import type { Host } from "#host.ts";
 import { idOf, type KubeObject, type Name, SECRET, type Secret } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { interner } from "#support/intern.ts";
-import type { InputFile } from "./archives.ts";
+import { type InputFile, peek } from "./archives.ts";
 import { readDocuments } from "./documents.ts";
 import { describeArgument } from "./files.ts";
 import { InputReader } from "./input.ts";
@@ -32,8 +32,8 @@ export async function valuesFileProvider(argument: string, host: Host): Promise<
   };
   const takeValues = async (file: InputFile): Promise<InputFile | undefined> => {
     if (file.isMember || !file.chunks) return file;
-    const { head, isWhole, chunks } = await readHead(file.chunks);
-    const values = isWhole ? await valuesIn(head) : undefined;
+    const { head, chunks } = await peek(file.chunks, MAX_VALUES_FILE_BYTES);
+    const values = head.length < MAX_VALUES_FILE_BYTES ? await valuesIn(head) : undefined;
     for (const json of values ?? [])
       forAll.push({ source: "file", data: { [VALUES_FILE_KEY]: toBase64(json) } });
     return values ? undefined : { ...file, chunks };
@@ -49,29 +49,11 @@ export async function valuesFileProvider(argument: string, host: Host): Promise<
   return (secret: Name): Candidate[] => bySecret.get(idOf(secret)) ?? forAll;
 }
 
-async function readHead(
-  source: AsyncIterable<Buffer>,
-): Promise<{ head: Buffer[]; isWhole: boolean; chunks: AsyncIterable<Buffer> }> {
-  const iterator = source[Symbol.asyncIterator]();
-  const head: Buffer[] = [];
-  let size = 0;
-  for (let next = await iterator.next(); !next.done; next = await iterator.next()) {
-    head.push(next.value);
-    size += next.value.length;
-    if (size > MAX_VALUES_FILE_BYTES) break;
-  }
-  async function* whole(): AsyncGenerator<Buffer> {
-    yield* head;
-    yield* { [Symbol.asyncIterator]: () => iterator };
-  }
-  return { head, isWhole: size <= MAX_VALUES_FILE_BYTES, chunks: whole() };
-}
-
 /** Each reading of the text as JSON; undefined if it is a dump. */
-async function valuesIn(text: Buffer[]): Promise<string[] | undefined> {
+async function valuesIn(text: Buffer): Promise<string[] | undefined> {
   const read = async (skipsNoise: boolean): Promise<unknown[]> => {
     const documents: unknown[] = [];
-    await readDocuments(text, {
+    await readDocuments([text], {
       onPiece: ({ document }) => documents.push(document),
       onNoise: () => skipsNoise,
     });

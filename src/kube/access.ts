@@ -1,5 +1,7 @@
 // Asks the server what the user may do.
+
 import type { V1ResourceAttributes, V1SelfSubjectAccessReview } from "@kubernetes/client-node";
+import { distinctBy } from "#support/collections.ts";
 import type { KubeClient } from "./client.ts";
 import { groupOf, type Resource } from "./objects.ts";
 
@@ -14,7 +16,15 @@ export type Right = {
   verbs: string[];
 };
 
-export async function review(client: KubeClient, resourceAttributes: V1ResourceAttributes): Promise<boolean> {
+export const mayPatch = (resource: Resource): Right => ({ resource, verbs: ["patch"] });
+/** An owner reference with `blockOwnerDeletion` needs this where OwnerReferencesPermissionEnforcement is on. */
+export const mayOwn = (resource: Resource): Right => ({
+  resource,
+  subresource: "finalizers",
+  verbs: ["update"],
+});
+
+async function review(client: KubeClient, resourceAttributes: V1ResourceAttributes): Promise<boolean> {
   const body = {
     apiVersion: "authorization.k8s.io/v1",
     kind: "SelfSubjectAccessReview",
@@ -40,7 +50,7 @@ export async function lacking(
       namespace: own.namespace ?? namespace,
     })),
   );
-  const distinct = [...new Map(all.map((one) => [JSON.stringify(one), one])).values()];
+  const distinct = distinctBy(all, JSON.stringify);
   const allowed = await Promise.all(distinct.map((one) => review(client, one)));
   return distinct.filter((_, index) => !allowed[index]);
 }

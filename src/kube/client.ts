@@ -3,7 +3,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { JsonSplitter } from "#encoding/json-splitter.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import { ApiError, asksToRetry, hasStatus, isTransient } from "./errors.ts";
+import { ApiError, asksToRetry, hasStatus, ignoring, isTransient } from "./errors.ts";
 import { type KubeObject, type Name, type Resource, SECRET } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
 import { ACCEPT_PROTOBUF, SecretListSplitter } from "./protobuf/list.ts";
@@ -59,13 +59,9 @@ export class KubeClient {
 
   /** The plural names served under a group version; none if it is not installed. */
   async discover(apiVersion: string): Promise<string[]> {
-    try {
-      const list = await this.ask<V1APIResourceList>({ method: "GET", path: groupPath(apiVersion) });
-      return list.resources.map(({ name }) => name);
-    } catch (error) {
-      if (hasStatus(error, 404)) return [];
-      throw error;
-    }
+    const path = groupPath(apiVersion);
+    const list = await this.ask<V1APIResourceList>({ method: "GET", path }).catch(ignoring(404));
+    return list === undefined ? [] : list.resources.map(({ name }) => name);
   }
 
   /** A fresh read. Undefined only when the server says that this very object does not exist. */
@@ -75,7 +71,7 @@ export class KubeClient {
     try {
       return await this.retrying(() => this.object(request));
     } catch (error) {
-      if (hasStatus(error, 404) && error.details.objectName) return undefined;
+      if (hasStatus(error, 404) && error.objectName) return undefined;
       throw error;
     }
   }
@@ -234,5 +230,5 @@ function metadataType(kind: string): string {
 
 function watchError({ code = 500, message = "the watch failed", details }: V1Status): ApiError {
   const seconds = details?.retryAfterSeconds;
-  return new ApiError(code, message, { retryAfterMs: seconds === undefined ? undefined : seconds * SECOND });
+  return new ApiError(code, message, seconds === undefined ? undefined : seconds * SECOND);
 }

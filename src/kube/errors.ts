@@ -1,23 +1,15 @@
 import { UserError } from "#support/errors.ts";
 
-type Details = {
-  retryAfterMs?: number;
-  /** The object that the failure is about. A 404 without one came from a proxy or an unknown path. */
-  objectName?: string;
-};
-
 /** The server answered, with a failure. */
 export class ApiError extends UserError {
   constructor(
     readonly status: number,
     message: string,
-    readonly details: Details = {},
+    readonly retryAfterMs?: number,
+    /** The object that the failure is about. A 404 without one came from a proxy or an unknown path. */
+    readonly objectName?: string,
   ) {
     super(message);
-  }
-
-  get retryAfterMs(): number | undefined {
-    return this.details.retryAfterMs;
   }
 }
 
@@ -34,6 +26,19 @@ export class NetworkError extends UserError {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** For `catch`: a failure with one of these statuses gives undefined. */
+export function ignoring(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
+}
+
+export function whyUnread(error: UserError): string {
+  return hasStatus(error, 403)
+    ? error.message.replace(/^(.* is forbidden: )?/, "forbidden: ")
+    : error.message;
 }
 
 export function isTransient(error: unknown): boolean {

@@ -1,5 +1,5 @@
 import type { KubeClient } from "./client.ts";
-import { hasStatus } from "./errors.ts";
+import { ignoring } from "./errors.ts";
 import { NAMESPACE } from "./objects.ts";
 
 /** Its UID is the usual stand-in for a cluster's own. An address will not do: every k3s server is 127.0.0.1:6443. */
@@ -14,8 +14,6 @@ export type ClusterIdentity = {
 
 export async function identify(client: KubeClient): Promise<ClusterIdentity> {
   const { server, context } = client.transport.connection;
-  const namespace = await client.get(NAMESPACE, { name: IDENTITY_NAMESPACE }, true).catch((error) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
+  const namespace = await client.get(NAMESPACE, { name: IDENTITY_NAMESPACE }, true).catch(ignoring(403));
   return { server, context, clusterUid: namespace?.metadata.uid };
 }

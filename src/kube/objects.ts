@@ -47,13 +47,18 @@ export type Name = { namespace?: string; name: string };
 /** An object as reports name it. */
 export type ObjectRef = Name & { kind: string };
 
-export const SECRET: Resource = { apiVersion: "v1", kind: "Secret", plural: "secrets" };
-export const CONFIG_MAP: Resource = { apiVersion: "v1", kind: "ConfigMap", plural: "configmaps" };
-export const POD: Resource = { apiVersion: "v1", kind: "Pod", plural: "pods" };
-export const NAMESPACE: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces" };
-export const EVENT: Resource = { apiVersion: "v1", kind: "Event", plural: "events" };
-export const DEPLOYMENT: Resource = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" };
-export const LEASE: Resource = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", plural: "leases" };
+/** Every kind that we deal with forms its plural with an s. */
+export function resourceOf(apiVersion: string, kind: string): Resource {
+  return { apiVersion, kind, plural: `${kind.toLowerCase()}s` };
+}
+
+export const SECRET: Resource = resourceOf("v1", "Secret");
+export const CONFIG_MAP: Resource = resourceOf("v1", "ConfigMap");
+export const POD: Resource = resourceOf("v1", "Pod");
+export const NAMESPACE: Resource = resourceOf("v1", "Namespace");
+export const EVENT: Resource = resourceOf("v1", "Event");
+export const DEPLOYMENT: Resource = resourceOf("apps/v1", "Deployment");
+export const LEASE: Resource = resourceOf("coordination.k8s.io/v1", "Lease");
 
 /** `namespace/name`, or the bare name of a cluster-wide object. */
 export function idOf({ namespace, name }: Name): string {

@@ -182,10 +182,12 @@ export class Transport {
       code === 401
         ? `${this.connection.server} refused the credentials (401 Unauthorized)`
         : (status?.message ?? `${this.connection.server} answered ${code} ${response.statusMessage}`);
-    return new ApiError(code, message, {
-      retryAfterMs: retryAfter >= 0 ? retryAfter * SECOND : undefined,
-      objectName: status?.details?.name,
-    });
+    return new ApiError(
+      code,
+      message,
+      retryAfter >= 0 ? retryAfter * SECOND : undefined,
+      status?.details?.name,
+    );
   }
 }
 

@@ -1,31 +1,25 @@
 import type { V1ResourceAttributes } from "@kubernetes/client-node";
 import pLimit from "p-limit";
-import { describeRight, review } from "#kube/access.ts";
+import { describeRight, lacking, mayOwn, type Right } from "#kube/access.ts";
 import { CONCURRENCY, type KubeClient } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
-import { groupOf, type KubeObject } from "#kube/objects.ts";
+import { type KubeObject, resourceOf } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { someOf } from "#support/words.ts";
 import type { Write } from "./write.ts";
 import { Writer } from "./writer.ts";
 
-type Ask = (attributes: V1ResourceAttributes) => Promise<boolean>;
-
 /** Throws unless the user may send every one of these writes, so that no heal stops halfway. */
 export async function requireRights(client: KubeClient, writes: Write[]): Promise<void> {
-  const answers = new Map<string, Promise<boolean>>();
-  const ask: Ask = (attributes) =>
-    answers.getOrInsertComputed(JSON.stringify(attributes), () => review(client, attributes));
+  const answers = new Map<string, Promise<V1ResourceAttributes[]>>();
+  const ask = (right: Right): Promise<V1ResourceAttributes[]> =>
+    answers.getOrInsertComputed(JSON.stringify(right), () => lacking(client, [right]));
   // Widest first: for most users one question settles 500 namespaces.
-  const may: Ask = async (attributes) =>
-    (await ask({ ...attributes, namespace: undefined, name: undefined })) || ask(attributes);
-  const lacking = async (needed: V1ResourceAttributes[]): Promise<V1ResourceAttributes[]> => {
-    const allowed = await Promise.all(needed.map(may));
-    return needed.filter((_, index) => !allowed[index]);
-  };
+  const denied = async (right: Right): Promise<V1ResourceAttributes[]> =>
+    (await ask({ ...right, namespace: undefined, name: undefined })).length > 0 ? ask(right) : [];
   const refusals = await pLimit(CONCURRENCY).map(writes, async (write) => {
-    const own = await lacking([attributesOf(write)]);
-    const ofOwners = own.length > 0 ? [] : await lacking(ownershipRights(write));
+    const own = await denied(rightFor(write));
+    const ofOwners = own.length > 0 ? [] : (await Promise.all(ownershipRights(write).map(denied))).flat();
     return ofOwners.length > 0 && (await isForbidden(client, write)) ? ofOwners : own;
   });
   const missing = [...new Set(refusals.flat().map(describeRight))];
@@ -33,21 +27,15 @@ export async function requireRights(client: KubeClient, writes: Write[]): Promis
 }
 
 /** What the admission plugin OwnerReferencesPermissionEnforcement also asks of a write that sets an owner. */
-function ownershipRights(write: Write): V1ResourceAttributes[] {
+function ownershipRights(write: Write): Right[] {
   const written = write.verb === "patch" ? (write.patch as Partial<KubeObject>) : write.object;
   const owners = write.verb === "delete" ? undefined : written.metadata?.ownerReferences;
+  const { namespace } = write.object.metadata;
   const ofOwners = (owners ?? [])
     .filter(({ blockOwnerDeletion }) => blockOwnerDeletion)
-    .map(({ apiVersion, kind, name }) => ({
-      verb: "update",
-      group: groupOf(apiVersion),
-      resource: `${kind.toLowerCase()}s`,
-      subresource: "finalizers",
-      namespace: write.object.metadata.namespace,
-      name,
-    }));
+    .map(({ apiVersion, kind, name }) => ({ ...mayOwn(resourceOf(apiVersion, kind)), namespace, name }));
   return owners && write.verb === "patch"
-    ? [{ ...attributesOf(write), verb: "delete" }, ...ofOwners]
+    ? [{ ...rightFor(write), verbs: ["delete"] }, ...ofOwners]
     : ofOwners;
 }
 
@@ -59,14 +47,9 @@ function isForbidden(client: KubeClient, write: Write): Promise<boolean> {
   );
 }
 
-function attributesOf(write: Write): V1ResourceAttributes {
-  const { namespace, name } = write.object.metadata;
-  return {
-    verb: write.verb,
-    group: groupOf(write.resource.apiVersion),
-    resource: write.resource.plural,
-    subresource: write.verb === "patch" ? write.subresource : undefined,
-    namespace,
-    name: write.verb === "create" ? undefined : name,
-  };
+function rightFor(write: Write): Right {
+  const { verb, resource, object } = write;
+  const subresource = verb === "patch" ? write.subresource : undefined;
+  const name = verb === "create" ? undefined : object.metadata.name;
+  return { resource, subresource, namespace: object.metadata.namespace, name, verbs: [verb] };
 }

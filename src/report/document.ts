@@ -33,7 +33,9 @@ export function findingFields(finding: Finding, printer: Printer): object {
     message,
     impact,
     evidence,
-    repair: repair && { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow },
+    repair: repair
+      ? { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow }
+      : null,
     next: next.map((step) => ({ note: step.note, command: printer.commandOf(step, context) })),
   };
 }

@@ -2,6 +2,7 @@ import type { ReleaseCount } from "#analysis/analyzer.ts";
 import { type Finding, SEVERITIES, type Severity, type Wait } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
+import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Colour, Printer } from "./printer.ts";
@@ -33,19 +34,17 @@ export function countBySeverity(findings: Finding[]): Pick<Summary, "errors" | "
 
 /** One entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
 export function printFindings(printer: Printer, findings: Finding[], isWide: boolean): void {
-  const entries = Map.groupBy(findings, (finding) =>
-    JSON.stringify([
-      finding.code,
-      finding.about ?? finding.object,
-      finding.message,
-      finding.next,
-      finding.evidence.message,
-    ]),
-  );
-  for (const folded of entries.values()) {
-    const [{ severity, code, about, object, message, impact, evidence, next, context }] = folded as [Finding];
+  const entries = groupsOf(findings, ({ code, object, about = object, message, next, evidence }) => [
+    code,
+    about,
+    message,
+    next,
+    evidence.message,
+  ]);
+  for (const folded of entries) {
+    const [{ severity, code, about, object, message, impact, evidence, next, context }] = folded;
     const heading = describeRef(about ?? object);
-    printer.line([SEVERITY_COLOURS[severity], severity.toUpperCase()], "  ", ["bold", code], `  ${heading}`);
+    printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, heading);
     if (isWide) for (const finding of folded) printEvidence(printer, finding);
     else printPlaces(printer, folded, heading);
     printer.field("Why", message);
@@ -58,14 +57,9 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
 
 function printPlaces(printer: Printer, folded: Finding[], heading: string): void {
   const [{ object }] = folded as [Finding];
-  const distinct = (nameOf: (finding: Finding) => string | undefined): string[] => [
-    ...new Set(folded.flatMap((finding) => nameOf(finding) ?? [])),
-  ];
-  const [contexts, clusters, ids] = [
-    distinct(({ context }) => context),
-    distinct(({ cluster }) => cluster),
-    distinct((one) => idOf(one.object)),
-  ];
+  const contexts = [...new Set(folded.flatMap(({ context }) => context ?? []))];
+  const clusters = [...new Set(folded.flatMap(({ cluster }) => cluster ?? []))];
+  const ids = [...new Set(folded.map((finding) => idOf(finding.object)))];
   if (contexts.length > 0) printer.field(contexts.length > 1 ? "Contexts" : "Context", someOf(contexts, 10));
   if (clusters.length > 0) printer.field("On", someOf(clusters, 10));
   else if (ids.length > 1) printer.field("Where", `${count(ids.length, object.kind)}: ${someOf(ids, 2)}`);
@@ -87,12 +81,7 @@ function printEvidence(printer: Printer, { object, context, evidence }: Finding)
 export function printWaits(printer: Printer, waits: Wait[], now: number): void {
   for (const { object, context, cause, since, message } of waits) {
     const age = since ? `for ${formatAge(now - Date.parse(since))}` : "since an unknown time";
-    printer.line(
-      ["dim", "WAITING"],
-      "  ",
-      ["bold", cause],
-      `  ${inContext(describeRef(object), context)}, ${age}`,
-    );
+    printer.heading(["dim", "WAITING"], cause, `${inContext(describeRef(object), context)}, ${age}`);
     printer.field("Why", message);
   }
   if (waits.length > 0) printer.line();
@@ -102,15 +91,14 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
   // The server words each refusal differently, and all say the same.
   const causeOf = ({ cause, cluster, reason }: Gap): string =>
     cause === "forbidden" && !cluster ? cause : reason;
-  for (const alike of Map.groupBy(gaps, (gap) => `${gap.essential} ${causeOf(gap)}`).values()) {
-    const [first] = alike as [Gap];
-    const { essential } = first;
+  for (const alike of groupsOf(gaps, (gap) => [gap.essential, causeOf(gap)])) {
+    const [first] = alike;
     const reason = alike.length > 1 ? causeOf(first) : first.reason;
     const kinds = someOf(
       alike.map((gap) => inContext(gap.what, gap.context)),
       12,
     );
-    printer.paragraph(`${kinds} (${reason})`, essential ? "COULD NOT CHECK: " : "Not checked: ");
+    printer.paragraph(`${kinds} (${reason})`, first.essential ? "COULD NOT CHECK: " : "Not checked: ");
   }
   for (const advice of new Set(gaps.flatMap((gap) => gap.advice ?? []))) printer.paragraph(advice);
 }

@@ -2,6 +2,7 @@ import type { HealReport } from "#engine/heal.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Outcome, RepairResult } from "#repair/outcome.ts";
 import type { Repair } from "#repair/plan.ts";
+import { groupsOf } from "#support/collections.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Colour, Piece, Printer } from "./printer.ts";
 
@@ -31,11 +32,15 @@ export function repairFields({ repair, plan, outcome, reason }: RepairResult): o
   };
 }
 
-export function printPlans(printer: Printer, reports: RepairResult[]): void {
-  for (const [plan, ofPlan] of Map.groupBy(reports, (report) => report.plan)) {
+export function printPlans(printer: Printer, results: RepairResult[]): void {
+  for (const [plan, ofPlan] of Map.groupBy(results, (result) => result.plan)) {
     printer.line(["bold", describeRef(plan.about)]);
-    for (const alike of fold(ofPlan, (report) => [report.repair.summary, report.reason])) {
-      const [{ repair, outcome, reason }] = alike as [RepairResult];
+    for (const alike of groupsOf(ofPlan, ({ repair, reason }) => [
+      repair.action.name,
+      repair.summary,
+      reason,
+    ])) {
+      const [{ repair, outcome, reason }] = alike;
       printObjects(printer, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
       printer.field("", repair.summary);
       if (reason) printer.field(REASON_LABELS[outcome] ?? "Waits", reason);
@@ -46,27 +51,20 @@ export function printPlans(printer: Printer, reports: RepairResult[]): void {
   }
 }
 
-export function printOutcomes(printer: Printer, reports: RepairResult[]): void {
-  for (const ofObject of Map.groupBy(reports, (report) => describeRef(report.plan.about)).values()) {
-    for (const alike of fold(ofObject, (report) => [report.outcome, report.reason])) {
-      const [{ repair, outcome, reason }] = alike as [RepairResult];
-      printObjects(
-        printer,
-        [[OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)], repair.action.name],
-        alike,
-      );
+export function printOutcomes(printer: Printer, results: RepairResult[]): void {
+  for (const ofObject of groupsOf(results, ({ plan }) => describeRef(plan.about))) {
+    for (const alike of groupsOf(ofObject, ({ repair, outcome, reason }) => [
+      repair.action.name,
+      outcome,
+      reason,
+    ])) {
+      const [{ repair, outcome, reason }] = alike;
+      const tag: Piece = [OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)];
+      printObjects(printer, [tag, repair.action.name], alike);
       if (reason) printer.field("Why", reason);
     }
   }
   printer.line();
-}
-
-function fold(reports: RepairResult[], traits: (report: RepairResult) => unknown[]): RepairResult[][] {
-  return [
-    ...Map.groupBy(reports, (report) =>
-      JSON.stringify([report.repair.action.name, ...traits(report)]),
-    ).values(),
-  ];
 }
 
 /** Names every one, since this is what the user agrees to. */

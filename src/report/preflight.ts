@@ -107,12 +107,7 @@ class PlanPrinter {
   problem({ severity, code, bundle, clusters, message, text }: Problem): void {
     const { printer } = this;
     printer.line();
-    printer.line(
-      [SEVERITY_COLOURS[severity], severity.toUpperCase()],
-      "  ",
-      ["bold", code],
-      `  Bundle ${bundle}`,
-    );
+    printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, `Bundle ${bundle}`);
     if (clusters.length > 0) printer.field("On", this.counted(clusters));
     printer.field("Why", message);
     if (text && this.options.showsMessages) printer.field("Message", text.open());

@@ -54,6 +54,11 @@ export class Printer {
     for (const [index, line] of lines.entries()) this.line(index === 0 ? ["dim", lead] : indent, line);
   }
 
+  /** The first line of an entry, such as `ERROR  live-values-lost  Bundle fleet-default/shop`. */
+  heading(tag: Piece, cause: string, subject: string): void {
+    this.line(tag, "  ", ["bold", cause], `  ${subject}`);
+  }
+
   field(label: string, text: string): void {
     this.paragraph(text, leadOf(label));
   }

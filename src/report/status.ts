@@ -1,5 +1,6 @@
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
+import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import { type Blocker, reasonOf } from "#systems/fleet/view/progress.ts";
@@ -152,18 +153,12 @@ export function printTable(
 
 /** One entry for each reason, with the clusters that share it. */
 export function printBlockers({ printer, isWide }: Omit<StatusStyle, "now">, blockers: Blocker[]): void {
-  const entries = [
-    ...Map.groupBy(blockers, ({ object, message }) => `${object.kind} ${object.name} ${message}`).values(),
-  ];
+  const entries = groupsOf(blockers, ({ object, message }) => [object.kind, object.name, message]);
   for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
-    const [{ object, cluster, cause, message }] = alike as [Blocker];
+    const [{ object, cluster, cause, message }] = alike;
     const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
-    printer.line(
-      ["yellow", "HELD BACK"],
-      "  ",
-      ["bold", cause],
-      `  ${cluster === undefined ? describeRef(object) : `Bundle ${object.name}`}`,
-    );
+    const subject = cluster === undefined ? describeRef(object) : `Bundle ${object.name}`;
+    printer.heading(["yellow", "HELD BACK"], cause, subject);
     if (clusters.length > 0) printer.field("On", someOf(clusters, isWide ? Infinity : SHORT_TABLE));
     printer.field("Why", message);
     printer.line();

@@ -1,10 +1,11 @@
 import type { Query } from "#kube/client.ts";
-import { hasStatus } from "#kube/errors.ts";
+import { hasStatus, whyUnread } from "#kube/errors.ts";
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
 import type { Downstream } from "./downstream.ts";
 import { queryOf, type Reader, SkippedError } from "./reader.ts";
-import { type Address, type Read, SKIPPED_SECRETS, type Source } from "./source.ts";
+import { type Address, type Gap, SKIPPED_SECRETS, type Source } from "./source.ts";
 import type { Store } from "./store.ts";
 
 export type ReadOptions<T> = {
@@ -44,7 +45,7 @@ export class Collector {
       return objects;
     } catch (error) {
       if (options.ifForbidden && hasStatus(error, 403)) return options.ifForbidden();
-      this.recordFailure(source, narrowing, error, options.essential);
+      this.store.noteRead(source, narrowing, this.gapOf(source, error, options.essential));
       return [];
     }
   }
@@ -65,7 +66,7 @@ export class Collector {
       return object;
     } catch (error) {
       this.store.mark(source, name, "unknown");
-      this.recordFailure(source, name, error, essential);
+      this.store.noteRead(source, name, this.gapOf(source, error, essential));
       return undefined;
     }
   }
@@ -73,9 +74,7 @@ export class Collector {
   /** Reads each of these objects afresh, once. */
   async refresh(addresses: Iterable<Address>): Promise<void> {
     const bySource = Map.groupBy(addresses, (address) => address.source);
-    const distinct = (source: Source): Address[] => [
-      ...new Map(bySource.get(source)?.map((address) => [idOf(address), address])).values(),
-    ];
+    const distinct = (source: Source): Address[] => distinctBy(bySource.get(source) ?? [], idOf);
     const own = [...bySource.keys()].filter((source) => !this.delegates.has(source));
     const reads = own.flatMap((source): Promise<unknown>[] =>
       source.wholeSet
@@ -97,7 +96,7 @@ export class Collector {
       this.store.markListed(source, source.namespace);
       this.store.noteRead(source, {});
     } catch (error) {
-      this.recordFailure(source, {}, error);
+      this.store.noteRead(source, {}, this.gapOf(source, error));
     }
   }
 
@@ -108,29 +107,13 @@ export class Collector {
     return isServed;
   }
 
-  private recordFailure(
-    source: Source,
-    read: Read,
-    error: unknown,
-    essential: boolean = source.essential ?? false,
-  ): void {
+  private gapOf(source: Source, error: unknown, essential: boolean = source.essential ?? false): Gap {
     if (!(error instanceof UserError)) throw error;
-    const isForbidden = hasStatus(error, 403);
-    this.store.noteRead(
-      source,
-      read,
-      error instanceof SkippedError
-        ? SKIPPED_SECRETS
-        : {
-            what: source.what,
-            cause: isForbidden ? "forbidden" : this.store.origin === "dump" ? "omitted" : "failed",
-            reason: isForbidden
-              ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
-              : error.message,
-            // Which of a dump's omissions matter depends on what else it holds, so the system decides.
-            essential: essential && this.store.origin === "cluster",
-          },
-    );
+    if (error instanceof SkippedError) return SKIPPED_SECRETS;
+    const isDump = this.store.origin === "dump";
+    const cause = hasStatus(error, 403) ? "forbidden" : isDump ? "omitted" : "failed";
+    // Which of a dump's omissions matter depends on what else it holds, so the system decides.
+    return { what: source.what, cause, reason: whyUnread(error), essential: essential && !isDump };
   }
 }
 

@@ -59,8 +59,5 @@ export function latest(...times: (string | null | undefined)[]): string | undefi
 }
 
 export function earliest(...times: (string | null | undefined)[]): string | undefined {
-  return times.reduce<string | undefined>(
-    (first, time) => (time && (!first || time < first) ? time : first),
-    undefined,
-  );
+  return times.filter((time): time is string => Boolean(time)).sort()[0];
 }

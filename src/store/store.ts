@@ -1,4 +1,5 @@
 import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
+import { groupsOf } from "#support/collections.ts";
 import type { Address, FailedRead, Gap, Read, Source } from "./source.ts";
 
 /** Enough to show a burst of replacements, and bounded for a watch that runs for months. */
@@ -81,9 +82,8 @@ export class Store {
   /** One for each kind, with the first reason: 500 forbidden namespaces are one gap. */
   get gaps(): Gap[] {
     const all = [...this.tables.values()].flatMap(({ failedReads }) => [...failedReads.values()]);
-    return [...Map.groupBy(all, ({ gap }) => gap.what).values()].flatMap(
-      (alike) => (alike.find(({ gap }) => gap.essential) ?? alike[0])?.gap ?? [],
-    );
+    const byKind = groupsOf(all, ({ gap }) => gap.what);
+    return byKind.map((alike) => (alike.find(({ gap }) => gap.essential) ?? alike[0]).gap);
   }
 
   /** The reads of this source that failed, and have not succeeded since. */

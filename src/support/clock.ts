@@ -1,3 +1,5 @@
+import { setTimeout } from "node:timers/promises";
+
 export type Clock = {
   /** Milliseconds since the epoch. */
   now(): number;
@@ -8,13 +10,5 @@ export type Clock = {
 export const systemClock: Clock = {
   now: (): number => Date.now(),
   sleep: (ms: number, signal?: AbortSignal): Promise<void> =>
-    new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        signal?.removeEventListener("abort", wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, signal?.aborted ? 0 : ms);
-      signal?.addEventListener("abort", wake);
-    }),
+    setTimeout(ms, undefined, { signal }).catch(() => {}),
 };

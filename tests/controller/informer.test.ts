@@ -45,7 +45,7 @@ test("lists again after 410, from storage, and delivers what it missed", async (
 
 test("obeys Retry-After", async () => {
   const { server, clock } = await started();
-  await server.fail(new ApiError(429, "slow down", { retryAfterMs: 7000 }));
+  await server.fail(new ApiError(429, "slow down", 7000));
   await clock.advance(10_000);
   expect(server.watches.map(({ at }) => at)).toEqual([0, 7000]);
 });

@@ -2,6 +2,9 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { messageOf, UserError } from "#support/errors.ts";
 
 const MAX_WORKSPACES = 100;
+const FINDING_LABELS = ["workspace", "code", "cause", "severity"] as const;
+
+type About<Label> = { name: string; help: string; labelNames: Label[]; registers: Registry[] };
 
 type Readings = {
   queueDepths(): [system: string, depth: number][];
@@ -12,69 +15,52 @@ type Readings = {
 /** Labels are codes, causes, actions, kinds and a limited number of workspaces, so their number is bounded. */
 export class Metrics {
   private readonly workspaces: Set<string> = new Set();
-  readonly workspaceFindings: Gauge<"workspace" | "code" | "cause" | "severity">;
   readonly registry: Registry = new Registry();
-  readonly findings: Gauge<"code" | "severity">;
-  readonly repairs: Counter<"action" | "outcome">;
-  readonly backoffs: Counter;
-  readonly journalErrors: Counter;
-  readonly reconcileSeconds: Histogram<"system">;
-  readonly reconcileErrors: Counter<"system">;
-  readonly watchRestarts: Counter<"resource" | "reason">;
+  readonly findings = new Gauge(
+    this.about("findings", "Confirmed findings that are open.", "code", "severity"),
+  );
+  readonly workspaceFindings = new Gauge(
+    this.about("workspace_findings", "Open findings, by workspace and cause.", ...FINDING_LABELS),
+  );
+  readonly repairs = new Counter(
+    this.about("repairs_total", "Repairs, by how they ended.", "action", "outcome"),
+  );
+  readonly backoffs = new Counter(
+    this.about("backoffs_total", "Times that repairs of an object were paused because it kept breaking."),
+  );
+  readonly journalErrors = new Counter(
+    this.about("journal_errors_total", "Repairs not started because the journal could not be written."),
+  );
+  readonly reconcileSeconds = new Histogram(
+    this.about("reconcile_duration_seconds", "Time to check and repair one key.", "system"),
+  );
+  readonly reconcileErrors = new Counter(
+    this.about("reconcile_errors_total", "Reconciles that failed, and will be retried.", "system"),
+  );
+  readonly watchRestarts = new Counter(
+    this.about("watch_restarts_total", "Watches that ended, by why.", "resource", "reason"),
+  );
 
   constructor({ queueDepths, lastContacts }: Readings) {
-    const registers = [this.registry];
-    const about = <Label extends string>(name: string, help: string, ...labelNames: Label[]) => ({
-      name: `fleetdoctor_${name}`,
-      help,
-      labelNames,
-      registers,
-    });
-    this.findings = new Gauge(about("findings", "Confirmed findings that are open.", "code", "severity"));
-    this.workspaceFindings = new Gauge(
-      about(
-        "workspace_findings",
-        "Open findings, by workspace and cause.",
-        "workspace",
-        "code",
-        "cause",
-        "severity",
-      ),
-    );
-    this.repairs = new Counter(about("repairs_total", "Repairs, by how they ended.", "action", "outcome"));
-    this.backoffs = new Counter(
-      about("backoffs_total", "Times that repairs of an object were paused because it kept breaking."),
-    );
-    this.journalErrors = new Counter(
-      about("journal_errors_total", "Repairs not started because the journal could not be written."),
-    );
-    this.reconcileSeconds = new Histogram(
-      about("reconcile_duration_seconds", "Time to check and repair one key.", "system"),
-    );
-    this.reconcileErrors = new Counter(
-      about("reconcile_errors_total", "Reconciles that failed, and will be retried.", "system"),
-    );
-    this.watchRestarts = new Counter(
-      about("watch_restarts_total", "Watches that ended, by why.", "resource", "reason"),
-    );
     new Gauge({
-      ...about("queue_depth", "Keys that wait for a worker.", "system"),
+      ...this.about("queue_depth", "Keys that wait for a worker.", "system"),
       collect(): void {
         for (const [system, depth] of queueDepths()) this.set({ system }, depth);
       },
     });
+    const help = "When the quietest watch of a resource last heard from the server.";
     new Gauge({
-      ...about(
-        "last_contact_timestamp_seconds",
-        "When the quietest watch of a resource last heard from the server.",
-        "resource",
-      ),
+      ...this.about("last_contact_timestamp_seconds", help, "resource"),
       collect(): void {
         this.reset();
         for (const [resource, at] of lastContacts().sort(([, a], [, b]) => b - a))
           this.set({ resource }, at / 1000);
       },
     });
+  }
+
+  private about<Label extends string>(name: string, help: string, ...labelNames: Label[]): About<Label> {
+    return { name: `fleetdoctor_${name}`, help, labelNames, registers: [this.registry] };
   }
 
   workspaceLabel(workspace: string = ""): string {

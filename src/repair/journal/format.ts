@@ -1,23 +1,13 @@
 // The journal's format: one file of JSON lines for each run. Released versions must stay readable.
 import * as v from "valibot";
-import type { ClusterIdentity } from "#kube/identity.ts";
-import type { ObjectRef } from "#kube/objects.ts";
 import type { Change } from "./change.ts";
 
 /** Version 2 adds `clusterUid` and `releases`, so a file of version 1 reads as one that lacks them. */
 export const JOURNAL_VERSION = 2;
 const READABLE_VERSIONS: number[] = [1, JOURNAL_VERSION];
 
-export type Header = ClusterIdentity & { journal: number; run: string; startedAt: string };
-export type Entry = {
-  entry: number;
-  object: ObjectRef;
-  code: string | null;
-  action: string;
-  /** The change that the repair let roll out. */
-  releases?: string;
-  changes: Change[];
-};
+export type Header = v.InferOutput<typeof HEADER>;
+export type Entry = Omit<v.InferOutput<typeof ENTRY>, "changes"> & { changes: Change[] };
 export type Line = Header | Entry | { abandoned: number };
 export type Run = Header & { entries: Entry[] };
 
@@ -50,6 +40,7 @@ const ENTRY = v.strictObject({
   object: v.strictObject({ kind: v.string(), ...NAME }),
   code: v.nullable(v.string()),
   action: v.string(),
+  /** The change that the repair let roll out. */
   releases: TEXT,
   changes: v.array(
     v.pipe(

@@ -1,8 +1,8 @@
 // Whether a journaled run was made on this cluster. The server's address does not tell.
 import type { KubeClient } from "#kube/client.ts";
-import { hasStatus } from "#kube/errors.ts";
+import { ignoring } from "#kube/errors.ts";
 import type { ClusterIdentity } from "#kube/identity.ts";
-import { idOf, type KubeObject, type Name, type Resource } from "#kube/objects.ts";
+import { idOf, type KubeObject, type Name, type Resource, resourceOf } from "#kube/objects.ts";
 import type { Change } from "./change.ts";
 import type { Entry, Run } from "./format.ts";
 
@@ -30,7 +30,7 @@ function ownersIn({ namespace, before, after }: Change): RecordedObject[] {
     (state) => (state as Partial<KubeObject> | null)?.metadata?.ownerReferences ?? [],
   );
   return owners.map(({ apiVersion, kind, name, uid }) => ({
-    resource: { apiVersion, kind, plural: `${kind.toLowerCase()}s` },
+    resource: resourceOf(apiVersion, kind),
     namespace,
     name,
     uid,
@@ -44,9 +44,7 @@ export async function ranOn(client: KubeClient, cluster: ClusterIdentity, run: R
     run.entries.flatMap(objectsIn).map((object) => [`${object.uid} ${idOf(object)}`, object]),
   );
   for (const { resource, uid, ...name } of objects.values().take(MAX_OBJECTS_COMPARED)) {
-    const live = await client.get(resource, name, true).catch((error) => {
-      if (!hasStatus(error, 403, 404)) throw error;
-    });
+    const live = await client.get(resource, name, true).catch(ignoring(403, 404));
     if (live?.metadata.uid === uid) return true;
   }
   return false;

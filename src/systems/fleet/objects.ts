@@ -1,7 +1,7 @@
 // Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
 
 import type { JsonMap } from "#encoding/json.ts";
-import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+import { type KubeObject, type Name, type Resource, resourceOf } from "#kube/objects.ts";
 import type { LabelSelector } from "#kube/selector.ts";
 import {
   anything,
@@ -15,9 +15,7 @@ import {
   withOthers,
 } from "#store/shape.ts";
 
-function fleetResource(kind: string): Resource {
-  return { apiVersion: "fleet.cattle.io/v1alpha1", kind, plural: `${kind.toLowerCase()}s` };
-}
+const fleetResource = (kind: string): Resource => resourceOf("fleet.cattle.io/v1alpha1", kind);
 
 export const BUNDLE: Resource = fleetResource("Bundle");
 export const BUNDLE_DEPLOYMENT: Resource = fleetResource("BundleDeployment");

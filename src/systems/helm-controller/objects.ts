@@ -1,13 +1,8 @@
-import type { Name, Resource } from "#kube/objects.ts";
+import { type Name, type Resource, resourceOf } from "#kube/objects.ts";
 
-const API_VERSION = "helm.cattle.io/v1";
-export const HELM_CHART: Resource = { apiVersion: API_VERSION, kind: "HelmChart", plural: "helmcharts" };
-export const HELM_CHART_CONFIG: Resource = {
-  apiVersion: API_VERSION,
-  kind: "HelmChartConfig",
-  plural: "helmchartconfigs",
-};
-export const JOB: Resource = { apiVersion: "batch/v1", kind: "Job", plural: "jobs" };
+export const HELM_CHART: Resource = resourceOf("helm.cattle.io/v1", "HelmChart");
+export const HELM_CHART_CONFIG: Resource = resourceOf("helm.cattle.io/v1", "HelmChartConfig");
+export const JOB: Resource = resourceOf("batch/v1", "Job");
 
 export const CHART_LABEL = "helmcharts.helm.cattle.io/chart";
 /** An annotation of the Job's pod template, and from era F a label of the Helm release record. */

@@ -1,4 +1,4 @@
-import { type CatalogueEntry, CLUSTER_KEY, type Finding, type Step, targetWords } from "#analysis/finding.ts";
+import { type CatalogueEntry, CLUSTER_KEY, type Finding, patchStep, targetWords } from "#analysis/finding.ts";
 import { type Name, refOf } from "#kube/objects.ts";
 import type { StringDataTrace } from "./trace.ts";
 
@@ -17,6 +17,7 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, key: str
   const { writer, keys, lingering } = trace;
   const isWriteLoop = writer === "wrangler" && keys.length > 0;
   const object = refOf("Secret", secret);
+  const data = Object.fromEntries(lingering.map((name) => [name, null]));
   const impacts = [
     lingering.length > 0 && `In the Secret, but not among what it applies: ${lingering.join(", ")}.`,
     isWriteLoop && "It never sees its write arrive, so it patches the Secret again on every pass.",
@@ -28,21 +29,14 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, key: str
     message: `Written by ${writer} through stringData, so a key that is dropped at the source stays here.`,
     impact: impacts.join(" ") || undefined,
     evidence: { ...trace, writeLoop: isWriteLoop },
-    repair: null,
     next: [
       { note: "Have the writer send data (base64) in place of stringData." },
-      ...removalSteps(targetWords(object), lingering),
+      ...(lingering.length > 0
+        ? [patchStep(targetWords(object), { data }, "If nothing needs what lingers:")]
+        : []),
     ],
     key,
     inputs: [],
     fingerprint: lingering.join(),
   };
-}
-
-function removalSteps(target: string[], lingering: string[]): Step[] {
-  if (lingering.length === 0) return [];
-  const patch = JSON.stringify({ data: Object.fromEntries(lingering.map((key) => [key, null])) });
-  return [
-    { note: "If nothing needs what lingers:", kubectl: ["patch", ...target, "--type=merge", "-p", patch] },
-  ];
 }

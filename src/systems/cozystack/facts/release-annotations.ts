@@ -1,19 +1,15 @@
 // cozystack-api reads these once, at start, and exits on a bad one (pkg/config/config.go).
+
 import type { Metadata } from "#kube/objects.ts";
+import { readDuration } from "#support/duration.ts";
 import { isAtLeast } from "./release.ts";
 
 const PREFIX = "release.cozystack.io/";
-const UNIT_SECONDS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 /** Go counts a duration in nanoseconds, in 64 bits. */
-const LONGEST_SECONDS: number = 2 ** 63 / 1e9;
+const LONGEST_MS: number = 2 ** 63 / 1e6;
 
 function isTimeout(value: string): boolean {
-  if (!/^(\d+(\.\d+)?(ms|s|m|h))*$/.test(value)) return false;
-  const terms = [...value.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-  return (
-    terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0), 0) <
-    LONGEST_SECONDS
-  );
+  return value === "" || (readDuration(value) ?? Infinity) < LONGEST_MS;
 }
 
 function isSwitch(value: string): boolean {

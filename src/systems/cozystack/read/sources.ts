@@ -1,9 +1,9 @@
 import type { JsonMap } from "#encoding/json.ts";
-import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource } from "#kube/objects.ts";
+import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource, resourceOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type LastWrite, slimMetadata } from "#store/metadata.ts";
 import { type Fields, POD_TEMPLATE } from "#store/shape.ts";
-import { METADATA_ONLY, type Source } from "#store/source.ts";
+import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { isReleaseAnnotation, releaseAnnotationsOf } from "../facts/release-annotations.ts";
 
@@ -17,7 +17,7 @@ export const HASH_ANNOTATION = "cozystack.io/config-hash";
 export const RESTART_ANNOTATION = "kubectl.kubernetes.io/restartedAt";
 const APPLICATION_LABEL = "apps.cozystack.io/application.kind";
 
-const DAEMON_SET: Resource = { apiVersion: "apps/v1", kind: "DaemonSet", plural: "daemonsets" };
+const DAEMON_SET: Resource = resourceOf("apps/v1", "DaemonSet");
 
 export type Definition = KubeObject & {
   spec?: JsonMap & { application?: { kind?: string } };
@@ -79,9 +79,8 @@ function slimWorkload(workload: KubeObject & Fields<typeof WORKLOAD_SHAPE>): Wor
 }
 
 function definitions(kind: string): Source<Definition> {
-  const plural = `${kind.toLowerCase()}s`;
-  const resource = { apiVersion: "cozystack.io/v1alpha1", kind, plural };
-  return { what: plural, resource, essential: true, wholeSet: true, slim: slimDefinition };
+  const resource = resourceOf("cozystack.io/v1alpha1", kind);
+  return sourceOf(resource, { essential: true, wholeSet: true, slim: slimDefinition });
 }
 
 function workload(resource: Resource, { namespace, name }: Name): Source<Workload> {
@@ -122,7 +121,7 @@ export const API_PODS: Source = {
 /** A nudge also resets the HelmReleases of its definition, so one without any is the gentlest to nudge. */
 export const HELM_RELEASES: Source = {
   what: "helmreleases",
-  resource: { apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease", plural: "helmreleases" },
+  resource: resourceOf("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
   labelSelector: APPLICATION_LABEL,
   ...METADATA_ONLY,
   groupBy: (release: KubeObject): string | undefined => release.metadata.labels?.[APPLICATION_LABEL],

@@ -1,11 +1,9 @@
-import type { Right } from "#kube/access.ts";
+import { mayPatch, type Right } from "#kube/access.ts";
 import { type Action, type Effect, seenIf } from "#repair/plan.ts";
-import type { Source } from "#store/source.ts";
 import type { Facts } from "../facts/derive.ts";
 import { API_WORKLOADS, DEFINITIONS } from "../read/sources.ts";
 
-const mayPatch = ({ resource }: Source): Right => ({ resource, verbs: ["patch"] });
-const PATCH_WORKLOAD: Right[] = Object.values(API_WORKLOADS).map(mayPatch);
+const PATCH_WORKLOAD: Right[] = Object.values(API_WORKLOADS).map(({ resource }) => mayPatch(resource));
 
 function hashEffect({ workload }: Facts): Effect {
   return workload ? seenIf(workload.hash !== null) : "moot";
@@ -13,7 +11,7 @@ function hashEffect({ workload }: Facts): Effect {
 
 export const NUDGE: Action<Facts> = {
   name: "nudge",
-  rights: DEFINITIONS.map(mayPatch),
+  rights: DEFINITIONS.map(({ resource }) => mayPatch(resource)),
   isReversible: false,
   awaits: "the controller to write the hash",
   effect: hashEffect,

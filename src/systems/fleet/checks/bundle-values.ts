@@ -44,7 +44,7 @@ export function checkBundleValues(group: BundleGroup): Finding[] {
         provenSource: source ?? null,
         secretLastWrite: secret.lastWrite,
       },
-      repair: action ? { action, allow } : null,
+      repair: action ? { action, allow } : undefined,
       next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
       holdsUp: deployments.map((deployment) => deployment.ref),
       key: group.key,

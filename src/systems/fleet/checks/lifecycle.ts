@@ -52,7 +52,7 @@ export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleG
         heldAt: root.ref,
         remainingDeployments: remaining,
       },
-      repair: isRemovable ? { action: "remove-finalizer", allow: ["remove-finalizer"] } : null,
+      repair: isRemovable ? { action: "remove-finalizer", allow: ["remove-finalizer"] } : undefined,
       next: [
         isRemovable
           ? healStep(targetWords(ref), ["remove-finalizer"], "None of its deployments remains.")
@@ -80,7 +80,6 @@ export function checkNameClash({ facts }: state.FleetEvidence, { bundle, key, re
       message: `A Bundle ${repo ? `of GitRepo ${repo}` : "that no HelmOp made"} already has this HelmOp's name.`,
       impact: "The HelmOp deploys nothing, though it says Ready.",
       evidence: { bundle: key, gitRepo: repo },
-      repair: null,
       next: [
         {
           note: "Create the HelmOp again under another name. Renaming the Bundle instead would reinstall its releases.",

@@ -26,7 +26,7 @@ export function checkStaleOwners(group: BundleGroup): Finding[] {
         "The options Secret is owned by an earlier BundleDeployment of its name, as after a restore from backup.",
       impact: "The garbage collector may delete it at any time.",
       evidence: { bundle: group.key, proof: deployment.values.proof },
-      repair: action ? { action, allow } : null,
+      repair: action ? { action, allow } : undefined,
       next: [action ? healStep(targetWords(group.bundle ? group.ref : deployment.ref), allow) : { note }],
       key: group.key,
       inputs: deploymentInputs(deployment),

@@ -101,7 +101,6 @@ function overlapFinding([deployment, dispute]: [DeploymentFacts, Dispute]): Find
       objects,
       sharedWith: [...dispute.rivals].map(({ ref }) => ref.name).sort(),
     },
-    repair: null,
     next: [
       {
         note: "Pick one owner. Annotate the object with helm.sh/resource-policy=keep before you take it out of the other, or Helm deletes it.",

@@ -49,7 +49,6 @@ function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
     about: group.ref,
     message: `It is installed, but ${describeResources(isReady ? "Modified" : "NotReady", details)}.${isReady && correctsDrift ? drift : ""}`,
     evidence: { since, cluster: deployment.cluster, resources: isReady ? modified : nonReady, revision },
-    repair: null,
     next: [{ note: advice }, showMessagesStep(group.bundle ? group.ref : ref)],
     // Each round of a loop makes the condition new, so only the number of revisions shows how old it is.
     grace: isLooping ? undefined : { since, progress: appliedId },
@@ -74,7 +73,6 @@ export function checkReleaseNames({ release = "" }: FleetFacts, group: BundleGro
       message: `Its name has more than ${LONGEST_RELEASE_NAME} characters, so its release gets a shorter one. The agent of Fleet ${release} takes that release for a leftover.`,
       impact: "Each clean-up uninstalls it, and the agent then installs it again, while all looks Ready.",
       evidence: { release: deployment.release, fleet: release },
-      repair: null,
       next: [
         {
           note: "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or set helm.releaseName in fleet.yaml to the release's present name:",

@@ -3,6 +3,7 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
+import { groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
 import { faultOf, isAgentOffline } from "../facts/state.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
@@ -33,20 +34,18 @@ export function unreadReleases(
   const offline = new Set(
     facts.clusters.filter((one) => one.lastSeen && isAgentOffline(one, now)).map(({ ref }) => idOf(ref)),
   );
-  return [...Map.groupBy(unread, (one) => `${one.cluster} ${reasonUnread(one)}`).values()].map(
-    (alike): Gap => {
-      const [first] = alike as [DeploymentFacts];
-      const { cluster = "", ref, running } = first;
-      const others = alike.length > 1 ? ` and ${count(alike.length - 1, "other")}` : "";
-      return {
-        what: `release ${ref.name}${others} on ${cluster}`,
-        cluster,
-        cause: running?.route?.isFile ? "omitted" : "failed",
-        reason: reasonUnread(first) as string,
-        essential: running?.state === "unread" && !offline.has(cluster),
-      };
-    },
-  );
+  return groupsOf(unread, (one) => [one.cluster, reasonUnread(one)]).map((alike): Gap => {
+    const [first] = alike;
+    const { cluster = "", ref, running } = first;
+    const others = alike.length > 1 ? ` and ${count(alike.length - 1, "other")}` : "";
+    return {
+      what: `release ${ref.name}${others} on ${cluster}`,
+      cluster,
+      cause: running?.route?.isFile ? "omitted" : "failed",
+      reason: reasonUnread(first) as string,
+      essential: running?.state === "unread" && !offline.has(cluster),
+    };
+  });
 }
 
 function reasonUnread(deployment: DeploymentFacts): string | undefined {

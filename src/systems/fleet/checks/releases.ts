@@ -61,7 +61,6 @@ function findingOf(group: BundleGroup, deployment: DeploymentFacts, parts: Parts
   const { newest, version } = running ?? {};
   return {
     severity: "error",
-    repair: null,
     inputs: deploymentInputs(deployment),
     ...parts,
     object: ref,

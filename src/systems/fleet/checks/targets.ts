@@ -18,7 +18,6 @@ export function checkTargets(group: BundleGroup): Finding[] {
         targets.length > 0 ? `No cluster matches its targets: ${someOf(targets, 5)}.` : "It has no targets.",
       impact: "Nothing is deployed, and Fleet calls it Ready.",
       evidence: { targets },
-      repair: null,
       next: [
         {
           note: "Compare the targets with the clusters' names and labels:",

@@ -165,7 +165,7 @@ function pendingFinding(
     message: `Fleet has not yet rendered the values again: it waits for ${waitsFor}.`,
     impact: "What is running stays as it is, but the agent can install nothing for it until then.",
     evidence: { bundle: group.key, cluster: deployment.cluster, waitsFor, since: deployment.repairedAt },
-    repair: needsNudge ? { action: "nudge", allow } : null,
+    repair: needsNudge ? { action: "nudge", allow } : undefined,
     next: [
       needsNudge
         ? healStep(healTarget(group, deployment), allow, "A heal stopped before it woke the Bundle.")

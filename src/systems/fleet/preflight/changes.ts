@@ -1,7 +1,9 @@
 // What an update changes on a cluster: the paths of values and options, and the names of files.
+
 import { differingPaths } from "#encoding/diff.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Store } from "#store/store.ts";
+import { groupsOf } from "#support/collections.ts";
 import { hasHash } from "../facts/live-bundle.ts";
 import { encodingsOf } from "../facts/values/options-hash.ts";
 import { decodeValues, encodeValues } from "../facts/values/values-hash.ts";
@@ -29,9 +31,10 @@ export function changesOf(store: Store, updates: Step[], incoming: Bundle, live:
     };
     return { cluster: member.id, change };
   });
-  return [...Map.groupBy(changes, ({ change }) => JSON.stringify(change)).values()].flatMap((alike) =>
-    alike[0] ? { clusters: alike.map(({ cluster }) => cluster), ...alike[0].change } : [],
-  );
+  return groupsOf(changes, ({ change }) => change).map((alike) => ({
+    clusters: alike.map(({ cluster }) => cluster),
+    ...alike[0].change,
+  }));
 }
 
 /** Only values that give the deployment's ID count as the ones that it has. */

@@ -1,5 +1,7 @@
 // `dependsOn` that no cluster's agent could ever satisfy: checkDependency in internal/cmd/agent/deployer.
+
 import { formatSelector, matchesSelector } from "#kube/selector.ts";
+import { groupsOf } from "#support/collections.ts";
 import { type Dependency, exported, LABEL, parseId } from "../objects.ts";
 import type { Problem } from "./types.ts";
 
@@ -22,16 +24,11 @@ export function dependencyProblems(placements: Placement[]): Problem[] {
   const faults = [...clusters]
     .sort()
     .flatMap((cluster) => faultsOn(cluster, placements).map((fault) => ({ cluster, fault })));
-  return [...Map.groupBy(faults, ({ fault }) => `${fault.bundle} ${fault.message}`).values()].flatMap(
-    (alike) =>
-      alike[0]
-        ? {
-            ...alike[0].fault,
-            severity: "error",
-            clusters: [...new Set(alike.map(({ cluster }) => cluster))],
-          }
-        : [],
-  );
+  return groupsOf(faults, ({ fault }) => [fault.bundle, fault.message]).map((alike) => ({
+    ...alike[0].fault,
+    severity: "error",
+    clusters: [...new Set(alike.map(({ cluster }) => cluster))],
+  }));
 }
 
 function faultsOn(cluster: string, placements: Placement[]): Fault[] {

@@ -4,6 +4,7 @@ import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import { formatSelector, type LabelSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf, type Source } from "#store/source.ts";
+import { distinctBy } from "#support/collections.ts";
 import { deriveAlone } from "../facts/derive.ts";
 import { TARGETS } from "../facts/select.ts";
 import { isSettled } from "../facts/state.ts";
@@ -148,9 +149,7 @@ export class ScopedLoader {
 
   /** Reads the deployments' Bundles, and all deployments of any Bundle that has a fault or a wait. */
   private async bundlesOf(deployments: BundleDeployment[]): Promise<void> {
-    const names = [
-      ...new Map(deployments.map(bundleNameOf).map((name) => [idOf(name), name])).values(),
-    ].filter(({ namespace }) => namespace);
+    const names = distinctBy(deployments.map(bundleNameOf), idOf).filter(({ namespace }) => namespace);
     await Promise.all([this.secretsAndClustersOf(deployments), ...names.map((name) => this.bundle(name))]);
     const unsettled = names.filter(
       (name) => this.needsWholeBundles || !isSettled(deriveAlone(this.collector.store, name)),
@@ -222,8 +221,6 @@ export class ScopedLoader {
   }
 
   private once<T>(what: string, read: () => Promise<T>): Promise<T> {
-    const reading = (this.started.get(what) as Promise<T> | undefined) ?? read();
-    this.started.set(what, reading);
-    return reading;
+    return this.started.getOrInsertComputed(what, () => read()) as Promise<T>;
   }
 }

@@ -1,5 +1,5 @@
-import type { Right } from "#kube/access.ts";
-import { idOf, type Resource, SECRET } from "#kube/objects.ts";
+import { mayOwn, mayPatch, type Right } from "#kube/access.ts";
+import { idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
 import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
@@ -7,10 +7,6 @@ import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
 
 type FleetAction = Action<FleetFacts>;
 type Located = { group: BundleGroup; deployment?: DeploymentFacts };
-
-const mayPatch = (resource: Resource): Right => ({ resource, verbs: ["patch"] });
-/** An owner reference with `blockOwnerDeletion` needs this where OwnerReferencesPermissionEnforcement is on. */
-const mayOwn = (resource: Resource): Right => ({ resource, subresource: "finalizers", verbs: ["update"] });
 
 const WRITE_VALUES: Right[] = [
   { resource: SECRET, verbs: ["create", "patch"] },

@@ -1,5 +1,5 @@
 // What would help a deployment whose values nothing proves.
-import { DOWNSTREAM, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { DOWNSTREAM, healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
 import { idOf } from "#kube/objects.ts";
 import { healTarget } from "../checks/values.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts, ObjectFacts } from "../facts/types.ts";
@@ -27,8 +27,6 @@ export function alternativesTo(
 
 function unpause({ ref }: ObjectFacts): Step {
   const target = targetWords(ref, `${ref.kind.toLowerCase()}.fleet.cattle.io`);
-  return {
-    note: `Once the ${ref.kind} is unpaused, heal can have Fleet render them again. That also releases whatever the pause holds back:`,
-    kubectl: ["patch", ...target, "--type=merge", "-p", '{"spec":{"paused":false}}'],
-  };
+  const note = `Once the ${ref.kind} is unpaused, heal can have Fleet render them again. That also releases whatever the pause holds back:`;
+  return patchStep(target, { spec: { paused: false } }, note);
 }

@@ -1,5 +1,5 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
-import { type Step, targetWords } from "#analysis/finding.ts";
+import { healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
@@ -36,25 +36,20 @@ function oneKeySteps(chart: ChartFacts): Step[] {
   return [
     ...(hasBothValues ? [mergeValues] : []),
     ...(hasCa ? [moveCa] : []),
-    {
-      note: "Only then, here and in the manifest that the chart comes from (Helm runs again):",
-      kubectl: ["patch", ...target, "--type=merge", "-p", JSON.stringify({ spec })],
-    },
-    { note: "Last, remove the keys that this leaves behind:", kubectl: ["fleetdoctor", "heal", ...target] },
+    patchStep(
+      target,
+      { spec },
+      "Only then, here and in the manifest that the chart comes from (Helm runs again):",
+    ),
+    healStep(target, [], "Last, remove the keys that this leaves behind:"),
   ];
 }
 
 export function abortSteps({ object, failurePolicy }: ChartFacts): Step[] {
   if (failurePolicy.effective !== "reinstall") return [];
   const target = targetWords(object, failurePolicy.setBy.toLowerCase());
-  const kubectl = [
-    "patch",
-    ...target,
-    "--type=merge",
-    "-p",
-    JSON.stringify({ spec: { failurePolicy: "abort" } }),
-  ];
-  return [{ note: "To rule out an uninstall (this replaces the Job once):", kubectl }];
+  const note = "To rule out an uninstall (this replaces the Job once):";
+  return [patchStep(target, { spec: { failurePolicy: "abort" } }, note)];
 }
 
 const POLICY_EFFECTS: Record<string, string> = {

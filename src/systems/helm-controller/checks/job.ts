@@ -51,7 +51,6 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       failurePolicy: chart.failurePolicy.effective,
       curedIn: cause.type === "key-order" ? CURED_IN : undefined,
     },
-    repair: null,
     next,
     inputs: [...about.inputs, ...thrashContext(chart.release)],
     // Everything else about a chart changes while it thrashes.
@@ -129,7 +128,6 @@ export function checkKeyOrder(chart: ChartFacts): Finding | undefined {
       failurePolicy: chart.failurePolicy.effective,
       curedIn: CURED_IN,
     },
-    repair: null,
     next: keyOrderSteps(chart),
     fingerprint: keys.join(),
   };
@@ -145,7 +143,6 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
     message: `Its Job has failed${failureReason ? ` (${failureReason})` : ""}, and nothing retries it until the chart changes.`,
     impact: `The release may not be what the chart asks for. ${nextRunEffect(chart)}`,
     evidence: { job: object.name, reason: failureReason, failurePolicy: chart.failurePolicy.effective },
-    repair: null,
     next: [
       {
         note: "See why, if its Pod is still there (the log may show values):",

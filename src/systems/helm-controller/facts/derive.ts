@@ -92,7 +92,7 @@ export function derive(store: Store, _provider: ValuesProvider, key?: string): F
   return {
     origin: store.origin,
     charts: charts.map((chart) => chartFacts(store, chainOf(store, chart))),
-    leaderSince: latest(...store.list(LEASES).map((lease) => lease.acquiredAt)),
+    leaderSince: latest(...store.list(LEASES).map(({ spec }) => spec.acquireTime)),
   };
 }
 
@@ -174,20 +174,11 @@ function failurePolicyOf({ chart, config }: Chain): ChartFacts["failurePolicy"] 
   return { effective: override, setBy: "HelmChartConfig", overrides: own === override ? undefined : own };
 }
 
-export function releaseRecordOf(store: Store, { chart, lastJob }: Chain): ReleaseRecord | undefined {
-  const {
-    EXPECTED_RELEASE_REVISION: revision,
-    TARGET_NAMESPACE: namespace,
-    HELM_DRIVER,
-  } = lastJob?.env ?? {};
-  if (!namespace || !Number(revision)) return undefined;
-  const driver = HELM_DRIVER === "configmap" ? "configmap" : "secret";
-  const { name } = recordNameOf(chart.metadata, revision ?? "");
-  const record = store.get(RELEASE_RECORDS[driver], { namespace, name });
-  return {
-    namespace,
-    name,
-    driver,
-    hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined,
-  };
+export function releaseRecordOf(store: Store, chain: Chain): ReleaseRecord | undefined {
+  const { EXPECTED_RELEASE_REVISION: revision = "", TARGET_NAMESPACE } = chain.lastJob?.env ?? {};
+  if (!TARGET_NAMESPACE || !Number(revision)) return undefined;
+  const { driver, ...release } = releaseOf(chain);
+  const name = recordNameOf(release, revision);
+  const record = store.get(RELEASE_RECORDS[driver], name);
+  return { ...name, driver, hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined };
 }

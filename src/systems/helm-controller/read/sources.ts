@@ -8,12 +8,13 @@ import {
   LEASE,
   type Name,
   POD,
+  type Resource,
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
 import { latest, slimMetadata } from "#store/metadata.ts";
 import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
-import { keeping, type Source, sourceOf } from "#store/source.ts";
+import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "#systems/stringdata/trace.ts";
@@ -57,7 +58,6 @@ export type DataObject = Edited & {
 };
 
 export type JobEvent = KubeObject & { job: Name & { uid?: string }; time?: string; refusal?: Explanation };
-export type Lease = KubeObject & { acquiredAt?: string };
 
 const EVENT_SHAPE = { involvedObject: { name: "", uid: "" }, firstTimestamp: TIME, reason: "", message: "" };
 type ApiEvent = KubeObject & Fields<typeof EVENT_SHAPE>;
@@ -84,10 +84,6 @@ function slimSecret(secret: Secret): DataObject {
     appliedKeys: appliers.flatMap((entry) => ownedKeys(entry, "data")),
     appliedAt: latest(...appliers.map((entry) => entry.time)),
   };
-}
-
-function nameAndLabels({ metadata: { namespace, name, labels, creationTimestamp } }: KubeObject): KubeObject {
-  return { metadata: { namespace, name, labels, creationTimestamp } };
 }
 
 const CONTAINER_STATE: Shape = { waiting: { message: "" }, terminated: { message: "" } };
@@ -165,33 +161,23 @@ export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
   groupBy: (event: JobEvent): string => idOf(event.job),
 });
 
-function releaseRecords(source: Source): Source {
-  return {
-    ...source,
+function releaseRecords(resource: Resource): Source {
+  return sourceOf(resource, {
     what: "helm release records",
-    essential: false,
-    byNameOnly: false,
     isUnwatched: true,
     labelSelector: RECORD_SELECTOR,
     groupBy: ({ metadata }: KubeObject): string => idOf({ ...metadata, name: metadata.labels?.name ?? "" }),
-    metadataOnly: true,
-    slim: nameAndLabels,
-  };
+    ...METADATA_ONLY,
+  });
 }
 
 /** Helm's release records, by the driver that stores them. Their labels are all that is read. */
 export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
-  secret: releaseRecords(SECRETS),
-  configmap: releaseRecords(CONFIG_MAPS),
+  secret: releaseRecords(SECRET),
+  configmap: releaseRecords(CONFIG_MAP),
 };
 
-export const LEASES: Source<Lease> = sourceOf(LEASE, {
-  byNameOnly: true,
-  slim: (lease: KubeObject & { spec?: { acquireTime?: string } }): Lease => ({
-    ...nameAndLabels(lease),
-    acquiredAt: lease.spec?.acquireTime,
-  }),
-});
+export const LEASES = sourceOf(LEASE, { byNameOnly: true, ...keeping({ spec: { acquireTime: "" } }) });
 
 /** Held by the server that runs the controller: in k3s, in RKE2, and on its own. */
 export const LEADER_LEASES: Name[] = ["k3s", "rke2", "helm-controller-lock"].map((name) => ({

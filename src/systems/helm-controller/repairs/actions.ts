@@ -1,4 +1,4 @@
-import type { Right } from "#kube/access.ts";
+import { mayPatch, type Right } from "#kube/access.ts";
 import { CONFIG_MAP, idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
@@ -34,7 +34,7 @@ export const REMOVE_STALE_KEY: Action<Facts> = {
 export const RERUN: Action<Facts> = {
   name: "rerun",
   risk: "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
-  rights: [{ resource: HELM_CHART, verbs: ["patch"] }],
+  rights: [mayPatch(HELM_CHART)],
   isReversible: false,
   awaits: "the controller to make a Job for today's values",
   // Between the old Job and the new one there is no hash to differ, and so no finding.

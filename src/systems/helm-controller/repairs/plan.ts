@@ -38,7 +38,7 @@ function restore({ values }: ChartFacts): Draft {
       : `write ${wrong.map(({ key }) => key).join(", ")} in ${values.object.name}`,
     writes(): Write[] {
       const { object, repairs: data } = reveal(values.contents);
-      const resource = resourceOf(values);
+      const resource = kindOf(values);
       return [
         isMissing
           ? { verb: "create", resource, object: Object.assign({}, object, { data }) }
@@ -56,7 +56,7 @@ function removeStaleKeys({ values }: ChartFacts): Draft {
     summary: `remove ${keys.join(", ")} from ${values.object.name}`,
     // It shares its object with `restore`, and the two would conflict if they ran side by side.
     last: true,
-    writes: (): Write[] => [patch(resourceOf(values), reveal(values.contents).object, { data })],
+    writes: (): Write[] => [patch(kindOf(values), reveal(values.contents).object, { data })],
   };
 }
 
@@ -69,7 +69,7 @@ function rerun({ chart }: ChartFacts): Draft {
   };
 }
 
-function resourceOf({ object }: ValuesFacts): Resource {
+function kindOf({ object }: ValuesFacts): Resource {
   return object.kind === SECRET.kind ? SECRET : CONFIG_MAP;
 }
 

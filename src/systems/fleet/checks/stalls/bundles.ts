@@ -126,16 +126,8 @@ function notReconciled(
   const cause = nudged(group, "bundle-not-reconciled", message);
   if (repairedAt < changedAt || !repairedAt) return cause;
   const note = `A nudge at ${repairedAt} has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:`;
-  const readLog = {
-    note,
-    kubectl: [
-      "logs",
-      "deployment/fleet-controller",
-      "-n",
-      facts.systemNamespace ?? DEFAULT_SYSTEM_NAMESPACE,
-      "--tail=50",
-    ],
-  };
+  const namespace = facts.systemNamespace ?? DEFAULT_SYSTEM_NAMESPACE;
+  const readLog = { note, kubectl: ["logs", "deployment/fleet-controller", "-n", namespace, "--tail=50"] };
   return { ...cause, details: { nudgedAt: repairedAt }, next: [readLog] };
 }
 

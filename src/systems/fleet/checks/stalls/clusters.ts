@@ -6,7 +6,7 @@ import { addressOf } from "#store/source.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../read/sources.ts";
-import type { Root } from "./root.ts";
+import { type Root, stallFinding } from "./root.ts";
 
 export function lookAtAgent({ agentNamespace }: ClusterFacts): Step {
   const where = agentNamespace ? ` in ${agentNamespace}` : "";
@@ -60,31 +60,16 @@ export function checkAgents(
   );
   return silent.map((cluster) => {
     const root = offlineRoot(cluster);
+    const { object, cause, since, message, details } = root;
     // A new cluster gets as long for its first check-in as any other for its next.
-    if (isAgentOffline({ ...cluster, lastSeen: root.since }, now)) return offlineFinding(root);
+    if (!isAgentOffline({ ...cluster, lastSeen: since }, now))
+      return { object, key: CLUSTER_KEY, cause, since, message };
     return {
-      object: root.object,
-      key: CLUSTER_KEY,
-      cause: root.cause,
-      since: root.since,
-      message: root.message,
+      ...stallFinding({ ...root, progress: since }, []),
+      code: "agent-offline",
+      severity: "warning",
+      impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
+      evidence: { since, ...details },
     };
   });
-}
-
-function offlineFinding({ object, message, since, details, next, inputs }: Root): Finding {
-  return {
-    code: "agent-offline",
-    severity: "warning",
-    object,
-    message,
-    impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
-    evidence: { since, ...details },
-    repair: null,
-    next,
-    grace: { since },
-    key: CLUSTER_KEY,
-    inputs,
-    fingerprint: since ?? "",
-  };
 }

@@ -3,6 +3,7 @@
 import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
+import { groupsOf } from "#support/collections.ts";
 import type { FleetEvidence } from "../../facts/state.ts";
 import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
@@ -47,9 +48,7 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
         return root ? { root: { since: waitingSince(one), ...root }, waiting: [one.deployment.ref] } : [];
       }),
   ];
-  return [...Map.groupBy(stalls, ({ root }) => describeRef(root.object)).values()].map((ofOne) =>
-    merged(evidence, ofOne),
-  );
+  return groupsOf(stalls, ({ root }) => describeRef(root.object)).map((ofOne) => merged(evidence, ofOne));
 }
 
 /** An object gets one finding: for its first cause that is due, as old as that cause's oldest wait. */

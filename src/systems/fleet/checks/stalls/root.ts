@@ -42,7 +42,7 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
     message,
     impact: impactOf(holdsUp),
     evidence: { cause, since, ...details, waiting: holdsUp },
-    repair: nudge ? { action: "nudge", allow: nudge } : null,
+    repair: nudge ? { action: "nudge", allow: nudge } : undefined,
     next,
     holdsUp,
     grace: root.isPermanent ? undefined : { since, progress, message: root.waitMessage },

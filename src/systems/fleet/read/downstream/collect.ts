@@ -1,7 +1,7 @@
 // Puts the releases of the deployments in scope into the store, each from its own cluster.
 
 import type { Scope } from "#analysis/analyzer.ts";
-import { hasStatus } from "#kube/errors.ts";
+import { ignoring } from "#kube/errors.ts";
 import { idOf, type Name } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Downstream, type DownstreamCluster, namesOf, type Route } from "#store/downstream.ts";
@@ -127,9 +127,7 @@ export async function requireNamedClusters({ store, reader }: Collector, names: 
   }
   if (names.every((name) => known.has(name))) return;
   // It may only be out of scope.
-  const all = await reader.list(CLUSTERS, {}).catch((error) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
+  const all = await reader.list(CLUSTERS, {}).catch(ignoring(403));
   const elsewhere = all && idsByName(ofObjects(all));
   const unknown = names.find((name) => !known.has(name) && elsewhere?.has(name) === false);
   if (unknown !== undefined)

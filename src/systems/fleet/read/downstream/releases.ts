@@ -3,7 +3,7 @@
 import pLimit from "p-limit";
 import { recordNameOf, revisionsOf } from "#helm/records.ts";
 import { CONCURRENCY } from "#kube/client.ts";
-import { hasStatus, NetworkError } from "#kube/errors.ts";
+import { NetworkError, whyUnread } from "#kube/errors.ts";
 import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
@@ -39,7 +39,7 @@ export class ReleaseReader {
         return releaseOf(request.deployment, { route, ...(await this.readOne(request)) });
       } catch (error) {
         if (error instanceof UserError && !(error instanceof NetworkError))
-          return releaseOf(request.deployment, { route, failure: reasonOf(error) });
+          return releaseOf(request.deployment, { route, failure: whyUnread(error) });
         limit.clearQueue();
         throw error;
       }
@@ -97,10 +97,4 @@ export class ReleaseReader {
       configMaps.length > 0 || secrets.some(({ metadata }) => metadata.namespace === namespace);
     if (releases.size < 2 || !hasNamespace) throw new UserError("the file does not hold their records");
   }
-}
-
-function reasonOf(error: UserError): string {
-  return hasStatus(error, 403)
-    ? `forbidden: ${error.message.replace(/^.* is forbidden: /, "")}`
-    : error.message;
 }
