@@ -1,5 +1,5 @@
-import type { ObjectRef, Resource } from "#kube/objects.ts";
-import type { LabelSelector } from "#kube/selector.ts";
+import type { Name, ObjectRef, Resource } from "#kube/objects.ts";
+import { type LabelSelector, matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Gap, Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
@@ -23,6 +23,15 @@ export type Scope = {
   clusterSelector?: LabelSelector;
   targets: Target[];
 };
+
+/** For an object that is selected for itself, and not through one that it belongs to. */
+export function isInScope(object: Name & { labels?: Record<string, string> }, scope: Scope): boolean {
+  const { namespace, selector = {}, targets } = scope;
+  const isNamed = targets.length === 0 || targets.some(({ name }) => !name || name === object.name);
+  return (
+    isNamed && (!namespace || namespace === object.namespace) && matchesSelector(selector, object.labels)
+  );
+}
 
 export type Settings = {
   stuckAfterMs: number;

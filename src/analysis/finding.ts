@@ -76,8 +76,8 @@ export type Finding = {
   confirmMs?: number;
 };
 
-/** Unique within one cluster. */
-export function findingId({ code, object }: Pick<Finding, "code" | "object">): string {
+/** Unique within one cluster. A repair has the ID of the finding that it repairs. */
+export function findingId({ code, object }: { code: string | null; object: ObjectRef }): string {
   return `${code} ${describeRef(object)}`;
 }
 

@@ -8,12 +8,7 @@ export function withAdvice({ findings, scope, settings }: Diagnosis, results: Re
   const stuck = results.filter(
     ({ outcome, repair }) => outcome === "failed" || (outcome === "skipped" && repair.blocked),
   );
-  const byFinding = new Map(
-    stuck.map((result) => [
-      findingId({ code: result.repair.code ?? "", object: result.repair.object }),
-      result,
-    ]),
-  );
+  const byFinding = new Map(stuck.map((result) => [findingId(result.repair), result]));
   return findings.map((finding) => {
     const result = byFinding.get(findingId(finding));
     if (!result) return finding;

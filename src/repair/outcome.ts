@@ -46,12 +46,10 @@ export function plannedResults(plans: Plan[]): RepairResult[] {
 /** Gives the effect of a repair that was written, as far as this diagnosis shows it. */
 export function effectsIn({ findings, unconfirmed, facts }: Diagnosis): (repair: Repair) => Effect {
   const open = new Set([...findings, ...unconfirmed].map(findingId));
-  return (repair: Repair): Effect => {
-    const { code, object, action } = repair;
-    return code && !runsOnce(repair) && open.has(findingId({ code, object }))
+  return (repair: Repair): Effect =>
+    !runsOnce(repair) && open.has(findingId(repair))
       ? "awaited"
-      : (action.effect?.(facts, repair) ?? "seen");
-  };
+      : (repair.action.effect?.(facts, repair) ?? "seen");
 }
 
 export function resultOf(attempt: Attempt): RepairResult {

@@ -97,21 +97,13 @@ export class Reconciler {
     for (const attempt of this.attempts.values()) attempt.isPlanned = false;
     for (const plan of plansFor(this.options.repairer, this.diagnosis, [...this.requested.values()])) {
       for (const planned of plan.repairs) {
-        const { code, object, blocked } = planned;
-        const finding =
-          code === null || runsOnce(planned) ? undefined : findings.get(findingId({ code, object }));
-        const latest = {
-          repair: { ...planned, ...(!blocked && this.options.veto?.(planned)) },
-          plan,
-          finding,
-          isPlanned: true,
-        };
-        const attempt = Object.assign(
-          this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 }),
-          latest,
-        );
+        const repair = { ...planned, ...(!planned.blocked && this.options.veto?.(planned)) };
+        const finding = runsOnce(planned) ? undefined : findings.get(findingId(planned));
+        const latest = { repair, plan, finding, isPlanned: true };
+        const attempt = this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 });
+        Object.assign(attempt, latest);
         if (!runsOnce(planned)) continue;
-        this.requested.set(describeRef(object), object);
+        this.requested.set(describeRef(planned.object), planned.object);
         // The cluster itself asks for it again, as when the values were lost once more.
         if (attempt.effect === "seen") attempt.effect = "awaited";
       }

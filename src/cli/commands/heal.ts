@@ -121,10 +121,7 @@ function conclude(args: HealArguments, output: Output, report: HealReport): Exit
     (printer) => {
       if (results.length > 0) (dryRunOf(args) ? printPlans : printOutcomes)(printer, results);
       // The plan has just shown these faults; only the others still need describing.
-      output.printFindings(
-        scans,
-        new Set(planned.map(({ repair: { code, object } }) => findingId({ code: code ?? "", object }))),
-      );
+      output.printFindings(scans, new Set(planned.map(({ repair }) => findingId(repair))));
       if (dryRunOf(args)) printer.line("Dry run: nothing was written.");
       else printWhatIsLeft(printer, report);
     },

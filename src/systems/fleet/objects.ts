@@ -2,7 +2,6 @@
 
 import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Name, type Resource, resourceOf } from "#kube/objects.ts";
-import type { LabelSelector } from "#kube/selector.ts";
 import {
   anything,
   CONDITIONS,
@@ -207,6 +206,8 @@ export const GIT_REPO_SHAPE = {
   },
 };
 
+export const CLUSTER_GROUP_SHAPE = { spec: { selector: SELECTOR } };
+
 export type Limit = number | string;
 export type KeyRef = Fields<typeof KEY_REF>;
 export type Options = Fields<typeof OPTIONS>;
@@ -221,6 +222,7 @@ export type ResourceStatuses = Fields<typeof RESOURCE_STATUSES>;
 export type BundleSummary = Fields<typeof SUMMARY>;
 export type Bundle = ObjectOf<typeof BUNDLE_SHAPE>;
 export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
+export type ClusterGroup = ObjectOf<typeof CLUSTER_GROUP_SHAPE>;
 export type Origin = ObjectOf<typeof ORIGIN_SHAPE>;
 export type GitRepo = ObjectOf<typeof GIT_REPO_SHAPE>;
 
@@ -230,12 +232,6 @@ export type BundleDeployment = ObjectOf<typeof BUNDLE_DEPLOYMENT_SHAPE> & {
   spec: { options: Options; stagedOptions: Options };
   status: { troubled?: ResourceLists };
 };
-
-export type ClusterGroup = KubeObject & { spec: { selector?: LabelSelector } };
-export type NamespaceMapping = KubeObject &
-  Partial<Record<"bundleSelector" | "namespaceSelector", LabelSelector>>;
-export type Lease = KubeObject & { spec: { renewTime?: string; leaseDurationSeconds?: number } };
-export type ControllerDeployment = KubeObject & { image?: string };
 
 /** The Bundle that a BundleDeployment belongs to. One without the labels has no workspace. */
 export function bundleNameOf({ metadata }: KubeObject): Name {

@@ -1,7 +1,6 @@
-import type { Analyzer, Evidence, Scope, Settings } from "#analysis/analyzer.ts";
+import { type Analyzer, type Evidence, isInScope, type Scope, type Settings } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
-import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import { TEXTS } from "#store/shape.ts";
 import type { Source } from "#store/source.ts";
@@ -40,13 +39,8 @@ const analyzer: Analyzer<Facts> = {
       .list(ALL_SECRETS)
       .flatMap(({ metadata, trace }) => (trace ? [{ ...metadata, trace }] : [])),
   }),
-  select: ({ secrets }: Facts, { namespace, selector = {} }: Scope): ObjectRef[] =>
-    secrets
-      .filter(
-        (secret) =>
-          (!namespace || secret.namespace === namespace) && matchesSelector(selector, secret.labels),
-      )
-      .map((secret) => refOf("Secret", secret)),
+  select: ({ secrets }: Facts, scope: Scope): ObjectRef[] =>
+    secrets.filter((secret) => isInScope(secret, scope)).map((secret) => refOf("Secret", secret)),
   check: ({ facts }: Evidence<Facts>): Finding[] =>
     facts.secrets.map((secret) => stringDataFinding(secret, secret.trace)),
 };

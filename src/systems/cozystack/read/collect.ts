@@ -1,6 +1,5 @@
-import type { Scope } from "#analysis/analyzer.ts";
+import { isInScope, type Scope } from "#analysis/analyzer.ts";
 import type { ObjectRef } from "#kube/objects.ts";
-import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import { apiOf, type Facts } from "../facts/derive.ts";
@@ -21,12 +20,8 @@ export function keysOf(source: Source): string[] {
   return DETAILS.includes(source) ? [] : [sources.KEY];
 }
 
-function coversNamespace({ namespace }: Scope): boolean {
-  return !namespace || namespace === sources.NAMESPACE;
-}
-
 export async function collect(collector: Collector, scope: Scope): Promise<void> {
-  if (!coversNamespace(scope)) return;
+  if (scope.namespace && scope.namespace !== sources.NAMESPACE) return;
   // Of each pair of kinds a dump has only one, and the other is no omission.
   const read = async (source: Source, request: () => Promise<unknown>): Promise<void> => {
     if (collector.store.origin === "cluster" || (await collector.reader.serves(source.resource)))
@@ -40,7 +35,5 @@ export async function collect(collector: Collector, scope: Scope): Promise<void>
 }
 
 export function select(facts: Facts, scope: Scope): ObjectRef[] {
-  return coversNamespace(scope) && matchesSelector(scope.selector ?? {}, facts.workload?.labels)
-    ? [apiOf(facts)]
-    : [];
+  return isInScope({ ...sources.API, labels: facts.workload?.labels }, scope) ? [apiOf(facts)] : [];
 }

@@ -1,6 +1,5 @@
 // What is read of each kind, and what is kept of it.
 
-import type { V1Deployment } from "@kubernetes/client-node";
 import {
   CONFIG_MAP,
   DEPLOYMENT,
@@ -12,7 +11,7 @@ import {
   type Secret,
 } from "#kube/objects.ts";
 import { slimMetadata } from "#store/metadata.ts";
-import { POD_TEMPLATE, SELECTOR, TEXTS } from "#store/shape.ts";
+import { type Fields, POD_TEMPLATE, SELECTOR, TEXTS } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
@@ -29,7 +28,7 @@ const internOptions: (options: fleet.Options) => fleet.Options = interner<fleet.
 const internResources = interner<fleet.DeployedResource[]>(JSON.stringify);
 
 const isOurs = (annotation: string): boolean => annotation.startsWith("fleetdoctor/");
-const byNamespace = ({ metadata }: KubeObject): string | undefined => metadata.namespace;
+const byNamespace = <T extends KubeObject>({ metadata }: T): string | undefined => metadata.namespace;
 
 function slimSecret(object: KubeObject): TracedSecret {
   const { type, data = {} } = object as Secret;
@@ -109,19 +108,19 @@ export const BUNDLE_DEPLOYMENTS: Source<fleet.BundleDeployment> = sourceOf(fleet
   },
 });
 
-export const CLUSTERS: Source<fleet.Cluster> = sourceOf<fleet.Cluster>(fleet.CLUSTER, {
+export const CLUSTERS: Source<fleet.Cluster> = sourceOf(fleet.CLUSTER, {
   essential: true,
   groupBy: byNamespace,
   // Templates can read every annotation but those of kubectl and Rancher.
   ...keeping(fleet.CLUSTER_SHAPE, fleet.isExported),
 });
 
-export const CLUSTER_GROUPS: Source<fleet.ClusterGroup> = sourceOf<fleet.ClusterGroup>(fleet.CLUSTER_GROUP, {
+export const CLUSTER_GROUPS: Source<fleet.ClusterGroup> = sourceOf(fleet.CLUSTER_GROUP, {
   groupBy: byNamespace,
-  ...keeping({ spec: { selector: SELECTOR } }),
+  ...keeping(fleet.CLUSTER_GROUP_SHAPE),
 });
 
-export const MAPPINGS: Source<fleet.NamespaceMapping> = sourceOf(fleet.NAMESPACE_MAPPING, {
+export const MAPPINGS = sourceOf(fleet.NAMESPACE_MAPPING, {
   groupBy: byNamespace,
   ...keeping({ bundleSelector: SELECTOR, namespaceSelector: SELECTOR }),
 });
@@ -154,17 +153,17 @@ export const CONFIG: Source<KubeObject & { checkinIntervalMs?: number }> = sourc
 export const CONTENTS: Source = sourceOf(fleet.CONTENT, { ...METADATA_ONLY, byNameOnly: true });
 export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byNameOnly: true });
 
-export const LEASES: Source<fleet.Lease> = sourceOf<fleet.Lease>(LEASE, {
+export const LEASES = sourceOf(LEASE, {
   groupBy: byNamespace,
   byNameOnly: true,
   ...keeping({ spec: { renewTime: "", leaseDurationSeconds: 0 } }),
 });
 
-export const CONTROLLER: Source<fleet.ControllerDeployment> = sourceOf(DEPLOYMENT, {
+export const CONTROLLER: Source<KubeObject & { image?: string }> = sourceOf(DEPLOYMENT, {
   shape: { spec: { template: POD_TEMPLATE } },
   fieldSelector: `metadata.name=${fleet.CONTROLLER_NAME}`,
-  slim(object: KubeObject): fleet.ControllerDeployment {
-    const containers = (object as unknown as V1Deployment).spec?.template?.spec?.containers ?? [];
+  slim(object: KubeObject & { spec?: { template?: Fields<typeof POD_TEMPLATE> } }) {
+    const containers = object.spec?.template?.spec?.containers ?? [];
     const container = containers.find(({ name }) => name === fleet.CONTROLLER_NAME) ?? containers[0];
     return { metadata: slimMetadata(object), image: container?.image };
   },

@@ -1,6 +1,5 @@
-import type { Scope } from "#analysis/analyzer.ts";
+import { isInScope, type Scope } from "#analysis/analyzer.ts";
 import { idOf, type KubeObject, type Name, type ObjectRef } from "#kube/objects.ts";
-import { matchesSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
@@ -23,12 +22,6 @@ import {
   RELEASE_RECORDS,
   SECRETS,
 } from "./sources.ts";
-
-export function isInScope(chart: Name & { labels?: Record<string, string> }, scope: Scope): boolean {
-  const { namespace, selector = {}, targets } = scope;
-  const isNamed = targets.length === 0 || targets.some(({ name }) => !name || name === chart.name);
-  return isNamed && (!namespace || namespace === chart.namespace) && matchesSelector(selector, chart.labels);
-}
 
 /** Without a chart in scope this costs one request, whatever else the cluster holds. */
 export async function collect(collector: Collector, scope: Scope): Promise<void> {
