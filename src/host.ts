@@ -18,7 +18,7 @@ export type Host = {
   home: string;
   clock: Clock;
   /** Collects garbage if enough has piled up. Left alone, the runtime lets it grow to twice the live data. */
-  tidyMemory(slackMib?: number): void;
+  collectGarbage(slackMib?: number): void;
   /** From this call on, the first SIGINT or SIGTERM aborts the signal instead of ending the process. */
   drainOnSignal(): AbortSignal;
 };

@@ -30,15 +30,15 @@ function drainOnSignal(): AbortSignal {
 /** A collection takes up to 0.2 s, so it is not worth it for less, or while the process is small. */
 const USUAL_SLACK_MIB = 56;
 const SMALL_BYTES: number = 192 * 1024 ** 2;
-let tidyBytes = 0;
+let collectedBytes = 0;
 
 /** The heap's own size would miss most of what zlib and the sockets leave behind. */
-function tidyMemory(slackMib: number = USUAL_SLACK_MIB): void {
+function collectGarbage(slackMib: number = USUAL_SLACK_MIB): void {
   const bytes = process.memoryUsage.rss();
-  tidyBytes = Math.min(tidyBytes, bytes);
-  if (bytes < Math.max(SMALL_BYTES, tidyBytes + slackMib * 1024 ** 2)) return;
+  collectedBytes = Math.min(collectedBytes, bytes);
+  if (bytes < Math.max(SMALL_BYTES, collectedBytes + slackMib * 1024 ** 2)) return;
   Bun.gc(true);
-  tidyBytes = process.memoryUsage.rss();
+  collectedBytes = process.memoryUsage.rss();
 }
 
 /** Exit code 1 means drift, so a crash must not leave it to the runtime. */
@@ -56,7 +56,7 @@ const host: Host = {
   env: process.env,
   home: homedir(),
   clock: systemClock,
-  tidyMemory,
+  collectGarbage,
   drainOnSignal,
 };
 

@@ -15,7 +15,7 @@ const MAX_READS = 5;
 export type ConfirmerOptions = AnalysisOptions & {
   provider: ValuesProvider;
   now(): number;
-  tidyMemory?(): void;
+  collectGarbage?(): void;
   /** Passes the time between two confirming reads. False to stop instead. */
   wait(ms: number): Promise<boolean>;
 };
@@ -65,7 +65,7 @@ export class Confirmer {
     const { key } = options;
     const { store } = this.collector;
     const facts = analyzer.derive(store, options.provider, key === CLUSTER_KEY ? undefined : key);
-    options.tidyMemory?.();
+    options.collectGarbage?.();
     return analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
   }
 

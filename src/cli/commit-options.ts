@@ -32,7 +32,7 @@ export function commitOf(args: CommitArguments, input: Input): Commit {
 }
 
 /** Runs `work` on the dump of `--against`, or else on the cluster. */
-export async function withEstate<T>(
+export async function withClusterOrDump<T>(
   args: CommitArguments,
   host: Host,
   work: (live: Cluster | Input) => Promise<T>,

@@ -26,10 +26,10 @@ export type ControllerOptions<Key> = {
   onRestore?: RestoreDetectorOptions["onRestore"];
 };
 
-type Feed<Key> = {
+type Watch<Key> = {
   informer: Informer<KubeObject>;
   keysOf(object: KubeObject): Key[];
-  /** The start waits for this, and not for the first list. */
+  /** If set, the controller starts once this resolves, even if the informer's first list has failed. */
   settled?: Promise<void>;
   removal: AbortController;
   running?: Promise<void>;
@@ -38,7 +38,7 @@ type Feed<Key> = {
 /** Runs informers, turns their changes into keys, and reconciles each key on one worker at a time. */
 export class Controller<Key> {
   readonly queue: WorkQueue<Key>;
-  private feeds: Feed<Key>[] = [];
+  private watches: Watch<Key>[] = [];
   /** Undefined until it runs. */
   private stop: AbortSignal | undefined;
   /** The keys of the first lists that have not been reconciled yet; undefined until the caches are full. */
@@ -57,7 +57,7 @@ export class Controller<Key> {
   }
 
   get informers(): Informer<KubeObject>[] {
-    return this.feeds.map(({ informer }) => informer);
+    return this.watches.map(({ informer }) => informer);
   }
 
   /** May be called while it runs. With `settled`, the start goes on without the informer's first list. */
@@ -66,21 +66,21 @@ export class Controller<Key> {
     keysOf: (object: T) => Key[],
     settled?: Promise<void>,
   ): void {
-    const feed = { informer, keysOf, settled, removal: new AbortController() } as unknown as Feed<Key>;
-    this.feeds.push(feed);
+    const watch = { informer, keysOf, settled, removal: new AbortController() } as unknown as Watch<Key>;
+    this.watches.push(watch);
     informer.onChange(({ previous, current }) => {
       if (!this.unreconciled) return;
       // An object that moves to another key matters to both.
       for (const key of new Set([previous, current].flatMap((object) => (object ? keysOf(object) : []))))
         this.enqueue(key);
     });
-    this.start(feed);
+    this.start(watch);
   }
 
   /** Stops the informer. Its objects count as deleted. */
   unwatch(informer: Informer<KubeObject>): void {
-    this.feeds.find((feed) => feed.informer === informer)?.removal.abort();
-    this.feeds = this.feeds.filter((feed) => feed.informer !== informer);
+    this.watches.find((watch) => watch.informer === informer)?.removal.abort();
+    this.watches = this.watches.filter((watch) => watch.informer !== informer);
     informer.clear();
   }
 
@@ -89,7 +89,7 @@ export class Controller<Key> {
     const failure = new AbortController();
     const stop = AbortSignal.any([signal, failure.signal]);
     this.stop = stop;
-    for (const feed of this.feeds) this.start(feed);
+    for (const watch of this.watches) this.start(watch);
     try {
       await this.awaitCaches(stop);
       if (!stop.aborted) await this.options.beforeWork?.();
@@ -105,12 +105,12 @@ export class Controller<Key> {
       ]);
     } finally {
       failure.abort();
-      await Promise.all(this.feeds.map(({ running }) => running));
+      await Promise.all(this.watches.map(({ running }) => running));
     }
   }
 
-  private start(feed: Feed<Key>): void {
-    if (this.stop) feed.running = feed.informer.run(AbortSignal.any([this.stop, feed.removal.signal]));
+  private start(watch: Watch<Key>): void {
+    if (this.stop) watch.running = watch.informer.run(AbortSignal.any([this.stop, watch.removal.signal]));
   }
 
   private async awaitCaches(stop: AbortSignal): Promise<void> {
@@ -118,11 +118,11 @@ export class Controller<Key> {
     const done = new AbortController();
     const deadline = clock.sleep(syncDeadlineMs, AbortSignal.any([stop, done.signal]));
     const fill = (): Promise<unknown> =>
-      Promise.all(this.feeds.map(({ informer, settled }) => settled ?? informer.synced));
+      Promise.all(this.watches.map(({ informer, settled }) => settled ?? informer.synced));
     // The first lists can add informers, such as for the namespaces that they name.
     await Promise.race([fill().then(fill), deadline]);
     done.abort();
-    const late = this.feeds.find(({ informer, settled }) => !informer.hasSynced && !settled)?.informer;
+    const late = this.watches.find(({ informer, settled }) => !informer.hasSynced && !settled)?.informer;
     if (!late || stop.aborted) return;
     throw new UserError(
       `could not list ${late.options.kind} within ${formatAge(syncDeadlineMs)}: ${late.lastError ?? "no answer"}`,
@@ -130,7 +130,7 @@ export class Controller<Key> {
   }
 
   private allKeys(): Set<Key> {
-    const ofObjects = this.feeds.flatMap(({ informer, keysOf }) =>
+    const ofObjects = this.watches.flatMap(({ informer, keysOf }) =>
       [...informer.objects.values()].flatMap(keysOf),
     );
     return new Set([...ofObjects, ...(this.options.periodicKeys ?? [])]);
@@ -146,7 +146,7 @@ export class Controller<Key> {
   private async resync(stop: AbortSignal): Promise<void> {
     const { clock, resyncMs } = this.options;
     while (resyncMs && !stop.aborted) {
-      const objects = this.feeds.reduce((sum, { informer }) => sum + informer.objects.size, 0);
+      const objects = this.watches.reduce((sum, { informer }) => sum + informer.objects.size, 0);
       await clock.sleep(resyncMs(objects), stop);
       if (!stop.aborted) for (const key of this.allKeys()) this.enqueue(key);
     }

@@ -33,19 +33,19 @@ export class JsonSplitter {
   private from = 0;
   private item: Buffer[] | undefined;
   /** What stands between one item and the next one's metadata, learnt from the first. */
-  private seam: string | undefined;
+  private separator: string | undefined;
   private readonly surroundings: string[] = [];
 
   constructor(
     private readonly itemDepth: number,
     private readonly onItem: (item: unknown) => void,
     /** For long lists of Kubernetes objects: twice as fast, but integers above 2^53 may be rounded. */
-    private readonly takesShortcuts: boolean = false,
+    private readonly isBulk: boolean = false,
   ) {}
 
   push(chunk: Buffer): void {
     this.from = 0;
-    let at = this.leap(chunk);
+    let at = this.parseWholeItems(chunk);
     if (this.inString) at = this.skipString(chunk, at);
     while (at < chunk.length) {
       const byte = chunk[at++] as number;
@@ -66,8 +66,8 @@ export class JsonSplitter {
    * Guesses where the chunk's last item starts, and parses all before it at once. From the start of an
    * item, only a right guess gives valid JSON. Returns where scanning goes on.
    */
-  private leap(chunk: Buffer): number {
-    const end = this.item && this.seam ? chunk.lastIndexOf(this.seam) + 1 : 0;
+  private parseWholeItems(chunk: Buffer): number {
+    const end = this.item && this.separator ? chunk.lastIndexOf(this.separator) + 1 : 0;
     if (!this.item || end === 0) return 0;
     let items: unknown[];
     try {
@@ -133,7 +133,7 @@ export class JsonSplitter {
         : Buffer.concat([...this.item, chunk.subarray(this.from, end)]).toString();
     this.item = undefined;
     this.from = end;
-    if (this.takesShortcuts) this.seam ??= /^\{[^{]*"metadata":\{/.exec(text)?.[0].replace("{", "},{");
+    if (this.isBulk) this.separator ??= /^\{[^{]*"metadata":\{/.exec(text)?.[0].replace("{", "},{");
     this.onItem(this.parse(text));
   }
 

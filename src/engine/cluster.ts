@@ -18,7 +18,7 @@ export class Cluster {
 
   constructor(
     readonly client: KubeClient,
-    readonly host: Pick<Host, "clock" | "tidyMemory" | "env" | "home">,
+    readonly host: Pick<Host, "clock" | "collectGarbage" | "env" | "home">,
   ) {
     const { connection } = client.transport;
     this.server = connection.server;

@@ -25,7 +25,7 @@ import { requireNamespace, requireTargets } from "./require-targets.ts";
 import { withRightsAdvice } from "./rights-advice.ts";
 
 /** Left to itself, the runtime lets as much garbage pile up as there is live data. */
-const TIDY_EVERY = 1000;
+const COLLECT_EVERY = 1000;
 
 /** How a use case tells its caller what is going on. */
 export type Observer = {
@@ -59,7 +59,7 @@ export type Scan = Diagnosis & { system: System };
 /** Its confirmer can read the same objects again. */
 export type LiveScan = Scan & { confirmer: Confirmer };
 
-type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "tidyMemory"> & {
+type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "collectGarbage"> & {
   reader: Reader;
   kind: Store["origin"];
   downstream: Downstream | undefined;
@@ -73,7 +73,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const onObject = (): void => {
     objects++;
     observer?.onRead(objects);
-    if (objects % TIDY_EVERY === 0) host.tidyMemory();
+    if (objects % COLLECT_EVERY === 0) host.collectGarbage();
   };
   const reader = new ClusterReader(client, onObject, options.isSingleRead);
   const warn = (message: string): void => observer?.warn(`${message}; going on without it`);
@@ -85,7 +85,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
     server,
     provider: combineProviders(options.values, journaled),
     now: () => client.transport.serverTime(),
-    tidyMemory: host.tidyMemory,
+    collectGarbage: host.collectGarbage,
     async wait(ms) {
       observer?.progress("Confirming that the faults last");
       await host.clock.sleep(ms);
@@ -93,7 +93,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
       return true;
     },
     async afterCollecting({ sources }, store) {
-      host.tidyMemory();
+      host.collectGarbage();
       if (observeMs === 0) return;
       observer?.progress(`Observing for ${formatAge(observeMs)}`);
       await observe({ client, reader, store }, sources, {

@@ -2,7 +2,7 @@
 
 import { type Diagnosis, gapsOf } from "#analysis/diagnosis.ts";
 import { WaitTimer } from "#analysis/verdict.ts";
-import { feed } from "#store/feed.ts";
+import { informerFor } from "#store/informers.ts";
 import { ClusterReader } from "#store/reader.ts";
 import { Store } from "#store/store.ts";
 import { SECOND } from "#support/duration.ts";
@@ -45,7 +45,7 @@ export async function wait(cluster: Cluster, options: WaitOptions): Promise<Wait
   };
   using changes = new Changes(cluster, options);
   let report = await look(cluster, looking, false);
-  // Waiting brings neither rights nor a route.
+  // Missing rights, or a downstream cluster that cannot be reached, end the wait at once.
   const isHopeless = (): boolean =>
     gapsOf([report.scan]).some((gap) => gap.essential && (gap.cause === "forbidden" || gap.cluster));
   while (report.outcome !== "ready" && report.outcome !== "failed" && !isHopeless()) {
@@ -103,7 +103,7 @@ class Changes {
     const { client } = cluster;
     const target = { client, reader: new ClusterReader(client), store: new Store("cluster") };
     for (const [source, narrowing] of watchesFor(scope)) {
-      const informer = feed(target, source, narrowing);
+      const informer = informerFor(target, source, narrowing);
       informer.onChange(() => this.changed.abort());
       void informer.run(this.stop.signal);
     }

@@ -22,7 +22,7 @@ export type RecordBody = {
   chartVersion: string;
   chartAnnotations: JsonMap;
   deployedAt?: string;
-  /** Then all else is a copy of an earlier revision's. */
+  /** A rollback copies the values and the chart from an earlier revision. */
   isRollback: boolean;
   /** Helm 4 made it with server-side apply, and by default applies the next revision that way too. */
   isServerSide: boolean;

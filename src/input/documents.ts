@@ -8,7 +8,7 @@ const NOISE =
 
 export type DocumentHandlers = {
   onPiece(piece: Piece): void;
-  /** False keeps the line, since `error: …` is YAML too. */
+  /** Returns whether to drop the line. `error: …` can also be a line of YAML. */
   onNoise(line: string): boolean;
 };
 

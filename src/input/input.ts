@@ -140,7 +140,7 @@ export class InputReader {
     else if (typeof document === "string" && IN_BACKUP.test(path))
       this.noteGap("part of the backup", "encrypted");
     else finder.add(piece);
-    host.tidyMemory();
+    host.collectGarbage();
   }
 
   private addObject(object: KubeObject, path: string): void {

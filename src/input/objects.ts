@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import { EVENT, type KubeObject, type Resource, SECRET } from "#kube/objects.ts";
 import type { Piece } from "./split/piece.ts";
-import { isInSupportBundle, unrewritten } from "./support-bundle.ts";
+import { isInSupportBundle, withoutRewrites } from "./support-bundle.ts";
 
 const TEXT = v.nullish(v.string());
 const TEXT_MAP = v.nullish(v.record(v.string(), v.string()));
@@ -68,7 +68,7 @@ export class ObjectFinder {
       this.flatten([earlierItems, document.items], itemTypeOf(document));
     else if (isMap(document)) {
       const object = { ...impliedType, ...document };
-      this.onObject(validated(this.isRewritten ? unrewritten(object) : object));
+      this.onObject(validated(this.isRewritten ? withoutRewrites(object) : object));
     } else if (document !== null)
       throw new NotAnObjectError("it holds plain text, not the output of kubectl get -o json or -o yaml");
   }

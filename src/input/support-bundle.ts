@@ -27,7 +27,7 @@ export function captureTimeIn(document: unknown): number | undefined {
 }
 
 /** Puts back what was most likely there. That is a guess, so an object whose contents had any of it is marked. */
-export function unrewritten(object: JsonMap): JsonMap {
+export function withoutRewrites(object: JsonMap): JsonMap {
   const restored = restore(object, false) as JsonMap;
   const isInexact = ["spec", "data"].some(
     (field) => !Bun.deepEquals(object[field], restored[field]) || hasLongNumber(object[field]),

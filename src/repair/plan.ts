@@ -48,7 +48,7 @@ export type Repair = {
   last?: boolean;
   /** For a repair that runs once: the objects to read afresh before it does. */
   inputs?: Address[];
-  /** Their state. It runs when two fresh reads, 2 s apart, show the same. */
+  /** The state of `inputs`. The repair runs when two fresh reads, 2 s apart, give the same fingerprint. */
   fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];

@@ -82,10 +82,10 @@ export class Reconciler {
     const hasGaps = this.diagnosis.gaps.some((gap) => gap.essential);
     for (const attempt of this.attempts.values()) {
       const { repair, sent } = attempt;
-      // Once a single event is seen, later changes say nothing about it.
+      // A repair that runs once stays healed, whatever happens to its object later.
       if (!sent || (runsOnce(repair) && attempt.effect === "seen")) continue;
       if (hasGaps && inputsOf(attempt).some((address) => store.hasFailed(address))) attempt.effect = "unread";
-      // A write that never landed would look just like one that has been answered.
+      // After a write that never landed, the objects look as they do once the controller has acted.
       else if (runsOnce(repair) && sent.result.state !== "written") attempt.effect = "awaited";
       else attempt.effect = effectOf(sent.repair);
       if (runsOnce(repair) && attempt.effect === "seen") this.requested.delete(describeRef(repair.object));

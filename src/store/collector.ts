@@ -60,7 +60,7 @@ export class Collector {
       const object = (await this.isAvailable(source)) ? await this.reader.get(source, name) : undefined;
       if (!object)
         this.store.mark(source, name, this.reader.hasOnlySome?.(source.resource) ? "unknown" : "absent");
-      // Keeping the same object for the same version keeps what was worked out about it.
+      // Proofs are cached by object identity, so an unchanged object is not replaced.
       else if (!isSameVersion(this.store.get(source, name), object)) this.store.put(source, object);
       this.store.noteRead(source, name);
       return object;

@@ -1,9 +1,9 @@
-import { type FeedTarget, feed } from "./feed.ts";
+import { type InformerContext, informerFor } from "./informers.ts";
 import type { Source } from "./source.ts";
 
 /** Watches the `observed` sources for a while, so that the store's history shows what gets replaced. */
 export async function observe(
-  target: FeedTarget,
+  target: InformerContext,
   sources: Source[],
   options: { namespace?: string; forMs: number },
 ): Promise<void> {
@@ -17,7 +17,7 @@ export async function observe(
         { isWatch: true },
         { what: `changes of ${source.what}`, cause: "failed", reason, essential: source.essential ?? false },
       );
-    const informer = feed(target, source, {
+    const informer = informerFor(target, source, {
       namespace: options.namespace,
       onForbidden: noteGap,
       onRestart: (reason, error) => reason === "error" && noteGap(error ?? reason),

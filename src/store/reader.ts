@@ -10,7 +10,7 @@ const REDISCOVER_MS = 4000;
 export type Reader = {
   /** Whether this kind is installed in the cluster, or occurs in the dump. */
   serves(resource: Resource): Promise<boolean>;
-  /** Then an object that it does not find may exist all the same. */
+  /** True if the input is a selection of this kind, so that an object which it lacks may still exist. */
   hasOnlySome?(resource: Resource): boolean;
   /** May be stale, unless it is asked to be `consistent`. */
   list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;

@@ -22,7 +22,7 @@ export type Watcher<Facts = unknown> = {
   keysOf(source: Source, object: KubeObject, store: Store): string[];
   /** Reads what a key needs beyond the watched sources. */
   prepare?(collector: Collector, key: string, options: { settings: Settings; scope: Scope }): Promise<void>;
-  /** Where a source's objects are, for a user whose rights end at one namespace. Without it, that will not do. */
+  /** Where to watch a source under `-n`. A system without this can only be watched across the cluster. */
   namespacesOf?(source: Source, namespace: string, store: Store): string[];
   /** What alerts about this object are routed by. */
   workspaceOf?(object: ObjectRef, store: Store): string | undefined;

@@ -31,7 +31,7 @@ export function testHost({ env = {}, stdin = "", isTerminal = false }: Options =
     env,
     home: env.HOME ?? scratchFolder(),
     clock: instantClock(),
-    tidyMemory() {},
+    collectGarbage() {},
     drainOnSignal: () => new AbortController().signal,
   };
   return { host, output };

@@ -6,7 +6,7 @@ import { printGaps } from "#report/findings.ts";
 import { printRenderings } from "#report/render.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { COMMIT, commitOf, readObjects, withEstate } from "../commit-options.ts";
+import { COMMIT, commitOf, readObjects, withClusterOrDump } from "../commit-options.ts";
 import { OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
 import { Output } from "../output.ts";
 import { scopeOf } from "../scan-options.ts";
@@ -40,7 +40,7 @@ export const renderCommand: Command = defineCommand({
       );
     const options = { scope: scopeOf(args), commit, showsValues: args["show-values"] === true };
     const work = (live: Cluster | Input): ReturnType<typeof render> => render(live, options);
-    const { bundles, gaps } = await (dump ? work(dump) : withEstate(args, host, work));
+    const { bundles, gaps } = await (dump ? work(dump) : withClusterOrDump(args, host, work));
     const output = new Output(args, host);
     const showsMessages = args["show-messages"] === true;
     const withMessages = bundles.map(({ results, ...name }) => ({

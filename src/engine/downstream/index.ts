@@ -27,7 +27,7 @@ import type { Candidate, Routes } from "./routes.ts";
 export type DownstreamOptions = {
   /** How to reach the clusters that have no route of their own. Without it they are left alone. */
   mode?: "auto" | "secret";
-  /** These two are by a cluster's name. */
+  /** `contexts` and `files` are keyed by a cluster's name. */
   contexts: Map<string, string>;
   files: Map<string, { path: string; objects: KubeObject[] }>;
   /** Where the kubeconfig is, and how long to wait. */
@@ -155,7 +155,7 @@ class DownstreamClusters implements Downstream {
       context,
       isFile: false,
       isNamed: false,
-      reader: new ClusterReader(client, () => this.options.host.tidyMemory(SLACK_MIB)),
+      reader: new ClusterReader(client, () => this.options.host.collectGarbage(SLACK_MIB)),
     };
     try {
       await client.ping();

@@ -67,8 +67,8 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
       ? new SystemController({ ...system, watcher }, { ...options, scope, values }, shared)
       : [];
   });
-  const reaches = (await Promise.all(controllers.map((controller) => controller.prepare()))).filter(Boolean);
-  if (reaches.length > 0 && reaches.every((reach) => reach === "nowhere")) {
+  const scopes = (await Promise.all(controllers.map((controller) => controller.prepare()))).filter(Boolean);
+  if (scopes.length > 0 && scopes.every((scope) => scope === "nowhere")) {
     const { namespace } = options.scope;
     const where = namespace
       ? `in ${namespace}`

@@ -2,13 +2,13 @@
 import type { Controller } from "#controller/controller.ts";
 import type { Informer } from "#controller/informer.ts";
 import type { KubeObject } from "#kube/objects.ts";
-import { type FeedOptions, type FeedTarget, feed } from "#store/feed.ts";
+import { type InformerContext, informerFor, type SourceOptions } from "#store/informers.ts";
 import type { Gap, Source } from "#store/source.ts";
 import type { Watcher } from "#systems/system.ts";
 import type { Logger } from "./logger.ts";
 import type { Metrics } from "./metrics.ts";
 
-export type InformerSetOptions = FeedTarget & {
+export type InformerSetOptions = InformerContext & {
   controller: Controller<string>;
   watcher: Watcher;
   log: Logger;
@@ -75,7 +75,7 @@ export class InformerSet {
   private add(
     source: Source,
     namespace: string | undefined,
-    hooks: FeedOptions = {},
+    hooks: SourceOptions = {},
     settled?: Promise<void>,
   ): Informer<KubeObject> {
     const { controller, watcher, store, log, metrics, silenceMs, onOverwritten } = this.options;
@@ -85,7 +85,7 @@ export class InformerSet {
         log.write("warning", message, { resource: source.what, namespace, reason });
       lastReason = reason;
     };
-    const informer = feed(this.options, source, {
+    const informer = informerFor(this.options, source, {
       ...hooks,
       namespace,
       silenceMs,

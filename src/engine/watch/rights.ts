@@ -9,16 +9,16 @@ import { someOf } from "#support/words.ts";
 import { readRight, writeRights } from "#systems/rights.ts";
 import type { System, Watcher } from "#systems/system.ts";
 
-/** `namespace` is the one of `-n`, with those that it leads to. */
-export type Reach = "cluster" | "namespace" | "nowhere";
+/** `namespace` means the one that `-n` names, and for a Fleet workspace its cluster namespaces too. */
+export type WatchScope = "cluster" | "namespace" | "nowhere";
 
 /** How much of a system the user may watch. Throws if the rights on it are there only in part. */
-export async function reachOf(
+export async function watchScopeOf(
   client: KubeClient,
   sources: Source[],
   { namespacesOf }: Watcher,
   namespace?: string,
-): Promise<Reach> {
+): Promise<WatchScope> {
   const essential = sources.filter((source) => source.essential);
   if (await mayAll(client, essential.map(readRight))) return "cluster";
   if (namespace && !namespacesOf) return "nowhere";

@@ -30,7 +30,7 @@ import type { WatchOptions } from "./index.ts";
 import { InformerSet } from "./informer-set.ts";
 import type { Metrics } from "./metrics.ts";
 import type { RepairLimiter } from "./repair-limiter.ts";
-import { type Reach, reachOf, requireWriteRights } from "./rights.ts";
+import { requireWriteRights, type WatchScope, watchScopeOf } from "./rights.ts";
 
 /** Most of a reconcile with a fault is the confirming wait, so many can run side by side. */
 const WORKERS = 32;
@@ -64,8 +64,8 @@ export class SystemController {
   private readonly clock: Clock;
   private isAbsent = false;
   /** Undefined until the system is installed. */
-  private reach: Reach | undefined;
-  private tidiedAt = 0;
+  private watchScope: WatchScope | undefined;
+  private prunedAt = 0;
 
   constructor(
     private readonly system: System & { watcher: Watcher },
@@ -115,14 +115,14 @@ export class SystemController {
 
   /** Why it would miss a fault now, if it would. A system that is not installed has nothing to sync. */
   get unreadiness(): string | undefined {
-    if (this.isAbsent || this.reach === "nowhere") return undefined;
+    if (this.isAbsent || this.watchScope === "nowhere") return undefined;
     if (!this.controller.hasSynced) return "not synced";
     const { stale } = this.informers;
     return stale.length > 0 ? `not up to date: ${[...new Set(stale)].join(", ")}` : undefined;
   }
 
   /** Finds out whether the system is installed, and how much of it the user may watch. */
-  async prepare(): Promise<Reach | undefined> {
+  async prepare(): Promise<WatchScope | undefined> {
     const { cluster, reader } = this.shared;
     const { log, scope, skipsSecrets } = this.options;
     const { analyzer, watcher } = this.system;
@@ -134,31 +134,31 @@ export class SystemController {
     const sources = watched.filter((source) => !skipped.includes(source));
     const areServed = await Promise.all(sources.map(({ resource }) => reader.serves(resource)));
     const served = sources.filter((_, index) => areServed[index]);
-    this.reach = await reachOf(cluster.client, served, watcher, scope.namespace);
-    if (this.reach === "cluster") this.informers.watchEverywhere(sources);
-    else if (this.reach === "namespace") this.informers.watchFrom(scope.namespace ?? "", sources);
+    this.watchScope = await watchScopeOf(cluster.client, served, watcher, scope.namespace);
+    if (this.watchScope === "cluster") this.informers.watchEverywhere(sources);
+    else if (this.watchScope === "namespace") this.informers.watchFrom(scope.namespace ?? "", sources);
     else log.write("warning", "not checked", { system: this.name, reason: "you may not list its objects" });
-    return this.reach;
+    return this.watchScope;
   }
 
   async run(): Promise<void> {
     const { signal } = this.shared;
     const { log } = this.options;
     if (this.isAbsent) log.write("info", "not installed; will look again", { system: this.name });
-    while (!this.reach && !signal.aborted) {
+    while (!this.watchScope && !signal.aborted) {
       await this.clock.sleep(INSTALL_POLL_MS, signal);
       // An outage while we wait is no reason to stop.
       await this.prepare().catch((error) => {
         if (!(error instanceof NetworkError || error instanceof ApiError)) throw error;
       });
     }
-    if (this.reach === "nowhere") return;
+    if (this.watchScope === "nowhere") return;
     void this.controller.synced.then(() => log.write("info", "synced", { system: this.name }));
     await this.controller.run(signal);
   }
 
   private async reconcile(key: string): Promise<void> {
-    this.tidy();
+    this.prune();
     const confirmer = await this.confirmerFor(key);
     const { store } = confirmer.collector;
     const cached = confirmer.look();
@@ -250,11 +250,11 @@ export class SystemController {
   }
 
   /** Drops what only recent events need, so that months of them leave nothing behind. */
-  private tidy(): void {
-    this.shared.cluster.host.tidyMemory();
+  private prune(): void {
+    this.shared.cluster.host.collectGarbage();
     const now = this.clock.now();
-    if (now - this.tidiedAt < RESYNC_MS) return;
-    this.tidiedAt = now;
+    if (now - this.prunedAt < RESYNC_MS) return;
+    this.prunedAt = now;
     this.values?.expire();
     this.cache.pruneHistory();
     this.shared.limiter.prune();

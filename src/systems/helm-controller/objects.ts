@@ -12,14 +12,13 @@ export const UNMANAGED_ANNOTATION = "helmcharts.helm.cattle.io/unmanaged";
 export const OBJECT_SET = "objectset.rio.cattle.io/";
 
 /** The objects that the controller makes for a chart, by the prefix of their names. */
-export type Companion = "helm-install" | "helm-delete" | "chart-values" | "chart-content";
+export type NamePrefix = "helm-install" | "helm-delete" | "chart-values" | "chart-content";
 
-export function companionOf({ namespace, name }: Name, companion: Companion): Name {
-  return { namespace, name: `${companion}-${name}` };
+export function ownedName({ namespace, name }: Name, prefix: NamePrefix): Name {
+  return { namespace, name: `${prefix}-${name}` };
 }
 
-/** The chart whose companion this is, if the name fits. */
-export function chartOf({ namespace, name }: Name, companion: Companion): Name | undefined {
-  const prefix = `${companion}-`;
-  return name.startsWith(prefix) ? { namespace, name: name.slice(prefix.length) } : undefined;
+/** The inverse of `ownedName`. Undefined if the name has another prefix. */
+export function chartOf({ namespace, name }: Name, prefix: NamePrefix): Name | undefined {
+  return name.startsWith(`${prefix}-`) ? { namespace, name: name.slice(prefix.length + 1) } : undefined;
 }

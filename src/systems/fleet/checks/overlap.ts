@@ -7,7 +7,7 @@ import type { DeployedResource } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 
 type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
-type Dispute = { objects: Set<string>; rivals: Set<DeploymentFacts>; wasRefused: boolean };
+type Conflict = { objects: Set<string>; others: Set<DeploymentFacts>; wasRefused: boolean };
 
 /** Deployments share their lists of resources, so each list is described once. */
 const described: WeakMap<DeployedResource[], Omit<Claim, "deployment">[]> = new WeakMap();
@@ -25,31 +25,31 @@ export function checkOverlaps({ groups }: FleetFacts): Finding[] {
     ({ ref }) => ref.namespace,
   );
   return [...byCluster.values()].flatMap((deployments) =>
-    [...disputesAmong(deployments)].map(overlapFinding),
+    [...conflictsAmong(deployments)].map(overlapFinding),
   );
 }
 
-function disputesAmong(deployments: DeploymentFacts[]): Map<DeploymentFacts, Dispute> {
-  const disputes = new Map<DeploymentFacts, Dispute>();
+function conflictsAmong(deployments: DeploymentFacts[]): Map<DeploymentFacts, Conflict> {
+  const conflicts = new Map<DeploymentFacts, Conflict>();
   for (const [object, claims] of contestedAmong(deployments)) {
     for (const { deployment, group } of claims) {
       // Helm's refusal names no API group, so it counts against the object of any.
-      const rivals = claims.filter(
+      const others = claims.filter(
         (other) => other.deployment !== deployment && (other.group ?? group) === (group ?? other.group),
       );
-      if (rivals.length === 0) continue;
-      const dispute = disputes.get(deployment) ?? {
+      if (others.length === 0) continue;
+      const conflict = conflicts.get(deployment) ?? {
         objects: new Set(),
-        rivals: new Set(),
+        others: new Set(),
         wasRefused: false,
       };
-      dispute.objects.add(object);
-      for (const rival of rivals) dispute.rivals.add(rival.deployment);
-      dispute.wasRefused ||= claims.some((claim) => claim.wasRefused);
-      disputes.set(deployment, dispute);
+      conflict.objects.add(object);
+      for (const other of others) conflict.others.add(other.deployment);
+      conflict.wasRefused ||= claims.some((claim) => claim.wasRefused);
+      conflicts.set(deployment, conflict);
     }
   }
-  return disputes;
+  return conflicts;
 }
 
 /** The claims on each object that more than one claim names. */
@@ -83,23 +83,23 @@ function claimsOnInstalled(resources: DeployedResource[]): Omit<Claim, "deployme
   }));
 }
 
-function overlapFinding([deployment, dispute]: [DeploymentFacts, Dispute]): Finding {
-  const parties = [deployment, ...dispute.rivals];
-  const names = parties.map(({ ref }) => ref.name).sort();
-  const objects = [...dispute.objects].sort();
+function overlapFinding([deployment, conflict]: [DeploymentFacts, Conflict]): Finding {
+  const involved = [deployment, ...conflict.others];
+  const names = involved.map(({ ref }) => ref.name).sort();
+  const objects = [...conflict.objects].sort();
   return {
     code: "resource-overlap",
     severity: "warning",
     object: deployment.ref,
     about: { kind: "Bundles", name: someOf(names) },
     message: `More than one Bundle claims ${someOf(objects)} on the same cluster.`,
-    impact: dispute.wasRefused
+    impact: conflict.wasRefused
       ? "Helm refuses to install the later one."
       : "All looks green, but they overwrite each other, and removing either Bundle deletes the object.",
     evidence: {
       cluster: deployment.cluster,
       objects,
-      sharedWith: [...dispute.rivals].map(({ ref }) => ref.name).sort(),
+      sharedWith: [...conflict.others].map(({ ref }) => ref.name).sort(),
     },
     next: [
       {
@@ -107,7 +107,7 @@ function overlapFinding([deployment, dispute]: [DeploymentFacts, Dispute]): Find
       },
     ],
     key: CLUSTER_KEY,
-    inputs: parties.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)),
+    inputs: involved.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)),
     fingerprint: objects.join(),
   };
 }

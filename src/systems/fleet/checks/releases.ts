@@ -14,7 +14,7 @@ import { describePaths, helmStep, releaseEvidence, rollBackStep, unstickSteps } 
 import { describeResources } from "./stalls/root.ts";
 import { healTarget } from "./values.ts";
 
-type Parts = Pick<Finding, "code" | "message" | "next"> & Partial<Finding>;
+type Details = Pick<Finding, "code" | "message" | "next"> & Partial<Finding>;
 
 const DIFFERENCES: Record<DifferenceCause, string> = {
   "no-values": "The release runs without the deployment's values, as after an install while they were lost.",
@@ -33,13 +33,13 @@ const ADD_A_KEY: Step = {
 export function checkReleases(facts: FleetFacts, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   return group.deployments.flatMap((deployment) => {
-    const parts = (deployment.running || deployment.isRedeployOwed) && partsOf(facts, group, deployment);
-    return parts ? findingOf(group, deployment, parts) : [];
+    const details = (deployment.running || deployment.isRedeployOwed) && detailsOf(facts, group, deployment);
+    return details ? findingOf(group, deployment, details) : [];
   });
 }
 
 /** One with a values fault or an agent's error has its finding already, and the release is evidence there. */
-function partsOf(facts: FleetFacts, group: BundleGroup, deployment: DeploymentFacts): Parts | undefined {
+function detailsOf(facts: FleetFacts, group: BundleGroup, deployment: DeploymentFacts): Details | undefined {
   const { running, error, deletingSince, isRedeployOwed, values } = deployment;
   if (deletingSince || faultOf(deployment)) return undefined;
   if (running?.difference && !error) return differs(facts, group, deployment, running.difference);
@@ -49,12 +49,12 @@ function partsOf(facts: FleetFacts, group: BundleGroup, deployment: DeploymentFa
   return isOwed ? unverified(group, deployment) : undefined;
 }
 
-function findingOf(group: BundleGroup, deployment: DeploymentFacts, parts: Parts): Finding {
+function findingOf(group: BundleGroup, deployment: DeploymentFacts, details: Details): Finding {
   const { ref, cluster, generation, id, release, running, values, isModified, unready } = deployment;
   const evidence = {
     bundle: group.key,
     cluster,
-    ...parts.evidence,
+    ...details.evidence,
     ...releaseEvidence(deployment),
     modified: running && isModified ? describeResources("Modified", unready) : undefined,
   };
@@ -62,7 +62,7 @@ function findingOf(group: BundleGroup, deployment: DeploymentFacts, parts: Parts
   return {
     severity: "error",
     inputs: deploymentInputs(deployment),
-    ...parts,
+    ...details,
     object: ref,
     about: group.bundle && group.ref,
     cluster,
@@ -80,7 +80,7 @@ function findingOf(group: BundleGroup, deployment: DeploymentFacts, parts: Parts
   };
 }
 
-function redeploying(group: BundleGroup, target: string[], note: string): Pick<Parts, "repair" | "next"> {
+function redeploying(group: BundleGroup, target: string[], note: string): Pick<Details, "repair" | "next"> {
   const allow = ["redeploy", ...uninstallConsent(group)];
   return { repair: { action: "redeploy", allow }, next: [healStep([...target, DOWNSTREAM], allow, note)] };
 }
@@ -90,7 +90,7 @@ function differs(
   group: BundleGroup,
   deployment: DeploymentFacts,
   difference: Difference,
-): Parts {
+): Details {
   const { cause, copiedSource, installedBy } = difference;
   const isFromSources = cause === "values-from-changed";
   return {
@@ -110,7 +110,7 @@ function wayOut(
   group: BundleGroup,
   deployment: DeploymentFacts,
   difference: Difference,
-): Pick<Parts, "repair" | "next"> {
+): Pick<Details, "repair" | "next"> {
   const { cause, sourceProblem, installedBy, meansNone } = difference;
   if (sourceProblem)
     return {
@@ -129,23 +129,23 @@ function wayOut(
   return redeploying(group, targetWords(deployment.ref), note);
 }
 
-function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: RunningRelease): Parts {
-  const parts = {
+function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: RunningRelease): Details {
+  const details = {
     code: "release-missing",
     message: "Fleet reports it as installed, and its Helm release is gone from the cluster.",
     impact: "The agent notices only when something wakes it.",
   };
   const again = redeploying(group, healTarget(group, deployment), "To install it again:");
-  if (!newest) return { ...parts, ...again };
+  if (!newest) return { ...details, ...again };
   const purge = helmStep(
     deployment,
     "It was uninstalled with --keep-history, which keeps Helm from installing it. Remove the history",
     ["uninstall"],
   );
-  return { ...parts, impact: undefined, next: [purge, ...again.next] };
+  return { ...details, impact: undefined, next: [purge, ...again.next] };
 }
 
-function stuck(deployment: DeploymentFacts, running: RunningRelease): Parts | undefined {
+function stuck(deployment: DeploymentFacts, running: RunningRelease): Details | undefined {
   const { revision, status, since } = running.newest as Revision;
   // A drift correction that fails is `deployment-modified`.
   if (status === "failed" && deployment.isModified && deployment.unready?.correctsDrift) return undefined;
@@ -166,7 +166,7 @@ function stuck(deployment: DeploymentFacts, running: RunningRelease): Parts | un
   };
 }
 
-function unverified(group: BundleGroup, deployment: DeploymentFacts): Parts {
+function unverified(group: BundleGroup, deployment: DeploymentFacts): Details {
   const target = healTarget(group, deployment);
   return {
     code: "release-unverified",

@@ -1,4 +1,4 @@
-// A Bundle's own summary speaks for the deployments that we do not have, as when only the Bundle was pasted.
+// For deployments that the input lacks, as when only the Bundle was pasted, the Bundle's summary is used.
 
 import { type Finding, showMessagesStep } from "#analysis/finding.ts";
 import { bundleInputs } from "../facts/state.ts";

@@ -158,7 +158,7 @@ function ofBundle(
   named?: ObjectRef,
 ): Result {
   const { deletingSince, unmet } = bundle;
-  // `bundle-stuck-deleting` follows.
+  // If this lasts, it becomes `bundle-stuck-deleting`.
   if (deletingSince) return waitOn(bundle, "deleting", "It is being deleted.", deletingSince);
   if (bundle.isPaused) return waitOn(bundle, "paused", "It is paused, and has something left to roll out.");
   if (open.length > 0)

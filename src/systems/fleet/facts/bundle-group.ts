@@ -14,7 +14,7 @@ import { leaseFacts } from "./install.ts";
 import { type BundleError, bundleErrorOf, classify, unmetCondition } from "./messages.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { rolloutLimits } from "./partitions.ts";
-import { describeTargets, type Member, targetingOf } from "./targeting.ts";
+import { describeTargets, type MemberCluster, targetingOf } from "./targeting.ts";
 import { templateFailuresOf } from "./template-failures.ts";
 import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
@@ -27,7 +27,7 @@ export type DeriveContext = {
   provider: ValuesProvider;
   isKnownRelease: boolean;
   /** By `namespace/name`. */
-  members: Map<string, Member>;
+  members: Map<string, MemberCluster>;
   systemNamespace: string | undefined;
   secrets: DumpedSecrets;
   skipsSecrets: boolean;

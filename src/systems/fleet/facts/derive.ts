@@ -21,7 +21,7 @@ import { failureOf, unmetCondition } from "./messages.ts";
 import { objectFacts } from "./object-facts.ts";
 import { gitRepoFacts, helmOpFacts } from "./origins.ts";
 import { releaseOf } from "./release.ts";
-import { type Member, memberOf } from "./targeting.ts";
+import { type MemberCluster, memberOf } from "./targeting.ts";
 import type { BundleGroup, ClusterFacts, FleetFacts, StraySecretFacts } from "./types.ts";
 
 /** The lines of Fleet whose options layouts we have. */
@@ -79,7 +79,7 @@ function bundleNames(store: Store): Name[] {
   return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(fleet.parseId);
 }
 
-function clusterFacts({ cluster, groups }: Member, checkinIntervalMs: number): ClusterFacts {
+function clusterFacts({ cluster, groups }: MemberCluster, checkinIntervalMs: number): ClusterFacts {
   const { metadata, spec, status } = cluster;
   return {
     ...objectFacts(fleet.CLUSTER.kind, cluster),

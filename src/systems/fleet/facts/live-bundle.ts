@@ -7,7 +7,7 @@ import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { bundleErrorOf } from "./messages.ts";
 import { rolloutLimits } from "./partitions.ts";
 import { type Staged, Stager } from "./staging.ts";
-import { type Member, type Targeting, targetingOf } from "./targeting.ts";
+import { type MemberCluster, type Targeting, targetingOf } from "./targeting.ts";
 import { loadValues } from "./values/stored-values.ts";
 
 export const NOT_REPRODUCED =
@@ -36,13 +36,13 @@ export class LiveBundle {
   private readonly stager: Stager | undefined;
   private readonly byNamespace: Map<string | undefined, BundleDeployment>;
   private readonly isTarget: Targeting;
-  private readonly wasStaged: (member: Member) => boolean;
+  private readonly wasStaged: (member: MemberCluster) => boolean;
 
   /** `known` may be the data of its values Secret, from elsewhere. */
   constructor(
     store: Store,
     readonly bundle: Bundle,
-    members: Member[],
+    members: MemberCluster[],
     known?: SecretData,
   ) {
     this.deployments = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata));
@@ -56,11 +56,11 @@ export class LiveBundle {
     this.wasStaged = stagedClusters(store, bundle, members);
   }
 
-  deploymentOn({ cluster }: Member): BundleDeployment | undefined {
+  deploymentOn({ cluster }: MemberCluster): BundleDeployment | undefined {
     return cluster.status.namespace ? this.byNamespace.get(cluster.status.namespace) : undefined;
   }
 
-  reproduce(member: Member): Reproduction {
+  reproduce(member: MemberCluster): Reproduction {
     const deployment = this.deploymentOn(member);
     const staged = this.isTarget(member) ? this.stager?.stage(member) : undefined;
     const id = deployment?.spec.stagedDeploymentID;
@@ -75,7 +75,11 @@ export function isReconciled(bundle: Bundle): boolean {
 }
 
 /** A pass stages nothing for a cluster in no partition, or in one behind a partition that holds. */
-function stagedClusters(store: Store, bundle: Bundle, members: Member[]): (member: Member) => boolean {
+function stagedClusters(
+  store: Store,
+  bundle: Bundle,
+  members: MemberCluster[],
+): (member: MemberCluster) => boolean {
   if (!isReconciled(bundle)) return () => false;
   const limits = rolloutLimits(store, bundle, members);
   const reached = new Set(limits?.partitions.slice(0, limits.reached).flatMap(({ clusters }) => clusters));

@@ -2,7 +2,7 @@
 import type { Store } from "#store/store.ts";
 import type { Bundle, Limit, RolloutStrategy } from "../objects.ts";
 import { CLUSTER_GROUPS } from "../read/sources.ts";
-import { type Matcher, type Member, matchersOf, namesGroups, targetingOf } from "./targeting.ts";
+import { type Matcher, type MemberCluster, matchersOf, namesGroups, targetingOf } from "./targeting.ts";
 
 const AUTO_PARTITION_THRESHOLD = 200;
 
@@ -21,7 +21,7 @@ export type RolloutLimits = {
 export function rolloutLimits(
   store: Store,
   bundle: Bundle,
-  clusters: Iterable<Member>,
+  clusters: Iterable<MemberCluster>,
 ): RolloutLimits | undefined {
   const strategy = bundle.spec.rolloutStrategy;
   if (strategy?.maxUnavailable === undefined && !strategy?.partitions?.length) return undefined;
@@ -45,8 +45,8 @@ export function rolloutLimits(
   };
 }
 
-function partitionsOf(strategy: RolloutStrategy, members: Member[], matcher: Matcher): Partition[] {
-  const partition = (name: string, inside: Member[], own?: Limit): Partition => ({
+function partitionsOf(strategy: RolloutStrategy, members: MemberCluster[], matcher: Matcher): Partition[] {
+  const partition = (name: string, inside: MemberCluster[], own?: Limit): Partition => ({
     name,
     maxUnavailable: limit(inside.length, own ?? strategy.maxUnavailable ?? "100%"),
     clusters: inside.map(({ id }) => id),
@@ -71,7 +71,7 @@ function partitionsReached({ status }: Bundle): number | undefined {
   return over[status.maxUnavailablePartitions ?? 0];
 }
 
-function autoPartitions(strategy: RolloutStrategy, members: Member[]): Member[][] {
+function autoPartitions(strategy: RolloutStrategy, members: MemberCluster[]): MemberCluster[][] {
   const { autoPartitionSize = "25%", autoPartitionThreshold = AUTO_PARTITION_THRESHOLD } = strategy;
   const size = limit(members.length, autoPartitionSize);
   if (size <= 0 || autoPartitionThreshold <= 0 || members.length < autoPartitionThreshold) return [members];

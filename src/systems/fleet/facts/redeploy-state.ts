@@ -10,7 +10,7 @@ import {
   UNVERIFIED_ANNOTATION,
 } from "../objects.ts";
 
-/** The version of the object that gets the note tells one loss of the values from the next. */
+/** It includes the object's resourceVersion, so that a second loss of the values gets a different note. */
 export function unverifiedNote(deployment: BundleDeployment, on: KubeObject): Record<string, string> {
   return { [UNVERIFIED_ANNOTATION]: `${deployment.spec.deploymentID} ${on.metadata.resourceVersion}` };
 }

@@ -3,7 +3,7 @@ import type { JsonMap } from "#encoding/json.ts";
 import type { Store } from "#store/store.ts";
 import type { Bundle, BundleTarget, Options } from "../objects.ts";
 import { runsRelease, versionOf } from "./release.ts";
-import { type Matcher, type Member, matchersOf } from "./targeting.ts";
+import { type Matcher, type MemberCluster, matchersOf } from "./targeting.ts";
 import { mergeOptions, RELEASES_MERGING_LISTS } from "./values/merge-options.ts";
 import { hasherOf, layoutsOf } from "./values/options-hash.ts";
 import { isPreprocessed, ValuesRenderer } from "./values/render.ts";
@@ -37,7 +37,7 @@ export class Stager {
     this.indexes = new Map(bundle.spec.targets?.map((target, index) => [target, index]));
   }
 
-  stage(member: Member): Staged {
+  stage(member: MemberCluster): Staged {
     const applied = this.matchers.map((matcher) => matcher.appliedTargets(member));
     const hasLabels = isPreprocessed(member.cluster);
     const key = [

@@ -58,7 +58,7 @@ export function hasUnreadSecret({ values }: DeploymentFacts | BundleFacts): bool
   return Boolean(values.recordedHash) && values.secret.state === "unread" && !values.secret.isSkipped;
 }
 
-/** Snapshots of the first release say only whether everything was read. */
+/** A version 1 snapshot records this for the whole scan, and not for each Bundle. */
 export function isComplete(facts: FleetFacts, group: BundleGroup): boolean {
   return group.isComplete ?? facts.isComplete;
 }

@@ -7,9 +7,9 @@ import { CLUSTER_GROUPS, CLUSTERS, MAPPINGS, NAMESPACES } from "../read/sources.
 import { type MatchRules, possibleMatchRules } from "./release.ts";
 
 /** A Cluster with the ClusterGroups that it is in. */
-export type Member = { id: string; cluster: Cluster; groups: KubeObject[] };
+export type MemberCluster = { id: string; cluster: Cluster; groups: KubeObject[] };
 
-export function memberOf(store: Store, cluster: Cluster): Member {
+export function memberOf(store: Store, cluster: Cluster): MemberCluster {
   const groups = store
     .group(CLUSTER_GROUPS, cluster.metadata.namespace ?? "")
     .filter(({ spec }) => spec.selector && matchesSelector(spec.selector, cluster.metadata.labels));
@@ -17,7 +17,7 @@ export function memberOf(store: Store, cluster: Cluster): Member {
 }
 
 /** Every Cluster that was read, in the order of their names. */
-export function membersOf(store: Store): Member[] {
+export function membersOf(store: Store): MemberCluster[] {
   return store
     .list(CLUSTERS)
     .map((cluster) => memberOf(store, cluster))
@@ -29,7 +29,7 @@ const isExclusion = ({ doNotDeploy }: BundleTarget): boolean => doNotDeploy === 
 const NO_GROUP: undefined[] = [undefined];
 
 /** Fleet tries a matcher with each of the cluster's groups, or once with none. */
-function groupsOrNone({ groups }: Member): (KubeObject | undefined)[] {
+function groupsOrNone({ groups }: MemberCluster): (KubeObject | undefined)[] {
   return groups.length === 0 ? NO_GROUP : groups;
 }
 
@@ -60,31 +60,31 @@ export class Matcher {
   }
 
   /** It runs for every deployment of a scan, so it and what it calls use loops, and make no closures. */
-  isTarget(member: Member): boolean {
+  isTarget(member: MemberCluster): boolean {
     const target = this.selectingTarget(member);
     if (!target || (this.isSplit && target.doNotDeploy)) return false;
     return !this.hasExclusions || !this.customizationsOf(member).some(isExclusion);
   }
 
   /** The entries whose options Fleet merges over the Bundle's, in order. */
-  appliedTargets(member: Member): BundleTarget[] {
+  appliedTargets(member: MemberCluster): BundleTarget[] {
     const customizations = this.customizationsOf(member);
     const own = customizations.length > 0 && !this.isAllMatches ? undefined : this.selectingTarget(member);
     return own ? [own, ...customizations] : customizations;
   }
 
-  isInPartition(partition: ClusterMatcher, member: Member): boolean {
+  isInPartition(partition: ClusterMatcher, member: MemberCluster): boolean {
     return (this.rules.partitionsUngrouped || member.groups.length > 0) && this.matches(partition, member);
   }
 
-  private customizationsOf(member: Member): BundleTarget[] {
+  private customizationsOf(member: MemberCluster): BundleTarget[] {
     if (this.isAllMatches) return this.customizations.filter((target) => this.matches(target, member));
     const first = this.customizations.find((target) => this.matches(target, member));
     return first ? [first] : [];
   }
 
   /** A target and a restriction must match through the same group. */
-  private selectingTarget(member: Member): BundleTarget | undefined {
+  private selectingTarget(member: MemberCluster): BundleTarget | undefined {
     for (const target of this.selecting)
       for (const group of groupsOrNone(member))
         if (this.matchesVia(target, member.cluster, group) && this.isAllowed(member.cluster, group))
@@ -97,7 +97,7 @@ export class Matcher {
     return this.restrictions.length === 0;
   }
 
-  private matches(matcher: ClusterMatcher, member: Member): boolean {
+  private matches(matcher: ClusterMatcher, member: MemberCluster): boolean {
     return groupsOrNone(member).some((group) => this.matchesVia(matcher, member.cluster, group));
   }
 
@@ -121,13 +121,13 @@ export function matchersOf(store: Store, bundle: Bundle): [Matcher, ...Matcher[]
 }
 
 /** Whether a cluster is a target. Undefined where that depends on something unread, such as the release. */
-export type Targeting = (member: Member) => boolean | undefined;
+export type Targeting = (member: MemberCluster) => boolean | undefined;
 
 export function targetingOf(store: Store, bundle: Bundle): Targeting {
   const { targets = [], targetRestrictions = [] } = bundle.spec;
   const usesGroups = [...targets, ...targetRestrictions].some(namesGroups);
   const [newest, ...older] = matchersOf(store, bundle);
-  return (member: Member): boolean | undefined => {
+  return (member: MemberCluster): boolean | undefined => {
     const workspace = member.cluster.metadata.namespace ?? "";
     const isReached = workspace === bundle.metadata.namespace || isMapped(store, bundle, workspace);
     if (!isReached) return isReached;

@@ -3,7 +3,7 @@ import type { Store } from "#store/store.ts";
 import type { Bundle } from "../objects.ts";
 import type { BundleError } from "./messages.ts";
 import { Stager } from "./staging.ts";
-import { type Member, targetingOf } from "./targeting.ts";
+import { type MemberCluster, targetingOf } from "./targeting.ts";
 import { describeFailure } from "./values/failure.ts";
 import { loadValues } from "./values/stored-values.ts";
 
@@ -13,7 +13,7 @@ export type FailingClusters = { reason: string; clusters: string[] };
 export function templateFailuresOf(
   store: Store,
   bundle: Bundle,
-  members: Iterable<Member>,
+  members: Iterable<MemberCluster>,
   error: BundleError | undefined,
 ): FailingClusters[] | undefined {
   const loaded = error?.cause === "template" && loadValues(store, bundle);

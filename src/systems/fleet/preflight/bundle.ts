@@ -1,11 +1,11 @@
 // The plan for one incoming Bundle.
 import type { Store } from "#store/store.ts";
 import type { LiveBundle } from "../facts/live-bundle.ts";
-import type { Member } from "../facts/targeting.ts";
+import type { MemberCluster } from "../facts/targeting.ts";
 import { type Bundle, LABEL } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../read/sources.ts";
 import { changesOf } from "./changes.ts";
-import { isUnchanged, lastingLabelsOf } from "./compare.ts";
+import { isUnchanged, stableLabelsOf } from "./compare.ts";
 import type { BundleInstall } from "./overlaps.ts";
 import { doubts, frozenProblems, releaseChanges, stoppingProblems, unreadProblem } from "./problems.ts";
 import { releaseIn } from "./releases.ts";
@@ -50,7 +50,7 @@ export function forecastBundle(
   store: Store,
   install: BundleInstall,
   live: LiveBundle | undefined,
-  members: Member[],
+  members: MemberCluster[],
 ): { forecast: BundleForecast; problems: Problem[] } {
   const { bundle } = install;
   const written = live ? compared(bundle, live.bundle) : blankForecast(bundle, "create");
@@ -82,7 +82,7 @@ export function forecastBundle(
 }
 
 function compared(bundle: Bundle, live: Bundle): BundleForecast {
-  const [labels, before] = [lastingLabelsOf(bundle), lastingLabelsOf(live)];
+  const [labels, before] = [stableLabelsOf(bundle), stableLabelsOf(live)];
   const [owner, next] = [before[LABEL.repo], labels[LABEL.repo]];
   const reason = owner && next && owner !== next ? `takes the Bundle over from GitRepo ${owner}` : undefined;
   return {

@@ -10,15 +10,15 @@ import { type Bundle, contentNameOf, LABEL, type Options } from "../objects.ts";
 const MANIFEST: Struct = { resources: { struct: fields("name", "content", "encoding") } };
 
 export function isUnchanged(incoming: Bundle, live: Bundle): boolean {
-  return stableStringify(essenceOf(incoming)) === stableStringify(essenceOf(live));
+  return stableStringify(normalized(incoming)) === stableStringify(normalized(live));
 }
 
 /** The Bundle as `fleet apply` stores it, less what the server and the apply itself fill in. */
-function essenceOf(bundle: Bundle): object {
+function normalized(bundle: Bundle): object {
   const { resources: _resources, contentsId: _contentsId, overwrites: _overwrites, ...spec } = bundle.spec;
   const { targetCustomizationMode = "FirstMatch", targets = [], ...options } = spec;
   return {
-    labels: lastingLabelsOf(bundle),
+    labels: stableLabelsOf(bundle),
     content: contentOf(bundle),
     spec: withoutEmpty({
       ...withoutValues(options),
@@ -30,11 +30,11 @@ function essenceOf(bundle: Bundle): object {
 }
 
 /** Fleet's job sets the first anew for each commit, and its controller removes the second. */
-const PASSING_LABELS: string[] = [LABEL.commit, "fleet.cattle.io/created-by-display-name"];
+const VOLATILE_LABELS: string[] = [LABEL.commit, "fleet.cattle.io/created-by-display-name"];
 
-export function lastingLabelsOf({ metadata }: Bundle): Record<string, string> {
+export function stableLabelsOf({ metadata }: Bundle): Record<string, string> {
   return Object.fromEntries(
-    Object.entries(metadata.labels ?? {}).filter(([key]) => !PASSING_LABELS.includes(key)),
+    Object.entries(metadata.labels ?? {}).filter(([key]) => !VOLATILE_LABELS.includes(key)),
   );
 }
 

@@ -3,7 +3,7 @@ import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { LiveBundle } from "../facts/live-bundle.ts";
 import { runsRelease } from "../facts/release.ts";
-import { type Member, membersOf, targetingOf } from "../facts/targeting.ts";
+import { type MemberCluster, membersOf, targetingOf } from "../facts/targeting.ts";
 import { secretDataOf } from "../facts/values/stored-values.ts";
 import { type Bundle, bundleNameOf, LABEL } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
@@ -66,7 +66,7 @@ function liveInstall(store: Store, bundle: Bundle): BundleInstall {
   return { bundle, declared: declaredIn(bundle), deployments, clusters: new Set(deployments.map(clusterOf)) };
 }
 
-function incomingInstall(store: Store, bundle: Bundle, members: Member[]): BundleInstall {
+function incomingInstall(store: Store, bundle: Bundle, members: MemberCluster[]): BundleInstall {
   const clusters = new Set(members.filter(targetingOf(store, bundle)).map(({ id }) => id));
   return { bundle, declared: declaredIn(bundle), deployments: [], clusters };
 }
@@ -81,7 +81,7 @@ function placementOf({ metadata, spec }: Bundle, clusters: string[]): Placement 
 }
 
 /** A Bundle counts for the clusters that it targets even before Fleet has made their deployments. */
-function livePlacements(store: Store, members: Member[]): Placement[] {
+function livePlacements(store: Store, members: MemberCluster[]): Placement[] {
   const ofBundles = store.list(WHOLE_BUNDLES).map((bundle) => {
     const deployed = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata)).map(clusterOf);
     const targets = members.filter(targetingOf(store, bundle)).map(({ id }) => id);

@@ -49,12 +49,12 @@ export function unnoticedOverlaps(
   const recorded = new Set(other.deployments.flatMap(({ status }) => status.resources ?? []).map(idOfObject));
   const noticed = new Set(isDeleted ? covered.map(idOfObject) : []);
   return [...installedBy(incoming)].flatMap(([id, object]): Overlap[] => {
-    const twin = theirs.get(id);
+    const counterpart = theirs.get(id);
     const isShared =
-      twin || recorded.has(id) || recorded.has(idOfObject({ ...object, namespace: undefined }));
+      counterpart || recorded.has(id) || recorded.has(idOfObject({ ...object, namespace: undefined }));
     if (!isShared || noticed.has(idOfObject(object))) return [];
     const { kind, name, namespace } = placed(object, incoming.bundle.spec);
-    const reason = isDeleted ? whyUnnoticed(object, twin) : "other-bundle";
+    const reason = isDeleted ? whyUnnoticed(object, counterpart) : "other-bundle";
     return [{ kind, name, namespace, bundle: idOf(other.bundle.metadata), clusters, reason }];
   });
 }

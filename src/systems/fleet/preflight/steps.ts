@@ -3,12 +3,12 @@ import type { Store } from "#store/store.ts";
 import { hasHash, type LiveBundle, NOT_REPRODUCED, type Reproduction } from "../facts/live-bundle.ts";
 import { type Partition, rolloutLimits } from "../facts/partitions.ts";
 import { type Staged, Stager } from "../facts/staging.ts";
-import { type Member, targetingOf } from "../facts/targeting.ts";
+import { type MemberCluster, targetingOf } from "../facts/targeting.ts";
 import { type Bundle, type BundleDeployment, splitId } from "../objects.ts";
 import { contentOf } from "./compare.ts";
 
 export type Step = {
-  member: Member;
+  member: MemberCluster;
   /** Undefined where it cannot be told. An `update` is a new deploymentID. */
   action?: "create" | "update" | "delete" | "none" | "unreached";
   isPaused?: boolean;
@@ -31,7 +31,7 @@ export function rolloutOf(
   store: Store,
   bundle: Bundle,
   live: LiveBundle | undefined,
-  members: Member[],
+  members: MemberCluster[],
 ): Rollout {
   const isTarget = targetingOf(store, bundle);
   const stager = new Stager(store, bundle, live?.imposed);
@@ -63,7 +63,7 @@ function ofNonTarget(step: Step, isTarget: false | undefined): Step | [] {
   return deployment && !deployment.spec.offSchedule ? { ...step, action: "delete" } : [];
 }
 
-/** Where we get the live Bundle wrong, only an ID that Fleet has made itself vouches for the new one. */
+/** If we render the live Bundle wrongly, our rendering of the new one counts only where Fleet has staged it. */
 function trusted(step: Step, staged: Staged): Step {
   const { isRefuted, deployment } = step.before;
   const after: Staged =

@@ -35,7 +35,7 @@ export function collectDetails(collector: Collector): Promise<void> {
     namespace
       ? objects.map((object) => addressOf(sources.LEASES, leaseNameOf(namespace, controller, object)))
       : [];
-  // A dump's were listed already, if it has any.
+  // A dump's Secrets have all been listed, so its logins need no read by name.
   const origins: Origin[] = store.origin === "dump" ? [] : [...gitRepos, ...helmOps];
   const mappedWorkspace = (deployment: BundleDeployment): Address[] => {
     const name = deployment.metadata.labels?.[LABEL.clusterWorkspace];

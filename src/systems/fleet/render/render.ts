@@ -7,7 +7,7 @@ import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { hasHash, LiveBundle, NOT_REPRODUCED } from "../facts/live-bundle.ts";
 import type { Staged, Variant } from "../facts/staging.ts";
-import { type Member, membersOf, targetingOf } from "../facts/targeting.ts";
+import { type MemberCluster, membersOf, targetingOf } from "../facts/targeting.ts";
 import { describeFailure } from "../facts/values/failure.ts";
 import { secretDataOf } from "../facts/values/stored-values.ts";
 import type { Bundle, BundleDeployment } from "../objects.ts";
@@ -41,7 +41,7 @@ export type Result = {
 export type BundleRendering = { name: string; namespace: string; results: Result[] };
 
 type Request = { scope: Scope; incoming?: Bundle[]; showsValues: boolean };
-type Outcome = { member: Member; deployment?: BundleDeployment; staged?: Staged; doubt?: string };
+type Outcome = { member: MemberCluster; deployment?: BundleDeployment; staged?: Staged; doubt?: string };
 
 const NO_VALUES = "the Bundle's values Secret was not read, is missing, or does not fit its hash";
 
@@ -60,7 +60,12 @@ export function renderBundles(store: Store, { scope, incoming, showsValues }: Re
     .sort((a, b) => (idOf(a) < idOf(b) ? -1 : 1));
 }
 
-function ofLive(store: Store, bundle: Bundle, members: Member[], wanted: Set<Member>): [Bundle, Outcome[]] {
+function ofLive(
+  store: Store,
+  bundle: Bundle,
+  members: MemberCluster[],
+  wanted: Set<MemberCluster>,
+): [Bundle, Outcome[]] {
   const live = new LiveBundle(store, bundle, members);
   const isTarget = targetingOf(store, bundle);
   const outcomes = [...wanted].flatMap((member): Outcome | [] => {
@@ -73,7 +78,7 @@ function ofLive(store: Store, bundle: Bundle, members: Member[], wanted: Set<Mem
   return [live.loaded ?? bundle, outcomes];
 }
 
-function ofIncoming(store: Store, bundle: Bundle, members: Member[]): Outcome[] {
+function ofIncoming(store: Store, bundle: Bundle, members: MemberCluster[]): Outcome[] {
   const current = store.get(WHOLE_BUNDLES, bundle.metadata);
   const live = current && new LiveBundle(store, current, members, secretDataOf(bundle));
   return rolloutOf(store, bundle, live, members)

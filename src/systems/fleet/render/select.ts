@@ -3,7 +3,7 @@ import type { Scope, Target } from "#analysis/analyzer.ts";
 import { matchesSelector } from "#kube/selector.ts";
 import { UserError } from "#support/errors.ts";
 import { TARGETS } from "../facts/select.ts";
-import type { Member } from "../facts/targeting.ts";
+import type { MemberCluster } from "../facts/targeting.ts";
 import { type Bundle, LABEL } from "../objects.ts";
 
 const OF_BUNDLES: Target["type"][] = [TARGETS.bundle, TARGETS.gitRepo, TARGETS.helmOp];
@@ -31,8 +31,8 @@ export function selectBundles(bundles: Bundle[], scope: Scope): Bundle[] {
   );
 }
 
-export function selectClusters(members: Member[], scope: Scope): Member[] {
-  const isMeant = ({ cluster: { metadata }, groups }: Member, { type, name }: Target): boolean =>
+export function selectClusters(members: MemberCluster[], scope: Scope): MemberCluster[] {
+  const isMeant = ({ cluster: { metadata }, groups }: MemberCluster, { type, name }: Target): boolean =>
     type === TARGETS.clusterGroup
       ? groups.some((group) => group.metadata.name === name)
       : metadata.name === name || metadata.labels?.[LABEL.displayName] === name;

@@ -54,7 +54,7 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
     watchedKey !== CLUSTER_KEY &&
     (allow.has(ACTIONS.redeploy.name) ||
       deployments.some(({ running, isRedeployOwed }) => running && isRedeployOwed));
-  const wishes = {
+  const redeployRequest = {
     ...request,
     requestedIds,
     facts: evidence.facts,
@@ -63,7 +63,9 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
   const synced = new Set<GitRepoFacts>();
   const ofBundles = evidence.facts.groups
     .filter((group) => byKey.has(group.key) || hasReleaseWork(group))
-    .map((group) => new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], synced, wishes));
+    .map((group) =>
+      new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], synced, redeployRequest),
+    );
   return [...ofBundles, ...strayPlans(evidence, findings)];
 }
 

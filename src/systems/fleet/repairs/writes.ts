@@ -27,7 +27,7 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
     // Hash first: a new Secret under the old hash is a mismatch, which Fleet's self-heal would "repair".
     const setHash = patch(fleet.BUNDLE_DEPLOYMENT, deployment, { spec: hash });
     return [
-      noted(facts, setHash),
+      withNote(facts, setHash),
       newSecret(fleet.BUNDLE_DEPLOYMENT, deployment, fleet.OPTIONS_SECRET_TYPE, data),
       wakeAgent(resume),
     ];
@@ -35,14 +35,14 @@ export function restoreOptions(facts: DeploymentFacts): Write[] {
   // Secret first: the hash must never fit values that are not proven, not even for a moment.
   const owner = values.secret.hasStaleOwner ? { metadata: ownedBy(fleet.BUNDLE_DEPLOYMENT, deployment) } : {};
   const setHash = wakeAgent({ ...hash, ...resume });
-  if (Bun.deepEquals(optionsDataOf(secret.data), data) && !owner.metadata) return [noted(facts, setHash)];
-  const setData = noted(facts, patch(SECRET, secret, { ...owner, data: data }));
+  if (Bun.deepEquals(optionsDataOf(secret.data), data) && !owner.metadata) return [withNote(facts, setHash)];
+  const setData = withNote(facts, patch(SECRET, secret, { ...owner, data: data }));
   // After a swap Fleet rewrites both objects, and a write of ours to the deployment could tear that in two.
   return data === proven ? [setData, setHash] : [setData];
 }
 
 /** Where wrong values may have been installed, the repair's first write says so. A later heal then knows. */
-function noted(deployment: DeploymentFacts, write: Patch): Patch {
+function withNote(deployment: DeploymentFacts, write: Patch): Patch {
   if (!leavesUnverified(deployment)) return write;
   const annotations = unverifiedNote(reveal(deployment.values.sensitive).deployment, write.object);
   return {
@@ -68,7 +68,9 @@ function withOneWrite(
 export function regenerate(facts: DeploymentFacts): Write[] {
   const deploymentID = `${fleet.REGENERATE_MARKER}:${fleet.splitId(facts.id ?? "").optionsHash}`;
   const spec = { valuesHash: null, waitingForValues: null, paused: true, deploymentID };
-  return [noted(facts, patch(fleet.BUNDLE_DEPLOYMENT, reveal(facts.values.sensitive).deployment, { spec }))];
+  return [
+    withNote(facts, patch(fleet.BUNDLE_DEPLOYMENT, reveal(facts.values.sensitive).deployment, { spec })),
+  ];
 }
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */

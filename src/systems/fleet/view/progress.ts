@@ -24,7 +24,7 @@ export type Progress = {
   fatal: Finding[];
 };
 
-/** Without these the Bundles of a GitRepo or a HelmOp are not all there yet, or not the newest. */
+/** With one of these causes, the Bundles of a GitRepo or a HelmOp are missing or out of date. */
 const NOT_APPLIED: Set<string> = new Set([
   "not-accepted",
   "commit-not-applied",
@@ -32,7 +32,7 @@ const NOT_APPLIED: Set<string> = new Set([
   "gitrepo-not-reconciled",
   "helmop-not-reconciled",
 ]);
-/** With these, the newest commit that Fleet knows need not be the newest. */
+/** With one of these, the repository may have a newer commit than Fleet knows of. */
 const NOT_POLLED: Set<string> = new Set([
   "git-unreachable",
   "chart-repo-unreachable",

@@ -55,7 +55,7 @@ export function worstFirst<T extends { verdict: Verdict }>(rows: T[]): T[] {
   return rows.toSorted((a, b) => rankOf(a.verdict) - rankOf(b.verdict));
 }
 
-/** A wait that only repeats its members' says less than theirs do. */
+/** An object that only waits for its deployments takes their verdict, which names the cause. */
 function worstOf(own: Verdict, members: DeploymentStatus[]): Verdict {
   const isEcho = own.state === "waiting" && own.wait.cause === "deployments";
   const all = isEcho ? [...members, { verdict: own }] : [{ verdict: own }, ...members];

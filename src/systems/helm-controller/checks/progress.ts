@@ -12,7 +12,7 @@ import { PODS, RELEASE_RECORDS } from "../read/sources.ts";
 import { abortSteps, nextRunEffect } from "./advice.ts";
 import { aboutChart } from "./inputs.ts";
 
-type Particulars = Pick<Finding, "code" | "message" | "impact" | "evidence" | "next" | "grace">;
+type Details = Pick<Finding, "code" | "message" | "impact" | "evidence" | "next" | "grace">;
 
 const SETTLED: Set<string> = new Set(["deployed", "uninstalled"]);
 
@@ -66,9 +66,9 @@ function lookAtJob({ object, job, pod }: ChartFacts): Step[] {
   return pod?.trouble ? [look, showMessagesStep(object)] : [look];
 }
 
-function invalidValues(chart: ChartFacts): Particulars | undefined {
+function invalidValues(chart: ChartFacts): Details | undefined {
   const invalid = chart.syntax?.find(({ problem }) => problem);
-  // Helm has the last word on what it can read.
+  // If a Job has succeeded with these values, Helm can read them, whatever our parser says.
   if (!invalid || (chart.job.state === "complete" && chart.hash.verdict !== "mismatch")) return undefined;
   const { source, field, problem } = invalid;
   return {
@@ -85,7 +85,7 @@ function invalidValues(chart: ChartFacts): Particulars | undefined {
   };
 }
 
-function stuckRelease(chart: ChartFacts): Particulars | undefined {
+function stuckRelease(chart: ChartFacts): Details | undefined {
   const { newest, job, failurePolicy } = chart;
   if (!newest || SETTLED.has(newest.status)) return undefined;
   const { revision, status, since } = newest;
@@ -120,7 +120,7 @@ function stuckRelease(chart: ChartFacts): Particulars | undefined {
   };
 }
 
-function stuckJob(chart: ChartFacts): Particulars | undefined {
+function stuckJob(chart: ChartFacts): Details | undefined {
   const { job, pod, newest } = chart;
   // A dump may leave the release out, but a chart without a values object has never had a Job.
   const isMissing = job.state === "absent" && (chart.hasNoRelease || (!newest && !chart.firstAppliedAt));
@@ -143,7 +143,7 @@ function stuckJob(chart: ChartFacts): Particulars | undefined {
   };
 }
 
-function stuckDeleting(chart: ChartFacts): Particulars {
+function stuckDeleting(chart: ChartFacts): Details {
   const { job, newest, deletingSince: since, finalizers = [] } = chart;
   const ofJob: Partial<Record<ChartFacts["job"]["state"], string>> = {
     absent: " No Job was made to uninstall it.",

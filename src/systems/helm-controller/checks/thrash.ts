@@ -72,7 +72,7 @@ function runsIn(burst: Replacement[]): Run[] {
   return [burst[0]?.before ?? [], burst.map(({ after }) => after)].flat();
 }
 
-/** Objects record only their last edit, so every doubt counts as an edit. */
+/** Objects record only their last edit, so a replacement that may follow an edit counts as explained. */
 function unexplainedIn(burst: Replacement[], chart: ChartFacts): number {
   const doubtful = burst.filter((replacement) => !isProvenNeedless(replacement, chart));
   const edits = chart.inputs.reduce((sum, input) => sum + mostEditsBehind(doubtful, input), 0);

@@ -1,7 +1,7 @@
 import type { Name } from "#kube/objects.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import { companionOf, UNMANAGED_ANNOTATION } from "../objects.ts";
+import { ownedName, UNMANAGED_ANNOTATION } from "../objects.ts";
 import type { Job } from "../read/job.ts";
 import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
 
@@ -27,11 +27,11 @@ export type Chain = {
 export function chainOf(store: Store, chart: Chart): Chain {
   const management = managementOf(chart);
   const config = store.get(CONFIGS, chart.metadata);
-  const jobName = companionOf(chart.metadata, management === "uninstalling" ? "helm-delete" : "helm-install");
+  const jobName = ownedName(chart.metadata, management === "uninstalling" ? "helm-delete" : "helm-install");
   const job = store.get(JOBS, jobName);
   const lastJob = job ?? store.history(JOBS, jobName).at(-1);
   const valuesSource = lastJob?.valuesVolume === "configMap" ? CONFIG_MAPS : SECRETS;
-  const valuesName = companionOf(chart.metadata, "chart-values");
+  const valuesName = ownedName(chart.metadata, "chart-values");
   const hashedSecrets = valuesSecretsOf(chart, config)
     .filter(({ name, ignoreUpdates }) => !ignoreUpdates && name !== valuesName.name)
     .map(({ name }) => ({ namespace: valuesName.namespace, name }))

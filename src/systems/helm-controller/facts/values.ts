@@ -2,7 +2,7 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { type Metadata, type ObjectRef, refOf } from "#kube/objects.ts";
 import { type LastWrite, lastWrite } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
-import { companionOf, OBJECT_SET } from "../objects.ts";
+import { OBJECT_SET, ownedName } from "../objects.ts";
 import { CHARTS, CONFIG_MAPS, type DataObject } from "../read/sources.ts";
 import { type Chain, isInexact } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
@@ -129,6 +129,6 @@ function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
  * single chart, complete down to its content ConfigMap, would have no other.
  */
 function isWholeDumpOfOneChart(store: Store, { chart }: Chain): boolean {
-  const content = store.get(CONFIG_MAPS, companionOf(chart.metadata, "chart-content"));
+  const content = store.get(CONFIG_MAPS, ownedName(chart.metadata, "chart-content"));
   return content !== undefined && store.list(CHARTS).length === 1;
 }

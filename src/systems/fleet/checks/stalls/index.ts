@@ -27,9 +27,9 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
     group.deployments.map((deployment): DeploymentInGroup => ({ deployment, group })),
   );
   const abandoned = placed.map((one) => abandonedStall(evidence, one)).filter((stall) => stall !== undefined);
-  const disputed = new Set(overlaps.map(({ object }) => idOf(object)));
+  const overlapping = new Set(overlaps.map(({ object }) => idOf(object)));
   const refused = placed.filter(
-    ({ deployment }) => deployment.error?.cause === "ownership" && disputed.has(idOf(deployment.ref)),
+    ({ deployment }) => deployment.error?.cause === "ownership" && overlapping.has(idOf(deployment.ref)),
   );
   const explained = [
     ...abandoned.map(({ root }) => root.object),

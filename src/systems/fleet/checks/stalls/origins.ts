@@ -14,8 +14,8 @@ import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../read/sources.ts
 import { listControllers, type Root, type Stall } from "./root.ts";
 
 /** `behind` are the Bundles that it holds up; by default all. */
-type Lag = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
-type Lags = (Lag | false | undefined)[];
+type Cause = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
+type Causes = (Cause | false | undefined)[];
 
 /** Fleet adds up to a tenth to each interval, and a poll may take as long as Git's timeout. */
 const POLLING_JITTER = 1.1;
@@ -24,21 +24,21 @@ const POLL_TIMEOUT_MS: number = 30 * SECOND;
 export function originStalls(evidence: FleetEvidence): Stall[] {
   const { gitRepos, helmOps } = evidence.facts;
   const bundlesOf = bundlesByOrigin(evidence.facts);
-  const stallsOf = (origin: OriginFacts, lagsOf: (bundles: BundleFacts[]) => Lags): Stall[] => {
+  const stallsOf = (origin: OriginFacts, ownCauses: (bundles: BundleFacts[]) => Causes): Stall[] => {
     const { ref, commit, missingSecrets = [] } = origin as Partial<GitRepoFacts> & OriginFacts;
     const bundles = bundlesOf(origin);
     // A Bundle that will not go makes every apply fail, and has a finding of its own.
     if (origin.isPaused || origin.deletingSince || bundles.some(({ deletingSince }) => deletingSince))
       return [];
-    const lags = [
+    const causes = [
       notAccepted(origin),
       pollFailure(evidence, origin),
       noController(evidence, origin),
-      ...lagsOf(bundles),
+      ...ownCauses(bundles),
     ];
-    return lags.flatMap((lag) => {
-      if (!lag) return [];
-      const { behind = bundles, details, ...cause } = lag;
+    return causes.flatMap((found) => {
+      if (!found) return [];
+      const { behind = bundles, details, ...cause } = found;
       const inputs = [
         addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref),
         ...behind.map((bundle) => addressOf(BUNDLES, bundle.ref)),
@@ -53,7 +53,7 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
   };
   return [
     ...gitRepos.flatMap((repo) =>
-      stallsOf(repo, (bundles) => [...commitLags(evidence, repo, bundles), pollingStopped(evidence, repo)]),
+      stallsOf(repo, (bundles) => [...commitCauses(evidence, repo, bundles), pollingStopped(evidence, repo)]),
     ),
     ...helmOps.flatMap((helmOp) => stallsOf(helmOp, () => [noBundle(evidence, helmOp)])),
   ];
@@ -70,7 +70,7 @@ function withMissingSecrets(
   };
 }
 
-function notAccepted(origin: OriginFacts): Lag | undefined {
+function notAccepted(origin: OriginFacts): Cause | undefined {
   const { ref, refusal } = origin;
   if (!refusal) return undefined;
   const explanation = withMissingSecrets(origin, refusal);
@@ -87,7 +87,7 @@ function notAccepted(origin: OriginFacts): Lag | undefined {
   };
 }
 
-function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Lag | undefined {
+function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Cause | undefined {
   const { ref, pollFailure: failure, polledAt = "" } = origin;
   if (!failure) return undefined;
   const explanation = withMissingSecrets(origin, failure);
@@ -108,7 +108,7 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Lag | undefi
 }
 
 /** A Lease that is missing proves nothing here: these controllers are optional, and older ones name it otherwise. */
-function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Lag | undefined {
+function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Cause | undefined {
   const { ref, lease } = origin;
   if (lease?.state !== "present" || controllerOf(origin, now) !== "dead") return undefined;
   return {
@@ -123,7 +123,7 @@ function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Lag |
   };
 }
 
-function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Lag | undefined {
+function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Cause | undefined {
   const hasBundle = facts.groups.some(({ key, state }) => key === idOf(ref) && state !== "absent");
   if (hasBundle || !facts.isComplete || (facts.isDump && facts.groups.length === 0)) return undefined;
   return {
@@ -137,7 +137,7 @@ function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): La
 function pollingStopped(
   { facts, now }: FleetEvidence,
   { polledAt, pollingIntervalMs = 0 }: GitRepoFacts,
-): Lag | undefined {
+): Cause | undefined {
   const dueAt = Date.parse(polledAt ?? "") + pollingIntervalMs * POLLING_JITTER + POLL_TIMEOUT_MS;
   if (!(now > dueAt)) return undefined;
   return {
@@ -150,7 +150,7 @@ function pollingStopped(
   };
 }
 
-function commitLags({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Lags {
+function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Causes {
   const { ref, commit, polledCommit, jobStatus, hasFailedJob } = repo;
   const editedAt = latest(repo.changedAt, repo.repairedAt);
   const controller = listControllers(facts, "See that the gitjob controller is running for its shard.");

@@ -27,19 +27,19 @@ export type AssessorInput = {
 };
 
 /** Objects never change in place, so a proof holds for as long as both are the same objects. */
-const settled: WeakMap<BundleDeployment, { secret: Pair["secret"]; facts: ValuesFacts }> = new WeakMap();
+const assessed: WeakMap<BundleDeployment, { secret: Pair["secret"]; facts: ValuesFacts }> = new WeakMap();
 
 /** Assesses one Bundle's deployments together: one that matches shows that we encode their options as Fleet does. */
 export class Assessor {
-  private siblings: { twins: Map<string, EncodedValues>; provenOptions: Set<string> } | undefined;
+  private siblings: { byOptionsHash: Map<string, EncodedValues>; provenOptions: Set<string> } | undefined;
 
   constructor(private readonly input: AssessorInput) {}
 
   assess(pair: Pair): ValuesFacts {
-    const earlier = settled.get(pair.deployment);
+    const earlier = assessed.get(pair.deployment);
     if (earlier?.secret === pair.secret) return earlier.facts;
     const facts = this.assessAfresh(pair);
-    if (facts.source) settled.set(pair.deployment, { secret: pair.secret, facts });
+    if (facts.source) assessed.set(pair.deployment, { secret: pair.secret, facts });
     return facts;
   }
 
@@ -89,9 +89,10 @@ export class Assessor {
   }
 
   private search(deployment: BundleDeployment, options: Options, id: string = ""): Guess | undefined {
-    const twin = (): EncodedValues | undefined => this.provenSiblings().twins.get(splitId(id).optionsHash);
+    const ofSibling = (): EncodedValues | undefined =>
+      this.provenSiblings().byOptionsHash.get(splitId(id).optionsHash);
     return this.input.pool
-      .guessesFor(deployment, options, twin)
+      .guessesFor(deployment, options, ofSibling)
       .find(({ encoded }) => this.proves(options, encoded, id));
   }
 
@@ -110,14 +111,14 @@ export class Assessor {
     return isEncodingRight ? "refuted" : "unproven";
   }
 
-  private provenSiblings(): { twins: Map<string, EncodedValues>; provenOptions: Set<string> } {
+  private provenSiblings(): { byOptionsHash: Map<string, EncodedValues>; provenOptions: Set<string> } {
     if (this.siblings) return this.siblings;
-    this.siblings = { twins: new Map(), provenOptions: new Set() };
+    this.siblings = { byOptionsHash: new Map(), provenOptions: new Set() };
     for (const pair of this.input.pairs) {
       const { deploymentID, options } = pair.deployment.spec;
       const live = liveValuesOf(pair);
       if (!deploymentID || live === undefined || !this.proves(options, live, deploymentID)) continue;
-      this.siblings.twins.set(splitId(deploymentID).optionsHash, live);
+      this.siblings.byOptionsHash.set(splitId(deploymentID).optionsHash, live);
       this.siblings.provenOptions.add(JSON.stringify(options));
     }
     return this.siblings;

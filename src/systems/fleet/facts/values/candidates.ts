@@ -19,7 +19,7 @@ import type { ValuesSource } from "../types.ts";
 import { mergeValues, renderValues } from "./render.ts";
 import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from "./values-hash.ts";
 
-/** A limit for each source. Trying all on all would make 500 broken deployments cost 250,000 hashes. */
+/** For each source of values. Without a limit, 500 broken deployments would cost 250,000 hashes. */
 const MAX_BLIND_GUESSES = 32;
 
 export type Guess = { source: ValuesSource; encoded: EncodedValues };
@@ -44,18 +44,18 @@ export class CandidatePool {
     private readonly deployments: BundleDeployment[],
   ) {}
 
-  /** `twin` gives the values of another deployment that are known to fit the same options hash. */
+  /** `ofSibling` gives the values of another deployment that are known to fit the same options hash. */
   *guessesFor(
     deployment: BundleDeployment,
     options: Options,
-    twin: () => EncodedValues | undefined,
+    ofSibling: () => EncodedValues | undefined,
   ): Generator<Guess> {
     const secret = this.store.get(OPTIONS_SECRETS, deployment.metadata);
     const own = optionsDataOf(secret?.data);
     yield { source: "none", encoded: "" };
     yield { source: "live", encoded: own.values };
     yield { source: "staged", encoded: own.stagedValues };
-    yield { source: "sibling", encoded: twin() ?? "" };
+    yield { source: "sibling", encoded: ofSibling() ?? "" };
     yield { source: "inline", encoded: encodeValues(options.helm?.values) };
     const ofBundle = this.bundle && this.store.get(VALUES_SECRETS, this.bundle.metadata);
     for (const encoded of this.rendered(deployment, options, ofBundle)) yield { source: "bundle", encoded };

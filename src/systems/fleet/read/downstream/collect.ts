@@ -126,7 +126,7 @@ export async function requireNamedClusters({ store, reader }: Collector, names: 
       throw new UserError(`more than one cluster is named ${name}; write ${ids.join(" or ")}`);
   }
   if (names.every((name) => known.has(name))) return;
-  // It may only be out of scope.
+  // The cluster may exist outside the scope.
   const all = await reader.list(CLUSTERS, {}).catch(ignoring(403));
   const elsewhere = all && idsByName(ofObjects(all));
   const unknown = names.find((name) => !known.has(name) && elsewhere?.has(name) === false);

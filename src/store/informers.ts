@@ -6,8 +6,8 @@ import { queryOf, type Reader } from "./reader.ts";
 import type { Source } from "./source.ts";
 import type { Store } from "./store.ts";
 
-export type FeedTarget = { client: KubeClient; reader: Reader; store: Store };
-export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> &
+export type InformerContext = { client: KubeClient; reader: Reader; store: Store };
+export type SourceOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> &
   Query & {
     /** Told of each list that succeeds, just before its objects reach the store. */
     onList?(): void;
@@ -15,8 +15,12 @@ export type FeedOptions = Pick<InformerOptions, "silenceMs" | "onRestart"> &
     onForbidden?(reason: string): void;
   };
 
-/** An informer that keeps one source of a store up to date. */
-export function feed(target: FeedTarget, source: Source, options: FeedOptions): Informer<KubeObject> {
+/** An informer that keeps a store's objects of one source up to date. */
+export function informerFor(
+  target: InformerContext,
+  source: Source,
+  options: SourceOptions,
+): Informer<KubeObject> {
   const { client, store } = target;
   const informer = new Informer(listWatch(target, source, options), {
     ...options,
@@ -31,9 +35,9 @@ export function feed(target: FeedTarget, source: Source, options: FeedOptions): 
 }
 
 function listWatch(
-  { client, reader, store }: FeedTarget,
+  { client, reader, store }: InformerContext,
   source: Source,
-  options: FeedOptions,
+  options: SourceOptions,
 ): ListWatch<KubeObject> {
   const query = queryOf(source, options);
   return {
