@@ -374,3 +374,35 @@ describe("500 deployments", () => {
     expect((await onDump(parts.objects())).findings).toHaveLength(500);
   });
 });
+
+describe("just after Fleet's self-heal", () => {
+  test("a cleared hash is named, since the Secret is not empty yet", async () => {
+    const parts = estate("ws");
+    parts.deployments[0].spec.valuesHash = undefined;
+    const { findings } = await onDump(known(parts));
+    expect(findings).toMatchObject([
+      { code: "live-values-lost", message: expect.stringContaining("It has no valuesHash") },
+    ]);
+  });
+
+  test("only a lasting error is said not to be retried", async () => {
+    const parts = estate("ws");
+    const message = "targeting error: hash mismatch between secret and bundledeployment";
+    const lastUpdateTime = "2026-01-02T03:00:00Z";
+    parts.bundle.status = {
+      ...parts.bundle.status,
+      conditions: [{ type: "Ready", status: "False", message, lastUpdateTime }],
+    };
+    const young = await onDump(parts.objects(), "--now=2026-01-02T03:00:05Z");
+    expect(young.waiting).toContainEqual(
+      expect.objectContaining({
+        cause: "stale-error",
+        message: expect.stringMatching(/^Its status.*yet to look/),
+      }),
+    );
+    const old = await onDump(parts.objects(), "--now=2026-01-02T03:10:00Z");
+    expect(old.findings).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining("does not retry") }),
+    );
+  });
+});

@@ -33,6 +33,9 @@ const MESSAGES: Record<state.DeploymentFault, string> = {
     "The hash fits, but the live values are not the ones that the deploymentID was made with, as after restoring an old Secret.",
 };
 
+const HASH_CLEARED =
+  "It has no valuesHash, so the agent ignores its options Secret, though the deploymentID was made with values. The hash was cleared, by hand or through Fleet's self-heal.";
+
 export function checkDeploymentValues(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   const affected = group.deployments.filter(
@@ -79,7 +82,7 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
     ...onDeployment(group, deployment),
     code,
     severity: "error",
-    message: MESSAGES[code],
+    message: code === "live-values-lost" && !recordedHash ? HASH_CLEARED : MESSAGES[code],
     impact: impactOf(group, deployment),
     evidence: {
       bundle: group.key,

@@ -159,11 +159,11 @@ function brokenSecret({ ref }: BundleGroup): Cause {
 }
 
 function staleError(group: BundleGroup): Cause {
-  return nudged(
-    group,
-    "stale-error",
-    "Its Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.",
-  );
+  const message =
+    "Its Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.";
+  // After its self-heal Fleet does retry, within seconds.
+  const waitMessage = "Its status still reports a bad options Secret, and Fleet has yet to look again.";
+  return { ...nudged(group, "stale-error", message), waitMessage };
 }
 
 export function nudged(group: BundleGroup, cause: Root["cause"], message: string): Cause {
