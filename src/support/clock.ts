@@ -10,5 +10,6 @@ export type Clock = {
 export const systemClock: Clock = {
   now: (): number => Date.now(),
   sleep: (ms: number, signal?: AbortSignal): Promise<void> =>
-    setTimeout(ms, undefined, { signal }).catch(() => {}),
+    // A deadline may have passed already, and the runtime prints a warning for a negative delay.
+    setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => {}),
 };

@@ -58,7 +58,7 @@ describeOnCluster("a rollout", (cluster) => {
     const partitions = [{ summary: {} }, { summary: { waitApplied: 2 } }];
     await setStatus(bundle, { unavailablePartitions: 1, partitions, summary: { ready: 1 } });
     for (const target of ["bundle/web", "cluster/c3"])
-      expect((await wait("between", target, "--timeout=0s")).code).toBe(1);
+      expect(await wait("between", target, "--timeout=0s")).toMatchObject({ code: 1, stderr: "" });
   });
 
   test.concurrent("of a GitRepo is for the newest commit that it has seen", async () => {
