@@ -17,6 +17,8 @@ export type Host = {
   env: Env;
   home: string;
   clock: Clock;
+  /** Once it aborts, every request fails and every wait ends. */
+  deadline?: AbortSignal;
   /** Collects garbage if enough has piled up. Left alone, the runtime lets it grow to twice the live data. */
   collectGarbage(slackMib?: number): void;
   /** From this call on, the first SIGINT or SIGTERM aborts the signal instead of ending the process. */

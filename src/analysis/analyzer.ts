@@ -4,6 +4,7 @@ import type { Collector } from "#store/collector.ts";
 import type { Gap, Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { CatalogueEntry, Finding, Wait } from "./finding.ts";
+import type { Schema } from "./schemas.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
@@ -73,10 +74,16 @@ export type Analyzer<Facts = unknown> = {
   countReleases?(facts: Facts, isInScope: (object: ObjectRef) => boolean): ReleaseCount;
   /** The objects that cannot be called sound, because a part of them was not read. */
   unchecked?(facts: Facts): ObjectRef[];
-  /** Snapshot files keep the facts. `load` also gets those of the file before, if several were given. */
-  stored?: {
-    save(facts: Facts): unknown;
-    load(stored: unknown, earlier?: Facts): Facts;
-    addedInVersion2?: string[];
-  };
+  stored: StoredFacts<Facts>;
+};
+
+/** How snapshot files keep a system's facts. */
+export type StoredFacts<Facts> = {
+  /** Checks the facts of a file of any released version, and gives them today's form. */
+  schema: Schema<Facts>;
+  /** For facts that a file names otherwise than the code does. */
+  save?(facts: Facts): unknown;
+  /** Adds the history that only an earlier snapshot has. */
+  withHistory?(facts: Facts, earlier: Facts): Facts;
+  addedInVersion2?: string[];
 };

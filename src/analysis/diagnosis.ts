@@ -57,6 +57,11 @@ export function analyze(
   const verdicts = judge(timer?.measure(results, now) ?? results, evidence);
   const findings = verdicts.findings
     .filter((found) => isInScope(found.object) || found.holdsUp?.some(isInScope))
+    .map((found) =>
+      isInScope(found.object)
+        ? found
+        : { ...found, next: found.next.map((step) => ({ ...step, isOutsideScope: true })) },
+    )
     .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
   const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
   const skipped = new Set(ofReads.filter(({ cause }) => cause === "skipped").map(({ what }) => what));

@@ -12,6 +12,8 @@ export const CLUSTER_KEY = "*";
 export type Step = {
   note?: string;
   kubectl?: string[];
+  /** Its finding is shown only because it holds up an object in scope. */
+  isOutsideScope?: boolean;
   /** For a downstream cluster. Without a context, the note must say which one. */
   helm?: { words: string[]; context?: string };
 };
@@ -106,7 +108,7 @@ export function patchStep(target: string[], patch: object, note: string): Step {
 }
 
 /** In a suggested command, the report replaces it with the routes of this run, if it has any. */
-export const DOWNSTREAM = "--downstream";
+export const DOWNSTREAM_FLAG = "--downstream";
 export const SHOW_MESSAGES = "--show-messages";
 
 export function showMessagesStep(object: ObjectRef): Step {

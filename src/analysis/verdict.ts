@@ -1,7 +1,7 @@
 // The one place that decides whether an object is sound, waiting or at fault. Every command asks it.
 
+import { earliest } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import { earliest } from "#store/metadata.ts";
 import { groupsOf } from "#support/collections.ts";
 import type { Evidence } from "./analyzer.ts";
 import { type Finding, findingId, type Wait } from "./finding.ts";

@@ -1,5 +1,5 @@
+import type { LastWrite } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import type { LastWrite } from "#store/metadata.ts";
 import type { Evidence } from "./analyzer.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 

@@ -17,6 +17,7 @@ export const COMMIT = {
   ...NAMESPACE,
   namespace: { ...NAMESPACE.namespace, describe: "The workspace" },
   ...MESSAGES,
+  "fleet-namespace": { ...VALUE, describe: "Where Fleet's controller runs (default: look for it)" },
 } as const satisfies OptionTable;
 
 type CommitArguments = Arguments<typeof COMMIT>;
@@ -40,4 +41,8 @@ export async function withClusterOrDump<T>(
   if (args.against) return work(await readObjects(args.against, host));
   using cluster = await Cluster.connect(overridesOf(args), host);
   return await work(cluster);
+}
+
+export function fleetNamespaceOf({ "fleet-namespace": name }: CommitArguments): string | undefined {
+  return name && validName(name);
 }

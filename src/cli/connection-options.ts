@@ -34,7 +34,15 @@ export const CONNECTION_OPTIONS = {
 /** Those that choose a cluster and an identity, and are no secret. A suggested command repeats them. */
 export const CLUSTER_FLAGS: string[] = [
   ...["kubeconfig", "context", "cluster", "user", "server", "tls-server-name", "certificate-authority"],
-  ...["client-certificate", "client-key", "as", "as-uid", "as-group"],
+  ...[
+    "client-certificate",
+    "client-key",
+    "as",
+    "as-uid",
+    "as-group",
+    "as-user-extra",
+    "insecure-skip-tls-verify",
+  ],
 ];
 
 export type ConnectionFlags = Partial<InferredOptionTypes<typeof CONNECTION_OPTIONS>>;

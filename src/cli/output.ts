@@ -21,26 +21,12 @@ import {
   printWaits,
   type Summary,
 } from "#report/findings.ts";
-import { type CarriedFlags, Printer } from "#report/printer.ts";
+import { Printer } from "#report/printer.ts";
 import type { Gap } from "#store/source.ts";
 import { INSTALLABLE } from "#systems/index.ts";
+import { carriedFlagsOf } from "./carried-flags.ts";
 import type { Arguments, ExitCode } from "./command.ts";
-import { CLUSTER_FLAGS } from "./connection-options.ts";
 import type { OUTPUT } from "./options.ts";
-
-export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
-  const spelled = (names: string[]): string[] =>
-    names.flatMap((name) => [args[name] ?? []].flat().flatMap((value) => [`--${name}`, String(value)]));
-  const downstream = args.downstream
-    ? [args.downstream === "auto" ? "--downstream" : `--downstream=${args.downstream}`]
-    : [];
-  return {
-    everywhere: spelled(CLUSTER_FLAGS),
-    toScan: [...spelled(["stuck-after", "downstream-context"]), ...downstream],
-    toRead: args["without-secrets"] ? ["--without-secrets"] : [],
-    toHelm: spelled(["kubeconfig"]),
-  };
-}
 
 /** Standard output, in the format that was asked for. */
 export class Output {

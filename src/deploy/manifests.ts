@@ -1,10 +1,10 @@
 import type { V1Container, V1Deployment } from "@kubernetes/client-node";
-import { CONTROLLER_RULES, type Grant, policyRules } from "./rbac.ts";
+import { CONTROLLER_RULES, type Grant, journalRules, policyRules } from "./rbac.ts";
 
 const NAME = "fleetdoctor";
 const RBAC_GROUP = "rbac.authorization.k8s.io";
 const METRICS_PORT = 8080;
-const STATE_FOLDER = "/var/lib/state";
+
 const MAX_LABEL = 63;
 const NOBODY = 65532;
 const LABELS: Record<string, string> = { "app.kubernetes.io/name": NAME };
@@ -49,7 +49,11 @@ function rbac(installation: Installation, account: string): object[] {
       subjects: [{ kind: "ServiceAccount", name: account, namespace }],
     });
   const role = object("ClusterRole", undefined, { rules: policyRules(installation) });
-  if (!workspace) return [role, binding("ClusterRole")];
+  const ofJournal = [...journalRules(installation)].flatMap(([where, rules]) => [
+    object("Role", where, { rules }),
+    binding("Role", where),
+  ]);
+  if (!workspace) return [role, binding("ClusterRole"), ...ofJournal];
   return [
     role,
     ...[workspace.name, ...workspace.clusterNamespaces].map((where) => binding("ClusterRole", where)),
@@ -75,11 +79,10 @@ function deployment(installation: Installation, account: string): V1Deployment {
             runAsNonRoot: true,
             runAsUser: NOBODY,
             runAsGroup: NOBODY,
-            fsGroup: NOBODY,
+
             seccompProfile: { type: "RuntimeDefault" },
           },
           containers: [container(installation)],
-          volumes: [{ name: "journal", emptyDir: { sizeLimit: "128Mi" } }],
         },
       },
     },
@@ -87,14 +90,14 @@ function deployment(installation: Installation, account: string): V1Deployment {
 }
 
 function container({ image, role, allow, workspace, skipsSecrets }: Installation): V1Container {
-  const consent = role === "heal" ? "--yes" : "--dry-run";
+  const consent = role === "heal" ? ["--yes", "--journal=secret"] : ["--dry-run"];
   return {
     name: NAME,
     image,
     args: [
       "heal",
       "--watch",
-      consent,
+      ...consent,
       "--output=json",
       `--metrics-address=:${METRICS_PORT}`,
       ...Array.from(allow, (action) => `--allow=${action}`),
@@ -103,7 +106,7 @@ function container({ image, role, allow, workspace, skipsSecrets }: Installation
         : []),
       ...(skipsSecrets ? ["--without-secrets"] : []),
     ],
-    env: [{ name: "XDG_STATE_HOME", value: STATE_FOLDER }],
+
     ports: [{ name: "metrics", containerPort: METRICS_PORT }],
     livenessProbe: { httpGet: { path: "/healthz", port: "metrics" }, timeoutSeconds: 5, failureThreshold: 6 },
     readinessProbe: { httpGet: { path: "/readyz", port: "metrics" }, timeoutSeconds: 5 },
@@ -113,6 +116,5 @@ function container({ image, role, allow, workspace, skipsSecrets }: Installation
       readOnlyRootFilesystem: true,
       capabilities: { drop: ["ALL"] },
     },
-    volumeMounts: [{ name: "journal", mountPath: STATE_FOLDER }],
   };
 }

@@ -5,7 +5,7 @@ import { EVENT, groupOf, NAMESPACE, SECRET } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import { CONTROLLER_NAME } from "#systems/fleet/objects.ts";
 import { CONFIG, CONTROLLER, LEASES } from "#systems/fleet/read/sources.ts";
-import { readRight, writeRights } from "#systems/rights.ts";
+import { journalRights, readRight, writeRights } from "#systems/rights.ts";
 import type { System } from "#systems/system.ts";
 
 export type Role = "read" | "heal" | "downstream";
@@ -23,6 +23,13 @@ export function policyRules({ systems, role, allow, skipsSecrets }: Grant): V1Po
   const downstream = systems.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []).map(readRight);
   const rights: Right[] = { read: reads, heal: [...reads, ...writes], downstream }[role];
   return rulesOf(rights.filter(({ resource }) => !skipsSecrets || resource !== SECRET));
+}
+
+/** By namespace, where a system that writes no Secret itself needs them for the journal. */
+export function journalRules({ systems, role, allow }: Grant): Map<string, V1PolicyRule[]> {
+  const rights = role === "heal" ? systems.flatMap((system) => journalRights(system, allow)) : [];
+  if (rights.some(({ namespace }) => !namespace)) return new Map();
+  return new Map(rights.map((right) => [right.namespace ?? "", rulesOf([right])]));
 }
 
 /** For the namespace of Fleet's controller, whose Secrets a workspace's watcher must not be given. */

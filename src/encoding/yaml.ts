@@ -34,12 +34,29 @@ const GO_SCHEMA: Schema = CORE_SCHEMA.withTags(
   }),
 );
 
+/** The parser takes some 400 bytes for each. An object that etcd stores has a tenth of this at most, in real use. */
+const MAX_NODES = 600_000;
+/** Quoted text, or what comes before a value. */
+const NODE_START = /"(?:[^"\\\n]|\\.){0,4096}"|[,[{]|[-:?](?=\s)/g;
+
+/** Counted before parsing, and so only roughly: a block of text with many commas or colons counts too. */
+export function hasTooManyNodes(text: string): boolean {
+  if (text.length <= MAX_NODES) return false;
+  let nodes = 0;
+  for (const [mark] of text.matchAll(NODE_START)) if (mark.length === 1 && ++nodes > MAX_NODES) return true;
+  return false;
+}
+
 /** Every document in the text. Errors give a line, but never the text itself, which may be a secret. */
 export function parseYamlDocuments(
   text: string,
   allowsDuplicateKeys: boolean = false,
   firstLine: number = 1,
 ): unknown[] {
+  if (hasTooManyNodes(text))
+    throw new SyntaxError(
+      `the YAML from line ${firstLine} has more than ${MAX_NODES.toLocaleString("en")} values in one object, which is the limit`,
+    );
   try {
     const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING, json: allowsDuplicateKeys });
     refuseAliasBomb(documents, text.length);
@@ -58,7 +75,7 @@ export function parseYaml(text: string): unknown {
 }
 
 /** Go's parser takes these, and ours does not. */
-const ONLY_OURS = /deficient indentation|unknown .*tag|cannot resolve|aliases|nesting|depth/;
+const ONLY_OURS = /deficient indentation|unknown .*tag|cannot resolve|aliases|nesting|depth|the limit/;
 
 /** Gives a `problem` only for text that Go's parser refuses too. Where that is not known, it gives neither. */
 export function yamlProblemIn(text: string): { problem?: string; documents?: unknown[] } {

@@ -6,6 +6,7 @@ import { describeServer } from "#kube/connection.ts";
 import { type ClusterIdentity, identify } from "#kube/identity.ts";
 import { Transport } from "#kube/transport.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
+import type { JournalStorage } from "#repair/journal/journal.ts";
 import { journalProvider } from "#repair/journal/values.ts";
 
 /** One API server, with all that a use case needs to work on it. A run may hold many. */
@@ -18,7 +19,7 @@ export class Cluster {
 
   constructor(
     readonly client: KubeClient,
-    readonly host: Pick<Host, "clock" | "collectGarbage" | "env" | "home">,
+    readonly host: Pick<Host, "clock" | "collectGarbage" | "env" | "home" | "deadline">,
   ) {
     const { connection } = client.transport;
     this.server = connection.server;
@@ -49,8 +50,11 @@ export class Cluster {
   }
 
   /** The values that this cluster's journals hold. */
-  async journaledValues(onDamage: (message: string) => void): Promise<ValuesProvider> {
-    return journalProvider(this.journals, await this.identity(), ({ message }) => onDamage(message));
+  async journaledValues(
+    onDamage: (message: string) => void,
+    storage: JournalStorage = this.journals,
+  ): Promise<ValuesProvider> {
+    return journalProvider(storage, await this.identity(), ({ message }) => onDamage(message));
   }
 
   [Symbol.dispose](): void {

@@ -1,7 +1,7 @@
 // One heal: scan, plan, ask, then repair until the effects are seen.
 
 import { Executor } from "#repair/executor.ts";
-import { Journal } from "#repair/journal/journal.ts";
+import { FileJournal } from "#repair/journal/file-journal.ts";
 import { plannedResults, type RepairResult } from "#repair/outcome.ts";
 import { type Hold, plansFor, type Repair, repairId } from "#repair/plan.ts";
 import { Reconciler } from "#repair/reconciler.ts";
@@ -76,7 +76,7 @@ async function repair(
 ): Promise<HealReport> {
   const { clock } = cluster.host;
   const { timeoutMs, confirm, observer } = options;
-  const journal = new Journal(cluster.journals, await cluster.identity(), { clock });
+  const journal = new FileJournal(cluster.journals, await cluster.identity(), { clock });
   const signal = options.drainSignal?.();
   let sent = 0;
   const onResult = (): void =>

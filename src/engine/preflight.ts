@@ -14,6 +14,7 @@ import { type Commit, collectForCommit, WHOLE_BUNDLES } from "#systems/fleet/pre
 import { forecast } from "#systems/fleet/preflight/forecast.ts";
 import { DEFAULT_WORKSPACE } from "#systems/fleet/preflight/job.ts";
 import type { Forecast } from "#systems/fleet/preflight/types.ts";
+import { applyNamespaceFlag, collectController, NAMESPACE_FLAG } from "#systems/fleet/read/install.ts";
 import { BUNDLES, CLUSTERS } from "#systems/fleet/read/sources.ts";
 import { collectLive } from "#systems/fleet/render/collect.ts";
 import { type BundleRendering, renderBundles } from "#systems/fleet/render/render.ts";
@@ -33,8 +34,12 @@ export function isDump({ objects, snapshots }: Input): boolean {
   return snapshots.length > 0 || objects.some((object) => typeOf(object) === typeOf(CLUSTER));
 }
 
-export async function preflight(live: Cluster | Input, commit: Commit): Promise<Forecast & { gaps: Gap[] }> {
-  const collector = await collectorOf(live);
+export async function preflight(
+  live: Cluster | Input,
+  commit: Commit,
+  fleetNamespace?: string,
+): Promise<Forecast & { gaps: Gap[] }> {
+  const collector = await collectorOf(live, fleetNamespace);
   const { store } = collector;
   const { bundles, gaps } = await collectForCommit(collector, commit);
   // Without the live Bundles, every one would read as new.
@@ -51,13 +56,14 @@ export type RenderOptions = {
   /** Without it, the live Bundles are rendered. */
   commit?: Commit;
   showsValues: boolean;
+  fleetNamespace?: string;
 };
 
 export async function render(
   live: Cluster | Input,
-  { scope, commit, showsValues }: RenderOptions,
+  { scope, commit, showsValues, fleetNamespace }: RenderOptions,
 ): Promise<{ bundles: BundleRendering[]; gaps: Gap[] }> {
-  const collector = await collectorOf(live);
+  const collector = await collectorOf(live, fleetNamespace);
   const { store } = collector;
   const incoming = commit && (await collectForCommit(collector, commit));
   if (!incoming) await collectLive(collector, scope);
@@ -73,7 +79,16 @@ function requireRead(store: Store, source: Source): void {
   if (gap) throw new UserError(`cannot read the live ${source.resource.kind}s: ${gap.reason}`);
 }
 
-async function collectorOf(live: Cluster | Input): Promise<Collector> {
+async function collectorOf(live: Cluster | Input, fleetNamespace?: string): Promise<Collector> {
+  const collector = await openCollector(live);
+  await collectController(
+    collector,
+    applyNamespaceFlag(collector, { options: { [NAMESPACE_FLAG]: fleetNamespace } }),
+  );
+  return collector;
+}
+
+async function openCollector(live: Cluster | Input): Promise<Collector> {
   if (live instanceof Cluster) {
     const reader = new ClusterReader(live.client);
     if (!(await reader.serves(BUNDLE))) throw new UserError("Fleet is not installed in this cluster");

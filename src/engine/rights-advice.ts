@@ -1,6 +1,8 @@
 // What a user whose reads were forbidden can run instead.
+
 import { mayAll } from "#kube/access.ts";
 import type { KubeClient } from "#kube/client.ts";
+import { RANCHER_PATH } from "#kube/connection.ts";
 import { SECRET } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import type { Scan } from "./scan.ts";
@@ -18,11 +20,14 @@ export async function withRightsAdvice<T extends Scan>(client: KubeClient, scans
   const lacksOnlySecrets = refused.every(({ gaps }) =>
     gaps.filter(isRefusal).every(({ what }) => what === SECRET.plural),
   );
-  const advice = namespace
+  const flag = namespace
     ? `You have these rights in ${namespace}: add -n ${namespace}.`
-    : lacksOnlySecrets
-      ? "Add --without-secrets to check all the rest."
-      : undefined;
+    : lacksOnlySecrets && "Add --without-secrets to check all the rest.";
+  const isRancher = RANCHER_PATH.test(client.transport.connection.server);
+  const ofRancher = refused.flatMap(({ system, gaps, scope }) =>
+    isRancher ? (system.adviseOnRancher?.(gaps.filter(isRefusal), scope.namespace ?? namespace) ?? []) : [],
+  );
+  const advice = [flag, ...ofRancher].filter(Boolean).join(" ") || undefined;
   return scans.map((one) => ({
     ...one,
     gaps: one.gaps.map((gap) => (isRefusal(gap) ? { ...gap, advice } : gap)),

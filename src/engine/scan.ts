@@ -8,7 +8,7 @@ import { findingId } from "#analysis/finding.ts";
 import { combineProviders, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { Host } from "#host.ts";
 import { type Input, readInput } from "#input/input.ts";
-import { recordedIn, requireReadable, type SnapshotFile } from "#input/snapshot-file.ts";
+import { openSnapshot, recordedIn, type SnapshotFile } from "#input/snapshot-file.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { DumpReader } from "#store/dump-reader.ts";
@@ -149,12 +149,12 @@ async function scanDump(
 function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
   if (options.downstream)
     throw new UserError("a snapshot has no values to compare; pass --downstream-file when taking it");
-  for (const file of files) requireReadable(file, options.systems);
-  const taken = options.overridesStuckAfter ? undefined : files.at(-1)?.stuckAfterMs;
+  const snapshots = files.map((file) => openSnapshot(file, options.systems));
+  const taken = options.overridesStuckAfter ? undefined : snapshots.at(-1)?.stuckAfterMs;
   const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
   return options.systems.flatMap((system) => {
     const scope = scopeFor(system.analyzer, options.scope);
-    const recorded = recordedIn(files, system);
+    const recorded = recordedIn(snapshots, system);
     if (!scope || !recorded) return [];
     const diagnosis = analyze(
       { ...recorded, analyzer: system.analyzer, now: options.now ?? recorded.now },

@@ -4,16 +4,19 @@ import pLimit from "p-limit";
 import { CONCURRENCY } from "#kube/client.ts";
 import { describeServer } from "#kube/connection.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import type { UndoMark } from "#repair/journal/folder.ts";
 import type { Entry, Run } from "#repair/journal/format.ts";
+import type { JournalStorage, UndoMark } from "#repair/journal/journal.ts";
+import { newestFirst } from "#repair/journal/journal.ts";
 import { isOfCluster, ranOn } from "#repair/journal/provenance.ts";
 import { requireRights } from "#repair/rights.ts";
 import { previewUndo, type RevertResult, undoEntry, validateUndo } from "#repair/undo.ts";
 import { Writer } from "#repair/writer.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
+import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
 import type { DryRun } from "./heal.ts";
+import { readJournalSecrets } from "./journal-secrets.ts";
 
 export type RunSummary = Pick<Run, "run" | "startedAt"> & {
   repairs: number;
@@ -25,8 +28,13 @@ export type RunSummary = Pick<Run, "run" | "startedAt"> & {
 /** `lasting` says what the heal set off, and undo leaves as it is. */
 export type UndoReport = { run: string; reverts: RevertResult[]; lasting: string[] };
 
-export type UndoOptions = {
-  /** By default the latest. */
+/** Where a watcher's runs are looked for. */
+export type RunSearch = { systems: System[]; namespace?: string };
+
+type StoredRun = Run & { storage: JournalStorage };
+
+export type UndoOptions = RunSearch & {
+  /** By default the latest on this machine, or else the watcher's latest. */
   run?: string;
   dryRun?: DryRun;
   onPlan?(planned: UndoReport): void;
@@ -34,8 +42,20 @@ export type UndoOptions = {
 };
 
 /** Newest first. */
-export async function listRuns(cluster: Cluster, warn: (message: string) => void): Promise<RunSummary[]> {
-  const all = cluster.journals.runs(({ message }) => warn(message));
+export async function listRuns(
+  cluster: Cluster,
+  { systems, namespace }: RunSearch,
+  warn: (message: string) => void,
+): Promise<RunSummary[]> {
+  const secrets = await readJournalSecrets(cluster, systems, namespace).catch((error) => {
+    if (!(error instanceof UserError)) throw error;
+    warn(`${error.message}; a watcher's runs are not listed`);
+  });
+  const all = newestFirst(
+    [cluster.journals, secrets ?? []]
+      .flat()
+      .flatMap((storage) => runsIn(storage, ({ message }) => warn(message))),
+  );
   const isOurs = await Promise.all(all.map((run) => isOf(cluster, run))).catch((error) => {
     if (!(error instanceof UserError)) throw error;
     warn(`${error.message}; listing the runs of every cluster at that address`);
@@ -43,7 +63,7 @@ export async function listRuns(cluster: Cluster, warn: (message: string) => void
   });
   return all
     .filter((_, index) => isOurs[index])
-    .map(({ run, startedAt, entries }) => ({
+    .map(({ run, startedAt, entries, storage }) => ({
       run,
       startedAt,
       repairs: entries.length,
@@ -52,18 +72,20 @@ export async function listRuns(cluster: Cluster, warn: (message: string) => void
         entries.map(({ object }) => object),
         describeRef,
       ),
-      undone: cluster.journals.undoMarkOf(run) ?? null,
+      undone: storage.undoMarkOf(run) ?? null,
     }));
 }
 
-export async function undo(
-  cluster: Cluster,
-  { run: name, dryRun, onPlan, confirm }: UndoOptions,
-): Promise<UndoReport> {
-  const { client, journals } = cluster;
-  const run = await (name === undefined ? latestRun(cluster) : namedRun(cluster, name));
-  const newestFirst = run.entries.toReversed();
-  const previews = await Promise.all(newestFirst.map((entry) => previewUndo(client, entry)));
+function runsIn(storage: JournalStorage, onDamage: (error: UserError, run: string) => void): StoredRun[] {
+  return storage.runs(onDamage).map((run) => ({ ...run, storage }));
+}
+
+export async function undo(cluster: Cluster, options: UndoOptions): Promise<UndoReport> {
+  const { client } = cluster;
+  const { dryRun, onPlan, confirm } = options;
+  const run = await findRun(cluster, options);
+  const entries = run.entries.toReversed();
+  const previews = await Promise.all(entries.map((entry) => previewUndo(client, entry)));
   const planned = {
     run: run.run,
     reverts: previews.map(([result]) => result),
@@ -84,10 +106,10 @@ export async function undo(
       ...planned,
       reverts: planned.reverts.map((one) => ({ ...one, outcome: "skipped", reason: "declined" })),
     };
-  const reverts = await undoAll(new Writer(client), newestFirst);
+  const reverts = await undoAll(new Writer(client), entries);
   const outcomes = new Set(reverts.map(({ outcome }) => outcome));
   const isPartial = outcomes.has("skipped") || outcomes.has("failed");
-  if (outcomes.has("reverted")) journals.markUndone(run.run, isPartial ? "partly" : "wholly");
+  if (outcomes.has("reverted")) await run.storage.markUndone(run.run, isPartial ? "partly" : "wholly");
   return { ...planned, reverts };
 }
 
@@ -95,11 +117,36 @@ async function isOf(cluster: Cluster, run: Run): Promise<boolean> {
   return ranOn(cluster.client, await cluster.identity(), run);
 }
 
-async function namedRun(cluster: Cluster, name: string): Promise<Run> {
-  const { journals } = cluster;
-  const run = journals.names().includes(name) ? journals.read(name) : undefined;
-  if (!run) throw new UserError(`there is no run "${name}" in ${journals.path}; undo --list shows them`);
-  if (await isOf(cluster, run)) return run;
+/** This machine's runs come first, so that `undo` after a `heal` never takes a watcher's instead. */
+async function findRun(cluster: Cluster, { run: name, systems, namespace }: UndoOptions): Promise<StoredRun> {
+  const { journals, description } = cluster;
+  const findIn = (storage: JournalStorage): Promise<StoredRun | undefined> =>
+    name === undefined ? latestRun(cluster, storage) : namedRun(cluster, storage, name);
+  const own = await findIn(journals);
+  if (own) return own;
+  const secrets = await readJournalSecrets(cluster, systems, namespace);
+  const watchers = secrets && (await findIn(secrets));
+  if (watchers) return watchers;
+  const where = secrets
+    ? `${journals.path} or in the cluster`
+    : `${journals.path}, and you may not list a watcher's journal Secrets${namespace ? "" : " without -n"}`;
+  throw new UserError(
+    name === undefined
+      ? `no heal of this cluster, ${description}, is journaled in ${where}`
+      : `there is no run "${name}" in ${where}; undo --list shows them`,
+  );
+}
+
+async function namedRun(
+  cluster: Cluster,
+  storage: JournalStorage,
+  name: string,
+): Promise<StoredRun | undefined> {
+  const onDamage = (error: UserError, damaged: string): void => {
+    if (damaged === name) throw error;
+  };
+  const run = runsIn(storage, onDamage).find((one) => one.run === name);
+  if (!run || (await isOf(cluster, run))) return run;
   const where = describeServer(run);
   throw new UserError(
     isOfCluster(run, await cluster.identity()) === false
@@ -108,17 +155,15 @@ async function namedRun(cluster: Cluster, name: string): Promise<Run> {
   );
 }
 
-async function latestRun(cluster: Cluster): Promise<Run> {
-  const { journals, description } = cluster;
+async function latestRun(cluster: Cluster, storage: JournalStorage): Promise<StoredRun | undefined> {
   const damaged: [string, UserError][] = [];
-  let latest: Run | undefined;
-  for (const run of journals.runs((error, name) => damaged.push([name, error])))
+  let latest: StoredRun | undefined;
+  for (const run of runsIn(storage, (error, name) => damaged.push([name, error])))
     latest ??= (await isOf(cluster, run)) ? run : undefined;
   // Passing over a newer run that cannot be read would revert an older one unasked.
   const [, obstacle] = damaged.find(([name]) => name > (latest?.run ?? "")) ?? [];
   if (obstacle) throw new UserError(`${obstacle.message}; name another run to undo that one`);
-  if (!latest)
-    throw new UserError(`no heal of this cluster, ${description}, is journaled in ${journals.path}`);
+
   return latest;
 }
 
@@ -132,8 +177,8 @@ function lastingEffectsOf({ journal, entries }: Run): string[] {
 }
 
 /** The repairs of one object are reverted in turn; different objects side by side. */
-async function undoAll(writer: Writer, newestFirst: Entry[]): Promise<RevertResult[]> {
-  const byObject = Map.groupBy(newestFirst, (entry) => describeRef(entry.object));
+async function undoAll(writer: Writer, latestFirst: Entry[]): Promise<RevertResult[]> {
+  const byObject = Map.groupBy(latestFirst, (entry) => describeRef(entry.object));
   const inTurn = (entries: Entry[]): Promise<RevertResult[]> =>
     Array.fromAsync(entries, (entry) => undoEntry(writer, entry));
   return (await pLimit(CONCURRENCY).map([...byObject.values()], inTurn)).flat();

@@ -18,9 +18,12 @@ const PAUSE_MS = 300;
 /** And at most this, for waits that turn into faults, and for a user who may not watch. */
 const RESYNC_MS: number = 10 * SECOND;
 
+/** A server that restarts refuses even an administrator for some seconds. */
+const PATIENCE_MS: number = 30 * SECOND;
+
 export type WaitOptions = ScanOptions & {
   commit?: string;
-  timeoutMs: number;
+  endsAt: number;
   onProgress?(progress: Progress): void;
 };
 export type WaitReport = {
@@ -31,11 +34,11 @@ export type WaitReport = {
 
 export async function wait(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
   const { clock } = cluster.host;
-  const { scope, observer, timeoutMs, onProgress } = options;
+  const { scope, observer, endsAt, onProgress } = options;
   const foreign = scope.targets.find(({ type }) => !fleet.analyzer.targetTypes?.includes(type));
   if (foreign)
     throw new UserError(`wait follows Fleet's rollouts, and ${foreign.type.name} is not one of its kinds`);
-  const deadline = clock.now() + timeoutMs;
+
   const looking: WaitOptions = {
     ...options,
     systems: [fleet],
@@ -45,23 +48,29 @@ export async function wait(cluster: Cluster, options: WaitOptions): Promise<Wait
   };
   using changes = new Changes(cluster, options);
   let report = await look(cluster, looking, false);
-  // Missing rights, or a downstream cluster that cannot be reached, end the wait at once.
-  const isHopeless = (): boolean =>
-    gapsOf([report.scan]).some((gap) => gap.essential && (gap.cause === "forbidden" || gap.cluster));
-  while (report.outcome !== "ready" && report.outcome !== "failed" && !isHopeless()) {
+  // At the first look, that ends the wait at once.
+  let givesUpAt = isShutOut(report) ? 0 : Infinity;
+  while (report.outcome !== "ready" && report.outcome !== "failed" && clock.now() < givesUpAt) {
     onProgress?.(report.progress);
-    await changes.next(Math.min(RESYNC_MS, deadline - clock.now()));
-    const isLast = clock.now() >= deadline;
+    await changes.next(Math.min(RESYNC_MS, endsAt - clock.now()));
+    const isLast = clock.now() >= endsAt;
     try {
       report = await look(cluster, looking, isLast);
     } catch (error) {
       // An API server that restarts must not fail a pipeline.
-      if (isLast || !(error instanceof UserError)) throw error;
+      if (clock.now() >= endsAt || !(error instanceof UserError)) throw error;
       observer?.warn(`${error.message}; trying again`);
+      await clock.sleep(SECOND);
     }
-    if (isLast) break;
+    if (isLast || cluster.host.deadline?.aborted) break;
+    givesUpAt = isShutOut(report) ? Math.min(givesUpAt, clock.now() + PATIENCE_MS) : Infinity;
   }
   return report;
+}
+
+/** Rights are missing, or a downstream cluster cannot be reached. */
+function isShutOut({ scan: last }: WaitReport): boolean {
+  return gapsOf([last]).some((gap) => gap.essential && (gap.cause === "forbidden" || gap.cluster));
 }
 
 /** The downstream clusters are read only once Fleet itself is done. */
@@ -83,7 +92,12 @@ async function scanOnce(cluster: Cluster, options: WaitOptions, isLast: boolean)
   };
   const report = reportOf(first);
   const endsBadly = report.outcome === "failed" || (isLast && report.outcome !== "ready");
-  return endsBadly ? reportOf(await first.confirmer.diagnose()) : report;
+  if (!endsBadly) return report;
+  const confirmed = reportOf(await first.confirmer.diagnose());
+  // What there was no time to confirm is no finding, and what holds the rollout back is still known.
+  return cluster.host.deadline?.aborted && report.outcome === "timed-out"
+    ? { ...report, scan: { ...report.scan, findings: [], unconfirmed: first.findings } }
+    : confirmed;
 }
 
 function outcomeOf({ gaps }: Diagnosis, { blockers, fatal }: Progress): WaitReport["outcome"] {

@@ -1,11 +1,15 @@
 import { ClusterReader } from "#store/reader.ts";
-import { CLUSTERS } from "#systems/fleet/read/sources.ts";
+import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
-import { requireNamespace } from "./require-targets.ts";
 
-/** The namespaces in which Fleet keeps the deployments of a workspace's clusters. */
-export async function clusterNamespacesOf({ client }: Cluster, workspace: string): Promise<string[]> {
-  await requireNamespace(client, workspace);
-  const clusters = await new ClusterReader(client).list(CLUSTERS, { namespace: workspace }, true);
-  return clusters.flatMap(({ status }) => status.namespace || []).sort();
+/** The namespaces that `-n` covers besides its own, such as those of a Fleet workspace's clusters. */
+export async function namespacesUnder(
+  { client }: Cluster,
+  systems: System[],
+  name: string,
+): Promise<string[]> {
+  const reader = new ClusterReader(client);
+  return (
+    await Promise.all(systems.map(({ watcher }) => watcher?.readNamespaces?.(reader, name) ?? []))
+  ).flat();
 }

@@ -12,8 +12,11 @@ export const MAX_OUTPUT_BYTES: number = 4 * 1024 ** 2;
 /** Execution is synchronous and never nested, so one counter serves, and no function has to pass it on. */
 let steps = 0;
 
-export function resetSteps(): void {
+/** Returns how many were spent. */
+export function resetSteps(): number {
+  const spent = steps;
   steps = 0;
+  return spent;
 }
 
 export function spend(amount: number): void {

@@ -16,6 +16,8 @@ export type TemplateOptions = { name: string; delimiters: Delimiters; functions:
 export class Template {
   /** The functions that the text names, whether or not a run reaches them. */
   readonly called: ReadonlySet<string>;
+  /** What the latest execution took. */
+  steps = 0;
   private readonly templates: ReadonlyMap<Bytes, Node[]>;
   private readonly name: Bytes;
 
@@ -46,7 +48,7 @@ export class Template {
         error.line = this.source.slice(0, position.offset).split("\n").length;
       throw error;
     } finally {
-      resetSteps();
+      this.steps = resetSteps();
     }
   }
 }

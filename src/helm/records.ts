@@ -4,6 +4,7 @@ import { gunzipSync } from "node:zlib";
 import { fromBase64 } from "#encoding/digest.ts";
 import { isMap, type JsonMap, nestsDeeperThan } from "#encoding/json.ts";
 import { MAX_NESTING } from "#encoding/json-splitter.ts";
+import { lastWrite, latest } from "#kube/metadata.ts";
 import type { KubeObject, Name, Secret } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 
@@ -22,6 +23,8 @@ export type RecordBody = {
   chartVersion: string;
   chartAnnotations: JsonMap;
   deployedAt?: string;
+  /** Of a failed revision, Helm's error. It can quote values. */
+  description: string;
   /** A rollback copies the values and the chart from an earlier revision. */
   isRollback: boolean;
   /** Helm 4 made it with server-side apply, and by default applies the next revision that way too. */
@@ -37,7 +40,9 @@ export function revisionsOf(records: KubeObject[]): Revision[] {
   const revisions = records.map(({ metadata }) => {
     const { version, status = "", modifiedAt } = metadata.labels ?? {};
     const modified = new Date(Number(modifiedAt) * 1000).toJSON()?.replace(".000", "");
-    return { revision: Number(version), status, since: modified ?? metadata.creationTimestamp };
+    // Helm copies the previous revision's labels, so `modifiedAt` can be older than the record itself.
+    const since = latest(modified, metadata.creationTimestamp, lastWrite(metadata)?.time);
+    return { revision: Number(version), status, since };
   });
   return revisions.filter(({ revision }) => revision > 0).sort((a, b) => b.revision - a.revision);
 }
@@ -54,6 +59,7 @@ export function decodeRecord({ data }: Secret): RecordBody {
     chartVersion: String(version),
     chartAnnotations: mapOf(annotations),
     deployedAt: typeof info.last_deployed === "string" ? info.last_deployed : undefined,
+    description: String(info.description ?? ""),
     isRollback: String(info.description).startsWith("Rollback"),
     isServerSide: method === "ssa",
   };

@@ -3,7 +3,7 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
-import { fromBufferPromise, openPromise } from "yauzl";
+import { type Entry, fromBufferPromise, openPromise, type ZipFile } from "yauzl";
 import { messageOf, UserError } from "#support/errors.ts";
 
 export const CHUNK_BYTES: number = 256 * 1024;
@@ -63,7 +63,7 @@ class Unpacker {
         yield* this.unpack({ path, isMember, open: () => gunzip(chunks) }, layer + 1);
       else if (head.toString("latin1", 257, 262) === "ustar") yield* this.untar(path, chunks, layer);
       else if (head.toString("hex", 0, 4) === "504b0304") yield* this.unzip(file, chunks, layer);
-      else yield { path, isMember, chunks };
+      else yield { path, isMember, chunks: isMember ? chunks : requireUnpacked(head, chunks) };
     } finally {
       await source.return(undefined);
     }
@@ -105,8 +105,7 @@ class Unpacker {
         const { fileName: name } = entry;
         if (name.endsWith("/") || isHidden(name)) continue;
         if (entry.isEncrypted()) throw new UserError("the zip has a password; unpack it first");
-        const open = async (): Promise<AsyncIterable<Buffer>> =>
-          damageAs("zip", await zip.openReadStreamPromise(entry));
+        const open = (): Promise<AsyncIterable<Buffer>> => openEntry(zip, entry);
         yield* this.unpack({ path: `${path}/${name}`, isMember: true, open }, layer + 1);
       }
     } finally {
@@ -149,6 +148,41 @@ export async function peek(
     yield* { [Symbol.asyncIterator]: () => iterator };
   }
   return { head, chunks: whole() };
+}
+
+/** By their numbers in the zip format. Only Deflate, which is 8, and no compression, which is 0, are read. */
+const ZIP_METHODS: Record<number, string> = {
+  9: "Deflate64",
+  12: "bzip2",
+  14: "LZMA",
+  93: "Zstandard",
+  95: "xz",
+  98: "PPMd",
+};
+const OTHER_MAGIC: Record<string, string> = {
+  "425a68": "bzip2",
+  fd377a585a00: "xz",
+  "28b52ffd": "Zstandard",
+  "377abcaf271c": "7-Zip",
+};
+
+async function openEntry(zip: ZipFile, entry: Entry): Promise<AsyncIterable<Buffer>> {
+  const method = entry.compressionMethod;
+  if (method !== 0 && method !== 8)
+    throw new UserError(
+      `the zip is compressed with ${ZIP_METHODS[method] ?? `method ${method}`}; unpack it first`,
+    );
+  const stream = await zip.openReadStreamPromise(entry).catch((error) => {
+    throw damaged("zip", error);
+  });
+  return damageAs("zip", stream);
+}
+
+function requireUnpacked(head: Buffer, chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  const [, name] =
+    Object.entries(OTHER_MAGIC).find(([magic]) => head.toString("hex", 0, 6).startsWith(magic)) ?? [];
+  if (name) throw new UserError(`it is compressed with ${name}; unpack it first`);
+  return chunks;
 }
 
 function gunzip(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {

@@ -48,12 +48,15 @@ export class KubeClient {
   /** Fails unless a Kubernetes API answers, so that a proxy's 404 never reads as "not installed". */
   async ping(timeoutMs?: number): Promise<void> {
     const { server } = this.transport.connection;
-    const answer = await this.ask<{ kind?: string } | null>({ method: "GET", path: "/api", timeoutMs }).catch(
-      (error) => {
-        if (hasStatus(error, 403)) throw new UserError(`${server} refused the credentials: ${error.message}`);
-        if (!hasStatus(error, 404)) throw error;
-      },
-    );
+    // Rancher answers a bare /api with a redirect that loses the cluster's prefix.
+    const answer = await this.ask<{ kind?: string } | null>({
+      method: "GET",
+      path: "/api/",
+      timeoutMs,
+    }).catch((error) => {
+      if (hasStatus(error, 403)) throw new UserError(`${server} refused the credentials: ${error.message}`);
+      if (!hasStatus(error, 404)) throw error;
+    });
     if (answer?.kind !== "APIVersions") throw new UserError(`${server} does not serve the Kubernetes API`);
   }
 

@@ -10,6 +10,8 @@ export type Connection = {
   namespace?: string;
   /** `--request-timeout` in milliseconds; 0 for none. */
   timeoutMs: number;
+  /** The end of the whole command. */
+  deadline?: AbortSignal;
   /** False with `--disable-compression`, or the kubeconfig's field of that name. */
   compresses: boolean;
   /** Agent, TLS settings and headers for the next request. Renews credentials that have expired. */
@@ -23,3 +25,6 @@ export type Connection = {
 export function describeServer({ context, server }: Pick<Connection, "context" | "server">): string {
   return context ? `${context} (${server})` : server;
 }
+
+/** Where Rancher serves each of its clusters. */
+export const RANCHER_PATH = /\/k8s\/clusters\/[^/]+$/;

@@ -7,6 +7,7 @@ import type { Clock } from "#support/clock.ts";
 import { SECOND } from "#support/duration.ts";
 import { messageOf } from "#support/errors.ts";
 import type { Connection } from "./connection.ts";
+import { RANCHER_PATH } from "./connection.ts";
 import { ApiError, asksToRetry, NetworkError } from "./errors.ts";
 import { decodeStatus, isProtobuf } from "./protobuf/messages.ts";
 
@@ -26,6 +27,9 @@ export type Request = {
 const MAX_RETRIES = 10;
 /** The server ends any request but a watch after 60 s, so a longer silence means that the path is dead. */
 const SILENCE_LIMIT_MS: number = 90 * SECOND;
+
+const SCOPED_TOKEN =
+  ". Rancher refuses a token that has expired, or is scoped to another cluster: use an API key with No Scope, or that cluster's own kubeconfig";
 
 const LOOPBACK = /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/;
 const NEARBY_MS = 10;
@@ -77,20 +81,28 @@ export class Transport {
   }
 
   private async open(request: Request): Promise<Readable> {
-    const deadline = this.clock.now() + (this.timeoutOf(request) || Infinity);
+    const endsAt = this.clock.now() + (this.timeoutOf(request) || Infinity);
     let serverError: ApiError | undefined;
     for (let retries = 0; ; retries++) {
       const answer = await this.authenticated(request);
       if (!(answer instanceof ApiError)) return answer;
       // A write that got a 5xx may have landed all the same, and then conflicts with itself.
       if (serverError && request.method !== "GET" && [404, 409].includes(answer.status)) throw serverError;
-      if (!asksToRetry(answer) || request.longRunning || retries >= MAX_RETRIES) throw answer;
-      const delayMs = answer.retryAfterMs ?? SECOND;
-      // As in client-go, the timeout covers the retries too.
-      if (this.clock.now() + delayMs > deadline) throw answer;
       if (answer.status >= 500) serverError = answer;
-      await this.clock.sleep(delayMs, request.signal);
+      const mayRetry = asksToRetry(answer) && !request.longRunning && retries < MAX_RETRIES;
+      if (!mayRetry || !(await this.waitToRetry(answer, request, endsAt))) throw answer;
     }
+  }
+
+  /** False if there is no time for that. As in client-go, a request's timeout covers its retries too. */
+  private async waitToRetry(
+    { retryAfterMs = SECOND }: ApiError,
+    { signal }: Request,
+    endsAt: number,
+  ): Promise<boolean> {
+    if (this.clock.now() + retryAfterMs > endsAt) return false;
+    await this.clock.sleep(retryAfterMs, signal);
+    return !this.connection.deadline?.aborted;
   }
 
   /** 0 for none. */
@@ -111,7 +123,8 @@ export class Transport {
   }
 
   private exchange(request: Request, options: RequestOptions): Promise<IncomingMessage> {
-    const { server } = this.connection;
+    const { server, deadline } = this.connection;
+    const signal = AbortSignal.any([request.signal ?? [], deadline ?? []].flat());
     const send = server.startsWith("https:") ? httpsRequest : httpRequest;
     // With a string for a body, the headers are encoded along with it, which garbles a non-ASCII `--as`.
     const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
@@ -124,14 +137,15 @@ export class Transport {
         incoming?.destroy(new Error(why));
         outgoing.destroy();
       };
-      const cancel = (): void => giveUp("the request was cancelled");
+      const cancel = (): void =>
+        giveUp(deadline?.aborted ? "no answer within --timeout" : "the request was cancelled");
       const limitMs = this.timeoutOf(request);
       const timer = limitMs > 0 ? setTimeout(giveUp, limitMs, "timed out (--request-timeout)") : undefined;
       if (!request.longRunning) outgoing.setTimeout(SILENCE_LIMIT_MS, () => giveUp("it has gone silent"));
-      request.signal?.addEventListener("abort", cancel);
+      signal.addEventListener("abort", cancel);
       const release = (): void => {
         clearTimeout(timer);
-        request.signal?.removeEventListener("abort", cancel);
+        signal.removeEventListener("abort", cancel);
       };
       outgoing.on("response", (response) => {
         incoming = response.on("close", release);
@@ -142,7 +156,7 @@ export class Transport {
         const wasDropped = error.code === "ECONNRESET" || error.code === "EPIPE";
         reject(new NetworkError(`cannot reach ${server}: ${error.message || error.code}`, wasDropped));
       });
-      if (request.signal?.aborted) cancel();
+      if (signal.aborted) cancel();
       else outgoing.end(body);
     });
   }
@@ -180,7 +194,7 @@ export class Transport {
     const retryAfter = Number(response.headers["retry-after"] ?? Number.NaN);
     const message =
       code === 401
-        ? `${this.connection.server} refused the credentials (401 Unauthorized)`
+        ? `${this.connection.server} refused the credentials (401 Unauthorized)${RANCHER_PATH.test(this.connection.server) ? SCOPED_TOKEN : ""}`
         : (status?.message ?? `${this.connection.server} answered ${code} ${response.statusMessage}`);
     return new ApiError(
       code,

@@ -4,7 +4,7 @@ import { hasStatus, isTransient, NetworkError } from "#kube/errors.ts";
 import { describeRef, idOf, type Metadata } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
-import { changeOf } from "./journal/change.ts";
+import { changeOf, unchanged } from "./journal/change.ts";
 import type { Journal } from "./journal/journal.ts";
 import type { Plan, Repair } from "./plan.ts";
 import type { Write } from "./write.ts";
@@ -99,7 +99,10 @@ export class Executor {
     if (signal?.aborted) return { state: "unsent", reason: "interrupted" };
     const writes = repair.writes();
     const { object, code, action } = repair;
-    const changes = writes.map((write) => changeOf(write, action.isReversible));
+    const changes = [
+      ...writes.map((write) => changeOf(write, action.isReversible)),
+      ...((action.isReversible && repair.undoneIf?.()) || []).map(unchanged),
+    ];
     const entry = await journal?.record({
       object,
       code,
@@ -110,7 +113,12 @@ export class Executor {
     const [first, ...rest] = writes;
     let result = await this.sendAll(first ? [first] : [], versions, false);
     if (result.state === "written") result = await this.sendAll(rest, versions, true);
-    else if (entry && result.state !== "uncertain") await journal?.abandon(entry);
+    else if (entry && result.state !== "uncertain") await journal?.amend(entry, { abandoned: entry.entry });
+    for (const [change, write] of writes.entries()) {
+      const uid = write.verb === "create" && versions.get(versionIdOf(write))?.uid;
+      // The repair must go on. Without the UID, `undo` looks at who made the object.
+      if (entry && uid) await journal?.amend(entry, { created: entry.entry, change, uid }).catch(() => {});
+    }
     onResult?.(repair, result);
     return result;
   }
@@ -118,7 +126,7 @@ export class Executor {
   private async sendAll(writes: Write[], versions: Versions, isFollowUp: boolean): Promise<WriteResult> {
     try {
       for (const write of writes) {
-        const id = `${write.resource.plural} ${idOf(write.object.metadata)}`;
+        const id = versionIdOf(write);
         const current = withMetadata(write, versions.get(id));
         const written = await (isFollowUp || versions.has(id)
           ? this.followUp(current)
@@ -147,6 +155,10 @@ export class Executor {
       return this.followUp(withMetadata(write, fresh.metadata), resends - 1);
     }
   }
+}
+
+function versionIdOf({ resource, object }: Write): string {
+  return `${resource.plural} ${idOf(object.metadata)}`;
 }
 
 function withMetadata(write: Write, metadata: Metadata | undefined): Write {

@@ -58,7 +58,14 @@ export function resultOf(attempt: Attempt): RepairResult {
   const wasSent = sent !== undefined && (attempt.hasWritten || sent.result.state !== "unsent");
   const verdict = wasSent ? afterSending(attempt, sent.result) : withoutSending(attempt);
   const isLeftOut = verdict.outcome === "skipped" && repair.code === null && isPlanned;
-  return { repair, plan, ...verdict, wasSent, isUnfinished: verdict.outcome === "pending" || isLeftOut };
+  const { instead = repair.instead } = typeof attempt.effect === "object" ? attempt.effect : {};
+  return {
+    repair: { ...repair, instead },
+    plan,
+    ...verdict,
+    wasSent,
+    isUnfinished: verdict.outcome === "pending" || isLeftOut,
+  };
 }
 
 type Verdict = Pick<RepairResult, "outcome" | "reason">;

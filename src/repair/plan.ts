@@ -4,10 +4,10 @@ import type { Finding, Step } from "#analysis/finding.ts";
 import type { Right } from "#kube/access.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
-import type { Write } from "./write.ts";
+import type { Precondition, Write } from "./write.ts";
 
 /** Whether the cluster shows that a repair has worked. `moot` means that its object is gone. */
-export type Effect = "seen" | "awaited" | "moot" | { failure: string };
+export type Effect = "seen" | "awaited" | "moot" | { failure: string; instead?: Step[] };
 
 /** One kind of repair. Help, RBAC, the journal and the outcome all follow from this record. */
 export type Action<Facts = unknown> = {
@@ -52,10 +52,12 @@ export type Repair = {
   fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];
+  /** Taking the writes back is right only while these hold. */
+  undoneIf?(): Precondition[];
 };
 
 /** Why a repair does not run now. */
-export type Hold = Pick<Repair, "blocked" | "deferred" | "isBackingOff">;
+export type Hold = Pick<Repair, "blocked" | "deferred" | "isBackingOff" | "instead">;
 
 export function repairId({ action, object }: Repair): string {
   return `${action.name} ${describeRef(object)}`;

@@ -2,6 +2,7 @@ import stableStringify from "json-stable-stringify";
 import type { JsonMap } from "#encoding/json.ts";
 import type { KubeClient } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
+import { FIELD_MANAGER, lastWrite, latest } from "#kube/metadata.ts";
 import { describeRef, type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import { refusalOf } from "./executor.ts";
@@ -97,7 +98,7 @@ async function redo(
 
 function obstacleIn(entry: Entry, states: ChangeState[]): RevertResult | undefined {
   if (states.length === 0) return revertResult(entry, "unchanged", `a ${entry.action} cannot be taken back`);
-  const moved = states.find(({ isOld, isNew }) => !isOld && !isNew);
+  const moved = states.find(({ isOld, isNew }) => !isOld && !isNew) ?? movedByManagedFields(states);
   if (moved) {
     const name = describeRef(refOf(moved.change.resource.kind, moved.change));
     return revertResult(entry, "skipped", `${name} has changed since`);
@@ -105,6 +106,28 @@ function obstacleIn(entry: Entry, states: ChangeState[]): RevertResult | undefin
   return states.every(({ isOld }) => isOld)
     ? revertResult(entry, "unchanged", "already as it was")
     : undefined;
+}
+
+/**
+ * Before version 3 the journal held neither a created object's UID nor what a repair rested on, and a killed heal
+ * may still lack that UID. The managed fields then tell who made an object, and who has written it since we did.
+ */
+function movedByManagedFields(states: ChangeState[]): ChangeState | undefined {
+  const writtenAt = ({ current }: ChangeState, isOurs: boolean): string | undefined =>
+    current && lastWrite(current.metadata, (manager) => (manager === FIELD_MANAGER) === isOurs)?.time;
+  const patched = states.filter(({ change }) => change.before && change.after);
+  if (patched.length > 0 && !patched.some((state) => writtenAt(state, true))) return undefined;
+  const repairedAt = latest(...states.map((state) => writtenAt(state, true)));
+  const hasPreconditions = patched.some(({ change }) => change.isPrecondition);
+  return states.find((state) => {
+    const { change, current } = state;
+    if (!change.before) return current && !change.uid && !writtenAt(state, true);
+    return (
+      !hasPreconditions &&
+      current?.metadata.generation &&
+      (writtenAt(state, false) ?? "") > (repairedAt ?? "")
+    );
+  });
 }
 
 function statesOf(client: KubeClient, { changes }: Entry): Promise<ChangeState[]> {
@@ -126,7 +149,8 @@ function statesOf(client: KubeClient, { changes }: Entry): Promise<ChangeState[]
 function holds(change: Change, current: KubeObject | undefined, state: JsonMap | null): boolean {
   if (!current || !state) return !current && !state;
   const isPatch = change.before !== null && change.after !== null;
-  if (isPatch && current.metadata.uid !== change.uid) return false;
+  // A deleted object that is back has another UID, and is as it was all the same.
+  if (change.after && change.uid && current.metadata.uid !== change.uid) return false;
   // Of a whole object only the contents count: controllers add labels and owners as they adopt it.
   const fields = isPatch ? state : { ...state, metadata: {} };
   return stableStringify(fieldsOf(current, fields)) === stableStringify(fields);

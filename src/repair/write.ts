@@ -27,3 +27,10 @@ export function patch(resource: Resource, object: KubeObject, changes: JsonMap):
 export function nudge(resource: Resource, object: KubeObject, reason: string): Patch {
   return { ...patch(resource, object, {}), nudge: reason };
 }
+
+/** An object that a repair is for. `fields` has the shape of a patch, and names those that `undo` needs unchanged. */
+export type Precondition = { resource: Resource; object: KubeObject; fields: JsonMap };
+
+export function sameGeneration(resource: Resource, object: KubeObject): Precondition {
+  return { resource, object, fields: { metadata: { generation: null } } };
+}

@@ -1,8 +1,8 @@
 import type { JsonMap } from "#encoding/json.ts";
 import type { KubeClient } from "#kube/client.ts";
+import { FIELD_MANAGER } from "#kube/metadata.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { collectionPath, objectPath, withParameters } from "#kube/paths.ts";
-import { FIELD_MANAGER } from "#store/metadata.ts";
 import { creatable } from "./journal/change.ts";
 import { NUDGE_ANNOTATION, type Patch, type Write } from "./write.ts";
 

@@ -1,3 +1,4 @@
+import type { Step } from "#analysis/finding.ts";
 import type { HealReport } from "#engine/heal.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Outcome, RepairResult } from "#repair/outcome.ts";
@@ -16,7 +17,8 @@ const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 
 const REASON_LABELS: Partial<Record<Outcome, string>> = { skipped: "Skipped", failed: "Refused" };
 
-export function repairFields({ repair, plan, outcome, reason }: RepairResult): object {
+export function repairFields(result: RepairResult, printer: Printer): object {
+  const { repair, plan, outcome, reason } = result;
   const { object, cluster, code, action, source = null, summary, caveat } = repair;
   return {
     object,
@@ -29,7 +31,18 @@ export function repairFields({ repair, plan, outcome, reason }: RepairResult): o
     summary,
     caveat,
     effects: plan.effects,
+    instead: insteadOf(result)?.map((step) => ({ note: step.note, command: printer.commandOf(step) })),
   };
+}
+
+function insteadOf({ repair, outcome }: RepairResult): Step[] | undefined {
+  return outcome === "skipped" || outcome === "failed" ? repair.instead : undefined;
+}
+
+/** Where a finding remains, that shows them. */
+function printInstead(printer: Printer, [first]: [RepairResult, ...RepairResult[]]): void {
+  if (first.repair.code === null || first.outcome === "failed")
+    printer.steps("Instead", insteadOf(first) ?? []);
 }
 
 export function printPlans(printer: Printer, results: RepairResult[]): void {
@@ -44,6 +57,7 @@ export function printPlans(printer: Printer, results: RepairResult[]): void {
       printObjects(printer, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
       printer.field("", repair.summary);
       if (reason) printer.field(REASON_LABELS[outcome] ?? "Waits", reason);
+      printInstead(printer, alike);
     }
     for (const [index, effect] of plan.effects.entries())
       printer.field(index === 0 ? "Sets off" : "", effect);
@@ -62,6 +76,7 @@ export function printOutcomes(printer: Printer, results: RepairResult[]): void {
       const tag: Piece = [OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)];
       printObjects(printer, [tag, repair.action.name], alike);
       if (reason) printer.field("Why", reason);
+      printInstead(printer, alike);
     }
   }
   printer.line();
@@ -89,7 +104,7 @@ export function printWhatIsLeft(printer: Printer, { results, run, isRevertible }
 }
 
 function printUndo(printer: Printer, run: string, results: RepairResult[]): void {
-  printer.line("To revert: ", ["cyan", printer.command(["fleetdoctor", "undo", run])]);
+  printer.line("To revert: ", ["cyan", printer.commandOf({ kubectl: ["fleetdoctor", "undo", run] }) ?? ""]);
   const sent = results.filter(({ wasSent }) => wasSent);
   const lasting = new Set([
     ...sent.flatMap(({ repair: { action } }) => (action.isReversible ? [] : `the ${action.name}`)),

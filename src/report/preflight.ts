@@ -1,6 +1,6 @@
 import { idOf } from "#kube/objects.ts";
 import { count, someOf } from "#support/words.ts";
-import { describeResource } from "#systems/fleet/checks/overlap.ts";
+import { describeResource } from "#systems/fleet/objects.ts";
 import type { Overlap } from "#systems/fleet/preflight/overlaps.ts";
 import type { BundleForecast, Change, Forecast, Problem, Release } from "#systems/fleet/preflight/types.ts";
 import { SEVERITY_COLOURS } from "./findings.ts";

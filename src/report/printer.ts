@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import { DOWNSTREAM, type Step } from "#analysis/finding.ts";
+import type { Step } from "#analysis/finding.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
 
@@ -7,8 +7,8 @@ import type { Env, Sink } from "#host.ts";
 const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
-/** Flags of this run that a suggested command needs too, or it would hit another cluster, or miss the fault. */
-export type CarriedFlags = { everywhere: string[]; toScan: string[]; toRead?: string[]; toHelm: string[] };
+/** Adds the flags of this run that a suggested command needs too. */
+export type CarriedFlags = { toKubectl(step: Step): string[]; toHelm: string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -31,7 +31,7 @@ export class Printer {
   constructor(
     private readonly sink: Sink,
     env: Env,
-    private readonly carried: CarriedFlags = { everywhere: [], toScan: [], toHelm: [] },
+    private readonly carried: CarriedFlags = { toKubectl: ({ kubectl = [] }) => kubectl, toHelm: [] },
   ) {
     this.colours = picocolors.createColors(
       sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
@@ -74,19 +74,13 @@ export class Printer {
   }
 
   /** `context` is the one that the step was found in, under `--contexts`. */
-  commandOf({ kubectl, helm }: Step, context?: string): string | undefined {
-    if (!helm) return kubectl && this.command(context ? [...kubectl, "--context", context] : kubectl);
+  commandOf(step: Step, context?: string): string | undefined {
+    const { kubectl, helm } = step;
+    const own = context ? ["--context", context] : [];
+    if (!helm)
+      return kubectl && ["kubectl", ...this.carried.toKubectl(step), ...own].map(shellWord).join(" ");
     const cluster = helm.context ? ["--kube-context", helm.context, ...this.carried.toHelm] : [];
     return ["helm", ...helm.words, ...cluster].map(shellWord).join(" ");
-  }
-
-  command(kubectl: string[]): string {
-    const { everywhere, toScan, toRead = [] } = this.carried;
-    const ofReads = ["diagnose", "inspect", "status"].includes(kubectl[1] ?? "") ? toRead : [];
-    const ofScan = ["heal", "diagnose"].includes(kubectl[1] ?? "") ? toScan : [];
-    const hasRoutes = ofScan.some((flag) => flag.startsWith(DOWNSTREAM));
-    const words = kubectl.filter((word) => !hasRoutes || word !== DOWNSTREAM);
-    return ["kubectl", ...words, ...ofScan, ...ofReads, ...everywhere].map(shellWord).join(" ");
   }
 
   table(header: string[], rows: string[][]): void {

@@ -1,7 +1,7 @@
 import type { JsonMap } from "#encoding/json.ts";
 import type { Query } from "#kube/client.ts";
+import { slimMetadata } from "#kube/metadata.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
-import { slimMetadata } from "./metadata.ts";
 import type { ObjectOf, Shape } from "./shape.ts";
 
 /**

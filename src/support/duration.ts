@@ -32,3 +32,10 @@ export function formatAge(ms: number): string {
   if (ms < 2 * HOUR) return `${Math.floor(ms / MINUTE)}m`;
   return ms < 2 * DAY ? `${Math.floor(ms / HOUR)}h` : `${Math.floor(ms / DAY)}d`;
 }
+
+/** RFC 3339, as the API server writes it. */
+export function isTime(text: string): boolean {
+  return (
+    /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(text) && !Number.isNaN(Date.parse(text))
+  );
+}

@@ -1,5 +1,7 @@
 // The rights that a system needs, worked out from what it declares, so that they cannot fall behind.
+
 import type { Right } from "#kube/access.ts";
+import { JOURNAL_RIGHT } from "#repair/journal/secrets.ts";
 import type { Source } from "#store/source.ts";
 import type { System } from "./system.ts";
 
@@ -14,8 +16,13 @@ export function readRight(source: Source): Right {
 }
 
 /** A kind that is only read under one name is only written under it. */
-export function writeRights({ analyzer, repairer }: System, allow: ReadonlySet<string>): Right[] {
+export function writeRights(
+  { analyzer, repairer }: System,
+  allow: ReadonlySet<string>,
+  onlyReversible?: boolean,
+): Right[] {
   return (repairer?.actions ?? [])
+    .filter(({ isReversible }) => isReversible || !onlyReversible)
     .flatMap(({ name, risk, rights }) => (!risk || allow.has(name) ? rights : []))
     .map((right) => {
       const source = analyzer.sources.find(
@@ -23,6 +30,12 @@ export function writeRights({ analyzer, repairer }: System, allow: ReadonlySet<s
       );
       return { ...right, namespace: source?.namespace, name: source && onlyNameOf(source) };
     });
+}
+
+/** A journal Secret stands beside each object whose repair can be undone. */
+export function journalRights(system: System, allow: ReadonlySet<string>): Right[] {
+  const namespaces = new Set(writeRights(system, allow, true).map(({ namespace }) => namespace));
+  return Array.from(namespaces, (namespace) => ({ ...JOURNAL_RIGHT, namespace }));
 }
 
 function onlyNameOf({ fieldSelector = "" }: Source): string | undefined {

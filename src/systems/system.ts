@@ -4,7 +4,8 @@ import type { View } from "#analysis/view.ts";
 import type { KubeObject, ObjectRef } from "#kube/objects.ts";
 import type { Repairer } from "#repair/plan.ts";
 import type { Collector } from "#store/collector.ts";
-import type { Source } from "#store/source.ts";
+import type { Reader } from "#store/reader.ts";
+import type { Gap, Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 
 /** A controller that keeps a hash apart from what it hashes. It declares only the roles that it has. */
@@ -14,6 +15,8 @@ export type System<Facts = unknown> = {
   view?: View<Facts>;
   repairer?: Repairer<Facts>;
   watcher?: Watcher<Facts>;
+  /** What a user of Rancher can ask for, whose reads were forbidden. */
+  adviseOnRancher?(refusals: Gap[], namespace: string | undefined): string | undefined;
 };
 
 /** How watch mode follows a system. A key is the unit that is checked and repaired together. */
@@ -24,6 +27,8 @@ export type Watcher<Facts = unknown> = {
   prepare?(collector: Collector, key: string, options: { settings: Settings; scope: Scope }): Promise<void>;
   /** Where to watch a source under `-n`. A system without this can only be watched across the cluster. */
   namespacesOf?(source: Source, namespace: string, store: Store): string[];
+  /** The same for a process that has no store: the other namespaces that `-n` covers. */
+  readNamespaces?(reader: Reader, namespace: string): Promise<string[]>;
   /** What alerts about this object are routed by. */
   workspaceOf?(object: ObjectRef, store: Store): string | undefined;
   /** Keys that no change triggers, and that are reconciled at each resync. */

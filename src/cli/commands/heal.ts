@@ -2,29 +2,36 @@ import { findingId } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
 import { readFiles, scanFiles } from "#engine/scan.ts";
-import type { Host } from "#host.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
 import { withAdvice } from "#repair/advice.ts";
 import type { RepairResult } from "#repair/outcome.ts";
 import { Log } from "#report/log.ts";
 import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
-import { parseDuration } from "#support/duration.ts";
+import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
+import { carriedFlagsOf } from "../carried-flags.ts";
 import { type Arguments, type Command, defineCommand, type ExitCode, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
+import { Deadline } from "../deadline.ts";
 import { downstreamOf } from "../downstream-options.ts";
 import { CONSENT, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
-import { carriedFlagsOf, Output } from "../output.ts";
+import { Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
 const OPTIONS = {
   ...CONSENT,
   allow: { ...VALUES, describe: "Opt-in actions, such as uninstall or redeploy; explain lists them" },
   "values-from": { ...VALUE, describe: "Try a values file, dump or backup; written only if proven" },
-  timeout: { ...VALUE, describe: "How long to wait for each repair's effect (default 60s)" },
+  timeout: { ...VALUE, describe: "Give up after this long (default: 60s for each wave of repairs)" },
   watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },
   "metrics-address": { ...VALUE, describe: "With --watch: serve metrics and probes on HOST:PORT" },
+  journal: {
+    ...VALUE,
+    choices: ["file", "secret"],
+    hidden: true,
+    describe: "With --watch: keep the journal in a file (default) or in Secrets",
+  },
   "watch-silence": {
     ...VALUE,
     hidden: true,
@@ -37,6 +44,9 @@ const OPTIONS = {
   observe: { ...OBSERVE.observe, hidden: true },
 } as const satisfies OptionTable;
 
+/** Confirming a fault and waiting for its objects to be steady take 2 s each, however short the timeout. */
+const GRACE_MS: number = 10 * SECOND;
+
 type HealArguments = Arguments<typeof OPTIONS>;
 
 export const healCommand: Command = defineCommand({
@@ -48,12 +58,14 @@ export const healCommand: Command = defineCommand({
     ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
     ["heal --watch --yes", "keep healing"],
   ],
-  async run(args, host) {
+  async run(args, unbounded) {
     refuseBlindWrites(args);
     refuseBadCombinations(args);
     const file = args["values-from"];
-    const scanOptions = scanOptionsOf(args, host);
     const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
+    using deadline = args.timeout || args.watch ? new Deadline(unbounded, timeoutMs, GRACE_MS) : undefined;
+    const host = deadline?.host ?? unbounded;
+    const scanOptions = scanOptionsOf(args, host);
     if (!args.watch) requireSomeoneToAsk(args, host);
     const values = file === undefined ? undefined : await valuesFileProvider(file, host);
     const options = {
@@ -78,18 +90,17 @@ export const healCommand: Command = defineCommand({
       return conclude(args, output, { scans, results });
     }
     using cluster = await Cluster.connect(overridesOf(args), host);
-    if (args.watch) return await keepHealing(cluster, options, args, host);
+    if (args.watch) return await keepHealing(cluster, options, args, deadline as Deadline);
     const onPlan = (planned: RepairResult[], willWrite: boolean): void => {
       warnIfUnused(planned);
       output.aside.line("Cluster: ", ["bold", cluster.description]);
       output.aside.line();
       if (willWrite) printPlans(output.aside, planned);
     };
-    return conclude(
-      args,
-      output,
-      await heal(cluster, { ...options, onPlan, confirm: confirmation("Make", args, host) }),
-    );
+    const ask = confirmation("Make", args, host);
+    const confirm =
+      ask && ((repairs: number): Promise<boolean> => deadline?.pausedFor(ask(repairs)) ?? ask(repairs));
+    return conclude(args, output, await heal(cluster, { ...options, onPlan, confirm }));
   },
 });
 
@@ -97,8 +108,9 @@ async function keepHealing(
   cluster: Cluster,
   options: HealOptions,
   args: HealArguments,
-  host: Host,
+  deadline: Deadline,
 ): Promise<ExitCode> {
+  const { host } = deadline;
   const { watch } = await import("#engine/watch/index.ts");
   await watch(cluster, {
     ...options,
@@ -107,6 +119,8 @@ async function keepHealing(
     syncDeadlineMs: options.timeoutMs,
     silenceMs: parseDuration(args["watch-silence"] || "0", "--watch-silence") || undefined,
     metricsAddress: args["metrics-address"],
+    journalsInCluster: args.journal === "secret",
+    onStarted: () => deadline.stop(),
   });
   return 0;
 }
@@ -117,7 +131,11 @@ function conclude(args: HealArguments, output: Output, report: HealReport): Exit
   const planned = results.filter(({ outcome }) => outcome === "planned");
   output.result(
     "HealReport",
-    { run: run ?? null, repairs: results.map(repairFields), ...output.findingsFields(scans) },
+    {
+      run: run ?? null,
+      repairs: results.map((result) => repairFields(result, output.printer)),
+      ...output.findingsFields(scans),
+    },
     (printer) => {
       if (results.length > 0) (dryRunOf(args) ? printPlans : printOutcomes)(printer, results);
       // The plan has just shown these faults; only the others still need describing.
@@ -153,5 +171,6 @@ function refuseBadCombinations(args: HealArguments): void {
     throw new UserError(
       "--values-from - needs standard input for itself; pass --yes or --dry-run, and no -f -",
     );
-  if (args["metrics-address"] && !args.watch) throw new UserError("--metrics-address needs --watch");
+  const ofWatch = (["metrics-address", "journal"] as const).find((flag) => args[flag]);
+  if (ofWatch && !args.watch) throw new UserError(`--${ofWatch} needs --watch`);
 }

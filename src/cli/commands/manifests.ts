@@ -3,7 +3,8 @@ import { DASHBOARD } from "#deploy/dashboard.ts";
 import { manifestsFor, type Workspace } from "#deploy/manifests.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import { Cluster } from "#engine/cluster.ts";
-import { clusterNamespacesOf } from "#engine/workspace.ts";
+import { requireNamespace } from "#engine/require-targets.ts";
+import { namespacesUnder } from "#engine/workspace.ts";
 import type { Host } from "#host.ts";
 import { formatJson } from "#report/document.ts";
 import { UserError } from "#support/errors.ts";
@@ -87,10 +88,11 @@ async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]
 
 async function workspaceOf(name: string, args: ManifestsArguments, host: Host): Promise<Workspace> {
   using cluster = args["cluster-namespace"] ? undefined : await Cluster.connect(overridesOf(args), host);
+  if (cluster) await requireNamespace(cluster.client, name);
   return {
     name,
     clusterNamespaces: cluster
-      ? await clusterNamespacesOf(cluster, name)
+      ? await namespacesUnder(cluster, [fleet], name)
       : listed(args["cluster-namespace"]).map(validName),
     fleetNamespace: validName(args["fleet-namespace"] ?? DEFAULT_SYSTEM_NAMESPACE),
   };

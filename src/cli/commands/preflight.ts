@@ -7,7 +7,7 @@ import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
 import type { Forecast } from "#systems/fleet/preflight/types.ts";
 import { type Command, defineCommand, type OptionTable } from "../command.ts";
-import { COMMIT, commitOf, readObjects, withClusterOrDump } from "../commit-options.ts";
+import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
 import { OUTPUT, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 
@@ -35,7 +35,9 @@ export const preflightCommand: Command = defineCommand({
   async run(args, host) {
     if (!args.filename) throw new UserError("preflight needs -f with the output of fleet apply -o -");
     const commit = commitOf(args, await readObjects(args.filename, host));
-    const { gaps, ...plan } = await withClusterOrDump(args, host, (live) => preflight(live, commit));
+    const { gaps, ...plan } = await withClusterOrDump(args, host, (live) =>
+      preflight(live, commit, fleetNamespaceOf(args)),
+    );
     const output = new Output({ ...args, output: args.output === "markdown" ? "table" : args.output }, host);
     const showsMessages = args["show-messages"] === true;
     const print = (printer: Printer): void => {

@@ -6,7 +6,7 @@ import { printGaps } from "#report/findings.ts";
 import { printRenderings } from "#report/render.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { COMMIT, commitOf, readObjects, withClusterOrDump } from "../commit-options.ts";
+import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
 import { OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
 import { Output } from "../output.ts";
 import { scopeOf } from "../scan-options.ts";
@@ -38,7 +38,12 @@ export const renderCommand: Command = defineCommand({
       throw new UserError(
         "--repo needs -f with the output of fleet apply; for live Bundles, name gitrepo/NAME",
       );
-    const options = { scope: scopeOf(args), commit, showsValues: args["show-values"] === true };
+    const options = {
+      scope: scopeOf(args),
+      commit,
+      showsValues: args["show-values"] === true,
+      fleetNamespace: fleetNamespaceOf(args),
+    };
     const work = (live: Cluster | Input): ReturnType<typeof render> => render(live, options);
     const { bundles, gaps } = await (dump ? work(dump) : withClusterOrDump(args, host, work));
     const output = new Output(args, host);

@@ -3,14 +3,20 @@ import { listRuns, type UndoReport, undo } from "#engine/undo.ts";
 import { Progress } from "#report/progress.ts";
 import { printReverts, printRuns } from "#report/undo.ts";
 import { UserError } from "#support/errors.ts";
+import { SYSTEMS } from "#systems/index.ts";
 import { type Command, defineCommand, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { confirmation, dryRunOf, requireSomeoneToAsk } from "../consent.ts";
-import { CONSENT, OUTPUT } from "../options.ts";
+import { CONSENT, NAMESPACE, OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
+import { namespaceOf } from "../scan-options.ts";
 
 const OPTIONS = {
   list: { type: "boolean", describe: "List this cluster's runs" },
+  namespace: {
+    ...NAMESPACE.namespace,
+    describe: "Look for a watcher's runs only in this workspace or namespace",
+  },
   yes: CONSENT.yes,
   "dry-run": {
     ...CONSENT["dry-run"],
@@ -31,9 +37,10 @@ export const undoCommand: Command = defineCommand({
   async run(args, host) {
     if (args.words.length > 1) throw new UserError("undo takes one run");
     const output = new Output(args, host);
+    const search = { systems: SYSTEMS, namespace: namespaceOf(args) };
     if (args.list) {
       using cluster = await Cluster.open(overridesOf(args), host);
-      const runs = await listRuns(cluster, (message) => new Progress(host).warn(message));
+      const runs = await listRuns(cluster, search, (message) => new Progress(host).warn(message));
       output.result("Runs", { runs }, (printer) => printRuns(printer, runs));
       return 0;
     }
@@ -47,7 +54,7 @@ export const undoCommand: Command = defineCommand({
       output.aside.paragraph(["undoing a repair brings its fault back.", ...lasting].join(" "), "Warning: ");
       if (confirm && !dryRun) printReverts(output.aside, reverts);
     };
-    const report = await undo(cluster, { run: args.words[0], dryRun, onPlan, confirm });
+    const report = await undo(cluster, { ...search, run: args.words[0], dryRun, onPlan, confirm });
     output.result("UndoReport", report, (printer) => printReverts(printer, report.reverts));
     if (report.reverts.some(({ outcome }) => outcome === "failed")) return 2;
     return report.reverts.some(({ outcome }) => outcome === "skipped") ? 1 : 0;

@@ -3,12 +3,13 @@ import { Cluster } from "#engine/cluster.ts";
 import { type WaitReport, wait } from "#engine/wait.ts";
 import { printFindings, printGaps } from "#report/findings.ts";
 import { printBlockers } from "#report/status.ts";
-import { parseDuration } from "#support/duration.ts";
+import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { count } from "#support/words.ts";
 import type { Progress } from "#systems/fleet/view/progress.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
+import { Deadline } from "../deadline.ts";
 import { downstreamOf } from "../downstream-options.ts";
 import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
 import { Output } from "../output.ts";
@@ -16,6 +17,9 @@ import { scanOptionsOf } from "../scan-options.ts";
 
 const { filename: _, now: __, ...LIVE_SCAN } = SCAN;
 const { "downstream-file": ___, ...LIVE_DOWNSTREAM } = DOWNSTREAM;
+
+/** The last look confirms its findings, which takes 2 s. */
+const GRACE_MS: number = 5 * SECOND;
 
 const ENDINGS: Record<WaitReport["outcome"], string> = {
   ready: "Ready",
@@ -40,7 +44,11 @@ export const waitCommand: Command = defineCommand({
     ["wait gitrepo/shop -n fleet-default --commit 5729485b", "after git push"],
     ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
   ],
-  async run(args, host) {
+  async run(args, unbounded) {
+    const timeoutMs = parseDuration(args.timeout ?? "10m", "--timeout");
+    const endsAt = unbounded.clock.now() + timeoutMs;
+    using deadline = new Deadline(unbounded, timeoutMs, GRACE_MS);
+    const { host } = deadline;
     const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
     if (options.scope.targets.length === 0) throw new UserError("wait needs a target, such as gitrepo/NAME");
     const commit = args.commit?.toLowerCase();
@@ -48,10 +56,9 @@ export const waitCommand: Command = defineCommand({
       throw new UserError(
         `--commit: "${args.commit}" is not a commit hash; give at least its first 7 digits`,
       );
-    const timeoutMs = parseDuration(args.timeout ?? "10m", "--timeout");
     using cluster = await Cluster.connect(overridesOf(args), host);
     const onProgress = (progress: Progress): void => options.observer?.progress(describe(progress));
-    const waiting = wait(cluster, { ...options, commit, timeoutMs, onProgress });
+    const waiting = wait(cluster, { ...options, commit, endsAt, onProgress });
     const { outcome, progress, scan } = await waiting.finally(() => options.observer?.progress());
     const { targeted, current, commits, blockers, fatal } = progress;
     const output = new Output(args, host);

@@ -8,6 +8,7 @@ import { type ConfigOverrides, forContext } from "#kube/connect/overrides.ts";
 import { chooseTarget } from "#kube/connect/target.ts";
 import { untrustedTarget } from "#kube/connect/untrusted.ts";
 import type { Connection } from "#kube/connection.ts";
+import { RANCHER_PATH } from "#kube/connection.ts";
 import { idOf, type Name, SECRET, type Secret } from "#kube/objects.ts";
 import { segment } from "#kube/paths.ts";
 import { type DownstreamCluster, namesOf } from "#store/downstream.ts";
@@ -17,8 +18,6 @@ import { CLUSTER_TIMEOUT_MS } from "../cluster-queue.ts";
 
 /** A route that has not been tried. Nothing is sent, and no login plugin runs, until it is connected. */
 export type Candidate = { description: string; context?: string; connect(): Promise<Connection> };
-
-const RANCHER_PATH = /\/k8s\/clusters\/[^/]+$/;
 
 export class Routes {
   private readonly kubeconfig: Kubeconfig;

@@ -1,8 +1,8 @@
 import type { KubeClient } from "#kube/client.ts";
+import { FIELD_MANAGER } from "#kube/metadata.ts";
 import { EVENT } from "#kube/objects.ts";
 import { collectionPath, withParameters } from "#kube/paths.ts";
 import type { RepairResult } from "#repair/outcome.ts";
-import { FIELD_MANAGER } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 

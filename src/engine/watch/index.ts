@@ -1,9 +1,12 @@
 // Watch mode: a controller for each system, until a signal.
 
 import { scopeFor } from "#analysis/diagnosis.ts";
+import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
 import { Executor } from "#repair/executor.ts";
-import { Journal } from "#repair/journal/journal.ts";
+import { FileJournal } from "#repair/journal/file-journal.ts";
+import type { Journal } from "#repair/journal/journal.ts";
+import { SecretJournal } from "#repair/journal/secrets.ts";
 import { Writer } from "#repair/writer.ts";
 import { ClusterReader, withoutSecrets } from "#store/reader.ts";
 import { SKIPPED_SECRETS } from "#store/source.ts";
@@ -13,6 +16,7 @@ import { VERSION } from "#version.ts";
 import type { Cluster } from "../cluster.ts";
 import { openDownstream } from "../downstream/index.ts";
 import type { DryRun } from "../heal.ts";
+import { readJournalSecrets } from "../journal-secrets.ts";
 import { requireNamespace } from "../require-targets.ts";
 import { type ScanOptions, scan } from "../scan.ts";
 import type { Logger } from "./logger.ts";
@@ -29,6 +33,9 @@ export type WatchOptions = ScanOptions & {
   /** A watch that is silent for this long is started again. */
   silenceMs?: number;
   metricsAddress?: string;
+  /** Keeps the journal in Secrets, and not in files. */
+  journalsInCluster?: boolean;
+  onStarted?(): void;
 };
 
 export async function watch(cluster: Cluster, options: WatchOptions): Promise<void> {
@@ -37,17 +44,10 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   // A mistyped target must fail now, and not leave us watching nothing for months.
   if (options.scope.targets.length > 0 || options.downstream?.contexts.size) await scan(cluster, options);
   else if (options.scope.namespace) await requireNamespace(client, options.scope.namespace);
-  const journal = new Journal(cluster.journals, await cluster.identity(), {
-    clock: host.clock,
-    rotates: true,
-  });
-  if (!dryRun) await journal.requireFolder();
+  const { journal, journaled } = await openJournal(cluster, options);
   const [drain, failure] = [options.drainSignal(), new AbortController()];
   const signal = AbortSignal.any([drain, failure.signal]);
   const limiter = new RepairLimiter(host.clock);
-  const journaled = await cluster.journaledValues((reason) =>
-    log.write("warning", "journal skipped", { reason }),
-  );
   const shared: SharedDependencies = {
     cluster,
     reader: options.skipsSecrets ? withoutSecrets(new ClusterReader(client)) : new ClusterReader(client),
@@ -85,6 +85,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
     dryRun: Boolean(dryRun),
     metricsPort: endpoint?.port,
   });
+  options.onStarted?.();
   drain.addEventListener("abort", () => log.write("info", "draining"));
   try {
     // One system that cannot sync ends them all, so that the process does not look healthier than it is.
@@ -97,4 +98,20 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   } finally {
     await Promise.all([endpoint?.stop(), journal.close()]);
   }
+}
+
+async function openJournal(
+  cluster: Cluster,
+  { journalsInCluster, dryRun, log, systems, scope }: WatchOptions,
+): Promise<{ journal: Journal; journaled?: ValuesProvider }> {
+  const identity = await cluster.identity();
+  const onDamage = (reason: string): void => log.write("warning", "journal skipped", { reason });
+  if (journalsInCluster) {
+    const secrets = await readJournalSecrets(cluster, systems, scope.namespace);
+    const journaled = secrets && (await cluster.journaledValues(onDamage, secrets));
+    return { journal: new SecretJournal(cluster.client, identity), journaled };
+  }
+  const journal = new FileJournal(cluster.journals, identity, { clock: cluster.host.clock, rotates: true });
+  if (!dryRun) await journal.requireFolder();
+  return { journal, journaled: await cluster.journaledValues(onDamage) };
 }

@@ -1,4 +1,5 @@
 // A watcher that lacks a right must say so at its start, and not at the first fault, months later.
+
 import type { AnalysisOptions } from "#analysis/diagnosis.ts";
 import { describeRight, lacking, mayAll, type Right } from "#kube/access.ts";
 import type { KubeClient } from "#kube/client.ts";
@@ -6,7 +7,7 @@ import type { Source } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { someOf } from "#support/words.ts";
-import { readRight, writeRights } from "#systems/rights.ts";
+import { journalRights, readRight, writeRights } from "#systems/rights.ts";
 import type { System, Watcher } from "#systems/system.ts";
 
 /** `namespace` means the one that `-n` names, and for a Fleet workspace its cluster namespaces too. */
@@ -38,13 +39,14 @@ export async function watchScopeOf(
 export async function requireWriteRights(
   client: KubeClient,
   system: System,
-  { scope: { namespace }, settings }: AnalysisOptions,
+  { scope: { namespace }, settings, journalsInCluster }: AnalysisOptions & { journalsInCluster?: boolean },
   cache: Store,
 ): Promise<void> {
   // Only an admission plugin that is mostly off asks for the finalizers.
-  const rights = writeRights(system, settings.allow).filter(
-    ({ subresource }) => subresource !== "finalizers",
-  );
+  const rights = [
+    ...writeRights(system, settings.allow),
+    ...(journalsInCluster ? journalRights(system, settings.allow) : []),
+  ].filter(({ subresource }) => subresource !== "finalizers");
   const checks = rights.map(async (right) => {
     const wide = await lacking(client, [right]);
     if (wide.length === 0 || !namespace) return wide;

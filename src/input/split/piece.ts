@@ -1,7 +1,7 @@
 /** About this much of a List is parsed at a time, so that a List of any length needs little memory. */
 export const BATCH_CHARS: number = 512 * 1024;
-/** Twenty times the largest object that etcd stores. */
-const MAX_PIECE_MIB = 32;
+/** An API server takes 3 MiB at most. JSON's indentation counts here, and can be most of it. */
+const MAX_PIECE_MIB = 16;
 
 /** A document, or the head of a List with some of its items. */
 export type Piece = {

@@ -60,6 +60,8 @@ export class YamlReader implements DocumentReader {
   }
 
   private add(text: string): void {
+    // A document that begins with an item is a list with no head.
+    if (this.line === this.startsAt && ITEM.test(text)) this.list = { head: [], isOpen: true };
     const { list } = this;
     const isIndented = text[0] === " ";
     const line = !isIndented && this.isNoise(text) ? "\n" : text;

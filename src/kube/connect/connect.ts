@@ -36,6 +36,7 @@ export function connectTo(target: Target, host: Host, timeoutMs: number = 0): Co
     context: target.context,
     namespace: target.namespace || undefined,
     timeoutMs,
+    deadline: host.deadline,
     compresses: !target.cluster["disable-compression"],
     requestOptions: (): Promise<RequestOptions> => login.options(),
     refused: (options: RequestOptions): boolean => login.refused(options),

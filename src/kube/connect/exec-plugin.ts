@@ -55,9 +55,13 @@ async function run(config: ExecConfig, cluster: Cluster, host: Host): Promise<st
   };
   const ask = async (): Promise<string> => {
     const child = start(config, locate(config, host), env, interactive);
-    const [answer, code] = await Promise.all([new Response(child.stdout).text(), child.exited]);
+    const output = child.stdout.pipeThrough(new TextDecoderStream(), { signal: host.deadline });
+    const [chunks, code] = await Promise.all([Array.fromAsync(output), child.exited]).catch(() => {
+      child.kill("SIGKILL");
+      throw failure(config, "did not answer within --timeout");
+    });
     if (code !== 0) throw failure(config, `failed with ${child.signalCode ?? `exit code ${code}`}`);
-    return answer;
+    return chunks.join("");
   };
   return interactive ? withTerminal(ask) : ask();
 }

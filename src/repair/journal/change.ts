@@ -1,6 +1,6 @@
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
-import type { Write } from "../write.ts";
+import type { Precondition, Write } from "../write.ts";
 
 /** A write as the journal keeps it: the fields that it sets, before and after. */
 export type Change = Name & {
@@ -10,6 +10,7 @@ export type Change = Name & {
   before: JsonMap | null;
   after: JsonMap | null;
   irreversible?: boolean;
+  isPrecondition?: boolean;
 };
 
 export function changeOf(write: Write, isReversible: boolean): Change {
@@ -28,6 +29,13 @@ export function changeOf(write: Write, isReversible: boolean): Change {
   return write.verb === "create"
     ? { ...where, before: null, after: whole }
     : { ...where, before: whole, after: null };
+}
+
+/** A change that sets nothing. `undo` compares it like any other, and so finds out if the object has moved on. */
+export function unchanged({ resource, object, fields }: Precondition): Change {
+  const { namespace, name, uid } = object.metadata;
+  const state = fieldsOf(object, fields);
+  return { resource, namespace, name, uid, before: state, after: state, isPrecondition: true };
 }
 
 /** The object's present values of the fields that a merge patch sets: the patch that would undo it. */

@@ -2,17 +2,17 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { isAbsolute, join } from "node:path";
 import type { Host } from "#host.ts";
 import { messageOf, UserError } from "#support/errors.ts";
-import { parseRun, type Run } from "./format.ts";
+import { parseRun, RUN_NAME, type Run } from "./format.ts";
+import type { JournalStorage, UndoMark } from "./journal.ts";
+import { newestFirst } from "./journal.ts";
 
 /** Beyond either limit, starting a run drops the oldest ones. */
 export const MAX_FOLDER_BYTES: number = 64 * 1024 * 1024;
 export const MAX_RUNS = 1000;
 
-export type UndoMark = { at: string; extent: "wholly" | "partly" };
+const FILE_NAME = new RegExp(`^(${RUN_NAME})\\.jsonl$`);
 
-const FILE_NAME = /^(\d{8}-\d{6}-[\da-f]{4})\.jsonl$/;
-
-export class JournalFolder {
+export class JournalFolder implements JournalStorage {
   constructor(readonly path: string) {}
 
   static of({ env, home }: Pick<Host, "env" | "home">): JournalFolder {
@@ -47,7 +47,6 @@ export class JournalFolder {
     }
   }
 
-  /** Newest first. A file that cannot be read goes to `onDamage`. */
   runs(onDamage: (error: UserError, name: string) => void): Run[] {
     const runs = this.names().flatMap((name) => {
       try {
@@ -58,7 +57,7 @@ export class JournalFolder {
         return [];
       }
     });
-    return runs.sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1));
+    return newestFirst(runs);
   }
 
   /** The mark is a file of its own, because a watch may still be appending to the run's. */

@@ -2,8 +2,8 @@ import type { Candidate, SecretData, ValuesProvider } from "#analysis/values-pro
 import type { ClusterIdentity } from "#kube/identity.ts";
 import { idOf, type Name, SECRET } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
-import type { JournalFolder } from "./folder.ts";
 import type { Run } from "./format.ts";
+import type { JournalStorage } from "./journal.ts";
 import { isOfCluster, objectsIn } from "./provenance.ts";
 
 /** `uids` is set where nothing but the objects' UIDs ties the entry to a cluster. */
@@ -14,14 +14,14 @@ type Journaled = Candidate & { secret: string; uids?: string[] };
  * question. They are one source of guesses among several, so a damaged one only goes to `onDamage`.
  */
 export function journalProvider(
-  folder: JournalFolder,
+  storage: JournalStorage,
   cluster: ClusterIdentity,
   onDamage: (error: UserError) => void,
 ): ValuesProvider {
   let bySecret: Map<string, Journaled[]> | undefined;
   return (secret: Name, present: (string | undefined)[]): Candidate[] => {
     bySecret ??= Map.groupBy(
-      readableRuns(folder, onDamage).flatMap((run) => journaledIn(run, cluster)),
+      readableRuns(storage, onDamage).flatMap((run) => journaledIn(run, cluster)),
       (one) => one.secret,
     );
     return (bySecret.get(idOf(secret)) ?? []).filter(
@@ -30,9 +30,9 @@ export function journalProvider(
   };
 }
 
-function readableRuns(folder: JournalFolder, onDamage: (error: UserError) => void): Run[] {
+function readableRuns(storage: JournalStorage, onDamage: (error: UserError) => void): Run[] {
   try {
-    return folder.runs(onDamage);
+    return storage.runs(onDamage);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     onDamage(error);

@@ -3,6 +3,7 @@ import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, gaps } from "./checks/index.ts";
 import { VARIANTS } from "./facts/config-hash.ts";
 import { derive, type Facts } from "./facts/derive.ts";
+import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
 import { collect, keysOf, SOURCES, select } from "./read/collect.ts";
 import { DEFINITIONS, KEY } from "./read/sources.ts";
@@ -28,6 +29,7 @@ export const cozystack: System<Facts> = {
     select,
     check,
     gaps,
+    stored: STORED,
   },
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },

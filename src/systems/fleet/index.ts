@@ -10,6 +10,7 @@ import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./objects
 import { collect } from "./read/collect.ts";
 import { DOWNSTREAM_SOURCES } from "./read/downstream/sources.ts";
 import { NAMESPACE_FLAG } from "./read/install.ts";
+import { adviseOnRancher } from "./read/rancher.ts";
 import { SOURCES } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
@@ -49,4 +50,5 @@ export const fleet: System<FleetFacts> = {
     plan,
   },
   watcher: WATCHER,
+  adviseOnRancher,
 };

@@ -1,7 +1,7 @@
 // Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
 
 import type { JsonMap } from "#encoding/json.ts";
-import { type KubeObject, type Name, type Resource, resourceOf } from "#kube/objects.ts";
+import { describeRef, type KubeObject, type Name, type Resource, refOf, resourceOf } from "#kube/objects.ts";
 import {
   anything,
   CONDITIONS,
@@ -23,6 +23,8 @@ export const CLUSTER_GROUP: Resource = fleetResource("ClusterGroup");
 export const CONTENT: Resource = fleetResource("Content");
 export const GIT_REPO: Resource = fleetResource("GitRepo");
 export const HELM_OP: Resource = fleetResource("HelmOp");
+/** Rancher's own, which makes a Bundle. */
+export const MANAGED_CHART: Resource = resourceOf("management.cattle.io/v3", "ManagedChart");
 export const NAMESPACE_MAPPING: Resource = fleetResource("BundleNamespaceMapping");
 
 export const LABEL = {
@@ -71,6 +73,7 @@ const OPTIONS = withOthers({
     valuesFrom: [{ configMapKeyRef: KEY_REF, secretKeyRef: KEY_REF }],
   }),
   correctDrift: { force: false },
+  diff: { comparePatches: [MAP] },
   downstreamResources: [{ kind: "", name: "" }],
   forceSyncGeneration: 0,
   namespaceLabels: TEXTS,
@@ -300,4 +303,8 @@ export function parseRelease(release: string = ""): (Name & { revision: number }
 export function parseId(id: string): Name {
   const slash = id.indexOf("/");
   return slash < 0 ? { name: id } : { namespace: id.slice(0, slash), name: id.slice(slash + 1) };
+}
+
+export function describeResource({ kind = "", namespace, name = "" }: DeployedResource): string {
+  return describeRef(refOf(kind, { namespace, name }));
 }

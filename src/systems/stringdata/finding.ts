@@ -12,12 +12,16 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   repair: "None. Have the writer send data, and remove the lingering keys that nothing needs.",
 };
 
-/** `key` is the unit that uses the Secret. A writer's record does not flicker, so one read is enough. */
-export function stringDataFinding(secret: Name, trace: StringDataTrace, key: string = CLUSTER_KEY): Finding {
+/** The unit that uses the Secret, and which of its keys that reads. Removing one of those would break it. */
+export type SecretUser = { key: string; reads(secretKey: string): boolean };
+
+/** A writer's record does not flicker, so one read is enough. */
+export function stringDataFinding(secret: Name, trace: StringDataTrace, user?: SecretUser): Finding {
   const { writer, keys, lingering } = trace;
+  const unused = lingering.filter((name) => !user?.reads(name));
   const isWriteLoop = writer === "wrangler" && keys.length > 0;
   const object = refOf("Secret", secret);
-  const data = Object.fromEntries(lingering.map((name) => [name, null]));
+  const data = Object.fromEntries(unused.map((name) => [name, null]));
   const impacts = [
     lingering.length > 0 && `In the Secret, but not among what it applies: ${lingering.join(", ")}.`,
     isWriteLoop && "It never sees its write arrive, so it patches the Secret again on every pass.",
@@ -31,11 +35,11 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, key: str
     evidence: { ...trace, writeLoop: isWriteLoop },
     next: [
       { note: "Have the writer send data (base64) in place of stringData." },
-      ...(lingering.length > 0
+      ...(unused.length > 0
         ? [patchStep(targetWords(object), { data }, "If nothing needs what lingers:")]
         : []),
     ],
-    key,
+    key: user?.key ?? CLUSTER_KEY,
     inputs: [],
     fingerprint: lingering.join(),
   };

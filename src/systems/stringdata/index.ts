@@ -1,5 +1,7 @@
+import * as v from "valibot";
 import { type Analyzer, type Evidence, isInScope, type Scope, type Settings } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
+import { LABELS, NAME_FIELDS } from "#analysis/schemas.ts";
 import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { TEXTS } from "#store/shape.ts";
@@ -7,7 +9,7 @@ import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { System } from "#systems/system.ts";
 import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
-import { type StringDataTrace, traceStringData } from "./trace.ts";
+import { type StringDataTrace, TRACE, traceStringData } from "./trace.ts";
 
 type TracedSecret = KubeObject & { trace?: StringDataTrace };
 type Facts = { secrets: (Name & { labels?: Record<string, string>; trace: StringDataTrace })[] };
@@ -31,6 +33,11 @@ const analyzer: Analyzer<Facts> = {
   sources: [ALL_SECRETS],
   catalogue: [STRINGDATA_WRITER],
   options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
+  stored: {
+    schema: v.looseObject({
+      secrets: v.array(v.looseObject({ ...NAME_FIELDS, labels: LABELS, trace: TRACE })),
+    }),
+  },
   async collect(collector: Collector, { namespace }: Scope, { options }: Settings): Promise<void> {
     if (options["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
   },

@@ -1,6 +1,6 @@
 import { isMap } from "#encoding/json.ts";
+import { latest } from "#kube/metadata.ts";
 import type { ManagedFields, Metadata } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 
 function fieldAt(entry: ManagedFields, path: string[]): unknown {
   return path.reduce<unknown>((node, name) => (isMap(node) ? node[`f:${name}`] : undefined), entry.fieldsV1);

@@ -1,4 +1,8 @@
 // The API server folds `stringData` into `data` and never returns it, so only its writer's records show it.
+
+import * as v from "valibot";
+import type { Schema } from "#analysis/schemas.ts";
+import { fieldsOfType, LIST, TEXT } from "#analysis/schemas.ts";
 import { isMap } from "#encoding/json.ts";
 import type { ManagedFields, Secret } from "#kube/objects.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "./applied.ts";
@@ -15,6 +19,13 @@ export type StringDataTrace = {
   /** Keys of the Secret that it does not send, and that nobody else has claimed. */
   lingering: string[];
 };
+
+export const TRACE: Schema<StringDataTrace> = fieldsOfType<StringDataTrace>({
+  writer: v.picklist(["wrangler", "kubectl apply", "server-side apply"]),
+  manager: TEXT,
+  keys: LIST,
+  lingering: LIST,
+});
 
 /** Takes the Secret as the API sends it, with its annotations and `managedFields`. */
 export function traceStringData(secret: Secret): StringDataTrace | undefined {

@@ -1,8 +1,8 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import { hasOnlyKnownFields } from "#encoding/go-json.ts";
+import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
 import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
-import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import * as sources from "../read/sources.ts";

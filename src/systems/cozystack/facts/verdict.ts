@@ -1,6 +1,6 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import type { HashRow } from "#analysis/view.ts";
-import { latest } from "#store/metadata.ts";
+import { latest } from "#kube/metadata.ts";
 import { SECOND } from "#support/duration.ts";
 import { CONTROLLER } from "../read/sources.ts";
 import { VARIANTS, type Variant } from "./config-hash.ts";

@@ -1,7 +1,7 @@
 import type { JsonMap } from "#encoding/json.ts";
+import { type LastWrite, slimMetadata } from "#kube/metadata.ts";
 import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource, resourceOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
-import { type LastWrite, slimMetadata } from "#store/metadata.ts";
 import { type Fields, POD_TEMPLATE } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { ownersOf, writtenAt } from "#systems/stringdata/ownership.ts";

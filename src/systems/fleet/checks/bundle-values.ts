@@ -1,15 +1,19 @@
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
 import {
   type BundleFault,
   bundleFaultOf,
   bundleInputs,
   describeClusters,
+  groupsOfSameRepo,
+  syncConsent,
   uninstallConsent,
+  untargetedDeployments,
 } from "../facts/state.ts";
-import type { BundleGroup } from "../facts/types.ts";
+import type { BundleFacts, BundleGroup, FleetFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
-import { GIT_REPOS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, GIT_REPOS } from "../read/sources.ts";
 
 const MESSAGES: Record<BundleFault, string> = {
   "bundle-values-missing": "The Bundle's values Secret is gone.",
@@ -17,14 +21,15 @@ const MESSAGES: Record<BundleFault, string> = {
     "The Bundle's values Secret does not hash to spec.valuesHash: it was altered, or fleet apply stopped between its two writes.",
 };
 
-export function checkBundleValues(group: BundleGroup): Finding[] {
+export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Finding[] {
   const { bundle, ref, deployments } = group;
   const code = bundle && !bundle.deletingSince && bundleFaultOf(bundle);
   if (!code) return [];
   const { recordedHash, secret, source } = bundle.values;
   const repo = bundle.labels?.[LABEL.repo];
   const action = source ? "restore" : repo && "force-sync";
-  const allow = [...(source ? [] : ["force-sync"]), ...uninstallConsent(group)];
+  const isSynced = action === "force-sync";
+  const allow = isSynced ? syncConsent(facts, bundle) : uninstallConsent(group);
   const remedy = source
     ? "The right values are at hand, and proven."
     : "Only Git has the values. A forced sync fetches them, and redeploys every Bundle of the repository.";
@@ -48,11 +53,22 @@ export function checkBundleValues(group: BundleGroup): Finding[] {
       next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
       holdsUp: deployments.map((deployment) => deployment.ref),
       key: group.key,
-      inputs: [
-        ...bundleInputs(group),
-        ...(repo && !source ? [addressOf(GIT_REPOS, { ...ref, name: repo })] : []),
-      ],
+      inputs: [...bundleInputs(group), ...(isSynced ? syncInputs(facts, bundle) : [])],
       fingerprint: [recordedHash, secret.hash, secret.version].join(" "),
     },
+  ];
+}
+
+/** The GitRepo, its Bundles, and those of their deployments that stand in the way of a sync. */
+function syncInputs(facts: FleetFacts, bundle: BundleFacts): Address[] {
+  const groups = groupsOfSameRepo(facts, bundle);
+  const obstacles = groups.flatMap((group) => [
+    ...untargetedDeployments(group),
+    ...group.deployments.filter(({ isModified }) => isModified),
+  ]);
+  return [
+    addressOf(GIT_REPOS, { ...bundle.ref, name: bundle.labels?.[LABEL.repo] ?? "" }),
+    ...groups.map(({ ref }) => addressOf(BUNDLES, ref)),
+    ...obstacles.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)),
   ];
 }

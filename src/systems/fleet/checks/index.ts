@@ -21,7 +21,7 @@ import { checkDeploymentValues } from "./values.ts";
 
 export function check(evidence: FleetEvidence): (Finding | Wait)[] {
   const ofGroups = evidence.facts.groups.flatMap((group) => [
-    ...checkBundleValues(group),
+    ...checkBundleValues(evidence.facts, group),
     ...checkDeploymentValues(evidence, group),
     ...checkStaleOwners(group),
     ...checkStuckDeleting(evidence, group),
@@ -73,7 +73,8 @@ function namedIn(findings: Finding[], countsAll: boolean): (object: ObjectRef) =
 function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
   const owners = [...(bundle ? [bundle] : []), ...deployments.filter(({ values }) => values.secret.trace)];
   return owners.flatMap(({ ref, values: { secret } }) =>
-    secret.trace ? stringDataFinding(ref, secret.trace, key) : [],
+    // Fleet's hashes cover the keys that linger too.
+    secret.trace ? stringDataFinding(ref, secret.trace, { key, reads: () => true }) : [],
   );
 }
 

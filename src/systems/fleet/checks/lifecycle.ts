@@ -2,8 +2,8 @@
 
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/verdict.ts";
+import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import * as state from "../facts/state.ts";

@@ -1,9 +1,10 @@
 import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
-import { describeRef, groupOf, refOf } from "#kube/objects.ts";
+import { groupOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import type { DeployedResource } from "../objects.ts";
+import { describeResource } from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 
 type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
@@ -12,10 +13,6 @@ type Conflict = { objects: Set<string>; others: Set<DeploymentFacts>; wasRefused
 /** Deployments share their lists of resources, so each list is described once. */
 const described: WeakMap<DeployedResource[], Omit<Claim, "deployment">[]> = new WeakMap();
 const NONE: DeployedResource[] = [];
-
-export function describeResource({ kind = "", namespace, name = "" }: DeployedResource): string {
-  return describeRef(refOf(kind, { namespace, name }));
-}
 
 export function checkOverlaps({ groups }: FleetFacts): Finding[] {
   if (groups.length < 2) return [];

@@ -1,6 +1,6 @@
 // What the findings on a deployment say of its release, and the Helm commands that they suggest.
 
-import { DOWNSTREAM, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { Difference } from "../facts/running.ts";
 import type { DeploymentFacts } from "../facts/types.ts";
 import { parseId, parseRelease } from "../objects.ts";
@@ -33,24 +33,26 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
         "uninstall",
         "--no-hooks",
       ]),
-      healStep([...targetWords(deployment.ref), DOWNSTREAM], ["redeploy"], "Then install it again:"),
+      healStep([...targetWords(deployment.ref), DOWNSTREAM_FLAG], ["redeploy"], "Then install it again:"),
     ];
   const goal = deployedRevision ? "go back to the last deployed revision" : "deploy that revision again";
   return [
-    helmStep(deployment, `Once no helm is at work on it, ${goal}`, [
-      "rollback",
-      `${deployedRevision ?? newest.revision}`,
-    ]),
+    rollBackStep(deployment, `Once no helm is at work on it, ${goal}`, deployedRevision ?? newest.revision),
   ];
 }
 
-/** Without server-side apply, so that the agent's next upgrade goes without it too. */
-export function rollBackStep(deployment: DeploymentFacts): Step {
+/** Takes back what another field manager has written, so that the agent's upgrades work again. */
+export function endConflictStep(deployment: DeploymentFacts): Step {
   const note =
-    "It was changed with server-side apply, so the agent's next install will fail on a conflict. It may be someone's hotfix: save it first. Then go back to Fleet's revision";
-  return helmStep(deployment, note, [
+    "The edit may be someone's hotfix: put it into Git, or lose it. To put back what Fleet installed";
+  return rollBackStep(deployment, note, parseRelease(deployment.release)?.revision);
+}
+
+/** A rollback with server-side apply would hand every field to the manager `helm`, and the next commit would fail. */
+function rollBackStep(deployment: DeploymentFacts, note: string, revision: number = 0): Step {
+  return helmStep(deployment, `${note} (Helm 3 has no --server-side, and needs none)`, [
     "rollback",
-    `${parseRelease(deployment.release)?.revision}`,
+    `${revision}`,
     "--server-side=false",
   ]);
 }

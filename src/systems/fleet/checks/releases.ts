@@ -1,16 +1,18 @@
 // The last link of the chain: whether each cluster runs the values that its deployment means.
 
-import { DOWNSTREAM, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { Revision } from "#helm/records.ts";
-import {
-  type Difference,
-  type DifferenceCause,
-  type RunningRelease,
-  wouldConflict,
-} from "../facts/running.ts";
+import { conflictingEdit } from "../facts/conflicts.ts";
+import type { Difference, DifferenceCause, RunningRelease } from "../facts/running.ts";
 import { deploymentInputs, faultOf, uninstallConsent } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { describePaths, helmStep, releaseEvidence, rollBackStep, unstickSteps } from "./release-evidence.ts";
+import {
+  describePaths,
+  endConflictStep,
+  helmStep,
+  releaseEvidence,
+  unstickSteps,
+} from "./release-evidence.ts";
 import { describeResources } from "./stalls/root.ts";
 import { healTarget } from "./values.ts";
 
@@ -82,7 +84,10 @@ function findingOf(group: BundleGroup, deployment: DeploymentFacts, details: Det
 
 function redeploying(group: BundleGroup, target: string[], note: string): Pick<Details, "repair" | "next"> {
   const allow = ["redeploy", ...uninstallConsent(group)];
-  return { repair: { action: "redeploy", allow }, next: [healStep([...target, DOWNSTREAM], allow, note)] };
+  return {
+    repair: { action: "redeploy", allow },
+    next: [healStep([...target, DOWNSTREAM_FLAG], allow, note)],
+  };
 }
 
 function differs(
@@ -100,8 +105,13 @@ function differs(
     impact: deployment.isModified ? undefined : "Fleet shows nothing of this.",
     evidence: { cause, installedBy },
     grace: isFromSources ? copiedSource : undefined,
-    ...(wouldConflict(difference, facts.release)
-      ? { next: [rollBackStep(deployment)] }
+    ...(conflictingEdit(facts, deployment)
+      ? {
+          next: [
+            { note: "A redeploy would fail on fields that another manager owns." },
+            endConflictStep(deployment),
+          ],
+        }
       : wayOut(group, deployment, difference)),
   };
 }
@@ -174,7 +184,7 @@ function unverified(group: BundleGroup, deployment: DeploymentFacts): Details {
     message:
       "Its lost or stale values were repaired. The release is not verified: it may have been installed with the wrong ones.",
     next: [
-      healStep([...target, DOWNSTREAM], [], "To verify it, and clear this note:"),
+      healStep([...target, DOWNSTREAM_FLAG], [], "To verify it, and clear this note:"),
       healStep(target, ["redeploy"], "Or to install it again unseen:"),
     ],
     inputs: [],

@@ -3,8 +3,8 @@
 
 import { CLUSTER_KEY, type Finding, showMessagesStep, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";

@@ -1,8 +1,8 @@
 // The facts of one Bundle and its BundleDeployments.
 
 import type { ValuesProvider } from "#analysis/values-provider.ts";
+import { lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type Name, refOf } from "#kube/objects.ts";
-import { lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../read/sources.ts";
@@ -99,6 +99,7 @@ function bundleFacts(
     newTargets: fleet.isObserved(bundle) ? undefined : newTargets(),
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
+    managedChart: metadata.ownerReferences?.find(({ kind }) => kind === fleet.MANAGED_CHART.kind)?.name,
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined

@@ -1,8 +1,9 @@
 // Whether a failed read concerns one Bundle. Another Bundle's gap must not block this one's repairs.
+
 import { matchesSelector, parseSelector } from "#kube/selector.ts";
 import type { FailedRead } from "#store/source.ts";
 import { LABEL } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../read/sources.ts";
 import type { DeriveContext } from "./bundle-group.ts";
 import { hasUnreadSecret } from "./state.ts";
 import type { Targeting } from "./targeting.ts";
@@ -18,6 +19,13 @@ export function wasFullyRead(
   // A plan from a dump is only a preview, and its own gaps say what the dump leaves out.
   if (store.origin === "dump") return true;
   if ((ref.namespace && state === "unread") || (bundle && hasUnreadSecret(bundle))) return false;
+  // The Bundles that its repairs would set off may be among those.
+  if (
+    store
+      .failedReads(BUNDLES)
+      .some((read) => !read.name && (read.namespace ?? ref.namespace) === ref.namespace)
+  )
+    return false;
   return (
     deployments.every(({ values }) => values.secret.state !== "unread") &&
     store

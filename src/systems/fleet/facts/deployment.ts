@@ -1,5 +1,5 @@
+import { latest } from "#kube/metadata.ts";
 import { idOf, type ManagedFields } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import * as fleet from "../objects.ts";
 import { RELEASES } from "../read/downstream/sources.ts";
@@ -62,11 +62,19 @@ export function deploymentFacts(
     unready: unreadyFacts(deployment),
     release: status.release,
     hasReleaseName: Boolean(spec.options.helm?.releaseName),
+    ...helmOptionFacts(spec.options),
     content: contentState(store, deployment),
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
     running: runningRelease(store.get(RELEASES, metadata), deployment, values),
+  };
+}
+
+function helmOptionFacts({ helm, correctDrift, diff }: fleet.Options): Partial<DeploymentFacts> {
+  return {
+    replacesObjects: Boolean(helm?.force || correctDrift?.force) || undefined,
+    hidesEdits: Boolean(diff?.comparePatches?.length) || undefined,
   };
 }
 

@@ -20,7 +20,9 @@ import { checkinIntervalOf, systemNamespaceOf } from "./install.ts";
 import { failureOf, unmetCondition } from "./messages.ts";
 import { objectFacts } from "./object-facts.ts";
 import { gitRepoFacts, helmOpFacts } from "./origins.ts";
+import { relatedBundles } from "./related.ts";
 import { releaseOf } from "./release.ts";
+import { mayNeedRepair } from "./state.ts";
 import { type MemberCluster, memberOf } from "./targeting.ts";
 import type { BundleGroup, ClusterFacts, FleetFacts, StraySecretFacts } from "./types.ts";
 
@@ -46,9 +48,12 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
       (source) => store.failedReads(source)[0]?.gap.cause === "skipped",
     ),
   };
-  const groups = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
+  const own = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
     deriveGroup(context, name),
   );
+  const related =
+    key === undefined ? [] : own.filter(mayNeedRepair).flatMap((one) => relatedBundles(store, one));
+  const groups = [...own, ...related.map((name) => deriveGroup(context, name))];
   const isWhole = (namespace?: string): boolean =>
     key === undefined && store.wasListed(BUNDLE_DEPLOYMENTS, namespace);
   const namespacesOf = ({ deployments }: BundleGroup): string[] =>

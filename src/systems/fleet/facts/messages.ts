@@ -1,5 +1,5 @@
 // Fleet's conditions can quote values. They are sorted into causes here, and their text stays in a `Sensitive`.
-import { type Explanation, explain } from "#analysis/reasons.ts";
+import { beforeFreeText, type Explanation, explain } from "#analysis/reasons.ts";
 import type { Condition } from "#kube/objects.ts";
 
 /** A condition that is not met. Its time starts again whenever its message changes. */
@@ -12,17 +12,21 @@ export type BundleError = Explanation & {
   subject?: string;
 };
 
+export const AGENT_ERROR_CAUSES = [
+  "values",
+  "dependency",
+  "content",
+  "checksum",
+  "lock",
+  "ownership",
+  "conflict",
+  "timeout",
+  "invalid",
+  "other",
+] as const;
+
 export type AgentError = Explanation & {
-  cause:
-    | "values"
-    | "dependency"
-    | "content"
-    | "checksum"
-    | "lock"
-    | "ownership"
-    | "timeout"
-    | "invalid"
-    | "other";
+  cause: (typeof AGENT_ERROR_CAUSES)[number];
   since?: string;
   /** The agent has given up on this deployment, and tries again only after a change. */
   isFinal?: boolean;
@@ -59,6 +63,7 @@ const AGENT_CAUSES: [AgentError["cause"], RegExp][] = [
   ["checksum", /^content does not match hash/],
   ["lock", /another operation .* is in progress/],
   ["ownership", /invalid ownership metadata/],
+  ["conflict", /Apply failed with \d+ conflict/],
   ["timeout", /timed out waiting for the condition|context deadline exceeded/],
   [
     "invalid",
@@ -82,7 +87,8 @@ export function agentErrorOf(
 
 export function classify(message: string = ""): AgentError {
   const [cause] = AGENT_CAUSES.find(([, pattern]) => pattern.test(message)) ?? ["other" as const];
-  const [, kind, name = "", namespace = ""] = (cause === "ownership" && CLAIMED.exec(message)) || [];
+  const [, kind, name = "", namespace = ""] =
+    (cause === "ownership" && CLAIMED.exec(beforeFreeText(message))) || [];
   return { ...explain(message), cause, claimed: kind ? { kind, namespace, name } : undefined };
 }
 

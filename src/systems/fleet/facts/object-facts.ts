@@ -1,5 +1,5 @@
+import { FIELD_MANAGER, lastWrite } from "#kube/metadata.ts";
 import { type KubeObject, type Name, refOf } from "#kube/objects.ts";
-import { FIELD_MANAGER, lastWrite } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { TracedSecret } from "../read/sources.ts";

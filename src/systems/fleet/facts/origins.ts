@@ -1,7 +1,7 @@
 // The facts of what Bundles come from: GitRepos and HelmOps.
 
 import { Sensitive } from "#analysis/sensitive.ts";
-import { latest } from "#store/metadata.ts";
+import { latest } from "#kube/metadata.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
 import * as fleet from "../objects.ts";
 import { ANY_SECRETS } from "../read/sources.ts";

@@ -4,8 +4,8 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { differingPaths } from "#encoding/diff.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { Revision } from "#helm/records.ts";
+import { latest } from "#kube/metadata.ts";
 import { describeRef } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import { SECOND } from "#support/duration.ts";
 import { type BundleDeployment, LABEL, parseRelease } from "../objects.ts";
 import {
@@ -14,6 +14,7 @@ import {
   releaseStateOf,
   type ValuesFrom,
 } from "../read/downstream/sources.ts";
+import type { AgentError } from "./messages.ts";
 import type { ValuesFacts } from "./types.ts";
 import { mergeValues } from "./values/render.ts";
 import { decodeValues, type EncodedValues } from "./values/values-hash.ts";
@@ -52,6 +53,10 @@ export type RunningRelease = {
   newest?: Revision;
   deployedRevision?: number;
   difference?: Difference;
+  /** How the deployed revision was applied, which Helm 4 repeats for the next. */
+  isServerSide?: boolean;
+  /** Why the newest revision has failed. */
+  attempt?: AgentError;
   /** How long Helm may wait for its resources. */
   timeoutMs?: number;
   /** Changes with anything that the comparison rests on. */
@@ -67,7 +72,13 @@ export function runningRelease(
   if (!release) return undefined;
   const { failure, route, newest, deployed, record, valuesFrom = [] } = release;
   if (failure) return { state: "unread", failure, route };
-  const facts = { route, newest, deployedRevision: deployed?.revision };
+  const facts = {
+    route,
+    newest,
+    deployedRevision: deployed?.revision,
+    isServerSide: record?.isServerSide,
+    attempt: release.attempt,
+  };
   const { spec, status } = deployment;
   if (
     !route ||
@@ -111,11 +122,10 @@ function differenceOf(deployed: Deployed, proven: EncodedValues): Difference | u
   const broken = valuesFrom.find(({ problem }) => problem);
   const copied = valuesFrom.filter(({ isCopied }) => isCopied);
   const cause = causeOf(deployed, { own, ofSources: layers.reduce(mergeValues, {}), expected, config });
-  const { helm, correctDrift } = deployment.spec.options;
-  const isForced = helm?.force || correctDrift?.force;
+
   return {
     cause,
-    mayConflict: (cause === "changed-outside-fleet" && record.isServerSide && !isForced) || undefined,
+    mayConflict: (cause === "changed-outside-fleet" && record.isServerSide) || undefined,
     paths: paths.slice(0, MOST_PATHS),
     pathCount: paths.length,
     meansNone: isEmpty(expected) || undefined,
@@ -165,11 +175,6 @@ function hasKeysOf(values: JsonMap, others: JsonMap): boolean {
     const value = values[key];
     return Object.hasOwn(values, key) && (!isMap(value) || !isMap(other) || hasKeysOf(value, other));
   });
-}
-
-/** The agent has Helm 4 from v0.15. Where the release of Fleet is unknown, it may have. */
-export function wouldConflict({ mayConflict }: Difference, fleetRelease: string = ""): boolean {
-  return mayConflict === true && !/^v?0\.1[0-4]\./.test(fleetRelease);
 }
 
 /** What is left of `values` where `overlay` sets nothing. */

@@ -1,9 +1,11 @@
 // What Fleet's controller stages for each cluster of a Bundle: Targets in internal/cmd/controller/target/builder.go.
+
 import type { JsonMap } from "#encoding/json.ts";
 import type { Store } from "#store/store.ts";
 import type { Bundle, BundleTarget, Options } from "../objects.ts";
 import { runsRelease, versionOf } from "./release.ts";
 import { type Matcher, type MemberCluster, matchersOf } from "./targeting.ts";
+import { TemplateBudget } from "./values/budget.ts";
 import { mergeOptions, RELEASES_MERGING_LISTS } from "./values/merge-options.ts";
 import { hasherOf, layoutsOf } from "./values/options-hash.ts";
 import { isPreprocessed, ValuesRenderer } from "./values/render.ts";
@@ -53,7 +55,7 @@ export class Stager {
         state: "cannot-tell",
         reason: "its options depend on Fleet's release, which is not known",
       };
-    const result = renderer.render(member.cluster);
+    const result = renderer.render(member.cluster, TemplateBudget.of(this.store));
     if (result.state !== "rendered") return { variant, ...result };
     const { helm } = variant.options;
     const hasValues = hasLabels ? helm : helm?.values;

@@ -1,8 +1,8 @@
 // Predicates over the facts, shared by the checks and the repairs.
 
 import type { Evidence } from "#analysis/analyzer.ts";
+import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
@@ -107,6 +107,19 @@ export function isSettled({ bundle, deployments }: BundleGroup): boolean {
   return deployments.every(isUpToDate) && labelDrift(bundle, deployments).length === 0;
 }
 
+/** A healthy rollout needs no look at other Bundles, and watch mode sees many of those. */
+export function mayNeedRepair({ bundle, deployments }: BundleGroup): boolean {
+  if (bundle && (bundle.error || bundleFaultOf(bundle))) return true;
+  return deployments.some(
+    (one) =>
+      faultOf(one) ||
+      one.isRedeployOwed ||
+      (one.release && !one.appliedId) ||
+      one.running?.state === "differs" ||
+      one.running?.state === "missing",
+  );
+}
+
 export function controllerOf({ lease }: BundleFacts | OriginFacts, now: number): "live" | "dead" | "unknown" {
   if (!lease || lease.state === "unread") return "unknown";
   const expiry = Date.parse(lease.renewedAt ?? "") + (lease.durationSeconds ?? 0) * SECOND + LEASE_MARGIN_MS;
@@ -194,6 +207,19 @@ export function untargetedDeployments({ bundle, deployments }: BundleGroup): Dep
 /** What `--allow` must name before anything wakes this Bundle. */
 export function uninstallConsent(group: BundleGroup): string[] {
   return untargetedDeployments(group).length > 0 ? ["uninstall"] : [];
+}
+
+/** The Bundle's own group, and those of the other Bundles of its GitRepo. */
+export function groupsOfSameRepo({ groups }: FleetFacts, { ref, labels }: BundleFacts): BundleGroup[] {
+  return groups.filter(
+    ({ bundle }) =>
+      bundle?.ref.namespace === ref.namespace && bundle?.labels?.[LABEL.repo] === labels?.[LABEL.repo],
+  );
+}
+
+/** What `--allow` must name before the Bundle's GitRepo is synced, which wakes every Bundle of it. */
+export function syncConsent(facts: FleetFacts, bundle: BundleFacts): string[] {
+  return ["force-sync", ...new Set(groupsOfSameRepo(facts, bundle).flatMap(uninstallConsent))];
 }
 
 export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitRepoFacts | undefined {

@@ -1,42 +1,357 @@
-// Snapshot files keep the facts under the names of format version 1, whatever the code calls them.
-import type { Analyzer } from "#analysis/analyzer.ts";
+// How snapshot files keep Fleet's facts.
+
+import * as v from "valibot";
+import type { StoredFacts } from "#analysis/analyzer.ts";
+import type { Entries } from "#analysis/schemas.ts";
+import {
+  EXPLANATION_FIELDS,
+  FLAG,
+  fieldsOfType,
+  LABELS,
+  LAST_WRITE,
+  LIST,
+  MAYBE_TIME,
+  MILLISECONDS,
+  NAME_FIELDS,
+  NUMBER,
+  REF,
+  REF_FIELDS,
+  REVISION_FIELDS,
+  renameKeys,
+  sensitive,
+  TEXT,
+} from "#analysis/schemas.ts";
 import type { JsonMap } from "#encoding/json.ts";
-import type { FleetFacts, GitRepoFacts } from "./types.ts";
+import { TRACE } from "#systems/stringdata/trace.ts";
+import type { ResourceLists } from "../objects.ts";
+import type { AgentError, BundleError, Failure } from "./messages.ts";
+import { AGENT_ERROR_CAUSES } from "./messages.ts";
+import type { RolloutLimits } from "./partitions.ts";
+import type { Difference, RunningRelease } from "./running.ts";
+import type {
+  BundleFacts,
+  BundleGroup,
+  BundleValuesFacts,
+  ClusterFacts,
+  DeploymentFacts,
+  FleetFacts,
+  GitRepoFacts,
+  LeaseFacts,
+  ObjectFacts,
+  OriginFacts,
+  SecretFacts,
+  StraySecretFacts,
+  SummaryFacts,
+  ValuesFacts,
+} from "./types.ts";
+import { VALUES_SOURCES } from "./types.ts";
 
-type Names = { groups: string; sensitive: string };
-const IN_CODE: Names = { groups: "groups", sensitive: "sensitive" };
-const IN_FILE: Names = { groups: "families", sensitive: "sealed" };
+// Files keep the names of format version 1.
+const GROUPS = { groups: "families" };
+const SEALED = { sensitive: "sealed" };
 
-function renamed(from: Names, to: Names, { [from.groups]: groups, ...facts }: JsonMap): JsonMap {
-  const holder = ({ [from.sensitive]: contents, ...rest }: JsonMap): JsonMap => ({
-    ...rest,
-    [to.sensitive]: contents,
-  });
-  const owner = (object: JsonMap): JsonMap => ({ ...object, values: holder(object.values as JsonMap) });
-  const group = ({ bundle, deployments, ...rest }: JsonMap): JsonMap => ({
-    ...rest,
-    bundle: bundle && owner(bundle as JsonMap),
-    deployments: (deployments as JsonMap[]).map(owner),
-  });
-  const [gitRepos, straySecrets] = [facts.gitRepos, facts.straySecrets].map((all) =>
-    (all as JsonMap[]).map(holder),
-  );
-  return { ...facts, [to.groups]: (groups as JsonMap[]).map(group), gitRepos, straySecrets };
-}
+const PRESENCE = v.picklist(["present", "absent", "unread"]);
+const MAYBE_LIST = v.optional(LIST);
+const DATA = v.optional(v.record(v.string(), v.string()));
+const KUBE_OBJECT = { metadata: v.looseObject({ name: v.string() }) };
+const WITH_SPEC = v.looseObject({ ...KUBE_OBJECT, spec: v.looseObject({}), status: v.looseObject({}) });
+const SECRET_OBJECT = v.looseObject({ ...KUBE_OBJECT, data: DATA });
+const RESOURCE_FIELDS = { kind: TEXT, namespace: TEXT, name: TEXT };
+const TROUBLED = v.optional(v.array(v.looseObject({ ...RESOURCE_FIELDS, reasons: LIST })));
+const RESOURCE_LISTS: Entries<ResourceLists> = { nonReady: TROUBLED, modified: TROUBLED };
 
-/** Version 1 kept only the time of a failing poll. */
-function migrated({
-  pollingFailsSince: since,
-  ...repo
-}: GitRepoFacts & { pollingFailsSince?: string }): GitRepoFacts {
-  return since === undefined ? repo : { ...repo, pollFailure: { since } };
-}
+const FAILURE_FIELDS: Entries<Failure> = {
+  ...EXPLANATION_FIELDS,
+  type: TEXT,
+  since: MAYBE_TIME,
+  isPermanent: FLAG,
+};
+const FAILURE = v.optional(fieldsOfType<Failure>(FAILURE_FIELDS));
 
-export const STORED: Analyzer<FleetFacts>["stored"] = {
-  save: (facts: FleetFacts): unknown => renamed(IN_CODE, IN_FILE, facts),
-  load(stored: unknown): FleetFacts {
-    const facts = renamed(IN_FILE, IN_CODE, stored as JsonMap) as FleetFacts;
-    return { ...facts, gitRepos: facts.gitRepos.map(migrated) };
+const AGENT_ERROR = v.optional(
+  fieldsOfType<AgentError>({
+    ...EXPLANATION_FIELDS,
+    cause: v.picklist(AGENT_ERROR_CAUSES),
+    since: MAYBE_TIME,
+    isFinal: FLAG,
+    claimed: v.optional(v.looseObject({ ...REF_FIELDS, namespace: v.string() })),
+  }),
+);
+
+const OBJECT: Entries<ObjectFacts> = {
+  ref: REF,
+  labels: LABELS,
+  lastWrite: LAST_WRITE,
+  changedAt: MAYBE_TIME,
+  repairedAt: MAYBE_TIME,
+  deletingSince: MAYBE_TIME,
+  finalizers: MAYBE_LIST,
+};
+
+const SECRET_FACTS = fieldsOfType<SecretFacts>({
+  state: PRESENCE,
+  isSkipped: FLAG,
+  hash: TEXT,
+  version: TEXT,
+  lastWrite: LAST_WRITE,
+  repairedAt: MAYBE_TIME,
+  hasStaleOwner: FLAG,
+  trace: v.optional(TRACE),
+});
+
+const SOURCE = v.optional(v.picklist(VALUES_SOURCES));
+
+const VALUES = fieldsOfType<ValuesFacts>(
+  {
+    recordedHash: TEXT,
+    secret: SECRET_FACTS,
+    hasLiveValues: v.boolean(),
+    lacksStagedValues: FLAG,
+    proof: v.picklist(["proven", "refuted", "unproven", "unpromoted", "regenerating", "unread"]),
+    optionsHash: TEXT,
+    source: SOURCE,
+    sensitive: sensitive(
+      v.looseObject({ deployment: WITH_SPEC, secret: v.optional(SECRET_OBJECT), proven: DATA }),
+    ),
   },
+  SEALED,
+);
+
+const DIFFERENCE = fieldsOfType<Difference>({
+  cause: v.picklist([
+    "no-values",
+    "other-values",
+    "values-removed",
+    "values-from-changed",
+    "changed-outside-fleet",
+  ]),
+  paths: LIST,
+  pathCount: v.number(),
+  meansNone: FLAG,
+  sourceProblem: TEXT,
+  copiedSource: v.optional(v.looseObject({ since: MAYBE_TIME })),
+  mayConflict: FLAG,
+  installedBy: TEXT,
+});
+
+const RUNNING = v.pipe(
+  fieldsOfType<RunningRelease>({
+    state: v.picklist(["verified", "differs", "missing", "unsettled", "unapplied", "unproven", "unread"]),
+    failure: TEXT,
+    route: v.optional(v.looseObject({ description: v.string(), context: TEXT, isFile: v.boolean() })),
+    newest: v.optional(v.looseObject(REVISION_FIELDS)),
+    deployedRevision: NUMBER,
+    difference: v.optional(DIFFERENCE),
+    isServerSide: FLAG,
+    attempt: AGENT_ERROR,
+    timeoutMs: MILLISECONDS,
+    version: TEXT,
+    sensitive: sensitive(v.string()),
+  }),
+  v.check(({ state, newest }) => state !== "unsettled" || newest !== undefined),
+  v.check(({ state, difference }) => (state === "differs") === (difference !== undefined)),
+);
+
+const SELECTOR_FIELDS = v.looseObject({
+  matchLabels: LABELS,
+  matchExpressions: v.optional(
+    v.array(v.looseObject({ key: v.string(), operator: v.string(), values: MAYBE_LIST })),
+  ),
+});
+
+const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
+  ...OBJECT,
+  cluster: TEXT,
+  clusterState: PRESENCE,
+  isTarget: FLAG,
+  generation: NUMBER,
+  id: TEXT,
+  stagedId: TEXT,
+  appliedId: TEXT,
+  isReady: FLAG,
+  isModified: FLAG,
+  isPaused: FLAG,
+  isOffSchedule: FLAG,
+  isWaitingForValues: FLAG,
+  isForcedSyncDue: FLAG,
+  isRedeployDue: FLAG,
+  isRedeployOwed: FLAG,
+  reportedAt: MAYBE_TIME,
+  error: AGENT_ERROR,
+  unmet: FAILURE,
+  unready: v.optional(v.looseObject({ ...FAILURE_FIELDS, ...RESOURCE_LISTS, correctsDrift: FLAG })),
+  release: TEXT,
+  hasReleaseName: FLAG,
+  replacesObjects: FLAG,
+  hidesEdits: FLAG,
+  content: v.optional(v.union([PRESENCE, v.literal("deleting")])),
+  dependsOn: v.optional(
+    v.array(v.looseObject({ name: TEXT, selector: v.optional(SELECTOR_FIELDS), acceptedStates: MAYBE_LIST })),
+  ),
+  resources: v.optional(v.array(v.looseObject({ ...RESOURCE_FIELDS, apiVersion: TEXT }))),
+  values: VALUES,
+  running: v.optional(RUNNING),
+});
+
+const LEASE_FACTS = fieldsOfType<LeaseFacts>({
+  name: v.optional(v.looseObject(NAME_FIELDS)),
+  state: PRESENCE,
+  renewedAt: MAYBE_TIME,
+  durationSeconds: NUMBER,
+});
+
+const SUMMARY = fieldsOfType<SummaryFacts>({
+  targeted: v.number(),
+  ready: v.number(),
+  pending: v.number(),
+  nonReady: v.array(
+    v.looseObject({ ...RESOURCE_LISTS, cluster: v.string(), state: v.string(), error: AGENT_ERROR }),
+  ),
+});
+
+const LIMITS = fieldsOfType<RolloutLimits>({
+  maxUnavailable: v.number(),
+  maxUnavailablePartitions: v.number(),
+  partitions: v.array(v.looseObject({ name: v.string(), maxUnavailable: v.number(), clusters: LIST })),
+  isUncertain: FLAG,
+  reached: NUMBER,
+});
+
+const BUNDLE_FACTS = fieldsOfType<BundleFacts>({
+  ...OBJECT,
+  isObserved: v.boolean(),
+  isPaused: FLAG,
+  isHelmOp: v.boolean(),
+  managedChart: TEXT,
+  forceSyncGeneration: NUMBER,
+  content: TEXT,
+  error: v.optional(
+    fieldsOfType<BundleError>({
+      ...EXPLANATION_FIELDS,
+      cause: v.picklist(["hash-mismatch", "secret-missing", "template", "other"]),
+      since: MAYBE_TIME,
+      subject: TEXT,
+    }),
+  ),
+  templateFailures: v.optional(v.array(v.looseObject({ reason: v.string(), clusters: LIST }))),
+  reportedAt: MAYBE_TIME,
+  holdsPartitions: FLAG,
+  lease: LEASE_FACTS,
+  unmet: FAILURE,
+  summary: v.optional(SUMMARY),
+  emptyTargets: MAYBE_LIST,
+  observedGeneration: NUMBER,
+  limits: v.optional(LIMITS),
+  generation: NUMBER,
+  newTargets: MAYBE_LIST,
+  values: fieldsOfType<BundleValuesFacts>(
+    {
+      recordedHash: TEXT,
+      secret: SECRET_FACTS,
+      source: SOURCE,
+      sensitive: sensitive(
+        v.looseObject({ bundle: WITH_SPEC, secret: v.optional(SECRET_OBJECT), proven: DATA }),
+      ),
+    },
+    SEALED,
+  ),
+});
+
+const GROUP = fieldsOfType<BundleGroup>({
+  key: v.string(),
+  ref: REF,
+  state: PRESENCE,
+  bundle: v.optional(BUNDLE_FACTS),
+  deployments: v.array(DEPLOYMENT_FACTS),
+  isComplete: FLAG,
+});
+
+const CLUSTER_FACTS = fieldsOfType<ClusterFacts>({
+  ...OBJECT,
+  isPaused: FLAG,
+  lastSeen: MAYBE_TIME,
+  deploymentNamespace: TEXT,
+  createdAt: MAYBE_TIME,
+  agentNamespace: TEXT,
+  checkinIntervalMs: MILLISECONDS,
+  groups: MAYBE_LIST,
+  importFailure: FAILURE,
+  unmet: FAILURE,
+});
+
+const ORIGIN: Entries<OriginFacts> = {
+  ...OBJECT,
+  isPaused: FLAG,
+  lease: v.optional(LEASE_FACTS),
+  refusal: FAILURE,
+  pollFailure: FAILURE,
+  polledAt: MAYBE_TIME,
+  unmet: FAILURE,
+  missingSecrets: MAYBE_LIST,
+};
+
+const GIT_REPO_FACTS = v.pipe(
+  fieldsOfType<GitRepoFacts & { pollingFailsSince?: string }>(
+    {
+      ...ORIGIN,
+      commit: TEXT,
+      polledCommit: TEXT,
+      pollingIntervalMs: MILLISECONDS,
+      isObserved: v.boolean(),
+      forceSyncGeneration: v.number(),
+      startedSyncGeneration: v.number(),
+      jobChangedAt: MAYBE_TIME,
+      hasFailedJob: v.boolean(),
+      jobStatus: TEXT,
+      jobFailure: FAILURE,
+      sensitive: sensitive(WITH_SPEC),
+      pollingFailsSince: MAYBE_TIME,
+    },
+    SEALED,
+  ),
+  // Version 1 kept only the time of a failing poll.
+  v.transform(({ pollingFailsSince: since, ...repo }) =>
+    since ? { ...repo, pollFailure: { since } } : repo,
+  ),
+);
+
+const STRAY_SECRET = fieldsOfType<StraySecretFacts>(
+  { ...OBJECT, hasOwner: v.boolean(), version: TEXT, sensitive: sensitive(SECRET_OBJECT) },
+  SEALED,
+);
+
+function save(facts: FleetFacts): unknown {
+  const sealed = (holder: object): JsonMap => renameKeys(holder, SEALED);
+  const owner = (one: BundleFacts | DeploymentFacts): JsonMap => ({ ...one, values: sealed(one.values) });
+  const groups = facts.groups.map(({ bundle, deployments, ...group }) => ({
+    ...group,
+    bundle: bundle && owner(bundle),
+    deployments: deployments.map(owner),
+  }));
+  return renameKeys(
+    { ...facts, groups, gitRepos: facts.gitRepos.map(sealed), straySecrets: facts.straySecrets.map(sealed) },
+    GROUPS,
+  );
+}
+
+export const STORED: StoredFacts<FleetFacts> = {
+  schema: fieldsOfType<FleetFacts>(
+    {
+      isDump: v.boolean(),
+      isComplete: v.boolean(),
+      readsReleases: FLAG,
+      release: TEXT,
+      groups: v.array(GROUP),
+      clusters: v.array(CLUSTER_FACTS),
+      gitRepos: v.array(GIT_REPO_FACTS),
+      helmOps: v.array(fieldsOfType<OriginFacts>(ORIGIN)),
+      clusterGroups: v.optional(v.array(fieldsOfType<ObjectFacts>(OBJECT))),
+      systemNamespace: TEXT,
+      straySecrets: v.array(STRAY_SECRET),
+      wholeNamespaces: v.nullable(LIST),
+    },
+    GROUPS,
+  ),
+  save,
   addedInVersion2: ["the conditions of Fleet's objects", "unready and modified resources"],
 };

@@ -2,8 +2,8 @@
 
 import type { Sensitive } from "#analysis/sensitive.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
+import type { LastWrite } from "#kube/metadata.ts";
 import type { Name, ObjectRef, Secret } from "#kube/objects.ts";
-import type { LastWrite } from "#store/metadata.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
 import type {
   Bundle,
@@ -54,8 +54,19 @@ export type SecretFacts = {
 export type Proof = "proven" | "refuted" | "unproven" | "unpromoted" | "regenerating" | "unread";
 
 /** Where proven values were found. `live` is the Secret's own `values`; `none` is an ID made without values. */
-export type ValuesSource =
-  "live" | "staged" | "sibling" | "inline" | "bundle" | "release" | "watch" | "journal" | "file" | "none";
+export const VALUES_SOURCES = [
+  "live",
+  "staged",
+  "sibling",
+  "inline",
+  "bundle",
+  "release",
+  "watch",
+  "journal",
+  "file",
+  "none",
+] as const;
+export type ValuesSource = (typeof VALUES_SOURCES)[number];
 
 export type ValuesFacts = {
   recordedHash?: string;
@@ -102,6 +113,10 @@ export type DeploymentFacts = ObjectFacts & {
   /** `namespace/name:revision`. */
   release?: string;
   hasReleaseName?: boolean;
+  /** With `helm.force` or `correctDrift.force`, Helm replaces objects and does not apply them. */
+  replacesObjects?: boolean;
+  /** `diff.comparePatches` keeps some edits out of its status. */
+  hidesEdits?: boolean;
   /** Of the Content that it waits to install. */
   content?: Presence | "deleting";
   dependsOn?: Dependency[];
@@ -134,6 +149,8 @@ export type BundleFacts = ObjectFacts & {
   isObserved: boolean;
   isPaused?: boolean;
   isHelmOp: boolean;
+  /** The name of the ManagedChart that owns it. */
+  managedChart?: string;
   forceSyncGeneration?: number;
   /** The name of the Content that its resources make. */
   content?: string;

@@ -5,7 +5,6 @@ import type { Gap, Source } from "#store/source.ts";
 import { isReconciled } from "../facts/live-bundle.ts";
 import { asApplied } from "../facts/values/stored-values.ts";
 import type { Bundle } from "../objects.ts";
-import { collectController } from "../read/install.ts";
 import { collectTargets, workspacesOf } from "../read/rendering.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS, SOURCES, VALUES_SECRETS } from "../read/sources.ts";
 import { isUnchanged } from "./compare.ts";
@@ -36,7 +35,6 @@ export async function collectForCommit(
   const placed = repo ? await placedByJob(collector, commit.bundles, repo, workspace) : commit.bundles;
   const workspaces = workspacesOf(placed);
   await Promise.all([
-    collectController(collector),
     collectTargets(collector, workspaces),
     ...workspaces.map((namespace) => collector.list(WHOLE_BUNDLES, { namespace })),
   ]);

@@ -1,9 +1,10 @@
 // What would go wrong with one incoming Bundle, apart from its dependencies.
+
 import { idOf } from "#kube/objects.ts";
-import { describeResource } from "../checks/overlap.ts";
 import { bundleErrorOf } from "../facts/messages.ts";
 import { describeFailure, subjectOf } from "../facts/values/failure.ts";
 import type { Bundle } from "../objects.ts";
+import { describeResource } from "../objects.ts";
 import { type BundleInstall, byPlace, idOfObject } from "./overlaps.ts";
 import { releaseOf } from "./releases.ts";
 import type { Declared } from "./resources.ts";

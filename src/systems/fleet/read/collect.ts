@@ -13,10 +13,11 @@ import { BUNDLE_DEPLOYMENTS, BUNDLES } from "./sources.ts";
 export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
   const loader = new ScopedLoader(collector, scope.namespace, settings.allow.size > 0);
   const isDump = collector.store.origin === "dump";
-  const load = (): Promise<unknown> => {
+  const load = async (): Promise<void> => {
     if (isDump || (!scope.namespace && scope.targets.length === 0)) return loader.everything();
-    if (scope.targets.length === 0) return loader.namespace(scope.namespace ?? "");
-    return Promise.all(scope.targets.map((target) => loader.target(target, scope.clusterSelector)));
+    if (scope.targets.length === 0) await loader.namespace(scope.namespace ?? "");
+    await Promise.all(scope.targets.map((target) => loader.target(target, scope.clusterSelector)));
+    await loader.related();
   };
   const controller = collectController(collector, applyNamespaceFlag(collector, settings));
   await Promise.all([controller.then(() => collectConfig(collector)), load()]);

@@ -6,8 +6,9 @@ import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf, type Source } from "#store/source.ts";
 import { distinctBy } from "#support/collections.ts";
 import { deriveAlone } from "../facts/derive.ts";
+import { relatedBundles } from "../facts/related.ts";
 import { TARGETS } from "../facts/select.ts";
-import { isSettled } from "../facts/state.ts";
+import { isSettled, mayNeedRepair } from "../facts/state.ts";
 import {
   type BundleDeployment,
   bundleNameOf,
@@ -124,6 +125,24 @@ export class ScopedLoader {
       selector ? this.collector.list(CLUSTERS, { namespace, labelSelector: formatSelector(selector) }) : [],
     );
     return (await Promise.all(lists)).flat();
+  }
+
+  /** Reads the Bundles that a repair of those read so far could set off, or be held up by. */
+  async related(): Promise<void> {
+    const { collector } = this;
+    const { store } = collector;
+    const groups = store
+      .list(BUNDLES)
+      .filter(({ metadata }) => !store.wasListed(BUNDLES, metadata.namespace))
+      .map(({ metadata }) => deriveAlone(store, metadata))
+      .filter((group) => this.needsWholeBundles || mayNeedRepair(group));
+    const workspaces = new Set(groups.map(({ ref }) => ref.namespace));
+    await Promise.all([...workspaces].map((namespace) => collector.list(BUNDLES, { namespace })));
+    const names = distinctBy(
+      groups.flatMap((group) => relatedBundles(store, group)),
+      idOf,
+    );
+    await Promise.all(names.map((name) => this.wholeBundle(name, true)));
   }
 
   private async deploymentNamed(name: string): Promise<void> {

@@ -1,5 +1,6 @@
 // What is read of each kind, and what is kept of it.
 
+import { slimMetadata } from "#kube/metadata.ts";
 import {
   CONFIG_MAP,
   DEPLOYMENT,
@@ -10,7 +11,6 @@ import {
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
-import { slimMetadata } from "#store/metadata.ts";
 import { type Fields, POD_TEMPLATE, SELECTOR, TEXTS } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { readDuration } from "#support/duration.ts";

@@ -5,7 +5,6 @@ import type { Collector } from "#store/collector.ts";
 import { addressOf } from "#store/source.ts";
 import { TARGETS } from "../facts/select.ts";
 import { LABEL } from "../objects.ts";
-import { collectController } from "../read/install.ts";
 import { collectTargets, workspacesOf } from "../read/rendering.ts";
 import { BUNDLES, VALUES_SECRETS } from "../read/sources.ts";
 import { splitTargets } from "./select.ts";
@@ -24,7 +23,6 @@ export async function collectLive(collector: Collector, scope: Scope): Promise<v
   const names = new Set(bundles.map(({ metadata }) => metadata.name));
   const withSecret = bundles.filter(({ spec }) => spec.valuesHash);
   await Promise.all([
-    collectController(collector),
     collectTargets(
       collector,
       workspacesOf(bundles),

@@ -1,6 +1,8 @@
+import { because } from "#analysis/reasons.ts";
 import { mayOwn, mayPatch, type Right } from "#kube/access.ts";
 import { idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
+import { endConflictStep } from "../checks/release-evidence.ts";
 import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
@@ -76,6 +78,12 @@ export function redeployFingerprint(
 function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { fingerprint }: Repair): Effect {
   const { id, appliedId, isRedeployOwed, error, running } = deployment;
   if (running?.state === "verified" && !error) return "seen";
+  // The agent tries again for ever, and often without a word in the status.
+  if (appliedId !== id && running?.attempt)
+    return {
+      failure: because("Helm fails to install it, and the agent keeps trying", running.attempt).slice(0, -1),
+      instead: running.attempt.cause === "conflict" ? [endConflictStep(deployment)] : undefined,
+    };
   if (appliedId !== id || isRedeployOwed || fingerprint !== redeployFingerprint(group, deployment))
     return "awaited";
   if (error) return { failure: "the agent could not install the release; diagnose gives the cause" };

@@ -4,11 +4,11 @@ import { reveal } from "#analysis/sensitive.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Draft } from "#repair/plan.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
-import { gitRepoOf } from "../facts/state.ts";
-import type { BundleFacts, DeploymentFacts, FleetFacts, GitRepoFacts } from "../facts/types.ts";
-import { LABEL } from "../objects.ts";
+import type { BundleFacts, DeploymentFacts } from "../facts/types.ts";
 import { ACTIONS } from "./actions.ts";
 import * as writes from "./writes.ts";
+
+export const UNREAD = "not everything that it depends on could be read";
 
 /** The plan's closing write is the whole repair. */
 export const NUDGE: Draft = {
@@ -24,11 +24,15 @@ export function deleteOrphan(secret: () => Secret | undefined): Draft {
 
 export const DEPLOYMENT_DRAFTS: Record<string, (deployment: DeploymentFacts) => Draft> = {
   nudge: () => NUDGE,
-  "delete-orphan": ({ values }) => deleteOrphan(() => reveal(values.sensitive).secret),
+  "delete-orphan": (deployment) => ({
+    ...deleteOrphan(() => reveal(deployment.values.sensitive).secret),
+    undoneIf: () => writes.sameIds(deployment),
+  }),
   reown: (deployment) => ({
     action: ACTIONS.reown,
     summary: "Make the present BundleDeployment the Secret's owner.",
     writes: () => writes.reown(deployment),
+    undoneIf: () => writes.sameIds(deployment),
   }),
   regenerate: (deployment) => ({
     action: ACTIONS.regenerate,
@@ -52,14 +56,16 @@ function restore(deployment: DeploymentFacts): Draft {
     source === "none"
       ? "Empty the live values, since no values have been promoted, and make the hash fit."
       : `Write the live values from ${SOURCE_NAMES[source]}, which match the deploymentID.`;
-  return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreOptions(deployment) };
+  return {
+    action: ACTIONS.restore,
+    summary,
+    source,
+    writes: () => writes.restoreOptions(deployment),
+    undoneIf: () => writes.sameIds(deployment),
+  };
 }
 
-/** `synced` collects the GitRepos that the run syncs: one forced sync serves all their Bundles. */
-export const BUNDLE_DRAFTS: Record<
-  string,
-  (bundle: BundleFacts, facts: FleetFacts, synced: Set<GitRepoFacts>) => Draft
-> = {
+export const BUNDLE_DRAFTS: Record<string, (bundle: BundleFacts) => Draft> = {
   nudge: () => NUDGE,
   "remove-finalizer": (bundle) => ({
     action: ACTIONS["remove-finalizer"],
@@ -70,17 +76,12 @@ export const BUNDLE_DRAFTS: Record<
     const { source = "none" } = bundle.values;
     const from = source === "sibling" ? "its deployments' values" : SOURCE_NAMES[source];
     const summary = `Write the values Secret from ${from}, which matches the Bundle's hash.`;
-    return { action: ACTIONS.restore, summary, source, writes: () => writes.restoreBundleValues(bundle) };
-  },
-  "force-sync"(bundle, facts, synced) {
-    const repo = gitRepoOf(facts, bundle);
-    const summary = `Force a sync of GitRepo ${bundle.labels?.[LABEL.repo]}, which also redeploys all of its Bundles.`;
-    const draft: Draft = { action: ACTIONS["force-sync"], summary, writes: () => [] };
-    if (!repo) return { ...draft, blocked: facts.isDump ? undefined : "the GitRepo was not found" };
-    if (repo.forceSyncGeneration > (bundle.forceSyncGeneration ?? 0))
-      return { ...draft, blocked: "a forced sync is already under way" };
-    if (synced.has(repo)) return draft;
-    synced.add(repo);
-    return { ...draft, writes: () => writes.forceSync(repo) };
+    return {
+      action: ACTIONS.restore,
+      summary,
+      source,
+      writes: () => writes.restoreBundleValues(bundle),
+      undoneIf: () => writes.sameBundle(bundle),
+    };
   },
 };

@@ -2,10 +2,12 @@
 
 import { idOf } from "#kube/objects.ts";
 import type { Plan } from "#repair/plan.ts";
+import { groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
 import { untargetedDeployments } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ObjectFacts } from "../facts/types.ts";
 import { LABEL } from "../objects.ts";
+import { waitingDependents } from "./dependencies.ts";
 import { type BundleContext, clusterName, type RolloutTarget } from "./rollout.ts";
 
 /** `repaired` get their values back. `freezers` still stop the Bundle after this plan. */
@@ -32,9 +34,39 @@ export function effectsOf(
   const commit = shortCommitOf(bundle);
   const nothing = `Nothing is waiting to roll out${commit ? `: it stays at commit ${commit}` : ""}.`;
   return {
-    effects: [...(effects.length > 0 ? effects : [nothing]), ...uninstallsOf(group)],
+    effects: [
+      ...(effects.length > 0 ? effects : [nothing]),
+      ...dependentsOf(
+        context,
+        [...promoted, ...installing].flatMap(({ deployment }) => deployment ?? []),
+      ),
+      ...uninstallsOf(group),
+    ],
     releases: promoted.size + installing.length > 0 ? changeOf(bundle) : undefined,
   };
+}
+
+/** What waits for these deployments, and goes on once they are ready. */
+export function dependentsOf({ evidence, group }: BundleContext, deployments: DeploymentFacts[]): string[] {
+  return groupsOf(waitingDependents(evidence.facts, deployments), (one) => [one.ref.name, changeOf(one)]).map(
+    (alike) => {
+      const clusters = alike.map(({ cluster = "" }) => ({ cluster }));
+      return `${changeOf(alike[0])} of Bundle ${alike[0].ref.name} waits for this one, and can then be installed on ${named(group, clusters)}.`;
+    },
+  );
+}
+
+/** A forced sync gives every deployment of the Bundle a new ID. */
+export function syncEffectsOf({ group, bundle, rollout }: BundleContext): string[] {
+  const { name } = group.ref;
+  const byPause = Map.groupBy(rollout.targets, ({ isPaused }) => isPaused);
+  const [active, paused] = [byPause.get(false), byPause.get(true)];
+  const pace = bundle.limits ? ", within its rollout limits" : "";
+  return [
+    ...(active ? [`Bundle ${name} is upgraded, hooks and all${pace}, on ${named(group, active)}.`] : []),
+    ...(paused ? [`Bundle ${name} is upgraded once a pause ends on ${named(group, paused)}.`] : []),
+    ...uninstallsOf(group),
+  ];
 }
 
 /** It has its new ID already, and only its Secret keeps the agent from installing. */
@@ -82,7 +114,7 @@ function rolloutOf({ group, bundle, rollout }: BundleContext, installing: Set<Ro
 }
 
 /** Every cluster by name, since this is what the user agrees to. */
-function named(group: BundleGroup, targets: RolloutTarget[]): string {
+function named(group: BundleGroup, targets: { cluster: string }[]): string {
   const names = targets.map(({ cluster }) => clusterName(group, cluster)).sort();
   return `${count(names.length, "cluster")} (${names.join(", ")})`;
 }

@@ -12,12 +12,13 @@ import {
   isComplete,
   leavesUnverified,
 } from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts, GitRepoFacts } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
 import { alternativesTo } from "./alternatives.ts";
-import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE } from "./drafts.ts";
-import { effectsOf } from "./effects.ts";
+import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE, UNREAD } from "./drafts.ts";
+import { dependentsOf, effectsOf } from "./effects.ts";
+import { planSyncs } from "./force-sync.ts";
 import {
   planMarks,
   planRedeploys,
@@ -27,13 +28,12 @@ import {
   wantingRedeploy,
 } from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
-import { type BundleContext, clusterOf, Rollout } from "./rollout.ts";
+import { type BundleContext, clusterOf, contextOf } from "./rollout.ts";
 import { wakeBundle } from "./writes.ts";
 
 /** After these, Fleet must be woken, and then rolls out whatever has been waiting. */
 const WAKING: Set<Action> = new Set([ACTIONS.rehash, ACTIONS.restore, ACTIONS.regenerate, ACTIONS.nudge]);
 
-const UNREAD = "not everything that it depends on could be read";
 const UNVERIFIED = "The running release is not verified: it may have been installed with the wrong values.";
 const NO_BUNDLE = "its Bundle was not found";
 const STILL_FROZEN = "another deployment still freezes the Bundle";
@@ -50,8 +50,8 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
   const requestedIds = new Set(requested.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf));
   const { allow } = evidence.settings;
   // In watch mode each Bundle's own key sees to its releases.
-  const hasReleaseWork = ({ deployments }: BundleGroup): boolean =>
-    watchedKey !== CLUSTER_KEY &&
+  const hasReleaseWork = ({ key, deployments }: BundleGroup): boolean =>
+    (watchedKey ?? key) === key &&
     (allow.has(ACTIONS.redeploy.name) ||
       deployments.some(({ running, isRedeployOwed }) => running && isRedeployOwed));
   const redeployRequest = {
@@ -60,13 +60,11 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
     facts: evidence.facts,
     allow: watchedKey === CLUSTER_KEY ? new Set<string>() : allow,
   };
-  const synced = new Set<GitRepoFacts>();
+  const toSync = findings.filter(({ repair }) => repair?.action === ACTIONS["force-sync"].name);
   const ofBundles = evidence.facts.groups
     .filter((group) => byKey.has(group.key) || hasReleaseWork(group))
-    .map((group) =>
-      new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], synced, redeployRequest),
-    );
-  return [...ofBundles, ...strayPlans(evidence, findings)];
+    .map((group) => new BundlePlanner(evidence, group).plan(byKey.get(group.key) ?? [], redeployRequest));
+  return [...ofBundles, ...planSyncs(evidence, toSync), ...strayPlans(evidence, findings)];
 }
 
 function strayPlans({ facts, settings }: FleetEvidence, findings: Finding[]): Plan[] {
@@ -91,19 +89,13 @@ class BundlePlanner {
     private readonly evidence: FleetEvidence,
     private readonly group: BundleGroup,
   ) {
-    const { bundle, deployments } = group;
-    this.deploymentsById = new Map(deployments.map((deployment) => [idOf(deployment.ref), deployment]));
-    this.context = bundle && {
-      evidence,
-      group,
-      bundle,
-      rollout: new Rollout(group, bundle, evidence.facts.clusters),
-    };
+    this.deploymentsById = new Map(group.deployments.map((deployment) => [idOf(deployment.ref), deployment]));
+    this.context = contextOf(evidence, group);
   }
 
-  plan(findings: Finding[], synced: Set<GitRepoFacts>, request: RedeployRequest): Plan {
+  plan(findings: Finding[], request: RedeployRequest): Plan {
     const { context, group } = this;
-    const drafted = findings.flatMap((finding) => this.repairFor(finding, synced) ?? []);
+    const drafted = findings.flatMap((finding) => this.repairFor(finding) ?? []);
     const gated = this.withRegenerationHolds(drafted.map((repair) => this.ifFullyRead(repair)));
     const isFrozen = this.freezersLeftBy(gated.filter(runsNow)).length > 0;
     const ofFindings = gated.map((repair) =>
@@ -124,21 +116,21 @@ class BundlePlanner {
       repairs: [...repairs, ...redeploys],
       ...(context && repairs.some(wakes)
         ? effectsOf(context, restored, this.freezersLeftBy(repairs))
-        : { effects: [] }),
+        : { effects: context ? dependentsOf(context, this.deploymentsOf(redeploys.filter(runsNow))) : [] }),
       // Waking a Bundle that is still frozen gains nothing, and has newer Fleet empty the values that freeze it.
       closing:
         context && running.some(wakes) && !isFrozen ? (): Write[] => wakeBundle(context.bundle) : undefined,
     };
   }
 
-  private repairFor(finding: Finding, synced: Set<GitRepoFacts>): Repair | undefined {
+  private repairFor(finding: Finding): Repair | undefined {
     const { facts, settings } = this.evidence;
     const { bundle } = this.group;
     const [deployment] = this.deploymentsOf([finding]);
     const action = finding.repair?.action ?? "";
     const draft = deployment
       ? DEPLOYMENT_DRAFTS[action]?.(deployment)
-      : bundle && BUNDLE_DRAFTS[action]?.(bundle, facts, synced);
+      : bundle && BUNDLE_DRAFTS[action]?.(bundle);
     const cluster = deployment && clusterOf(this.group, deployment);
     const caveat = deployment && leavesUnverified(deployment) ? UNVERIFIED : undefined;
     const allow = finding.repair?.allow.filter((name) => name !== ACTIONS.regenerate.name) ?? [];
@@ -169,7 +161,7 @@ class BundlePlanner {
 
   private redeploys(wanted: WantedRedeploy[], coming: Repair[]): Repair[] {
     if (this.context) return planRedeploys(this.context, wanted, coming);
-    return wanted.map((one) => ({ ...redeployOf(this.group, one), blocked: NO_BUNDLE }));
+    return wanted.map((one) => ({ ...redeployOf(this.evidence.facts, this.group, one), blocked: NO_BUNDLE }));
   }
 
   /** A heal that was cut off after a swap has not woken Fleet, and the redeploy would wait for ever. */

@@ -5,12 +5,14 @@ import type { Finding } from "#analysis/finding.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repair/plan.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import { describePaths } from "../checks/release-evidence.ts";
-import { type RunningRelease, wouldConflict } from "../facts/running.ts";
+import { describePaths, endConflictStep } from "../checks/release-evidence.ts";
+import { conflictingEdit, mayApplyServerSide } from "../facts/conflicts.ts";
+import type { RunningRelease } from "../facts/running.ts";
 import * as state from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
+import { dependencyHold, dependencyInputs } from "./dependencies.ts";
 import { type BundleContext, clusterOf, type RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";
 import { markVerified, redeploy } from "./writes.ts";
@@ -68,24 +70,39 @@ function isUnfinished(deployment: DeploymentFacts): boolean {
 
 function releaseRefusal(
   { state, difference, newest }: RunningRelease,
-  { isTargeted, facts }: RedeployRequest,
+  { isTargeted }: RedeployRequest,
 ): string | undefined {
   if (state === "unread") return "its release could not be read, and may be right";
   if (state === "unsettled" || newest?.status === "uninstalled")
     return `its newest revision is ${newest?.status}`;
   if (difference?.sourceProblem) return `the agent could not install it: ${difference.sourceProblem}`;
   if (difference?.installedBy) return `BundleDeployment ${difference.installedBy} has the same release`;
-  if (difference && wouldConflict(difference, facts.release))
-    return "it was changed with server-side apply, and the agent would fail on a conflict";
+
   if (difference?.meansNone) return "it has no values, and Helm would reuse the release's";
   return difference?.cause === "changed-outside-fleet" && !isTargeted
     ? "it was changed outside Fleet, perhaps as a hotfix; only a single heal with an explicit target discards that"
     : undefined;
 }
 
+/** For any write that has the agent upgrade this deployment's release. */
+export function conflictHold(facts: FleetFacts, deployment: DeploymentFacts): Hold | undefined {
+  const edit = conflictingEdit(facts, deployment);
+  if (!edit) return undefined;
+  return {
+    blocked: `${edit}. From Fleet v0.15 the upgrade then fails on a field conflict, and the agent repeats it for ever`,
+    instead: [
+      ...(deployment.release ? [endConflictStep(deployment)] : []),
+      {
+        note: "To have Fleet undo such edits by itself, set correctDrift.enabled in fleet.yaml or the GitRepo.",
+      },
+    ],
+  };
+}
+
 /** `repairs` are the other repairs of the plan that will run, now or in a later wave. */
 export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], repairs: Repair[]): Repair[] {
   const { group, bundle, rollout } = context;
+  const { facts } = context.evidence;
   const repaired = new Set(repairs.map(({ object }) => describeRef(object)));
   const refusal = bundleRefusal(context, repaired);
   const delay = bundleDelay(context, repairs);
@@ -95,7 +112,12 @@ export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], 
     if (!target) return refused("its cluster is no longer a target");
     const isRepaired = repaired.has(describeRef(deployment.ref));
     const hold =
-      ownRefusal(context, target, isRepaired) ?? refusal ?? delay ?? ownDelay(deployment, isRepaired);
+      ownRefusal(context, target, isRepaired) ??
+      refusal ??
+      conflictHold(facts, deployment) ??
+      dependencyHold(facts, deployment) ??
+      delay ??
+      ownDelay(deployment, isRepaired);
     // It is unavailable already, and holds the rollout back until its agent is woken.
     if (isHalfDone(deployment)) return hold ?? awaitsStaging(deployment);
     return hold ?? stagedChange(target) ?? awaitsStaging(deployment) ?? wave.admit(target);
@@ -106,9 +128,14 @@ export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], 
     (a.deployment.repairedAt ?? "").localeCompare(b.deployment.repairedAt ?? ""),
   );
   return inTurn.map((one) => ({
-    ...redeployOf(group, one),
+    ...redeployOf(facts, group, one),
     ...(one.refusal ? refused(one.refusal) : holdOf(one.deployment)),
-    inputs: [...state.deploymentInputs(one.deployment), ...state.clusterInputs(one.deployment), ...shared],
+    inputs: [
+      ...state.deploymentInputs(one.deployment),
+      ...state.clusterInputs(one.deployment),
+      ...dependencyInputs(facts, one.deployment),
+      ...shared,
+    ],
   }));
 }
 
@@ -136,11 +163,19 @@ export function planMarks(context: BundleContext, isInScope: (object: ObjectRef)
   }));
 }
 
-export function redeployOf(group: BundleGroup, { deployment, code }: WantedRedeploy): Repair {
+export function redeployOf(
+  facts: FleetFacts,
+  group: BundleGroup,
+  { deployment, code }: WantedRedeploy,
+): Repair {
   const { difference, deployedRevision } = deployment.running ?? {};
   const discarded =
     difference?.cause === "changed-outside-fleet"
       ? ` That discards revision ${deployedRevision}, which was made outside Fleet, and its values at ${describePaths(difference)}.`
+      : "";
+  const hidden =
+    deployment.hidesEdits && mayApplyServerSide(facts, deployment)
+      ? " Its diff.comparePatches hides edits. If one is to a field that the chart sets, the upgrade fails on a conflict, as any commit would."
       : "";
   // Without an applied ID an install may be under way with older values, so its end does not count as our redeploy.
   const onlyWakes = deployment.appliedId ? "" : " unapplied";
@@ -149,7 +184,7 @@ export function redeployOf(group: BundleGroup, { deployment, code }: WantedRedep
     cluster: clusterOf(group, deployment),
     code,
     action: ACTIONS.redeploy,
-    summary: `Have the agent install the release again, with the proven values.${discarded}`,
+    summary: `Have the agent install the release again, with the proven values.${discarded}${hidden}`,
     fingerprint: redeployFingerprint(group, deployment) + onlyWakes,
     writes: () => redeploy(deployment),
   };

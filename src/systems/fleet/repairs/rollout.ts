@@ -148,6 +148,11 @@ export type BundleContext = {
   rollout: Rollout;
 };
 
+export function contextOf(evidence: FleetEvidence, group: BundleGroup): BundleContext | undefined {
+  const { bundle } = group;
+  return bundle && { evidence, group, bundle, rollout: new Rollout(group, bundle, evidence.facts.clusters) };
+}
+
 /** A cluster as a plan names it: with its workspace only if that is not the Bundle's. */
 export function clusterName({ ref }: BundleGroup, cluster: string): string {
   const { namespace, name } = parseId(cluster);

@@ -4,7 +4,8 @@ import { reveal } from "#analysis/sensitive.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { type KubeObject, type Metadata, type Resource, SECRET, type Secret } from "#kube/objects.ts";
-import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
+import type { Precondition } from "#repair/write.ts";
+import { nudge, type Patch, patch, sameGeneration, type Write } from "#repair/write.ts";
 import { redeployNudge, unverifiedDigest, unverifiedNote } from "../facts/redeploy-state.ts";
 import { leavesUnverified } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, GitRepoFacts, ValuesFacts } from "../facts/types.ts";
@@ -155,4 +156,14 @@ function ownedBy(
 ): Pick<Metadata, "ownerReferences"> {
   const { name, uid = "" } = metadata;
   return { ownerReferences: [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }] };
+}
+
+/** After a commit, the old Secret and hash would be those of another deploymentID. */
+export function sameIds({ values }: DeploymentFacts): Precondition[] {
+  const fields = { spec: { deploymentID: null, stagedDeploymentID: null } };
+  return [{ resource: fleet.BUNDLE_DEPLOYMENT, object: reveal(values.sensitive).deployment, fields }];
+}
+
+export function sameBundle({ values }: BundleFacts): Precondition[] {
+  return [sameGeneration(fleet.BUNDLE, reveal(values.sensitive).bundle)];
 }

@@ -3,11 +3,12 @@ import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { idOf, type KubeObject, type ObjectRef } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
+import type { Reader } from "#store/reader.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { Watcher } from "#systems/system.ts";
 import type { FleetFacts } from "../facts/types.ts";
-import { bundleNameOf } from "../objects.ts";
+import { bundleNameOf, CLUSTER } from "../objects.ts";
 import { collectDetails } from "../read/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "../read/install.ts";
 import {
@@ -54,6 +55,12 @@ export const WATCHER: Watcher<FleetFacts> = {
     if (source === CONTROLLER) return [];
     if (source !== BUNDLE_DEPLOYMENTS && source !== OPTIONS_SECRETS) return [workspace];
     return store.group(CLUSTERS, workspace).flatMap(({ status }) => status.namespace || []);
+  },
+  async readNamespaces(reader: Reader, workspace: string): Promise<string[]> {
+    const clusters = (await reader.serves(CLUSTER))
+      ? await reader.list(CLUSTERS, { namespace: workspace }, true)
+      : [];
+    return clusters.flatMap(({ status }) => status.namespace || []).sort();
   },
   workspaceOf(object: ObjectRef, store: Store): string | undefined {
     const deployment = store.get(BUNDLE_DEPLOYMENTS, object);

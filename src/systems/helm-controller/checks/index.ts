@@ -28,7 +28,12 @@ export function check({ facts, now }: Evidence<Facts>): Finding[] {
       thrash?.severity === "error" ? undefined : checkProgress(chart),
       checkDottedKeys(chart),
       ...chart.secrets.map(
-        ({ object, trace }) => trace && stringDataFinding(object, trace, idOf(chart.object)),
+        ({ object, trace, keys }) =>
+          trace &&
+          stringDataFinding(object, trace, {
+            key: idOf(chart.object),
+            reads: (key) => keys?.includes(key) ?? true,
+          }),
       ),
     ];
   });

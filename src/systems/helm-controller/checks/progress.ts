@@ -3,8 +3,8 @@
 import { type Finding, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { recordNameOf } from "#helm/records.ts";
+import { earliest } from "#kube/metadata.ts";
 import { describeRef } from "#kube/objects.ts";
-import { earliest } from "#store/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts } from "../facts/derive.ts";

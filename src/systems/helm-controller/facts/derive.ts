@@ -2,8 +2,8 @@ import type { Explanation } from "#analysis/reasons.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";
+import { type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
-import { type LastWrite, lastWrite, latest } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import { readDuration } from "#support/duration.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
@@ -43,7 +43,12 @@ export type ChartFacts = {
   /** The chart, its config and the Secrets that the hash covers, as far as they exist. */
   inputs: Input[];
   /** Every Secret of the user's that the Job is given, whether or not it exists. */
-  secrets: { object: ObjectRef; trace?: StringDataTrace }[];
+  secrets: {
+    object: ObjectRef;
+    trace?: StringDataTrace;
+    /** The keys that the Job is given, where it is not given all. */
+    keys?: string[];
+  }[];
   values: ValuesFacts;
   job: {
     object: ObjectRef;
@@ -115,6 +120,7 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
     secrets: usedSecretsOf(chain).map((name) => ({
       object: refOf("Secret", name),
       trace: store.get(SECRETS, name)?.trace,
+      keys: projectedKeys(chain, name.name),
     })),
     values: valuesFacts(store, chain, hash),
     job: {
@@ -132,6 +138,13 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
     release: releaseRecordOf(store, chain),
     chart: new Sensitive(chart),
   };
+}
+
+function projectedKeys({ chart, config }: Chain, secret: string): string[] | undefined {
+  const entries = [chart, config]
+    .flatMap((one) => one?.spec.valuesSecrets ?? [])
+    .filter(({ name }) => name === secret);
+  return entries.length > 0 ? entries.flatMap(({ keys = [] }) => keys) : undefined;
 }
 
 function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {

@@ -1,6 +1,6 @@
 import { Sensitive } from "#analysis/sensitive.ts";
+import { type LastWrite, lastWrite } from "#kube/metadata.ts";
 import { type Metadata, type ObjectRef, refOf } from "#kube/objects.ts";
-import { type LastWrite, lastWrite } from "#store/metadata.ts";
 import type { Store } from "#store/store.ts";
 import { OBJECT_SET, ownedName } from "../objects.ts";
 import { CHARTS, CONFIG_MAPS, type DataObject } from "../read/sources.ts";

@@ -1,6 +1,6 @@
 import type { V1JobSpec, V1PodTemplateSpec } from "@kubernetes/client-node";
+import { slimMetadata } from "#kube/metadata.ts";
 import type { Condition, KubeObject } from "#kube/objects.ts";
-import { slimMetadata } from "#store/metadata.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";
 import { CONFIG_HASH, OBJECT_SET } from "../objects.ts";
 import { fingerprintsOf, type HashedTemplate, hashedTemplate, templateOf } from "./pod-template.ts";
@@ -44,7 +44,8 @@ export function slimJob(job: ApiJob): Job {
     env,
     valuesVolume: (["configMap", "secret", "projected"] as const).find((type) => volume?.[type]),
     projections: (volume?.projected?.sources ?? []).flatMap(
-      ({ secret }) => secret?.items?.map(({ key, path }) => ({ secret: secret.name, key, path })) ?? [],
+      ({ secret }) =>
+        secret?.items?.map(({ key = "", path = "" }) => ({ secret: secret.name, key, path })) ?? [],
     ),
     template: env.CONFIG_HASH ? hashedTemplate(template, templateOf(decodeApplied(applied))) : undefined,
     fingerprints: fingerprintsOf(template),

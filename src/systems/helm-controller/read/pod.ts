@@ -1,7 +1,7 @@
 import type { V1PodStatus } from "@kubernetes/client-node";
 import { type Explanation, explain } from "#analysis/reasons.ts";
+import { slimMetadata } from "#kube/metadata.ts";
 import type { KubeObject } from "#kube/objects.ts";
-import { slimMetadata } from "#store/metadata.ts";
 
 /** Why a Job's Pod has not finished. `summary` has only fixed words and numbers. */
 export type PodTrouble = Explanation & {

@@ -1,5 +1,6 @@
 import { type Explanation, explain } from "#analysis/reasons.ts";
 import { RECORD_SELECTOR } from "#helm/records.ts";
+import { latest, slimMetadata } from "#kube/metadata.ts";
 import {
   CONFIG_MAP,
   EVENT,
@@ -12,7 +13,6 @@ import {
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
-import { latest, slimMetadata } from "#store/metadata.ts";
 import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "#systems/stringdata/applied.ts";

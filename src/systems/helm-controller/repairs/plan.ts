@@ -2,7 +2,8 @@ import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { CONFIG_MAP, idOf, type Resource, SECRET } from "#kube/objects.ts";
 import { type Draft, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
-import { nudge, patch, type Write } from "#repair/write.ts";
+import type { Precondition } from "#repair/write.ts";
+import { nudge, patch, sameGeneration, type Write } from "#repair/write.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
@@ -21,7 +22,8 @@ export function plan({ facts, settings }: Evidence<Facts>, { findings }: PlanReq
   return facts.charts.map((chart) => {
     const repairs = (byChart.get(idOf(chart.object)) ?? []).flatMap((finding) => {
       const draft = DRAFTS[finding.repair?.action ?? ""]?.(chart);
-      return draft ? repairFor(finding, draft, settings) : [];
+      const undoneIf = (): Precondition[] => [sameGeneration(HELM_CHART, reveal(chart.chart))];
+      return draft ? repairFor(finding, { ...draft, undoneIf }, settings) : [];
     });
     return { about: chart.object, repairs, effects: effectsOf(chart, repairs) };
   });

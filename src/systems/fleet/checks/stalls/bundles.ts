@@ -2,7 +2,7 @@
 
 import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
-import { latest } from "#store/metadata.ts";
+import { latest } from "#kube/metadata.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../facts/messages.ts";
 import {

@@ -109,7 +109,7 @@ export const STALL_CAUSES = {
   "helm-lock": {
     object: "BundleDeployment",
     summary: "An earlier Helm operation never finished, and locks the release.",
-    repair: "On that cluster, find the release with `helm list -A --pending`, and roll it back.",
+    repair: "With `--downstream`, the finding gives the `helm rollback` that unlocks it.",
   },
   "dependency-not-ready": {
     object: "BundleDeployment",

@@ -1,6 +1,6 @@
 // What is said of each cause that keeps an agent from installing.
 
-import { type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
+import { DOWNSTREAM_FLAG, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import type { AgentError } from "../../facts/messages.ts";
@@ -8,7 +8,7 @@ import { bundleInputs, clusterInputs, deploymentInputs, stateOf } from "../../fa
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { type Dependency, splitId } from "../../objects.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
-import { releaseEvidence, unstickSteps } from "../release-evidence.ts";
+import { endConflictStep, releaseEvidence, unstickSteps } from "../release-evidence.ts";
 import { nudged } from "./bundles.ts";
 import { lookAtAgent } from "./clusters.ts";
 import { type DeploymentInGroup, describeResources, type Root, waitingSince } from "./root.ts";
@@ -98,7 +98,11 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
 export function helmRoot(placed: DeploymentInGroup, error: AgentError): Root {
   const { deployment, group } = placed;
   const advice: Partial<Record<AgentError["cause"], Step>> = {
-    lock: { note: "On that cluster, find the release with helm list -A --pending, and roll it back." },
+    lock: {
+      note: "To get the command that unlocks it, read the release:",
+      kubectl: ["fleetdoctor", "diagnose", ...targetWords(deployment.ref), DOWNSTREAM_FLAG],
+    },
+    conflict: deployment.release ? endConflictStep(deployment) : undefined,
     checksum: { note: "See that the agent runs the same release of Fleet as the controller." },
   };
   const exact =

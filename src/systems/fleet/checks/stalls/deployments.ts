@@ -1,10 +1,9 @@
 // Stalls at the agent: a BundleDeployment that should be installed, and is not.
 
 import { idOf } from "#kube/objects.ts";
-import { matchesSelector } from "#kube/selector.ts";
 import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
-import { type Dependency, LABEL } from "../../objects.ts";
+import { acceptsState, dependenciesIn, isMeantBy } from "../../model/dependencies.ts";
 import { importRoot, offlineRoot } from "./clusters.ts";
 import {
   agentRoot,
@@ -70,10 +69,12 @@ export class RootFinder {
     if (chain.includes(placed)) return cycleRoot(chain.slice(chain.indexOf(placed)));
     const neighbours = this.sameCluster(deployment);
     if (!neighbours) return undefined;
-    for (const dependency of deployment.dependsOn?.filter(({ name, selector }) => name || selector) ?? []) {
-      const named = neighbours.filter((other) => isNamedBy(dependency, deployment, other.deployment));
+    for (const dependency of dependenciesIn(deployment)) {
+      const named = neighbours.filter((other) =>
+        isMeantBy(dependency, deployment.labels, other.deployment.labels),
+      );
       if (named.length === 0) return missingDependencyRoot(placed, dependency);
-      const unready = named.find((other) => !satisfies(other.deployment, dependency));
+      const unready = named.find((other) => !acceptsState(dependency, stateOf(other.deployment)));
       // One that a rollout limit holds back is reported with its own Bundle.
       if (unready && stateOf(unready.deployment) !== "OutOfSync")
         return this.rootOf(unready, [...chain, placed]);
@@ -88,18 +89,4 @@ export class RootFinder {
     this.neighbours ??= Map.groupBy(this.placed, (other) => other.deployment.ref.namespace);
     return this.neighbours.get(ref.namespace);
   }
-}
-
-function satisfies(deployment: DeploymentFacts, { acceptedStates }: Dependency): boolean {
-  return (acceptedStates?.length ? acceptedStates : ["Ready"]).includes(stateOf(deployment));
-}
-
-function isNamedBy(
-  { name, selector = {} }: Dependency,
-  dependent: DeploymentFacts,
-  { labels = {} }: DeploymentFacts,
-): boolean {
-  const hasName =
-    labels[LABEL.bundle] === name && labels[LABEL.workspace] === dependent.labels?.[LABEL.workspace];
-  return (!name || hasName) && matchesSelector(selector, labels);
 }

@@ -3,8 +3,8 @@
 import { showMessagesStep } from "#analysis/finding.ts";
 import { because, type Explanation } from "#analysis/reasons.ts";
 import { hasWaited } from "#analysis/verdict.ts";
+import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
-import { latest } from "#store/metadata.ts";
 import { addressOf } from "#store/source.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
 import { bundlesByOrigin, controllerOf, type FleetEvidence, leaseInputs } from "../../facts/state.ts";

@@ -1,7 +1,7 @@
 import { CLUSTER_KEY, type Finding, type Step } from "#analysis/finding.ts";
 import type { Explanation } from "#analysis/reasons.ts";
+import { earliest, latest } from "#kube/metadata.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
-import { earliest, latest } from "#store/metadata.ts";
 import type { Address } from "#store/source.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";

@@ -1,4 +1,5 @@
 // Candidates for a BundleDeployment's values, cheapest first. One is used only if it fits the deploymentID.
+
 import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Secret } from "#kube/objects.ts";
@@ -16,6 +17,7 @@ import { CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "../../read/sources.ts
 import { withoutKeysOf } from "../running.ts";
 import { matchersOf, memberOf } from "../targeting.ts";
 import type { ValuesSource } from "../types.ts";
+import { TemplateBudget } from "./budget.ts";
 import { mergeValues, renderValues } from "./render.ts";
 import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from "./values-hash.ts";
 
@@ -122,7 +124,7 @@ export class CandidatePool {
     for (const targets of merges) {
       const merged = targets.map((target) => valuesOf(target, secret, target.name)).reduce(mergeValues, base);
       yield encodeValues(merged);
-      if (cluster) yield encodeValues(renderValues(merged, options.helm, cluster));
+      if (cluster) yield encodeValues(renderValues(merged, options.helm, cluster, TemplateBudget.of(store)));
     }
   }
 }

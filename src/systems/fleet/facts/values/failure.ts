@@ -1,22 +1,12 @@
 // A template's failure in words that quote no value.
-import { distance } from "fastest-levenshtein";
-import { SPRIG } from "#gotemplate/sprig/index.ts";
+import { CONTEXT_KEY } from "#analysis/reasons.ts";
+import { isFunctionName } from "#gotemplate/function-names.ts";
 import type { TemplateFailure } from "./template.ts";
 
-const OF_HELM: string[] =
-  "toYaml toYamlPretty mustToYaml fromYaml fromYamlArray fromJsonArray toToml fromToml include tpl required lookup".split(
-    " ",
-  );
-const SHELL_VARIABLE = /^[A-Z][A-Z_]*$/;
-
-/** The missing key or the function, where it is safe to show. */
-export function subjectOf({ kind, subject }: TemplateFailure): string | undefined {
-  if (kind !== "undefined-function" || !subject) return subject;
-  // A password that happens to hold `${` makes an undefined function of what follows.
-  const isMistyped = (name: string): boolean => distance(name, subject) <= Math.min(2, name.length / 4);
-  return SHELL_VARIABLE.test(subject) || [...OF_HELM, ...Object.keys(SPRIG)].some(isMistyped)
-    ? subject
-    : undefined;
+/** The missing key or the function. A password that happens to hold `${` makes either of what follows. */
+export function subjectOf({ kind, subject = "" }: TemplateFailure): string | undefined {
+  if (kind === "missing-key") return CONTEXT_KEY.test(subject) ? subject : undefined;
+  return kind !== "undefined-function" || isFunctionName(subject) ? subject || undefined : undefined;
 }
 
 /** Such as `helm.values.zone: the key .ClusterLabels.zone is not set`. */
@@ -27,10 +17,10 @@ export function describeFailure(failure: TemplateFailure): string {
 function causeOf(kind: TemplateFailure["kind"], subject: string | undefined): string {
   switch (kind) {
     case "missing-key":
-      return `the key ${subject} is not set`;
+      return subject ? `the key ${subject} is not set` : "a key that the template names is not set";
     case "undefined-function":
-      if (subject && !SHELL_VARIABLE.test(subject)) return `Fleet has no function ${subject}`;
-      return `Fleet takes \${${subject ?? "…"}} for a call of a function that it does not have`;
+      if (subject) return `Fleet has no function ${subject}`;
+      return `Fleet takes \${…} for a call of a function that it does not have`;
     case "syntax":
       return "the template has a syntax error";
     case "quoting":

@@ -1,4 +1,5 @@
 // How Fleet makes one cluster's values: preprocessHelmValues in internal/cmd/controller/target/builder.go.
+
 import { Sensitive } from "#analysis/sensitive.ts";
 import { formatPath } from "#encoding/diff.ts";
 import { encodeValue } from "#encoding/go-json.ts";
@@ -6,8 +7,10 @@ import { marshalYaml, type Path } from "#encoding/go-yaml/marshal.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import { CannotTell } from "#gotemplate/errors.ts";
 import type { Functions } from "#gotemplate/signature.ts";
-import { fromJson, type Value } from "#gotemplate/values.ts";
+import { fromJson } from "#gotemplate/values.ts";
 import { type Cluster, exported, type Options } from "../../objects.ts";
+import { TemplateBudget } from "./budget.ts";
+import type { TemplateData } from "./template.ts";
 import { functionsOf, LEFT_DELIMITER, type Rendering, type Unrendered, ValuesTemplate } from "./template.ts";
 
 export const LABEL_PREFIX = "global.fleet.clusterLabels.";
@@ -28,7 +31,7 @@ export function mergeValues(base: JsonMap, overlay: JsonMap): JsonMap {
 }
 
 const labelsByCluster: WeakMap<Cluster, Record<string, string>> = new WeakMap();
-const dataByCluster: WeakMap<Cluster, Value> = new WeakMap();
+const dataByCluster: WeakMap<Cluster, TemplateData> = new WeakMap();
 
 function labelsOf(cluster: Cluster): Record<string, string> {
   return labelsByCluster.getOrInsertComputed(cluster, () =>
@@ -41,14 +44,15 @@ export function isPreprocessed(cluster: Cluster): boolean {
   return Object.keys(labelsOf(cluster)).length > 0;
 }
 
-function dataOf(cluster: Cluster): Value {
-  return fromJson({
+function dataOf(cluster: Cluster): TemplateData {
+  const data = {
     ClusterName: cluster.metadata.name,
     ClusterNamespace: cluster.metadata.namespace,
     ClusterLabels: labelsOf(cluster),
     ClusterAnnotations: exported(cluster.metadata.annotations),
     ClusterValues: cluster.spec.templateValues ?? {},
-  });
+  };
+  return { value: fromJson(data), bytes: JSON.stringify(data).length };
 }
 
 /** The values after their labels are filled in, and the template that they make, if they hold one. */
@@ -85,7 +89,7 @@ export class ValuesRenderer {
     this.isTooDeep = depthOf(this.values) > MAX_LABEL_DEPTH;
   }
 
-  render(cluster: Cluster): RenderedValues {
+  render(cluster: Cluster, budget: TemplateBudget = new TemplateBudget()): RenderedValues {
     if (!isPreprocessed(cluster)) {
       this.unprocessed ??= rendered(this.values);
       return this.unprocessed;
@@ -97,7 +101,7 @@ export class ValuesRenderer {
       this.prepare(withLabels(this.values, lookUp)),
     );
     try {
-      return labelled.failed ?? this.renderTemplates(labelled, cluster);
+      return labelled.failed ?? this.renderTemplates(labelled, cluster, budget);
     } catch (error) {
       if (error instanceof CannotTell)
         return { state: "cannot-tell", reason: `spec.templateValues: ${error.message}` };
@@ -122,14 +126,14 @@ export class ValuesRenderer {
       : { values, results, template };
   }
 
-  private renderTemplates(labelled: Labelled, cluster: Cluster): RenderedValues {
+  private renderTemplates(labelled: Labelled, cluster: Cluster, budget: TemplateBudget): RenderedValues {
     const { entries } = this;
     const changing = entries.find(([, template]) => template.changesData)?.[1];
     if (!changing && !labelled.template?.changesData)
-      return run(labelled, entries, dataByCluster.getOrInsertComputed(cluster, dataOf));
-    const result = run(labelled, entries, dataOf(cluster));
+      return run(labelled, entries, dataByCluster.getOrInsertComputed(cluster, dataOf), budget);
+    const result = run(labelled, entries, dataOf(cluster), budget);
     if (!changing || entries.length === 1) return result;
-    const reversed = run(labelled, entries.toReversed(), dataOf(cluster));
+    const reversed = run(labelled, entries.toReversed(), dataOf(cluster), budget);
     const outcome = (one: RenderedValues): string => (one.state === "rendered" ? one.json : one.state);
     return outcome(result) === outcome(reversed)
       ? result
@@ -148,9 +152,14 @@ const TOO_DEEP: Unrendered = {
   },
 };
 
-function run({ values, template, results }: Labelled, entries: Entry[], data: Value): RenderedValues {
-  const ofValues = template?.execute(data) ?? { state: "rendered", output: "" };
-  const ofEntries = entries.map(([, entry]) => entry.execute(data));
+function run(
+  { values, template, results }: Labelled,
+  entries: Entry[],
+  data: TemplateData,
+  budget: TemplateBudget,
+): RenderedValues {
+  const ofValues = template?.execute(data, budget) ?? { state: "rendered", output: "" };
+  const ofEntries = entries.map(([, entry]) => entry.execute(data, budget));
   const outputs = [ofValues, ...ofEntries].map((one) => (one.state === "rendered" ? one.output : undefined));
   const read = (): RenderedValues => {
     const own = template ? readMap(template, ofValues) : { state: "rendered" as const, value: values };
@@ -219,12 +228,17 @@ function stringsIn(value: unknown): string[] {
 const recent: Map<string, ValuesRenderer> = new Map();
 
 /** A guess at one cluster's values. Undefined where Fleet would fail, or its result cannot be told. */
-export function renderValues(values: JsonMap, helm: Options["helm"], cluster: Cluster): JsonMap | undefined {
+export function renderValues(
+  values: JsonMap,
+  helm: Options["helm"],
+  cluster: Cluster,
+  budget: TemplateBudget,
+): JsonMap | undefined {
   const inputs = { values, templateValues: helm?.templateValues, disablePreProcess: helm?.disablePreProcess };
   const result = remember(
     recent,
     JSON.stringify(inputs),
     () => new ValuesRenderer(inputs, functionsOf()),
-  ).render(cluster);
+  ).render(cluster, budget);
   return result.state === "rendered" ? result.values : undefined;
 }

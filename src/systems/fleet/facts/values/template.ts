@@ -1,4 +1,5 @@
 // One of Fleet's values templates: Go's, with Sprig, between `${` and `}`, and its output read as YAML.
+
 import { Sensitive } from "#analysis/sensitive.ts";
 import { unmarshalYaml } from "#encoding/go-yaml/unmarshal.ts";
 import { CannotTell, type ErrorKind, LimitExceeded, TemplateError } from "#gotemplate/errors.ts";
@@ -8,6 +9,7 @@ import { MUTATORS } from "#gotemplate/sprig/dicts.ts";
 import { SPRIG } from "#gotemplate/sprig/index.ts";
 import { Template } from "#gotemplate/template.ts";
 import type { Value } from "#gotemplate/values.ts";
+import type { TemplateBudget } from "./budget.ts";
 
 export const LEFT_DELIMITER = "${";
 
@@ -35,8 +37,12 @@ export type Unrendered =
   { state: "failed"; failure: TemplateFailure } | { state: "cannot-tell"; reason: string };
 export type Rendering<T> = ({ state: "rendered" } & T) | Unrendered;
 
+/** What templates run on, with its size as JSON. */
+export type TemplateData = { value: Value; bytes: number };
+
 /** A template that runs into a limit would take its time again for each of hundreds of clusters. */
 const MAX_OVERRUNS = 3;
+const OVER_BUDGET = "the templates of this run take more time or memory than the limit allows";
 
 export class ValuesTemplate {
   private readonly parsed: Template | Unrendered;
@@ -44,7 +50,7 @@ export class ValuesTemplate {
 
   /** `locate` names the value that is written on a line of the text. */
   constructor(
-    text: string,
+    private readonly text: string,
     functions: Functions,
     private readonly locate: (line?: number) => string,
   ) {
@@ -62,16 +68,20 @@ export class ValuesTemplate {
     return "called" in this.parsed && [...this.parsed.called].some((name) => Object.hasOwn(MUTATORS, name));
   }
 
-  execute(data: Value): Rendering<{ output: string }> {
+  execute(data: TemplateData, budget: TemplateBudget): Rendering<{ output: string }> {
     const { parsed } = this;
     if (!(parsed instanceof Template)) return parsed;
-    return (
-      this.overruns[MAX_OVERRUNS - 1] ??
-      this.attempt(() => {
-        const output = toValidText(parsed.execute(data));
-        return output === undefined ? this.notYaml("it is not UTF-8") : { state: "rendered", output };
-      })
-    );
+    const overrun = this.overruns[MAX_OVERRUNS - 1];
+    if (overrun) return overrun;
+    if (!budget.hasSteps) return this.cannotTell(OVER_BUDGET);
+    const result = this.attempt((): Rendering<{ output: string }> => {
+      const output = toValidText(parsed.execute(data.value));
+      return output === undefined ? this.notYaml("it is not UTF-8") : { state: "rendered", output };
+    });
+    const bytes = result.state === "rendered" ? result.output.length : 0;
+    return budget.charge({ steps: parsed.steps, bytes }, this.text.length + data.bytes)
+      ? result
+      : this.cannotTell(OVER_BUDGET);
   }
 
   read(output: string): Rendering<{ value: unknown }> {

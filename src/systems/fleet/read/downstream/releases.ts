@@ -9,7 +9,15 @@ import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
 import { UserError } from "#support/errors.ts";
 import { type BundleDeployment, parseRelease } from "../../objects.ts";
-import { CONFIG_MAPS, RECORD_LABELS, RECORDS, type Release, releaseStateOf, SECRETS } from "./sources.ts";
+import {
+  CONFIG_MAPS,
+  FAILED_RECORDS,
+  RECORD_LABELS,
+  RECORDS,
+  type Release,
+  releaseStateOf,
+  SECRETS,
+} from "./sources.ts";
 import { readValuesFrom } from "./values-from.ts";
 
 export type ReleaseRequest = { deployment: BundleDeployment; earlier?: Release };
@@ -56,7 +64,12 @@ export class ReleaseReader {
     const [newest] = revisions;
     if (this.route.isFile) await this.requireInFile(release, newest?.revision);
     const deployed = revisions.find((one) => one.status === "deployed");
-    if (!deployed || status.appliedDeploymentID !== spec.deploymentID) return { newest, deployed };
+    // Helm may have dropped the record by now, for the next failure's.
+    const { attempt } =
+      (newest?.status === "failed" &&
+        (await this.route.reader.get(FAILED_RECORDS, recordNameOf(release, newest.revision)))) ||
+      {};
+    if (!deployed || status.appliedDeploymentID !== spec.deploymentID) return { newest, deployed, attempt };
     const name = recordNameOf(release, deployed.revision);
     const listed = records.find(({ metadata }) => metadata.name === name.name)?.metadata;
     const known = earlier?.record?.metadata;
@@ -66,7 +79,7 @@ export class ReleaseReader {
       isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name),
       readValuesFrom(this.route, spec.options, release.namespace),
     ]);
-    return { newest, deployed, record, valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined };
+    return { newest, deployed, attempt, record, valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined };
   }
 
   private recordsIn(namespace: string | undefined): Promise<Map<string | undefined, KubeObject[]>> {

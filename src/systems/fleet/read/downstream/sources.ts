@@ -3,6 +3,7 @@
 import type { JsonMap } from "#encoding/json.ts";
 import { decodeRecord, RECORD_SELECTOR, type Revision } from "#helm/records.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
+import { slimMetadata } from "#kube/metadata.ts";
 import {
   CONFIG_MAP,
   type KubeObject,
@@ -12,10 +13,11 @@ import {
   type Secret,
 } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
-import { slimMetadata } from "#store/metadata.ts";
 import { TEXTS } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
+import type { AgentError } from "../../facts/messages.ts";
+import { classify } from "../../facts/messages.ts";
 import { type EncodedValues, encodeValues } from "../../facts/values/values-hash.ts";
 import type { BundleDeployment } from "../../objects.ts";
 
@@ -51,6 +53,8 @@ export type Release = KubeObject & {
   failure?: string;
   newest?: Revision;
   deployed?: Revision;
+  /** Why the newest revision has failed. */
+  attempt?: AgentError;
   /** These two are read only where the deployment is applied. */
   record?: DeployedRecord;
   valuesFrom?: ValuesFrom[];
@@ -96,6 +100,14 @@ export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
       isWrapper: /^v0\.0\.0\+(git-[\da-f]{12}|s-[\da-f]+)$/.test(chartVersion),
     };
   },
+});
+
+export const FAILED_RECORDS: Source<KubeObject & { attempt: AgentError }> = sourceOf(SECRET, {
+  byNameOnly: true,
+  slim: (secret: Secret) => ({
+    metadata: { name: secret.metadata.name },
+    attempt: classify(decodeRecord(secret).description),
+  }),
 });
 
 const WITH_DATA: Pick<Source<Secret>, "byNameOnly" | "shape" | "slim"> = {

@@ -3,9 +3,9 @@
 import { fromBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
+import { lastWrite } from "#kube/metadata.ts";
 import { describeRef, refOf, type Secret } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
-import { lastWrite } from "#store/metadata.ts";
 import type { Source } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import type { KeyRef, Options } from "../../objects.ts";

@@ -1,6 +1,5 @@
-import type { KubeObject, ManagedFields, Metadata } from "#kube/objects.ts";
-
 import { interner } from "#support/intern.ts";
+import type { KubeObject, ManagedFields, Metadata } from "./objects.ts";
 
 /** The field manager of our own writes. */
 export const FIELD_MANAGER = "fleetdoctor";

@@ -1,0 +1,58 @@
+// A suggested command repeats the flags of this run that change its result. Without them it would reach another
+// cluster, miss the fault, or repair more than was looked at.
+
+import type { Step } from "#analysis/finding.ts";
+import { DOWNSTREAM_FLAG } from "#analysis/finding.ts";
+import type { CarriedFlags } from "#report/printer.ts";
+import { ANALYZER_OPTIONS } from "#systems/index.ts";
+import { CLUSTER_FLAGS } from "./connection-options.ts";
+
+const OF_SCANS: string[] = [
+  ...Object.keys(ANALYZER_OPTIONS),
+  "stuck-after",
+  "downstream",
+  "downstream-context",
+];
+const OF_FILES: string[] = ["filename", "now", "downstream-file"];
+/** These would hide a fault that was shown only because it holds up something in scope. */
+const NARROWING: string[] = ["selector", "cluster-selector"];
+const OF_READS: string[] = [...OF_SCANS, ...OF_FILES, ...NARROWING, "without-secrets"];
+
+const BY_COMMAND: Record<string, string[]> = {
+  diagnose: [...OF_READS, "ignore"],
+  inspect: OF_READS,
+  // A repair is for the cluster, whatever file showed the fault.
+  heal: [...OF_SCANS, ...NARROWING, "ignore", "values-from"],
+  render: ["fleet-namespace", "filename", ...NARROWING],
+};
+
+export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
+  const spelled = (name: string): string[] =>
+    [args[name] ?? []].flat().flatMap((value) => spell(name, value));
+  const toKubectl = ({ kubectl: words = [], isOutsideScope }: Step): string[] => {
+    const own = (words[0] === "fleetdoctor" && BY_COMMAND[words[1] ?? ""]) || [];
+    // A dump is never compared with a live downstream cluster.
+    const needsCluster =
+      words.includes("--observe") || (words.includes(DOWNSTREAM_FLAG) && !args["downstream-file"]);
+    const flags = own
+      .filter(
+        (name) => !(needsCluster && OF_FILES.includes(name)) && !(isOutsideScope && NARROWING.includes(name)),
+      )
+      .filter((name) => name === "downstream" || !words.includes(`--${name}`))
+      .flatMap(spelled);
+    const hasRoutes = flags.some((flag) => flag.startsWith(DOWNSTREAM_FLAG));
+
+    return [
+      ...words.filter((word) => !hasRoutes || word !== DOWNSTREAM_FLAG),
+      ...flags,
+      ...CLUSTER_FLAGS.flatMap(spelled),
+    ];
+  };
+  return { toKubectl, toHelm: spelled("kubeconfig") };
+}
+
+function spell(name: string, value: unknown): string[] {
+  if (typeof value === "boolean") return value ? [`--${name}`] : [];
+  if (name === "downstream") return [value === "auto" ? DOWNSTREAM_FLAG : `--${name}=${value}`];
+  return [name === "filename" ? "-f" : `--${name}`, String(value)];
+}
