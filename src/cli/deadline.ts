@@ -11,6 +11,7 @@ export class Deadline {
   private readonly passed: AbortController = new AbortController();
   private readonly near: AbortController = new AbortController();
   private timers: Timer[] = [];
+  private endsAt = 0;
 
   /** `graceMs` is for the last look, and for the writes that are under way. */
   constructor(
@@ -36,8 +37,13 @@ export class Deadline {
     return answer.finally(() => this.start());
   }
 
-  private start(): void {
-    const endMs = this.timeoutMs + this.graceMs;
+  extend(ms: number): void {
+    this.stop();
+    this.start(this.endsAt + ms - performance.now());
+  }
+
+  private start(endMs: number = this.timeoutMs + this.graceMs): void {
+    this.endsAt = performance.now() + endMs;
     this.timers = [
       setTimeout(() => this.near.abort(), endMs - LAST_READ_MS),
       setTimeout(() => this.passed.abort(), endMs),

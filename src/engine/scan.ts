@@ -1,3 +1,5 @@
+import { CONFIRM_MS } from "#analysis/confirmer.ts";
+
 // Diagnoses every system that is present, in a cluster or in files.
 
 import { existsSync } from "node:fs";
@@ -43,6 +45,8 @@ export type ScanOptions = AnalysisOptions & {
   /** Watches this long before it diagnoses, to catch what keeps being replaced. */
   observeMs?: number;
   observer?: Observer;
+  /** Told by how much a fault takes longer to confirm than most do. */
+  onSlowConfirmation?(extraMs: number): void;
   /** Also reads the releases on the clusters that this one deploys to. */
   downstream?: DownstreamOptions;
   /** Checks all that needs no Secret. */
@@ -88,6 +92,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
     collectGarbage: host.collectGarbage,
     async wait(ms) {
       observer?.progress("Confirming that the faults last");
+      if (ms > CONFIRM_MS) options.onSlowConfirmation?.(ms - CONFIRM_MS);
       await host.clock.sleep(ms);
       observer?.progress();
       return true;

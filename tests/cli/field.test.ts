@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { run } from "../support/binary.ts";
-import { runHere } from "../support/in-process.ts";
+import { runHere, withoutFileFlags } from "../support/in-process.ts";
 import { fixture } from "../support/objects.ts";
 
 type Case = {
@@ -36,10 +36,9 @@ test.each(CASES)(
     const input = ["-f", fixture(`field/${file}`), ...args];
     const { stdout: snapshot } = await runHere(["snapshot", ...input]);
     expect(snapshot).not.toContain("made-up-");
-    // A suggested command repeats the flags of its own run.
-    const report = ({ stdout }) => JSON.parse(stdout.replaceAll(" --stuck-after 0s", ""));
-    expect(report(await runHere(["-f", "-", "-ojson"], { stdin: snapshot }))).toEqual(
-      report(await runHere([...input, "-ojson"])),
+
+    expect(withoutFileFlags(await runHere(["-f", "-", "-ojson"], { stdin: snapshot }))).toEqual(
+      withoutFileFlags(await runHere([...input, "-ojson"])),
     );
   },
 );

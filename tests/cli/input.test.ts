@@ -192,14 +192,23 @@ describe("a file that cannot be read gets a message that names the cause", () =>
       "status.observedGeneration must be a number",
     ],
     ["endless JSON nesting", `{"a":${"[".repeat(1e6)}`, "deeper than 200"],
-    ["endless YAML nesting", `a: ${"[".repeat(1e6)}`, "maxDepth"],
+    ["endless YAML nesting", `a: ${"[".repeat(1e5)}`, "maxDepth"],
     ["an alias bomb", ["l0: &l0 x", ...aliases].join("\n"), "aliases"],
     [
       "a snapshot of an unknown system",
-      '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":1,"systems":[{"name":"x"}]}',
+      readFileSync(fixture("formats/snapshot-v2.json"), "utf8").replace('"name":"fleet"', '"name":"x"'),
       'unknown system "x"',
     ],
-    ["a gzip bomb", gzipSync(Buffer.alloc(64 * 1024 ** 2, "a")), "500 times its size"],
+    [
+      "a gzip bomb",
+      gzipSync(
+        Buffer.alloc(
+          64 * 1024 ** 2,
+          `{"apiVersion":"v1","kind":"Event","metadata":{"name":"a"}}`.padEnd(64 * 1024),
+        ),
+      ),
+      "500 times its size",
+    ],
     ["one long string with many aliases", readFileSync(fixture("files/alias-strings.yaml")), "aliases"],
     [
       "a snapshot from the future",
@@ -209,7 +218,7 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     [
       "a snapshot without its contents",
       '{"apiVersion":"fleetdoctor/v1","kind":"Snapshot","version":2}',
-      "no readable list",
+      "has no takenAt",
     ],
   ])("%s", async (_, contents, cause) => {
     const { code, stdout, stderr } = await runHere(["-f", fileOf(contents)]);
@@ -230,8 +239,8 @@ describe("a file that cannot be read gets a message that names the cause", () =>
 
   test.each([
     ["text", "y\n", "no object ends within 1000000 lines"],
-    ["long lines", `${"y".repeat(99)}\n`, "no object ends within 32 MiB"],
-    ["one line", "y", "no object ends within 32 MiB"],
+    ["long lines", `${"y".repeat(99)}\n`, "no object ends within 16 MiB"],
+    ["one line", "y", "no object ends within 16 MiB"],
     ["empty lines", "\n", "no document in 200000 lines"],
     ["separators", "---\n", "no document in 200000 lines"],
     ["zeros", "\0", "not text"],
@@ -247,6 +256,18 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     expect([await runCli(["-f", "-"], host), output.stderr]).toEqual([2, expect.stringContaining(cause)]);
   });
 
+  test("one YAML object with more values than any server stores", async () => {
+    const huge = `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\nlist: [${"1,".repeat(700_000)}1]\n`;
+    expect((await runHere(["-f", fileOf(huge)])).stderr).toContain("600,000 values in one object");
+  });
+
+  test("a zip that is packed with bzip2", async () => {
+    expect(await runHere(["-f", fixture("files/bzip2.zip")])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/^error: .*bzip2/),
+    });
+  });
+
   test("a file that is not there", async () => {
     expect(await runHere(["-f", "no-such-file"])).toMatchObject({
       code: 2,
@@ -260,4 +281,14 @@ test("a snapshot escapes the characters on which terminals act", async () => {
   const { stdout } = await runHere(["snapshot", "-f", fileOf(marked)]);
   expect(stdout).toContain("edge-1\\u009b\\u202e");
   expect(stdout).not.toMatch(/[\u009b\u202e]/);
+});
+
+test("a bare sequence of ordinary objects is read, however many values they have together", async () => {
+  const filler = (index: number) =>
+    `- apiVersion: v1\n  kind: Event\n  metadata: {name: e${index}}\n  list: [${"1,".repeat(1000)}1]\n`;
+  const text = Array.from({ length: 700 }, (_, index) => filler(index)).join("");
+  const { code, json } = await runHere(["-f", "-", "-ojson"], {
+    stdin: text + formatYaml(recording("fleet/v0.16.1/secret-corrupted.json")),
+  });
+  expect([code, json.summary.errors]).toEqual([1, 1]);
 });

@@ -1,11 +1,12 @@
 // An API server enforces types, and a file does not: a wrong one is the file's fault, and is named as such.
-import { expect, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { listOf, runHere } from "../support/in-process.ts";
-import { recording } from "../support/objects.ts";
+import { fixture, recording } from "../support/objects.ts";
 import { seededRandom } from "../support/random.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 120);
-const WRONG = [null, 7, "text", true, [], [7], [null], {}, { key: 7 }];
+const WRONG = [undefined, null, 7, -1, 1e300, "", "text", true, [], [7], [null], {}, { key: 7 }];
 
 function fieldsOf(value: unknown): [object, string][] {
   if (typeof value !== "object" || value === null) return [];
@@ -14,7 +15,26 @@ function fieldsOf(value: unknown): [object, string][] {
     .flatMap(([key, inner]): [object, string][] => [[value, key], ...fieldsOf(inner)]);
 }
 
-test.each([
+/** Changes one field of the input at a time, and gives the internal errors that came of it. */
+async function crashesOn(input: string, target: string, rootOf = (document, _pick) => document) {
+  const crashes = new Set();
+  for (let seed = 0; seed < RUNS; seed++) {
+    const random = seededRandom(seed);
+    const pick = <T>(items: T[]) => items[Math.floor(random() * items.length)];
+    const document = JSON.parse(input);
+    const [parent, key] = pick(fieldsOf(rootOf(document, pick)));
+    parent[key] = pick(WRONG);
+    for (const command of [["heal", "--dry-run"], ["inspect", target], ["status"]]) {
+      const { stderr } = await runHere([...command, "--stuck-after=0s", "-f", "-"], {
+        stdin: JSON.stringify(document),
+      });
+      if (stderr.includes("internal error")) crashes.add(`${key}=${JSON.stringify(parent[key])}: ${stderr}`);
+    }
+  }
+  return [...crashes];
+}
+
+describe.each([
   ["fleet/v0.16.1/secret-corrupted.json", "bundle/secret-corrupted"],
   ["fleet/v0.16.1/stalls/partition-held.json", "bundle/canary"],
   ["fleet/v0.16.1/stalls/commit-not-applied.json", "gitrepo/repo"],
@@ -24,23 +44,20 @@ test.each([
   ["field/helmop-not-accepted.json", "helmop/metrics"],
   ["field/no-cluster-matches.json", "clustergroup/north-sites"],
   ["field/abort-policy.json", "helmchart/ingress"],
+  ["safety/job-item-no-path.json", "helmchart/web"],
   ["cozystack/v1.6.2/stale-hash.json", "cozystack"],
-])("a field of the wrong type in %s is never an internal error", async (path, target) => {
-  const crashes = new Set();
-  for (let seed = 0; seed < RUNS; seed++) {
-    const random = seededRandom(seed);
-    const pick = <T>(items: T[]) => items[Math.floor(random() * items.length)];
-    const objects = recording(path);
-    const object = pick(objects);
-    const [parent, key] = pick(fieldsOf(object));
-    parent[key] = pick(WRONG);
-    for (const command of [["heal", "--dry-run"], ["inspect", target], ["status"]]) {
-      const { stderr } = await runHere([...command, "--stuck-after=0s", "-f", "-"], {
-        stdin: listOf(objects),
-      });
-      if (stderr.includes("internal error"))
-        crashes.add(`${object.kind} ${key}=${JSON.stringify(parent[key])}: ${stderr}`);
-    }
-  }
-  expect([...crashes]).toEqual([]);
+])("a wrong or missing field is never an internal error: %s", (path, target) => {
+  test("in the dump", async () => {
+    expect(await crashesOn(listOf(recording(path)), target, ({ items }, pick) => pick(items))).toEqual([]);
+  });
+
+  test("in its snapshot", async () => {
+    const { stdout } = await runHere(["snapshot", "-f", fixture(path)]);
+    expect(await crashesOn(stdout, target)).toEqual([]);
+  });
+});
+
+test.each(["v1", "v1-with-values", "v2"])("nor is one in the released snapshot %s", async (version) => {
+  const text = readFileSync(fixture(`formats/snapshot-${version}.json`), "utf8");
+  expect(await crashesOn(text, "cluster/edge-1")).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { run } from "../support/binary.ts";
 import { codesOf, controllerAt, valuesOf } from "../support/fleet.ts";
-import { listOf, onDump, runHere } from "../support/in-process.ts";
+import { listOf, onDump, runHere, withoutFileFlags } from "../support/in-process.ts";
 import { base64, fixture } from "../support/objects.ts";
 import { recordedReleases } from "../support/recorded-releases.ts";
 import { downstreamFile, packed, recordOf, saved } from "../support/releases.ts";
@@ -79,7 +79,7 @@ test("a snapshot gives the same findings, and no output has a value unless it is
     runHere([...FILES, NOW, "-ojson"]),
     runHere(["-f", saved(snapshot.json), NOW, "-ojson"]),
   ]);
-  expect(later.json).toEqual(live.json);
+  expect(withoutFileFlags(later)).toEqual(withoutFileFlags(live));
   const others = await Promise.all(
     [
       ["-owide"],
@@ -170,8 +170,8 @@ describe("a newest revision that is not deployed", () => {
   });
 
   test.each([
-    ["pending-upgrade", "helm rollback healthy 1 -n apps"],
-    ["failed", "helm rollback healthy 1 -n apps"],
+    ["pending-upgrade", "helm rollback healthy 1 --server-side=false -n apps"],
+    ["failed", "helm rollback healthy 1 --server-side=false -n apps"],
     ["uninstalling", "helm uninstall healthy --no-hooks -n apps"],
   ])("is stuck once it has long been %s", async (status, command) => {
     const report = await after(withRevision(status, 600), "healthy");

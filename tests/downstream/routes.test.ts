@@ -8,6 +8,7 @@ import { codesOf, estate, installFleet, valuesOf } from "../support/fleet.ts";
 import { runHere } from "../support/in-process.ts";
 import { base64, load } from "../support/objects.ts";
 import { ApiProxy } from "../support/proxy.ts";
+import { rancherBefore } from "../support/rancher.ts";
 import { tokenOf, untilAllowed, userWith } from "../support/rbac.ts";
 import { kubeconfigOf, recordOf, saved, silentServer, uidOf } from "../support/releases.ts";
 import { freePort } from "../support/wait.ts";
@@ -147,26 +148,10 @@ describeOnTwoClusters("routes to downstream clusters", (management, edge) => {
     await given("rancher", ({ metadata }) =>
       Object.assign(metadata.labels, { "management.cattle.io/cluster-name": "c-m-1" }),
     );
-    const clusters = { local: management, "c-m-1": edge };
-    using rancher = Bun.serve({
-      hostname: "127.0.0.1",
-      port: 0,
-      tls: { cert: Bun.file(management.caFile), key: Bun.file(join(management.folder, "apiserver.key")) },
-      async fetch({ url, headers }) {
-        if (headers.get("authorization") !== "Bearer rancher-token") return new Response("", { status: 401 });
-        const [, id, path] = /\/k8s\/clusters\/([^/]+)(.*)/.exec(url) ?? [];
-        const answer = await clusters[id].send("GET", path);
-        return new Response(await answer.text(), { status: answer.status });
-      },
-    });
-    const behind = {
-      on: management,
-      cluster: { server: `${rancher.url}k8s/clusters/local` },
-      user: { token: "rancher-token" },
-    };
+    using rancher = rancherBefore({ local: management, "c-m-1": edge });
     const { routes } = await diagnose(
       "rancher",
-      { management: behind, c1: { on: management } },
+      { management: rancher.context(), c1: { on: management } },
       "--downstream",
     );
     expect(routes).toEqual(["Rancher's proxy"]);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { TemplateBudget } from "#systems/fleet/facts/values/budget.ts";
 import { OptionsEncodings } from "#systems/fleet/facts/values/options-hash.ts";
 import { renderValues } from "#systems/fleet/facts/values/render.ts";
 import VECTORS from "../fixtures/fleet/options-hash-vectors.json";
@@ -40,7 +41,7 @@ describe("rendering values", () => {
 
   test("types a result as YAML does, and replaces labels only in maps", () => {
     const helm = { templateValues: { zone: `[${action(".ClusterName")}]` } };
-    expect(renderValues(values, helm, cluster({ site: "oslo" }))).toEqual({
+    expect(renderValues(values, helm, cluster({ site: "oslo" }), new TemplateBudget())).toEqual({
       ...values,
       port: 80,
       site: "oslo",
@@ -49,10 +50,14 @@ describe("rendering values", () => {
   });
 
   test("skips templates under disablePreProcess, and everything for a cluster without labels", () => {
-    expect(renderValues(values, { disablePreProcess: true }, cluster({ site: "oslo" }))).toEqual({
+    expect(
+      renderValues(values, { disablePreProcess: true }, cluster({ site: "oslo" }), new TemplateBudget()),
+    ).toEqual({
       ...values,
       site: "oslo",
     });
-    expect(renderValues(values, {}, cluster({ "provider.cattle.io/x": "k3s" }))).toEqual(values);
+    expect(
+      renderValues(values, {}, cluster({ "provider.cattle.io/x": "k3s" }), new TemplateBudget()),
+    ).toEqual(values);
   });
 });

@@ -2,13 +2,11 @@
 import { beforeAll, expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { $ } from "bun";
-import { operator, scratchFolder } from "../support/binary.ts";
-import { describeOnTwoClusters } from "../support/cluster.ts";
-import { API, dataFor, secretOf, sha256, stateOf } from "../support/fleet.ts";
-import { ensureNamespace, load, pathOf } from "../support/objects.ts";
-import { ENV, FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
-import { kubeconfigOf, packed, saved, uidOf, unpacked } from "../support/releases.ts";
+import { commandsIn, type operator, scratchFolder } from "../support/binary.ts";
+import { dataFor, secretOf, sha256, stateOf } from "../support/fleet.ts";
+import { load, pathOf } from "../support/objects.ts";
+import { ENV } from "../support/real-fleet.ts";
+import { causesIn, describeBesideRealFleet, stepsOf } from "../support/real-site.ts";
 import { eventually } from "../support/wait.ts";
 
 const APPLIES = Number(process.env.APPLIES ?? 100);
@@ -31,284 +29,236 @@ function chartFolder(name: string) {
   return folder;
 }
 
-for (const release of FLEET_RELEASES) {
-  describeOnTwoClusters(`releases beside the real Fleet ${release}`, (management, edge) => {
-    const fleet = new RealFleet(management, release, edge);
-    const values = { password: "made-up-hunter2", replicas: 3 };
-    let user: ReturnType<typeof operator>;
+describeBesideRealFleet("releases", (site) => {
+  const { fleet, management, edge, release, shell, on } = site;
+  const values = { password: "made-up-hunter2", replicas: 3 };
+  let user: ReturnType<typeof operator>;
 
-    const shell = (command: string) =>
-      $`sh -c ${command}`.env({ ...user.env, PATH: process.env.PATH }).text();
-    const helm = (words: string) => shell(`helm ${words} -n apps --kube-context edge-1`);
-    const on = (name: string) => [`bundle/${name}`, "-n", WORKSPACE, "--downstream", "-ojson"];
-    const namesIn = ({ findings }) =>
-      findings.map(({ code, evidence }) => [code, evidence.cause].filter(Boolean).join(" "));
-    const stepsOf = ({ repairs }) => repairs.map(({ action, outcome }) => `${action} ${outcome}`);
+  const helm = (words: string) => shell(`helm ${words} -n apps --kube-context edge-1`);
 
-    async function deploy(name: string, commit = {}, running: object = commit.values ?? values) {
-      await fleet.commit(name, { values, ...commit });
-      await fleet.untilDeployed(name, running);
-    }
+  async function deploy(name: string, commit = {}, running: object = commit.values ?? values) {
+    await fleet.commit(name, { values, ...commit });
+    await fleet.untilDeployed(name, running);
+  }
 
-    async function expectVerified(name: string) {
-      const { code, json } = await user.run("wait", ...on(name), "--timeout=1m");
-      expect({ code, held: json.heldBack, releases: json.summary.releases }).toMatchObject({
-        code: 0,
-        releases: { verified: 1 },
-      });
-      expect((await user.run(...on(name))).json.findings).toEqual([]);
-    }
+  async function expectCured(name: string, fault: string, running: object = values) {
+    expect(causesIn((await user.run(...on(name))).json)).toEqual([fault]);
+    const { code, json } = await user.run("heal", ...on(name), "--allow=redeploy", "--yes");
+    expect([code, stepsOf(json), await fleet.deployedValues(name)]).toEqual([
+      0,
+      ["redeploy healed"],
+      running,
+    ]);
+    await site.expectVerified(name);
+  }
 
-    async function expectCured(name: string, fault: string, running: object = values) {
-      expect(namesIn((await user.run(...on(name))).json)).toEqual([fault]);
-      const { code, json } = await user.run("heal", ...on(name), "--allow=redeploy", "--yes");
-      expect([code, stepsOf(json), await fleet.deployedValues(name)]).toEqual([
-        0,
-        ["redeploy healed"],
-        running,
-      ]);
-      await expectVerified(name);
-    }
-
-    beforeAll(async () => {
-      await ensureNamespace(edge, "apps");
-      await fleet.start();
-      const cluster = {
-        apiVersion: API,
-        kind: "Cluster",
-        metadata: { name: "edge-1", namespace: WORKSPACE },
-      };
-      await management.call("PATCH", pathOf(cluster), { spec: { clientID: await uidOf(edge) } });
-      user = operator(saved(kubeconfigOf({ management: { on: management }, "edge-1": { on: edge } })));
-    }, 120_000);
-
-    test("plain manifests, kustomize and an agent's own Bundle are verified", async () => {
-      await fleet.commit("raw", { files: { "cm.yaml": JSON.stringify(configMap("raw")) } });
-      const files = {
-        "cm.yaml": JSON.stringify(configMap("overlaid")),
-        "kustomization.yaml": "resources: [cm.yaml]\n",
-      };
-      await fleet.commit("overlaid", { files });
-      // As manageagent makes it: one manifest, no labels, and a target by name.
-      const resources = [{ name: "agent.yaml", content: JSON.stringify(configMap("agent")) }];
-      const spec = {
-        defaultNamespace: "cattle-fleet-system",
-        helm: { takeOwnership: true },
-        resources,
-        targets: [{ clusterName: "edge-1" }],
-      };
-      await load(management, [{ ...fleet.bundle("fleet-agent-edge-1"), spec }]);
-      for (const name of ["raw", "overlaid", "fleet-agent-edge-1"]) await expectVerified(name);
-    });
-
-    test("a HelmOp is verified", async () => {
-      const folder = scratchFolder();
-      await shell(`helm package ${chartFolder("op")} -d ${folder}`);
-      using repository = Bun.serve({
-        hostname: "127.0.0.1",
-        port: 0,
-        fetch: ({ url }) => new Response(Bun.file(join(folder, new URL(url).pathname))),
-      });
-      await shell(`helm repo index ${folder} --url ${repository.url}`);
-      management.spawn("helmops", [fleet.program("fleetcontroller"), "helmops", "--disable-metrics"], ENV);
-      const helmOptions = { repo: repository.url.origin, chart: "op", version: "1.0.0", values };
-      const spec = { defaultNamespace: "apps", helm: helmOptions, targets: [{ clusterName: "edge-1" }] };
-      await load(management, [{ ...fleet.bundle("op"), kind: "HelmOp", spec }]);
-      await fleet.untilDeployed("op", values);
-      await expectVerified("op");
-    });
-
-    test(`${APPLIES} healthy applies stay quiet, for diagnose and for the watcher`, async () => {
-      await deploy("busy");
-      const watcher = user.start("heal", "--watch", "--dry-run", "bundle/busy", "--downstream");
-      let isApplying = true;
-      const applying = (async () => {
-        for (let replicas = 4; replicas < APPLIES + 4; replicas++) {
-          await fleet.commit("busy", { values: { replicas } });
-          await Bun.sleep((replicas % 5) * 200);
-        }
-      })().finally(() => {
-        isApplying = false;
-      });
-      const seen = [];
-      while (isApplying) seen.push(await user.run(...on("busy")));
-      await applying;
-      watcher.child.kill();
-      console.log(`${release}: ${seen.length} runs of diagnose during the applies`);
-      expect(
-        seen.filter(({ code, json }) => code !== 0 || json.findings.length > 0).map(({ stdout }) => stdout),
-      ).toEqual([]);
-      expect((await watcher.finished).stderr).not.toMatch(/ found |ERROR/);
-      await expectVerified("busy");
-    }, 900_000);
-
-    test(
-      `defaults-running is cured ${REDEPLOYS} times in a row`,
-      async () => {
-        await deploy("defaults");
-        for (let run = 0; run < REDEPLOYS; run++) {
-          await fleet.installDefaults("defaults");
-          // Every second time the values are restored first, as by a heal that could not see the release.
-          if (run % 2 === 0) {
-            await user.run("heal", "bundle/defaults", "--yes");
-            expect(namesIn((await user.run(...on("defaults"))).json)).toEqual([
-              "release-values-differ no-values",
-            ]);
-          }
-          const { code, json } = await user.run(
-            "heal",
-            "--downstream",
-            "-l",
-            "fleet.cattle.io/repo-name=defaults",
-            "--allow=redeploy",
-            "--yes",
-            "-ojson",
-          );
-          expect({
-            run,
-            code,
-            last: stepsOf(json).at(-1),
-            running: await fleet.deployedValues("defaults"),
-          }).toEqual({ run, code: 0, last: "redeploy healed", running: values });
-        }
-      },
-      REDEPLOYS * 60_000,
-    );
-
-    test("old-values-running", async () => {
-      await deploy("old");
-      const deployment = fleet.deployment("old");
-      const old = JSON.stringify({ replicas: 1 });
-      await management.call("PATCH", pathOf(secretOf(deployment)), { data: dataFor(old) });
-      await management.call("PATCH", pathOf(deployment), { spec: { valuesHash: sha256(old + old) } });
-      await eventually(async () => {
-        await fleet.reinstall("old");
-        return (await fleet.deployedValues("old")).replicas === 1;
-      }, "the old values run");
-      await user.run("heal", "bundle/old", "--yes");
-      await expectCured("old", "release-values-differ other-values");
-    });
-
-    test("values-from-changed", async () => {
-      const source = configMap("site", { "values.yaml": "port: 010\nflag: yes\n" });
-      await load(edge, [source]);
-      const fleetYaml = { helm: { valuesFrom: [{ configMapKeyRef: { name: "site" } }] } };
-      await deploy("sourced", { fleetYaml }, { ...values, port: 8, flag: true });
-      await expectVerified("sourced");
-      await edge.call("PATCH", pathOf(source), { data: { "values.yaml": "port: 2\n---\nport: 3\n" } });
-      await expectCured("sourced", "release-values-differ values-from-changed", { ...values, port: 2 });
-    });
-
-    test("upgraded-by-hand", async () => {
-      await deploy("upgraded");
-      await helm(`upgrade upgraded ${chartFolder("upgraded")} --set replicas=9 --server-side=false`);
-      await expectCured("upgraded", "release-values-differ changed-outside-fleet");
-    });
-
-    test("rolled-back-by-hand", async () => {
-      await deploy("rolled", { values: { replicas: 1 } });
-      await deploy("rolled");
-      await helm("rollback rolled 1 --server-side=false");
-      await expectCured("rolled", "release-values-differ changed-outside-fleet");
-    });
-
-    test("a server-side apply by hand is cured, by its way out where the agent would conflict", async () => {
-      await deploy("forced");
-      await helm(
-        `upgrade forced ${chartFolder("forced")} --set replicas=9 --server-side=true --force-conflicts`,
-      );
-      const { json } = await user.run("heal", ...on("forced"), "--allow=redeploy", "--yes");
-      const hasHelm4 = Bun.semver.satisfies(release, ">=0.15.0");
-      expect(stepsOf(json)).toEqual([hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
-      if (hasHelm4) await shell(json.findings[0].next[0].command);
-      expect(await fleet.deployedValues("forced")).toEqual(values);
-      await deploy("forced", { values: { replicas: 5 } });
-      await expectVerified("forced");
-    });
-
-    test("uninstalled-by-hand", async () => {
-      await deploy("removed");
-      // An agent that is still at work on it would install it again.
-      await Bun.sleep(3000);
-      await helm("uninstall removed");
-      await expectCured("removed", "release-missing");
-    });
-
-    test("values-removed is not redeployed, and its way out works", async () => {
-      await deploy("emptied");
-      await fleet.commit("emptied", { values: {} });
-      await eventually(async () => (await fleet.releaseRecords("emptied")).length > 1, "it is upgraded");
-      await fleet.untilReady("emptied");
-      const { json } = await user.run("heal", ...on("emptied"), "--allow=redeploy", "--yes");
-      expect([namesIn(json), stepsOf(json)]).toEqual([
-        ["release-values-differ values-removed"],
-        ["redeploy skipped"],
-      ]);
-      await deploy("emptied", { values: { unused: true } });
-      await expectVerified("emptied");
-    });
-
-    test("a release that a killed helm left pending is named, and its way out works", async () => {
-      await deploy("pending");
-      const first = await edge.call("GET", "/api/v1/namespaces/apps/secrets/sh.helm.release.v1.pending.v1");
-      const body = unpacked(first);
-      const status = "pending-upgrade";
-      const metadata = {
-        name: "sh.helm.release.v1.pending.v2",
-        namespace: "apps",
-        labels: { ...first.metadata.labels, version: "2", status },
-      };
-      await load(edge, [
-        {
-          ...first,
-          metadata,
-          data: { release: packed({ ...body, version: 2, info: { ...body.info, status } }) },
-        },
-      ]);
-      const { json } = await user.run(...on("pending"), "--stuck-after=0s");
-      expect(namesIn(json)).toEqual(["release-stuck pending-upgrade"]);
-      await shell(json.findings[0].next[0].command);
-      await expectVerified("pending");
-    });
-
-    test("a lost Secret comes back from the release, which stays as it is", async () => {
-      const random = { values: { id: `\${ uuidv4 | len }` } };
-      await deploy("lost", random, { id: 36 });
-      await Bun.sleep(3000);
-      await management.call("DELETE", pathOf(secretOf(fleet.deployment("lost"))));
-      const { code, json } = await user.run("heal", ...on("lost"), "--allow=redeploy", "--yes");
-      expect([code, json.repairs]).toMatchObject([
-        0,
-        [{ action: "restore", source: "release", outcome: "healed" }],
-      ]);
-      expect([
-        (await stateOf(management, fleet.deployment("lost"))).live,
-        await fleet.releaseRecords("lost"),
-      ]).toEqual(['{"id":36}', ["sh.helm.release.v1.lost.v1"]]);
-    });
-
-    test(
-      "clearing the note of an earlier repair changes nothing else",
-      async () => {
-        await deploy("noted");
-        for (let run = 0; run < REDEPLOYS / 3; run++) {
-          await fleet.loseValues("noted");
-          await user.run("heal", "bundle/noted", "--yes");
-          await eventually(
-            async () => (await stateOf(management, fleet.deployment("noted"))).staged,
-            "Fleet has staged them",
-          );
-          const { code, json } = await user.run("heal", ...on("noted"), "--yes");
-          expect({ run, code, steps: stepsOf(json) }).toEqual({
-            run,
-            code: 0,
-            steps: ["mark-verified healed"],
-          });
-          expect((await user.run("bundle/noted", "-ojson")).json.findings).toEqual([]);
-        }
-        expect(await fleet.releaseRecords("noted")).toHaveLength(1);
-      },
-      REDEPLOYS * 20_000,
-    );
+  beforeAll(() => {
+    user = site.user;
   });
-}
+
+  test("plain manifests, kustomize and an agent's own Bundle are verified", async () => {
+    await fleet.commit("raw", { files: { "cm.yaml": JSON.stringify(configMap("raw")) } });
+    const files = {
+      "cm.yaml": JSON.stringify(configMap("overlaid")),
+      "kustomization.yaml": "resources: [cm.yaml]\n",
+    };
+    await fleet.commit("overlaid", { files });
+    // As manageagent makes it: one manifest, no labels, and a target by name.
+    const resources = [{ name: "agent.yaml", content: JSON.stringify(configMap("agent")) }];
+    const spec = {
+      defaultNamespace: "cattle-fleet-system",
+      helm: { takeOwnership: true },
+      resources,
+      targets: [{ clusterName: "edge-1" }],
+    };
+    await load(management, [{ ...fleet.bundle("fleet-agent-edge-1"), spec }]);
+    for (const name of ["raw", "overlaid", "fleet-agent-edge-1"]) await site.expectVerified(name);
+  });
+
+  test("a HelmOp is verified", async () => {
+    const folder = scratchFolder();
+    await shell(`helm package ${chartFolder("op")} -d ${folder}`);
+    using repository = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch: ({ url }) => new Response(Bun.file(join(folder, new URL(url).pathname))),
+    });
+    await shell(`helm repo index ${folder} --url ${repository.url}`);
+    management.spawn("helmops", [fleet.program("fleetcontroller"), "helmops", "--disable-metrics"], ENV);
+    const helmOptions = { repo: repository.url.origin, chart: "op", version: "1.0.0", values };
+    const spec = { defaultNamespace: "apps", helm: helmOptions, targets: [{ clusterName: "edge-1" }] };
+    await load(management, [{ ...fleet.bundle("op"), kind: "HelmOp", spec }]);
+    await fleet.untilDeployed("op", values);
+    await site.expectVerified("op");
+  });
+
+  test(`${APPLIES} healthy applies stay quiet, for diagnose and for the watcher`, async () => {
+    await deploy("busy");
+    const watcher = user.start("heal", "--watch", "--dry-run", "bundle/busy", "--downstream");
+    let isApplying = true;
+    const applying = (async () => {
+      for (let replicas = 4; replicas < APPLIES + 4; replicas++) {
+        await fleet.commit("busy", { values: { replicas } });
+        await Bun.sleep((replicas % 5) * 200);
+      }
+    })().finally(() => {
+      isApplying = false;
+    });
+    const seen = [];
+    while (isApplying) seen.push(await user.run(...on("busy")));
+    await applying;
+    watcher.child.kill();
+    console.log(`${release}: ${seen.length} runs of diagnose during the applies`);
+    expect(
+      seen.filter(({ code, json }) => code !== 0 || json.findings.length > 0).map(({ stdout }) => stdout),
+    ).toEqual([]);
+    expect((await watcher.finished).stderr).not.toMatch(/ found |ERROR/);
+    await site.expectVerified("busy");
+  }, 900_000);
+
+  test(
+    `defaults-running is cured ${REDEPLOYS} times in a row`,
+    async () => {
+      await deploy("defaults");
+      for (let run = 0; run < REDEPLOYS; run++) {
+        await fleet.installDefaults("defaults");
+        // Every second time the values are restored first, as by a heal that could not see the release.
+        if (run % 2 === 0) {
+          await user.run("heal", "bundle/defaults", "--yes");
+          expect(causesIn((await user.run(...on("defaults"))).json)).toEqual([
+            "release-values-differ no-values",
+          ]);
+        }
+        const { code, json } = await user.run(
+          "heal",
+          "--downstream",
+          "-l",
+          "fleet.cattle.io/repo-name=defaults",
+          "--allow=redeploy",
+          "--yes",
+          "-ojson",
+        );
+        expect({
+          run,
+          code,
+          last: stepsOf(json).at(-1),
+          running: await fleet.deployedValues("defaults"),
+        }).toEqual({ run, code: 0, last: "redeploy healed", running: values });
+      }
+    },
+    REDEPLOYS * 60_000,
+  );
+
+  test("old-values-running", async () => {
+    await deploy("old");
+    const deployment = fleet.deployment("old");
+    const old = JSON.stringify({ replicas: 1 });
+    await management.call("PATCH", pathOf(secretOf(deployment)), { data: dataFor(old) });
+    await management.call("PATCH", pathOf(deployment), { spec: { valuesHash: sha256(old + old) } });
+    await eventually(async () => {
+      await fleet.reinstall("old");
+      return (await fleet.deployedValues("old")).replicas === 1;
+    }, "the old values run");
+    await user.run("heal", "bundle/old", "--yes");
+    await expectCured("old", "release-values-differ other-values");
+  });
+
+  test("values-from-changed", async () => {
+    const source = configMap("site", { "values.yaml": "port: 010\nflag: yes\n" });
+    await load(edge, [source]);
+    const fleetYaml = { helm: { valuesFrom: [{ configMapKeyRef: { name: "site" } }] } };
+    await deploy("sourced", { fleetYaml }, { ...values, port: 8, flag: true });
+    await site.expectVerified("sourced");
+    await edge.call("PATCH", pathOf(source), { data: { "values.yaml": "port: 2\n---\nport: 3\n" } });
+    await expectCured("sourced", "release-values-differ values-from-changed", { ...values, port: 2 });
+  });
+
+  test("upgraded-by-hand", async () => {
+    await deploy("upgraded");
+    await helm(`upgrade upgraded ${chartFolder("upgraded")} --set replicas=9 --server-side=false`);
+    await expectCured("upgraded", "release-values-differ changed-outside-fleet");
+  });
+
+  test("rolled-back-by-hand", async () => {
+    await deploy("rolled", { values: { replicas: 1 } });
+    await deploy("rolled");
+    await helm("rollback rolled 1 --server-side=false");
+    await expectCured("rolled", "release-values-differ changed-outside-fleet");
+  });
+
+  test("a server-side apply by hand is cured, by its way out where the agent would conflict", async () => {
+    await deploy("forced");
+    await helm(
+      `upgrade forced ${chartFolder("forced")} --set replicas=9 --server-side=true --force-conflicts`,
+    );
+    const { json } = await user.run("heal", ...on("forced"), "--allow=redeploy", "--yes");
+    const { hasHelm4 } = site;
+    expect(stepsOf(json)).toEqual([hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
+    if (hasHelm4) await shell(commandsIn(json.findings[0].next)[0]);
+    expect(await fleet.deployedValues("forced")).toEqual(values);
+    await deploy("forced", { values: { replicas: 5 } });
+    await site.expectVerified("forced");
+  });
+
+  test("uninstalled-by-hand", async () => {
+    await deploy("removed");
+    // An agent that is still at work on it would install it again.
+    await Bun.sleep(3000);
+    await helm("uninstall removed");
+    await expectCured("removed", "release-missing");
+  });
+
+  test("values-removed is not redeployed, and its way out works", async () => {
+    await deploy("emptied");
+    await fleet.commit("emptied", { values: {} });
+    await eventually(async () => (await fleet.releaseRecords("emptied")).length > 1, "it is upgraded");
+    await fleet.untilReady("emptied");
+    const { json } = await user.run("heal", ...on("emptied"), "--allow=redeploy", "--yes");
+    expect([causesIn(json), stepsOf(json)]).toEqual([
+      ["release-values-differ values-removed"],
+      ["redeploy skipped"],
+    ]);
+    await deploy("emptied", { values: { unused: true } });
+    await site.expectVerified("emptied");
+  });
+
+  test("a lost Secret comes back from the release, which stays as it is", async () => {
+    const random = { values: { id: `\${ uuidv4 | len }` } };
+    await deploy("lost", random, { id: 36 });
+    await Bun.sleep(3000);
+    await management.call("DELETE", pathOf(secretOf(fleet.deployment("lost"))));
+    const { code, json } = await user.run("heal", ...on("lost"), "--allow=redeploy", "--yes");
+    expect([code, json.repairs]).toMatchObject([
+      0,
+      [{ action: "restore", source: "release", outcome: "healed" }],
+    ]);
+    expect([
+      (await stateOf(management, fleet.deployment("lost"))).live,
+      await fleet.releaseRecords("lost"),
+    ]).toEqual(['{"id":36}', ["sh.helm.release.v1.lost.v1"]]);
+  });
+
+  test(
+    "clearing the note of an earlier repair changes nothing else",
+    async () => {
+      await deploy("noted");
+      for (let run = 0; run < REDEPLOYS / 3; run++) {
+        await fleet.loseValues("noted");
+        await user.run("heal", "bundle/noted", "--yes");
+        await eventually(
+          async () => (await stateOf(management, fleet.deployment("noted"))).staged,
+          "Fleet has staged them",
+        );
+        const { code, json } = await user.run("heal", ...on("noted"), "--yes");
+        expect({ run, code, steps: stepsOf(json) }).toEqual({
+          run,
+          code: 0,
+          steps: ["mark-verified healed"],
+        });
+        expect((await user.run("bundle/noted", "-ojson")).json.findings).toEqual([]);
+      }
+      expect(await fleet.releaseRecords("noted")).toHaveLength(1);
+    },
+    REDEPLOYS * 20_000,
+  );
+});

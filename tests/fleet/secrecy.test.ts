@@ -1,10 +1,11 @@
 // A value is planted wherever Fleet's objects can hold one, and looked for in everything that we print.
 import { expect, test } from "bun:test";
 import { gunzipSync, gzipSync } from "node:zlib";
+import { reasonsIn } from "#analysis/reasons.ts";
 import { run } from "../support/binary.ts";
 import { API, dataFor, estate } from "../support/fleet.ts";
 import { listOf, runHere } from "../support/in-process.ts";
-import { base64 } from "../support/objects.ts";
+import { base64, fixture } from "../support/objects.ts";
 
 const PLANTED = "planted-s3cr3t-value";
 const values = { password: PLANTED };
@@ -106,4 +107,32 @@ test("values appear when they are asked for, also through a snapshot that keeps 
   expect(await inspect(stdin, "--show-values")).toContain(PLANTED);
   expect(await inspect(snapshot, "--show-values")).toBe(await inspect(stdin, "--show-values"));
   expect(await inspect(snapshot)).not.toContain(PLANTED);
+});
+
+test.each([["snapshot"], ["diagnose --without-secrets -o json"], ["status -o wide"]])(
+  "%s keeps out the part of a password that a template error quotes",
+  async (command) => {
+    const { stdout } = await runHere([
+      ...command.split(" "),
+      "-f",
+      fixture("safety/password-with-template.json"),
+    ]);
+    expect(stdout).toContain("template");
+    expect(stdout).not.toContain("MARKTr0ub4dor");
+  },
+);
+
+// Each is a way for a value to stand where a pattern expects a name.
+test.each([
+  'template: values:1: function "hunter2" not defined',
+  'executing "values" at <.hunter2>: map has no entry for key "hunter2"',
+  'execution error at (a/templates/b.yaml:1:1): secrets "hunter2" not found',
+  'Invalid value: "configmap \\"hunter2\\" not found"',
+  'admission webhook "a.example" denied the request: namespaces "hunter2" not found',
+  'error calling fail: no matches for kind "hunter2"',
+  "failed to interpret rendered template as helm values: map[a:exceeded quota: hunter2]",
+  'failed to pull image "user:hunter2@registry.example/app"',
+  'cannot patch with patch: {"a":"had taint {hunter2}"}',
+])("no reason quotes the value in: %s", (message) => {
+  expect(reasonsIn(message).join()).not.toContain("hunter2");
 });

@@ -210,7 +210,7 @@ describe("a controller's message", () => {
     ['failed to get values: secrets "db-login" not found', "Secret db-login is missing"],
     [
       'executing "values" at <.ClusterLabels.zone>: map has no entry for key "zone"',
-      "the key zone is not set",
+      "the key .ClusterLabels.zone is not set",
     ],
     ["execution error at (shop/templates/cm.yaml:4:7): made-up-secret", "in shop/templates/cm.yaml:4"],
     ["shop/templates/cm.yaml:1:10\n  executing at <.Values.no.such>", "in shop/templates/cm.yaml:1"],
@@ -228,7 +228,7 @@ describe("a controller's message", () => {
   test("is shown under --show-messages, which Next offers", async () => {
     const [hidden] = (await onDump(field("modified"))).findings;
     expect(hidden.next.at(-1).command).toBe(
-      "kubectl fleetdoctor diagnose bundle/shop-web -n fleet-default --show-messages",
+      "kubectl fleetdoctor diagnose bundle/shop-web -n fleet-default --show-messages -f -",
     );
     const [shown] = (await onDump(field("modified"), "--show-messages")).findings;
     expect(shown.evidence.message).toContain("made-up-zebra9");

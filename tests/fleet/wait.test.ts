@@ -82,13 +82,14 @@ describeOnCluster("a rollout", (cluster) => {
 
   test.concurrent("fails at once on an error of this commit, and not on one of the commit before", async () => {
     const { bundle } = await deployed("fails");
-    const message = 'targeting error: cluster c2 in namespace fails: map has no entry for key "zone"';
+    const message =
+      'targeting error: cluster c2 in namespace fails: at <.ClusterLabels.zone>: map has no entry for key "zone"';
     await setStatus(bundle, { conditions: [{ type: "Ready", status: "False", message }] });
     const { code, json } = await wait("fails", "bundle/web", "--timeout=1h");
     expect([code, json.outcome, json.findings[0].message]).toEqual([
       1,
       "failed",
-      expect.stringContaining("key zone"),
+      expect.stringContaining("key .ClusterLabels.zone"),
     ]);
     expect((await wait("fails", "bundle/web", "--commit", NEW, "--timeout=1s")).json.outcome).toBe(
       "timed-out",

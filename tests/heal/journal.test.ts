@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { appendFileSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { SECRET } from "#kube/objects.ts";
+import { FileJournal } from "#repair/journal/file-journal.ts";
 import { JournalFolder, MAX_FOLDER_BYTES, MAX_RUNS } from "#repair/journal/folder.ts";
-import { Journal } from "#repair/journal/journal.ts";
 import { systemClock } from "#support/clock.ts";
 import { scratchFolder } from "../support/binary.ts";
 
@@ -15,7 +15,7 @@ const entry = (text = "") => ({
 const oldRun = (index: number) => `20200101-000000-${index.toString(16).padStart(4, "0")}`;
 
 async function recorded(folder: JournalFolder, entries, rotates = false) {
-  const journal = new Journal(folder, { server: "https://a" }, { clock: systemClock, rotates });
+  const journal = new FileJournal(folder, { server: "https://a" }, { clock: systemClock, rotates });
   for (const one of entries) await journal.record(one);
   await journal.close();
   return journal.run;
@@ -30,7 +30,7 @@ test("a line torn by a crash loses nothing before it", async () => {
 
 test("a journal of a later version is refused by name", () => {
   const folder = new JournalFolder(scratchFolder());
-  writeFileSync(folder.fileOf(oldRun(1)), '{"journal":3}\n');
+  writeFileSync(folder.fileOf(oldRun(1)), '{"journal":4}\n');
   expect(() => folder.read(oldRun(1))).toThrow("upgrade fleetdoctor");
 });
 

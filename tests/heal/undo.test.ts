@@ -7,6 +7,7 @@ import { ControlPlane } from "../support/control-plane.ts";
 import {
   corrupt,
   estate,
+  idOf,
   installFleet,
   secretOf,
   stateOf,
@@ -48,8 +49,50 @@ describeOnCluster("undo", (cluster) => {
   }
 
   const atOthersAddress = (text: string) => text.replace(cluster.url, other.url);
+  const asVersion2 = (text: string) =>
+    text
+      .replace('"journal":3', '"journal":2')
+      .replace(/^\{"created".*\n/gm, "")
+      .replace(/,\{"resource":(?:(?!"resource").)*"isPrecondition":true\}/g, "");
   const asReleased = (text: string) =>
-    text.replace('"journal":2', '"journal":1').replace(/,"clusterUid":"[^"]*"/, "");
+    asVersion2(text)
+      .replace('"journal":2', '"journal":1')
+      .replace(/,"clusterUid":"[^"]*"/, "");
+
+  describe.each([
+    [3, (text: string) => text],
+    [2, asVersion2],
+  ])("with a journal of version %d", (version, convert) => {
+    test("a Secret that someone else has made again with the same data stays", async () => {
+      const parts = estate(`remade-${version}`, { clusters: 2 });
+      parts.secrets.pop();
+      const { edit, here } = await healed(parts);
+      edit(convert);
+      const { secret } = await stateOf(cluster, parts.deployments[1]);
+      await cluster.call("DELETE", pathOf(secret));
+      await load(cluster, [secret]);
+      const { code, json } = await here("undo", "--yes", "-ojson");
+      expect([code, json.reverts.map(({ outcome }) => outcome).sort()]).toEqual([1, ["reverted", "skipped"]]);
+      expect((await stateOf(cluster, parts.deployments[1])).isSound).toBe(true);
+    });
+
+    test("nothing is reverted once a commit has changed the deployment's options", async () => {
+      const parts = estate(`moved-${version}`);
+      const { edit, here } = await healed(parts);
+      edit(convert);
+      // Managed fields keep whole seconds.
+      await Bun.sleep(1100);
+      const deploymentID = idOf(valuesOf(3)).replace(/.$/, "x");
+      await cluster.call("PATCH", pathOf(parts.deployments[0]), {
+        spec: { deploymentID, stagedDeploymentID: deploymentID, options: { defaultNamespace: "other" } },
+      });
+      expect(await here("undo", "--yes", "-ojson")).toMatchObject({
+        code: 1,
+        json: { reverts: [{ outcome: "skipped", reason: expect.stringContaining("has changed since") }] },
+      });
+      expect((await stateOf(cluster, parts.deployments[0])).isSound).toBe(true);
+    });
+  });
 
   describe.each([
     ["of this version", "new", (text: string) => text],

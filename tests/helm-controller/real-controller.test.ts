@@ -1,7 +1,9 @@
-// Runs only where HELM_CONTROLLER_BINARY names a build of k3s-io/helm-controller v0.15.5.
 import { beforeAll, describe, expect, test } from "bun:test";
+// Runs only where HELM_CONTROLLER_BINARY names a build of k3s-io/helm-controller v0.15.5.
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { findProgram } from "../../scripts/control-plane-assets.ts";
-import { operator } from "../support/binary.ts";
+import { commandsIn, operator, shellOf } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { base64, collectionPath, ensureNamespace, pathOf } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
@@ -22,6 +24,8 @@ const secretIn = (namespace: string) => object("v1", "Secret", namespace, "chart
 describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
   describeOnCluster("with the Job controller and the garbage collector", (cluster) => {
     const read = (wanted) => cluster.call("GET", pathOf(wanted));
+    const shell = (command: string) =>
+      shellOf(operator(cluster.kubeconfig), command).cwd(cluster.folder).text();
     const json = async (namespace: string, ...args: string[]) =>
       (await operator(cluster.kubeconfig).run(...args, "-n", namespace, "-o", "json")).json;
 
@@ -96,10 +100,10 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
       }, "a burst has been seen");
       expect(thrash).toMatchObject({ severity: "error", evidence: { cause: "key-order", era: "B" } });
 
-      const [edit] = JSON.stringify(risk.next)
-        .replaceAll("\\", "")
-        .match(/\{"spec":\{"valuesContent".*?\}\}\}/);
-      await cluster.call("PATCH", pathOf(chartIn("thrash")), JSON.parse(edit));
+      await writeFile(join(cluster.folder, "ca.pem"), "not a certificate\n");
+      // The first is an editor, for a merge that this chart's values do not need.
+      const [, moveCa, dropKeys, , abort] = commandsIn(risk.next);
+      for (const command of [moveCa, dropKeys, abort]) await shell(command);
       await eventually(
         async () => (await json("thrash", "hash")).hashes[0].verdict === "match",
         "the Job follows the edit",
@@ -112,6 +116,12 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
       expect((await read(secretIn("thrash"))).data).toEqual({
         "values-10_HelmChartConfig.yaml": base64("logLevel: debug\n"),
       });
+      const job = await read(jobIn("thrash"));
+      await cluster.call("PATCH", pathOf(chartIn("thrash")), { spec: { version: "2.0.0" } });
+      await eventually(
+        async () => (await read(jobIn("thrash"))).metadata.uid !== job.metadata.uid,
+        "the next change has its Job",
+      );
     });
   });
 });

@@ -1,11 +1,11 @@
 // Builds the image, and runs it as the Deployment of `manifests` would. It needs buildah, and root for its mounts.
 import { expect, test } from "bun:test";
-import { chownSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { ROOT } from "../../scripts/compile.ts";
 import { writeRootfs } from "../../scripts/rootfs.ts";
-import { run, scratchFolder } from "../support/binary.ts";
+import { operator, run, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { corrupt, estate, installFleet, stateOf } from "../support/fleet.ts";
 import { collectionPath, load } from "../support/objects.ts";
@@ -18,7 +18,7 @@ else
   describeOnCluster("the image", (cluster) => {
     test("repairs as its own user, with a service account's files alone", async () => {
       const folder = scratchFolder();
-      const [rootfs, account, state] = ["rootfs", "account", "state"].map((name) => join(folder, name));
+      const [rootfs, account] = ["rootfs", "account"].map((name) => join(folder, name));
       const buildah = [
         "buildah",
         "--storage-driver=vfs",
@@ -42,20 +42,19 @@ else
         verb: "list",
         resource: "secrets",
       });
-      for (const path of [account, state]) mkdirSync(path);
-      chownSync(state, 65532, 65532);
+      mkdirSync(account);
       writeFileSync(join(account, "token"), await tokenOf(cluster, "default", "fleetdoctor-heal"));
       cpSync(cluster.caFile, join(account, "ca.crt"));
 
-      const [{ args, env, volumeMounts }] = items.at(-1).spec.template.spec.containers;
+      const [{ args }] = items.at(-1).spec.template.spec.containers;
       const port = freePort();
       const watcher = cluster.spawn("watcher", [
         ...[...buildah, "run", "--isolation=chroot"],
-        ...env.map(({ name, value }) => `--env=${name}=${value}`),
+
         "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
         `--env=KUBERNETES_SERVICE_PORT=${new URL(cluster.url).port}`,
         `--volume=${account}:/var/run/secrets/kubernetes.io/serviceaccount:ro`,
-        `--volume=${state}:${volumeMounts[0].mountPath}`,
+
         ...[container, "--", ...Entrypoint, ...args, `--metrics-address=127.0.0.1:${port}`],
       ]);
       const log = () => readFileSync(join(cluster.folder, "watcher.log"), "utf8");
@@ -66,7 +65,7 @@ else
       expect(log()).toContain('"synced"');
       await corrupt(cluster, parts.deployments[0]);
       await eventually(async () => (await stateOf(cluster, parts.deployments[0])).isSound, "it has repaired");
-      expect(readdirSync(join(state, "fleetdoctor"))).not.toEqual([]);
+      expect((await operator(cluster.kubeconfig).run("undo", "--list", "-ojson")).json.runs).toHaveLength(1);
       watcher.kill("SIGTERM");
       await watcher.exited;
     });

@@ -1,7 +1,9 @@
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { $ } from "bun";
 import { BINARY } from "../../scripts/compile.ts";
+import { findProgram } from "../../scripts/control-plane-assets.ts";
 
 const SCRATCH = mkdtempSync(join(tmpdir(), "fleetdoctor-scratch-"));
 process.on("exit", () => Bun.spawnSync(["rm", "-rf", SCRATCH]));
@@ -42,3 +44,11 @@ export function operator(kubeconfig: string) {
     start: (...args: string[]) => start(args, { env }),
   };
 }
+
+/** Runs a command as it was printed, in a shell that finds kubectl and the compiled plugin. */
+export function shellOf({ env }: ReturnType<typeof operator>, command: string) {
+  const PATH = [dirname(BINARY), dirname(findProgram("kubectl") ?? ""), process.env.PATH].join(":");
+  return $`sh -c ${command}`.env({ ...env, PATH });
+}
+
+export const commandsIn = (steps: { command?: string }[]) => steps.flatMap(({ command }) => command ?? []);

@@ -58,3 +58,7 @@ export async function onDump(objects: unknown[], ...args: string[]) {
   if (result.stdout === "") throw new Error(result.stderr);
   return { ...result.json, exitCode: result.code };
 }
+
+/** A run's JSON, less the flags by which a suggested command repeats that run's own input. */
+export const withoutFileFlags = ({ stdout }) =>
+  JSON.parse(stdout.replace(/ (--stuck-after|-f|--now|--downstream-file) [^\s"]+/g, ""));

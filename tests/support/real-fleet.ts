@@ -41,6 +41,19 @@ type Commit = {
   flags?: string[];
 };
 
+/** A chart whose one ConfigMap shows the values that were really deployed, with its fleet.yaml. */
+export function chartFiles(name: string, fleetYaml, folder = "") {
+  return {
+    [`${folder}fleet.yaml`]: JSON.stringify({
+      defaultNamespace: "apps",
+      ...fleetYaml,
+      helm: { chart: "chart", ...fleetYaml.helm },
+    }),
+    [`${folder}chart/Chart.yaml`]: `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`,
+    [`${folder}chart/templates/cm.yaml`]: `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  values: {{ toJson .Values | quote }}\n`,
+  };
+}
+
 /** Cluster edge-1 has an agent, which installs into `downstream`; edge-2 has none. */
 export class RealFleet {
   agent?: Bun.Subprocess;
@@ -139,19 +152,11 @@ export class RealFleet {
     if (this.controller) await this.cluster.kill(this.controller);
   }
 
-  /** `fleet apply` of a chart whose one ConfigMap shows the values that were really deployed. */
+  /** `fleet apply` of such a chart, or without `values` of just the files. */
   async commit(name: string, { values, fleetYaml, files, clusters = ["edge-1"], flags = [] }: Commit) {
     const folder = scratchFolder();
     const targets = clusters.map((clusterName) => ({ name: clusterName, clusterName }));
-    const chart = {
-      "fleet.yaml": JSON.stringify({
-        defaultNamespace: "apps",
-        ...fleetYaml,
-        helm: { chart: "chart", values, ...fleetYaml?.helm },
-      }),
-      "chart/Chart.yaml": `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`,
-      "chart/templates/cm.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  values: {{ toJson .Values | quote }}\n`,
-    };
+    const chart = chartFiles(name, { ...fleetYaml, helm: { values, ...fleetYaml?.helm } });
     for (const [path, text] of Object.entries(values ? { ...chart, ...files } : (files ?? {}))) {
       mkdirSync(dirname(join(folder, "repo", path)), { recursive: true });
       writeFileSync(join(folder, "repo", path), text);

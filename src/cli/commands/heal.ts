@@ -100,7 +100,9 @@ export const healCommand: Command = defineCommand({
     const ask = confirmation("Make", args, host);
     const confirm =
       ask && ((repairs: number): Promise<boolean> => deadline?.pausedFor(ask(repairs)) ?? ask(repairs));
-    return conclude(args, output, await heal(cluster, { ...options, onPlan, confirm }));
+    // Otherwise a short --timeout could never repair such a fault.
+    const onSlowConfirmation = (extraMs: number): void => deadline?.extend(extraMs);
+    return conclude(args, output, await heal(cluster, { ...options, onPlan, confirm, onSlowConfirmation }));
   },
 });
 

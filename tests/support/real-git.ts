@@ -1,0 +1,120 @@
+// Fleet's real gitjob controller, with a Git server on loopback. Each Job's commands run as plain processes.
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { $ } from "bun";
+import { scratchFolder } from "./binary.ts";
+import { API } from "./fleet.ts";
+import { finishJob } from "./jobs.ts";
+import { fromBase64, load } from "./objects.ts";
+import { ENV, type RealFleet, WORKSPACE } from "./real-fleet.ts";
+
+const GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"];
+
+export class RealGit {
+  private readonly folder = scratchFolder();
+  private readonly server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: (request) => this.serve(request),
+  });
+  private isStopped = false;
+  private running: Promise<void>;
+  /** Answers in the Git server's place, where it gives a response. */
+  intercept?: (request: Request) => Response | undefined;
+
+  constructor(private readonly fleet: RealFleet) {}
+
+  async start() {
+    const { cluster } = this.fleet;
+    const metadata = { name: "known-hosts", namespace: ENV.NAMESPACE };
+    await load(cluster, [{ apiVersion: "v1", kind: "ConfigMap", metadata, data: { known_hosts: "# none" } }]);
+    const flags = ["gitjob", "--disable-metrics", "--listen=127.0.0.1:0"];
+    cluster.spawn("gitjob", [this.fleet.program("fleetcontroller"), ...flags], ENV);
+    this.running = this.runJobs();
+  }
+
+  async stop() {
+    this.isStopped = true;
+    await this.running;
+    await this.server.stop(true);
+  }
+
+  repo = (name: string) => ({ apiVersion: API, kind: "GitRepo", metadata: { name, namespace: WORKSPACE } });
+
+  /** A GitRepo for the repository of this name, which goes to edge-1. */
+  create(name: string, spec = {}) {
+    const defaults = {
+      repo: `${this.server.url}${name}`,
+      pollingInterval: "1s",
+      targets: [{ clusterName: "edge-1" }],
+    };
+    return load(this.fleet.cluster, [{ ...this.repo(name), spec: { ...defaults, ...spec } }]);
+  }
+
+  /** A file of `null` is deleted. Gives the commit. */
+  async push(name: string, files: Record<string, string | null>) {
+    const folder = join(this.folder, name);
+    mkdirSync(folder, { recursive: true });
+    for (const [path, text] of Object.entries(files))
+      if (text === null) rmSync(join(folder, path));
+      else await Bun.write(join(folder, path), text);
+    await $`git init -q -b master && git add -A && ${GIT} commit -q --allow-empty -m change`
+      .cwd(folder)
+      .quiet();
+    return (await $`git rev-parse HEAD`.cwd(folder).text()).trim();
+  }
+
+  /** Git's smart HTTP protocol, for reading. */
+  private async serve(request: Request) {
+    const answer = this.intercept?.(request);
+    if (answer) return answer;
+    const folder = join(this.folder, new URL(request.url).pathname.split("/")[1]);
+    const isAdvertisement = request.method === "GET";
+    const { stdout, exitCode } = Bun.spawnSync(
+      ["git", "upload-pack", "--stateless-rpc", ...(isAdvertisement ? ["--advertise-refs"] : []), folder],
+      { stdin: isAdvertisement ? "ignore" : await request.bytes() },
+    );
+    if (exitCode !== 0 && stdout.length === 0) return new Response("", { status: 404 });
+    const head = isAdvertisement ? "001e# service=git-upload-pack\n0000" : "";
+    const type = `application/x-git-upload-pack-${isAdvertisement ? "advertisement" : "result"}`;
+    return new Response(new Blob([head, stdout]), { headers: { "content-type": type } });
+  }
+
+  private async runJobs() {
+    const { cluster } = this.fleet;
+    while (!this.isStopped) {
+      const { items } = await cluster.call("GET", `/apis/batch/v1/namespaces/${WORKSPACE}/jobs`);
+      // The controller may delete a Job at any time.
+      for (const job of items.filter(({ status }) => !status.startTime))
+        await this.runJob(job).catch(() => {});
+      await Bun.sleep(200);
+    }
+  }
+
+  private async runJob(job) {
+    const { cluster } = this.fleet;
+    const { initContainers, containers, volumes } = job.spec.template.spec;
+    const [workspace, config] = [scratchFolder(), scratchFolder()];
+    const { name } = volumes.find((volume) => volume.name === "config").configMap;
+    const { binaryData } = await cluster.call("GET", `/api/v1/namespaces/${WORKSPACE}/configmaps/${name}`);
+    await Bun.write(join(config, "targets.yaml"), fromBase64(binaryData["targets.yaml"]));
+    for (const { command, args = [], env = [] } of [...initContainers, ...containers]) {
+      const words = [...command, ...args].map((word) =>
+        word.replace("/run/config", config).replace(/^\/workspace$/, workspace),
+      );
+      const { exitCode, stderr } =
+        await $`${this.fleet.program("fleetcli")} ${words.slice(words.indexOf("fleet") + 1)}`
+          .cwd(workspace)
+          .env({
+            ...Object.fromEntries(env.map(({ name, value = "" }) => [name, value])),
+            PATH: process.env.PATH,
+            HOME: config,
+            KUBECONFIG: cluster.kubeconfig,
+          })
+          .nothrow()
+          .quiet();
+      if (exitCode !== 0) return finishJob(cluster, job, stderr.toString());
+    }
+    return finishJob(cluster, job);
+  }
+}
