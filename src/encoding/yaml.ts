@@ -47,16 +47,21 @@ export function hasTooManyNodes(text: string): boolean {
   return false;
 }
 
+/** For JSON too. */
+export function refuseTooManyNodes(text: string, firstLine: number): void {
+  if (hasTooManyNodes(text))
+    throw new SyntaxError(
+      `from line ${firstLine} it has more than ${MAX_NODES.toLocaleString("en")} values in one object, which is the limit`,
+    );
+}
+
 /** Every document in the text. Errors give a line, but never the text itself, which may be a secret. */
 export function parseYamlDocuments(
   text: string,
   allowsDuplicateKeys: boolean = false,
   firstLine: number = 1,
 ): unknown[] {
-  if (hasTooManyNodes(text))
-    throw new SyntaxError(
-      `the YAML from line ${firstLine} has more than ${MAX_NODES.toLocaleString("en")} values in one object, which is the limit`,
-    );
+  refuseTooManyNodes(text, firstLine);
   try {
     const documents = loadAll(text, { schema: GO_SCHEMA, maxDepth: MAX_NESTING, json: allowsDuplicateKeys });
     refuseAliasBomb(documents, text.length);

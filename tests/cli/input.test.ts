@@ -193,6 +193,7 @@ describe("a file that cannot be read gets a message that names the cause", () =>
     ],
     ["endless JSON nesting", `{"a":${"[".repeat(1e6)}`, "deeper than 200"],
     ["endless YAML nesting", `a: ${"[".repeat(1e5)}`, "maxDepth"],
+    ["a JSON object with endless parts", `{"a":[${"{},".repeat(1e6)}1]}`, "600,000 values"],
     ["an alias bomb", ["l0: &l0 x", ...aliases].join("\n"), "aliases"],
     [
       "a snapshot of an unknown system",
@@ -204,7 +205,7 @@ describe("a file that cannot be read gets a message that names the cause", () =>
       gzipSync(
         Buffer.alloc(
           64 * 1024 ** 2,
-          `{"apiVersion":"v1","kind":"Event","metadata":{"name":"a"}}`.padEnd(64 * 1024),
+          `{"apiVersion":"v1","kind":"Event","metadata":{"name":"a"}}\n`.padStart(64 * 1024),
         ),
       ),
       "500 times its size",

@@ -1,6 +1,6 @@
 import { parseExactJson } from "#encoding/json.ts";
 import { MAX_NESTING } from "#encoding/json-splitter.ts";
-import { parseYamlDocuments } from "#encoding/yaml.ts";
+import { parseYamlDocuments, refuseTooManyNodes } from "#encoding/yaml.ts";
 import { BATCH_CHARS, countLines, type DocumentReader, type Piece, requireSize } from "./piece.ts";
 
 /** A snapshot is one document, however large the cluster. */
@@ -91,6 +91,7 @@ export class JsonReader implements DocumentReader {
     const body = this.take();
     // The comma after the last batch would lead this one.
     const text = head + (this.wasCut ? body.replace(/^(\s*),/, "$1") : body) + closing;
+    if (!SNAPSHOT.test(text)) refuseTooManyNodes(text, this.line);
     this.onPiece({ document: parse(text, this.line - countLines(head)), isPartial: closing !== "" });
     this.line += countLines(body);
     this.wasCut = true;
