@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 // Each command that we print and that writes is run as printed, and the next commit must then arrive.
 import { dirname } from "node:path";
 import { commandsIn } from "../support/binary.ts";
-import { clusterObject, secretOf, stateOf } from "../support/fleet.ts";
+import { secretOf, stateOf } from "../support/fleet.ts";
 import { load, pathOf } from "../support/objects.ts";
 import { chartFiles, WORKSPACE } from "../support/real-fleet.ts";
 import { RealGit } from "../support/real-git.ts";
@@ -213,26 +213,27 @@ describeBesideRealFleet("printed commands", (site) => {
           const repo = `shop${round}`;
           const [api, db] = [`${repo}-api`, `${repo}-db`];
           const helm = { values: { site: `\${ .ClusterName }` } };
-          const label = (value) =>
-            management.call("PATCH", pathOf(clusterObject(WORKSPACE, "edge-2")), {
-              metadata: { labels: { db: value } },
-            });
-          await label("yes");
-          const overrideTargets = [
-            { clusterName: "edge-1" },
-            { clusterSelector: { matchLabels: { db: "yes" } } },
-          ];
+          const [one, both] = [["edge-1"], ["edge-1", "edge-2"]].map((names) =>
+            names.map((clusterName) => ({ name: clusterName, clusterName })),
+          );
           await git.push(repo, {
             ...chartFiles(api, { helm }, "api/"),
-            ...chartFiles(db, { helm, overrideTargets }, "db/"),
+            ...chartFiles(db, { helm, overrideTargets: both }, "db/"),
           });
           await git.create(repo, { paths: ["api", "db"] });
           const onSecond = async () =>
             (await management.send("GET", pathOf(fleet.deployment(db, "edge-2")))).ok;
           await fleet.untilDeployed(api, { site: "edge-1" });
           await eventually(async () => (await onSecond()) && fleet.deployedValues(db), "db is deployed");
+          // The edit starts one more Job, which must be over before the Secrets go.
+          await management.call("PATCH", pathOf(git.repo(repo)), { spec: { pollingInterval: "1h" } });
+          await Bun.sleep(6000);
           for (const name of [api, db]) await management.call("DELETE", pathOf(secretOf(fleet.bundle(name))));
-          await label(null);
+          // As if `fleet apply` had stopped after writing the Bundle of a commit that drops edge-2.
+          await git.push(repo, chartFiles(db, { helm, overrideTargets: one }, "db/"));
+          await management.call("PATCH", pathOf(fleet.bundle(db)), {
+            spec: { targets: one, targetRestrictions: one },
+          });
 
           const sync = async (allow: string) =>
             (await site.user.run("heal", `bundle/${api}`, `--allow=${allow}`, "--yes", "-ojson")).json;
@@ -247,6 +248,7 @@ describeBesideRealFleet("printed commands", (site) => {
           ]);
           await eventually(async () => !(await onSecond()), "Fleet has done as the plan said");
           await git.push(repo, chartFiles(api, { helm: { values: { replicas: 5 } } }, "api/"));
+          await management.call("PATCH", pathOf(git.repo(repo)), { spec: { pollingInterval: "1s" } });
           await fleet.untilDeployed(api, { replicas: 5 });
         }
       },
