@@ -1,10 +1,10 @@
 // What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
 import { Cluster } from "#engine/cluster.ts";
-import { bundlesIn } from "#engine/preflight.ts";
+import { COMMIT_SOURCES, type Commit } from "#fleet/preflight/collect.ts";
+import { bundlesIn } from "#fleet/preflight/index.ts";
 import type { Host } from "#host.ts";
 import { type Input, readInput } from "#input/input.ts";
 import { Progress } from "#report/progress.ts";
-import { COMMIT_SOURCES, type Commit } from "#systems/fleet/preflight/collect.ts";
 import type { Arguments, OptionTable } from "./command.ts";
 import { overridesOf } from "./connection-options.ts";
 import { MESSAGES, NAMESPACE, VALUE, VALUES } from "./options.ts";

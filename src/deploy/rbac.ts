@@ -3,8 +3,8 @@ import type { Right } from "#kube/access.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import { EVENT, groupOf, NAMESPACE, SECRET } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
-import { CONTROLLER_NAME } from "#systems/fleet/objects.ts";
-import { CONFIG, CONTROLLER, LEASES } from "#systems/fleet/read/sources.ts";
+import { CONTROLLER_NAME } from "#systems/fleet/api/names.ts";
+import { CONFIG, CONTROLLER, LEASES } from "#systems/fleet/sources/management.ts";
 import { journalRights, readRight, writeRights } from "#systems/rights.ts";
 import type { System } from "#systems/system.ts";
 

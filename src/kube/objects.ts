@@ -82,3 +82,9 @@ export function groupOf(apiVersion: string): string {
 export function typeOf({ apiVersion = "", kind }: { apiVersion?: string; kind?: string }): string {
   return `${groupOf(apiVersion)}/${kind}`;
 }
+
+/** The inverse of `idOf`. */
+export function parseId(id: string): Name {
+  const slash = id.indexOf("/");
+  return slash < 0 ? { name: id } : { namespace: id.slice(0, slash), name: id.slice(slash + 1) };
+}

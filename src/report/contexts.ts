@@ -4,7 +4,8 @@ import { findingsOf, gapsOf, waitsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import { countBySeverity } from "./findings.ts";
-import { printTable, type StatusStyle } from "./status.ts";
+import type { TableStyle } from "./table.ts";
+import { printTable } from "./table.ts";
 
 const WORST_FIRST: Verdict["state"][] = ["faulty", "unchecked", "waiting", "sound"];
 
@@ -27,7 +28,7 @@ export function contextStatusOf({ context: name, scans, gap }: ContextScan): Con
   return { name, verdict: WORST_FIRST.find((state) => holds[state]) ?? "sound", errors, warnings, waiting };
 }
 
-export function printContexts(style: Omit<StatusStyle, "now">, contexts: ContextStatus[]): void {
+export function printContexts(style: TableStyle, contexts: ContextStatus[]): void {
   const rows = contexts
     .toSorted((a, b) => WORST_FIRST.indexOf(a.verdict) - WORST_FIRST.indexOf(b.verdict))
     .map(({ name, verdict, errors, warnings, waiting }) => ({

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
-import { TemplateBudget } from "#systems/fleet/facts/values/budget.ts";
-import { OptionsEncodings } from "#systems/fleet/facts/values/options-hash.ts";
-import { renderValues } from "#systems/fleet/facts/values/render.ts";
+import { TemplateBudget } from "#systems/fleet/model/budget.ts";
+import { OptionsEncodings } from "#systems/fleet/model/options-hash.ts";
+import { renderValues } from "#systems/fleet/model/render-values.ts";
 import VECTORS from "../fixtures/fleet/options-hash-vectors.json";
 import { sha256 } from "../support/fleet.ts";
 import { base64 } from "../support/objects.ts";

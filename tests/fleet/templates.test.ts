@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { describeFailure } from "#systems/fleet/facts/values/failure.ts";
-import { ValuesRenderer } from "#systems/fleet/facts/values/render.ts";
-import { functionsOf } from "#systems/fleet/facts/values/template.ts";
+import { describeFailure } from "#systems/fleet/model/failure.ts";
+import { ValuesRenderer } from "#systems/fleet/model/render-values.ts";
+import { functionsOf } from "#systems/fleet/model/template.ts";
 import RECORDED from "../fixtures/fleet/template-vectors.json";
 
 const render = (helm, cluster = RECORDED.cluster) =>
-  new ValuesRenderer(helm, functionsOf(true)).render(cluster);
+  new ValuesRenderer(helm, functionsOf(false)).render(cluster);
 
 const KINDS = {
   "missing-key": /map has no entry/,

@@ -1,11 +1,11 @@
-import { preflight } from "#engine/preflight.ts";
+import { preflight } from "#fleet/preflight/index.ts";
+import { formatMarkdown } from "#fleet/preflight/markdown.ts";
+import { printForecast } from "#fleet/preflight/report.ts";
+import type { Forecast } from "#fleet/preflight/types.ts";
 import { FORMATS, gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
-import { formatMarkdown } from "#report/markdown.ts";
-import { printForecast } from "#report/preflight.ts";
 import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
-import type { Forecast } from "#systems/fleet/preflight/types.ts";
 import { type Command, defineCommand, type OptionTable } from "../command.ts";
 import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
 import { OUTPUT, VERDICT } from "../options.ts";

@@ -1,9 +1,10 @@
 import type { Cluster } from "#engine/cluster.ts";
-import { isDump, render } from "#engine/preflight.ts";
+import { isDump } from "#fleet/preflight/index.ts";
+import { render } from "#fleet/render/index.ts";
+import { printRenderings } from "#fleet/render/report.ts";
 import type { Input } from "#input/input.ts";
 import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
-import { printRenderings } from "#report/render.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";

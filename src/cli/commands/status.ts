@@ -1,9 +1,9 @@
 import { findingsOf } from "#analysis/diagnosis.ts";
+import { blockersIn, printBlockers, printStatus, statusFields } from "#fleet/status/report.ts";
+import { statusOf } from "#fleet/status/status.ts";
 import { contextStatusOf, printContexts } from "#report/contexts.ts";
 import { printFindings } from "#report/findings.ts";
-import { blockersIn, printBlockers, printStatus, statusFields } from "#report/status.ts";
 import { fleet } from "#systems/fleet/index.ts";
-import { statusOf } from "#systems/fleet/view/status.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { CONTEXTS, DOWNSTREAM, OUTPUT, SCAN, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";

@@ -1,12 +1,12 @@
 import { gapsOf } from "#analysis/diagnosis.ts";
 import { Cluster } from "#engine/cluster.ts";
-import { type WaitReport, wait } from "#engine/wait.ts";
+import { printBlockers } from "#fleet/status/report.ts";
+import { type WaitReport, wait } from "#fleet/wait/index.ts";
+import type { Progress } from "#fleet/wait/progress.ts";
 import { printFindings, printGaps } from "#report/findings.ts";
-import { printBlockers } from "#report/status.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { count } from "#support/words.ts";
-import type { Progress } from "#systems/fleet/view/progress.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { Deadline } from "../deadline.ts";

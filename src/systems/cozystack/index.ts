@@ -6,9 +6,9 @@ import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
 import { collect, keysOf, SOURCES, select } from "./read/collect.ts";
-import { DEFINITIONS, KEY } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
+import { DEFINITIONS, KEY } from "./sources/index.ts";
 import { hashes, inspect } from "./view/inspect.ts";
 
 export const cozystack: System<Facts> = {

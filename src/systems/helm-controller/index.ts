@@ -1,13 +1,13 @@
 import type { System } from "#systems/system.ts";
+import { HELM_CHART } from "./api/objects.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, gaps } from "./checks/index.ts";
 import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
-import { HELM_CHART } from "./objects.ts";
 import { collect, keysOf, prepare, select } from "./read/collect.ts";
-import { SOURCES } from "./read/sources.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
+import { SOURCES } from "./sources/index.ts";
 import { hashes, inspect } from "./view/inspect.ts";
 
 /** k3s-io/helm-controller, as k3s and RKE2 embed it. Its key is a HelmChart. */

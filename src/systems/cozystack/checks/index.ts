@@ -13,8 +13,8 @@ import {
   type Verdict,
   variantOf,
 } from "../facts/verdict.ts";
-import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../read/sources.ts";
-import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "../repairs/remedy.ts";
+import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
+import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
 /** The quiet period, and time for the controller's write. */
 const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;

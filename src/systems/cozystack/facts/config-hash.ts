@@ -1,9 +1,9 @@
 // Mirrors computeConfigHash in Cozystack's internal/controller/applicationdefinition_controller.go.
 import { sha256 } from "#encoding/digest.ts";
 import { compareBytes, encodeStruct, type Struct } from "#encoding/go-json.ts";
-import type { Definition } from "../read/sources.ts";
-import { LAYOUTS, type Layout } from "./layouts.ts";
-import { releaseAnnotationsOf } from "./release-annotations.ts";
+import { LAYOUTS, type Layout } from "../api/layouts.ts";
+import { releaseAnnotationsOf } from "../api/release-annotations.ts";
+import type { Definition } from "../sources/index.ts";
 
 /** Whether the hash covers the specs alone, or the `release.cozystack.io/*` annotations too. */
 export const VARIANTS = ["spec", "annotations"] as const;

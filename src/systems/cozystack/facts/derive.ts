@@ -5,11 +5,11 @@ import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import * as sources from "../read/sources.ts";
+import { LAYOUTS, type Layout } from "../api/layouts.ts";
+import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../api/release-annotations.ts";
+import * as sources from "../sources/index.ts";
+import { knownVersionOf, layoutOf, workloadKindOf } from "../versions.ts";
 import { configHash, type Variant } from "./config-hash.ts";
-import { LAYOUTS, type Layout } from "./layouts.ts";
-import { layoutOf, releaseOf, workloadKindOf } from "./release.ts";
-import { isReadBy, isValidSetting, releaseAnnotationsOf } from "./release-annotations.ts";
 
 export type WorkloadKind = keyof typeof sources.API_WORKLOADS;
 
@@ -59,7 +59,7 @@ export type WorkloadFacts = {
 
 export function derive(store: Store): Facts {
   const controller = store.get(sources.CONTROLLER_WORKLOAD, sources.CONTROLLER);
-  const release = releaseOf((controller ?? findWorkload(store)?.[1])?.image);
+  const release = knownVersionOf((controller ?? findWorkload(store)?.[1])?.image);
   const patchedKind = controller && release ? workloadKindOf(release, controller.args) : undefined;
   const layout = release ? layoutOf(release) : newestLayoutFor(store);
   const source = definitionSourceOf(layout);

@@ -2,7 +2,7 @@ import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import type { HashRow } from "#analysis/view.ts";
 import { latest } from "#kube/metadata.ts";
 import { SECOND } from "#support/duration.ts";
-import { CONTROLLER } from "../read/sources.ts";
+import { CONTROLLER } from "../sources/index.ts";
 import { VARIANTS, type Variant } from "./config-hash.ts";
 import type { Facts, WorkloadFacts } from "./derive.ts";
 

@@ -3,7 +3,7 @@ import type { ObjectRef } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import { apiOf, type Facts } from "../facts/derive.ts";
-import * as sources from "./sources.ts";
+import * as sources from "../sources/index.ts";
 
 const WORKLOADS: Source[] = Object.values(sources.API_WORKLOADS);
 /** These only add detail to a finding or a repair, so a change to one needs no reconcile. */

@@ -1,7 +1,7 @@
 import { mayPatch, type Right } from "#kube/access.ts";
 import { type Action, type Effect, seenIf } from "#repair/plan.ts";
 import type { Facts } from "../facts/derive.ts";
-import { API_WORKLOADS, DEFINITIONS } from "../read/sources.ts";
+import { API_WORKLOADS, DEFINITIONS } from "../sources/index.ts";
 
 const PATCH_WORKLOAD: Right[] = Object.values(API_WORKLOADS).map(({ resource }) => mayPatch(resource));
 

@@ -4,10 +4,10 @@ import { describeRef } from "#kube/objects.ts";
 import { type Draft, type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
 import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
 import { addressOf } from "#store/source.ts";
+import { remedyFor, whyRollIsUnsafe } from "../checks/remedy.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
-import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../read/sources.ts";
+import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../sources/index.ts";
 import { NUDGE, REHASH, RESTART } from "./actions.ts";
-import { remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
 type DraftWithEffect = Draft & { sideEffect?: string };
 

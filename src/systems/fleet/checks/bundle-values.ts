@@ -1,19 +1,12 @@
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
-import {
-  type BundleFault,
-  bundleFaultOf,
-  bundleInputs,
-  describeClusters,
-  groupsOfSameRepo,
-  syncConsent,
-  uninstallConsent,
-  untargetedDeployments,
-} from "../facts/state.ts";
+import { LABEL } from "../api/labels.ts";
+import { syncConsent, uninstallConsent, untargetedDeployments } from "../facts/consent.ts";
+import { bundleInputs } from "../facts/inputs.ts";
+import { type BundleFault, bundleFaultOf, describeClusters, groupsOfSameRepo } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts } from "../facts/types.ts";
-import { LABEL } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, GIT_REPOS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, GIT_REPOS } from "../sources/management.ts";
 
 const MESSAGES: Record<BundleFault, string> = {
   "bundle-values-missing": "The Bundle's values Secret is gone.",

@@ -1,5 +1,5 @@
 import type { CatalogueEntry, CauseEntry } from "#analysis/finding.ts";
-import type { DifferenceCause } from "../facts/running.ts";
+import type { DifferenceCause } from "../facts/types.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
 const REPAIR_ORDER =

@@ -6,14 +6,18 @@ import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
-import * as state from "../facts/state.ts";
+import { BUNDLE_FINALIZER, LABEL } from "../api/labels.ts";
+import { uninstallConsent } from "../facts/consent.ts";
+import { bundleInputs } from "../facts/inputs.ts";
+import { labelDrift } from "../facts/labels.ts";
+import type { FleetEvidence } from "../facts/state.ts";
+import { controllerOf, countDeployments, faultOf, mayBeFrozen } from "../facts/state.ts";
 import type { BundleGroup } from "../facts/types.ts";
-import { BUNDLE_FINALIZER, LABEL } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../sources/management.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 
-export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
+export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup): Finding[] {
   const { bundle, deployments, ref } = group;
   if (!bundle?.deletingSince || !hasWaited(evidence, bundle.deletingSince)) return [];
   const heldByOthers = [...deployments, bundle].find(({ finalizers }) =>
@@ -21,12 +25,12 @@ export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleG
   );
   const root = heldByOthers ?? deployments[0] ?? bundle;
   const finalizer = root.finalizers?.find((name) => !isFleets(name)) ?? root.finalizers?.[0];
-  const remaining = state.countDeployments(evidence.facts, group);
+  const remaining = countDeployments(evidence.facts, group);
   const isRemovable = remaining === 0 && bundle.finalizers?.includes(BUNDLE_FINALIZER);
   const holder = finalizer
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
     : `${describeRef(root.ref)}, which Fleet has not deleted`;
-  const isAbandoned = !heldByOthers && state.controllerOf(bundle, evidence.now) === "dead";
+  const isAbandoned = !heldByOthers && controllerOf(bundle, evidence.now) === "dead";
   const byHand: Step = {
     note: heldByOthers
       ? "That finalizer is not Fleet's: find out why its controller does not remove it."
@@ -59,16 +63,13 @@ export function checkStuckDeleting(evidence: state.FleetEvidence, group: BundleG
           : byHand,
       ],
       key: group.key,
-      inputs: [
-        ...state.bundleInputs(group),
-        ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)]),
-      ],
+      inputs: [...bundleInputs(group), ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)])],
       fingerprint: `${idOf(root.ref)} ${finalizer}`,
     },
   ];
 }
 
-export function checkNameClash({ facts }: state.FleetEvidence, { bundle, key, ref }: BundleGroup): Finding[] {
+export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: BundleGroup): Finding[] {
   const helmOp = facts.helmOps.find((candidate) => idOf(candidate.ref) === key);
   if (!helmOp || helmOp.deletingSince || !bundle || bundle.isHelmOp || bundle.deletingSince) return [];
   const repo = bundle.labels?.[LABEL.repo];
@@ -92,25 +93,23 @@ export function checkNameClash({ facts }: state.FleetEvidence, { bundle, key, re
   ];
 }
 
-export function checkLabels(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
+export function checkLabels(evidence: FleetEvidence, group: BundleGroup): Finding[] {
   const { bundle } = group;
   // Labels stay behind whenever the whole Bundle does, and that has a finding of its own.
   if (
     !bundle?.isObserved ||
     bundle.error ||
     bundle.deletingSince ||
-    state.controllerOf(bundle, evidence.now) === "dead"
+    controllerOf(bundle, evidence.now) === "dead"
   )
     return [];
-  const drifted = state
-    .labelDrift(bundle, group.deployments)
-    .filter(
-      ([deployment]) =>
-        !state.faultOf(deployment) &&
-        hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
-    );
-  if (drifted.length === 0 || state.mayBeFrozen(group)) return [];
-  const allow = state.uninstallConsent(group);
+  const drifted = labelDrift(bundle, group.deployments).filter(
+    ([deployment]) =>
+      !faultOf(deployment) &&
+      hasWaited(evidence, bundle.lastWrite && latest(bundle.changedAt, deployment.changedAt)),
+  );
+  if (drifted.length === 0 || mayBeFrozen(group)) return [];
+  const allow = uninstallConsent(group);
   return drifted.map(([{ ref }, keys]) => ({
     code: "labels-out-of-sync",
     severity: "warning",
@@ -122,7 +121,7 @@ export function checkLabels(evidence: state.FleetEvidence, group: BundleGroup): 
     repair: { action: "nudge", allow },
     next: [healStep(targetWords(group.ref), allow)],
     key: group.key,
-    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), ...state.bundleInputs(group)],
+    inputs: [addressOf(BUNDLE_DEPLOYMENTS, ref), ...bundleInputs(group)],
     fingerprint: `${keys} ${bundle.changedAt}`,
   }));
 }

@@ -2,9 +2,10 @@ import { CLUSTER_KEY, type Finding, healStep, targetWords } from "#analysis/find
 import { hasWaited } from "#analysis/verdict.ts";
 import { refOf, SECRET } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import { deploymentInputs, type FleetEvidence, faultOf } from "../facts/state.ts";
+import { deploymentInputs } from "../facts/inputs.ts";
+import { type FleetEvidence, faultOf } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, StraySecretFacts } from "../facts/types.ts";
-import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "../sources/management.ts";
 
 const CODE = "options-secret-orphaned";
 

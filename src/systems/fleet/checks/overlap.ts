@@ -2,10 +2,10 @@ import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { groupOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
+import { describeResource } from "../api/names.ts";
+import type { DeployedResource } from "../api/shapes.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import type { DeployedResource } from "../objects.ts";
-import { describeResource } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 
 type Claim = { object: string; deployment: DeploymentFacts; group?: string; wasRefused: boolean };
 type Conflict = { objects: Set<string>; others: Set<DeploymentFacts>; wasRefused: boolean };

@@ -2,16 +2,16 @@
 
 import { CLUSTER_KEY, type Finding, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import type { ObjectRef } from "#kube/objects.ts";
-import { deploymentInputs } from "../facts/state.ts";
+import { parseRelease } from "../api/names.ts";
+import { deploymentInputs } from "../facts/inputs.ts";
+import { isHeldOnPurpose } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { parseRelease } from "../objects.ts";
-import { describeResources, isHeldOnPurpose } from "./stalls/root.ts";
+import { FleetVersion } from "../versions.ts";
+import { describeResources } from "./stalls/root.ts";
 
 /** So many more revisions than changes of the spec are no occasional correction. */
 const LOOPING_REVISIONS = 100;
 const LONGEST_RELEASE_NAME = 53;
-/** Their agent's clean-up looks for the release under the name before it was shortened: cleanup.go, releaseKey. */
-const UNINSTALLING_RELEASES = "<0.15.6 || 0.16.0";
 
 /** `isExplained` is true for an object that another finding names, or holds up. */
 export function checkReadiness(
@@ -61,8 +61,7 @@ function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
 
 export function checkReleaseNames({ release = "" }: FleetFacts, group: BundleGroup): Finding[] {
   if (group.ref.name.length <= LONGEST_RELEASE_NAME) return [];
-  const version = /^v?(\d+\.\d+\.\d+)/.exec(release)?.[1];
-  if (!version || !Bun.semver.satisfies(version, UNINSTALLING_RELEASES)) return [];
+  if (FleetVersion.of(release).does("knowsRenamedReleases") !== false) return [];
   return group.deployments
     .filter(({ hasReleaseName, deletingSince }) => hasReleaseName === false && !deletingSince)
     .map((deployment) => ({

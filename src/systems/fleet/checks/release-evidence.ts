@@ -1,9 +1,9 @@
 // What the findings on a deployment say of its release, and the Helm commands that they suggest.
 
 import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
-import type { Difference } from "../facts/running.ts";
-import type { DeploymentFacts } from "../facts/types.ts";
-import { parseId, parseRelease } from "../objects.ts";
+import { parseId } from "#kube/objects.ts";
+import { parseRelease } from "../api/names.ts";
+import type { DeploymentFacts, Difference } from "../facts/types.ts";
 
 export function releaseEvidence({ release, running }: DeploymentFacts): Finding["evidence"] {
   if (!running?.route) return {};

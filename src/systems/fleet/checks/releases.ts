@@ -3,9 +3,17 @@
 import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { Revision } from "#helm/records.ts";
 import { conflictingEdit } from "../facts/conflicts.ts";
-import type { Difference, DifferenceCause, RunningRelease } from "../facts/running.ts";
-import { deploymentInputs, faultOf, uninstallConsent } from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import { uninstallConsent } from "../facts/consent.ts";
+import { deploymentInputs } from "../facts/inputs.ts";
+import { faultOf } from "../facts/state.ts";
+import type {
+  BundleGroup,
+  DeploymentFacts,
+  Difference,
+  DifferenceCause,
+  FleetFacts,
+  RunningRelease,
+} from "../facts/types.ts";
 import {
   describePaths,
   endConflictStep,

@@ -1,7 +1,7 @@
 // For deployments that the input lacks, as when only the Bundle was pasted, the Bundle's summary is used.
 
 import { type Finding, showMessagesStep } from "#analysis/finding.ts";
-import { bundleInputs } from "../facts/state.ts";
+import { bundleInputs } from "../facts/inputs.ts";
 import type { BundleFacts, BundleGroup } from "../facts/types.ts";
 import { describeAgentError } from "./stalls/deployment-roots.ts";
 import { describeResources, type Root, stallFinding } from "./stalls/root.ts";

@@ -1,6 +1,6 @@
 import type { Finding } from "#analysis/finding.ts";
 import { someOf } from "#support/words.ts";
-import { bundleInputs } from "../facts/state.ts";
+import { bundleInputs } from "../facts/inputs.ts";
 import type { BundleGroup } from "../facts/types.ts";
 
 /** Fleet calls a Bundle Ready when it goes to no cluster at all. */

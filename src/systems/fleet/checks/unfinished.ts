@@ -8,8 +8,22 @@ import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
-import type { Failure } from "../facts/messages.ts";
-import * as state from "../facts/state.ts";
+import type { Failure } from "../api/conditions.ts";
+import { GIT_REPO } from "../api/resources.ts";
+import { bundleInputs, deploymentInputs } from "../facts/inputs.ts";
+import type { FleetEvidence } from "../facts/state.ts";
+import {
+  bundlesByOrigin,
+  hasUnreadSecret,
+  hasValuesError,
+  isBundleDone,
+  isDone,
+  isUnavailable,
+  lastRepairOf,
+  mayBeFrozen,
+  stateOf,
+  waitingSince,
+} from "../facts/state.ts";
 import type {
   BundleFacts,
   BundleGroup,
@@ -19,9 +33,8 @@ import type {
   ObjectFacts,
   OriginFacts,
 } from "../facts/types.ts";
-import { GIT_REPO } from "../objects.ts";
-import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../read/sources.ts";
-import { stallFinding, waitingSince } from "./stalls/root.ts";
+import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../sources/management.ts";
+import { stallFinding } from "./stalls/root.ts";
 import { summaryFinding } from "./summary.ts";
 
 type Result = Finding | Wait;
@@ -29,20 +42,17 @@ type Result = Finding | Wait;
 /** The Ready of a GitRepo, HelmOp or Cluster sums up its members, and Fleet batches those updates for up to 15 s. */
 const SUMMARY_LAG_MS: number = 20 * SECOND;
 
-export function checkUnfinished(
-  { facts }: state.FleetEvidence,
-  isNamed: (object: ObjectRef) => boolean,
-): Result[] {
+export function checkUnfinished({ facts }: FleetEvidence, isNamed: (object: ObjectRef) => boolean): Result[] {
   const results: Result[] = [];
   const unfinished = new Set<BundleFacts | undefined>();
   const mayAwaitDependency = dependencyTest(facts);
   for (const group of facts.groups) {
-    const open = group.deployments.filter((deployment) => !state.isDone(deployment));
-    if (open.length === 0 && (!group.bundle || state.isBundleDone(group.bundle))) continue;
+    const open = group.deployments.filter((deployment) => !isDone(deployment));
+    if (open.length === 0 && (!group.bundle || isBundleDone(group.bundle))) continue;
     unfinished.add(group.bundle);
     results.push(...ofGroup(group, open, isNamed, mayAwaitDependency));
   }
-  const bundlesOf = state.bundlesByOrigin(facts);
+  const bundlesOf = bundlesByOrigin(facts);
   let byCluster: Map<string | undefined, DeploymentFacts[]> | undefined;
   const deploymentsOn = ({ ref }: ClusterFacts): DeploymentFacts[] => {
     byCluster ??= Map.groupBy(
@@ -75,7 +85,7 @@ function dependencyTest({ groups, wholeNamespaces }: FleetFacts): (deployment: D
     const { namespace = "" } = deployment.ref;
     busy ??= new Set(
       groups.flatMap(({ deployments }) =>
-        deployments.filter((one) => !state.isDone(one) && !isDependent(one)).map(({ ref }) => ref.namespace),
+        deployments.filter((one) => !isDone(one) && !isDependent(one)).map(({ ref }) => ref.namespace),
       ),
     );
     return busy.has(namespace) || wholeNamespaces?.includes(namespace) === false;
@@ -137,18 +147,18 @@ function ofDeployment(group: BundleGroup, deployment: DeploymentFacts, named?: O
     return waitOn(deployment, "paused", "It is paused, so the agent leaves it as it is.");
   if (isOffSchedule && !deletingSince)
     return waitOn(deployment, "off-schedule", "It waits for its cluster's schedule.");
-  const stateName = state.stateOf(deployment);
+  const stateName = stateOf(deployment);
   // Trouble elsewhere in the Bundle can hold a deployment back, but does not explain a condition of its own.
   if (named && (stateName !== "Ready" || !unmet))
     return waitOn(deployment, "bundle", `It waits on ${describeRef(named)}.`, deletingSince);
-  if (state.hasUnreadSecret(deployment))
+  if (hasUnreadSecret(deployment))
     return waitOn(deployment, "unchecked", "Its options Secret, which may be the cause, was not read.");
   if (group.bundle?.deletingSince)
     return waitOn(deployment, "deleting", "Its Bundle is being deleted.", deletingSince);
-  if (stateName === "OutOfSync" && (!group.bundle || group.deployments.some(state.isUnavailable)))
+  if (stateName === "OutOfSync" && (!group.bundle || group.deployments.some(isUnavailable)))
     return waitOn(deployment, "rollout", "A change is staged, and waits for its turn in the rollout.");
-  const since = latest(unmet?.since ?? waitingSince({ deployment, group }), state.lastRepairOf(group));
-  return unknownStall(deployment, state.deploymentInputs(deployment), since, stateName);
+  const since = latest(unmet?.since ?? waitingSince({ deployment, group }), lastRepairOf(group));
+  return unknownStall(deployment, deploymentInputs(deployment), since, stateName);
 }
 
 function ofBundle(
@@ -171,14 +181,14 @@ function ofBundle(
   if (named) return waitOn(bundle, "deployments", `It waits on ${describeRef(named)}.`, unmet?.since);
   const fromSummary = summaryFinding(group, bundle);
   if (fromSummary) return fromSummary;
-  if (state.mayBeFrozen(group) && (state.hasValuesError(bundle) || !bundle.isObserved))
+  if (mayBeFrozen(group) && (hasValuesError(bundle) || !bundle.isObserved))
     return waitOn(bundle, "unchecked", "A Secret that may be the cause was not read.", unmet?.since);
   // Fleet counts a deployment some moments after its agent has reported it.
   const reportedAt = group.deployments.reduce(
     (time, one) => latest(time, one.reportedAt),
-    state.lastRepairOf(group),
+    lastRepairOf(group),
   );
-  const inputs = [...state.bundleInputs(group), ...group.deployments.flatMap(state.deploymentInputs)];
+  const inputs = [...bundleInputs(group), ...group.deployments.flatMap(deploymentInputs)];
   return unknownStall(bundle, inputs, latest(unmet?.since ?? bundle.changedAt, reportedAt));
 }
 
@@ -204,7 +214,7 @@ function ofCluster(cluster: ClusterFacts, deployments: DeploymentFacts[], areAll
   const { ref, unmet, deletingSince } = cluster;
   const inputs = [addressOf(CLUSTERS, ref)];
   if (unmet?.type !== "Ready" || deletingSince) return unknownStall(cluster, inputs, unmet?.since);
-  if (!areAll || !deployments.every(state.isDone))
+  if (!areAll || !deployments.every(isDone))
     return waitOn(cluster, "deployments", "Not all of its deployments are Ready.", unmet.since);
   const since = deployments.reduce((time, { reportedAt }) => latest(time, reportedAt), unmet.since);
   return { ...unknownStall(cluster, inputs, since), confirmMs: SUMMARY_LAG_MS };

@@ -4,10 +4,13 @@ import { type Finding, healStep, type Step, targetWords } from "#analysis/findin
 import { hasWaited } from "#analysis/verdict.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
-import * as state from "../facts/state.ts";
+import { LABEL } from "../api/labels.ts";
+import { uninstallConsent } from "../facts/consent.ts";
+import { bundleInputs, clusterInputs, deploymentInputs } from "../facts/inputs.ts";
+import type { DeploymentFault, FleetEvidence } from "../facts/state.ts";
+import { awaitsNudge, controllerOf, describeClusters, faultOf, freezes } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
-import { LABEL } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 import { describePaths, releaseEvidence } from "./release-evidence.ts";
 
 export const SOURCE_NAMES: Record<ValuesSource, string> = {
@@ -23,7 +26,7 @@ export const SOURCE_NAMES: Record<ValuesSource, string> = {
   none: "no values at all",
 };
 
-const MESSAGES: Record<state.DeploymentFault, string> = {
+const MESSAGES: Record<DeploymentFault, string> = {
   "options-hash-mismatch":
     "The options Secret does not hash to spec.valuesHash: it was altered, or one of Fleet's two writes failed.",
   "options-secret-missing": "The options Secret is gone, and Fleet never makes it again.",
@@ -36,16 +39,16 @@ const MESSAGES: Record<state.DeploymentFault, string> = {
 const HASH_CLEARED =
   "It has no valuesHash, so the agent ignores its options Secret, though the deploymentID was made with values. The hash was cleared, by hand or through Fleet's self-heal.";
 
-export function checkDeploymentValues(evidence: state.FleetEvidence, group: BundleGroup): Finding[] {
+export function checkDeploymentValues(evidence: FleetEvidence, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   const affected = group.deployments.filter(
-    (deployment) => state.faultOf(deployment) && matters(evidence, group, deployment),
+    (deployment) => faultOf(deployment) && matters(evidence, group, deployment),
   );
-  const consent = affected.length > 0 ? state.uninstallConsent(group) : [];
+  const consent = affected.length > 0 ? uninstallConsent(group) : [];
   const pending = group.deployments.filter(
-    (deployment) => deployment.values.proof === "regenerating" && !state.faultOf(deployment),
+    (deployment) => deployment.values.proof === "regenerating" && !faultOf(deployment),
   );
-  const needsNudge = pending.length > 0 && state.awaitsNudge(group);
+  const needsNudge = pending.length > 0 && awaitsNudge(group);
   return [
     ...affected.map((deployment) => faultFinding(group, deployment, consent)),
     ...pending.map((deployment) => pendingFinding(evidence, group, deployment, needsNudge)),
@@ -53,16 +56,11 @@ export function checkDeploymentValues(evidence: state.FleetEvidence, group: Bund
 }
 
 /** A deployment on its way out loses its Secret in the normal course of things. */
-function matters(
-  evidence: state.FleetEvidence,
-  { bundle }: BundleGroup,
-  deployment: DeploymentFacts,
-): boolean {
+function matters(evidence: FleetEvidence, { bundle }: BundleGroup, deployment: DeploymentFacts): boolean {
   if (!deployment.deletingSince) return true;
   const { cause, subject = idOf(deployment.ref) } = bundle?.error ?? {};
-  const expected =
-    state.faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
-  const hasFrozenIt = state.freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
+  const expected = faultOf(deployment) === "options-secret-missing" ? "secret-missing" : "hash-mismatch";
+  const hasFrozenIt = freezes(deployment) && cause === expected && subject === idOf(deployment.ref);
   return hasFrozenIt && hasWaited(evidence, deployment.deletingSince);
 }
 
@@ -73,7 +71,7 @@ function actionFor({ values }: DeploymentFacts): "rehash" | "restore" | "regener
 }
 
 function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: string[]): Finding {
-  const code = state.faultOf(deployment) as state.DeploymentFault;
+  const code = faultOf(deployment) as DeploymentFault;
   const { recordedHash, secret, proof, source } = deployment.values;
   const action = actionFor(deployment);
   const isLimited = action === "regenerate" && group.bundle?.limits !== undefined;
@@ -92,15 +90,15 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
       proof,
       provenSource: source ?? null,
       secretLastWrite: secret.lastWrite,
-      freezesBundle: state.freezes(deployment),
+      freezesBundle: freezes(deployment),
       ...releaseEvidence(deployment),
     },
     repair: { action, allow },
     next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
     inputs: [
-      ...state.deploymentInputs(deployment),
-      ...state.bundleInputs(group),
-      ...(action === "regenerate" ? state.clusterInputs(deployment) : []),
+      ...deploymentInputs(deployment),
+      ...bundleInputs(group),
+      ...(action === "regenerate" ? clusterInputs(deployment) : []),
       // A frozen Bundle's status is old, so rollout limits are counted from the live deployments.
       ...(isLimited ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)) : []),
     ],
@@ -124,13 +122,13 @@ export function healTarget(group: BundleGroup, deployment: DeploymentFacts): str
 
 function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
   const { bundle } = group;
-  if (state.freezes(deployment)) {
+  if (freezes(deployment)) {
     const commit = bundle?.labels?.[LABEL.commit];
     const isWaiting = commit && bundle && !bundle.isObserved;
     const waiting = isWaiting ? ` Commit ${commit.slice(0, 8)} is waiting.` : "";
-    return `Fleet stops the whole Bundle on this, for ${state.describeClusters(group)}.${waiting}`;
+    return `Fleet stops the whole Bundle on this, for ${describeClusters(group)}.${waiting}`;
   }
-  if (state.faultOf(deployment) === "options-secret-missing")
+  if (faultOf(deployment) === "options-secret-missing")
     return "The agent installs nothing for it, while the Bundle can still look Ready.";
   if (deployment.running?.state === "verified")
     return "The release still runs the right values, but the next install would not.";
@@ -153,13 +151,13 @@ function remedyOf(action: string, allow: string[]): string {
 }
 
 function pendingFinding(
-  evidence: state.FleetEvidence,
+  evidence: FleetEvidence,
   group: BundleGroup,
   deployment: DeploymentFacts,
   needsNudge: boolean,
 ): Finding {
   const waitsFor = regenerationObstacle(evidence, group, deployment);
-  const allow = needsNudge ? state.uninstallConsent(group) : [];
+  const allow = needsNudge ? uninstallConsent(group) : [];
   const look: Step = { kubectl: ["fleetdoctor", "inspect", ...healTarget(group, deployment)] };
   return {
     ...onDeployment(group, deployment),
@@ -174,17 +172,17 @@ function pendingFinding(
         ? healStep(healTarget(group, deployment), allow, "A heal stopped before it woke the Bundle.")
         : look,
     ],
-    inputs: [...state.deploymentInputs(deployment), ...state.bundleInputs(group)],
+    inputs: [...deploymentInputs(deployment), ...bundleInputs(group)],
   };
 }
 
 function regenerationObstacle(
-  { now }: state.FleetEvidence,
+  { now }: FleetEvidence,
   { bundle }: BundleGroup,
   { isTarget }: DeploymentFacts,
 ): string {
   if (!bundle) return "its Bundle, which was not found";
-  if (state.controllerOf(bundle, now) === "dead") return "a controller for the Bundle's shard";
+  if (controllerOf(bundle, now) === "dead") return "a controller for the Bundle's shard";
   if (bundle.isPaused) return "the Bundle to be unpaused";
   if (bundle.error) return "the Bundle's error to clear";
   if (isTarget === false) return "the cluster to be a target again";

@@ -1,37 +1,27 @@
 // The facts of one Bundle and its BundleDeployments.
 
-import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type Name, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import * as fleet from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../read/sources.ts";
-import { resourceListsOf } from "../read/status.ts";
+import { type BundleError, bundleErrorOf, classify, isObserved, unmetCondition } from "../api/conditions.ts";
+import { contentNameOf } from "../api/names.ts";
+import { BUNDLE, MANAGED_CHART } from "../api/resources.ts";
+import type { Bundle, BundleDeployment, BundleSummary } from "../api/shapes.ts";
+import { rolloutLimits } from "../model/partitions.ts";
+import { describeTargets, targetingOf } from "../model/targeting.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../sources/management.ts";
+import { resourceListsOf } from "../sources/status.ts";
 import { wasFullyRead } from "./completeness.ts";
+import type { DeriveContext } from "./context.ts";
 import { deploymentFacts, laterStatusWrite } from "./deployment.ts";
-import type { DumpedSecrets } from "./dumped-secrets.ts";
 import { leaseFacts } from "./install.ts";
-import { type BundleError, bundleErrorOf, classify, unmetCondition } from "./messages.ts";
+import { listersOf } from "./listers.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
-import { rolloutLimits } from "./partitions.ts";
-import { describeTargets, type MemberCluster, targetingOf } from "./targeting.ts";
 import { templateFailuresOf } from "./template-failures.ts";
 import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
 import { Assessor, type Pair } from "./values/assessor.ts";
 import { assessBundleValues } from "./values/bundle-values.ts";
 import { CandidatePool } from "./values/candidates.ts";
-
-/** What all Bundles of one scan share. */
-export type DeriveContext = {
-  store: Store;
-  provider: ValuesProvider;
-  isKnownRelease: boolean;
-  /** By `namespace/name`. */
-  members: Map<string, MemberCluster>;
-  systemNamespace: string | undefined;
-  secrets: DumpedSecrets;
-  skipsSecrets: boolean;
-};
 
 export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
   const { store, provider, isKnownRelease } = context;
@@ -42,10 +32,10 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
   const pairs = deployments.map((deployment) => pairOf(context, deployment, error));
   const pool = new CandidatePool(store, provider, bundle, deployments);
   const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
-  const isTarget = bundle && targetingOf(store, bundle);
+  const isTarget = bundle && targetingOf(listersOf(store), bundle);
   const group: BundleGroup = {
     key,
-    ref: refOf(fleet.BUNDLE.kind, name),
+    ref: refOf(BUNDLE.kind, name),
     state: name.namespace ? presenceOf(store, BUNDLES, name) : "unread",
     bundle: bundle && bundleFacts(context, bundle, pool, deployments),
     deployments: pairs.map((pair) => deploymentFacts(context, isTarget, pair, assessor.assess(pair))),
@@ -56,11 +46,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
   return { ...group, isComplete: wasFullyRead(context, group, isTarget) };
 }
 
-function pairOf(
-  { store, secrets }: DeriveContext,
-  deployment: fleet.BundleDeployment,
-  error?: BundleError,
-): Pair {
+function pairOf({ store, secrets }: DeriveContext, deployment: BundleDeployment, error?: BundleError): Pair {
   const { metadata, spec } = deployment;
   const secret = store.get(OPTIONS_SECRETS, metadata);
   if (secret) return { deployment, secret };
@@ -73,15 +59,15 @@ function pairOf(
 
 function bundleFacts(
   { store, provider, members, systemNamespace, secrets }: DeriveContext,
-  bundle: fleet.Bundle,
+  bundle: Bundle,
   pool: CandidatePool,
-  deployments: fleet.BundleDeployment[],
+  deployments: BundleDeployment[],
 ): BundleFacts {
   const { metadata, spec, status } = bundle;
   const newTargets = (): string[] => {
     const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
     const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
-    return others.filter(targetingOf(store, bundle)).map(({ id }) => id);
+    return others.filter(targetingOf(listersOf(store), bundle)).map(({ id }) => id);
   };
   const error = bundleErrorOf(status.conditions);
   const values = assessBundleValues(store, bundle, pool, provider);
@@ -93,17 +79,17 @@ function bundleFacts(
     ?.slice(1)
     .some(({ summary }) => summary?.waitApplied || summary?.outOfSync || summary?.pending);
   return {
-    ...objectFacts(fleet.BUNDLE.kind, bundle),
-    isObserved: fleet.isObserved(bundle),
+    ...objectFacts(BUNDLE.kind, bundle),
+    isObserved: isObserved(bundle),
     generation: metadata.generation,
-    newTargets: fleet.isObserved(bundle) ? undefined : newTargets(),
+    newTargets: isObserved(bundle) ? undefined : newTargets(),
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
-    managedChart: metadata.ownerReferences?.find(({ kind }) => kind === fleet.MANAGED_CHART.kind)?.name,
+    managedChart: metadata.ownerReferences?.find(({ kind }) => kind === MANAGED_CHART.kind)?.name,
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined
-      : status.resourcesSha256Sum && fleet.contentNameOf(status.resourcesSha256Sum),
+      : status.resourcesSha256Sum && contentNameOf(status.resourcesSha256Sum),
     error,
     templateFailures: templateFailuresOf(store, bundle, members.values(), error),
     reportedAt: latest(...(status.conditions ?? []).map((condition) => condition.lastUpdateTime)),
@@ -118,17 +104,17 @@ function bundleFacts(
         ? describeTargets(bundle)
         : undefined,
     observedGeneration: status.observedGeneration,
-    limits: rolloutLimits(store, bundle, members.values()),
+    limits: rolloutLimits(listersOf(store), bundle, members.values()),
     values: isLeftOut ? { ...values, secret: { state: "unread" } } : values,
   };
 }
 
 /** Where a dump cannot show that the values Secret is missing, a write that Fleet has left unanswered does. */
-function isAloneAndUnanswered(store: Store, bundle: fleet.Bundle): boolean {
+function isAloneAndUnanswered(store: Store, bundle: Bundle): boolean {
   const { metadata } = bundle;
   const answeredAt = metadata.managedFields?.reduce(laterStatusWrite, undefined);
   const isUnanswered =
-    !fleet.isObserved(bundle) || (answeredAt !== undefined && (lastWrite(metadata)?.time ?? "") > answeredAt);
+    !isObserved(bundle) || (answeredAt !== undefined && (lastWrite(metadata)?.time ?? "") > answeredAt);
   return isUnanswered && store.groupKeys(BUNDLE_DEPLOYMENTS).length <= 1;
 }
 
@@ -137,7 +123,7 @@ function summaryFacts({
   ready = 0,
   pending = 0,
   nonReadyResources = [],
-}: fleet.BundleSummary): SummaryFacts {
+}: BundleSummary): SummaryFacts {
   const nonReady = nonReadyResources.map((entry) => ({
     cluster: entry.name ?? "",
     state: entry.bundleState ?? "",

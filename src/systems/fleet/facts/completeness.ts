@@ -2,11 +2,11 @@
 
 import { matchesSelector, parseSelector } from "#kube/selector.ts";
 import type { FailedRead } from "#store/source.ts";
-import { LABEL } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../read/sources.ts";
-import type { DeriveContext } from "./bundle-group.ts";
+import { LABEL } from "../api/labels.ts";
+import type { Targeting } from "../model/targeting.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../sources/management.ts";
+import type { DeriveContext } from "./context.ts";
 import { hasUnreadSecret } from "./state.ts";
-import type { Targeting } from "./targeting.ts";
 import type { BundleGroup } from "./types.ts";
 
 export function wasFullyRead(

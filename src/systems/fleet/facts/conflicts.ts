@@ -2,7 +2,8 @@
 // changed, and the agent then tries again for ever.
 
 import { someOf } from "#support/words.ts";
-import { describeResource } from "../objects.ts";
+import { describeResource } from "../api/names.ts";
+import { FleetVersion } from "../versions.ts";
 import type { DeploymentFacts, FleetFacts } from "./types.ts";
 
 /** The agent lists no more modified resources than this. */
@@ -10,10 +11,14 @@ const MOST_LISTED = 10;
 
 /** Where Fleet's release or the Helm release is not known, it may. */
 export function mayApplyServerSide(
-  { release = "" }: FleetFacts,
+  { release }: FleetFacts,
   { replacesObjects, running }: DeploymentFacts,
 ): boolean {
-  return !/^v?0\.1[0-4]\./.test(release) && !replacesObjects && running?.isServerSide !== false;
+  return (
+    FleetVersion.of(release).does("appliesServerSide") !== false &&
+    !replacesObjects &&
+    running?.isServerSide !== false
+  );
 }
 
 /** What someone else has written, on which the agent's next upgrade would fail. Undefined if there is nothing. */

@@ -1,15 +1,17 @@
 import { latest } from "#kube/metadata.ts";
 import { idOf, type ManagedFields } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import * as fleet from "../objects.ts";
-import { RELEASES } from "../read/downstream/sources.ts";
-import { CLUSTERS, CONTENTS } from "../read/sources.ts";
-import type { DeriveContext } from "./bundle-group.ts";
-import { agentErrorOf, failureOf, unmetCondition } from "./messages.ts";
+import { agentErrorOf, failureOf, unmetCondition } from "../api/conditions.ts";
+import { clusterNameOf, contentAwaitedBy } from "../api/names.ts";
+import { BUNDLE_DEPLOYMENT } from "../api/resources.ts";
+import type { BundleDeployment, Options } from "../api/shapes.ts";
+import type { Targeting } from "../model/targeting.ts";
+import { RELEASES } from "../sources/downstream.ts";
+import { CLUSTERS, CONTENTS } from "../sources/management.ts";
+import type { DeriveContext } from "./context.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { runningRelease } from "./running.ts";
-import type { Targeting } from "./targeting.ts";
 import type { DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
 import type { Pair } from "./values/assessor.ts";
 
@@ -21,7 +23,7 @@ export function deploymentFacts(
 ): DeploymentFacts {
   const { store, members } = context;
   const { metadata, spec, status } = deployment;
-  const clusterName = fleet.clusterNameOf(deployment);
+  const clusterName = clusterNameOf(deployment);
   const member = clusterName && members.get(idOf(clusterName));
   const cluster = member?.id ?? (clusterName && idOf(clusterName));
   const clusterState = member
@@ -29,7 +31,7 @@ export function deploymentFacts(
     : clusterName && store.isAbsent(CLUSTERS, clusterName)
       ? "absent"
       : "unread";
-  const own = objectFacts(fleet.BUNDLE_DEPLOYMENT.kind, deployment);
+  const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
   return {
     // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
     ref: own.ref,
@@ -71,7 +73,7 @@ export function deploymentFacts(
   };
 }
 
-function helmOptionFacts({ helm, correctDrift, diff }: fleet.Options): Partial<DeploymentFacts> {
+function helmOptionFacts({ helm, correctDrift, diff }: Options): Partial<DeploymentFacts> {
   return {
     replacesObjects: Boolean(helm?.force || correctDrift?.force) || undefined,
     hidesEdits: Boolean(diff?.comparePatches?.length) || undefined,
@@ -81,7 +83,7 @@ function helmOptionFacts({ helm, correctDrift, diff }: fleet.Options): Partial<D
 function unreadyFacts({
   spec,
   status: { troubled, conditions },
-}: fleet.BundleDeployment): DeploymentFacts["unready"] {
+}: BundleDeployment): DeploymentFacts["unready"] {
   return (
     troubled && { ...failureOf(conditions, "Ready"), ...troubled, correctsDrift: spec.correctDrift?.enabled }
   );
@@ -94,8 +96,8 @@ export function laterStatusWrite(
   return subresource ? latest(since, time) : since;
 }
 
-function contentState(store: Store, deployment: fleet.BundleDeployment): Presence | "deleting" | undefined {
-  const name = fleet.contentAwaitedBy(deployment);
+function contentState(store: Store, deployment: BundleDeployment): Presence | "deleting" | undefined {
+  const name = contentAwaitedBy(deployment);
   if (!name) return undefined;
   return store.get(CONTENTS, name)?.metadata.deletionTimestamp
     ? "deleting"

@@ -1,9 +1,12 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
-import { idOf, type Name, SECRET } from "#kube/objects.ts";
+import { idOf, type Name, parseId, SECRET } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import * as fleet from "../objects.ts";
-import { RELEASES } from "../read/downstream/sources.ts";
+import { failureOf, unmetCondition } from "../api/conditions.ts";
+import { OPTIONS_SECRET_TYPE } from "../api/names.ts";
+import { CLUSTER, CLUSTER_GROUP } from "../api/resources.ts";
+import { type MemberCluster, memberOf } from "../model/targeting.ts";
+import { RELEASES } from "../sources/downstream.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
@@ -13,24 +16,21 @@ import {
   HELM_OPS,
   OPTIONS_SECRETS,
   VALUES_SECRETS,
-} from "../read/sources.ts";
-import { type DeriveContext, deriveGroup } from "./bundle-group.ts";
+} from "../sources/management.ts";
+import { FleetVersion } from "../versions.ts";
+import { deriveGroup } from "./bundle-group.ts";
+import type { DeriveContext } from "./context.ts";
 import { DumpedSecrets } from "./dumped-secrets.ts";
-import { checkinIntervalOf, systemNamespaceOf } from "./install.ts";
-import { failureOf, unmetCondition } from "./messages.ts";
+import { checkinIntervalOf, imageTagOf, systemNamespaceOf } from "./install.ts";
+import { listersOf } from "./listers.ts";
 import { objectFacts } from "./object-facts.ts";
 import { gitRepoFacts, helmOpFacts } from "./origins.ts";
 import { relatedBundles } from "./related.ts";
-import { releaseOf } from "./release.ts";
-import { mayNeedRepair } from "./state.ts";
-import { type MemberCluster, memberOf } from "./targeting.ts";
+import { mayNeedRepair } from "./settled.ts";
 import type { BundleGroup, ClusterFacts, FleetFacts, StraySecretFacts } from "./types.ts";
 
-/** The lines of Fleet whose options layouts we have. */
-const KNOWN_RELEASE = /^v?0\.1[0-6]\.\d+/;
-
 export function derive(store: Store, provider: ValuesProvider, key?: string): FleetFacts {
-  const release = releaseOf(store);
+  const release = imageTagOf(store);
   const clusters = store.list(CLUSTERS);
   const isDump = store.origin === "dump";
   const systemNamespace = systemNamespaceOf(store);
@@ -38,9 +38,9 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
   const context: DeriveContext = {
     store,
     provider,
-    isKnownRelease: KNOWN_RELEASE.test(release ?? ""),
+    isKnownRelease: FleetVersion.of(release).isKnown,
     members: new Map(
-      clusters.map((cluster) => memberOf(store, cluster)).map((member) => [member.id, member]),
+      clusters.map((cluster) => memberOf(listersOf(store), cluster)).map((member) => [member.id, member]),
     ),
     systemNamespace,
     secrets: new DumpedSecrets(store),
@@ -48,7 +48,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
       (source) => store.failedReads(source)[0]?.gap.cause === "skipped",
     ),
   };
-  const own = (key === undefined ? bundleNames(store) : [fleet.parseId(key)]).map((name) =>
+  const own = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
     deriveGroup(context, name),
   );
   const related =
@@ -67,7 +67,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     clusters: Array.from(context.members.values(), (member) => clusterFacts(member, checkinIntervalMs)),
     gitRepos: store.list(GIT_REPOS).map((repo) => gitRepoFacts(context, repo)),
     helmOps: store.list(HELM_OPS).map((helmOp) => helmOpFacts(context, helmOp)),
-    clusterGroups: store.list(CLUSTER_GROUPS).map((group) => objectFacts(fleet.CLUSTER_GROUP.kind, group)),
+    clusterGroups: store.list(CLUSTER_GROUPS).map((group) => objectFacts(CLUSTER_GROUP.kind, group)),
     systemNamespace,
     straySecrets: key === undefined ? straySecrets(store) : [],
     wholeNamespaces: isWhole() ? null : [...new Set(groups.flatMap(namespacesOf))].filter(isWhole),
@@ -81,13 +81,13 @@ export function deriveAlone(store: Store, name: Name): BundleGroup {
 
 function bundleNames(store: Store): Name[] {
   const ofBundles = store.list(BUNDLES).map(({ metadata }) => idOf(metadata));
-  return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(fleet.parseId);
+  return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(parseId);
 }
 
 function clusterFacts({ cluster, groups }: MemberCluster, checkinIntervalMs: number): ClusterFacts {
   const { metadata, spec, status } = cluster;
   return {
-    ...objectFacts(fleet.CLUSTER.kind, cluster),
+    ...objectFacts(CLUSTER.kind, cluster),
     isPaused: spec.paused,
     lastSeen: status.agent?.lastSeen ?? undefined,
     deploymentNamespace: status.namespace,
@@ -104,8 +104,7 @@ function straySecrets(store: Store): StraySecretFacts[] {
   return store
     .list(OPTIONS_SECRETS)
     .filter(
-      (secret) =>
-        secret.type === fleet.OPTIONS_SECRET_TYPE && store.isAbsent(BUNDLE_DEPLOYMENTS, secret.metadata),
+      (secret) => secret.type === OPTIONS_SECRET_TYPE && store.isAbsent(BUNDLE_DEPLOYMENTS, secret.metadata),
     )
     .map((secret) => ({
       ...objectFacts(SECRET.kind, secret),

@@ -1,7 +1,7 @@
 import type { Name } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { OPTIONS_SECRET_TYPE, VALUES_SECRET_TYPE } from "../objects.ts";
-import { ANY_SECRETS } from "../read/sources.ts";
+import { OPTIONS_SECRET_TYPE, VALUES_SECRET_TYPE } from "../api/names.ts";
+import { ANY_SECRETS } from "../sources/management.ts";
 
 /**
  * People dump the Secrets of one type, or of one namespace. So a Secret that a dump lacks counts as missing

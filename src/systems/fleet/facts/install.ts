@@ -3,8 +3,9 @@
 import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { MINUTE } from "#support/duration.ts";
-import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE, LABEL } from "../objects.ts";
-import { CONFIG, CONTROLLER, LEASES } from "../read/sources.ts";
+import { LABEL } from "../api/labels.ts";
+import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../api/names.ts";
+import { CONFIG, CONTROLLER, LEASES } from "../sources/management.ts";
 import { presenceOf } from "./object-facts.ts";
 import type { LeaseFacts } from "./types.ts";
 
@@ -48,4 +49,11 @@ export function leaseFacts(
   const isLeftOut = store.origin === "dump" && store.group(LEASES, namespace).length === 0;
   const state = isLeftOut ? "unread" : presenceOf(store, LEASES, name);
   return { name, state, renewedAt: renewTime, durationSeconds: leaseDurationSeconds };
+}
+
+/** The controller's image tag. */
+export function imageTagOf(store: Store): string | undefined {
+  return /:([\w.-]+)(@|$)/.exec(
+    store.get(CONTROLLER, { namespace: systemNamespaceOf(store), name: CONTROLLER_NAME })?.image ?? "",
+  )?.[1];
 }

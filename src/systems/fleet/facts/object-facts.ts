@@ -2,7 +2,7 @@ import { FIELD_MANAGER, lastWrite } from "#kube/metadata.ts";
 import { type KubeObject, type Name, refOf } from "#kube/objects.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import type { TracedSecret } from "../read/sources.ts";
+import type { TracedSecret } from "../sources/management.ts";
 import type { ObjectFacts, Presence, SecretFacts } from "./types.ts";
 
 const isOurs = (manager: string): boolean => manager === FIELD_MANAGER;

@@ -3,17 +3,19 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import { latest } from "#kube/metadata.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
-import * as fleet from "../objects.ts";
-import { ANY_SECRETS } from "../read/sources.ts";
-import type { DeriveContext } from "./bundle-group.ts";
+import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
+import { credentialsOf } from "../api/names.ts";
+import { GIT_REPO, HELM_OP } from "../api/resources.ts";
+import type { GitRepo, Origin } from "../api/shapes.ts";
+import { ANY_SECRETS } from "../sources/management.ts";
+import type { DeriveContext } from "./context.ts";
 import { leaseFacts } from "./install.ts";
-import { failureOf, unmetCondition } from "./messages.ts";
 import { objectFacts } from "./object-facts.ts";
 import type { GitRepoFacts, OriginFacts } from "./types.ts";
 
 const DEFAULT_POLLING_MS: number = 15 * SECOND;
 
-export function gitRepoFacts(context: DeriveContext, repo: fleet.GitRepo): GitRepoFacts {
+export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFacts {
   const { spec, status } = repo;
   const ofJob = status.conditions?.filter(({ type }) =>
     ["Accepted", "Reconciling", "Stalled"].includes(type),
@@ -21,14 +23,14 @@ export function gitRepoFacts(context: DeriveContext, repo: fleet.GitRepo): GitRe
   // Before v0.16 a webhook's commit wins, and the polled one then stays behind until the next poll.
   const isPolled = !spec.disablePolling && status.webhookCommit !== status.commit;
   return {
-    ...originFacts(context, fleet.GIT_REPO.kind, repo),
+    ...originFacts(context, GIT_REPO.kind, repo),
     lease: leaseFacts(context.store, context.systemNamespace, "gitops", repo),
     pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling"),
     commit: status.commit,
     polledCommit: isPolled || !status.commit ? status.pollingCommit : undefined,
     polledAt: spec.disablePolling ? undefined : (status.lastPollingTriggered ?? undefined),
     pollingIntervalMs: readDuration(spec.pollingInterval ?? "") || DEFAULT_POLLING_MS,
-    isObserved: fleet.isObserved(repo),
+    isObserved: isObserved(repo),
     forceSyncGeneration: spec.forceSyncGeneration ?? 0,
     startedSyncGeneration: status.updateGeneration ?? 0,
     jobChangedAt: latest(...(ofJob ?? []).map((condition) => condition.lastUpdateTime)),
@@ -40,16 +42,16 @@ export function gitRepoFacts(context: DeriveContext, repo: fleet.GitRepo): GitRe
   };
 }
 
-export function helmOpFacts(context: DeriveContext, helmOp: fleet.Origin): OriginFacts {
+export function helmOpFacts(context: DeriveContext, helmOp: Origin): OriginFacts {
   return {
-    ...originFacts(context, fleet.HELM_OP.kind, helmOp),
+    ...originFacts(context, HELM_OP.kind, helmOp),
     lease: leaseFacts(context.store, context.systemNamespace, "helmops", helmOp),
     pollFailure: failureOf(helmOp.status.conditions, "Polled"),
     polledAt: helmOp.status.lastPollingTriggered ?? undefined,
   };
 }
 
-function originFacts({ store, secrets }: DeriveContext, kind: string, origin: fleet.Origin): OriginFacts {
+function originFacts({ store, secrets }: DeriveContext, kind: string, origin: Origin): OriginFacts {
   const { conditions } = origin.status;
   return {
     ...objectFacts(kind, origin),
@@ -58,8 +60,7 @@ function originFacts({ store, secrets }: DeriveContext, kind: string, origin: fl
     unmet: unmetCondition(
       conditions?.filter(({ type }) => type !== "GitPolling" || !origin.spec.disablePolling),
     ),
-    missingSecrets: fleet
-      .credentialsOf(origin)
+    missingSecrets: credentialsOf(origin)
       .filter((name) => store.isAbsent(ANY_SECRETS, name) && secrets.wouldHoldAny(name))
       .map(({ name }) => name),
   };

@@ -3,12 +3,9 @@
 import { sha256 } from "#encoding/digest.ts";
 import type { KubeObject } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
-import {
-  type BundleDeployment,
-  REDEPLOYED_ANNOTATION,
-  REGENERATE_MARKER,
-  UNVERIFIED_ANNOTATION,
-} from "../objects.ts";
+import { REDEPLOYED_ANNOTATION, UNVERIFIED_ANNOTATION } from "../api/labels.ts";
+import { REGENERATE_MARKER } from "../api/names.ts";
+import type { BundleDeployment } from "../api/shapes.ts";
 
 /** It includes the object's resourceVersion, so that a second loss of the values gets a different note. */
 export function unverifiedNote(deployment: BundleDeployment, on: KubeObject): Record<string, string> {

@@ -2,10 +2,10 @@
 
 import type { Name } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
+import { LABEL } from "../api/labels.ts";
+import type { Bundle, Dependency } from "../api/shapes.ts";
 import { dependenciesIn } from "../model/dependencies.ts";
-import type { Bundle, Dependency } from "../objects.ts";
-import { LABEL } from "../objects.ts";
-import { BUNDLES } from "../read/sources.ts";
+import { BUNDLES } from "../sources/management.ts";
 import { bundleFaultOf } from "./state.ts";
 import type { BundleGroup } from "./types.ts";
 

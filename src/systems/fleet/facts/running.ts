@@ -3,66 +3,19 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import { differingPaths } from "#encoding/diff.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
-import type { Revision } from "#helm/records.ts";
 import { latest } from "#kube/metadata.ts";
 import { describeRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
-import { type BundleDeployment, LABEL, parseRelease } from "../objects.ts";
-import {
-  type DeployedRecord,
-  type Release,
-  releaseStateOf,
-  type ValuesFrom,
-} from "../read/downstream/sources.ts";
-import type { AgentError } from "./messages.ts";
-import type { ValuesFacts } from "./types.ts";
-import { mergeValues } from "./values/render.ts";
-import { decodeValues, type EncodedValues } from "./values/values-hash.ts";
+import { LABEL } from "../api/labels.ts";
+import { parseRelease } from "../api/names.ts";
+import type { BundleDeployment } from "../api/shapes.ts";
+import { mergeValues } from "../model/render-values.ts";
+import { decodeValues, type EncodedValues } from "../model/values-hash.ts";
+import { type DeployedRecord, type Release, releaseStateOf, type ValuesFrom } from "../sources/downstream.ts";
+import type { Difference, DifferenceCause, RunningRelease, ValuesFacts } from "./types.ts";
 
 /** A release without values differs at every top-level key, and evidence is for people. */
 const MOST_PATHS = 100;
-
-export type DifferenceCause =
-  "no-values" | "other-values" | "values-removed" | "values-from-changed" | "changed-outside-fleet";
-
-export type Difference = {
-  cause: DifferenceCause;
-  paths: string[];
-  pathCount: number;
-  /** The deployment means no values at all. Given none, Helm reuses the last ones, so no redeploy helps. */
-  meansNone?: boolean;
-  /** Why the agent could not install it again, such as "Secret apps/db is gone". */
-  sourceProblem?: string;
-  /** Set where Fleet follows a change of the sources by itself. `since` is when that was made. */
-  copiedSource?: { since?: string };
-  /** It was changed with server-side apply. An agent with Helm 4 then fails on the fields that `helm` now owns. */
-  mayConflict?: boolean;
-  /** Another BundleDeployment, which has the same release name. */
-  installedBy?: string;
-};
-
-export type RunningRelease = {
-  /**
-   * `unsettled`: its newest revision is not the deployed one. `unapplied`: the deployment is not applied, or has
-   * changed since the release was read. `unproven`: there are no proven values to compare it with.
-   */
-  state: "verified" | "differs" | "missing" | "unsettled" | "unapplied" | "unproven" | "unread";
-  /** Why it is `unread`. */
-  failure?: string;
-  route?: Release["route"];
-  newest?: Revision;
-  deployedRevision?: number;
-  difference?: Difference;
-  /** How the deployed revision was applied, which Helm 4 repeats for the next. */
-  isServerSide?: boolean;
-  /** Why the newest revision has failed. */
-  attempt?: AgentError;
-  /** How long Helm may wait for its resources. */
-  timeoutMs?: number;
-  /** Changes with anything that the comparison rests on. */
-  version?: string;
-  sensitive?: Sensitive<EncodedValues>;
-};
 
 export function runningRelease(
   release: Release | undefined,

@@ -1,8 +1,10 @@
 // Which objects a scope means.
+
 import type { Scope, Target, TargetType } from "#analysis/analyzer.ts";
 import { describeRef, idOf, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, CLUSTER_GROUP, GIT_REPO, HELM_OP, LABEL } from "../objects.ts";
+import { LABEL } from "../api/labels.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, CLUSTER_GROUP, GIT_REPO, HELM_OP } from "../api/resources.ts";
 import type {
   BundleFacts,
   BundleGroup,

@@ -1,14 +1,12 @@
 // Predicates over the facts, shared by the checks and the repairs.
 
 import type { Evidence } from "#analysis/analyzer.ts";
-import { latest } from "#kube/metadata.ts";
+import { earliest, latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
-import { type Address, addressOf } from "#store/source.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
-import { exported, GIT_REPO, HELM_OP, LABEL, parseId } from "../objects.ts";
-import { RELEASES } from "../read/downstream/sources.ts";
-import * as sources from "../read/sources.ts";
+import { LABEL } from "../api/labels.ts";
+import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import { DEFAULT_CHECKIN_MS } from "./install.ts";
 import type {
   BundleFacts,
@@ -92,34 +90,6 @@ export function isUnavailable({ id, appliedId, isReady }: DeploymentFacts): bool
   return (appliedId ?? "") !== (id ?? "") || !isReady;
 }
 
-/** None of the Bundle's objects could need a repair, or depend on deployments that were not read. */
-export function isSettled({ bundle, deployments }: BundleGroup): boolean {
-  if (
-    !bundle?.isObserved ||
-    bundle.error ||
-    bundle.deletingSince ||
-    bundle.holdsPartitions ||
-    bundleFaultOf(bundle)
-  )
-    return false;
-  const isUpToDate = (deployment: DeploymentFacts): boolean =>
-    !faultOf(deployment) && deployment.id === deployment.stagedId && deployment.id === deployment.appliedId;
-  return deployments.every(isUpToDate) && labelDrift(bundle, deployments).length === 0;
-}
-
-/** A healthy rollout needs no look at other Bundles, and watch mode sees many of those. */
-export function mayNeedRepair({ bundle, deployments }: BundleGroup): boolean {
-  if (bundle && (bundle.error || bundleFaultOf(bundle))) return true;
-  return deployments.some(
-    (one) =>
-      faultOf(one) ||
-      one.isRedeployOwed ||
-      (one.release && !one.appliedId) ||
-      one.running?.state === "differs" ||
-      one.running?.state === "missing",
-  );
-}
-
 export function controllerOf({ lease }: BundleFacts | OriginFacts, now: number): "live" | "dead" | "unknown" {
   if (!lease || lease.state === "unread") return "unknown";
   const expiry = Date.parse(lease.renewedAt ?? "") + (lease.durationSeconds ?? 0) * SECOND + LEASE_MARGIN_MS;
@@ -194,21 +164,6 @@ export function awaitsNudge(group: BundleGroup): boolean {
   );
 }
 
-/** The deployments that Fleet's next complete pass deletes, or may: that uninstalls their releases. */
-export function untargetedDeployments({ bundle, deployments }: BundleGroup): DeploymentFacts[] {
-  const hasPassed = bundle?.isObserved && !bundle.error && !bundleFaultOf(bundle);
-  return deployments.filter(({ isTarget, isOffSchedule, deletingSince }) => {
-    if (!bundle || deletingSince || isOffSchedule) return false;
-    // Where we cannot tell whether the cluster is a target: Fleet's last pass over this Bundle kept it.
-    return isTarget === false || (isTarget === undefined && !hasPassed);
-  });
-}
-
-/** What `--allow` must name before anything wakes this Bundle. */
-export function uninstallConsent(group: BundleGroup): string[] {
-  return untargetedDeployments(group).length > 0 ? ["uninstall"] : [];
-}
-
 /** The Bundle's own group, and those of the other Bundles of its GitRepo. */
 export function groupsOfSameRepo({ groups }: FleetFacts, { ref, labels }: BundleFacts): BundleGroup[] {
   return groups.filter(
@@ -217,67 +172,9 @@ export function groupsOfSameRepo({ groups }: FleetFacts, { ref, labels }: Bundle
   );
 }
 
-/** What `--allow` must name before the Bundle's GitRepo is synced, which wakes every Bundle of it. */
-export function syncConsent(facts: FleetFacts, bundle: BundleFacts): string[] {
-  return ["force-sync", ...new Set(groupsOfSameRepo(facts, bundle).flatMap(uninstallConsent))];
-}
-
 export function gitRepoOf(facts: FleetFacts, { ref, labels }: BundleFacts): GitRepoFacts | undefined {
   const id = idOf({ namespace: ref.namespace, name: labels?.[LABEL.repo] ?? "" });
   return facts.gitRepos.find((repo) => idOf(repo.ref) === id);
-}
-
-export function deploymentInputs({ ref, running }: DeploymentFacts): Address[] {
-  const release = running ? [addressOf(RELEASES, ref)] : [];
-  return [addressOf(sources.BUNDLE_DEPLOYMENTS, ref), addressOf(sources.OPTIONS_SECRETS, ref), ...release];
-}
-
-export function clusterInputs({ cluster, labels }: DeploymentFacts): Address[] {
-  if (!cluster) return [];
-  const { namespace = "", name } = parseId(cluster);
-  const mapped =
-    namespace === labels?.[LABEL.workspace] ? [] : [addressOf(sources.NAMESPACES, { name: namespace })];
-  return [{ ...addressOf(sources.CLUSTERS, { namespace, name }), essential: false }, ...mapped];
-}
-
-export function bundleInputs({ ref, bundle }: BundleGroup): Address[] {
-  if (!ref.namespace) return [];
-  const secret = bundle?.values.recordedHash ? [addressOf(sources.VALUES_SECRETS, ref)] : [];
-  return [addressOf(sources.BUNDLES, ref), ...secret, ...(bundle ? leaseInputs(bundle) : [])];
-}
-
-export function leaseInputs({ lease }: BundleFacts | OriginFacts): Address[] {
-  return lease?.name ? [addressOf(sources.LEASES, lease.name)] : [];
-}
-
-/** Labels that Fleet gives each deployment itself. */
-const OWN_LABELS: Set<string> = new Set([
-  LABEL.bundle,
-  LABEL.workspace,
-  LABEL.cluster,
-  LABEL.clusterWorkspace,
-  LABEL.content,
-  LABEL.managed,
-]);
-
-/** The deployments whose labels are not their Bundle's, each with the keys that differ. */
-export function labelDrift(
-  bundle: BundleFacts,
-  deployments: DeploymentFacts[],
-): [DeploymentFacts, string[]][] {
-  const wanted = exported(bundle.labels, ["fleet.cattle.io/"]);
-  const wantedKeys = Object.keys(wanted).filter((key) => !OWN_LABELS.has(key));
-  const differences = ({ labels = {} }: DeploymentFacts): string[] => {
-    const keys = wantedKeys.filter((key) => labels[key] !== wanted[key]);
-    for (const key in labels) if (!key.includes("cattle.io/") && !Object.hasOwn(wanted, key)) keys.push(key);
-    return keys;
-  };
-  return deployments
-    .filter(
-      (deployment) =>
-        deployment.isTarget !== false && !deployment.deletingSince && differences(deployment).length > 0,
-    )
-    .map((deployment) => [deployment, differences(deployment).sort()]);
 }
 
 /** GetDeploymentState in internal/cmd/controller/summary. */
@@ -293,4 +190,29 @@ export function stateOf({
   if (!isReady) return "NotReady";
   if (id !== stagedId) return "OutOfSync";
   return isModified ? "Modified" : "Ready";
+}
+
+export type DeploymentInGroup = { deployment: DeploymentFacts; group: BundleGroup };
+
+/** The agent has something to do for it. A pause or a schedule is the user's wish. */
+export function isBehind(deployment: DeploymentFacts): boolean {
+  const { id, appliedId, error, isForcedSyncDue } = deployment;
+  return (
+    Boolean(id) &&
+    !isHeldOnPurpose(deployment) &&
+    (id !== appliedId || Boolean(error) || Boolean(isForcedSyncDue))
+  );
+}
+
+export function isHeldOnPurpose({ isPaused, isOffSchedule, deletingSince }: DeploymentFacts): boolean {
+  return Boolean(isPaused || isOffSchedule || deletingSince);
+}
+
+/** When the present wait began, or later: the estimate never makes a wait look longer than it is. */
+export function waitingSince({ deployment, group }: DeploymentInGroup): string | undefined {
+  const { changedAt, repairedAt, reportedAt, error, id, appliedId, lastWrite, values } = deployment;
+  const changed = changedAt ?? group.bundle?.reportedAt;
+  // A new commit moves the spec's time and a new message the condition's, so the older of the two counts.
+  const failingSince = error && earliest(error.since, id !== appliedId && lastWrite ? changedAt : undefined);
+  return latest(failingSince ?? latest(changed, reportedAt), repairedAt, values.secret.repairedAt);
 }

@@ -23,22 +23,23 @@ import {
 } from "#analysis/schemas.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
-import type { ResourceLists } from "../objects.ts";
-import type { AgentError, BundleError, Failure } from "./messages.ts";
-import { AGENT_ERROR_CAUSES } from "./messages.ts";
-import type { RolloutLimits } from "./partitions.ts";
-import type { Difference, RunningRelease } from "./running.ts";
+import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
+import { AGENT_ERROR_CAUSES } from "../api/conditions.ts";
+import type { ResourceLists } from "../api/shapes.ts";
+import type { RolloutLimits } from "../model/partitions.ts";
 import type {
   BundleFacts,
   BundleGroup,
   BundleValuesFacts,
   ClusterFacts,
   DeploymentFacts,
+  Difference,
   FleetFacts,
   GitRepoFacts,
   LeaseFacts,
   ObjectFacts,
   OriginFacts,
+  RunningRelease,
   SecretFacts,
   StraySecretFacts,
   SummaryFacts,

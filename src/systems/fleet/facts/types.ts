@@ -2,9 +2,11 @@
 
 import type { Sensitive } from "#analysis/sensitive.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
+import type { Revision } from "#helm/records.ts";
 import type { LastWrite } from "#kube/metadata.ts";
 import type { Name, ObjectRef, Secret } from "#kube/objects.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
+import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
 import type {
   Bundle,
   BundleDeployment,
@@ -12,12 +14,10 @@ import type {
   DeployedResource,
   GitRepo,
   ResourceLists,
-} from "../objects.ts";
-import type { AgentError, BundleError, Failure } from "./messages.ts";
-import type { RolloutLimits } from "./partitions.ts";
-import type { RunningRelease } from "./running.ts";
-import type { FailingClusters } from "./template-failures.ts";
-import type { OptionsData } from "./values/values-hash.ts";
+} from "../api/shapes.ts";
+import type { RolloutLimits } from "../model/partitions.ts";
+import type { EncodedValues, OptionsData } from "../model/values-hash.ts";
+import type { Release } from "../sources/downstream.ts";
 
 export type Presence = "present" | "absent" | "unread";
 
@@ -254,3 +254,47 @@ export type FleetFacts = {
   /** The cluster namespaces whose BundleDeployments were all read; null for every one. */
   wholeNamespaces: string[] | null;
 };
+
+export type DifferenceCause =
+  "no-values" | "other-values" | "values-removed" | "values-from-changed" | "changed-outside-fleet";
+
+export type Difference = {
+  cause: DifferenceCause;
+  paths: string[];
+  pathCount: number;
+  /** The deployment means no values at all. Given none, Helm reuses the last ones, so no redeploy helps. */
+  meansNone?: boolean;
+  /** Why the agent could not install it again, such as "Secret apps/db is gone". */
+  sourceProblem?: string;
+  /** Set where Fleet follows a change of the sources by itself. `since` is when that was made. */
+  copiedSource?: { since?: string };
+  /** It was changed with server-side apply. An agent with Helm 4 then fails on the fields that `helm` now owns. */
+  mayConflict?: boolean;
+  /** Another BundleDeployment, which has the same release name. */
+  installedBy?: string;
+};
+
+export type RunningRelease = {
+  /**
+   * `unsettled`: its newest revision is not the deployed one. `unapplied`: the deployment is not applied, or has
+   * changed since the release was read. `unproven`: there are no proven values to compare it with.
+   */
+  state: "verified" | "differs" | "missing" | "unsettled" | "unapplied" | "unproven" | "unread";
+  /** Why it is `unread`. */
+  failure?: string;
+  route?: Release["route"];
+  newest?: Revision;
+  deployedRevision?: number;
+  difference?: Difference;
+  /** How the deployed revision was applied, which Helm 4 repeats for the next. */
+  isServerSide?: boolean;
+  /** Why the newest revision has failed. */
+  attempt?: AgentError;
+  /** How long Helm may wait for its resources. */
+  timeoutMs?: number;
+  /** Changes with anything that the comparison rests on. */
+  version?: string;
+  sensitive?: Sensitive<EncodedValues>;
+};
+
+export type FailingClusters = { reason: string; clusters: string[] };

@@ -1,8 +1,8 @@
 // What a deployment's dependsOn asks for: checkDependency in internal/cmd/agent/deployer/deployer.go.
 
 import { matchesSelector } from "#kube/selector.ts";
-import type { Dependency } from "../objects.ts";
-import { LABEL } from "../objects.ts";
+import { LABEL } from "../api/labels.ts";
+import type { Dependency } from "../api/shapes.ts";
 
 type Labels = Record<string, string> | undefined;
 

@@ -2,13 +2,15 @@ import type { Scope, Settings } from "#analysis/analyzer.ts";
 import { type KubeObject, SECRET } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf } from "#store/source.ts";
+import { LABEL } from "../api/labels.ts";
+import { contentAwaitedBy, credentialsOf } from "../api/names.ts";
+import type { BundleDeployment, Origin } from "../api/shapes.ts";
 import { type Controller, leaseNameOf, systemNamespaceOf } from "../facts/install.ts";
-import { type BundleDeployment, contentAwaitedBy, credentialsOf, LABEL, type Origin } from "../objects.ts";
+import * as sources from "../sources/management.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES } from "../sources/management.ts";
 import { collectReleases } from "./downstream/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "./install.ts";
 import { ScopedLoader } from "./scoped-loader.ts";
-import * as sources from "./sources.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES } from "./sources.ts";
 
 export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
   const loader = new ScopedLoader(collector, scope.namespace, settings.allow.size > 0);

@@ -3,9 +3,9 @@
 import type { Settings } from "#analysis/analyzer.ts";
 import type { Collector } from "#store/collector.ts";
 import { UserError } from "#support/errors.ts";
+import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../api/names.ts";
 import { systemNamespaceOf } from "../facts/install.ts";
-import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../objects.ts";
-import { CONFIG, CONTROLLER, LEASES } from "./sources.ts";
+import { CONFIG, CONTROLLER, LEASES } from "../sources/management.ts";
 
 export const NAMESPACE_FLAG = "fleet-namespace";
 

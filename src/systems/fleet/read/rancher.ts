@@ -1,5 +1,5 @@
 import type { Gap } from "#store/source.ts";
-import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "./sources.ts";
+import { BUNDLE_DEPLOYMENTS, OPTIONS_SECRETS } from "../sources/management.ts";
 
 /** No fleetworkspace-* role grants deployments or Secrets: pkg/data/dashboard/fleet.go in rancher/rancher. */
 export function adviseOnRancher(refusals: Gap[], workspace: string = "WORKSPACE"): string | undefined {

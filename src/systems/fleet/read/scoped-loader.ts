@@ -5,19 +5,14 @@ import { formatSelector, type LabelSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Address, addressOf, type Source } from "#store/source.ts";
 import { distinctBy } from "#support/collections.ts";
+import { LABEL } from "../api/labels.ts";
+import { bundleNameOf, clusterNameOf } from "../api/names.ts";
+import type { BundleDeployment, Cluster, ClusterGroup } from "../api/shapes.ts";
 import { deriveAlone } from "../facts/derive.ts";
 import { relatedBundles } from "../facts/related.ts";
 import { TARGETS } from "../facts/select.ts";
-import { isSettled, mayNeedRepair } from "../facts/state.ts";
-import {
-  type BundleDeployment,
-  bundleNameOf,
-  type Cluster,
-  type ClusterGroup,
-  clusterNameOf,
-  LABEL,
-} from "../objects.ts";
-import * as sources from "./sources.ts";
+import { isSettled, mayNeedRepair } from "../facts/settled.ts";
+import * as sources from "../sources/management.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
@@ -25,7 +20,7 @@ import {
   OPTIONS_SECRETS,
   VALUES_SECRETS,
   WORKSPACE_SOURCES,
-} from "./sources.ts";
+} from "../sources/management.ts";
 
 const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, sources.HELM_OPS];
 

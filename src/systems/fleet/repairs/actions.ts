@@ -2,10 +2,12 @@ import { because } from "#analysis/reasons.ts";
 import { mayOwn, mayPatch, type Right } from "#kube/access.ts";
 import { idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
+import { splitId } from "../api/names.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO } from "../api/resources.ts";
 import { endConflictStep } from "../checks/release-evidence.ts";
-import { bundleFaultOf, faultOf, hasValuesError, labelDrift } from "../facts/state.ts";
+import { labelDrift } from "../facts/labels.ts";
+import { bundleFaultOf, faultOf, hasValuesError } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT, GIT_REPO, splitId } from "../objects.ts";
 
 type FleetAction = Action<FleetFacts>;
 type Located = { group: BundleGroup; deployment?: DeploymentFacts };

@@ -3,10 +3,10 @@
 import { DOWNSTREAM_FLAG, healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { ObjectRef, Resource } from "#kube/objects.ts";
 import { groupOf, idOf } from "#kube/objects.ts";
+import { BUNDLE, HELM_OP, MANAGED_CHART } from "../api/resources.ts";
 import { healTarget } from "../checks/values.ts";
 import { gitRepoOf } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { BUNDLE, HELM_OP, MANAGED_CHART } from "../objects.ts";
 
 /** `allow` is what a restore would need. */
 export function alternativesTo(

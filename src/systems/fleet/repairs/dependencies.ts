@@ -5,11 +5,11 @@ import { targetWords } from "#analysis/finding.ts";
 import type { Hold } from "#repair/plan.ts";
 import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
+import type { Dependency } from "../api/shapes.ts";
 import { isDone, stateOf } from "../facts/state.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import { acceptsState, dependenciesIn, isMeantBy } from "../model/dependencies.ts";
-import type { Dependency } from "../objects.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 
 const byNamespace: WeakMap<FleetFacts, Map<string | undefined, DeploymentFacts[]>> = new WeakMap();
 

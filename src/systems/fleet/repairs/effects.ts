@@ -4,11 +4,12 @@ import { idOf } from "#kube/objects.ts";
 import type { Plan } from "#repair/plan.ts";
 import { groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
-import { untargetedDeployments } from "../facts/state.ts";
+import { LABEL } from "../api/labels.ts";
+import { untargetedDeployments } from "../facts/consent.ts";
 import type { BundleGroup, DeploymentFacts, ObjectFacts } from "../facts/types.ts";
-import { LABEL } from "../objects.ts";
+import type { BundleContext, TargetState } from "./context.ts";
+import { clusterName } from "./context.ts";
 import { waitingDependents } from "./dependencies.ts";
-import { type BundleContext, clusterName, type RolloutTarget } from "./rollout.ts";
 
 /** `repaired` get their values back. `freezers` still stop the Bundle after this plan. */
 export function effectsOf(
@@ -16,9 +17,11 @@ export function effectsOf(
   repaired: Set<DeploymentFacts>,
   freezers: DeploymentFacts[],
 ): Pick<Plan, "effects" | "releases"> {
-  const { group, bundle, rollout } = context;
-  const promoted = freezers.length > 0 ? new Set<RolloutTarget>() : rollout.nextPass.promoted;
-  const installing = rollout.targets.filter(
+  const { group, bundle, targets, rollout } = context;
+  const promoted = new Set(
+    freezers.length > 0 ? [] : targets.filter((one) => rollout.nextPass.promoted.has(one)),
+  );
+  const installing = targets.filter(
     (target) =>
       !promoted.has(target) &&
       target.deployment &&
@@ -57,9 +60,9 @@ export function dependentsOf({ evidence, group }: BundleContext, deployments: De
 }
 
 /** A forced sync gives every deployment of the Bundle a new ID. */
-export function syncEffectsOf({ group, bundle, rollout }: BundleContext): string[] {
+export function syncEffectsOf({ group, bundle, targets }: BundleContext): string[] {
   const { name } = group.ref;
-  const byPause = Map.groupBy(rollout.targets, ({ isPaused }) => isPaused);
+  const byPause = Map.groupBy(targets, ({ isPaused }) => isPaused);
   const [active, paused] = [byPause.get(false), byPause.get(true)];
   const pace = bundle.limits ? ", within its rollout limits" : "";
   return [
@@ -74,7 +77,7 @@ function isReadyToInstall({ id, appliedId, isPaused, isOffSchedule, values }: De
   return Boolean(id) && id !== appliedId && values.proof !== "regenerating" && !isPaused && !isOffSchedule;
 }
 
-function installsOf({ group }: BundleContext, installing: RolloutTarget[]): string[] {
+function installsOf({ group }: BundleContext, installing: TargetState[]): string[] {
   const byChange = Map.groupBy(installing, ({ deployment }) => changeOf(deployment as DeploymentFacts));
   return [...byChange].map(([change, targets]) => {
     const pause = targets.some(({ isPaused }) => isPaused)
@@ -84,10 +87,13 @@ function installsOf({ group }: BundleContext, installing: RolloutTarget[]): stri
   });
 }
 
-function rolloutOf({ group, bundle, rollout }: BundleContext, installing: Set<RolloutTarget>): string[] {
+function rolloutOf(
+  { group, bundle, targets: all, rollout }: BundleContext,
+  installing: Set<TargetState>,
+): string[] {
   const { promoted, reached, heldBy } = rollout.nextPass;
   const change = changeOf(bundle);
-  const sentenceFor = (target: RolloutTarget): keyof typeof sentences => {
+  const sentenceFor = (target: TargetState): keyof typeof sentences => {
     if (promoted.has(target)) return target.deployment?.isOffSchedule ? "scheduled" : "promoted";
     if (target.isPaused) return "paused";
     return reached.has(target) ? "limited" : "held";
@@ -103,7 +109,7 @@ function rolloutOf({ group, bundle, rollout }: BundleContext, installing: Set<Ro
     held: (clusters: string): string =>
       `Any change is held back ${heldBy === undefined ? "for want of a partition" : `behind partition ${heldBy || "1"}`} from ${clusters}.`,
   };
-  const waiting = rollout.targets.filter(
+  const waiting = all.filter(
     (target) => !installing.has(target) && (target.isBehind || !reached.has(target)),
   );
   const byState = Map.groupBy(waiting, sentenceFor);

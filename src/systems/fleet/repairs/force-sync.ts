@@ -7,15 +7,16 @@ import type { Hold, Plan } from "#repair/plan.ts";
 import { repairFor } from "#repair/plan.ts";
 import type { Write } from "#repair/write.ts";
 import { groupsOf } from "#support/collections.ts";
+import { LABEL } from "../api/labels.ts";
+import { GIT_REPO } from "../api/resources.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { gitRepoOf, groupsOfSameRepo, isComplete } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts, GitRepoFacts } from "../facts/types.ts";
-import { GIT_REPO, LABEL } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
+import { clusterOf, contextOf } from "./context.ts";
 import { UNREAD } from "./drafts.ts";
 import { dependentsOf, syncEffectsOf } from "./effects.ts";
 import { conflictHold } from "./redeploy.ts";
-import { clusterOf, contextOf } from "./rollout.ts";
 import { forceSync } from "./writes.ts";
 
 /** `findings` are those on Bundles that call for a sync. */

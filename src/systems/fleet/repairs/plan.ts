@@ -3,19 +3,14 @@ import { reveal } from "#analysis/sensitive.ts";
 import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Action, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import type { Write } from "#repair/write.ts";
-import {
-  awaitsNudge,
-  bundleInputs,
-  deploymentInputs,
-  type FleetEvidence,
-  freezes,
-  isComplete,
-  leavesUnverified,
-} from "../facts/state.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT } from "../api/resources.ts";
+import { bundleInputs, deploymentInputs } from "../facts/inputs.ts";
+import { awaitsNudge, type FleetEvidence, freezes, isComplete, leavesUnverified } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT } from "../objects.ts";
 import { ACTIONS } from "./actions.ts";
 import { alternativesTo } from "./alternatives.ts";
+import type { BundleContext } from "./context.ts";
+import { clusterOf, contextOf } from "./context.ts";
 import { BUNDLE_DRAFTS, DEPLOYMENT_DRAFTS, deleteOrphan, NUDGE, UNREAD } from "./drafts.ts";
 import { dependentsOf, effectsOf } from "./effects.ts";
 import { planSyncs } from "./force-sync.ts";
@@ -28,7 +23,6 @@ import {
   wantingRedeploy,
 } from "./redeploy.ts";
 import { regenerationHolds } from "./regenerate.ts";
-import { type BundleContext, clusterOf, contextOf } from "./rollout.ts";
 import { wakeBundle } from "./writes.ts";
 
 /** After these, Fleet must be woken, and then rolls out whatever has been waiting. */

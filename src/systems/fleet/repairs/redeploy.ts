@@ -7,13 +7,22 @@ import { type Hold, lacksPermission, type PlanRequest, type Repair } from "#repa
 import { type Address, addressOf } from "#store/source.ts";
 import { describePaths, endConflictStep } from "../checks/release-evidence.ts";
 import { conflictingEdit, mayApplyServerSide } from "../facts/conflicts.ts";
-import type { RunningRelease } from "../facts/running.ts";
-import * as state from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { uninstallConsent } from "../facts/consent.ts";
+import { bundleInputs, clusterInputs, deploymentInputs } from "../facts/inputs.ts";
+import {
+  bundleFaultOf,
+  faultOf,
+  freezes,
+  hasValuesError,
+  isAgentOffline,
+  mayRunWrongValues,
+} from "../facts/state.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts, RunningRelease } from "../facts/types.ts";
+import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 import { ACTIONS, redeployFingerprint } from "./actions.ts";
+import type { BundleContext, TargetState } from "./context.ts";
+import { clusterOf } from "./context.ts";
 import { dependencyHold, dependencyInputs } from "./dependencies.ts";
-import { type BundleContext, clusterOf, type RolloutTarget } from "./rollout.ts";
 import { Wave } from "./waves.ts";
 import { markVerified, redeploy } from "./writes.ts";
 
@@ -40,7 +49,7 @@ export function wantingRedeploy(
 ): WantedRedeploy[] {
   const { requestedIds, isInScope, allow, facts } = request;
   const restored = new Set(
-    repairs.filter(({ code }) => state.mayRunWrongValues(code)).map(({ object }) => idOf(object)),
+    repairs.filter(({ code }) => mayRunWrongValues(code)).map(({ object }) => idOf(object)),
   );
   const codes = new Map(
     findings
@@ -108,7 +117,7 @@ export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], 
   const delay = bundleDelay(context, repairs);
   const wave = new Wave(rollout, bundle, false);
   const holdOf = (deployment: DeploymentFacts): Hold | undefined => {
-    const target = rollout.targetOf(deployment);
+    const target = context.targetOf(deployment);
     if (!target) return refused("its cluster is no longer a target");
     const isRepaired = repaired.has(describeRef(deployment.ref));
     const hold =
@@ -131,8 +140,8 @@ export function planRedeploys(context: BundleContext, wanted: WantedRedeploy[], 
     ...redeployOf(facts, group, one),
     ...(one.refusal ? refused(one.refusal) : holdOf(one.deployment)),
     inputs: [
-      ...state.deploymentInputs(one.deployment),
-      ...state.clusterInputs(one.deployment),
+      ...deploymentInputs(one.deployment),
+      ...clusterInputs(one.deployment),
       ...dependencyInputs(facts, one.deployment),
       ...shared,
     ],
@@ -157,7 +166,7 @@ export function planMarks(context: BundleContext, isInScope: (object: ObjectRef)
     code: null,
     action: ACTIONS["mark-verified"],
     summary: "The release runs the proven values: clear the note that it is not verified.",
-    inputs: [...state.deploymentInputs(deployment), ...state.bundleInputs(group)],
+    inputs: [...deploymentInputs(deployment), ...bundleInputs(group)],
     fingerprint: redeployFingerprint(group, deployment),
     writes: () => markVerified(deployment),
   }));
@@ -194,20 +203,19 @@ function limitInputs({ group, bundle }: BundleContext): Address[] {
   const siblings = bundle.limits
     ? group.deployments.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref))
     : [];
-  return [...state.bundleInputs(group), ...siblings];
+  return [...bundleInputs(group), ...siblings];
 }
 
 /** Our write to the status starts a pass of Fleet's, so whatever forbids a nudge forbids this too. */
 function bundleRefusal({ evidence, group, bundle }: BundleContext, repaired: Set<string>): Hold | undefined {
-  const freezer = [
-    ...(state.bundleFaultOf(bundle) ? [bundle] : []),
-    ...group.deployments.filter(state.freezes),
-  ].find(({ ref }) => !repaired.has(describeRef(ref)));
+  const freezer = [...(bundleFaultOf(bundle) ? [bundle] : []), ...group.deployments.filter(freezes)].find(
+    ({ ref }) => !repaired.has(describeRef(ref)),
+  );
   if (bundle.deletingSince) return refused("the Bundle is being deleted");
   if (freezer) return refused(`the Bundle stays frozen by ${idOf(freezer.ref)}`);
-  if (bundle.error && !state.hasValuesError(bundle))
+  if (bundle.error && !hasValuesError(bundle))
     return refused("the Bundle has an error, on which Fleet stops");
-  const blocked = lacksPermission(state.uninstallConsent(group), evidence.settings.allow);
+  const blocked = lacksPermission(uninstallConsent(group), evidence.settings.allow);
   return blocked ? { blocked } : undefined;
 }
 
@@ -219,13 +227,13 @@ function bundleDelay({ bundle }: BundleContext, repairs: Repair[]): Hold | undef
 
 function ownRefusal(
   { evidence, bundle }: BundleContext,
-  target: RolloutTarget,
+  target: TargetState,
   isRepaired: boolean,
 ): Hold | undefined {
   const deployment = target.deployment as DeploymentFacts;
   const { proof } = deployment.values;
   const isRegenerating = proof === "regenerating";
-  const willBeProven = state.faultOf(deployment)
+  const willBeProven = faultOf(deployment)
     ? isRepaired && proof !== "unpromoted"
     : proof === "proven" || isRegenerating;
   if (!willBeProven) return refused("its values are not proven");
@@ -236,7 +244,7 @@ function ownRefusal(
   if (deployment.isOffSchedule)
     return refused("its cluster is off schedule, so the agent would install nothing");
   const cluster = bundle.limits && evidence.facts.clusters.find(({ ref }) => idOf(ref) === target.cluster);
-  return cluster?.lastSeen && state.isAgentOffline(cluster, evidence.now)
+  return cluster?.lastSeen && isAgentOffline(cluster, evidence.now)
     ? refused(
         "its agent is offline: it would stay unavailable, and get the next commit ahead of the rollout limits",
       )
@@ -255,7 +263,7 @@ function ownDelay(deployment: DeploymentFacts, isRepaired: boolean): Hold | unde
     : undefined;
 }
 
-function stagedChange({ isBehind }: RolloutTarget): Hold | undefined {
+function stagedChange({ isBehind }: TargetState): Hold | undefined {
   return isBehind
     ? refused("a change is staged or held back for it, which Fleet would promote ahead of the rollout limits")
     : undefined;

@@ -2,9 +2,17 @@
 
 import { idOf } from "#kube/objects.ts";
 import type { Hold } from "#repair/plan.ts";
-import * as state from "../facts/state.ts";
+import type { FleetEvidence } from "../facts/state.ts";
+import {
+  bundleFaultOf,
+  controllerOf,
+  faultOf,
+  freezes,
+  hasUnreadSecret,
+  hasValuesError,
+} from "../facts/state.ts";
 import type { DeploymentFacts } from "../facts/types.ts";
-import type { BundleContext, RolloutTarget } from "./rollout.ts";
+import type { BundleContext, TargetState } from "./context.ts";
 import { Wave } from "./waves.ts";
 
 /**
@@ -21,8 +29,8 @@ export function regenerationHolds(
   const ofBundle = bundleObstacle(evidence, context);
   const wave = new Wave(rollout, bundle, true);
   // Fleet gets through no pass until those that freeze the Bundle have gone.
-  for (const deployment of wanted.toSorted((a, b) => Number(state.freezes(b)) - Number(state.freezes(a)))) {
-    const target = rollout.targetOf(deployment);
+  for (const deployment of wanted.toSorted((a, b) => Number(freezes(b)) - Number(freezes(a)))) {
+    const target = context.targetOf(deployment);
     const blocked = ofBundle ?? ownObstacle(deployment, target);
     const hold = blocked ? { blocked } : target && wave.admit(target);
     if (hold) holds.set(deployment, hold);
@@ -45,29 +53,23 @@ export function regenerationHolds(
 /** One that is in a later wave, or on its way out, need not be sound yet, so long as Fleet can get past it. */
 function standsInTheWay(deployment: DeploymentFacts, hold: Hold | undefined): boolean {
   const canWait = hold?.deferred || deployment.deletingSince || deployment.isTarget === false;
-  return canWait
-    ? state.freezes(deployment)
-    : Boolean(state.faultOf(deployment)) || state.hasUnreadSecret(deployment);
+  return canWait ? freezes(deployment) : Boolean(faultOf(deployment)) || hasUnreadSecret(deployment);
 }
 
-function bundleObstacle({ now, facts }: state.FleetEvidence, { bundle }: BundleContext): string | undefined {
-  if (state.bundleFaultOf(bundle) || state.hasUnreadSecret(bundle))
-    return "the Bundle's own values must be sound first";
-  if (bundle.error && !state.hasValuesError(bundle))
+function bundleObstacle({ now, facts }: FleetEvidence, { bundle }: BundleContext): string | undefined {
+  if (bundleFaultOf(bundle) || hasUnreadSecret(bundle)) return "the Bundle's own values must be sound first";
+  if (bundle.error && !hasValuesError(bundle))
     return "the Bundle has another error, on which Fleet would stop";
   if (bundle.isPaused) return "the Bundle is paused";
   if (bundle.isHelmOp && bundle.limits)
     return "a HelmOp's deployment that a rollout limit holds back would install with no values";
-  const controller = state.controllerOf(bundle, now);
+  const controller = controllerOf(bundle, now);
   if (controller === "dead") return "no controller is running for the Bundle's shard";
   // A dump's plan is only a preview; the heal itself reads the Lease.
   return controller === "unknown" && !facts.isDump ? "the controller's Lease could not be read" : undefined;
 }
 
-function ownObstacle(
-  { isTarget, deletingSince }: DeploymentFacts,
-  target?: RolloutTarget,
-): string | undefined {
+function ownObstacle({ isTarget, deletingSince }: DeploymentFacts, target?: TargetState): string | undefined {
   if (deletingSince) return "it is being deleted";
   if (isTarget === false)
     return "its cluster is no longer a target; use --values-from, or delete it yourself, which uninstalls it";

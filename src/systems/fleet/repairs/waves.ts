@@ -2,7 +2,7 @@
 // keep to those limits itself, and must not let a waiting change overtake them.
 import type { Hold } from "#repair/plan.ts";
 import type { BundleFacts } from "../facts/types.ts";
-import { isDown, type Rollout, type RolloutTarget } from "./rollout.ts";
+import type { Rollout, RolloutTarget } from "../model/promotion.ts";
 
 const LATER_WAVE: Hold = { blocked: "a later wave, to stay within maxUnavailable", deferred: true };
 const NOT_ITS_TURN: Hold = {
@@ -38,14 +38,14 @@ export class Wave {
       return { blocked: "its cluster is in no partition, so Fleet would never promote it" };
     if (!rollout.nextPass.reached.has(target))
       return { blocked: `its partition is held behind ${rollout.nextPass.heldBy || "an earlier one"}` };
-    return !isDown(target) && rollout.allowsNoneUnavailable(target)
+    return !target.isDown && rollout.allowsNoneUnavailable(target)
       ? { blocked: "maxUnavailable is 0" }
       : undefined;
   }
 
   private delayOf(target: RolloutTarget): Hold | undefined {
     const { rollout, members, needsPromotion } = this;
-    if (!isDown(target) && !rollout.hasRoomFor(target, members)) return LATER_WAVE;
+    if (!target.isDown && !rollout.hasRoomFor(target, members)) return LATER_WAVE;
     const targets = new Set([...members, target]);
     const { promoted } = rollout.passAfter({ targets, needsPromotion });
     if ([...promoted].some((other) => other.isBehind && !rollout.nextPass.promoted.has(other)))

@@ -1,7 +1,7 @@
 import type { HashRow } from "#analysis/view.ts";
+import { splitId } from "../api/names.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import type { BundleFacts, DeploymentFacts, Proof } from "../facts/types.ts";
-import { splitId } from "../objects.ts";
 
 const ID_NOTES: Partial<Record<Proof, string>> = {
   unproven: "nothing reproduces the ID, and nothing shows that our encoding is right for these options",

@@ -1,11 +1,13 @@
 // The chain of a target, as a tree: GitRepo or HelmOp, Bundle, values Secret, deployments, their Secrets.
+
 import type { TreeNode } from "#analysis/view.ts";
 import { differingPaths } from "#encoding/diff.ts";
 import { fromBase64 } from "#encoding/digest.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { describeRef, idOf, type ObjectRef, refOf, SECRET, type Secret } from "#kube/objects.ts";
+import { LABEL } from "../api/labels.ts";
+import { BUNDLE_VALUES_KEY, parseRelease } from "../api/names.ts";
 import { SOURCE_NAMES } from "../checks/values.ts";
-import type { RunningRelease } from "../facts/running.ts";
 import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "../facts/state.ts";
 import type {
   BundleFacts,
@@ -13,11 +15,11 @@ import type {
   DeploymentFacts,
   ObjectFacts,
   Proof,
+  RunningRelease,
   SecretFacts,
 } from "../facts/types.ts";
 import { valuesOf } from "../facts/values/candidates.ts";
-import { decodeValues, optionsDataOf } from "../facts/values/values-hash.ts";
-import { BUNDLE_VALUES_KEY, LABEL, parseRelease } from "../objects.ts";
+import { decodeValues, optionsDataOf } from "../model/values-hash.ts";
 import { deploymentRows, valuesHashRows } from "./hashes.ts";
 
 const PROOFS: Record<Proof, string> = {

@@ -7,8 +7,9 @@ import type { Reader } from "#store/reader.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { Watcher } from "#systems/system.ts";
+import { bundleNameOf } from "../api/names.ts";
+import { CLUSTER } from "../api/resources.ts";
 import type { FleetFacts } from "../facts/types.ts";
-import { bundleNameOf, CLUSTER } from "../objects.ts";
 import { collectDetails } from "../read/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "../read/install.ts";
 import {
@@ -19,7 +20,7 @@ import {
   HELM_OPS,
   OPTIONS_SECRETS,
   VALUES_SECRETS,
-} from "../read/sources.ts";
+} from "../sources/management.ts";
 import { LastGoodValues } from "./last-good-values.ts";
 import { ReleaseCache } from "./releases.ts";
 

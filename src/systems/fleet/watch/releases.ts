@@ -5,8 +5,8 @@ import type { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { MINUTE } from "#support/duration.ts";
 import { deploymentsIn, ReleaseLoader } from "../read/downstream/collect.ts";
-import { RELEASES, type Release, releaseStateOf } from "../read/downstream/sources.ts";
-import { BUNDLE_DEPLOYMENTS } from "../read/sources.ts";
+import { RELEASES, type Release, releaseStateOf } from "../sources/downstream.ts";
+import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 
 const RESYNC_MS: number = 5 * MINUTE;
 

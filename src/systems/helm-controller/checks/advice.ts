@@ -1,6 +1,8 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
+
 import { healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
 import type { ChartFacts } from "../facts/derive.ts";
+import { ERAS } from "../versions.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
@@ -18,8 +20,8 @@ function oneKeySteps(chart: ChartFacts): Step[] {
   const { expected } = chart.values;
   const hasCa = expected.some(({ field }) => field === "repoCA");
   const hasBothValues = expected.filter(({ field }) => field === "valuesContent").length === 2;
-  // Era A has no repoCAConfigMap, so there a chart with a CA and values cannot get down to one key.
-  if (hasCa && chart.hash.eras.includes("A")) return [];
+  // Those releases have no repoCAConfigMap, so there a chart with a CA and values cannot get down to one key.
+  if (hasCa && chart.hash.eras.some((era) => ERAS[era].usesConfigMap)) return [];
   const caMap = `${chart.object.name}-repo-ca`;
   const spec = {
     ...(hasBothValues && { valuesContent: null }),

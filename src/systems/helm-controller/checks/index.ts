@@ -4,7 +4,7 @@ import { idOf, type ObjectRef } from "#kube/objects.ts";
 import { type Gap, notInInput } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { CONFIG_MAPS, CONFIGS, JOBS, RELEASE_RECORDS, SECRETS } from "../read/sources.ts";
+import { CONFIG_MAPS, CONFIGS, JOBS, RELEASE_RECORDS, SECRETS } from "../sources/index.ts";
 import { checkFailure, checkKeyOrder, checkThrash } from "./job.ts";
 import { checkDottedKeys, checkProgress } from "./progress.ts";
 import { checkDrift, checkHash, checkStaleKeys } from "./values.ts";

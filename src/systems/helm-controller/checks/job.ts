@@ -1,9 +1,9 @@
 import { type Finding, type Step, targetWords } from "#analysis/finding.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
-import { describeEras } from "../facts/era.ts";
+import { aboutChart, thrashContext } from "../facts/inputs.ts";
+import { describeEras } from "../versions.ts";
 import { abortSteps, CURED_IN, keyOrderSteps, nextRunEffect, policyEffect, UPGRADE } from "./advice.ts";
-import { aboutChart, thrashContext } from "./inputs.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
 /** A controller that has just taken over passes over every chart well within this. */

@@ -8,9 +8,9 @@ import { describeRef } from "#kube/objects.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts } from "../facts/derive.ts";
-import { PODS, RELEASE_RECORDS } from "../read/sources.ts";
+import { aboutChart } from "../facts/inputs.ts";
+import { PODS, RELEASE_RECORDS } from "../sources/index.ts";
 import { abortSteps, nextRunEffect } from "./advice.ts";
-import { aboutChart } from "./inputs.ts";
 
 type Details = Pick<Finding, "code" | "message" | "impact" | "evidence" | "next" | "grace">;
 

@@ -1,9 +1,10 @@
 // Tells a Job that is replaced for no reason from one that follows its chart's edits.
+
 import { describeRef } from "#kube/objects.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts, Input } from "../facts/derive.ts";
-import { hasRandomOrder } from "../facts/era.ts";
 import type { Run } from "../facts/runs.ts";
+import { ERAS } from "../versions.ts";
 
 /** A loop that lets each Job finish turns once per Helm run, which seldom takes longer than this. */
 const QUICK_MS: number = 2 * MINUTE;
@@ -126,7 +127,7 @@ function causeOf(burst: Replacement[], chart: ChartFacts): Cause {
 }
 
 export function hasUnstableHash({ hash: { eras }, values }: ChartFacts): boolean {
-  return eras.length > 0 && eras.every(hasRandomOrder) && values.expected.length >= 2;
+  return eras.length > 0 && eras.every((era) => ERAS[era].hasRandomOrder) && values.expected.length >= 2;
 }
 
 /** The settings that differ between each Job that was seen and the next. */

@@ -2,9 +2,9 @@ import { type Finding, healStep, targetWords } from "#analysis/finding.ts";
 import { describeRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { describeEras } from "../facts/era.ts";
+import { aboutChart } from "../facts/inputs.ts";
+import { describeEras } from "../versions.ts";
 import { policyEffect } from "./advice.ts";
-import { aboutChart } from "./inputs.ts";
 
 /** After an edit, era E leaves a Job in place until it is 3 s old, and the new one takes another pass. */
 const CATCH_UP_MS: number = 5 * SECOND;

@@ -1,9 +1,9 @@
 import type { Name } from "#kube/objects.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import { ownedName, UNMANAGED_ANNOTATION } from "../objects.ts";
-import type { Job } from "../read/job.ts";
-import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../read/sources.ts";
+import { ownedName, UNMANAGED_ANNOTATION } from "../api/objects.ts";
+import { type Chart, CONFIG_MAPS, CONFIGS, type DataObject, JOBS, SECRETS } from "../sources/index.ts";
+import type { Job } from "../sources/job.ts";
 
 /** Only a `managed` chart is checked. The controller deletes an unmanaged chart's Job and values. */
 export type Management = "managed" | "unmanaged" | "uninstalling";

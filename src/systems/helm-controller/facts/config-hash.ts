@@ -1,8 +1,10 @@
 // Mirrors hashObjects in helm-controller's pkg/controllers/chart/chart.go, through all its eras.
+
 import { sha256 } from "#encoding/digest.ts";
 import { compareBytes } from "#encoding/go-json.ts";
+import type { Era } from "../versions.ts";
+import { ERAS } from "../versions.ts";
 import type { Chain } from "./chain.ts";
-import { type Era, hasRandomOrder, projectsKeys } from "./era.ts";
 import { type ExpectedKey, expectedKeys, fromStored, toStored } from "./expected-keys.ts";
 
 type Entry = [key: string, value: string];
@@ -19,15 +21,15 @@ export function configHashes(chain: Chain, era: Era, storedValues: StoredValues)
 }
 
 function preamblesOf({ lastJob: job }: Chain, era: Era): string[] {
-  if (era < "F") return [""];
-  const backoffLimit = era === "G" ? (job?.backoffLimit ?? "") : "";
+  if (!ERAS[era].hashesPodTemplate) return [""];
+  const backoffLimit = ERAS[era].hashesBackoffLimit ? (job?.backoffLimit ?? "") : "";
   return job?.template?.texts.map((text) => `${backoffLimit}${text}`) ?? [];
 }
 
 /** The values come from the chart and its config, never from the live values Secret. */
 function bodiesOf(chain: Chain, era: Era, storedValues: StoredValues): string[][] {
   const { chart, management, hashedSecrets } = chain;
-  if (era >= "F" && management === "uninstalling") return [[]];
+  if (ERAS[era].hashesPodTemplate && management === "uninstalling") return [[]];
   const content = chart.spec.chartContent
     ? [`${chart.metadata.name}.tgz.base64`, chart.spec.chartContent]
     : [];
@@ -36,12 +38,12 @@ function bodiesOf(chain: Chain, era: Era, storedValues: StoredValues): string[][
       expected.field === "values" ? storedValues(expected) : toStored(String(expected.source), era);
     return stored === undefined
       ? []
-      : [[expected.key, hasRandomOrder(era) ? fromStored(stored, era) : stored]];
+      : [[expected.key, ERAS[era].hasRandomOrder ? fromStored(stored, era) : stored]];
   });
-  const secrets = projectsKeys(era)
+  const secrets = ERAS[era].projectsKeys
     ? hashedSecrets.flatMap(({ secret }) => sorted(Object.entries(secret?.data ?? {})))
     : [];
-  const orders = hasRandomOrder(era) ? permutations(sorted(values)) : [sorted(values)];
+  const orders = ERAS[era].hasRandomOrder ? permutations(sorted(values)) : [sorted(values)];
   return orders.map((order) => [...content, ...order.flat(), ...secrets.flat()]);
 }
 

@@ -7,9 +7,7 @@ import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { readDuration } from "#support/duration.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
-import { CONFIG_HASH } from "../objects.ts";
-import type { JobState } from "../read/job.ts";
-import type { Pod, PodTrouble } from "../read/pod.ts";
+import { CONFIG_HASH } from "../api/objects.ts";
 import {
   CHARTS,
   type Edited,
@@ -19,9 +17,11 @@ import {
   PODS,
   RELEASE_RECORDS,
   SECRETS,
-} from "../read/sources.ts";
+} from "../sources/index.ts";
+import type { JobState } from "../sources/job.ts";
+import type { Pod, PodTrouble } from "../sources/pod.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
-import { newestRevision, type Revision, releaseOf } from "./release.ts";
+import { helmReleaseOf, newestRevision, type Revision } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
 import { type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
@@ -156,7 +156,8 @@ function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
   const events = store.group(JOB_EVENTS, idOf(chain.jobName));
   const newest = newestRevision(store, chain);
   const wereRead =
-    store.origin === "cluster" && store.failedReads(RELEASE_RECORDS[releaseOf(chain).driver]).length === 0;
+    store.origin === "cluster" &&
+    store.failedReads(RELEASE_RECORDS[helmReleaseOf(chain).driver]).length === 0;
   return {
     pod: pod && { object: refOf(POD.kind, pod.metadata), trouble: pod.trouble },
     podRefusal: pod
@@ -190,7 +191,7 @@ function failurePolicyOf({ chart, config }: Chain): ChartFacts["failurePolicy"] 
 export function releaseRecordOf(store: Store, chain: Chain): ReleaseRecord | undefined {
   const { EXPECTED_RELEASE_REVISION: revision = "", TARGET_NAMESPACE } = chain.lastJob?.env ?? {};
   if (!TARGET_NAMESPACE || !Number(revision)) return undefined;
-  const { driver, ...release } = releaseOf(chain);
+  const { driver, ...release } = helmReleaseOf(chain);
   const name = recordNameOf(release, revision);
   const record = store.get(RELEASE_RECORDS[driver], name);
   return { ...name, driver, hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined };

@@ -4,8 +4,9 @@ import { escapeCharacter } from "#encoding/escape.ts";
 import { encodeValue } from "#encoding/go-json.ts";
 import { isExactInteger, isMap, parseExactJson } from "#encoding/json.ts";
 import { formatYaml, parseYaml } from "#encoding/yaml.ts";
+import type { Era } from "../versions.ts";
+import { ERAS } from "../versions.ts";
 import type { Chain } from "./chain.ts";
-import { type Era, projectsKeys } from "./era.ts";
 
 export type KeyOrigin = {
   kind: "HelmChart" | "HelmChartConfig";
@@ -35,7 +36,7 @@ const KEYS: (KeyOrigin & { mounted?: string; projected: string })[] = [
 
 export function expectedKeys({ chart, config }: Chain, era: Era): ExpectedKey[] {
   return KEYS.flatMap(({ kind, field, mounted, projected }) => {
-    const key = projectsKeys(era) ? projected : mounted;
+    const key = ERAS[era].projectsKeys ? projected : mounted;
     const source = (kind === "HelmChart" ? chart : config)?.spec[field];
     const isSet = field === "values" ? source != null : Boolean(source);
     return key && isSet ? [{ kind, field, key, source }] : [];
@@ -44,14 +45,14 @@ export function expectedKeys({ chart, config }: Chain, era: Era): ExpectedKey[] 
 
 /** Text as `data` shows it: plain in era A's ConfigMap, else base64, which era C0 applied twice. */
 export function toStored(text: string, era: Era): string {
-  if (era === "A") return text;
-  return toBase64(era === "C0" ? toBase64(text) : text);
+  if (ERAS[era].usesConfigMap) return text;
+  return toBase64(ERAS[era].encodesTwice ? toBase64(text) : text);
 }
 
 export function fromStored(stored: string, era: Era): string {
-  if (era === "A") return stored;
+  if (ERAS[era].usesConfigMap) return stored;
   const text = fromBase64(stored).toString();
-  return era === "C0" ? fromBase64(text).toString() : text;
+  return ERAS[era].encodesTwice ? fromBase64(text).toString() : text;
 }
 
 /** Text must be equal byte for byte. For `values` the controller's YAML is hard to imitate, so meaning counts. */

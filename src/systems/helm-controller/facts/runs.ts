@@ -1,6 +1,6 @@
 import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { JOB_EVENTS, JOBS } from "../read/sources.ts";
+import { JOB_EVENTS, JOBS } from "../sources/index.ts";
 import type { Chain } from "./chain.ts";
 
 /** One of the Jobs that have had a chart's Job name. Of one known only from Events, there is just the time. */

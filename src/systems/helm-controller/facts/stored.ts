@@ -24,7 +24,7 @@ import {
 } from "#analysis/schemas.ts";
 import { idOf } from "#kube/objects.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
-import type { PodTrouble } from "../read/pod.ts";
+import type { PodTrouble } from "../sources/pod.ts";
 import type { ChartFacts, Facts, Input, ReleaseRecord } from "./derive.ts";
 import type { Run } from "./runs.ts";
 import { joinRuns } from "./runs.ts";

@@ -5,7 +5,7 @@ import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import { type ObjectRef, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { type Chart, SECRETS } from "../read/sources.ts";
+import { type Chart, SECRETS } from "../sources/index.ts";
 import type { Chain } from "./chain.ts";
 
 export type ValuesSyntax = { source: ObjectRef; field: string; problem?: string; dottedKeys: string[] };

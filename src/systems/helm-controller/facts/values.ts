@@ -2,11 +2,13 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { type LastWrite, lastWrite } from "#kube/metadata.ts";
 import { type Metadata, type ObjectRef, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { OBJECT_SET, ownedName } from "../objects.ts";
-import { CHARTS, CONFIG_MAPS, type DataObject } from "../read/sources.ts";
+import { OBJECT_SET, ownedName } from "../api/objects.ts";
+import { CHARTS, CONFIG_MAPS, type DataObject } from "../sources/index.ts";
+import type { Era } from "../versions.ts";
+import { ERAS } from "../versions.ts";
 import { type Chain, isInexact } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
-import { type Era, projectsKeys, VALUES_SECRET_TYPE } from "./era.ts";
+import { VALUES_SECRET_TYPE } from "./era.ts";
 import {
   driftingPaths,
   type ExpectedKey,
@@ -96,7 +98,7 @@ function staleKeys(
   const needed = new Set([...expected, ...named].map(({ key }) => key));
   return Object.keys(values?.data ?? {})
     .filter((key) => !needed.has(key))
-    .map((key) => ({ key, isRead: !projectsKeys(era) && /^[^.].*\.yaml$|^ca-file\.pem$/.test(key) }));
+    .map((key) => ({ key, isRead: !ERAS[era].projectsKeys && /^[^.].*\.yaml$|^ca-file\.pem$/.test(key) }));
 }
 
 function contentsOf(chain: Chain, expected: ExpectedKey[], era: Era): Contents {
@@ -120,8 +122,8 @@ function emptyValuesObject({ valuesName, job }: Chain, era: Era): DataObject {
   const { labels = {}, annotations, ownerReferences }: Partial<Metadata> = job?.metadata ?? {};
   const marks = Object.fromEntries(Object.entries(labels).filter(([key]) => key.startsWith(OBJECT_SET)));
   const metadata = { ...valuesName, labels: marks, annotations, ownerReferences };
-  if (era === "A") return { metadata };
-  return { metadata, type: projectsKeys(era) ? VALUES_SECRET_TYPE : "Opaque" };
+  if (ERAS[era].usesConfigMap) return { metadata };
+  return { metadata, type: ERAS[era].projectsKeys ? VALUES_SECRET_TYPE : "Opaque" };
 }
 
 /**

@@ -1,9 +1,11 @@
 import type { HashRow } from "#analysis/view.ts";
 import type { Store } from "#store/store.ts";
-import { CONFIGS, SECRETS } from "../read/sources.ts";
+import { CONFIGS, SECRETS } from "../sources/index.ts";
+import type { Era } from "../versions.ts";
+import { ERAS } from "../versions.ts";
 import { type Chain, isInexact } from "./chain.ts";
 import { configHashes } from "./config-hash.ts";
-import { type Era, narrowByRecord, possibleEras, projectsKeys } from "./era.ts";
+import { narrowByRecord, possibleEras } from "./era.ts";
 import { expectedKeys, isCurrent } from "./expected-keys.ts";
 
 export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"> & {
@@ -62,7 +64,7 @@ function doubtAboutInputs(store: Store, chain: Chain, eras: Era[]): string | und
   const unread = chain.hashedSecrets.find(
     ({ name, secret }) => !secret && (store.origin === "dump" || !store.isAbsent(SECRETS, name)),
   );
-  if (unread && projectsKeys(era)) return `Secret ${unread.name.name} was not read`;
+  if (unread && ERAS[era].projectsKeys) return `Secret ${unread.name.name} was not read`;
   const foreign = expectedKeys(chain, era).find(
     ({ field, key }) => field === "values" && !chain.values?.appliedKeys?.includes(key),
   );

@@ -3,12 +3,12 @@ import { idOf, type KubeObject, type Name, type ObjectRef } from "#kube/objects.
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import { thrashContext } from "../checks/inputs.ts";
+import { CHART_LABEL, chartOf } from "../api/objects.ts";
 import { type Chain, chainOf, usedSecretsOf } from "../facts/chain.ts";
 import { type Facts, releaseRecordOf } from "../facts/derive.ts";
-import { releaseOf } from "../facts/release.ts";
+import { thrashContext } from "../facts/inputs.ts";
+import { helmReleaseOf } from "../facts/release.ts";
 import { runsOf } from "../facts/runs.ts";
-import { CHART_LABEL, chartOf } from "../objects.ts";
 import {
   APPLIED_SECRETS,
   CHARTS,
@@ -21,7 +21,7 @@ import {
   PODS,
   RELEASE_RECORDS,
   SECRETS,
-} from "./sources.ts";
+} from "../sources/index.ts";
 
 /** Without a chart in scope this costs one request, whatever else the cluster holds. */
 export async function collect(collector: Collector, scope: Scope): Promise<void> {
@@ -58,7 +58,7 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
 }
 
 async function readProgress(collector: Collector, chain: Chain): Promise<void> {
-  const { namespace, name, driver } = releaseOf(chain);
+  const { namespace, name, driver } = helmReleaseOf(chain);
   const isUnfinished = chain.job && chain.job.state !== "complete";
   await Promise.all([
     collector.list(RELEASE_RECORDS[driver], { namespace, labelSelector: `name=${name}` }),

@@ -1,8 +1,8 @@
 import { mayPatch, type Right } from "#kube/access.ts";
 import { CONFIG_MAP, idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
+import { HELM_CHART } from "../api/objects.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { HELM_CHART } from "../objects.ts";
 
 const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
   resource,

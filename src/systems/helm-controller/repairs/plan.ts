@@ -4,11 +4,11 @@ import { CONFIG_MAP, idOf, type Resource, SECRET } from "#kube/objects.ts";
 import { type Draft, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import type { Precondition } from "#repair/write.ts";
 import { nudge, patch, sameGeneration, type Write } from "#repair/write.ts";
+import { HELM_CHART } from "../api/objects.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import type { ValuesFacts } from "../facts/values.ts";
-import { HELM_CHART } from "../objects.ts";
 import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
 
 const DRAFTS: Record<string, (chart: ChartFacts) => Draft> = {

@@ -3,8 +3,8 @@ import type { HashRow, TreeNode } from "#analysis/view.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
-import { describeEras, hasRandomOrder } from "../facts/era.ts";
 import type { KeyFacts } from "../facts/values.ts";
+import { describeEras, ERAS } from "../versions.ts";
 
 const MOST_PATHS = 10;
 
@@ -15,7 +15,7 @@ export function hashes({ facts }: Evidence<Facts>): HashRow[] {
 function hashRows({ object, management, hash }: ChartFacts): HashRow[] {
   if (management === "unmanaged") return [];
   const { recorded, computed, verdict, note, eras, valid } = hash;
-  const candidates = eras.some(hasRandomOrder) && valid.length > 1 ? valid : undefined;
+  const candidates = eras.some((era) => ERAS[era].hasRandomOrder) && valid.length > 1 ? valid : undefined;
   return [{ object, field: "configHash", recorded, computed, verdict, candidates, note }];
 }
 

@@ -1,13 +1,14 @@
 // A BundleDeployment whose Bundle or Cluster is gone.
 
 import { targetWords } from "#analysis/finding.ts";
-import { type ObjectRef, refOf } from "#kube/objects.ts";
+import { type ObjectRef, parseId, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
+import { BUNDLE, CLUSTER } from "../../api/resources.ts";
+import type { DeploymentInGroup } from "../../facts/state.ts";
 import { type FleetEvidence, mayBeFrozen } from "../../facts/state.ts";
 import type { FleetFacts } from "../../facts/types.ts";
-import { BUNDLE, CLUSTER, parseId } from "../../objects.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../read/sources.ts";
-import type { DeploymentInGroup, Root, Stall } from "./root.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../sources/management.ts";
+import type { Root, Stall } from "./root.ts";
 
 export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGroup): Stall | undefined {
   const { ref, deletingSince, changedAt } = placed.deployment;

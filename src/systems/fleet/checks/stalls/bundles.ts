@@ -4,21 +4,22 @@ import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#kube/metadata.ts";
 import { count, someOf } from "#support/words.ts";
-import type { BundleError } from "../../facts/messages.ts";
+import type { BundleError } from "../../api/conditions.ts";
+import { LABEL } from "../../api/labels.ts";
+import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { uninstallConsent } from "../../facts/consent.ts";
+import { bundleInputs } from "../../facts/inputs.ts";
+import { labelDrift } from "../../facts/labels.ts";
 import {
   awaitsNudge,
-  bundleInputs,
   controllerOf,
   type FleetEvidence,
   hasValuesError,
   isDone,
-  labelDrift,
   lastRepairOf,
   mayBeFrozen,
-  uninstallConsent,
 } from "../../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts } from "../../facts/types.ts";
-import { DEFAULT_SYSTEM_NAMESPACE, LABEL } from "../../objects.ts";
 import { listControllers, type Root, type Stall } from "./root.ts";
 
 type Cause = Omit<Root, "object" | "inputs">;

@@ -5,7 +5,7 @@ import { because } from "#analysis/reasons.ts";
 import { addressOf } from "#store/source.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
-import { CLUSTERS } from "../../read/sources.ts";
+import { CLUSTERS } from "../../sources/management.ts";
 import { type Root, stallFinding } from "./root.ts";
 
 export function lookAtAgent({ agentNamespace }: ClusterFacts): Step {

@@ -3,15 +3,18 @@
 import { DOWNSTREAM_FLAG, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import type { AgentError } from "../../facts/messages.ts";
-import { bundleInputs, clusterInputs, deploymentInputs, stateOf } from "../../facts/state.ts";
+import type { AgentError } from "../../api/conditions.ts";
+import { splitId } from "../../api/names.ts";
+import type { Dependency } from "../../api/shapes.ts";
+import { bundleInputs, clusterInputs, deploymentInputs } from "../../facts/inputs.ts";
+import type { DeploymentInGroup } from "../../facts/state.ts";
+import { stateOf, waitingSince } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
-import { type Dependency, splitId } from "../../objects.ts";
-import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../read/sources.ts";
+import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
 import { endConflictStep, releaseEvidence, unstickSteps } from "../release-evidence.ts";
 import { nudged } from "./bundles.ts";
 import { lookAtAgent } from "./clusters.ts";
-import { type DeploymentInGroup, describeResources, type Root, waitingSince } from "./root.ts";
+import { describeResources, type Root } from "./root.ts";
 
 const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Root["cause"], string]>> = {
   lock: ["helm-lock", "Helm holds a lock on the release, because an earlier operation never finished"],

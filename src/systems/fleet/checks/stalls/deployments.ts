@@ -1,7 +1,16 @@
 // Stalls at the agent: a BundleDeployment that should be installed, and is not.
 
 import { idOf } from "#kube/objects.ts";
-import { type FleetEvidence, faultOf, hasUnreadSecret, isAgentOffline, stateOf } from "../../facts/state.ts";
+import type { DeploymentInGroup } from "../../facts/state.ts";
+import {
+  type FleetEvidence,
+  faultOf,
+  hasUnreadSecret,
+  isAgentOffline,
+  isBehind,
+  isHeldOnPurpose,
+  stateOf,
+} from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { acceptsState, dependenciesIn, isMeantBy } from "../../model/dependencies.ts";
 import { importRoot, offlineRoot } from "./clusters.ts";
@@ -13,7 +22,7 @@ import {
   installedRoot,
   missingDependencyRoot,
 } from "./deployment-roots.ts";
-import { type DeploymentInGroup, isBehind, isHeldOnPurpose, type Root } from "./root.ts";
+import type { Root } from "./root.ts";
 
 /** Follows a waiting deployment down to what it waits for. */
 export class RootFinder {

@@ -1,9 +1,10 @@
-import { refOf } from "#kube/objects.ts";
-import { isUnavailable, mayBeFrozen } from "../../facts/state.ts";
+import { parseId, refOf } from "#kube/objects.ts";
+import { splitId } from "../../api/names.ts";
+import { CLUSTER } from "../../api/resources.ts";
+import { isUnavailable, mayBeFrozen, waitingSince } from "../../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
-import { CLUSTER, parseId, splitId } from "../../objects.ts";
 import type { RootFinder } from "./deployments.ts";
-import { describeResources, type Stall, waitingSince } from "./root.ts";
+import { describeResources, type Stall } from "./root.ts";
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
 export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {

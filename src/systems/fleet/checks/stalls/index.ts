@@ -4,21 +4,15 @@ import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
-import type { FleetEvidence } from "../../facts/state.ts";
+import type { DeploymentInGroup, FleetEvidence } from "../../facts/state.ts";
+import { isBehind, waitingSince } from "../../facts/state.ts";
 import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
 import { importRoot } from "./clusters.ts";
 import { RootFinder } from "./deployments.ts";
 import { heldStalls } from "./held.ts";
 import { originStalls } from "./origins.ts";
-import {
-  type DeploymentInGroup,
-  isBehind,
-  type Root,
-  type Stall,
-  stallFinding,
-  waitingSince,
-} from "./root.ts";
+import { type Root, type Stall, stallFinding } from "./root.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {

@@ -7,10 +7,12 @@ import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
-import { bundlesByOrigin, controllerOf, type FleetEvidence, leaseInputs } from "../../facts/state.ts";
+import { LABEL } from "../../api/labels.ts";
+import { GIT_REPO } from "../../api/resources.ts";
+import { leaseInputs } from "../../facts/inputs.ts";
+import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/state.ts";
 import type { BundleFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
-import { GIT_REPO, LABEL } from "../../objects.ts";
-import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../read/sources.ts";
+import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
 import { listControllers, type Root, type Stall } from "./root.ts";
 
 /** `behind` are the Bundles that it holds up; by default all. */

@@ -1,11 +1,11 @@
 import { CLUSTER_KEY, type Finding, type Step } from "#analysis/finding.ts";
 import type { Explanation } from "#analysis/reasons.ts";
-import { earliest, latest } from "#kube/metadata.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import { count, someOf } from "#support/words.ts";
-import type { BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
-import { DEFAULT_SYSTEM_NAMESPACE, type ResourceLists } from "../../objects.ts";
+import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import type { ResourceLists } from "../../api/shapes.ts";
+import type { FleetFacts } from "../../facts/types.ts";
 import type { StallCause } from "./causes.ts";
 
 /** The root cause of a stalled rollout. */
@@ -78,29 +78,4 @@ export function describeResources(
       `${kind} ${idOf({ namespace, name })}${reasons.length > 0 ? ` (${reasons.join("; ")})` : ""}`,
   );
   return `${isModified ? "its resources were modified" : "its resources are not ready"}${names.length > 0 ? `: ${someOf(names, 5)}` : ""}`;
-}
-
-export type DeploymentInGroup = { deployment: DeploymentFacts; group: BundleGroup };
-
-/** The agent has something to do for it. A pause or a schedule is the user's wish. */
-export function isBehind(deployment: DeploymentFacts): boolean {
-  const { id, appliedId, error, isForcedSyncDue } = deployment;
-  return (
-    Boolean(id) &&
-    !isHeldOnPurpose(deployment) &&
-    (id !== appliedId || Boolean(error) || Boolean(isForcedSyncDue))
-  );
-}
-
-export function isHeldOnPurpose({ isPaused, isOffSchedule, deletingSince }: DeploymentFacts): boolean {
-  return Boolean(isPaused || isOffSchedule || deletingSince);
-}
-
-/** When the present wait began, or later: the estimate never makes a wait look longer than it is. */
-export function waitingSince({ deployment, group }: DeploymentInGroup): string | undefined {
-  const { changedAt, repairedAt, reportedAt, error, id, appliedId, lastWrite, values } = deployment;
-  const changed = changedAt ?? group.bundle?.reportedAt;
-  // A new commit moves the spec's time and a new message the condition's, so the older of the two counts.
-  const failingSince = error && earliest(error.since, id !== appliedId && lastWrite ? changedAt : undefined);
-  return latest(failingSince ?? latest(changed, reportedAt), repairedAt, values.secret.repairedAt);
 }

@@ -1,19 +1,20 @@
 // Tests each BundleDeployment's values against its deploymentID, and looks for the right ones if they fail.
+
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { Secret } from "#kube/objects.ts";
+import { REGENERATE_MARKER, splitId } from "../../api/names.ts";
+import type { Bundle, BundleDeployment, Options } from "../../api/shapes.ts";
 import {
-  type Bundle,
-  type BundleDeployment,
-  type Options,
-  REGENERATE_MARKER,
-  splitId,
-} from "../../objects.ts";
-import type { OptionsSecret } from "../../read/sources.ts";
+  encodingsOf,
+  hasNamespaceMaps,
+  hasOnlyKnownOptions,
+  type OptionsEncodings,
+} from "../../model/options-hash.ts";
+import { type EncodedValues, encodeValues } from "../../model/values-hash.ts";
+import type { OptionsSecret } from "../../sources/management.ts";
 import { secretFacts } from "../object-facts.ts";
 import type { Proof, SecretFacts, ValuesFacts } from "../types.ts";
 import type { CandidatePool, Guess } from "./candidates.ts";
-import { encodingsOf, hasNamespaceMaps, hasOnlyKnownOptions, type OptionsEncodings } from "./options-hash.ts";
-import { type EncodedValues, encodeValues } from "./values-hash.ts";
 
 /** A BundleDeployment with its options Secret, or with what is known of the lack of one. */
 export type Pair = { deployment: BundleDeployment; secret: OptionsSecret | "absent" | "unread" };

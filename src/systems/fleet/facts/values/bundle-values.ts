@@ -4,12 +4,13 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis/values-provider.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { BUNDLE_VALUES_KEY, type Bundle } from "../../objects.ts";
-import { VALUES_SECRETS } from "../../read/sources.ts";
+import { BUNDLE_VALUES_KEY } from "../../api/names.ts";
+import type { Bundle } from "../../api/shapes.ts";
+import { decodeValues, type EncodedValues, encodeValues, hashBundleValues } from "../../model/values-hash.ts";
+import { VALUES_SECRETS } from "../../sources/management.ts";
 import { presenceOf, secretFacts } from "../object-facts.ts";
 import type { BundleValuesFacts, ValuesSource } from "../types.ts";
 import { type CandidatePool, readingsOf } from "./candidates.ts";
-import { decodeValues, type EncodedValues, encodeValues, hashBundleValues } from "./values-hash.ts";
 
 type DataGuess = { source: ValuesSource; data: SecretData };
 

@@ -4,22 +4,16 @@ import { type SecretData, VALUES_FILE_KEY, type ValuesProvider } from "#analysis
 import type { JsonMap } from "#encoding/json.ts";
 import type { Secret } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import {
-  BUNDLE_VALUES_KEY,
-  type Bundle,
-  type BundleDeployment,
-  type BundleTarget,
-  clusterNameOf,
-  type Options,
-} from "../../objects.ts";
-import { RELEASES } from "../../read/downstream/sources.ts";
-import { CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "../../read/sources.ts";
+import { BUNDLE_VALUES_KEY, clusterNameOf } from "../../api/names.ts";
+import type { Bundle, BundleDeployment, BundleTarget, Options } from "../../api/shapes.ts";
+import { mergeValues, renderValues } from "../../model/render-values.ts";
+import { matchersOf, memberOf } from "../../model/targeting.ts";
+import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from "../../model/values-hash.ts";
+import { RELEASES } from "../../sources/downstream.ts";
+import { CLUSTERS, OPTIONS_SECRETS, VALUES_SECRETS } from "../../sources/management.ts";
+import { listersOf } from "../listers.ts";
 import { withoutKeysOf } from "../running.ts";
-import { matchersOf, memberOf } from "../targeting.ts";
 import type { ValuesSource } from "../types.ts";
-import { TemplateBudget } from "./budget.ts";
-import { mergeValues, renderValues } from "./render.ts";
-import { decodeValues, type EncodedValues, encodeValues, optionsDataOf } from "./values-hash.ts";
 
 /** For each source of values. Without a limit, 500 broken deployments would cost 250,000 hashes. */
 const MAX_BLIND_GUESSES = 32;
@@ -117,14 +111,17 @@ export class CandidatePool {
     );
     // A cluster's labels, and so its target, may have changed since its ID was made.
     const merges: BundleTarget[][] = [
-      cluster ? matchersOf(store, bundle)[0].appliedTargets(memberOf(store, cluster)) : [],
+      cluster
+        ? matchersOf(listersOf(store), bundle)[0].appliedTargets(memberOf(listersOf(store), cluster))
+        : [],
       [],
       ...customised.slice(0, MAX_BLIND_GUESSES).map((target) => [target]),
     ];
     for (const targets of merges) {
       const merged = targets.map((target) => valuesOf(target, secret, target.name)).reduce(mergeValues, base);
       yield encodeValues(merged);
-      if (cluster) yield encodeValues(renderValues(merged, options.helm, cluster, TemplateBudget.of(store)));
+      if (cluster)
+        yield encodeValues(renderValues(merged, options.helm, cluster, listersOf(store).templateBudget));
     }
   }
 }

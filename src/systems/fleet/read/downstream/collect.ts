@@ -2,17 +2,20 @@
 
 import type { Scope } from "#analysis/analyzer.ts";
 import { ignoring } from "#kube/errors.ts";
-import { idOf, type Name } from "#kube/objects.ts";
+import { idOf, type Name, parseId } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { type Downstream, type DownstreamCluster, namesOf, type Route } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
+import { LABEL } from "../../api/labels.ts";
+import { clusterNameOf, parseRelease } from "../../api/names.ts";
+import { BUNDLE_DEPLOYMENT } from "../../api/resources.ts";
+import type { BundleDeployment, Cluster } from "../../api/shapes.ts";
 import { derive } from "../../facts/derive.ts";
 import { select } from "../../facts/select.ts";
-import * as fleet from "../../objects.ts";
-import { BUNDLE_DEPLOYMENTS, CLUSTERS, OPTIONS_SECRETS } from "../sources.ts";
+import { RELEASES, type Release } from "../../sources/downstream.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS, OPTIONS_SECRETS } from "../../sources/management.ts";
 import { requireIdentity } from "./identity.ts";
-import { ReleaseReader, releaseOf } from "./releases.ts";
-import { RELEASES, type Release } from "./sources.ts";
+import { ReleaseReader, releaseReadFor } from "./releases.ts";
 
 /** Fleet's bootstrap gives the management cluster this name, in a namespace that can be configured. */
 const LOCAL_CLUSTER = "local";
@@ -32,7 +35,7 @@ export function deploymentsIn({ store }: Collector, scope: Scope, key?: string):
     derive(store, () => [], key),
     scope,
   );
-  return selected.filter(({ kind }) => kind === fleet.BUNDLE_DEPLOYMENT.kind);
+  return selected.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind);
 }
 
 export class ReleaseLoader {
@@ -49,9 +52,9 @@ export class ReleaseLoader {
   async load(names: Name[], isConsistent?: boolean): Promise<void> {
     const { store } = this.collector;
     const deployments = names.flatMap((name) => store.get(BUNDLE_DEPLOYMENTS, name) ?? []);
-    const byCluster = Map.groupBy(deployments, (one) => idOf(fleet.clusterNameOf(one) ?? { name: "" }));
+    const byCluster = Map.groupBy(deployments, (one) => idOf(clusterNameOf(one) ?? { name: "" }));
     const loads = [...byCluster].map(async ([id, ofCluster]) => {
-      for (const release of await this.readOn(fleet.parseId(id), ofCluster, isConsistent)) {
+      for (const release of await this.readOn(parseId(id), ofCluster, isConsistent)) {
         const { record, metadata } = release;
         const live = store.get(OPTIONS_SECRETS, metadata)?.data?.values;
         // Nearly always they are equal, and one string then serves for both.
@@ -65,7 +68,7 @@ export class ReleaseLoader {
 
   private async readOn(
     name: Name,
-    deployments: fleet.BundleDeployment[],
+    deployments: BundleDeployment[],
     isConsistent: boolean = false,
   ): Promise<Release[]> {
     const { store } = this.collector;
@@ -73,10 +76,10 @@ export class ReleaseLoader {
     const target = downstreamClusterOf(name, cluster);
     if (!this.downstream.includes(target)) return [];
     const byNeed = Map.groupBy(deployments, ({ metadata, status }) =>
-      Boolean(fleet.parseRelease(status.release) && !metadata.deletionTimestamp),
+      Boolean(parseRelease(status.release) && !metadata.deletionTimestamp),
     );
     const [installed = [], others = []] = [byNeed.get(true), byNeed.get(false)];
-    const unread = others.map((deployment) => releaseOf(deployment));
+    const unread = others.map((deployment) => releaseReadFor(deployment));
     if (installed.length === 0) return unread;
     const requests = installed.map((deployment) => ({
       deployment,
@@ -90,20 +93,23 @@ export class ReleaseLoader {
       return [...unread, ...releases];
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      return [...unread, ...installed.map((deployment) => releaseOf(deployment, { failure: error.message }))];
+      return [
+        ...unread,
+        ...installed.map((deployment) => releaseReadFor(deployment, { failure: error.message })),
+      ];
     }
   }
 }
 
-function downstreamClusterOf({ namespace, name }: Name, cluster?: fleet.Cluster): DownstreamCluster {
+function downstreamClusterOf({ namespace, name }: Name, cluster?: Cluster): DownstreamCluster {
   const { kubeConfigSecret, kubeConfigSecretNamespace } = cluster?.spec ?? {};
   const labels = cluster?.metadata.labels;
   return {
     namespace,
     name,
-    displayName: labels?.[fleet.LABEL.displayName],
+    displayName: labels?.[LABEL.displayName],
     isLocal: name === LOCAL_CLUSTER,
-    rancherId: labels?.[fleet.LABEL.rancherId],
+    rancherId: labels?.[LABEL.rancherId],
     kubeconfigSecret: kubeConfigSecret
       ? { namespace: kubeConfigSecretNamespace || namespace, name: kubeConfigSecret }
       : undefined,
@@ -113,9 +119,9 @@ function downstreamClusterOf({ namespace, name }: Name, cluster?: fleet.Cluster)
 /** A mistyped name would leave its cluster unread, and one that two clusters share would mislead about one. */
 export async function requireNamedClusters({ store, reader }: Collector, names: string[]): Promise<void> {
   if (names.length === 0) return;
-  const ofObjects = (clusters: fleet.Cluster[]): DownstreamCluster[] =>
+  const ofObjects = (clusters: Cluster[]): DownstreamCluster[] =>
     clusters.map((cluster) => downstreamClusterOf(cluster.metadata, cluster));
-  const ofLabels = store.list(BUNDLE_DEPLOYMENTS).flatMap((one) => fleet.clusterNameOf(one) ?? []);
+  const ofLabels = store.list(BUNDLE_DEPLOYMENTS).flatMap((one) => clusterNameOf(one) ?? []);
   const known = idsByName([
     ...ofObjects(store.list(CLUSTERS)),
     ...ofLabels.map((name) => downstreamClusterOf(name)),

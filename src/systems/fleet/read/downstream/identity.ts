@@ -7,8 +7,9 @@ import { hasStatus } from "#kube/errors.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import type { Route } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
-import { type Cluster, DEFAULT_SYSTEM_NAMESPACE } from "../../objects.ts";
-import { CONFIG_MAPS, KUBE_SYSTEM } from "./sources.ts";
+import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import type { Cluster } from "../../api/shapes.ts";
+import { CONFIG_MAPS, KUBE_SYSTEM } from "../../sources/downstream.ts";
 
 const AGENT_CONFIG = "fleet-agent";
 

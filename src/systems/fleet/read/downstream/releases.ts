@@ -8,7 +8,8 @@ import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
 import { UserError } from "#support/errors.ts";
-import { type BundleDeployment, parseRelease } from "../../objects.ts";
+import { parseRelease } from "../../api/names.ts";
+import type { BundleDeployment } from "../../api/shapes.ts";
 import {
   CONFIG_MAPS,
   FAILED_RECORDS,
@@ -17,12 +18,12 @@ import {
   type Release,
   releaseStateOf,
   SECRETS,
-} from "./sources.ts";
+} from "../../sources/downstream.ts";
 import { readValuesFrom } from "./values-from.ts";
 
 export type ReleaseRequest = { deployment: BundleDeployment; earlier?: Release };
 
-export function releaseOf(deployment: BundleDeployment, contents: Partial<Release> = {}): Release {
+export function releaseReadFor(deployment: BundleDeployment, contents: Partial<Release> = {}): Release {
   const { namespace, name } = deployment.metadata;
   return { metadata: { namespace, name }, readFor: releaseStateOf(deployment), ...contents };
 }
@@ -44,10 +45,10 @@ export class ReleaseReader {
     const limit = pLimit(CONCURRENCY);
     return limit.map(requests, async (request) => {
       try {
-        return releaseOf(request.deployment, { route, ...(await this.readOne(request)) });
+        return releaseReadFor(request.deployment, { route, ...(await this.readOne(request)) });
       } catch (error) {
         if (error instanceof UserError && !(error instanceof NetworkError))
-          return releaseOf(request.deployment, { route, failure: whyUnread(error) });
+          return releaseReadFor(request.deployment, { route, failure: whyUnread(error) });
         limit.clearQueue();
         throw error;
       }

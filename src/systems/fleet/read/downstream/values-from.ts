@@ -8,8 +8,8 @@ import { describeRef, refOf, type Secret } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import type { Source } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
-import type { KeyRef, Options } from "../../objects.ts";
-import { CONFIG_MAPS, SECRETS, type ValuesFrom } from "./sources.ts";
+import type { KeyRef, Options } from "../../api/shapes.ts";
+import { CONFIG_MAPS, SECRETS, type ValuesFrom } from "../../sources/downstream.ts";
 
 const DEFAULT_KEY = "values.yaml";
 

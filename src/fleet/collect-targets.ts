@@ -1,0 +1,30 @@
+// What it takes to render Bundles: every cluster that they can reach, and their deployments.
+import type { Query } from "#kube/client.ts";
+import type { Collector } from "#store/collector.ts";
+import { addressOf, type Source } from "#store/source.ts";
+import type { Bundle } from "#systems/fleet/api/shapes.ts";
+import { ScopedLoader } from "#systems/fleet/read/scoped-loader.ts";
+import { CLUSTER_GROUPS, CLUSTERS, MAPPINGS, NAMESPACES } from "#systems/fleet/sources/management.ts";
+
+export function workspacesOf(bundles: Bundle[]): string[] {
+  return [...new Set(bundles.map(({ metadata }) => metadata.namespace ?? ""))];
+}
+
+/** `query` narrows the deployments. */
+export async function collectTargets(
+  collector: Collector,
+  workspaces: string[],
+  query: Query = {},
+): Promise<void> {
+  const { store } = collector;
+  const loader = new ScopedLoader(collector, undefined);
+  await Promise.all(
+    workspaces.flatMap((name) => [loader.workspace(name), loader.deploymentsOf(name, query)]),
+  );
+  if (workspaces.every((name) => store.group(MAPPINGS, name).length === 0)) return;
+  // A mapping can send a Bundle to any workspace.
+  await Promise.all(
+    [CLUSTERS, CLUSTER_GROUPS].map((source: Source) => collector.list(source, {}, { essential: false })),
+  );
+  await collector.refresh(store.groupKeys(CLUSTERS).map((name) => addressOf(NAMESPACES, { name })));
+}

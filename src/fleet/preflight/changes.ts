@@ -1,0 +1,80 @@
+// What an update changes on a cluster: the paths of values and options, and the names of files.
+
+import { differingPaths } from "#encoding/diff.ts";
+import type { JsonMap } from "#encoding/json.ts";
+import type { Store } from "#store/store.ts";
+import { groupsOf } from "#support/collections.ts";
+import { splitId } from "#systems/fleet/api/names.ts";
+import type { Bundle, Options } from "#systems/fleet/api/shapes.ts";
+import { encodingsOf } from "#systems/fleet/model/options-hash.ts";
+import { decodeValues, encodeValues } from "#systems/fleet/model/values-hash.ts";
+import { OPTIONS_SECRETS } from "#systems/fleet/sources/management.ts";
+import { hasHash } from "../live-bundle.ts";
+import { contentOf, withoutEmpty, withoutValues } from "./compare.ts";
+import type { Step } from "./steps.ts";
+import type { Change, FileChange } from "./types.ts";
+
+/** Clusters that change alike are folded into one entry. */
+export function changesOf(store: Store, updates: Step[], incoming: Bundle, live: Bundle): Change[] {
+  const filesByContent = new Map<string, FileChange[] | null>([
+    [contentOf(live), live.spec.contentsId ? null : differingFiles(live, incoming)],
+    [contentOf(incoming), []],
+  ]);
+  const changes = updates.map((step) => {
+    const { before, after, member } = step;
+    const { options, values } = currentOf(store, step, live);
+    const { content } = splitId(before.deployment?.spec.deploymentID ?? "");
+    const change = {
+      values: values && after?.state === "rendered" ? differingPaths(values, after.values) : null,
+      options:
+        options && after ? differingPaths(comparable(options), comparable(after.variant.options)) : null,
+      files: filesByContent.get(content) ?? null,
+    };
+    return { cluster: member.id, change };
+  });
+  return groupsOf(changes, ({ change }) => change).map((alike) => ({
+    clusters: alike.map(({ cluster }) => cluster),
+    ...alike[0].change,
+  }));
+}
+
+/** Only values that give the deployment's ID count as the ones that it has. */
+function currentOf(
+  store: Store,
+  { before: { deployment, staged } }: Step,
+  live: Bundle,
+): { options?: Options; values?: JsonMap } {
+  const { deploymentID: id, options = {} } = deployment?.spec ?? {};
+  if (!deployment || !id) return {};
+  if (staged?.state === "rendered" && hasHash(staged, id))
+    return { options: staged.variant.options, values: staged.values };
+  const stored =
+    store.get(OPTIONS_SECRETS, deployment.metadata)?.data?.values ?? encodeValues(options.helm?.values);
+  const isProven = encodingsOf(options, live.spec).proves(stored, splitId(id).optionsHash);
+  // Fleet adds every target's namespace labels and annotations to the options that it stores.
+  const { namespaceLabels, namespaceAnnotations } = live.spec;
+  return {
+    options: { ...options, namespaceLabels, namespaceAnnotations },
+    values: isProven ? decodeValues(stored) : undefined,
+  };
+}
+
+function comparable(options: Options): JsonMap {
+  return { helm: {}, ...(withoutEmpty(withoutValues(options)) as JsonMap) };
+}
+
+function differingFiles(live: Bundle, incoming: Bundle): FileChange[] {
+  const filesOf = ({ spec }: Bundle): Map<string, string> =>
+    new Map(
+      spec.resources?.map(({ name = "", encoding = "", content = "" }) => [name, `${encoding} ${content}`]),
+    );
+  const [before, after] = [filesOf(live), filesOf(incoming)];
+  const changeOf = (name: string): FileChange["change"] => {
+    if (!before.has(name)) return "added";
+    return after.has(name) ? "changed" : "removed";
+  };
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => before.get(name) !== after.get(name))
+    .sort()
+    .map((name) => ({ name, change: changeOf(name) }));
+}

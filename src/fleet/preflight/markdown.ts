@@ -1,0 +1,59 @@
+// A plan as a pull-request comment. Names stand in code, so that none becomes a link, a mention or HTML.
+import { idOf } from "#kube/objects.ts";
+import { Printer, printable } from "#report/printer.ts";
+import { summarize } from "./report.ts";
+import type { Forecast } from "./types.ts";
+
+/** Together they stay under the 65,536 characters that GitHub takes in a comment. */
+const MAX_ROWS = 50;
+const MAX_DETAILS = 45_000;
+
+/** `print` writes the details, as it would to a terminal. */
+export function formatMarkdown(forecast: Forecast, print: (printer: Printer) => void): string {
+  const lines: string[] = [];
+  print(new Printer({ isTerminal: false, write: (text: string): void => void lines.push(text) }, {}));
+  let details = lines.join("");
+  if (details.length > MAX_DETAILS)
+    details = `${details.slice(0, details.lastIndexOf("\n", MAX_DETAILS))}\n(Cut here. -o wide prints the whole plan.)\n`;
+  const fence = fenceFor(details, 3);
+  const isOpen = forecast.problems.some(({ severity }) => severity !== "info");
+  return [
+    "### Fleet plan",
+    summarize(forecast),
+    ...tableOf(forecast),
+    `<details${isOpen ? " open" : ""}><summary>Details</summary>`,
+    `${fence}text\n${details}${fence}`,
+    "</details>\n",
+  ].join("\n\n");
+}
+
+function tableOf({ bundles, deletions }: Forecast): string[] {
+  const changed = bundles.filter(({ verdict, stops }) => verdict !== "unchanged" || stops);
+  const rows = [
+    ...changed.map(({ verdict, stops, clusters: { gained, updated, lost }, ...name }) => [
+      code(idOf(name)),
+      stops ? "**stops**" : verdict.replace("refused", "**refused**"),
+      ...[gained, updated, lost].map(({ length }) => length),
+    ]),
+    ...deletions.map((deletion) => [code(idOf(deletion)), "**delete**", 0, 0, deletion.releases.length]),
+  ];
+  if (rows.length === 0) return [];
+  const header = [
+    ["Bundle", "Plan", "Clusters gained", "Updated", "Lost"],
+    ["---", "---", "--:", "--:", "--:"],
+  ];
+  const table = [...header, ...rows.slice(0, MAX_ROWS)].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  return rows.length > MAX_ROWS ? [table, `And ${rows.length - MAX_ROWS} more.`] : [table];
+}
+
+function code(text: string): string {
+  const fence = fenceFor(text, 1);
+  return `${fence} ${printable(text).replaceAll("|", "\\|")} ${fence}`;
+}
+
+/** Longer than any run of backticks inside. */
+function fenceFor(text: string, shortest: number): string {
+  return "`".repeat(
+    (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), shortest),
+  );
+}

@@ -1,0 +1,25 @@
+// The Helm release that a deployment installs.
+
+import { idOf } from "#kube/objects.ts";
+import { clusterNameOf } from "#systems/fleet/api/names.ts";
+import type { BundleDeployment, Options } from "#systems/fleet/api/shapes.ts";
+import { releaseNamespaceOf } from "./overlaps.ts";
+import type { Release } from "./types.ts";
+
+export function clusterOf(deployment: BundleDeployment): string {
+  return idOf(clusterNameOf(deployment) ?? { name: deployment.metadata.namespace ?? "" });
+}
+
+/** As `namespace/name`. */
+export function releaseIdOf(bundleName: string, options: Options): string {
+  return `${releaseNamespaceOf(options)}/${options.helm?.releaseName || bundleName}`;
+}
+
+export function releaseIn(deployment: BundleDeployment): Release {
+  const { metadata, spec } = deployment;
+  return {
+    cluster: clusterOf(deployment),
+    release: releaseIdOf(metadata.name, spec.options),
+    keepsResources: spec.options.keepResources === true,
+  };
+}

@@ -1,0 +1,151 @@
+import { idOf } from "#kube/objects.ts";
+import { SEVERITY_COLOURS } from "#report/findings.ts";
+import type { Colour, Printer } from "#report/printer.ts";
+import { count, someOf } from "#support/words.ts";
+import { describeResource } from "#systems/fleet/api/names.ts";
+import type { Overlap } from "./overlaps.ts";
+import type { BundleForecast, Change, Forecast, Problem, Release } from "./types.ts";
+
+const COLOURS: Record<BundleForecast["verdict"], Colour> = {
+  create: "green",
+  update: "cyan",
+  unchanged: "dim",
+  refused: "red",
+};
+
+const LOST = "so uninstalling the old Bundle can delete it for good";
+const REASONS: Record<Overlap["reason"], string> = {
+  "other-file": `Fleet only compares files of the same name, ${LOST}.`,
+  encoded: `Fleet does not compare compressed or base64 files, ${LOST}.`,
+  "not-first-document": `Fleet only compares a file's first document, and only if it parses, ${LOST}.`,
+  "old-fleet": `This Fleet is older than v0.15 and fills in no overwrites, ${LOST}.`,
+  "other-bundle": "Helm refuses the second; with takeOwnership, removing either deletes it.",
+};
+
+type Options = { isWide: boolean; showsMessages: boolean };
+
+export function printForecast(printer: Printer, forecast: Forecast, options: Options): void {
+  const plan = new PlanPrinter(printer, options);
+  for (const bundle of forecast.bundles) plan.bundle(bundle);
+  for (const deletion of forecast.deletions) {
+    printer.line(["yellow", "DELETE".padEnd(10)], `Bundle ${idOf(deletion)}`);
+    plan.uninstalls(deletion.releases);
+  }
+  for (const problem of forecast.problems) plan.problem(problem);
+  printer.line();
+  printer.paragraph(summarize(forecast));
+}
+
+/** Such as `Bundles: 1 to update. Deployments: 4 to update, 1 to delete. 1 error.` */
+export function summarize({ bundles, deletions, problems }: Forecast): string {
+  const having = (verdict: string): number => bundles.filter((bundle) => bundle.verdict === verdict).length;
+  const total = (field: "gained" | "updated" | "lost"): number =>
+    bundles.reduce((sum, { clusters }) => sum + clusters[field].length, 0);
+  const severe = (severity: string): number => problems.filter((one) => one.severity === severity).length;
+  const tally = (amounts: Record<string, number>): string =>
+    Object.entries(amounts)
+      .flatMap(([what, amount]) => (amount > 0 ? `${amount.toLocaleString("en")} ${what}` : []))
+      .join(", ");
+  const ofBundles = tally({
+    "to create": having("create"),
+    "to update": having("update"),
+    "to delete": deletions.length,
+    refused: having("refused"),
+    unchanged: having("unchanged"),
+  });
+  const ofDeployments = tally({
+    "to create": total("gained"),
+    "to update": total("updated"),
+    "to delete": total("lost") + deletions.flatMap(({ releases }) => releases).length,
+  });
+  const faults = ["error", "warning"].flatMap((noun) => (severe(noun) > 0 ? count(severe(noun), noun) : []));
+  return [
+    `Bundles: ${ofBundles}.`,
+    ofDeployments && `Deployments: ${ofDeployments}.`,
+    faults.length > 0 && `${faults.join(", ")}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+class PlanPrinter {
+  constructor(
+    private readonly printer: Printer,
+    private readonly options: Options,
+  ) {}
+
+  bundle(bundle: BundleForecast): void {
+    const { printer } = this;
+    const { verdict, reason, stops, labelsRemoved, overwrites, overlaps } = bundle;
+    printer.line([COLOURS[verdict], verdict.toUpperCase().padEnd(10)], `Bundle ${idOf(bundle)}`);
+    if (reason) printer.field("Why", reason);
+    if (stops) printer.field("Stops", "Fleet stops on it, and changes no cluster. The reason is below.");
+    this.clusters(bundle);
+    for (const change of bundle.changes) this.change(change, bundle.changes.length > 1);
+    if (labelsRemoved.length > 0) printer.field("Unlabels", labelsRemoved.join(", "));
+    if (overwrites.length > 0)
+      printer.field("Adopts", `${overwrites.map(describeResource).join(", ")} (as spec.overwrites)`);
+    for (const overlap of overlaps) {
+      printer.field(
+        "Overlap",
+        `${describeResource(overlap)} is also in Bundle ${overlap.bundle}, on ${someOf(overlap.clusters)}. ${REASONS[overlap.reason]}`,
+      );
+    }
+    this.uninstalls(bundle.uninstalls);
+  }
+
+  uninstalls(releases: Release[]): void {
+    const nameOf = (one: Release): string =>
+      `${one.release}${one.keepsResources ? " (its resources are kept)" : ""}`;
+    for (const [release, alike] of Map.groupBy(releases, nameOf))
+      this.printer.field(
+        "Removes",
+        `release ${release} from ${this.counted(alike.map(({ cluster }) => cluster))}`,
+      );
+  }
+
+  problem({ severity, code, bundle, clusters, message, text }: Problem): void {
+    const { printer } = this;
+    printer.line();
+    printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, `Bundle ${bundle}`);
+    if (clusters.length > 0) printer.field("On", this.counted(clusters));
+    printer.field("Why", message);
+    if (text && this.options.showsMessages) printer.field("Message", text.open());
+  }
+
+  private clusters({ clusters: { gained, updated, paused, unreached }, partitions }: BundleForecast): void {
+    const { printer } = this;
+    if (gained.length > 0) printer.field("Gains", this.counted(gained));
+    if (updated.length > 0) printer.field("Updates", this.counted(updated));
+    if (paused.length > 0)
+      printer.field("Paused", `only staged, until a pause ends, on ${this.counted(paused)}`);
+    if (unreached.length > 0)
+      printer.field("Skips", `targets in no partition, or not yet registered: ${this.listed(unreached)}`);
+    for (const [index, { name, maxUnavailable, clusters }] of partitions.entries())
+      printer.field(
+        index === 0 ? "Order" : "",
+        `${index + 1}. ${name || "unnamed"}, ${maxUnavailable} at a time: ${this.listed(clusters)}`,
+      );
+  }
+
+  private change({ clusters, values, options, files }: Change, isOneOfMany: boolean): void {
+    const { printer } = this;
+    if (isOneOfMany) printer.field("For", this.listed(clusters));
+    const parts = {
+      Values: values,
+      Options: options,
+      Files: files?.map(({ name, change }) => `${name} (${change})`),
+    };
+    for (const [label, names] of Object.entries(parts)) {
+      if (names?.length !== 0) printer.field(label, names ? this.listed(names) : "cannot tell which differ");
+    }
+  }
+
+  private counted(clusters: string[]): string {
+    return `${count(clusters.length, "cluster")}: ${this.listed(clusters)}`;
+  }
+
+  private listed(names: string[]): string {
+    return someOf(names, this.options.isWide ? names.length : 10);
+  }
+}

@@ -1,0 +1,75 @@
+// The Kubernetes objects that a Bundle's files declare.
+import { gunzipSync } from "node:zlib";
+import { fromBase64 } from "#encoding/digest.ts";
+import { isMap } from "#encoding/json.ts";
+import { parseYaml } from "#encoding/yaml.ts";
+import { messageOf, UserError } from "#support/errors.ts";
+import type { Bundle, BundleResource } from "#systems/fleet/api/shapes.ts";
+
+/** A Bundle must fit in etcd even when packed, so no real file unpacks to this much. */
+const MAX_UNPACKED_BYTES: number = 64 * 1024 ** 2;
+const MANIFEST = /\.(ya?ml|json)$/;
+/** Patches and kustomize's own files name objects, but install none. */
+const NOT_INSTALLED = /(^|\/)(overlays\/|kustomization\.ya?ml$)/;
+/** What Fleet puts in place of `{{ … }}` before it parses a file. */
+export const TEMPLATED = "TEMPLATED";
+
+export type Identity = { kind: string; name: string; namespace?: string };
+
+export type Declared = Identity & {
+  file: string;
+  /** Fleet compares only the first document of each file. */
+  isFirst: boolean;
+  /** Fleet tries to unpack a file without undoing its base64, fails, and skips it. */
+  isEncoded: boolean;
+  isInstalled: boolean;
+};
+
+export function textOf({ name, content = "", encoding }: BundleResource): string {
+  try {
+    if (!encoding) return content;
+    if (encoding === "base64") return fromBase64(content).toString();
+    if (encoding === "base64+gz")
+      return gunzipSync(fromBase64(content), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
+    throw new UserError(`its encoding "${encoding}" is unknown`);
+  } catch (error) {
+    throw new UserError(`cannot decode the bundled file ${name}: ${messageOf(error)}`);
+  }
+}
+
+export function declaredIn({ spec }: Bundle): Declared[] {
+  return (spec.resources ?? []).flatMap((resource) => {
+    const file = resource.name ?? "";
+    const isInstalled = MANIFEST.test(file) && !NOT_INSTALLED.test(file);
+    const documents = textOf(resource)
+      .split(/^---(?:\s.*)?$/m)
+      .filter((document) => /^\s*[^\s#]/m.test(document));
+    return documents.flatMap((document, index) => {
+      const asFleetReads = identityIn(document.replace(/\{\{[^}]+\}\}/g, TEMPLATED));
+      // Lines such as `{{- if … }}` make that no YAML at all, and Fleet gives up on the file.
+      const identity =
+        asFleetReads ??
+        identityIn(document.replace(/^[ \t]*\{\{.*\}\}[ \t]*$/gm, "").replace(/\{\{[^}]+\}\}/g, TEMPLATED));
+      const isFirst = index === 0 && asFleetReads !== undefined;
+      return identity
+        ? { ...identity, file, isFirst, isEncoded: Boolean(resource.encoding), isInstalled }
+        : [];
+    });
+  });
+}
+
+function identityIn(document: string): Identity | undefined {
+  try {
+    const object = parseYaml(document);
+    if (!isMap(object) || typeof object.kind !== "string" || !isMap(object.metadata)) return undefined;
+    const { name, namespace } = object.metadata;
+    return {
+      kind: object.kind,
+      name: String(name ?? ""),
+      namespace: namespace ? String(namespace) : undefined,
+    };
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,70 @@
+// A plan, as `preflight -o json` prints it. Every cluster and Bundle in it is `namespace/name`.
+import type { Severity } from "#analysis/finding.ts";
+import type { Sensitive } from "#analysis/sensitive.ts";
+import type { Partition } from "#systems/fleet/model/partitions.ts";
+import type { Overlap } from "./overlaps.ts";
+import type { Identity } from "./resources.ts";
+
+export type Release = { cluster: string; release: string; keepsResources: boolean };
+
+export type FileChange = { name: string; change: "added" | "removed" | "changed" };
+
+/** What differs for some clusters from what they have now. Null where that is not known. */
+export type Change = {
+  clusters: string[];
+  values: string[] | null;
+  options: string[] | null;
+  files: FileChange[] | null;
+};
+
+export type ClusterPlan = {
+  gained: string[];
+  updated: string[];
+  lost: string[];
+  /** Those gained or updated for which Fleet only stages the change, until a pause ends. */
+  paused: string[];
+  /** Targets that get nothing: they are in no partition, or not yet registered. */
+  unreached: string[];
+  cannotTell: string[];
+};
+
+export type BundleForecast = {
+  name: string;
+  namespace: string;
+  verdict: "create" | "update" | "unchanged" | "refused";
+  reason: string | null;
+  /** Fleet's controller would stop on it, and change no cluster. Null where that cannot be told. */
+  stops: boolean | null;
+  clusters: ClusterPlan;
+  /** In their order, each with its gained and updated clusters. Empty where no strategy holds any back. */
+  partitions: Partition[];
+  changes: Change[];
+  labelsRemoved: string[];
+  overwrites: Identity[];
+  overlaps: Overlap[];
+  /** Releases on clusters that the new targets no longer include. */
+  uninstalls: Release[];
+};
+
+export type Deletion = { name: string; namespace: string; releases: Release[] };
+
+export type Problem = {
+  code:
+    | "template-error"
+    | "invalid-bundle"
+    | "dependency-missing"
+    | "dependency-cycle"
+    | "release-changed"
+    | "bundle-frozen"
+    | "cannot-tell";
+  /** `info` is one that the commit neither causes nor runs into. */
+  severity: Severity;
+  bundle: string;
+  clusters: string[];
+  message: string;
+  evidence: Record<string, unknown>;
+  /** A template's own error, which can quote values. */
+  text?: Sensitive<string>;
+};
+
+export type Forecast = { bundles: BundleForecast[]; deletions: Deletion[]; problems: Problem[] };

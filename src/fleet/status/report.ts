@@ -1,0 +1,151 @@
+import type { Verdict } from "#analysis/verdict.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
+import type { TableStyle } from "#report/table.ts";
+import { MOST_ROWS, printTable, SHORT_TABLE } from "#report/table.ts";
+import { groupsOf } from "#support/collections.ts";
+import { formatAge } from "#support/duration.ts";
+import { someOf } from "#support/words.ts";
+import { type Blocker, reasonOf } from "../wait/progress.ts";
+import { type BundleStatus, type FleetStatus, worstFirst } from "./status.ts";
+
+export type StatusStyle = TableStyle & { now: number };
+type Fields = Record<"clusters" | "bundles" | "paused", object[]>;
+type Row = { verdict: Verdict; cells: string[] };
+
+/** There is a status for each management cluster: none without Fleet, and perhaps several under `--contexts`. */
+export function statusFields(
+  statuses: (FleetStatus & { context?: string })[],
+  withDeployments: boolean,
+): object {
+  const rowsOf = (list: keyof Fields): object[] =>
+    statuses.flatMap((status) =>
+      fieldsOf(status, withDeployments)[list].map((row) => ({ ...row, context: status.context })),
+    );
+  return { clusters: rowsOf("clusters"), bundles: rowsOf("bundles"), paused: rowsOf("paused") };
+}
+
+function fieldsOf({ clusters, bundles, paused }: FleetStatus, withDeployments: boolean): Fields {
+  const verdictFields = (verdict: Verdict): object => ({
+    verdict: verdict.state,
+    cause: reasonOf(verdict)?.cause,
+  });
+  return {
+    clusters: clusters.map(({ cluster: { ref, lastSeen, isPaused }, displayName, deployments, verdict }) => ({
+      name: ref.name,
+      namespace: ref.namespace,
+      displayName,
+      agentSeen: lastSeen ?? null,
+      paused: isPaused === true,
+      deployments,
+      ...verdictFields(verdict),
+    })),
+    bundles: bundles.map(({ bundle: { ref, isPaused }, commit, clusters: counts, deployments, verdict }) => ({
+      name: ref.name,
+      namespace: ref.namespace,
+      commit: commit ?? null,
+      paused: isPaused === true,
+      clusters: counts,
+      ...verdictFields(verdict),
+      deployments: withDeployments
+        ? deployments.map((one) => ({
+            object: one.object,
+            cluster: one.cluster,
+            commit: one.commit,
+            current: one.isCurrent,
+            ...verdictFields(one.verdict),
+          }))
+        : undefined,
+    })),
+    paused: paused.map(({ object }) => object),
+  };
+}
+
+export function printStatus(style: StatusStyle, status: FleetStatus, withDeployments: boolean): void {
+  const { printer, now } = style;
+  const ageOf = (time: string | undefined): string =>
+    time ? `${formatAge(now - Date.parse(time))} ago` : "never";
+  const numbers = (...amounts: (number | null)[]): string[] => amounts.map((amount) => `${amount ?? "?"}`);
+  const clusters = status.clusters.map(
+    ({ cluster, displayName, deployments: { sound, waiting, faulty }, verdict }) => ({
+      verdict,
+      cells: [
+        idOf({ ...cluster.ref, name: displayName }),
+        ageOf(cluster.lastSeen),
+        ...numbers(sound, waiting, faulty),
+      ],
+    }),
+  );
+  const bundles = status.bundles.map(
+    ({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
+      verdict,
+      cells: [
+        idOf(bundle.ref),
+        commit?.slice(0, 8) ?? "-",
+        numbers(current, targeted).join("/"),
+        ...numbers(behind, faulty),
+      ],
+    }),
+  );
+  const origins = worstFirst(status.origins).filter(
+    ({ verdict }) => verdict.state !== "sound" && reasonOf(verdict)?.cause !== "bundles",
+  );
+  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
+  printRows(style, "Bundle", ["BUNDLE", "COMMIT", "CURRENT", "BEHIND", "FAULTY"], bundles);
+  printRows(
+    style,
+    "source",
+    ["SOURCE"],
+    origins.map(({ object, verdict }) => ({ verdict, cells: [describeRef(object)] })),
+  );
+  if (withDeployments)
+    printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles));
+  const pauses = status.paused.map(
+    ({ object, changedAt }) => describeRef(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
+  );
+  if (pauses.length === 0) return;
+  printer.paragraph(someOf(pauses, style.isWide ? Infinity : SHORT_TABLE), "Paused: ");
+  printer.line();
+}
+
+function deploymentRows(bundles: BundleStatus[]): Row[] {
+  const rows = bundles.flatMap(({ commit: ofBundle, deployments }) =>
+    deployments.map(({ cluster, bundle, commit, verdict }) => ({
+      verdict,
+      cells: [cluster, bundle, commit?.slice(0, 8) ?? (ofBundle ? `not ${ofBundle.slice(0, 8)}` : "-")],
+    })),
+  );
+  return worstFirst(rows);
+}
+
+function printRows(style: StatusStyle, noun: string, header: string[], rows: Row[]): void {
+  const stated = rows.map(({ verdict, cells }) => ({
+    state: verdict.state,
+    cells: [...cells, [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ")],
+  }));
+  printTable(style, noun, [...header, "STATE"], stated);
+}
+
+/** One entry for each reason, with the clusters that share it. */
+export function printBlockers({ printer, isWide }: TableStyle, blockers: Blocker[]): void {
+  const entries = groupsOf(blockers, ({ object, message }) => [object.kind, object.name, message]);
+  for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
+    const [{ object, cluster, cause, message }] = alike;
+    const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
+    const subject = cluster === undefined ? describeRef(object) : `Bundle ${object.name}`;
+    printer.heading(["yellow", "HELD BACK"], cause, subject);
+    if (clusters.length > 0) printer.field("On", someOf(clusters, isWide ? Infinity : SHORT_TABLE));
+    printer.field("Why", message);
+    printer.line();
+  }
+  if (!isWide && entries.length > MOST_ROWS)
+    printer.line(["dim", `and ${entries.length - MOST_ROWS} more (-o wide shows them)`]);
+}
+
+export function blockersIn({ bundles }: FleetStatus): Blocker[] {
+  return bundles.flatMap(({ deployments }) =>
+    deployments.flatMap(({ object, cluster, verdict }) => {
+      const reason = reasonOf(verdict);
+      return reason ? { object, cluster, ...reason } : [];
+    }),
+  );
+}

@@ -1,0 +1,67 @@
+import type { KubeObject, Name } from "#kube/objects.ts";
+import { describeRef, refOf } from "#kube/objects.ts";
+import { LABEL } from "./labels.ts";
+import type { BundleDeployment, DeployedResource, Origin } from "./shapes.ts";
+
+export const OPTIONS_SECRET_TYPE = "fleet.cattle.io/bundle-deployment/v1alpha1";
+
+export const VALUES_SECRET_TYPE = "fleet.cattle.io/bundle-values/v1alpha1";
+
+/** The key of a Bundle's own values in its Secret; the other keys are named after its targets. */
+export const BUNDLE_VALUES_KEY = "values.yaml";
+
+export const DEFAULT_SYSTEM_NAMESPACE = "cattle-fleet-system";
+
+/** Of the controller's Deployment, and of its ConfigMap. */
+export const CONTROLLER_NAME = "fleet-controller";
+
+/** Stands where a deploymentID names its Content, while a BundleDeployment waits to be regenerated. */
+export const REGENERATE_MARKER = "fleetdoctor-regenerate";
+
+/** The Bundle that a BundleDeployment belongs to. One without the labels has no workspace. */
+export function bundleNameOf({ metadata }: KubeObject): Name {
+  return {
+    namespace: metadata.labels?.[LABEL.workspace],
+    name: metadata.labels?.[LABEL.bundle] ?? metadata.name,
+  };
+}
+
+export function clusterNameOf({ metadata }: KubeObject): Name | undefined {
+  const { [LABEL.cluster]: name, [LABEL.clusterWorkspace]: namespace } = metadata.labels ?? {};
+  return name && namespace ? { namespace, name } : undefined;
+}
+
+export function credentialsOf({ metadata: { namespace }, spec }: Origin): Name[] {
+  const names = [spec.clientSecretName, spec.helmSecretNameForPaths || spec.helmSecretName];
+  return names.flatMap((name) => (name ? { namespace, name } : []));
+}
+
+/** A deploymentID is `<Content name>:<options hash>`. */
+export function splitId(id: string): { content: string; optionsHash: string } {
+  const colon = id.lastIndexOf(":");
+  return { content: id.slice(0, Math.max(0, colon)), optionsHash: id.slice(colon + 1) };
+}
+
+/** A Content is named after the digest of its files, cut to fit a label. */
+export function contentNameOf(digest: string): string {
+  return `s-${digest}`.slice(0, 63);
+}
+
+/** The Content that the agent still has to install. OCI and HelmOp Bundles have none. */
+export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | undefined {
+  if (!spec.deploymentID || spec.deploymentID === status.appliedDeploymentID) return undefined;
+  const { content } = splitId(spec.deploymentID);
+  return spec.ociContents || spec.helmChartOptions || !/^s-[\da-f]+$/.test(content)
+    ? undefined
+    : { name: content };
+}
+
+/** A BundleDeployment's `status.release`. */
+export function parseRelease(release: string = ""): (Name & { revision: number }) | undefined {
+  const [, namespace, name = "", revision] = /^([^/]+)\/([^:]+):(\d+)$/.exec(release) ?? [];
+  return namespace ? { namespace, name, revision: Number(revision) } : undefined;
+}
+
+export function describeResource({ kind = "", namespace, name = "" }: DeployedResource): string {
+  return describeRef(refOf(kind, { namespace, name }));
+}
