@@ -22,7 +22,7 @@ function section({
   const ofCauses = Object.entries(causes).flatMap(([name, cause]) => [
     `### ${name}`,
     wrap(`Reported on the ${cause.object}. ${cause.summary}`),
-    wrap(cause.repair),
+    wrap(cause.cure),
   ]);
   return [`## ${code}`, wrap(summary), wrap(details), traits.map(item).join("\n"), ...ofCauses];
 }

@@ -17,6 +17,7 @@ const LAYERS = [
   ["engine"],
   ["deploy"],
   ["report"],
+  ["fleet"],
   ["cli"],
   ["main.ts"],
 ];
@@ -59,8 +60,62 @@ test("no system imports another, but for the stringData check that they share", 
   expect(new Set(across.map(({ to }) => systemOf(to)))).toEqual(new Set(["stringdata"]));
 });
 
-test("a system's facts and checks do not talk to a cluster", () => {
-  const pure = OURS.filter(({ from }) => /^systems\/[^/]+\/(facts|checks|repairs|view)\//.test(from));
+const PARTS = [
+  "api",
+  "versions.ts",
+  "model",
+  "sources",
+  "facts",
+  "read",
+  "checks",
+  "repairs",
+  "view",
+  "watch",
+  "index.ts",
+];
+const partOf = (path: string) => /^systems\/(?!stringdata)[^/]+\/([^/]+)/.exec(path)?.[1];
+
+test("inside a system, no part imports one that comes after it", () => {
+  expect(new Set(FILES.flatMap((path) => partOf(path) ?? []))).toEqual(new Set(PARTS));
+  const inside = OURS.filter(({ from, to }) => partOf(from) && partOf(to));
+  expect(inside.filter(({ from, to }) => PARTS.indexOf(partOf(to)) > PARTS.indexOf(partOf(from)))).toEqual(
+    [],
+  );
+});
+
+test("no files of a system import each other in a circle", () => {
+  let edges = OURS.filter(({ from }) => /^(systems|fleet)\//.test(from));
+  for (let before = 0; before !== edges.length; ) {
+    before = edges.length;
+    const [sources, targets] = [new Set(edges.map(({ from }) => from)), new Set(edges.map(({ to }) => to))];
+    edges = edges.filter(({ from, to }) => targets.has(from) && sources.has(to));
+  }
+  expect(edges.map(({ from, to }) => `${from} ${to}`)).toEqual([]);
+});
+
+test("Fleet's model is given its objects, and reads none from a store", () => {
+  expect(OURS.filter(({ from, to }) => partOf(from) === "model" && folderOf(to) === "store")).toEqual([]);
+});
+
+test("only a system's versions.ts compares versions", () => {
+  const comparing = FILES.filter((path) => readFileSync(join(SRC, path), "utf8").includes("Bun.semver"));
+  expect(new Set(comparing.map(partOf))).toEqual(new Set(["versions.ts"]));
+});
+
+test("only Fleet's own commands know a system by name", () => {
+  const knowing = OURS.filter(
+    ({ from, to }) => /^(systems\/[^/]+|fleet)\//.test(to) && !/^(systems|fleet)\//.test(from),
+  );
+  expect([...new Set(knowing.map(({ from }) => from))].sort()).toEqual([
+    ...["preflight", "render", "status", "wait"].map((name) => `cli/commands/${name}.ts`),
+    "cli/commit-options.ts",
+  ]);
+});
+
+test("a system talks to a cluster only in read and watch", () => {
+  const pure = OURS.filter(({ from }) =>
+    /^systems\/[^/]+\/(api|model|sources|facts|checks|repairs|view)\//.test(from),
+  );
   expect(
     pure.filter(({ to }) => /^(kube\/(client|transport)|store\/(collector|reader))\.ts$/.test(to)),
   ).toEqual([]);

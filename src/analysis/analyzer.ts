@@ -1,10 +1,8 @@
 import type { Name, ObjectRef, Resource } from "#kube/objects.ts";
 import { type LabelSelector, matchesSelector } from "#kube/selector.ts";
-import type { Collector } from "#store/collector.ts";
-import type { Gap, Source } from "#store/source.ts";
+import type { Gap } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { CatalogueEntry, Finding, Wait } from "./finding.ts";
-import type { Schema } from "./schemas.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
@@ -38,7 +36,7 @@ export type Settings = {
   stuckAfterMs: number;
   allow: ReadonlySet<string>;
   showsMessages?: boolean;
-  /** The values of the `options` that analyzers declare. */
+  /** The values of the `options` that systems declare. */
   options: Readonly<Record<string, string | boolean | undefined>>;
 };
 
@@ -48,42 +46,23 @@ export type ReleaseCount = { total: number; asked: number; verified: number };
 /** Everything that checks and plans may depend on. */
 export type Evidence<Facts> = { facts: Facts; now: number; settings: Settings };
 
-/** Reads a system's objects, and finds what is wrong with them. Only `collect` does I/O. */
-export type Analyzer<Facts = unknown> = {
-  /** The system is installed if any of these kinds is. One with none runs on every cluster. */
-  markers: Resource[];
-  sources: Source[];
-  /** What `--downstream` reads on the clusters that it deploys to. */
-  downstreamSources?: Source[];
-  catalogue: CatalogueEntry[];
-  targetTypes?: TargetType[];
-  /** Each becomes a flag of every command that scans: a switch, or one that takes a value. */
-  options?: Record<string, { describe: string; choices?: readonly string[]; takesName?: boolean }>;
+export type Coverage = {
+  /** What cannot be checked although no read failed, such as Secrets that a dump leaves out. */
+  gaps: Gap[];
+  /** For a system that installs releases on other clusters. */
+  releases?: ReleaseCount;
+};
 
-  /** Reads what the scope needs. It may read more: `select` narrows the result. */
-  collect(collector: Collector, scope: Scope, settings: Settings): Promise<void>;
+/** Finds what is wrong with the objects in a store. It does no I/O. */
+export type Analyzer<Facts = unknown> = {
+  catalogue: CatalogueEntry[];
   /** Facts are plain JSON, with no secret outside `Sensitive`. With a key, only that key's are needed. */
   derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */
   select(facts: Facts, scope: Scope): ObjectRef[];
   /** Every object that its controller does not call done must be in a finding or a wait. */
   check(evidence: Evidence<Facts>): (Finding | Wait)[];
-  /** What cannot be checked although no read failed, such as Secrets that a dump leaves out. */
-  gaps?(facts: Facts, isInScope: (object: ObjectRef) => boolean, now: number): Gap[];
-  /** For a system that installs releases on other clusters. */
-  countReleases?(facts: Facts, isInScope: (object: ObjectRef) => boolean): ReleaseCount;
+  coverage?(evidence: Evidence<Facts>, isInScope: (object: ObjectRef) => boolean): Coverage;
   /** The objects that cannot be called sound, because a part of them was not read. */
   unchecked?(facts: Facts): ObjectRef[];
-  stored: StoredFacts<Facts>;
-};
-
-/** How snapshot files keep a system's facts. */
-export type StoredFacts<Facts> = {
-  /** Checks the facts of a file of any released version, and gives them today's form. */
-  schema: Schema<Facts>;
-  /** For facts that a file names otherwise than the code does. */
-  save?(facts: Facts): unknown;
-  /** Adds the history that only an earlier snapshot has. */
-  withHistory?(facts: Facts, earlier: Facts): Facts;
-  addedInVersion2?: string[];
 };

@@ -12,6 +12,12 @@ export const CONFIRM_MS: number = 2 * SECOND;
 /** A fault that looks different in each of this many reads is a rollout in progress. */
 const MAX_READS = 5;
 
+/** What a decision rests on: the objects to read again, and their state. */
+export type Basis = Pick<Finding, "inputs" | "fingerprint" | "confirmMs">;
+
+/** A finding, or a repair that has no finding to vouch for it. */
+export type Suspect = Basis & { id: string };
+
 export type ConfirmerOptions = AnalysisOptions & {
   provider: ValuesProvider;
   now(): number;
@@ -37,23 +43,32 @@ export class Confirmer {
     private readonly options: ConfirmerOptions,
   ) {}
 
-  /** `reread` names objects that are known to have changed, such as those we have just written. */
-  async diagnose(reread: Address[] = []): Promise<Diagnosis> {
+  /**
+   * `reread` names objects that are known to have changed, such as those we have just written. `othersIn` gives what
+   * else is to be confirmed by the same reads.
+   */
+  async diagnose(
+    reread: Address[] = [],
+    othersIn: (view: Diagnosis) => Suspect[] = () => [],
+  ): Promise<Diagnosis> {
+    const suspectsIn = (view: Diagnosis): Suspect[] => [...view.findings.map(suspectOf), ...othersIn(view)];
     await this.collector.refresh(reread);
     this.seenOnce.clear();
     let view = this.look();
+    let present = suspectsIn(view);
     for (let reads = 0; reads < MAX_READS; reads++) {
-      const suspects = view.findings.filter((finding) => !this.isConfirmed(finding));
+      const suspects = present.filter((suspect) => !this.isConfirmed(suspect));
       if (suspects.length === 0 || !(await this.waitOut(suspects))) break;
-      await this.collector.refresh(suspects.flatMap((finding) => finding.inputs));
+      await this.collector.refresh(suspects.flatMap(({ inputs }) => inputs));
       this.readAt = this.options.now();
       view = this.look();
-      this.noteRead(suspects, view.findings);
+      present = suspectsIn(view);
+      this.noteRead(suspects, present);
     }
-    const unconfirmed = view.findings.filter((finding) => !this.isConfirmed(finding));
+    const unconfirmed = view.findings.filter((finding) => !this.isConfirmed(suspectOf(finding)));
     return {
       ...view,
-      findings: view.findings.filter((finding) => this.isConfirmed(finding)),
+      findings: view.findings.filter((finding) => this.isConfirmed(suspectOf(finding))),
       unconfirmed,
       gaps: [...view.gaps, ...stillChanging(unconfirmed.map((finding) => finding.object))],
     };
@@ -69,24 +84,22 @@ export class Confirmer {
     return analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
   }
 
-  private isConfirmed(finding: Finding): boolean {
-    return finding.inputs.length === 0 || this.confirmed.get(findingId(finding)) === finding.fingerprint;
+  isConfirmed({ id, inputs, fingerprint }: Suspect): boolean {
+    return inputs.length === 0 || this.confirmed.get(id) === fingerprint;
   }
 
-  private async waitOut(suspects: Finding[]): Promise<boolean> {
-    const awaiting = suspects.filter(
-      (finding) => this.seenOnce.get(findingId(finding)) === finding.fingerprint,
-    );
+  private async waitOut(suspects: Suspect[]): Promise<boolean> {
+    const awaiting = suspects.filter(({ id, fingerprint }) => this.seenOnce.get(id) === fingerprint);
     if (awaiting.length === 0) return true;
     const apartMs = awaiting.reduce((ms, { confirmMs = 0 }) => Math.max(ms, confirmMs), CONFIRM_MS);
     const passedMs = Math.max(0, this.options.now() - this.readAt);
     return this.options.wait(Math.max(0, apartMs - passedMs));
   }
 
-  private noteRead(reread: Finding[], found: Finding[]): void {
-    const fingerprints = new Map(found.map((finding) => [findingId(finding), finding.fingerprint]));
+  private noteRead(reread: Suspect[], found: Suspect[]): void {
+    const fingerprints = new Map(found.map(({ id, fingerprint }) => [id, fingerprint]));
     for (const suspect of reread) {
-      const id = findingId(suspect);
+      const { id } = suspect;
       const fingerprint = fingerprints.get(id);
       const isUnchanged = fingerprint === suspect.fingerprint && fingerprint === this.seenOnce.get(id);
       if (isUnchanged) this.confirmed.set(id, fingerprint);
@@ -94,6 +107,11 @@ export class Confirmer {
       else this.seenOnce.set(id, fingerprint);
     }
   }
+}
+
+function suspectOf(finding: Finding): Suspect {
+  const { inputs, fingerprint, confirmMs } = finding;
+  return { id: findingId(finding), inputs, fingerprint, confirmMs };
 }
 
 function stillChanging([first, ...others]: ObjectRef[]): Gap[] {

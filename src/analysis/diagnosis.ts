@@ -1,7 +1,7 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { distinctBy } from "#support/collections.ts";
-import type { Analyzer, Evidence, Scope, Settings } from "./analyzer.ts";
+import type { Analyzer, Evidence, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
 import { bySeverity, type Finding, findingId, SHOW_MESSAGES, type Wait } from "./finding.ts";
 import { isFinding, judge, type Verdict, verdictLookup, type WaitTimer, waitOf } from "./verdict.ts";
 
@@ -24,6 +24,7 @@ export type Diagnosis = Evidence<unknown> & {
   /** Under `--contexts`. */
   context?: string;
   gaps: Gap[];
+  releases?: ReleaseCount;
   findings: Finding[];
   waiting: Wait[];
   /** Faults that no two reads agreed on. */
@@ -34,7 +35,10 @@ export type Diagnosis = Evidence<unknown> & {
 };
 
 /** The part of the scope that concerns a system; undefined if every target belongs to another. */
-export function scopeFor({ targetTypes = [] }: Analyzer, scope: Scope): Scope | undefined {
+export function scopeFor(
+  { targetTypes = [] }: { targetTypes?: TargetType[] },
+  scope: Scope,
+): Scope | undefined {
   const targets = scope.targets.filter((target) => targetTypes.includes(target.type));
   return targets.length === 0 && scope.targets.length > 0 ? undefined : { ...scope, targets };
 }
@@ -51,6 +55,7 @@ export function analyze(
   const evidence = { facts, now, settings };
   const results = analyzer
     .check(evidence)
+    .map(withCause)
     .filter(
       (result) => (key === undefined || result.key === key) && !(isFinding(result) && isIgnored?.(result)),
     );
@@ -65,10 +70,33 @@ export function analyze(
     .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
   const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
   const skipped = new Set(ofReads.filter(({ cause }) => cause === "skipped").map(({ what }) => what));
-  const ownGaps = (analyzer.gaps?.(facts, isInScope, now) ?? []).filter(({ what }) => !skipped.has(what));
+  const { gaps: unread = [], releases } = analyzer.coverage?.(evidence, isInScope) ?? {};
+  const ownGaps = unread.filter(({ what }) => !skipped.has(what));
   const covered = new Set(ownGaps.map(({ what }) => what));
   const gaps = [...ownGaps, ...ofReads.filter(({ what }) => !covered.has(what))];
-  return { ...evidence, analyzer, scope, server, key, isInScope, findings, waiting, unconfirmed: [], gaps };
+  return {
+    ...evidence,
+    analyzer,
+    scope,
+    server,
+    key,
+    isInScope,
+    findings,
+    waiting,
+    unconfirmed: [],
+    gaps,
+    releases,
+  };
+}
+
+function withCause(result: Finding | Wait): Finding | Wait {
+  if (!isFinding(result) || !result.cause) return result;
+  const { cause, evidence, grace } = result;
+  return {
+    ...result,
+    evidence: { cause: cause.name, ...evidence },
+    grace: cause.canPassByItself ? grace : undefined,
+  };
 }
 
 function withMessage(finding: Finding): Finding {

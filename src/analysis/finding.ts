@@ -1,5 +1,6 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
+import type { Cause, WaitCause } from "./cause.ts";
 import type { Sensitive } from "./sensitive.ts";
 
 export const SEVERITIES = ["error", "warning", "info"] as const;
@@ -22,7 +23,7 @@ export type Step = {
 export type Wait = {
   object: ObjectRef;
   key: string;
-  cause: string;
+  cause: WaitCause;
   since?: string;
   message: string;
   context?: string;
@@ -43,6 +44,8 @@ export type Grace = {
 /** No text here may hold a value, or quote a controller's message that could. */
 export type Finding = {
   code: string;
+  /** For a code that has several. The scan copies its name to `evidence.cause`. */
+  cause?: Cause;
   severity: Severity;
   object: ObjectRef;
   /** The API server that holds `object` and `inputs`. The scan sets it; files have none. */
@@ -81,6 +84,10 @@ export type Finding = {
 /** Unique within one cluster. A repair has the ID of the finding that it repairs. */
 export function findingId({ code, object }: { code: string | null; object: ObjectRef }): string {
   return `${code} ${describeRef(object)}`;
+}
+
+export function causeOf({ code, cause, severity }: Finding): WaitCause {
+  return cause ?? { name: code, holdsBackWait: severity === "error" ? "always" : "never" };
 }
 
 export function bySeverity(a: Finding, b: Finding): number {
@@ -126,8 +133,5 @@ export type CatalogueEntry = {
   /** How it comes about and what it does. */
   details: string;
   repair: string;
-  /** By `evidence.cause`. */
-  causes?: Record<string, CauseEntry>;
+  causes?: Record<string, Cause>;
 };
-
-export type CauseEntry = Pick<CatalogueEntry, "object" | "summary" | "repair">;

@@ -4,7 +4,7 @@ import { earliest } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import type { Evidence } from "./analyzer.ts";
-import { type Finding, findingId, type Wait } from "./finding.ts";
+import { causeOf, type Finding, findingId, type Wait } from "./finding.ts";
 
 export type Verdict =
   { state: "sound" | "unchecked" } | { state: "waiting"; wait: Wait } | { state: "faulty"; finding: Finding };
@@ -42,8 +42,9 @@ export function judge(results: (Finding | Wait)[], evidence: Evidence<unknown>):
 
 const isFault = ({ severity }: Finding): boolean => severity !== "info";
 
-export function waitOf({ object, code, message, evidence, grace, key }: Finding): Wait {
-  const cause = typeof evidence.cause === "string" ? evidence.cause : code;
+export function waitOf(finding: Finding): Wait {
+  const { object, message, evidence, grace, key } = finding;
+  const cause = causeOf(finding);
   const since = typeof evidence.since === "string" ? evidence.since : undefined;
   return { object, key, cause, since, message: grace?.message ?? message };
 }
@@ -81,7 +82,7 @@ export class WaitTimer {
     this.starts = new Map();
     return results.map((result) => {
       if (!isFinding(result) || !result.grace) return result;
-      const id = `${findingId(result)} ${waitOf(result).cause} ${result.grace.progress}`;
+      const id = `${findingId(result)} ${causeOf(result).name} ${result.grace.progress}`;
       const since = earliest(known.get(id), result.grace.since, present) as string;
       this.starts.set(id, since);
       return { ...result, grace: { ...result.grace, since }, evidence: { ...result.evidence, since } };

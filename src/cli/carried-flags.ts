@@ -4,11 +4,11 @@
 import type { Step } from "#analysis/finding.ts";
 import { DOWNSTREAM_FLAG } from "#analysis/finding.ts";
 import type { CarriedFlags } from "#report/printer.ts";
-import { ANALYZER_OPTIONS } from "#systems/index.ts";
+import { SYSTEM_OPTIONS } from "#systems/index.ts";
 import { CLUSTER_FLAGS } from "./connection-options.ts";
 
 const OF_SCANS: string[] = [
-  ...Object.keys(ANALYZER_OPTIONS),
+  ...Object.keys(SYSTEM_OPTIONS),
   "stuck-after",
   "downstream",
   "downstream-context",

@@ -38,7 +38,7 @@ function pairsOf(values: string[] = [], flag: string, what: string): [string, st
 }
 
 async function readDump(path: string, host: Host): Promise<KubeObject[]> {
-  const sources = SYSTEMS.flatMap(({ analyzer }) => analyzer.downstreamSources ?? []);
+  const sources = SYSTEMS.flatMap(({ loader }) => loader.downstreamSources ?? []);
   const { objects, snapshots } = await readInput([path], host, { sources });
   if (snapshots.length > 0)
     throw new UserError(

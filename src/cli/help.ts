@@ -1,6 +1,6 @@
 import type { Options } from "yargs";
 import type { Printer } from "#report/printer.ts";
-import { ANALYZER_OPTIONS, TARGET_TYPES } from "#systems/index.ts";
+import { SYSTEM_OPTIONS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { CONNECTION_OPTIONS } from "./connection-options.ts";
@@ -17,7 +17,7 @@ const FIRST_STEPS: [string, string][] = [
 const ROOM = 19;
 /** Named without their descriptions, in this order, until the rest fits. */
 const RARE_FLAGS: string[] = [
-  ...Object.keys(ANALYZER_OPTIONS),
+  ...Object.keys(SYSTEM_OPTIONS),
   ...[
     "now",
     "downstream-file",

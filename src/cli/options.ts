@@ -1,5 +1,5 @@
 import { FORMATS } from "#report/document.ts";
-import { ANALYZER_OPTIONS } from "#systems/index.ts";
+import { SYSTEM_OPTIONS } from "#systems/index.ts";
 import type { OptionTable } from "./command.ts";
 
 export const VALUE = { type: "string", requiresArg: true } as const;
@@ -22,7 +22,7 @@ export const FILES = {
   },
 } as const satisfies OptionTable;
 
-const OF_ANALYZERS = Object.entries(ANALYZER_OPTIONS).map(([name, option]) => [
+const OF_SYSTEMS = Object.entries(SYSTEM_OPTIONS).map(([name, option]) => [
   name,
   { ...option, ...(option.choices || option.takesName ? VALUE : { type: "boolean" }) },
 ]);
@@ -36,7 +36,7 @@ export const SCAN = {
   now: { ...VALUE, describe: "With -f: the present, like 2026-01-02T03:04:05Z" },
   "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
   "without-secrets": { type: "boolean", describe: "Read no Secrets, and check all the rest" },
-  ...(Object.fromEntries(OF_ANALYZERS) as Record<never, never>),
+  ...(Object.fromEntries(OF_SYSTEMS) as Record<never, never>),
 } as const satisfies OptionTable;
 
 export const DOWNSTREAM = {

@@ -114,12 +114,10 @@ export class Output {
 }
 
 function summaryOf(scans: Scan[]): Summary {
-  const present = scans.filter(({ analyzer }) => analyzer.markers.length > 0);
+  const present = scans.filter(({ system }) => system.loader.markers.length > 0);
   const checked: Record<string, number> = {};
   for (const { kind } of scans.flatMap(selectedIn)) checked[kind] = (checked[kind] ?? 0) + 1;
-  const releases = scans.flatMap(
-    ({ analyzer, facts, isInScope }) => analyzer.countReleases?.(facts, isInScope) ?? [],
-  );
+  const releases = scans.flatMap((scan) => scan.releases ?? []);
   const sum = (field: keyof ReleaseCount): number => releases.reduce((all, one) => all + one[field], 0);
   return {
     ...countBySeverity(findingsOf(scans)),

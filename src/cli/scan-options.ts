@@ -6,12 +6,13 @@ import { Cluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import { readFiles, type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
-import { groupOf } from "#kube/objects.ts";
+import type { Resource } from "#kube/objects.ts";
+import { groupOf, SECRET } from "#kube/objects.ts";
 import { parseSelector } from "#kube/selector.ts";
 import { Progress } from "#report/progress.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import { ANALYZER_OPTIONS, CATALOGUE, OPT_INS, SYSTEMS, TARGET_TYPES } from "#systems/index.ts";
+import { CATALOGUE, OPT_INS, SYSTEM_OPTIONS, SYSTEMS, TARGET_TYPES } from "#systems/index.ts";
 import type { Arguments } from "./command.ts";
 import { overridesOf } from "./connection-options.ts";
 import { downstreamOf } from "./downstream-options.ts";
@@ -42,7 +43,7 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
   if (args["without-secrets"] && needsSecrets)
     throw new UserError(`--${needsSecrets} needs Secrets; leave out either it or --without-secrets`);
   for (const [name, value] of Object.entries(args))
-    if (ANALYZER_OPTIONS[name]?.takesName && typeof value === "string") validName(value);
+    if (SYSTEM_OPTIONS[name]?.takesName && typeof value === "string") validName(value);
   const rules = listed(args.ignore).map(parseIgnoreRule);
   return {
     systems: SYSTEMS,
@@ -52,10 +53,10 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
       allow: allowedActions(args.allow),
       showsMessages: args["show-messages"],
       options: Object.fromEntries(
-        Object.entries(args).filter(([name]) => Object.hasOwn(ANALYZER_OPTIONS, name)),
+        Object.entries(args).filter(([name]) => Object.hasOwn(SYSTEM_OPTIONS, name)),
       ) as Settings["options"],
     },
-    skipsSecrets: args["without-secrets"],
+    skippedKinds: skippedKindsOf(args),
     overridesStuckAfter: args["stuck-after"] !== undefined,
     now: args.now === undefined ? undefined : parseTime(args.now),
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
@@ -90,6 +91,10 @@ export async function scanEach(
 /** The values of a flag that may be repeated, or given as a list with commas. */
 export function listed(values: string[] = []): string[] {
   return values.flatMap((list) => list.split(",")).map((value) => value.trim());
+}
+
+export function skippedKindsOf(args: { "without-secrets"?: boolean }): Resource[] {
+  return args["without-secrets"] ? [SECRET] : [];
 }
 
 export function allowedActions(values: string[] | undefined): Set<string> {

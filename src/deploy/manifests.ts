@@ -1,5 +1,6 @@
 import type { V1Container, V1Deployment } from "@kubernetes/client-node";
-import { CONTROLLER_RULES, type Grant, journalRules, policyRules } from "./rbac.ts";
+import type { System } from "#systems/system.ts";
+import { type Grant, journalRules, policyRules, rulesOf } from "./rbac.ts";
 
 const NAME = "fleetdoctor";
 const RBAC_GROUP = "rbac.authorization.k8s.io";
@@ -9,7 +10,7 @@ const MAX_LABEL = 63;
 const NOBODY = 65532;
 const LABELS: Record<string, string> = { "app.kubernetes.io/name": NAME };
 
-export type Workspace = { name: string; clusterNamespaces: string[]; fleetNamespace: string };
+export type Workspace = NonNullable<System["workspaces"]> & { name: string; clusterNamespaces: string[] };
 
 export type Installation = Grant & {
   namespace: string;
@@ -57,8 +58,8 @@ function rbac(installation: Installation, account: string): object[] {
   return [
     role,
     ...[workspace.name, ...workspace.clusterNamespaces].map((where) => binding("ClusterRole", where)),
-    object("Role", workspace.fleetNamespace, { rules: CONTROLLER_RULES }),
-    binding("Role", workspace.fleetNamespace),
+    object("Role", workspace.controllerNamespace, { rules: rulesOf(workspace.controllerRights) }),
+    binding("Role", workspace.controllerNamespace),
   ];
 }
 
@@ -89,7 +90,7 @@ function deployment(installation: Installation, account: string): V1Deployment {
   };
 }
 
-function container({ image, role, allow, workspace, skipsSecrets }: Installation): V1Container {
+function container({ image, role, allow, workspace, skippedKinds }: Installation): V1Container {
   const consent = role === "heal" ? ["--yes", "--journal=secret"] : ["--dry-run"];
   return {
     name: NAME,
@@ -102,9 +103,9 @@ function container({ image, role, allow, workspace, skipsSecrets }: Installation
       `--metrics-address=:${METRICS_PORT}`,
       ...Array.from(allow, (action) => `--allow=${action}`),
       ...(workspace
-        ? [`--namespace=${workspace.name}`, `--fleet-namespace=${workspace.fleetNamespace}`]
+        ? [`--namespace=${workspace.name}`, `--${workspace.controllerFlag}=${workspace.controllerNamespace}`]
         : []),
-      ...(skipsSecrets ? ["--without-secrets"] : []),
+      ...skippedKinds.map(({ plural }) => `--without-${plural}`),
     ],
 
     ports: [{ name: "metrics", containerPort: METRICS_PORT }],

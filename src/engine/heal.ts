@@ -3,7 +3,7 @@
 import { Executor } from "#repair/executor.ts";
 import { FileJournal } from "#repair/journal/file-journal.ts";
 import { plannedResults, type RepairResult } from "#repair/outcome.ts";
-import { type Hold, plansFor, type Repair, repairId } from "#repair/plan.ts";
+import { blocked, type Hold, plansFor, type Repair, repairId } from "#repair/plan.ts";
 import { Reconciler } from "#repair/reconciler.ts";
 import { requireRights } from "#repair/rights.ts";
 import { previewUndo } from "#repair/undo.ts";
@@ -87,7 +87,7 @@ async function repair(
   const shown = new Set(planned.map((result) => repairId(result.repair)));
   const veto = (later: Repair): Hold | undefined =>
     confirm && !shown.has(repairId(later))
-      ? { blocked: "it was not in the plan that you saw; run heal again" }
+      ? blocked("it was not in the plan that you saw; run heal again")
       : undefined;
   const reconciling = scans.map(async (one) => {
     const { system, confirmer } = one;

@@ -10,8 +10,8 @@ export async function readJournalSecrets(
   systems: System[],
   namespace: string | undefined,
 ): Promise<JournalSecrets | undefined> {
-  const writable = systems.flatMap(({ repairer, analyzer }) => [
-    ...analyzer.markers,
+  const writable = systems.flatMap(({ repairer, loader }) => [
+    ...loader.markers,
     ...(repairer?.actions ?? []).flatMap(({ rights }) => rights.map(({ resource }) => resource)),
   ]);
   const under = namespace ? await namespacesUnder(cluster, systems, namespace).catch(ignoring(403)) : [];

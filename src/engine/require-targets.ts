@@ -12,7 +12,7 @@ export class NotFoundError extends UserError {}
 export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: ScanOptions): T[] {
   const { namespace, clusterSelector } = scope;
   for (const target of scope.targets) {
-    const owner = systems.find(({ analyzer }) => analyzer.targetTypes?.includes(target.type));
+    const owner = systems.find(({ targetTypes }) => targetTypes?.includes(target.type));
     const scan = scans.find(({ system }) => system === owner);
     if (
       scan?.analyzer.select(scan.facts, {

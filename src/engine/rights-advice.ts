@@ -7,9 +7,6 @@ import { SECRET } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import type { Scan } from "./scan.ts";
 
-/** Where Fleet and helm-controller put their objects, unless they are told otherwise. */
-const USUAL_NAMESPACES: string[] = ["fleet-default", "fleet-local", "kube-system"];
-
 const isRefusal = ({ cause, essential, cluster }: Gap): boolean =>
   cause === "forbidden" && essential && !cluster;
 
@@ -25,7 +22,9 @@ export async function withRightsAdvice<T extends Scan>(client: KubeClient, scans
     : lacksOnlySecrets && "Add --without-secrets to check all the rest.";
   const isRancher = RANCHER_PATH.test(client.transport.connection.server);
   const ofRancher = refused.flatMap(({ system, gaps, scope }) =>
-    isRancher ? (system.adviseOnRancher?.(gaps.filter(isRefusal), scope.namespace ?? namespace) ?? []) : [],
+    isRancher
+      ? (system.loader.adviseOnRancher?.(gaps.filter(isRefusal), scope.namespace ?? namespace) ?? [])
+      : [],
   );
   const advice = [flag, ...ofRancher].filter(Boolean).join(" ") || undefined;
   return scans.map((one) => ({
@@ -36,13 +35,14 @@ export async function withRightsAdvice<T extends Scan>(client: KubeClient, scans
 
 /** Only a namespace in which the server says that some system's first forbidden list would work. */
 async function usableNamespace(client: KubeClient, refused: Scan[]): Promise<string | undefined> {
-  const resources = refused.flatMap(({ analyzer, gaps, scope }) => {
-    const first = analyzer.sources.find(({ what }) =>
+  const resources = refused.flatMap(({ system, gaps, scope }) => {
+    const first = system.loader.sources.find(({ what }) =>
       gaps.some((gap) => isRefusal(gap) && gap.what === what),
     );
     return first && !scope.namespace ? first.resource : [];
   });
-  for (const namespace of new Set([client.transport.connection.namespace ?? [], USUAL_NAMESPACES].flat()))
+  const usual = refused.flatMap(({ system }) => system.loader.usualNamespaces ?? []);
+  for (const namespace of new Set([client.transport.connection.namespace ?? [], usual].flat()))
     for (const resource of resources)
       if (await mayAll(client, [{ resource, verbs: ["list"] }], namespace)) return namespace;
   return undefined;

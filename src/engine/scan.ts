@@ -1,9 +1,11 @@
 import { CONFIRM_MS } from "#analysis/confirmer.ts";
+import type { Resource } from "#kube/objects.ts";
+import { skipping } from "#store/reader.ts";
+import type { Loader } from "#systems/system.ts";
 
 // Diagnoses every system that is present, in a cluster or in files.
 
 import { existsSync } from "node:fs";
-import type { Analyzer } from "#analysis/analyzer.ts";
 import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import { type AnalysisOptions, analyze, type Diagnosis, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
@@ -15,7 +17,7 @@ import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
-import { ClusterReader, isInstalled, type Reader, withoutSecrets } from "#store/reader.ts";
+import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";
@@ -49,8 +51,8 @@ export type ScanOptions = AnalysisOptions & {
   onSlowConfirmation?(extraMs: number): void;
   /** Also reads the releases on the clusters that this one deploys to. */
   downstream?: DownstreamOptions;
-  /** Checks all that needs no Secret. */
-  skipsSecrets?: boolean;
+  /** These are not read, on purpose. */
+  skippedKinds?: Resource[];
   /** For files: the present. */
   now?: number;
   /** Otherwise a snapshot is judged by the `stuckAfterMs` that it was taken with. */
@@ -67,7 +69,7 @@ type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "c
   reader: Reader;
   kind: Store["origin"];
   downstream: Downstream | undefined;
-  afterCollecting?(analyzer: Analyzer, store: Store): Promise<void>;
+  afterCollecting?(loader: Loader, store: Store): Promise<void>;
 };
 
 export async function scan(cluster: Cluster, options: ScanOptions): Promise<LiveScan[]> {
@@ -121,7 +123,7 @@ function withGaps<T extends Scan>(scans: T[], gaps: Gap[]): T[] {
 
 /** The arguments of `-f`, with only what these systems read. */
 export function readFiles(paths: string[], host: Host, { systems, observer }: ScanOptions): Promise<Input> {
-  const sources = systems.flatMap(({ analyzer }) => analyzer.sources);
+  const sources = systems.flatMap(({ loader }) => loader.sources);
   return readInput(paths, host, { sources, warn: (message) => observer?.warn(message) });
 }
 
@@ -158,7 +160,7 @@ function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
   const taken = options.overridesStuckAfter ? undefined : snapshots.at(-1)?.stuckAfterMs;
   const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
   return options.systems.flatMap((system) => {
-    const scope = scopeFor(system.analyzer, options.scope);
+    const scope = scopeFor(system, options.scope);
     const recorded = recordedIn(snapshots, system);
     if (!scope || !recorded) return [];
     const diagnosis = analyze(
@@ -179,13 +181,13 @@ function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
 
 async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveScan[]> {
   const scans = options.systems.map(async (system): Promise<LiveScan[]> => {
-    const { analyzer } = system;
-    const scope = scopeFor(analyzer, options.scope);
-    if (!scope || !(await isInstalled(origin.reader, analyzer.markers))) return [];
-    const reader = options.skipsSecrets ? withoutSecrets(origin.reader) : origin.reader;
+    const { loader, analyzer } = system;
+    const scope = scopeFor(system, options.scope);
+    if (!scope || !(await isInstalled(origin.reader, loader.markers))) return [];
+    const reader = skipping(origin.reader, options.skippedKinds);
     const collector = new Collector(reader, new Store(origin.kind), origin.downstream);
-    await analyzer.collect(collector, scope, options.settings);
-    await origin.afterCollecting?.(analyzer, collector.store);
+    await loader.collect(collector, scope, options.settings);
+    await origin.afterCollecting?.(loader, collector.store);
     const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });
     return [{ ...(options.isSingleRead ? confirmer.look() : await confirmer.diagnose()), system, confirmer }];
   });
@@ -201,7 +203,7 @@ function toleratingForbiddenSystems(scans: LiveScan[]): LiveScan[] {
   const empty = scans.filter((one) => selectedIn(one).length === 0);
   const tolerated = (gap: Gap): Gap => (gap.cause === "forbidden" ? { ...gap, essential: false } : gap);
   return scans.map((one) =>
-    empty.length < scans.length && empty.includes(one) && one.analyzer.markers.length > 0
+    empty.length < scans.length && empty.includes(one) && one.system.loader.markers.length > 0
       ? { ...one, gaps: one.gaps.map(tolerated) }
       : one,
   );

@@ -59,12 +59,12 @@ export function formatSnapshot(
 }
 
 function recordOf(diagnosis: Diagnosis & { system: System }): SystemRecord {
-  const { system, analyzer, facts, gaps, settings } = diagnosis;
+  const { system, facts, gaps, settings } = diagnosis;
   const confirmed = new Set(diagnosis.findings.map(findingId));
   const suggested = analyze(diagnosis, { scope: { targets: [] }, settings }).findings;
   return {
     name: system.name,
-    facts: analyzer.stored.save?.(facts) ?? facts,
+    facts: system.stored.save?.(facts) ?? facts,
     gaps: gaps.map(({ what, reason, essential, cluster }) => ({ what, reason, essential, cluster })),
     withheld: suggested.map(findingId).filter((id) => !confirmed.has(id)),
   };
@@ -124,8 +124,7 @@ export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot 
   const { takenAt, withValues, stuckAfterMs, systems } = parsed(HEADER, document, "");
   const now = Date.parse(takenAt);
   const records = systems.map(({ name, facts, gaps, withheld }): [string, Recorded] => {
-    const { stored } =
-      known.find((system) => system.name === name)?.analyzer ?? refuse(`the unknown system "${name}"`);
+    const { stored } = known.find((system) => system.name === name) ?? refuse(`the unknown system "${name}"`);
     const lacking = (version === 1 && stored.addedInVersion2) || [];
     const ofVersion = lacking.map((what) => ({
       what,
@@ -147,10 +146,7 @@ export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot 
 }
 
 /** What a series of snapshots, oldest first, holds about one system. */
-export function recordedIn(
-  snapshots: Snapshot[],
-  { name, analyzer: { stored } }: System,
-): Recorded | undefined {
+export function recordedIn(snapshots: Snapshot[], { name, stored }: System): Recorded | undefined {
   return snapshots
     .flatMap(({ systems }) => systems.get(name) ?? [])
     .reduce<Recorded | undefined>(

@@ -1,18 +1,19 @@
 // After a heal, a finding must not send the operator back to the command that has just left it there.
+
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
 import type { RepairResult } from "./outcome.ts";
-import { lacksPermission } from "./plan.ts";
+import { holdOn, lacksPermission } from "./plan.ts";
 
 export function withAdvice({ findings, scope, settings }: Diagnosis, results: RepairResult[]): Finding[] {
   const stuck = results.filter(
-    ({ outcome, repair }) => outcome === "failed" || (outcome === "skipped" && repair.blocked),
+    ({ outcome, repair }) => outcome === "failed" || (outcome === "skipped" && holdOn(repair)),
   );
   const byFinding = new Map(stuck.map((result) => [findingId(result.repair), result]));
   return findings.map((finding) => {
     const result = byFinding.get(findingId(finding));
     if (!result) return finding;
-    const { instead = [] } = result.repair;
+    const { instead = [] } = result;
     // Some repairs are only made for an explicit target, which the suggested command has.
     const mayNeedTarget = result.outcome === "skipped" && scope.targets.length === 0 && instead.length === 0;
     const isWorthRunning = mayNeedTarget || lacksPermission(finding.repair?.allow ?? [], settings.allow);

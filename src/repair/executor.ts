@@ -51,7 +51,7 @@ export class Executor {
     const results = new Map<Repair, WriteResult>(repairs.map((repair) => [repair, { state: "unsent" }]));
     const versions: Versions = new Map();
     for (const isLast of [false, true]) {
-      const stage = repairs.filter((repair) => Boolean(repair.last) === isLast);
+      const stage = repairs.filter((repair) => Boolean(repair.action.runsLast) === isLast);
       const running = stage.map((repair) =>
         this.limit(async () => results.set(repair, await this.run(repair, plan, versions))),
       );

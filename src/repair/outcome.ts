@@ -1,8 +1,11 @@
 // What became of a repair. It is `healed` only once its effect has been seen in the cluster.
+
 import type { Diagnosis } from "#analysis/diagnosis.ts";
+import type { Step } from "#analysis/finding.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
 import type { WriteResult } from "./executor.ts";
-import { type Effect, type Plan, type Repair, runsOnce } from "./plan.ts";
+import type { Hold } from "./plan.ts";
+import { type Effect, holdOn, isComing, type Plan, type Repair, runsOnce } from "./plan.ts";
 
 export type Outcome = "planned" | "healed" | "pending" | "skipped" | "failed";
 
@@ -11,6 +14,8 @@ export type RepairResult = {
   plan: Plan;
   outcome: Outcome;
   reason?: string;
+  /** What else would help, where it was skipped or has failed. */
+  instead?: Step[];
   /** Writes were sent for it, whatever came of them. */
   wasSent?: boolean;
   /** It is still to be done, and no error finding need say so. */
@@ -28,6 +33,8 @@ export type Attempt = {
   /** As it was last sent, with the state of its objects at the time. */
   sent?: { repair: Repair; plan: Plan; fingerprint?: string; result: WriteResult };
   tries: number;
+  /** How often its basis has failed to be confirmed. */
+  doubts: number;
   hasWritten?: boolean;
   /** `unread` where its objects could not be read back. */
   effect?: Effect | "unread";
@@ -37,8 +44,13 @@ export type Attempt = {
 export function plannedResults(plans: Plan[]): RepairResult[] {
   return plans.flatMap((plan) =>
     plan.repairs.map((repair): RepairResult => {
-      const outcome = repair.blocked && !repair.deferred ? "skipped" : "planned";
-      return { repair, plan, outcome, reason: repair.blocked };
+      const hold = holdOn(repair);
+      return {
+        repair,
+        plan,
+        ...(hold && verdictOn(hold)),
+        outcome: isComing(repair) ? "planned" : "skipped",
+      };
     }),
   );
 }
@@ -58,21 +70,20 @@ export function resultOf(attempt: Attempt): RepairResult {
   const wasSent = sent !== undefined && (attempt.hasWritten || sent.result.state !== "unsent");
   const verdict = wasSent ? afterSending(attempt, sent.result) : withoutSending(attempt);
   const isLeftOut = verdict.outcome === "skipped" && repair.code === null && isPlanned;
-  const { instead = repair.instead } = typeof attempt.effect === "object" ? attempt.effect : {};
-  return {
-    repair: { ...repair, instead },
-    plan,
-    ...verdict,
-    wasSent,
-    isUnfinished: verdict.outcome === "pending" || isLeftOut,
-  };
+  return { repair, plan, ...verdict, wasSent, isUnfinished: verdict.outcome === "pending" || isLeftOut };
 }
 
-type Verdict = Pick<RepairResult, "outcome" | "reason">;
+type Verdict = Pick<RepairResult, "outcome" | "reason" | "instead">;
+
+function verdictOn(hold: Hold): Verdict {
+  const instead = hold.type === "blocked" ? hold.instead : undefined;
+  return { outcome: hold.type === "deferred" ? "pending" : "skipped", reason: hold.reason, instead };
+}
 
 function withoutSending({ repair, isPlanned, sent }: Attempt): Verdict {
   if (!isPlanned) return { outcome: "skipped", reason: "no longer needed" };
-  if (repair.blocked) return { outcome: repair.deferred ? "pending" : "skipped", reason: repair.blocked };
+  const hold = holdOn(repair);
+  if (hold) return verdictOn(hold);
   return sent
     ? { outcome: "skipped", reason: sent.result.reason ?? "an earlier repair failed" }
     : { outcome: "pending", reason: "its objects have not stopped changing" };
@@ -81,13 +92,14 @@ function withoutSending({ repair, isPlanned, sent }: Attempt): Verdict {
 function afterSending(attempt: Attempt, result: WriteResult): Verdict {
   const { repair, isPlanned, hasWritten, effect } = attempt;
   if (result.state === "failed") return { outcome: "failed", reason: result.reason };
-  if (typeof effect === "object") return { outcome: "failed", reason: effect.failure };
+  if (typeof effect === "object")
+    return { outcome: "failed", reason: effect.failure, instead: effect.instead };
   if (effect === "unread") return { outcome: "pending", reason: "the result could not be read back" };
   if (effect === "seen" && hasWritten) return { outcome: "healed" };
   if (effect === "moot" || (!hasWritten && !isPlanned))
     return { outcome: "skipped", reason: "it changed meanwhile, and no longer needs this" };
-  if (isPlanned && repair.blocked)
-    return { outcome: hasWritten || repair.deferred ? "pending" : "skipped", reason: repair.blocked };
+  const hold = isPlanned && holdOn(repair);
+  if (hold) return hasWritten ? { outcome: "pending", reason: hold.reason } : verdictOn(hold);
   return isPlanned && result.state !== "written"
     ? { outcome: "failed", reason: result.reason }
     : { outcome: "pending", reason: `written, and waiting for ${repair.action.awaits}` };

@@ -1,9 +1,9 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
+import type { Basis } from "#analysis/confirmer.ts";
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding, Step } from "#analysis/finding.ts";
 import type { Right } from "#kube/access.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import type { Address } from "#store/source.ts";
 import type { Precondition, Write } from "./write.ts";
 
 /** Whether the cluster shows that a repair has worked. `moot` means that its object is gone. */
@@ -17,55 +17,84 @@ export type Action<Facts = unknown> = {
   rights: Right[];
   /** False where writing the old state back would not take the effect back, so that `undo` skips it. */
   isReversible: boolean;
+  /** It runs only once the plan's other repairs have been written. */
+  runsLast?: boolean;
   /** What a pending repair waits for. */
   awaits: string;
   /** A repair is never healed while its finding remains. This looks for what else must show. */
   effect?(facts: Facts, repair: Repair): Effect;
 };
 
-export type Repair = {
-  object: ObjectRef;
-  /** The downstream cluster that it is for. */
-  cluster?: string;
-  /** The finding that it repairs; null for one that was asked for without a finding. */
-  code: string | null;
-  action: Action;
+/** Why a repair does not run now. */
+export type Hold =
+  | { type: "blocked"; reason: string; instead?: Step[] }
+  /** By something that should pass, such as an earlier wave, and so is worth waiting for. */
+  | { type: "deferred"; reason: string }
+  /** In watch mode, because its object keeps breaking. */
+  | { type: "backing-off"; reason: string };
+
+export type RepairState = { type: "ready" } | Hold;
+
+export const READY: RepairState = { type: "ready" };
+
+/** `instead` is what else would help. */
+export function blocked(reason: string, instead?: Step[]): Hold {
+  return { type: "blocked", reason, instead };
+}
+
+export function blockedBy(obstacle: string | undefined): Hold | undefined {
+  return obstacle ? blocked(obstacle) : undefined;
+}
+
+export function deferred(reason: string): Hold {
+  return { type: "deferred", reason };
+}
+
+/** What an action makes of one object. */
+export type Draft = {
+  summary: string;
   /** Where the proven values come from. */
   source?: string;
-  /** What it does. Repairs of one plan with the same summary fold into one line. */
-  summary: string;
-  /** What is still unknown once it has worked. */
-  caveat?: string;
-  /** Why it will not run. */
-  blocked?: string;
-  /** What else would help, if it does not run. */
-  instead?: Step[];
-  /** Blocked only by something that should pass, such as an earlier wave, so worth waiting for. */
-  deferred?: boolean;
-  /** Blocked because its object keeps breaking. */
-  isBackingOff?: boolean;
-  /** Runs only once the plan's other repairs have been written. */
-  last?: boolean;
-  /** For a repair that runs once: the objects to read afresh before it does. */
-  inputs?: Address[];
-  /** The state of `inputs`. The repair runs when two fresh reads, 2 s apart, give the same fingerprint. */
-  fingerprint?: string;
   /** In order. A function, because a plan made from a snapshot file has no values to write. */
   writes(): Write[];
   /** Taking the writes back is right only while these hold. */
   undoneIf?(): Precondition[];
 };
 
-/** Why a repair does not run now. */
-export type Hold = Pick<Repair, "blocked" | "deferred" | "isBackingOff" | "instead">;
+export type Repair = Draft & {
+  object: ObjectRef;
+  /** The finding that it repairs; null for one that was asked for without a finding. */
+  code: string | null;
+  action: Action;
+  state: RepairState;
+  /** For a single event, such as a redeploy: the state that it was decided on. That is confirmed like a finding. */
+  basis?: Basis;
+  /** The downstream cluster that it is for. */
+  cluster?: string;
+  /** What is still unknown once it has worked. */
+  caveat?: string;
+};
+
+export function isReady({ state }: Repair): boolean {
+  return state.type === "ready";
+}
+
+/** It runs now, or once what it waits for has passed. */
+export function isComing({ state }: Repair): boolean {
+  return state.type === "ready" || state.type === "deferred";
+}
+
+export function holdOn({ state }: Repair): Hold | undefined {
+  return state.type === "ready" ? undefined : state;
+}
 
 export function repairId({ action, object }: Repair): string {
   return `${action.name} ${describeRef(object)}`;
 }
 
 /** A single event, such as a redeploy. Its effect is looked for in the objects, and not in a finding's absence. */
-export function runsOnce({ code, fingerprint }: Repair): boolean {
-  return code === null || fingerprint !== undefined;
+export function runsOnce({ basis }: Repair): boolean {
+  return basis !== undefined;
 }
 
 export function seenIf(isSeen: boolean | undefined): Effect {
@@ -107,16 +136,19 @@ export type Repairer<Facts = unknown> = {
   plan(evidence: Evidence<Facts>, request: PlanRequest): Omit<Plan, "server">[];
 };
 
-/** What a planner makes of a finding's action. */
-export type Draft = Omit<Repair, "object" | "code">;
-
-export function repairFor({ object, code, repair }: Finding, draft: Draft, { allow }: Settings): Repair {
-  return { object, code, ...draft, blocked: draft.blocked ?? lacksPermission(repair?.allow ?? [], allow) };
+/** Without another hold, it is blocked for as long as `--allow` lacks what the finding names. */
+export function repairFor(
+  { object, code, repair }: Finding,
+  { hold, ...draft }: Omit<Repair, "object" | "code" | "state"> & { hold?: Hold },
+  { allow }: Settings,
+): Repair {
+  return { object, code, ...draft, state: hold ?? lacksPermission(repair?.allow ?? [], allow) ?? READY };
 }
 
-/** The reason to block a repair for want of `--allow`, if there is one. */
-export function lacksPermission(needed: string[], allowed: ReadonlySet<string>): string | undefined {
-  return needed.every((action) => allowed.has(action)) ? undefined : `needs --allow ${needed.join(",")}`;
+export function lacksPermission(needed: string[], allowed: ReadonlySet<string>): Hold | undefined {
+  return needed.every((action) => allowed.has(action))
+    ? undefined
+    : blocked(`needs --allow ${needed.join(",")}`);
 }
 
 /** The objects that explicit targets select. In watch mode a target only narrows the scope. */

@@ -1,4 +1,4 @@
-import { CONFIRM_MS, type Confirmer } from "#analysis/confirmer.ts";
+import type { Confirmer, Suspect } from "#analysis/confirmer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
@@ -8,10 +8,23 @@ import { SECOND } from "#support/duration.ts";
 import { allFinished } from "#support/promises.ts";
 import type { Executor } from "./executor.ts";
 import { type Attempt, effectsIn, type RepairResult, resultOf } from "./outcome.ts";
-import { type Hold, plansFor, type Repair, type Repairer, repairId, requestedIn, runsOnce } from "./plan.ts";
+import {
+  type Hold,
+  holdOn,
+  isReady,
+  plansFor,
+  READY,
+  type Repair,
+  type Repairer,
+  repairId,
+  requestedIn,
+  runsOnce,
+} from "./plan.ts";
 
 /** More tries than this would be a fight with another writer. */
 const MAX_TRIES = 5;
+/** Past the timeout, a repair whose objects keep changing is given up after this many tries to confirm it. */
+const MAX_DOUBTS = 2;
 const FIRST_POLL_MS = 250;
 const LONGEST_POLL_MS: number = 2 * SECOND;
 
@@ -26,16 +39,13 @@ export type ReconcilerOptions = {
   veto?(repair: Repair): Hold | undefined;
 };
 
-/** What the fresh reads have shown of a repair that waits for its objects to stop changing. */
-type Steadiness = { fingerprint: string; since: number; changes: number; isSteady: boolean };
-
 /**
  * The loop behind `heal` and `heal --watch`: plan, write, read again, and decide anew from what is there,
  * until every effect has been seen or the time is up. A stale patch is never sent twice.
  */
 export class Reconciler {
   private readonly attempts: Map<string, Attempt> = new Map();
-  private readonly steadiness: Map<Attempt, Steadiness> = new Map();
+
   /** The objects whose repair runs once. Each stays here until that repair's effect is seen. */
   private readonly requested: Map<string, ObjectRef>;
   private deadline = 0;
@@ -52,7 +62,7 @@ export class Reconciler {
   async run(isDated: boolean = false): Promise<RepairResult[]> {
     const { clock, signal, timeoutMs } = this.options;
     this.replan();
-    await this.reread([...this.attempts.values()].filter((attempt) => isDated || attempt.repair.inputs));
+    await this.reread([...this.attempts.values()].filter((attempt) => isDated || attempt.repair.basis));
     this.deadline = clock.now() + timeoutMs;
     let pollMs = FIRST_POLL_MS;
     do {
@@ -68,12 +78,20 @@ export class Reconciler {
 
   private async reread(attempts: Attempt[]): Promise<void> {
     if (attempts.length === 0) return;
-    const startedAt = this.options.clock.now();
-    this.diagnosis = await this.confirmer.diagnose(attempts.flatMap(inputsOf));
+    this.diagnosis = await this.confirmer.diagnose(attempts.flatMap(inputsOf), (view) =>
+      this.toConfirmIn(view),
+    );
     this.noteEffects();
     this.replan();
-    for (const known of this.steadiness.values()) known.isSteady = false;
-    for (const attempt of attempts) this.noteFingerprint(attempt, startedAt);
+    for (const attempt of attempts) if (isRunnable(attempt) && !this.isDue(attempt)) attempt.doubts++;
+  }
+
+  /** The repairs that run once, and that would be sent from this view. */
+  private toConfirmIn(view: Diagnosis): Suspect[] {
+    return plansFor(this.options.repairer, view, [...this.requested.values()])
+      .flatMap(({ repairs }) => repairs.filter(isReady))
+      .flatMap((repair) => suspectOf(repair) ?? [])
+      .filter(({ id, fingerprint }) => this.attempts.get(id)?.sent?.fingerprint !== fingerprint);
   }
 
   private noteEffects(): void {
@@ -97,10 +115,10 @@ export class Reconciler {
     for (const attempt of this.attempts.values()) attempt.isPlanned = false;
     for (const plan of plansFor(this.options.repairer, this.diagnosis, [...this.requested.values()])) {
       for (const planned of plan.repairs) {
-        const repair = { ...planned, ...(!planned.blocked && this.options.veto?.(planned)) };
+        const repair = { ...planned, state: holdOn(planned) ?? this.options.veto?.(planned) ?? READY };
         const finding = runsOnce(planned) ? undefined : findings.get(findingId(planned));
         const latest = { repair, plan, finding, isPlanned: true };
-        const attempt = this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0 });
+        const attempt = this.attempts.getOrInsert(repairId(planned), { ...latest, tries: 0, doubts: 0 });
         Object.assign(attempt, latest);
         if (!runsOnce(planned)) continue;
         this.requested.set(describeRef(planned.object), planned.object);
@@ -110,34 +128,21 @@ export class Reconciler {
     }
   }
 
-  private noteFingerprint(attempt: Attempt, readAt: number): void {
-    const { fingerprint } = attempt.repair;
-    const known = this.steadiness.get(attempt);
-    if (fingerprint === undefined) return;
-    if (known?.fingerprint === fingerprint) {
-      known.isSteady = readAt - known.since >= CONFIRM_MS;
-      return;
-    }
-    const changes = (known?.changes ?? 0) + 1;
-    this.steadiness.set(attempt, { fingerprint, since: this.options.clock.now(), changes, isSteady: false });
-  }
-
   private isDue(attempt: Attempt): boolean {
-    const needsSteadyState = attempt.repair.fingerprint !== undefined;
-    return isRunnable(attempt) && (!needsSteadyState || this.steadiness.get(attempt)?.isSteady === true);
+    const suspect = suspectOf(attempt.repair);
+    return isRunnable(attempt) && (!suspect || this.confirmer.isConfirmed(suspect));
   }
 
   /** Whether reading its objects again may move it on. */
   private isOpen(attempt: Attempt): boolean {
     const { repair, isPlanned, sent, hasWritten, effect } = attempt;
-    // Like the wait that confirms a finding, the wait for a steady state does not count against the timeout.
-    if (isRunnable(attempt))
-      return this.hasTimeLeft() || (this.steadiness.get(attempt)?.changes ?? 0) < MAX_TRIES;
+    // Confirming does not count against the timeout.
+    if (isRunnable(attempt)) return this.hasTimeLeft() || attempt.doubts < MAX_DOUBTS;
     if (!this.hasTimeLeft() || sent?.result.state === "failed" || typeof effect === "object") return false;
     return (
       effect === "unread" ||
       (effect === "awaited" && hasWritten === true) ||
-      (isPlanned && repair.deferred === true)
+      (isPlanned && repair.state.type === "deferred")
     );
   }
 
@@ -170,7 +175,7 @@ export class Reconciler {
 /** A write that went through is sent again only for another state of its objects. */
 function isRunnable(attempt: Attempt): boolean {
   const { repair, isPlanned, sent, tries, effect } = attempt;
-  if (!isPlanned || repair.blocked || tries >= MAX_TRIES || typeof effect === "object") return false;
+  if (!isPlanned || !isReady(repair) || tries >= MAX_TRIES || typeof effect === "object") return false;
   if (!sent) return true;
   return sent.result.state === "written"
     ? sent.fingerprint !== fingerprintOf(attempt)
@@ -178,9 +183,13 @@ function isRunnable(attempt: Attempt): boolean {
 }
 
 function fingerprintOf({ finding, repair }: Attempt): string | undefined {
-  return finding?.fingerprint ?? repair.fingerprint;
+  return finding?.fingerprint ?? repair.basis?.fingerprint;
 }
 
 function inputsOf({ repair, finding }: Attempt): Address[] {
-  return [...(finding?.inputs ?? []), ...(repair.inputs ?? [])];
+  return [...(finding?.inputs ?? []), ...(repair.basis?.inputs ?? [])];
+}
+
+function suspectOf(repair: Repair): Suspect | undefined {
+  return repair.basis && { id: repairId(repair), ...repair.basis };
 }

@@ -41,7 +41,7 @@ export function findingFields(finding: Finding, printer: Printer): object {
 }
 
 export function waitFields({ object, context, cause, since, message }: Wait): object {
-  return { object, context, cause, since: since ?? null, message };
+  return { object, context, cause: cause.name, since: since ?? null, message };
 }
 
 export function gapFields({ what, reason, essential, cluster, context, advice }: Gap): object {

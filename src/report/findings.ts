@@ -81,7 +81,7 @@ function printEvidence(printer: Printer, { object, context, evidence }: Finding)
 export function printWaits(printer: Printer, waits: Wait[], now: number): void {
   for (const { object, context, cause, since, message } of waits) {
     const age = since ? `for ${formatAge(now - Date.parse(since))}` : "since an unknown time";
-    printer.heading(["dim", "WAITING"], cause, `${inContext(describeRef(object), context)}, ${age}`);
+    printer.heading(["dim", "WAITING"], cause.name, `${inContext(describeRef(object), context)}, ${age}`);
     printer.field("Why", message);
   }
   if (waits.length > 0) printer.line();

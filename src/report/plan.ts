@@ -1,4 +1,3 @@
-import type { Step } from "#analysis/finding.ts";
 import type { HealReport } from "#engine/heal.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Outcome, RepairResult } from "#repair/outcome.ts";
@@ -31,18 +30,13 @@ export function repairFields(result: RepairResult, printer: Printer): object {
     summary,
     caveat,
     effects: plan.effects,
-    instead: insteadOf(result)?.map((step) => ({ note: step.note, command: printer.commandOf(step) })),
+    instead: result.instead?.map((step) => ({ note: step.note, command: printer.commandOf(step) })),
   };
-}
-
-function insteadOf({ repair, outcome }: RepairResult): Step[] | undefined {
-  return outcome === "skipped" || outcome === "failed" ? repair.instead : undefined;
 }
 
 /** Where a finding remains, that shows them. */
 function printInstead(printer: Printer, [first]: [RepairResult, ...RepairResult[]]): void {
-  if (first.repair.code === null || first.outcome === "failed")
-    printer.steps("Instead", insteadOf(first) ?? []);
+  if (first.repair.code === null || first.outcome === "failed") printer.steps("Instead", first.instead ?? []);
 }
 
 export function printPlans(printer: Printer, results: RepairResult[]): void {

@@ -30,7 +30,7 @@ export function printTree(style: TreeStyle, node: TreeNode, lead: string = "", i
     .findingsOf(node)
     .map(({ severity, code }): [Colour, string] => [SEVERITY_COLOURS[severity], `  [${code}]`]);
   const verdict = style.verdictOf(node.object);
-  if (verdict.state === "waiting") marks.push(["yellow", `  [waiting: ${verdict.wait.cause}]`]);
+  if (verdict.state === "waiting") marks.push(["yellow", `  [waiting: ${verdict.wait.cause.name}]`]);
   style.printer.line(lead, ["bold", describeRef(node.object)], ...marks);
   const { shown, folded } = foldHealthy(style, node.children ?? []);
   const margin = indent + (shown.length + folded.length > 0 ? "│ " : "  ");

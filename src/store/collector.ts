@@ -5,7 +5,8 @@ import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
 import type { Downstream } from "./downstream.ts";
 import { queryOf, type Reader, SkippedError } from "./reader.ts";
-import { type Address, type Gap, SKIPPED_SECRETS, type Source } from "./source.ts";
+import type { Address, Gap, Source } from "./source.ts";
+import { skippedGap } from "./source.ts";
 import type { Store } from "./store.ts";
 
 export type ReadOptions<T> = {
@@ -109,7 +110,7 @@ export class Collector {
 
   private gapOf(source: Source, error: unknown, essential: boolean = source.essential ?? false): Gap {
     if (!(error instanceof UserError)) throw error;
-    if (error instanceof SkippedError) return SKIPPED_SECRETS;
+    if (error instanceof SkippedError) return skippedGap(source.resource);
     const isDump = this.store.origin === "dump";
     const cause = hasStatus(error, 403) ? "forbidden" : isDump ? "omitted" : "failed";
     // Which of a dump's omissions matter depends on what else it holds, so the system decides.

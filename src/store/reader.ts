@@ -1,5 +1,5 @@
 import type { KubeClient, Query } from "#kube/client.ts";
-import { type KubeObject, type Name, type Resource, SECRET } from "#kube/objects.ts";
+import type { KubeObject, Name, Resource } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import type { Source } from "./source.ts";
 
@@ -80,16 +80,17 @@ export class ClusterReader implements Reader {
 
 export class SkippedError extends UserError {}
 
-/** Asks for no Secret, and so leaves each one unread. */
-export function withoutSecrets(reader: Reader): Reader {
-  const unlessSecret = async <T>({ resource }: Source, read: () => Promise<T>): Promise<T> => {
-    if (resource.kind === SECRET.kind) throw new SkippedError();
+/** Asks for no object of these kinds, and so leaves each one unread. */
+export function skipping(reader: Reader, kinds: Resource[] = []): Reader {
+  if (kinds.length === 0) return reader;
+  const unlessSkipped = async <T>({ resource }: Source, read: () => Promise<T>): Promise<T> => {
+    if (kinds.includes(resource)) throw new SkippedError();
     return read();
   };
   return {
-    serves: async (resource) => resource.kind === SECRET.kind || reader.serves(resource),
-    list: (source, ...rest) => unlessSecret(source, () => reader.list(source, ...rest)),
-    get: (source, name) => unlessSecret(source, () => reader.get(source, name)),
+    serves: async (resource) => kinds.includes(resource) || reader.serves(resource),
+    list: (source, ...rest) => unlessSkipped(source, () => reader.list(source, ...rest)),
+    get: (source, name) => unlessSkipped(source, () => reader.get(source, name)),
   };
 }
 

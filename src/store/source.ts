@@ -60,12 +60,10 @@ export type Gap = {
   advice?: string;
 };
 
-export const SKIPPED_SECRETS: Gap = {
-  what: "secrets",
-  cause: "skipped",
-  reason: "--without-secrets, so lost values and their hashes were not looked for",
-  essential: false,
-};
+export function skippedGap({ plural }: Resource): Gap {
+  const reason = `--without-${plural}, so lost values and their hashes were not looked for`;
+  return { what: plural, cause: "skipped", reason, essential: false };
+}
 
 /** A get, which has a name, a list or a watch. */
 export type Read = Query & { name?: string; isWatch?: boolean };

@@ -91,6 +91,11 @@ export class Store {
     return [...(this.base?.failedReads(source) ?? []), ...this.table(source).failedReads.values()];
   }
 
+  wasSkipped(source: Source): boolean {
+    const [first] = this.table(source).failedReads.values();
+    return first?.gap.cause === "skipped" || this.base?.wasSkipped(source) === true;
+  }
+
   /** Whether the latest read of this object was essential, and failed. */
   hasFailed({ source, namespace, name }: Address): boolean {
     const read = source.wholeSet ? {} : { namespace, name };

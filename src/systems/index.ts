@@ -1,4 +1,4 @@
-import type { Analyzer, TargetType } from "#analysis/analyzer.ts";
+import type { TargetType } from "#analysis/analyzer.ts";
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { cozystack } from "./cozystack/index.ts";
 import { fleet } from "./fleet/index.ts";
@@ -7,17 +7,15 @@ import { stringData } from "./stringdata/index.ts";
 import type { System } from "./system.ts";
 
 export const SYSTEMS: System[] = [fleet, helmController, cozystack, stringData];
-const ANALYZERS: Analyzer[] = SYSTEMS.map(({ analyzer }) => analyzer);
-
-export const CATALOGUE: CatalogueEntry[] = ANALYZERS.flatMap(({ catalogue }) => catalogue);
+export const CATALOGUE: CatalogueEntry[] = SYSTEMS.flatMap(({ analyzer }) => analyzer.catalogue);
 export const CODES_AND_CAUSES: string[] = CATALOGUE.flatMap(({ code, causes = {} }) => [
   code,
   ...Object.keys(causes),
 ]);
-export const TARGET_TYPES: TargetType[] = ANALYZERS.flatMap(({ targetTypes = [] }) => targetTypes);
-export const ANALYZER_OPTIONS: NonNullable<Analyzer["options"]> = Object.assign(
+export const TARGET_TYPES: TargetType[] = SYSTEMS.flatMap(({ targetTypes = [] }) => targetTypes);
+export const SYSTEM_OPTIONS: NonNullable<System["options"]> = Object.assign(
   {},
-  ...ANALYZERS.map(({ options }) => options),
+  ...SYSTEMS.map(({ options }) => options),
 );
 export const OPT_INS: Record<string, string> = Object.fromEntries(
   SYSTEMS.flatMap(({ repairer }) => [
@@ -27,6 +25,6 @@ export const OPT_INS: Record<string, string> = Object.fromEntries(
 );
 
 /** The names of the systems that a cluster can have, as opposed to searches that run on any. */
-export const INSTALLABLE: string[] = SYSTEMS.filter(({ analyzer }) => analyzer.markers.length > 0).map(
+export const INSTALLABLE: string[] = SYSTEMS.filter(({ loader }) => loader.markers.length > 0).map(
   ({ name }) => name,
 );

@@ -17,7 +17,7 @@ export function readRight(source: Source): Right {
 
 /** A kind that is only read under one name is only written under it. */
 export function writeRights(
-  { analyzer, repairer }: System,
+  { loader, repairer }: System,
   allow: ReadonlySet<string>,
   onlyReversible?: boolean,
 ): Right[] {
@@ -25,7 +25,7 @@ export function writeRights(
     .filter(({ isReversible }) => isReversible || !onlyReversible)
     .flatMap(({ name, risk, rights }) => (!risk || allow.has(name) ? rights : []))
     .map((right) => {
-      const source = analyzer.sources.find(
+      const source = loader.sources.find(
         ({ resource, essential }) => essential && resource.kind === right.resource.kind,
       );
       return { ...right, namespace: source?.namespace, name: source && onlyNameOf(source) };

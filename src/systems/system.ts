@@ -1,7 +1,9 @@
-import type { Analyzer, Scope, Settings } from "#analysis/analyzer.ts";
+import type { Analyzer, Scope, Settings, TargetType } from "#analysis/analyzer.ts";
+import type { Schema } from "#analysis/schemas.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { View } from "#analysis/view.ts";
-import type { KubeObject, ObjectRef } from "#kube/objects.ts";
+import type { Right } from "#kube/access.ts";
+import type { KubeObject, ObjectRef, Resource } from "#kube/objects.ts";
 import type { Repairer } from "#repair/plan.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Reader } from "#store/reader.ts";
@@ -11,10 +13,36 @@ import type { Store } from "#store/store.ts";
 /** A controller that keeps a hash apart from what it hashes. It declares only the roles that it has. */
 export type System<Facts = unknown> = {
   name: string;
+  targetTypes?: TargetType[];
+  /** Each becomes a flag of every command that scans: a switch, or one that takes a value. */
+  options?: Record<string, { describe: string; choices?: readonly string[]; takesName?: boolean }>;
+  loader: Loader;
   analyzer: Analyzer<Facts>;
+  stored: StoredFacts<Facts>;
   view?: View<Facts>;
   repairer?: Repairer<Facts>;
   watcher?: Watcher<Facts>;
+  /** For a system whose objects are grouped in workspaces, each with namespaces of its own. */
+  workspaces?: {
+    /** Where its controller runs by default, and the flag that names another place. */
+    controllerNamespace: string;
+    controllerFlag: string;
+    /** What a workspace's watcher needs there. Never Secrets, which are not the workspace's. */
+    controllerRights: Right[];
+  };
+};
+
+/** What a system reads, and how. */
+export type Loader = {
+  /** The system is installed if any of these kinds is. One with none runs on every cluster. */
+  markers: Resource[];
+  sources: Source[];
+  /** What `--downstream` reads on the clusters that it deploys to. */
+  downstreamSources?: Source[];
+  /** Reads what the scope needs. It may read more: `select` narrows the result. */
+  collect(collector: Collector, scope: Scope, settings: Settings): Promise<void>;
+  /** Where to suggest `-n` to a user who may not list across the cluster. */
+  usualNamespaces?: string[];
   /** What a user of Rancher can ask for, whose reads were forbidden. */
   adviseOnRancher?(refusals: Gap[], namespace: string | undefined): string | undefined;
 };
@@ -45,4 +73,15 @@ export type ValuesCache<Facts = unknown> = {
   /** Called at each resync. */
   expire(): void;
   providerFor(key: string): ValuesProvider;
+};
+
+/** How snapshot files keep a system's facts. */
+export type StoredFacts<Facts> = {
+  /** Checks the facts of a file of any released version, and gives them today's form. */
+  schema: Schema<Facts>;
+  /** For facts that a file names otherwise than the code does. */
+  save?(facts: Facts): unknown;
+  /** Adds the history that only an earlier snapshot has. */
+  withHistory?(facts: Facts, earlier: Facts): Facts;
+  addedInVersion2?: string[];
 };

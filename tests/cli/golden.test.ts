@@ -1,8 +1,10 @@
 // What each command prints, to the byte. After a deliberate change: npm test -- --update tests/cli/golden
+
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import stableStringify from "json-stable-stringify";
 import { COMMANDS } from "#cli/commands/index.ts";
+import { describeRef } from "#kube/objects.ts";
 import { expectGolden, transcript } from "../support/golden.ts";
 import { runHere } from "../support/in-process.ts";
 import { fixture } from "../support/objects.ts";
@@ -27,7 +29,52 @@ test("there are dumps of all three systems", () => {
   expect(new Set(DUMPS.map((path) => path.split("/")[0])).size).toBe(3);
 });
 
-test.each(DUMPS)("diagnose, heal and hash of %s", async (path) => {
+const words = (...parts) => parts.filter(Boolean).join(" ");
+
+/** What a dump gives, without the layout: that is in the few whole outputs below. */
+async function outline(path: string) {
+  const [report, plan, { json, code }] = await Promise.all(
+    [["diagnose"], ["heal", "--dry-run", EVERY_OPT_IN], ["hash"]].map((args) =>
+      runHere([...args, "-f", fixture(path), "--stuck-after=0s", "-ojson"]),
+    ),
+  );
+  const { findings, waiting, unchecked } = report.json;
+  const lines = [
+    ...findings.flatMap(({ severity, code, object, message, impact, evidence, repair, next }) => [
+      words(
+        severity,
+        code,
+        evidence.cause,
+        describeRef(object),
+        repair && `repair=${repair.action} allow=${repair.allow}`,
+      ),
+      ...[
+        words(message, impact),
+        stableStringify(evidence),
+        ...next.map(({ note, command }) => words(note, command)),
+      ].map((line) => `  ${line}`),
+    ]),
+    ...waiting.map(({ cause, object }) => words("waiting", cause, describeRef(object))),
+    words("unchecked", ...unchecked.map(({ what, essential }) => (essential ? `${what}!` : what))),
+    ...plan.json.repairs.map(({ outcome, action, object, source, reason, effects }) =>
+      words(outcome, action, describeRef(object), source && `from=${source}`, reason, ...effects),
+    ),
+    words("hashes", ...json.hashes.map(({ field, verdict }) => `${field}=${verdict}`)),
+  ];
+  const head = `${path}: diagnose ${report.code}, heal ${plan.code}, hash ${code}`;
+  return [head, ...lines].join("\n  ").replaceAll(fixture(path), "FILE");
+}
+
+test.each([...Map.groupBy(DUMPS, (path) => path.split("/")[0])])("the dumps of %s", async (system, paths) => {
+  expectGolden(`dumps/${system}`, `${(await Array.fromAsync(paths, outline)).join("\n\n")}\n`);
+});
+
+test.each([
+  "fleet/v0.13.15/corrupted-then-new-commit.json",
+  "fleet/v0.16.1/stalls/helm-error-chain.json",
+  "helm-controller/v0.15.5/thrash-3.json",
+  "cozystack/v1.6.2/stale-hash.json",
+])("diagnose, heal and hash of %s", async (path) => {
   const file = ["-f", `fixtures/${path}`, "--stuck-after=0s"];
   const commands = [
     ...inBothFormats(["diagnose", ...file], ["heal", "--dry-run", EVERY_OPT_IN, ...file]),
@@ -39,7 +86,6 @@ test.each(DUMPS)("diagnose, heal and hash of %s", async (path) => {
 test.each([
   ["fleet/v0.16.1/secret-corrupted", "bundle/secret-corrupted"],
   ["fleet/v0.16.1/stalls/commit-not-applied", "gitrepo/repo"],
-  ["fleet/v0.16.1/stalls/agent-offline", "cluster/edge-2"],
   ["helm-controller/v0.17.7/secret-corrupted", "helmchart/web"],
   ["cozystack/v1.6.2/stale-hash", "cozystack"],
 ])("every view of %s", async (path, target) => {
@@ -71,7 +117,7 @@ test.each(["snapshot-v1", "snapshot-v1-with-values"])("what the released %s give
   const inspect = ["inspect", `bundle/${facts.families[0].ref.name}`, "--show-values", ...file];
   expectGolden(
     `formats/${name}`,
-    await session(inBothFormats(["diagnose", ...file], ["heal", "--dry-run", ...file], inspect)),
+    await session([["diagnose", ...file, "-owide"], ["heal", "--dry-run", ...file], inspect]),
   );
 });
 
@@ -114,7 +160,10 @@ test("releases", async () => {
     ["inspect", "bundle/upgraded-by-hand"],
     ["heal", "--dry-run", "--allow=redeploy"],
   ];
-  expectGolden("releases", await session(inBothFormats(...commands.map((words) => [...words, ...files]))));
+  expectGolden(
+    "releases",
+    await session([...commands, ["diagnose", "-ojson"]].map((args) => [...args, ...files])),
+  );
 });
 
 test("explain", async () => {

@@ -41,11 +41,13 @@ const CONFIG_MAPS = {
 /** All that a new system with one check has to declare. */
 const emptyConfigMaps: System<{ namespace: string; name: string }[]> = {
   name: "empty",
-  analyzer: {
+  loader: {
     markers: [CONFIG_MAPS.resource],
     sources: [CONFIG_MAPS],
-    catalogue: [],
     collect: (collector, { namespace }) => collector.list(CONFIG_MAPS, { namespace }),
+  },
+  analyzer: {
+    catalogue: [],
     derive: (store) => store.list(CONFIG_MAPS).flatMap(({ data, metadata }) => (data ? [] : [metadata])),
     select: (names) => names.map((name) => refOf("ConfigMap", name)),
     check: ({ facts }) =>
@@ -85,7 +87,7 @@ describeOnCluster("the engine", (server) => {
     expect(await state()).toMatchObject({ isSound: true, live: valuesOf(3) });
   });
 
-  test("runs a system that has only the analyzer role", async () => {
+  test("runs a system that has only a loader and an analyzer", async () => {
     const configMap = (name: string, data?: object) => ({
       apiVersion: "v1",
       kind: "ConfigMap",

@@ -131,7 +131,7 @@ export class World {
       server: "model",
     };
     const wait = (ms: number) => clock.sleep(ms).then(() => true);
-    await fleet.analyzer.collect(collector, { targets: [] }, asked.settings);
+    await fleet.loader.collect(collector, { targets: [] }, asked.settings);
     const confirmer = new Confirmer(fleet.analyzer, collector, {
       ...asked,
       provider: () => [],

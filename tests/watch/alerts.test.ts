@@ -7,7 +7,7 @@ import { installFleet, relocated } from "../support/fleet.ts";
 import { load } from "../support/objects.ts";
 import { startWatcher } from "../support/watcher.ts";
 
-const withPromtool = test.skipIf(!Bun.which("promtool"));
+const withPromtool = test.skipIf(!Bun.which("promtool") && process.env.CI !== "true");
 
 async function promtool(args: string[], files: Record<string, string>, stdin = "") {
   const cwd = scratchFolder();

@@ -25,7 +25,7 @@ test("pauses for an object that keeps breaking, twice as long each time, and for
   const limiter = new RepairLimiter(clock);
   const pauses = [1, 2].map(() => {
     for (let repairs = 0; repairs < 5; repairs++) limiter.note({ repair: repairOf("a"), outcome: "healed" });
-    expect(limiter.veto(repairOf("b"))?.blocked).toBeUndefined();
+    expect(limiter.veto(repairOf("b"))?.reason).toBeUndefined();
     const from = clock.time;
     while (limiter.veto(repairOf("a"))) clock.time += MINUTE;
     return (clock.time - from) / MINUTE;
@@ -36,7 +36,7 @@ test("pauses for an object that keeps breaking, twice as long each time, and for
 test("does not repeat a nudge that is unanswered, until its fault has gone", () => {
   const limiter = new RepairLimiter(new FakeClock());
   limiter.note({ repair: repairOf("a", "nudge"), outcome: "pending" });
-  expect(limiter.veto(repairOf("a", "nudge"))?.blocked).toContain("already sent");
+  expect(limiter.veto(repairOf("a", "nudge"))?.reason).toContain("already sent");
   limiter.release("Secret a");
-  expect(limiter.veto(repairOf("a", "nudge"))?.blocked).toBeUndefined();
+  expect(limiter.veto(repairOf("a", "nudge"))?.reason).toBeUndefined();
 });

@@ -21,8 +21,10 @@ export const explain: Command = defineCommand({
     const [word, ...others] = args.words;
     if (others.length > 0) throw new UserError("explain takes one code");
     const entry = word === undefined ? undefined : entryFor(word);
-    new Output(args, host).result("Catalogue", { codes: entry ? [entry] : CATALOGUE }, (printer) =>
-      entry ? printEntry(printer, entry, word) : printList(printer),
+    new Output(args, host).result(
+      "Catalogue",
+      { codes: (entry ? [entry] : CATALOGUE).map(entryFields) },
+      (printer) => (entry ? printEntry(printer, entry, word) : printList(printer)),
     );
     return 0;
   },
@@ -36,6 +38,14 @@ function entryFor(word: string): CatalogueEntry {
     if (causes.length > 0) return { ...entry, causes: Object.fromEntries(causes) };
   }
   throw unknown("finding code or cause", word, CODES_AND_CAUSES, "explain");
+}
+
+function entryFields({ causes, ...entry }: CatalogueEntry): object {
+  const fields = Object.values(causes ?? {}).map(({ name, object, summary, cure }) => [
+    name,
+    { object, summary, repair: cure },
+  ]);
+  return { ...entry, causes: causes && Object.fromEntries(fields) };
 }
 
 function printList(printer: Printer): void {
@@ -53,6 +63,6 @@ function printEntry(printer: Printer, entry: CatalogueEntry, word: string = ""):
   printer.field("Severity", entry.severity);
   printer.field("Object", (cause ?? entry).object);
   if (!cause) printer.field("Details", entry.details);
-  printer.field("Repair", (cause ?? entry).repair);
+  printer.field("Repair", cause?.cure ?? entry.repair);
   if (!cause && entry.causes) printer.field("Causes", Object.keys(entry.causes).join(", "));
 }

@@ -8,16 +8,18 @@ import { namespacesUnder } from "#engine/workspace.ts";
 import type { Host } from "#host.ts";
 import { formatJson } from "#report/document.ts";
 import { UserError } from "#support/errors.ts";
-import { DEFAULT_SYSTEM_NAMESPACE } from "#systems/fleet/api/names.ts";
-import { fleet } from "#systems/fleet/index.ts";
 import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
+import type { System } from "#systems/system.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { VALUE, VALUES } from "../options.ts";
-import { allowedActions, listed, namespaceOf, validName } from "../scan-options.ts";
+import { allowedActions, listed, namespaceOf, skippedKindsOf, validName } from "../scan-options.ts";
 import { unknown } from "../suggest.ts";
 
 const DEFAULT_NAMESPACE = "fleetdoctor";
+
+const WITH_WORKSPACES: System[] = SYSTEMS.filter(({ workspaces }) => workspaces);
+const WORKSPACES = WITH_WORKSPACES[0]?.workspaces as NonNullable<System["workspaces"]>;
 
 const OF_RBAC = {
   role: {
@@ -31,7 +33,7 @@ const OF_RBAC = {
   "without-secrets": { type: "boolean", describe: "With the read role: grant nothing on Secrets" },
   workspace: { ...VALUE, describe: "Grant rights only on this Fleet workspace and its clusters" },
   "cluster-namespace": { ...VALUES, describe: "Its cluster namespaces (default: ask the cluster)" },
-  "fleet-namespace": { ...VALUE, describe: `Where Fleet runs (default: ${DEFAULT_SYSTEM_NAMESPACE})` },
+  "fleet-namespace": { ...VALUE, describe: `Where Fleet runs (default: ${WORKSPACES.controllerNamespace})` },
   namespace: { ...VALUE, alias: "n", describe: `An existing namespace (default: make ${DEFAULT_NAMESPACE})` },
 } as const satisfies OptionTable;
 
@@ -76,10 +78,10 @@ async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]
   const namespace = namespaceOf(args);
   const installation = {
     namespace: namespace ?? DEFAULT_NAMESPACE,
-    systems: args.workspace ? [fleet] : SYSTEMS.filter(({ name }) => names.includes(name)),
+    systems: args.workspace ? WITH_WORKSPACES : SYSTEMS.filter(({ name }) => names.includes(name)),
     role: args.role ?? "read",
     allow: allowedActions(args.allow),
-    skipsSecrets: args["without-secrets"],
+    skippedKinds: skippedKindsOf(args),
     image: args.image,
     workspace: args.workspace ? await workspaceOf(validName(args.workspace), args, host) : undefined,
   };
@@ -90,11 +92,12 @@ async function workspaceOf(name: string, args: ManifestsArguments, host: Host): 
   using cluster = args["cluster-namespace"] ? undefined : await Cluster.connect(overridesOf(args), host);
   if (cluster) await requireNamespace(cluster.client, name);
   return {
+    ...WORKSPACES,
     name,
     clusterNamespaces: cluster
-      ? await namespacesUnder(cluster, [fleet], name)
+      ? await namespacesUnder(cluster, WITH_WORKSPACES, name)
       : listed(args["cluster-namespace"]).map(validName),
-    fleetNamespace: validName(args["fleet-namespace"] ?? DEFAULT_SYSTEM_NAMESPACE),
+    controllerNamespace: validName(args["fleet-namespace"] ?? WORKSPACES.controllerNamespace),
   };
 }
 
@@ -108,7 +111,7 @@ function refuseBadCombinations(args: ManifestsArguments): void {
     throw new UserError(`nothing runs on a downstream cluster; leave out --${upstream}`);
   const [ofWorkspace] = given(["cluster-namespace", "fleet-namespace"]);
   if (ofWorkspace && !args.workspace) throw new UserError(`--${ofWorkspace} needs --workspace`);
-  if (args.workspace && listed(args.system).some((name) => name !== fleet.name))
+  if (args.workspace && listed(args.system).some((name) => !WITH_WORKSPACES.some((one) => one.name === name)))
     throw new UserError("only Fleet has workspaces; leave out --system");
   if (args["without-secrets"] && (args.role ?? "read") !== "read")
     throw new UserError(`the ${args.role} role needs Secrets; --without-secrets is for --role read`);

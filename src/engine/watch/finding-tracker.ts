@@ -1,5 +1,5 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
-import { type CatalogueEntry, type Finding, findingId } from "#analysis/finding.ts";
+import { type Finding, findingId } from "#analysis/finding.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";
 import { repairId } from "#repair/plan.ts";
@@ -29,7 +29,7 @@ export class FindingTracker {
     { analyzer, facts, findings: confirmed, unconfirmed }: Diagnosis,
   ): Pick<Finding, "object">[] {
     const open: Open = this.open.get(key) ?? new Map();
-    for (const finding of confirmed) this.note(finding, open, analyzer.catalogue);
+    for (const finding of confirmed) this.note(finding, open);
     const present = new Set([...confirmed, ...unconfirmed].map(findingId));
     const absent = [...open].filter(([id]) => !present.has(id));
     // A fault on a cluster that has become unreachable has not gone.
@@ -90,10 +90,9 @@ export class FindingTracker {
   }
 
   /** A finding whose cause or severity has changed is news again. */
-  private note(finding: Finding, open: Open, catalogue: CatalogueEntry[]): void {
-    const { code, severity, object, cluster, message, evidence, next } = finding;
-    const { causes = {} } = catalogue.find((entry) => entry.code === code) ?? {};
-    const cause = Object.hasOwn(causes, String(evidence.cause)) ? String(evidence.cause) : "";
+  private note(finding: Finding, open: Open): void {
+    const { code, severity, object, cluster, message, next } = finding;
+    const cause = finding.cause?.name ?? "";
     const known = open.get(findingId(finding))?.labels;
     if (known?.cause === cause && known.severity === severity) return;
     const workspace = this.workspaceOf(object);

@@ -8,8 +8,8 @@ import { FileJournal } from "#repair/journal/file-journal.ts";
 import type { Journal } from "#repair/journal/journal.ts";
 import { SecretJournal } from "#repair/journal/secrets.ts";
 import { Writer } from "#repair/writer.ts";
-import { ClusterReader, withoutSecrets } from "#store/reader.ts";
-import { SKIPPED_SECRETS } from "#store/source.ts";
+import { ClusterReader, skipping } from "#store/reader.ts";
+import { skippedGap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
@@ -50,7 +50,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   const limiter = new RepairLimiter(host.clock);
   const shared: SharedDependencies = {
     cluster,
-    reader: options.skipsSecrets ? withoutSecrets(new ClusterReader(client)) : new ClusterReader(client),
+    reader: skipping(new ClusterReader(client), options.skippedKinds),
     downstream: await openDownstream({ downstream: options.downstream }, cluster),
     executor: new Executor({ writer: new Writer(client), journal, signal, pace: () => limiter.pace(signal) }),
     limiter,
@@ -62,7 +62,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
   };
   const values = combineProviders(options.values, journaled);
   const controllers: SystemController[] = options.systems.flatMap(({ watcher, ...system }) => {
-    const scope = scopeFor(system.analyzer, options.scope);
+    const scope = scopeFor(system, options.scope);
     return scope && watcher
       ? new SystemController({ ...system, watcher }, { ...options, scope, values }, shared)
       : [];
@@ -75,8 +75,8 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
       : "across the cluster; if your rights end at a workspace, name it with -n";
     throw new UserError(`there is nothing that you may watch ${where}`);
   }
-  if (options.skipsSecrets)
-    log.write("warning", "not checked", { resource: SKIPPED_SECRETS.what, reason: SKIPPED_SECRETS.reason });
+  for (const { what, reason } of (options.skippedKinds ?? []).map(skippedGap))
+    log.write("warning", "not checked", { resource: what, reason });
   const unreadiness = (): string | undefined => controllers.map((one) => one.unreadiness).find(Boolean);
   const endpoint = metricsAddress ? serveMetrics(metricsAddress, shared.metrics, unreadiness) : undefined;
   log.write("info", "watching", {

@@ -1,6 +1,7 @@
 import { describeRef } from "#kube/objects.ts";
 import type { RepairResult } from "#repair/outcome.ts";
 import type { Hold, Repair } from "#repair/plan.ts";
+import { blocked } from "#repair/plan.ts";
 import type { Clock } from "#support/clock.ts";
 import { HOUR, MINUTE, SECOND } from "#support/duration.ts";
 
@@ -14,8 +15,8 @@ const LONGEST_PAUSE_MS: number = 6 * HOUR;
 const PATIENCE_MS: number = 10 * MINUTE;
 
 const BACKING_OFF: Hold = {
-  blocked: "it breaks again and again, so repairs are paused; find what keeps writing it",
-  isBackingOff: true,
+  type: "backing-off",
+  reason: "it breaks again and again, so repairs are paused; find what keeps writing it",
 };
 
 type History = { repairedAt: number[]; pauses: number; pausedUntil: number };
@@ -41,7 +42,7 @@ export class RepairLimiter {
     if (now < (this.histories.get(describeRef(repair.object))?.pausedUntil ?? 0)) return BACKING_OFF;
     const since = this.nudgedAt.get(describeRef(repair.object)) ?? -Infinity;
     return now - since < PATIENCE_MS && repair.action.name === "nudge"
-      ? { blocked: "already sent; waiting for the controller" }
+      ? blocked("already sent; waiting for the controller")
       : undefined;
   }
 

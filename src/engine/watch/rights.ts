@@ -62,12 +62,12 @@ export async function requireWriteRights(
 
 /** None if `home` holds nothing of this system's. One that could not be listed has been logged already. */
 function namespacesWritten(
-  { analyzer, watcher }: System,
+  { loader, watcher }: System,
   { resource }: Right,
   home: string,
   cache: Store,
 ): string[] {
-  const { sources, markers } = analyzer;
+  const { sources, markers } = loader;
   const own = sources
     .filter((source) => markers.includes(source.resource))
     .flatMap((source) => cache.list(source));

@@ -6,17 +6,17 @@ import { WaitTimer } from "#analysis/verdict.ts";
 import { Controller } from "#controller/controller.ts";
 import { INSTALL_POLL_MS } from "#controller/informer.ts";
 import { ApiError, NetworkError } from "#kube/errors.ts";
-import { describeRef, SECRET } from "#kube/objects.ts";
+import { describeRef } from "#kube/objects.ts";
 import type { Executor } from "#repair/executor.ts";
 import { JournalError } from "#repair/journal/journal.ts";
 import { plannedResults, type RepairResult } from "#repair/outcome.ts";
-import { plansFor } from "#repair/plan.ts";
+import { isReady, plansFor } from "#repair/plan.ts";
 import { Reconciler } from "#repair/reconciler.ts";
 import { validate } from "#repair/validate.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { isInstalled, type Reader } from "#store/reader.ts";
-import { SKIPPED_SECRETS } from "#store/source.ts";
+import { skippedGap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import type { Clock } from "#support/clock.ts";
 import { MINUTE } from "#support/duration.ts";
@@ -124,13 +124,13 @@ export class SystemController {
   /** Finds out whether the system is installed, and how much of it the user may watch. */
   async prepare(): Promise<WatchScope | undefined> {
     const { cluster, reader } = this.shared;
-    const { log, scope, skipsSecrets } = this.options;
-    const { analyzer, watcher } = this.system;
-    this.isAbsent = !(await isInstalled(reader, analyzer.markers));
+    const { log, scope, skippedKinds = [] } = this.options;
+    const { loader, watcher } = this.system;
+    this.isAbsent = !(await isInstalled(reader, loader.markers));
     if (this.isAbsent) return undefined;
-    const watched = analyzer.sources.filter(isWatched);
-    const skipped = watched.filter(({ resource }) => skipsSecrets && resource === SECRET);
-    for (const source of skipped) this.cache.noteRead(source, {}, SKIPPED_SECRETS);
+    const watched = loader.sources.filter(isWatched);
+    const skipped = watched.filter(({ resource }) => skippedKinds.includes(resource));
+    for (const source of skipped) this.cache.noteRead(source, {}, skippedGap(source.resource));
     const sources = watched.filter((source) => !skipped.includes(source));
     const areServed = await Promise.all(sources.map(({ resource }) => reader.serves(resource)));
     const served = sources.filter((_, index) => areServed[index]);
@@ -202,7 +202,7 @@ export class SystemController {
     if (diagnosis.findings.length === 0 && settings.allow.size === 0 && !this.shared.downstream) return [[]];
     const planned = plannedResults(plansFor(repairer, diagnosis));
     if (dryRun) return [dryRun === "server" ? await validate(cluster.client, planned) : planned];
-    if (planned.every(({ repair }) => repair.blocked))
+    if (!planned.some(({ repair }) => isReady(repair)))
       return [planned.filter(({ outcome }) => outcome === "skipped")];
     // With no timeout, an effect that takes longer than one look comes back through the watch.
     const options = { repairer, executor, signal, clock: this.clock, timeoutMs: 0 };
@@ -213,14 +213,14 @@ export class SystemController {
   }
 
   private async announce(result: RepairResult, store: Store): Promise<void> {
-    const { isBackingOff } = result.repair;
+    const isBackingOff = result.repair.state.type === "backing-off";
     if (isBackingOff) this.shared.metrics.backoffs.inc();
     if (isBackingOff || (result.wasSent && result.outcome !== "skipped"))
       await this.leaveEvent(result, store);
   }
 
   private async leaveEvent(result: RepairResult, store: Store): Promise<void> {
-    const { sources } = this.system.analyzer;
+    const { sources } = this.system.loader;
     await recordEvent(this.shared.cluster.client, { store, sources }, result).catch((error) =>
       this.options.log.write("warning", "could not leave an Event", {
         object: result.repair.object,

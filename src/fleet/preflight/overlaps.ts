@@ -1,6 +1,10 @@
 // Objects that an incoming Bundle shares with another, and whether Fleet will notice.
+
 import { idOf } from "#kube/objects.ts";
+import { distinctBy } from "#support/collections.ts";
 import type { Bundle, BundleDeployment, Options } from "#systems/fleet/api/shapes.ts";
+import type { Claim } from "#systems/fleet/model/overlaps.ts";
+import { claimOn, claimsOnInstalled, overlapsAmong } from "#systems/fleet/model/overlaps.ts";
 import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
@@ -45,24 +49,38 @@ export function unnoticedOverlaps(
 ): Overlap[] {
   const clusters = [...incoming.clusters].filter((cluster) => other.clusters.has(cluster)).sort();
   if (clusters.length === 0) return [];
-  const theirs = installedBy(other);
-  const recorded = new Set(other.deployments.flatMap(({ status }) => status.resources ?? []).map(idOfObject));
   const noticed = new Set(isDeleted ? covered.map(idOfObject) : []);
-  return [...installedBy(incoming)].flatMap(([id, object]): Overlap[] => {
-    const counterpart = theirs.get(id);
-    const isShared =
-      counterpart || recorded.has(id) || recorded.has(idOfObject({ ...object, namespace: undefined }));
-    if (!isShared || noticed.has(idOfObject(object))) return [];
-    const { kind, name, namespace } = placed(object, incoming.bundle.spec);
-    const reason = isDeleted ? whyUnnoticed(object, counterpart) : "other-bundle";
-    return [{ kind, name, namespace, bundle: idOf(other.bundle.metadata), clusters, reason }];
-  });
+  const shared = (overlapsAmong([incoming, other], claimsOf).get(incoming) ?? []).filter(
+    ({ claim, otherClaim }) => !otherClaim.isGuess && !(claim.isGuess && otherClaim.declared),
+  );
+  // The other's own file, where it has one, comes last and so wins.
+  return distinctBy(shared, ({ claim }) => idOfObject(claim.declared ?? {})).flatMap(
+    ({ claim, otherClaim }): Overlap[] => {
+      const object = claim.declared as Declared;
+      if (noticed.has(idOfObject(object))) return [];
+      const { kind, name, namespace } = placed(object, incoming.bundle.spec);
+      const reason = isDeleted ? whyUnnoticed(object, otherClaim.declared) : "other-bundle";
+      return [{ kind, name, namespace, bundle: idOf(other.bundle.metadata), clusters, reason }];
+    },
+  );
 }
 
-const installed: WeakMap<BundleInstall, Map<string, Declared>> = new WeakMap();
+/** `isGuess` stands for the object without its namespace. */
+type FileClaim = Claim & { declared?: Declared; isGuess?: boolean };
 
-function installedBy(install: BundleInstall): Map<string, Declared> {
-  return installed.getOrInsertComputed(install, () => byPlace(install.declared, install.bundle.spec));
+const claims: WeakMap<BundleInstall, FileClaim[]> = new WeakMap();
+
+/** What its agents have installed, and what its files declare. */
+function claimsOf(install: BundleInstall): FileClaim[] {
+  return claims.getOrInsertComputed(install, ({ bundle, declared, deployments }) => {
+    const lists = new Set(deployments.map(({ status }) => status.resources));
+    const ofFiles = [...byPlace(declared, bundle.spec).values()].flatMap((one) => [
+      { ...claimOn(placed(one, bundle.spec)), declared: one },
+      // Its kind may have no namespace. Only an installed object's record would show that.
+      { ...claimOn({ ...one, namespace: undefined }), declared: one, isGuess: true },
+    ]);
+    return [...[...lists].flatMap(claimsOnInstalled), ...ofFiles];
+  });
 }
 
 /** By where each object will really be. One with a templated name cannot be compared. */

@@ -17,6 +17,7 @@ export const TEMPLATED = "TEMPLATED";
 export type Identity = { kind: string; name: string; namespace?: string };
 
 export type Declared = Identity & {
+  apiVersion?: string;
   file: string;
   /** Fleet compares only the first document of each file. */
   isFirst: boolean;
@@ -58,12 +59,14 @@ export function declaredIn({ spec }: Bundle): Declared[] {
   });
 }
 
-function identityIn(document: string): Identity | undefined {
+function identityIn(document: string): (Identity & { apiVersion?: string }) | undefined {
   try {
     const object = parseYaml(document);
     if (!isMap(object) || typeof object.kind !== "string" || !isMap(object.metadata)) return undefined;
     const { name, namespace } = object.metadata;
+    const { apiVersion } = object;
     return {
+      apiVersion: typeof apiVersion === "string" && !apiVersion.includes(TEMPLATED) ? apiVersion : undefined,
       kind: object.kind,
       name: String(name ?? ""),
       namespace: namespace ? String(namespace) : undefined,

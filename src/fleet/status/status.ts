@@ -6,6 +6,7 @@ import { describeRef, idOf, type ObjectRef, parseId } from "#kube/objects.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { splitId } from "#systems/fleet/api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
+import { WAIT_CAUSES } from "#systems/fleet/checks/wait-causes.ts";
 import {
   gitRepoOf,
   hasUnreadSecret,
@@ -71,7 +72,7 @@ export function worstFirst<T extends { verdict: Verdict }>(rows: T[]): T[] {
 
 /** An object that only waits for its deployments takes their verdict, which names the cause. */
 function worstOf(own: Verdict, members: DeploymentStatus[]): Verdict {
-  const isEcho = own.state === "waiting" && own.wait.cause === "deployments";
+  const isEcho = own.state === "waiting" && own.wait.cause === WAIT_CAUSES.deployments;
   const all = isEcho ? [...members, { verdict: own }] : [{ verdict: own }, ...members];
   return worstFirst(all)[0]?.verdict ?? own;
 }

@@ -35,7 +35,7 @@ export type WaitReport = {
 export async function wait(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
   const { clock } = cluster.host;
   const { scope, observer, endsAt, onProgress } = options;
-  const foreign = scope.targets.find(({ type }) => !fleet.analyzer.targetTypes?.includes(type));
+  const foreign = scope.targets.find(({ type }) => !fleet.targetTypes?.includes(type));
   if (foreign)
     throw new UserError(`wait follows Fleet's rollouts, and ${foreign.type.name} is not one of its kinds`);
 

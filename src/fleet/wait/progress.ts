@@ -2,10 +2,12 @@
 
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
+import { causeOf } from "#analysis/finding.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { count } from "#support/words.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
+import { STALL_CAUSES } from "#systems/fleet/checks/stalls/causes.ts";
 import { bundlesByOrigin, gitRepoOf, isBundleDone } from "#systems/fleet/facts/state.ts";
 import type { BundleFacts, FleetFacts, GitRepoFacts } from "#systems/fleet/facts/types.ts";
 import { type BundleStatus, statusOf } from "../status/status.ts";
@@ -24,27 +26,10 @@ export type Progress = {
   fatal: Finding[];
 };
 
-/** With one of these causes, the Bundles of a GitRepo or a HelmOp are missing or out of date. */
-const NOT_APPLIED: Set<string> = new Set([
-  "not-accepted",
-  "commit-not-applied",
-  "force-sync-unapplied",
-  "gitrepo-not-reconciled",
-  "helmop-not-reconciled",
-]);
-/** With one of these, the repository may have a newer commit than Fleet knows of. */
-const NOT_POLLED: Set<string> = new Set([
-  "git-unreachable",
-  "chart-repo-unreachable",
-  "polling-stopped",
-  "no-controller",
-]);
-
 export function reasonOf(verdict: Verdict): Pick<Blocker, "cause" | "message"> | undefined {
-  if (verdict.state === "waiting") return { cause: verdict.wait.cause, message: verdict.wait.message };
+  if (verdict.state === "waiting") return { cause: verdict.wait.cause.name, message: verdict.wait.message };
   if (verdict.state !== "faulty") return undefined;
-  const { code, evidence, message } = verdict.finding;
-  return { cause: typeof evidence.cause === "string" ? evidence.cause : code, message };
+  return { cause: causeOf(verdict.finding).name, message: verdict.finding.message };
 }
 
 /** `commit` may be a prefix. Without it, each Bundle is to reach the newest commit that its GitRepo has seen. */
@@ -60,9 +45,13 @@ export function progressOf(diagnosis: Diagnosis, commit?: string): Progress {
     ...origins.flatMap(({ object, verdict }) => {
       const reason = reasonOf(verdict);
       const mayHideCommit = !commit || arrived.length < bundles.length;
+      const { holdsBackWait } =
+        (verdict.state === "waiting" && verdict.wait.cause) ||
+        (verdict.state === "faulty" && causeOf(verdict.finding)) ||
+        {};
       const isBlocking =
-        reason && (NOT_APPLIED.has(reason.cause) || (NOT_POLLED.has(reason.cause) && mayHideCommit));
-      return isBlocking ? { object, ...reason } : [];
+        holdsBackWait === "always" || (holdsBackWait === "until-commit-arrives" && mayHideCommit);
+      return reason && isBlocking ? { object, ...reason } : [];
     }),
     ...bundles.flatMap((status) =>
       isAtCommit(status.bundle) ? blockersOf(status) : awaitsCommit(status, wantedBy(status.bundle)),
@@ -140,7 +129,7 @@ function blockersOf({
 
 /** An error that an earlier commit left behind may be just what the awaited one fixes. */
 function isOfThisCommit(
-  { code, object, evidence }: Finding,
+  { code, cause, object }: Finding,
   facts: FleetFacts,
   isAtCommit: (bundle: BundleFacts) => boolean,
   commit?: string,
@@ -148,7 +137,7 @@ function isOfThisCommit(
   if (code !== "rollout-stalled") return true;
   const isIt = ({ ref }: { ref: ObjectRef }): boolean => describeRef(ref) === describeRef(object);
   const repo = facts.gitRepos.find(isIt);
-  if (repo && evidence.cause === "commit-not-applied")
+  if (repo && cause === STALL_CAUSES["commit-not-applied"])
     return (repo.commit ?? "").startsWith(commit ?? newestOf(repo) ?? "");
   if (repo) return !commit || !bundlesByOrigin(facts)(repo).every(isAtCommit);
   const group = facts.groups.find((one) => isIt(one) || one.deployments.some(isIt));

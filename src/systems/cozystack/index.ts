@@ -1,6 +1,6 @@
 import type { System } from "#systems/system.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, gaps } from "./checks/index.ts";
+import { check, coverage } from "./checks/index.ts";
 import { VARIANTS } from "./facts/config-hash.ts";
 import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
@@ -13,24 +13,16 @@ import { hashes, inspect } from "./view/inspect.ts";
 
 export const cozystack: System<Facts> = {
   name: "cozystack",
-  analyzer: {
-    markers: DEFINITIONS.map(({ resource }) => resource),
-    sources: SOURCES,
-    catalogue: CATALOGUE,
-    targetTypes: [{ name: KEY }],
-    options: {
-      [VARIANT_FLAG]: {
-        choices: VARIANTS,
-        describe: "What Cozystack's controller hashes, where its image tag does not tell",
-      },
+  targetTypes: [{ name: KEY }],
+  options: {
+    [VARIANT_FLAG]: {
+      choices: VARIANTS,
+      describe: "What Cozystack's controller hashes, where its image tag does not tell",
     },
-    collect,
-    derive,
-    select,
-    check,
-    gaps,
-    stored: STORED,
   },
+  loader: { markers: DEFINITIONS.map(({ resource }) => resource), sources: SOURCES, collect },
+  analyzer: { catalogue: CATALOGUE, derive, select, check, coverage },
+  stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },
   watcher: { keysOf, debounceMs: QUIET_MS },

@@ -1,8 +1,9 @@
+import { CONFIG_MAP, DEPLOYMENT, LEASE } from "#kube/objects.ts";
 import type { System } from "#systems/system.ts";
+import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "./api/names.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./api/resources.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, gaps, unchecked } from "./checks/index.ts";
-import { countReleases } from "./checks/release-coverage.ts";
+import { check, coverage, unchecked } from "./checks/index.ts";
 import { derive } from "./facts/derive.ts";
 import { select, TARGETS } from "./facts/select.ts";
 import { STORED } from "./facts/stored.ts";
@@ -21,27 +22,23 @@ import { WATCHER } from "./watch/index.ts";
 /** Rancher Fleet. Its key is a Bundle. */
 export const fleet: System<FleetFacts> = {
   name: "fleet",
-  analyzer: {
+  targetTypes: Object.values(TARGETS),
+  options: {
+    [NAMESPACE_FLAG]: { describe: "Where Fleet's controller runs (default: look for it)", takesName: true },
+  },
+  loader: {
     markers: [BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP],
     sources: SOURCES,
     downstreamSources: DOWNSTREAM_SOURCES,
-    catalogue: CATALOGUE,
-    targetTypes: Object.values(TARGETS),
-    options: {
-      [NAMESPACE_FLAG]: { describe: "Where Fleet's controller runs (default: look for it)", takesName: true },
-    },
     collect,
-    derive,
-    select,
-    check,
-    gaps,
-    unchecked,
-    countReleases,
-    stored: STORED,
+    usualNamespaces: ["fleet-default", "fleet-local"],
+    adviseOnRancher,
   },
+  analyzer: { catalogue: CATALOGUE, derive, select, check, coverage, unchecked },
+  stored: STORED,
   view: { hashes: hashRows, inspect },
   repairer: {
-    actions: Object.values(ACTIONS),
+    actions: ACTIONS,
     optIns: {
       uninstall:
         "Heal a Bundle although Fleet will then uninstall it from clusters that are no longer targets.",
@@ -50,5 +47,12 @@ export const fleet: System<FleetFacts> = {
     plan,
   },
   watcher: WATCHER,
-  adviseOnRancher,
+  workspaces: {
+    controllerNamespace: DEFAULT_SYSTEM_NAMESPACE,
+    controllerFlag: NAMESPACE_FLAG,
+    controllerRights: [
+      { resource: LEASE, verbs: ["get"] },
+      ...[DEPLOYMENT, CONFIG_MAP].map((resource) => ({ resource, name: CONTROLLER_NAME, verbs: ["get"] })),
+    ],
+  },
 };

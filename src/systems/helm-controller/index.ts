@@ -1,7 +1,7 @@
 import type { System } from "#systems/system.ts";
 import { HELM_CHART } from "./api/objects.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, gaps } from "./checks/index.ts";
+import { check, coverage } from "./checks/index.ts";
 import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { collect, keysOf, prepare, select } from "./read/collect.ts";
@@ -13,18 +13,10 @@ import { hashes, inspect } from "./view/inspect.ts";
 /** k3s-io/helm-controller, as k3s and RKE2 embed it. Its key is a HelmChart. */
 export const helmController: System<Facts> = {
   name: "helm-controller",
-  analyzer: {
-    markers: [HELM_CHART],
-    sources: SOURCES,
-    catalogue: CATALOGUE,
-    targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
-    collect,
-    derive,
-    select,
-    check,
-    gaps,
-    stored: STORED,
-  },
+  targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
+  loader: { markers: [HELM_CHART], sources: SOURCES, collect, usualNamespaces: ["kube-system"] },
+  analyzer: { catalogue: CATALOGUE, derive, select, check, coverage },
+  stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },
   watcher: { keysOf, prepare, namespacesOf: (_source, namespace) => [namespace] },

@@ -8,6 +8,7 @@ import { TEXTS } from "#store/shape.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { System } from "#systems/system.ts";
+import type { Loader } from "../system.ts";
 import { STRINGDATA_WRITER, stringDataFinding } from "./finding.ts";
 import { type StringDataTrace, TRACE, traceStringData } from "./trace.ts";
 
@@ -28,19 +29,16 @@ const ALL_SECRETS: Source<TracedSecret> = {
   },
 };
 
-const analyzer: Analyzer<Facts> = {
+const loader: Loader = {
   markers: [],
   sources: [ALL_SECRETS],
-  catalogue: [STRINGDATA_WRITER],
-  options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
-  stored: {
-    schema: v.looseObject({
-      secrets: v.array(v.looseObject({ ...NAME_FIELDS, labels: LABELS, trace: TRACE })),
-    }),
-  },
   async collect(collector: Collector, { namespace }: Scope, { options }: Settings): Promise<void> {
     if (options["all-secrets"]) await collector.list(ALL_SECRETS, { namespace });
   },
+};
+
+const analyzer: Analyzer<Facts> = {
+  catalogue: [STRINGDATA_WRITER],
   derive: (store: Store): Facts => ({
     secrets: store
       .list(ALL_SECRETS)
@@ -53,4 +51,14 @@ const analyzer: Analyzer<Facts> = {
 };
 
 /** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
-export const stringData: System<Facts> = { name: "stringdata", analyzer };
+export const stringData: System<Facts> = {
+  name: "stringdata",
+  options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
+  loader,
+  analyzer,
+  stored: {
+    schema: v.looseObject({
+      secrets: v.array(v.looseObject({ ...NAME_FIELDS, labels: LABELS, trace: TRACE })),
+    }),
+  },
+};

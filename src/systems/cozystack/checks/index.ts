@@ -1,7 +1,7 @@
-import type { Evidence } from "#analysis/analyzer.ts";
+import type { Coverage, Evidence } from "#analysis/analyzer.ts";
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
 import { describeRef } from "#kube/objects.ts";
-import { addressOf, type Gap, notInInput } from "#store/source.ts";
+import { addressOf, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {
@@ -13,7 +13,7 @@ import {
   type Verdict,
   variantOf,
 } from "../facts/verdict.ts";
-import { API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
+import { API_PODS, API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
 import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
 /** The quiet period, and time for the controller's write. */
@@ -137,8 +137,11 @@ function undelivered({ facts, settings }: Evidence<Facts>, workload: WorkloadFac
   const [first] = changes;
   if (!first) return [];
   const others = changes.length > 1 ? ` (and ${changes.length - 1} more)` : "";
+  const about = aboutApi(facts, workload);
   const finding: Finding = {
-    ...aboutApi(facts, workload),
+    ...about,
+    // The Pods show whether a restart has worked.
+    inputs: facts.origin === "dump" ? about.inputs : [...about.inputs, addressOf(API_PODS, { name: "*" })],
     code: "config-change-undelivered",
     severity: "info",
     message: `${first.annotation} of ${first.definition}${others} seems newer than the Pods, and the hash does not cover it.`,
@@ -151,6 +154,8 @@ function undelivered({ facts, settings }: Evidence<Facts>, workload: WorkloadFac
   return [finding];
 }
 
-export function gaps({ origin, layout, hashes, workload }: Facts): Gap[] {
-  return origin === "dump" && workload && layout && !hashes ? [notInInput(definitionSourceOf(layout))] : [];
+export function coverage({ facts: { origin, layout, hashes, workload } }: Evidence<Facts>): Coverage {
+  return {
+    gaps: origin === "dump" && workload && layout && !hashes ? [notInInput(definitionSourceOf(layout))] : [],
+  };
 }

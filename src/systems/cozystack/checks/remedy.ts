@@ -1,7 +1,10 @@
 // Chooses the repair. The controller's own hash is right in any variant, so it is asked first.
+
 import type { Evidence } from "#analysis/analyzer.ts";
 import { sha256 } from "#encoding/digest.ts";
 import { describeRef } from "#kube/objects.ts";
+import type { Hold } from "#repair/plan.ts";
+import { blocked, blockedBy, deferred } from "#repair/plan.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "../facts/derive.ts";
 import {
   isOfEitherVariant,
@@ -14,9 +17,9 @@ import {
 /** How long the controller has to answer a nudge. */
 const ANSWER_MS: number = 2 * QUIET_MS;
 
-export type Remedy = { blocked?: string } & (
+export type Remedy = { hold?: Hold } & (
   | { action: "nudge"; definition: DefinitionFacts; reason: string }
-  | { action: "rehash"; hash?: string; because: string; isAwaitingAnswer?: boolean }
+  | { action: "rehash"; hash?: string; because: string }
 );
 
 export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): Remedy {
@@ -29,15 +32,22 @@ export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): R
     whyNudgeCannotWork(facts, workload) ?? (nudgedAt && "the controller has not answered a nudge");
   const definition = leastAffectedDefinition(facts);
   const unsafe = whyRollIsUnsafe(facts);
-  if (!because && definition) return { action: "nudge", definition, reason, blocked: unsafe };
+  if (!because && definition) return { action: "nudge", definition, reason, hold: blockedBy(unsafe) };
 
   const rehash = { action: "rehash", because: because || "there is no definition to nudge" } as const;
   if (nudgedAt && now - Date.parse(nudgedAt) < ANSWER_MS)
-    return { ...rehash, blocked: "waiting for the controller to answer the nudge", isAwaitingAnswer: true };
+    return { ...rehash, hold: deferred("waiting for the controller to answer the nudge") };
   const variant = variantOf(facts, settings);
   if (!variant)
-    return { ...rehash, blocked: `${rehash.because}; to write the hash ourselves we need --${VARIANT_FLAG}` };
-  return { ...rehash, hash: facts.hashes?.[variant], blocked: whyOursMayBeWrong(facts, workload) ?? unsafe };
+    return {
+      ...rehash,
+      hold: blocked(`${rehash.because}; to write the hash ourselves we need --${VARIANT_FLAG}`),
+    };
+  return {
+    ...rehash,
+    hash: facts.hashes?.[variant],
+    hold: blockedBy(whyOursMayBeWrong(facts, workload) ?? unsafe),
+  };
 }
 
 /** A wrong hash rolls the Pods twice: now, and when the controller puts it right. */

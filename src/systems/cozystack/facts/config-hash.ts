@@ -2,7 +2,7 @@
 import { sha256 } from "#encoding/digest.ts";
 import { compareBytes, encodeStruct, type Struct } from "#encoding/go-json.ts";
 import { LAYOUTS, type Layout } from "../api/layouts.ts";
-import { releaseAnnotationsOf } from "../api/release-annotations.ts";
+import { releaseAnnotationsOf } from "../model/release-annotations.ts";
 import type { Definition } from "../sources/index.ts";
 
 /** Whether the hash covers the specs alone, or the `release.cozystack.io/*` annotations too. */

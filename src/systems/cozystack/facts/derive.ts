@@ -6,7 +6,7 @@ import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { LAYOUTS, type Layout } from "../api/layouts.ts";
-import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../api/release-annotations.ts";
+import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../model/release-annotations.ts";
 import * as sources from "../sources/index.ts";
 import { knownVersionOf, layoutOf, workloadKindOf } from "../versions.ts";
 import { configHash, type Variant } from "./config-hash.ts";

@@ -1,7 +1,6 @@
 // How snapshot files keep Cozystack's facts.
 
 import * as v from "valibot";
-import type { StoredFacts } from "#analysis/analyzer.ts";
 import {
   FLAG,
   fieldsOfType,
@@ -14,6 +13,7 @@ import {
   sensitive,
   TEXT,
 } from "#analysis/schemas.ts";
+import type { StoredFacts } from "../../system.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "./derive.ts";
 
 const KIND = v.picklist(["Deployment", "DaemonSet"]);

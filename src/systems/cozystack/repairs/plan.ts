@@ -1,15 +1,15 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { describeRef } from "#kube/objects.ts";
-import { type Draft, type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
+import type { Action, Hold } from "#repair/plan.ts";
+import { blockedBy, type Draft, isReady, type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
 import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
-import { addressOf } from "#store/source.ts";
 import { remedyFor, whyRollIsUnsafe } from "../checks/remedy.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
-import { API_PODS, API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../sources/index.ts";
+import { API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../sources/index.ts";
 import { NUDGE, REHASH, RESTART } from "./actions.ts";
 
-type DraftWithEffect = Draft & { sideEffect?: string };
+type DraftWithEffect = Draft & { action: Action; hold?: Hold; sideEffect?: string };
 
 const DRAFTS: Record<string, (evidence: Evidence<Facts>, workload: WorkloadFacts) => DraftWithEffect> = {
   nudge: refreshHash,
@@ -29,19 +29,18 @@ export function plan(evidence: Evidence<Facts>, { findings }: PlanRequest): Plan
     return {
       about: finding.object,
       repairs: [repair],
-      effects: repair.blocked ? [] : [roll, draft.sideEffect ?? []].flat(),
+      effects: isReady(repair) ? [roll, draft.sideEffect ?? []].flat() : [],
     };
   });
 }
 
 function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftWithEffect {
   const remedy = remedyFor(evidence, workload);
-  const { blocked } = remedy;
+  const { hold } = remedy;
   if (remedy.action === "rehash") {
     return {
       action: REHASH,
-      blocked,
-      deferred: remedy.isAwaitingAnswer,
+      hold,
       source: "definitions",
       summary: `write the hash on the pod template, as ${remedy.because}`,
       writes: (): Write[] => [annotateTemplate(workload, HASH_ANNOTATION, remedy.hash)],
@@ -51,7 +50,7 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftW
   const { resource } = definitionSourceOf(evidence.facts.layout);
   return {
     action: NUDGE,
-    blocked,
+    hold,
     summary: `annotate ${describeRef(object)}, so that the controller writes the hash; if it does not, write it ourselves`,
     sideEffect:
       helmReleases > 0
@@ -61,13 +60,13 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftW
   };
 }
 
-function restart({ facts, now }: Evidence<Facts>, workload: WorkloadFacts): Draft {
+function restart({ facts, now }: Evidence<Facts>, workload: WorkloadFacts): DraftWithEffect {
   const cannotRoll = workload.rolls ? undefined : "the workload is paused, or updates only on delete";
   return {
     action: RESTART,
-    blocked: whyRollIsUnsafe(facts) ?? cannotRoll,
+    hold: blockedBy(whyRollIsUnsafe(facts) ?? cannotRoll),
     summary: "restart the Pods, as kubectl rollout restart does",
-    inputs: [addressOf(API_PODS, { name: "*" })],
+
     writes: (): Write[] => [annotateTemplate(workload, RESTART_ANNOTATION, new Date(now).toISOString())],
   };
 }

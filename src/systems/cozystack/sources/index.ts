@@ -5,7 +5,7 @@ import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type Fields, POD_TEMPLATE } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { ownersOf, writtenAt } from "../../stringdata/ownership.ts";
-import { isReleaseAnnotation, releaseAnnotationsOf } from "../api/release-annotations.ts";
+import { isReleaseAnnotation, releaseAnnotationsOf } from "../model/release-annotations.ts";
 
 /** There is one API, and so one key. */
 export const KEY = "cozystack";

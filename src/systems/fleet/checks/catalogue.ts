@@ -1,42 +1,9 @@
-import type { CatalogueEntry, CauseEntry } from "#analysis/finding.ts";
-import type { DifferenceCause } from "../facts/types.ts";
+import type { CatalogueEntry } from "#analysis/finding.ts";
+import { DIFFERENCE_CAUSES } from "./release-causes.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
 const REPAIR_ORDER =
   "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
-
-const REDEPLOY = "`--allow redeploy` installs it again.";
-const object = "BundleDeployment";
-
-const DIFFERENCE_CAUSES: Record<DifferenceCause, CauseEntry> = {
-  "no-values": {
-    object,
-    summary: "The release was installed while the live values were lost, and runs the chart's defaults.",
-    repair: REDEPLOY,
-  },
-  "other-values": {
-    object,
-    summary: "Fleet installed other values under this deploymentID, such as those of an old Secret.",
-    repair: REDEPLOY,
-  },
-  "values-removed": {
-    object,
-    summary: "All values were deleted in Git. Given none, Helm reuses the previous revision's, for good.",
-    repair: "None. Commit any one key under helm.values.",
-  },
-  "values-from-changed": {
-    object,
-    summary:
-      "A ConfigMap or Secret of helm.valuesFrom has changed since the install. Fleet does not watch them.",
-    repair: `${REDEPLOY} A source that is gone or broken must be put right first.`,
-  },
-  "changed-outside-fleet": {
-    object,
-    summary: "Someone ran `helm upgrade` or `helm rollback`. It may be a hotfix.",
-    repair:
-      "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode. After a server-side apply by Helm 4 the agent would fail on a conflict, so the finding gives a `helm rollback` instead.",
-  },
-};
 
 export const CATALOGUE: CatalogueEntry[] = [
   {

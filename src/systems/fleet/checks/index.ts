@@ -1,3 +1,4 @@
+import type { Coverage } from "#analysis/analyzer.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
 import { hasWaited, isFinding } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
@@ -11,7 +12,7 @@ import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts"
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
 import { checkOverlaps } from "./overlap.ts";
 import { checkReadiness, checkReleaseNames } from "./readiness.ts";
-import { unreadReleases } from "./release-coverage.ts";
+import { countReleases, unreadReleases } from "./release-coverage.ts";
 import { checkReleases } from "./releases.ts";
 import { checkAgents } from "./stalls/clusters.ts";
 import { checkStalls } from "./stalls/index.ts";
@@ -85,8 +86,9 @@ export function unchecked(facts: FleetFacts): ObjectRef[] {
   return [...withUnreadSecrets(facts), ...unread.map(({ ref }) => ref)];
 }
 
-export function gaps(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean, now: number): Gap[] {
-  return [...leftOutOfDump(facts, isInScope), ...unreadReleases(facts, isInScope, now)];
+export function coverage({ facts, now }: FleetEvidence, isInScope: (object: ObjectRef) => boolean): Coverage {
+  const gaps = [...leftOutOfDump(facts, isInScope), ...unreadReleases(facts, isInScope, now)];
+  return { gaps, releases: countReleases(facts, isInScope) };
 }
 
 function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {

@@ -14,6 +14,7 @@ import type {
   FleetFacts,
   RunningRelease,
 } from "../facts/types.ts";
+import { DIFFERENCE_CAUSES, revisionCause } from "./release-causes.ts";
 import {
   describePaths,
   endConflictStep,
@@ -111,7 +112,8 @@ function differs(
     severity: isFromSources ? "warning" : "error",
     message: `${DIFFERENCES[cause]} ${difference.pathCount > 1 ? "Paths that differ" : "Path that differs"}: ${describePaths(difference)}.`,
     impact: deployment.isModified ? undefined : "Fleet shows nothing of this.",
-    evidence: { cause, installedBy },
+    cause: DIFFERENCE_CAUSES[cause],
+    evidence: { installedBy },
     grace: isFromSources ? copiedSource : undefined,
     ...(conflictingEdit(facts, deployment)
       ? {
@@ -173,7 +175,8 @@ function stuck(deployment: DeploymentFacts, running: RunningRelease): Details | 
     impact: status.startsWith("pending")
       ? "Helm starts no other operation on it meanwhile."
       : "Some of its resources may be changed or gone.",
-    evidence: { cause: status, since },
+    cause: revisionCause(status),
+    evidence: { since },
     next: unstickSteps(deployment),
     grace: {
       since,

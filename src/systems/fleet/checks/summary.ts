@@ -3,6 +3,7 @@
 import { type Finding, showMessagesStep } from "#analysis/finding.ts";
 import { bundleInputs } from "../facts/inputs.ts";
 import type { BundleFacts, BundleGroup } from "../facts/types.ts";
+import { STALL_CAUSES } from "./stalls/causes.ts";
 import { describeAgentError } from "./stalls/deployment-roots.ts";
 import { describeResources, type Root, stallFinding } from "./stalls/root.ts";
 
@@ -17,7 +18,10 @@ export function summaryFinding(group: BundleGroup, { summary, unmet }: BundleFac
   const code = CODES[state];
   const { cause, message, isPermanent }: Pick<Root, "cause" | "message" | "isPermanent"> = error
     ? describeAgentError(error)
-    : { cause: "unknown", message: code ? `It is installed, but ${describeResources(state, worst)}.` : "" };
+    : {
+        cause: STALL_CAUSES.unknown,
+        message: code ? `It is installed, but ${describeResources(state, worst)}.` : "",
+      };
   const finding = stallFinding(
     {
       object: group.ref,
@@ -32,7 +36,5 @@ export function summaryFinding(group: BundleGroup, { summary, unmet }: BundleFac
     },
     [],
   );
-  return code
-    ? { ...finding, code, severity: "warning", evidence: { ...finding.evidence, cause: undefined } }
-    : finding;
+  return code ? { ...finding, code, severity: "warning", cause: undefined } : finding;
 }

@@ -1,6 +1,7 @@
 // Whatever Fleet does not call done, and no other check has named. It is never sound: it waits for something that
 // we can point at, or else it becomes a stall with the cause `unknown`.
 
+import type { Cause } from "#analysis/cause.ts";
 import { CLUSTER_KEY, type Finding, showMessagesStep, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#kube/metadata.ts";
@@ -34,8 +35,10 @@ import type {
   OriginFacts,
 } from "../facts/types.ts";
 import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../sources/management.ts";
+import { STALL_CAUSES } from "./stalls/causes.ts";
 import { stallFinding } from "./stalls/root.ts";
 import { summaryFinding } from "./summary.ts";
+import { WAIT_CAUSES } from "./wait-causes.ts";
 
 type Result = Finding | Wait;
 
@@ -106,7 +109,7 @@ function ofGroup(
         mayAwaitDependency(deployment)
           ? waitOn(
               deployment,
-              "dependency",
+              WAIT_CAUSES.dependency,
               "It waits on a Bundle that it depends on.",
               deployment.error?.since,
             )
@@ -116,7 +119,7 @@ function ofGroup(
   ];
 }
 
-function waitOn({ ref }: ObjectFacts, cause: string, message: string, since?: string): Wait {
+function waitOn({ ref }: ObjectFacts, cause: Cause, message: string, since?: string): Wait {
   return { object: ref, key: CLUSTER_KEY, cause, message, since };
 }
 
@@ -131,7 +134,7 @@ function unknownStall(
   const deleting = `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.`;
   const root = {
     object: ref,
-    cause: "unknown" as const,
+    cause: STALL_CAUSES.unknown,
     message: deletingSince ? deleting : because(`Fleet does not call it done, and ${what}`, unmet),
     since: deletingSince ?? since,
     explanation: unmet,
@@ -144,19 +147,27 @@ function unknownStall(
 function ofDeployment(group: BundleGroup, deployment: DeploymentFacts, named?: ObjectRef): Result {
   const { isPaused, isOffSchedule, deletingSince, unmet } = deployment;
   if (isPaused && !deletingSince)
-    return waitOn(deployment, "paused", "It is paused, so the agent leaves it as it is.");
+    return waitOn(deployment, WAIT_CAUSES.paused, "It is paused, so the agent leaves it as it is.");
   if (isOffSchedule && !deletingSince)
-    return waitOn(deployment, "off-schedule", "It waits for its cluster's schedule.");
+    return waitOn(deployment, WAIT_CAUSES["off-schedule"], "It waits for its cluster's schedule.");
   const stateName = stateOf(deployment);
   // Trouble elsewhere in the Bundle can hold a deployment back, but does not explain a condition of its own.
   if (named && (stateName !== "Ready" || !unmet))
-    return waitOn(deployment, "bundle", `It waits on ${describeRef(named)}.`, deletingSince);
+    return waitOn(deployment, WAIT_CAUSES.bundle, `It waits on ${describeRef(named)}.`, deletingSince);
   if (hasUnreadSecret(deployment))
-    return waitOn(deployment, "unchecked", "Its options Secret, which may be the cause, was not read.");
+    return waitOn(
+      deployment,
+      WAIT_CAUSES.unchecked,
+      "Its options Secret, which may be the cause, was not read.",
+    );
   if (group.bundle?.deletingSince)
-    return waitOn(deployment, "deleting", "Its Bundle is being deleted.", deletingSince);
+    return waitOn(deployment, WAIT_CAUSES.deleting, "Its Bundle is being deleted.", deletingSince);
   if (stateName === "OutOfSync" && (!group.bundle || group.deployments.some(isUnavailable)))
-    return waitOn(deployment, "rollout", "A change is staged, and waits for its turn in the rollout.");
+    return waitOn(
+      deployment,
+      WAIT_CAUSES.rollout,
+      "A change is staged, and waits for its turn in the rollout.",
+    );
   const since = latest(unmet?.since ?? waitingSince({ deployment, group }), lastRepairOf(group));
   return unknownStall(deployment, deploymentInputs(deployment), since, stateName);
 }
@@ -169,20 +180,27 @@ function ofBundle(
 ): Result {
   const { deletingSince, unmet } = bundle;
   // If this lasts, it becomes `bundle-stuck-deleting`.
-  if (deletingSince) return waitOn(bundle, "deleting", "It is being deleted.", deletingSince);
-  if (bundle.isPaused) return waitOn(bundle, "paused", "It is paused, and has something left to roll out.");
+  if (deletingSince) return waitOn(bundle, WAIT_CAUSES.deleting, "It is being deleted.", deletingSince);
+  if (bundle.isPaused)
+    return waitOn(bundle, WAIT_CAUSES.paused, "It is paused, and has something left to roll out.");
   if (open.length > 0)
     return waitOn(
       bundle,
-      "deployments",
+      WAIT_CAUSES.deployments,
       `It waits on ${count(open.length, "BundleDeployment")}.`,
       unmet?.since,
     );
-  if (named) return waitOn(bundle, "deployments", `It waits on ${describeRef(named)}.`, unmet?.since);
+  if (named)
+    return waitOn(bundle, WAIT_CAUSES.deployments, `It waits on ${describeRef(named)}.`, unmet?.since);
   const fromSummary = summaryFinding(group, bundle);
   if (fromSummary) return fromSummary;
   if (mayBeFrozen(group) && (hasValuesError(bundle) || !bundle.isObserved))
-    return waitOn(bundle, "unchecked", "A Secret that may be the cause was not read.", unmet?.since);
+    return waitOn(
+      bundle,
+      WAIT_CAUSES.unchecked,
+      "A Secret that may be the cause was not read.",
+      unmet?.since,
+    );
   // Fleet counts a deployment some moments after its agent has reported it.
   const reportedAt = group.deployments.reduce(
     (time, one) => latest(time, one.reportedAt),
@@ -194,11 +212,12 @@ function ofBundle(
 
 function ofOrigin(origin: OriginFacts, bundles: BundleFacts[], open: BundleFacts[]): Result {
   const { ref, unmet, deletingSince } = origin;
-  if (origin.isPaused && !deletingSince) return waitOn(origin, "paused", "It is paused, and not Ready.");
+  if (origin.isPaused && !deletingSince)
+    return waitOn(origin, WAIT_CAUSES.paused, "It is paused, and not Ready.");
   if (open.length > 0 && (deletingSince || unmet?.type === "Ready"))
     return waitOn(
       origin,
-      "bundles",
+      WAIT_CAUSES.bundles,
       `It waits on ${count(open.length, "Bundle")}.`,
       deletingSince ?? unmet?.since,
     );
@@ -215,7 +234,7 @@ function ofCluster(cluster: ClusterFacts, deployments: DeploymentFacts[], areAll
   const inputs = [addressOf(CLUSTERS, ref)];
   if (unmet?.type !== "Ready" || deletingSince) return unknownStall(cluster, inputs, unmet?.since);
   if (!areAll || !deployments.every(isDone))
-    return waitOn(cluster, "deployments", "Not all of its deployments are Ready.", unmet.since);
+    return waitOn(cluster, WAIT_CAUSES.deployments, "Not all of its deployments are Ready.", unmet.since);
   const since = deployments.reduce((time, { reportedAt }) => latest(time, reportedAt), unmet.since);
   return { ...unknownStall(cluster, inputs, since), confirmMs: SUMMARY_LAG_MS };
 }

@@ -9,22 +9,9 @@ import { uninstallConsent } from "../facts/consent.ts";
 import { bundleInputs, clusterInputs, deploymentInputs } from "../facts/inputs.ts";
 import type { DeploymentFault, FleetEvidence } from "../facts/state.ts";
 import { awaitsNudge, controllerOf, describeClusters, faultOf, freezes } from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts, ValuesSource } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 import { describePaths, releaseEvidence } from "./release-evidence.ts";
-
-export const SOURCE_NAMES: Record<ValuesSource, string> = {
-  live: "the Secret itself",
-  staged: "the Secret's stagedValues",
-  sibling: "another deployment of the Bundle",
-  inline: "the deployment's inline values",
-  bundle: "the Bundle's values",
-  release: "the release that the cluster runs",
-  watch: "what the watch saw earlier",
-  journal: "an earlier heal's journal",
-  file: "the file given",
-  none: "no values at all",
-};
 
 const MESSAGES: Record<DeploymentFault, string> = {
   "options-hash-mismatch":

@@ -31,7 +31,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
   const error = bundleErrorOf(bundle?.status.conditions);
   const pairs = deployments.map((deployment) => pairOf(context, deployment, error));
   const pool = new CandidatePool(store, provider, bundle, deployments);
-  const assessor = new Assessor({ bundle, pairs, pool, isKnownRelease });
+  const assessor = new Assessor({ store, bundle, pairs, pool, isKnownRelease });
   const isTarget = bundle && targetingOf(listersOf(store), bundle);
   const group: BundleGroup = {
     key,
@@ -40,9 +40,7 @@ export function deriveGroup(context: DeriveContext, name: Name): BundleGroup {
     bundle: bundle && bundleFacts(context, bundle, pool, deployments),
     deployments: pairs.map((pair) => deploymentFacts(context, isTarget, pair, assessor.assess(pair))),
   };
-  if (context.skipsSecrets)
-    for (const { values } of [group.bundle ?? [], group.deployments].flat())
-      values.secret = { state: "unread", isSkipped: true };
+
   return { ...group, isComplete: wasFullyRead(context, group, isTarget) };
 }
 

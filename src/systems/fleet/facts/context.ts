@@ -12,5 +12,4 @@ export type DeriveContext = {
   members: Map<string, MemberCluster>;
   systemNamespace: string | undefined;
   secrets: DumpedSecrets;
-  skipsSecrets: boolean;
 };

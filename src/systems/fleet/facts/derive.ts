@@ -15,7 +15,6 @@ import {
   GIT_REPOS,
   HELM_OPS,
   OPTIONS_SECRETS,
-  VALUES_SECRETS,
 } from "../sources/management.ts";
 import { FleetVersion } from "../versions.ts";
 import { deriveGroup } from "./bundle-group.ts";
@@ -44,9 +43,6 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     ),
     systemNamespace,
     secrets: new DumpedSecrets(store),
-    skipsSecrets: [OPTIONS_SECRETS, VALUES_SECRETS].some(
-      (source) => store.failedReads(source)[0]?.gap.cause === "skipped",
-    ),
   };
   const own = (key === undefined ? bundleNames(store) : [parseId(key)]).map((name) =>
     deriveGroup(context, name),

@@ -38,3 +38,8 @@ export function secretFacts({ metadata, trace }: TracedSecret, hash: string, own
     hasStaleOwner: Boolean(reference?.uid && owner.metadata.uid && reference.uid !== owner.metadata.uid),
   };
 }
+
+/** What is known of a Secret that the store lacks. */
+export function lackingSecretFacts(store: Store, source: Source, state: Presence): SecretFacts {
+  return state === "unread" && store.wasSkipped(source) ? { state, isSkipped: true } : { state };
+}

@@ -1,7 +1,6 @@
 // How snapshot files keep Fleet's facts.
 
 import * as v from "valibot";
-import type { StoredFacts } from "#analysis/analyzer.ts";
 import type { Entries } from "#analysis/schemas.ts";
 import {
   EXPLANATION_FIELDS,
@@ -23,6 +22,7 @@ import {
 } from "#analysis/schemas.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
+import type { StoredFacts } from "../../system.ts";
 import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
 import { AGENT_ERROR_CAUSES } from "../api/conditions.ts";
 import type { ResourceLists } from "../api/shapes.ts";

@@ -298,3 +298,16 @@ export type RunningRelease = {
 };
 
 export type FailingClusters = { reason: string; clusters: string[] };
+
+export const SOURCE_NAMES: Record<ValuesSource, string> = {
+  live: "the Secret itself",
+  staged: "the Secret's stagedValues",
+  sibling: "another deployment of the Bundle",
+  inline: "the deployment's inline values",
+  bundle: "the Bundle's values",
+  release: "the release that the cluster runs",
+  watch: "what the watch saw earlier",
+  journal: "an earlier heal's journal",
+  file: "the file given",
+  none: "no values at all",
+};

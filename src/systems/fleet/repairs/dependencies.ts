@@ -3,13 +3,14 @@
 
 import { targetWords } from "#analysis/finding.ts";
 import type { Hold } from "#repair/plan.ts";
+import { blocked } from "#repair/plan.ts";
 import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
-import type { Dependency } from "../api/shapes.ts";
 import { isDone, stateOf } from "../facts/state.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
-import { acceptsState, dependenciesIn, isMeantBy } from "../model/dependencies.ts";
+import { acceptsState, resolveDependencies } from "../model/dependencies.ts";
 import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
+import { waitsFor } from "./holds.ts";
 
 const byNamespace: WeakMap<FleetFacts, Map<string | undefined, DeploymentFacts[]>> = new WeakMap();
 
@@ -23,40 +24,30 @@ function neighboursOf(facts: FleetFacts, { ref }: DeploymentFacts): DeploymentFa
   return index.get(ref.namespace) ?? [];
 }
 
-function meantBy(facts: FleetFacts, dependent: DeploymentFacts, dependency: Dependency): DeploymentFacts[] {
-  return neighboursOf(facts, dependent).filter(({ labels }) =>
-    isMeantBy(dependency, dependent.labels, labels),
-  );
-}
-
 export function dependencyInputs(facts: FleetFacts, dependent: DeploymentFacts): Address[] {
-  return dependenciesIn(dependent)
-    .flatMap((dependency) => meantBy(facts, dependent, dependency))
+  return resolveDependencies(dependent, neighboursOf(facts, dependent))
+    .flatMap(({ meant }) => meant)
     .map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref));
 }
 
 /** Why the agent would not install it now. */
 export function dependencyHold(facts: FleetFacts, dependent: DeploymentFacts): Hold | undefined {
   const outcome = "so the agent would install nothing, and the deployment would stay unavailable";
-  for (const dependency of dependenciesIn(dependent)) {
-    const meant = meantBy(facts, dependent, dependency);
+  for (const { dependency, meant } of resolveDependencies(dependent, neighboursOf(facts, dependent))) {
     if (meant.length === 0)
-      return {
-        blocked: `its dependency ${dependency.name ?? "by selector"} was not found on its cluster, ${outcome}`,
-      };
+      return blocked(
+        `its dependency ${dependency.name ?? "by selector"} was not found on its cluster, ${outcome}`,
+      );
     const unready = meant.find((other) => !acceptsState(dependency, stateOf(other)));
     if (unready?.isRedeployDue && !unready.error)
-      return { blocked: `waiting for the redeploy of its dependency ${unready.ref.name}`, deferred: true };
+      return waitsFor(`the redeploy of its dependency ${unready.ref.name}`);
     if (unready)
-      return {
-        blocked: `its dependency ${unready.ref.name} is ${stateOf(unready)}, ${outcome}`,
-        instead: [
-          {
-            note: "Put the dependency right first:",
-            kubectl: ["fleetdoctor", "diagnose", ...targetWords(unready.ref)],
-          },
-        ],
-      };
+      return blocked(`its dependency ${unready.ref.name} is ${stateOf(unready)}, ${outcome}`, [
+        {
+          note: "Put the dependency right first:",
+          kubectl: ["fleetdoctor", "diagnose", ...targetWords(unready.ref)],
+        },
+      ]);
   }
   return undefined;
 }
@@ -67,7 +58,7 @@ export function waitingDependents(facts: FleetFacts, deployments: DeploymentFact
   for (const one of awaited)
     for (const other of neighboursOf(facts, one)) {
       const waits = other.id !== other.appliedId && !other.isPaused;
-      if (waits && dependenciesIn(other).some((entry) => isMeantBy(entry, other.labels, one.labels)))
+      if (waits && resolveDependencies(other, [one]).some(({ meant }) => meant.length > 0))
         awaited.add(other);
     }
   return [...awaited.difference(new Set(deployments))];

@@ -1,23 +1,34 @@
 // A forced sync acts on the GitRepo, so it is planned and gated once, by what it does to every Bundle of that.
 
 import type { Finding } from "#analysis/finding.ts";
+import { reveal } from "#analysis/sensitive.ts";
+import { mayPatch } from "#kube/access.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { idOf, refOf } from "#kube/objects.ts";
 import type { Hold, Plan } from "#repair/plan.ts";
-import { repairFor } from "#repair/plan.ts";
+import { blocked, repairFor } from "#repair/plan.ts";
 import type { Write } from "#repair/write.ts";
+import { patch } from "#repair/write.ts";
 import { groupsOf } from "#support/collections.ts";
 import { LABEL } from "../api/labels.ts";
 import { GIT_REPO } from "../api/resources.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { gitRepoOf, groupsOfSameRepo, isComplete } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts, GitRepoFacts } from "../facts/types.ts";
-import { ACTIONS } from "./actions.ts";
+import type { FleetAction } from "./action.ts";
+import { valuesEffect } from "./action.ts";
 import { clusterOf, contextOf } from "./context.ts";
-import { UNREAD } from "./drafts.ts";
 import { dependentsOf, syncEffectsOf } from "./effects.ts";
-import { conflictHold } from "./redeploy.ts";
-import { forceSync } from "./writes.ts";
+import { conflictHold, UNREAD } from "./holds.ts";
+
+export const FORCE_SYNC: FleetAction = {
+  name: "force-sync",
+  risk: "Apply a GitRepo again, which redeploys all of its Bundles.",
+  rights: [mayPatch(GIT_REPO)],
+  isReversible: false,
+  awaits: "the GitRepo's job to apply the Bundle again",
+  effect: valuesEffect,
+};
 
 /** `findings` are those on Bundles that call for a sync. */
 export function planSyncs(evidence: FleetEvidence, findings: Finding[]): Plan[] {
@@ -43,7 +54,7 @@ function planSync(evidence: FleetEvidence, bundle: BundleFacts, findings: Findin
   const repairs = findings.map((finding, index) => {
     // One write serves them all.
     const writes = (): Write[] => (repo && index === 0 ? forceSync(repo) : []);
-    return repairFor(finding, { action: ACTIONS["force-sync"], summary, ...hold, writes }, settings);
+    return repairFor(finding, { action: FORCE_SYNC, summary, hold, writes }, settings);
   });
   const head = `Fleet applies the branch as it is now${describeUnapplied(repo, groups)}. A Bundle whose path is gone from it is deleted, and so uninstalled.`;
   const deployments = groups.flatMap((group) => group.deployments);
@@ -68,16 +79,20 @@ function describeUnapplied(repo: GitRepoFacts | undefined, groups: BundleGroup[]
 
 function holdOf(facts: FleetFacts, bundle: BundleFacts, groups: BundleGroup[]): Hold | undefined {
   const repo = gitRepoOf(facts, bundle);
-  if (!groups.every((group) => isComplete(facts, group))) return { blocked: UNREAD };
+  if (!groups.every((group) => isComplete(facts, group))) return UNREAD;
   // A dump's plan is only a preview.
-  if (!repo && !facts.isDump) return { blocked: "the GitRepo was not found" };
+  if (!repo && !facts.isDump) return blocked("the GitRepo was not found");
   if ((repo?.forceSyncGeneration ?? 0) > (bundle.forceSyncGeneration ?? 0))
-    return { blocked: "a forced sync is already under way" };
+    return blocked("a forced sync is already under way");
   for (const group of groups)
     for (const deployment of group.deployments.filter(({ isTarget }) => isTarget !== false)) {
       const hold = conflictHold(facts, deployment);
       const where = `Bundle ${group.ref.name} on ${clusterOf(group, deployment) ?? idOf(deployment.ref)}`;
-      if (hold) return { ...hold, blocked: `it would upgrade ${where}, where ${hold.blocked}` };
+      if (hold) return { ...hold, reason: `it would upgrade ${where}, where ${hold.reason}` };
     }
   return undefined;
+}
+
+function forceSync({ sensitive, forceSyncGeneration }: GitRepoFacts): Write[] {
+  return [patch(GIT_REPO, reveal(sensitive), { spec: { forceSyncGeneration: forceSyncGeneration + 1 } })];
 }

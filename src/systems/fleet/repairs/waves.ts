@@ -1,14 +1,13 @@
 // Fleet promotes an unavailable deployment whatever its limits say. So a repair that makes one unavailable must
 // keep to those limits itself, and must not let a waiting change overtake them.
+
 import type { Hold } from "#repair/plan.ts";
+import { blocked, deferred } from "#repair/plan.ts";
 import type { BundleFacts } from "../facts/types.ts";
 import type { Rollout, RolloutTarget } from "../model/promotion.ts";
 
-const LATER_WAVE: Hold = { blocked: "a later wave, to stay within maxUnavailable", deferred: true };
-const NOT_ITS_TURN: Hold = {
-  blocked: "a later wave, since a change is waiting and Fleet has not come to it",
-  deferred: true,
-};
+const LATER_WAVE: Hold = deferred("a later wave, to stay within maxUnavailable");
+const NOT_ITS_TURN: Hold = deferred("a later wave, since a change is waiting and Fleet has not come to it");
 
 /** Admits deployments to the wave that runs now, one at a time. */
 export class Wave {
@@ -31,15 +30,13 @@ export class Wave {
   private refusalOf(target: RolloutTarget): Hold | undefined {
     const { rollout } = this;
     if (this.bundle.limits?.isUncertain)
-      return {
-        blocked: "its partitions depend on Fleet's release or on ClusterGroups, which could not be read",
-      };
+      return blocked("its partitions depend on Fleet's release or on ClusterGroups, which could not be read");
     if (rollout.partitionsOf(target).length === 0)
-      return { blocked: "its cluster is in no partition, so Fleet would never promote it" };
+      return blocked("its cluster is in no partition, so Fleet would never promote it");
     if (!rollout.nextPass.reached.has(target))
-      return { blocked: `its partition is held behind ${rollout.nextPass.heldBy || "an earlier one"}` };
+      return blocked(`its partition is held behind ${rollout.nextPass.heldBy || "an earlier one"}`);
     return !target.isDown && rollout.allowsNoneUnavailable(target)
-      ? { blocked: "maxUnavailable is 0" }
+      ? blocked("maxUnavailable is 0")
       : undefined;
   }
 

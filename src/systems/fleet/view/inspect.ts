@@ -7,7 +7,6 @@ import type { JsonMap } from "#encoding/json.ts";
 import { describeRef, idOf, type ObjectRef, refOf, SECRET, type Secret } from "#kube/objects.ts";
 import { LABEL } from "../api/labels.ts";
 import { BUNDLE_VALUES_KEY, parseRelease } from "../api/names.ts";
-import { SOURCE_NAMES } from "../checks/values.ts";
 import { type FleetEvidence, faultOf, gitRepoOf, stateOf } from "../facts/state.ts";
 import type {
   BundleFacts,
@@ -18,6 +17,7 @@ import type {
   RunningRelease,
   SecretFacts,
 } from "../facts/types.ts";
+import { SOURCE_NAMES } from "../facts/types.ts";
 import { valuesOf } from "../facts/values/candidates.ts";
 import { decodeValues, optionsDataOf } from "../model/values-hash.ts";
 import { deploymentRows, valuesHashRows } from "./hashes.ts";

@@ -1,5 +1,6 @@
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { CURED_IN } from "./advice.ts";
+import { JOB_CAUSES, THRASH_CAUSES } from "./causes.ts";
 
 export const CATALOGUE: CatalogueEntry[] = [
   {
@@ -8,8 +9,9 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart's Job is deleted and made again, over and over.",
     details:
-      "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next Job then uninstalls the release. evidence.cause is key-order, unlabelled-release, edited-source, rival-controllers or unknown. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
+      "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next Job then uninstalls the release. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
     repair: "None. The finding names the fix for its cause.",
+    causes: THRASH_CAUSES,
   },
   {
     code: "helm-stringdata-risk",
@@ -36,8 +38,9 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart's Job has not finished within --stuck-after.",
     details:
-      "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. evidence.cause is unschedulable, not-starting, crashing, running, no-pod or no-job. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
+      "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
     repair: "None. The finding names the Pod's reason.",
+    causes: JOB_CAUSES,
   },
   {
     code: "helm-release-stuck",

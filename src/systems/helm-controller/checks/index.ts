@@ -1,7 +1,7 @@
-import type { Evidence } from "#analysis/analyzer.ts";
+import type { Coverage, Evidence } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
-import { type Gap, notInInput } from "#store/source.ts";
+import { notInInput } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { CONFIG_MAPS, CONFIGS, JOBS, RELEASE_RECORDS, SECRETS } from "../sources/index.ts";
@@ -41,8 +41,8 @@ export function check({ facts, now }: Evidence<Facts>): Finding[] {
 }
 
 /** A read that fails on a cluster is a gap already. These are what a dump leaves out. */
-export function gaps(facts: Facts, isInScope: (object: ObjectRef) => boolean): Gap[] {
-  if (facts.origin !== "dump") return [];
+export function coverage({ facts }: Evidence<Facts>, isInScope: (object: ObjectRef) => boolean): Coverage {
+  if (facts.origin !== "dump") return { gaps: [] };
   const charts = managed(facts).filter(({ object }) => isInScope(object));
   const lacking = charts.flatMap(({ job, values, hash }) => [
     ...(job.state === "unread" ? [JOBS] : []),
@@ -53,5 +53,5 @@ export function gaps(facts: Facts, isInScope: (object: ObjectRef) => boolean): G
     ({ job, newest }) => ["complete", "absent"].includes(job.state) && !newest,
   );
   const records = lacksRecords ? [{ ...notInInput(RELEASE_RECORDS.secret), essential: false }] : [];
-  return [...Array.from(new Set(lacking), notInInput), ...records];
+  return { gaps: [...Array.from(new Set(lacking), notInInput), ...records] };
 }

@@ -4,6 +4,7 @@ import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
 import { describeEras } from "../versions.ts";
 import { abortSteps, CURED_IN, keyOrderSteps, nextRunEffect, policyEffect, UPGRADE } from "./advice.ts";
+import { THRASH_CAUSES } from "./causes.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
 /** A controller that has just taken over passes over every chart well within this. */
@@ -36,8 +37,8 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       cause.type === "unlabelled-release"
         ? "Every run upgrades the release again, hooks and all."
         : `An interrupted Job can leave the release failed. ${policyEffect(chart)}`,
+    cause: THRASH_CAUSES[cause.type],
     evidence: {
-      cause: cause.type,
       ongoing: isOngoing,
       replacements,
       perMinute: Math.round(((replacements - 1) * MINUTE) / spanMs),

@@ -11,8 +11,9 @@ import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
 import { PODS, RELEASE_RECORDS } from "../sources/index.ts";
 import { abortSteps, nextRunEffect } from "./advice.ts";
+import { JOB_CAUSES } from "./causes.ts";
 
-type Details = Pick<Finding, "code" | "message" | "impact" | "evidence" | "next" | "grace">;
+type Details = Pick<Finding, "code" | "cause" | "message" | "impact" | "evidence" | "next" | "grace">;
 
 const SETTLED: Set<string> = new Set(["deployed", "uninstalled"]);
 
@@ -136,7 +137,8 @@ function stuckJob(chart: ChartFacts): Details | undefined {
       newest && !SETTLED.has(newest.status)
         ? nextRunEffect(chart)
         : "The release is not what the chart asks for until it does.",
-    evidence: { cause, since, job: job.object.name, pod: pod?.object.name, releaseStatus: newest?.status },
+    cause: JOB_CAUSES[cause],
+    evidence: { since, job: job.object.name, pod: pod?.object.name, releaseStatus: newest?.status },
     next: isMissing ? [{ note: "See that helm-controller is running, and read its log." }] : lookAtJob(chart),
     // A Pod that is simply at work may take as long as Helm's own timeout.
     grace: { since, progress: job.uid, atLeastMs: cause === "running" ? chart.timeoutMs : undefined },

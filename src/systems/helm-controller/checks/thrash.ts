@@ -13,7 +13,7 @@ const MIN_UNEXPLAINED = 2;
 /** So many in a row are thrash even if each follows an edit: something is rewriting the source. */
 const MIN_IF_EXPLAINED = 5;
 
-export type Cause =
+export type ThrashCause =
   | { type: "key-order" | "unlabelled-release" | "unknown" }
   | { type: "edited-source"; sources: string[] }
   | { type: "rival-controllers" };
@@ -23,7 +23,7 @@ export type Thrash = {
   startedAt: number;
   endedAt: number;
   isOngoing: boolean;
-  cause: Cause;
+  cause: ThrashCause;
   /** The settings of the pod template that differ among the Jobs that were seen. */
   flippingFields: string[];
 };
@@ -108,7 +108,7 @@ function mayFollow({ before, time }: Replacement, editTime: number): boolean {
   return editTime >= Math.max(before ? Date.parse(before.createdAt) : 0, time - QUICK_MS);
 }
 
-function causeOf(burst: Replacement[], chart: ChartFacts): Cause {
+function causeOf(burst: Replacement[], chart: ChartFacts): ThrashCause {
   const runs = runsIn(burst);
   const sources = chart.inputs
     .filter(({ editedAt }) => editedAt && countFollowing(burst.slice(1), editedAt) > 0)

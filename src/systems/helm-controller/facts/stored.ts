@@ -1,7 +1,6 @@
 // How snapshot files keep helm-controller's facts.
 
 import * as v from "valibot";
-import type { StoredFacts } from "#analysis/analyzer.ts";
 import type { Explanation } from "#analysis/reasons.ts";
 import {
   EXPLANATION_FIELDS,
@@ -24,6 +23,7 @@ import {
 } from "#analysis/schemas.ts";
 import { idOf } from "#kube/objects.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
+import type { StoredFacts } from "../../system.ts";
 import type { PodTrouble } from "../sources/pod.ts";
 import type { ChartFacts, Facts, Input, ReleaseRecord } from "./derive.ts";
 import type { Run } from "./runs.ts";

@@ -28,6 +28,8 @@ export const REMOVE_STALE_KEY: Action<Facts> = {
   name: "remove-stale-key",
   rights: WRITE_VALUES,
   isReversible: true,
+  // It shares its object with `restore`, and the two would conflict if they ran side by side.
+  runsLast: true,
   awaits: "the key to be gone",
 };
 
@@ -36,6 +38,7 @@ export const RERUN: Action<Facts> = {
   risk: "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
   rights: [mayPatch(HELM_CHART)],
   isReversible: false,
+  runsLast: true,
   awaits: "the controller to make a Job for today's values",
   // Between the old Job and the new one there is no hash to differ, and so no finding.
   effect: onChart(({ job }) => job.uid !== undefined && job.state !== "leaving"),

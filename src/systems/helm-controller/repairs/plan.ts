@@ -1,7 +1,8 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { CONFIG_MAP, idOf, type Resource, SECRET } from "#kube/objects.ts";
-import { type Draft, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
+import type { Action } from "#repair/plan.ts";
+import { type Draft, isReady, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import type { Precondition } from "#repair/write.ts";
 import { nudge, patch, sameGeneration, type Write } from "#repair/write.ts";
 import { HELM_CHART } from "../api/objects.ts";
@@ -11,7 +12,7 @@ import type { ChartFacts, Facts } from "../facts/derive.ts";
 import type { ValuesFacts } from "../facts/values.ts";
 import { REMOVE_STALE_KEY, RERUN, RESTORE } from "./actions.ts";
 
-const DRAFTS: Record<string, (chart: ChartFacts) => Draft> = {
+const DRAFTS: Record<string, (chart: ChartFacts) => Draft & { action: Action }> = {
   restore,
   "remove-stale-key": removeStaleKeys,
   rerun,
@@ -29,7 +30,7 @@ export function plan({ facts, settings }: Evidence<Facts>, { findings }: PlanReq
   });
 }
 
-function restore({ values }: ChartFacts): Draft {
+function restore({ values }: ChartFacts): Draft & { action: Action } {
   const wrong = values.expected.filter(({ state }) => state !== "current");
   const isMissing = values.state === "missing";
   return {
@@ -50,23 +51,22 @@ function restore({ values }: ChartFacts): Draft {
   };
 }
 
-function removeStaleKeys({ values }: ChartFacts): Draft {
+function removeStaleKeys({ values }: ChartFacts): Draft & { action: Action } {
   const keys = values.stale.map(({ key }) => key);
   const data = Object.fromEntries(keys.map((key) => [key, null]));
   return {
     action: REMOVE_STALE_KEY,
     summary: `remove ${keys.join(", ")} from ${values.object.name}`,
-    // It shares its object with `restore`, and the two would conflict if they ran side by side.
-    last: true,
+
     writes: (): Write[] => [patch(kindOf(values), reveal(values.contents).object, { data })],
   };
 }
 
-function rerun({ chart }: ChartFacts): Draft {
+function rerun({ chart }: ChartFacts): Draft & { action: Action } {
   return {
     action: RERUN,
     summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
-    last: true,
+
     writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
   };
 }
@@ -76,7 +76,7 @@ function kindOf({ object }: ValuesFacts): Resource {
 }
 
 function effectsOf(chart: ChartFacts, repairs: Repair[]): string[] {
-  if (!repairs.some(({ action, blocked }) => action === RERUN && !blocked))
+  if (!repairs.some((repair) => repair.action === RERUN && isReady(repair)))
     return ["No Job starts. The release changes only when Helm next runs."];
   return [
     `Helm runs again. ${policyEffect(chart)}`,

@@ -8,6 +8,7 @@ import type { DeploymentInGroup } from "../../facts/state.ts";
 import { type FleetEvidence, mayBeFrozen } from "../../facts/state.ts";
 import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../sources/management.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import type { Root, Stall } from "./root.ts";
 
 export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGroup): Stall | undefined {
@@ -18,7 +19,7 @@ export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGrou
   const root: Root = {
     object: ref,
     about: parent,
-    cause: parent.kind === BUNDLE.kind ? "bundle-gone" : "cluster-gone",
+    cause: parent.kind === BUNDLE.kind ? STALL_CAUSES["bundle-gone"] : STALL_CAUSES["cluster-gone"],
     message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
     since: changedAt,
     next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],

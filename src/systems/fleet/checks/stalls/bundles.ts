@@ -1,5 +1,6 @@
 // Stalls in the controller: it does not get through its pass over a Bundle.
 
+import type { Cause } from "#analysis/cause.ts";
 import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#kube/metadata.ts";
@@ -20,18 +21,19 @@ import {
   mayBeFrozen,
 } from "../../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts } from "../../facts/types.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import { listControllers, type Root, type Stall } from "./root.ts";
 
-type Cause = Omit<Root, "object" | "inputs">;
+type Reason = Omit<Root, "object" | "inputs">;
 
 export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall | undefined {
   const { bundle, deployments } = group;
   if (!bundle || bundle.deletingSince) return undefined;
   const cause =
-    unfinishedRepair(group, bundle) ?? (bundle.isPaused ? undefined : causeOf(evidence, group, bundle));
-  // A fault of its values is the earlier cause, unless Fleet's own error says otherwise.
-  if (!cause || (mayBeFrozen(group) && cause.cause !== "template-error")) return undefined;
-  // A repair of its values removes the earlier cause. A nudge removes none, so the wait goes on through it.
+    unfinishedRepair(group, bundle) ?? (bundle.isPaused ? undefined : reasonOf(evidence, group, bundle));
+  // A broken Secret stops the Bundle too, and has its own finding. Only a template error is reported beside it.
+  if (!cause || (mayBeFrozen(group) && cause.cause !== STALL_CAUSES["template-error"])) return undefined;
+  // The age starts again after a repair of the values, and not after a nudge, which changes nothing.
   const since = latest(bundle.changedAt, lastRepairOf(group), bundle.error?.since);
   return {
     root: {
@@ -45,13 +47,13 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
   };
 }
 
-function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Cause | undefined {
+function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Reason | undefined {
   if (hasValuesError(bundle) && !bundle.values.secret.isSkipped && awaitsNudge(group))
     return { ...staleError(group), isPermanent: true };
   const message =
     "Its deployments are sound again, but its status still counts one as WaitApplied, and Fleet will not look by itself.";
   return hasStaleSummary(group, bundle)
-    ? { ...nudged(group, "stale-error", message), isPermanent: true }
+    ? { ...nudged(group, STALL_CAUSES["stale-error"], message), isPermanent: true }
     : undefined;
 }
 
@@ -72,7 +74,11 @@ function hasStaleSummary(
   );
 }
 
-function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Cause | undefined {
+function reasonOf(
+  { facts, now }: FleetEvidence,
+  group: BundleGroup,
+  bundle: BundleFacts,
+): Reason | undefined {
   const { error, ref } = bundle;
   const ofError = {
     since: latest(error?.since, lastRepairOf(group)),
@@ -87,7 +93,7 @@ function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: Bund
   if (error)
     return {
       ...ofError,
-      cause: "bundle-error",
+      cause: STALL_CAUSES["bundle-error"],
       message: because("Fleet's controller stops on an error in this Bundle", error),
     };
   return bundle.isObserved ? undefined : notReconciled(facts, group, bundle);
@@ -96,8 +102,8 @@ function causeOf({ facts, now }: FleetEvidence, group: BundleGroup, bundle: Bund
 function templateError(
   { ref, templateFailures = [] }: BundleFacts,
   error: BundleError,
-  ofError: Pick<Cause, "next">,
-): Cause {
+  ofError: Pick<Reason, "next">,
+): Reason {
   const rendered = templateFailures.map(
     ({ reason, clusters }) =>
       `The values template fails for ${count(clusters.length, "cluster")} (${someOf(clusters, 10)}) at ${reason}.`,
@@ -110,9 +116,8 @@ function templateError(
   };
   return {
     ...ofError,
-    cause: "template-error",
+    cause: STALL_CAUSES["template-error"],
     message: `${why} That stops the Bundle for every cluster.`,
-    isPermanent: true,
     details: { cluster: error.subject, clusters: clusters.length > 0 ? clusters : undefined },
     next: [...(ofError.next ?? []), ...(clusters.length > 0 ? [render] : [])],
   };
@@ -122,9 +127,9 @@ function notReconciled(
   facts: FleetFacts,
   group: BundleGroup,
   { changedAt = "", repairedAt = "" }: BundleFacts,
-): Cause {
+): Reason {
   const message = "The Bundle has changed, and Fleet's controller has not taken it up.";
-  const cause = nudged(group, "bundle-not-reconciled", message);
+  const cause = nudged(group, STALL_CAUSES["bundle-not-reconciled"], message);
   if (repairedAt < changedAt || !repairedAt) return cause;
   const note = `A nudge at ${repairedAt} has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:`;
   const namespace = facts.systemNamespace ?? DEFAULT_SYSTEM_NAMESPACE;
@@ -132,10 +137,10 @@ function notReconciled(
   return { ...cause, details: { nudgedAt: repairedAt }, next: [readLog] };
 }
 
-function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Cause {
+function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Reason {
   const shard = labels?.[LABEL.shard];
   return {
-    cause: "no-controller",
+    cause: STALL_CAUSES["no-controller"],
     about: { kind: "Shard", name: shard ?? "(default)" },
     message: `No controller is running for ${shard ? `shard ${shard}` : "the default shard"}: its Lease is ${lease.state === "absent" ? "missing" : "not being renewed"}.`,
     ...(lease.renewedAt && { since: lease.renewedAt }),
@@ -151,23 +156,23 @@ function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Cause 
   };
 }
 
-function brokenSecret({ ref }: BundleGroup): Cause {
+function brokenSecret({ ref }: BundleGroup): Reason {
   return {
-    cause: "bundle-error",
+    cause: STALL_CAUSES["bundle-error"],
     message: "Fleet has stopped this Bundle on an options Secret that is missing, or does not fit its hash.",
     next: [healStep(targetWords(ref), [], "Someone who may read Secrets can repair it:")],
   };
 }
 
-function staleError(group: BundleGroup): Cause {
+function staleError(group: BundleGroup): Reason {
   const message =
     "Its Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.";
   // After its self-heal Fleet does retry, within seconds.
   const waitMessage = "Its status still reports a bad options Secret, and Fleet has yet to look again.";
-  return { ...nudged(group, "stale-error", message), waitMessage };
+  return { ...nudged(group, STALL_CAUSES["stale-error"], message), waitMessage };
 }
 
-export function nudged(group: BundleGroup, cause: Root["cause"], message: string): Cause {
+export function nudged(group: BundleGroup, cause: Cause, message: string): Reason {
   const allow = uninstallConsent(group);
   return { cause, message, nudge: allow, next: [healStep(targetWords(group.ref), allow)] };
 }

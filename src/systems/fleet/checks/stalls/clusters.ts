@@ -6,6 +6,7 @@ import { addressOf } from "#store/source.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../sources/management.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import { type Root, stallFinding } from "./root.ts";
 
 export function lookAtAgent({ agentNamespace }: ClusterFacts): Step {
@@ -17,7 +18,7 @@ export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterF
   return (
     importFailure && {
       object: ref,
-      cause: "cluster-not-imported",
+      cause: STALL_CAUSES["cluster-not-imported"],
       message: because(
         "Fleet cannot import the cluster, and so cannot install or update its agent",
         importFailure,
@@ -39,7 +40,7 @@ export function offlineRoot(cluster: ClusterFacts): Root {
   const { ref, lastSeen, createdAt } = cluster;
   return {
     object: ref,
-    cause: "agent-offline",
+    cause: STALL_CAUSES["agent-offline"],
     message: lastSeen
       ? `The cluster's agent has not checked in since ${lastSeen}.`
       : "The cluster's agent has never checked in.",
@@ -67,6 +68,7 @@ export function checkAgents(
     return {
       ...stallFinding({ ...root, progress: since }, []),
       code: "agent-offline",
+      cause: undefined,
       severity: "warning",
       impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
       evidence: { since, ...details },

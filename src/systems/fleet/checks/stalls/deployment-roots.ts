@@ -1,5 +1,6 @@
 // What is said of each cause that keeps an agent from installing.
 
+import type { Cause } from "#analysis/cause.ts";
 import { DOWNSTREAM_FLAG, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { type Address, addressOf } from "#store/source.ts";
@@ -13,27 +14,31 @@ import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
 import { endConflictStep, releaseEvidence, unstickSteps } from "../release-evidence.ts";
 import { nudged } from "./bundles.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import { lookAtAgent } from "./clusters.ts";
 import { describeResources, type Root } from "./root.ts";
 
-const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Root["cause"], string]>> = {
-  lock: ["helm-lock", "Helm holds a lock on the release, because an earlier operation never finished"],
+const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Cause, string]>> = {
+  lock: [
+    STALL_CAUSES["helm-lock"],
+    "Helm holds a lock on the release, because an earlier operation never finished",
+  ],
   checksum: [
-    "content-mismatch",
+    STALL_CAUSES["content-mismatch"],
     "The agent refuses the Bundle's Content, whose checksum it computes differently",
   ],
   ownership: [
-    "helm-error",
+    STALL_CAUSES["helm-error"],
     "Helm refuses the release, because one of its objects exists and is not the release's own",
   ],
-  timeout: ["helm-error", "Helm timed out waiting for the release"],
-  invalid: ["helm-error", "Helm or the cluster refuses the release's manifests"],
+  timeout: [STALL_CAUSES["helm-error"], "Helm timed out waiting for the release"],
+  invalid: [STALL_CAUSES["helm-error"], "Helm or the cluster refuses the release's manifests"],
 };
-const PERMANENT: Set<AgentError["cause"]> = new Set(["checksum", "ownership", "invalid"]);
+const PERMANENT: Set<AgentError["cause"]> = new Set(["ownership", "invalid"]);
 
 export function describeAgentError(error: AgentError): Pick<Root, "cause" | "message" | "isPermanent"> {
   const [cause, sentence] = AGENT_ERRORS[error.cause] ?? [
-    "helm-error",
+    STALL_CAUSES["helm-error"],
     "The agent fails to install the release",
   ];
   return {
@@ -64,7 +69,7 @@ export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts): R
   const { ref, lastSeen } = cluster;
   return {
     object: ref,
-    cause: "agent-not-applying",
+    cause: STALL_CAUSES["agent-not-applying"],
     message: `The cluster's agent checked in at ${lastSeen}, but neither installs its deployments nor reports an error.`,
     waitMessage: "The agent has yet to install a change.",
     progress: `${deployment.ref.name} ${deployment.appliedId}`,
@@ -87,8 +92,8 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
   // Each pass stores the Content of the Bundle as it is now.
   const cause =
     !isDeleting && group.bundle?.content === content
-      ? nudged(group, "content-missing", message)
-      : { cause: "content-missing" as const, message, next: [look] };
+      ? nudged(group, STALL_CAUSES["content-missing"], message)
+      : { cause: STALL_CAUSES["content-missing"], message, next: [look] };
   return {
     ...cause,
     object: group.ref,
@@ -129,7 +134,7 @@ export function missingDependencyRoot(placed: DeploymentInGroup, { name }: Depen
   return {
     ...at(placed),
     about: placed.group.ref,
-    cause: "dependency-missing",
+    cause: STALL_CAUSES["dependency-missing"],
     message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
       {
@@ -147,7 +152,7 @@ export function cycleRoot(cycle: DeploymentInGroup[]): Root {
   return {
     ...at(first),
     about: first.group.ref,
-    cause: "dependency-cycle",
+    cause: STALL_CAUSES["dependency-cycle"],
     message: `These Bundles depend on each other: ${members.map(({ deployment }) => deployment.ref.name).join(", ")}.`,
     next: [{ note: "Take one of them out of the other's dependsOn." }],
     inputs: members.map(({ deployment }) => addressOf(BUNDLE_DEPLOYMENTS, deployment.ref)),
@@ -161,13 +166,13 @@ export function installedRoot(placed: DeploymentInGroup): Root {
   const next = [showMessagesStep(group.bundle ? group.ref : deployment.ref)];
   if (deployment.isForcedSyncDue) {
     const message = "A forced sync has reached this deployment, and the agent has not carried it out.";
-    return { ...common, cause: "force-sync-unapplied", message, next };
+    return { ...common, cause: STALL_CAUSES["force-sync-unapplied"], message, next };
   }
   const message = `Others wait for it. It is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
   return {
     ...common,
     since: deployment.unready?.since ?? common.since,
-    cause: "dependency-not-ready",
+    cause: STALL_CAUSES["dependency-not-ready"],
     message,
     next,
   };

@@ -12,7 +12,7 @@ import {
   stateOf,
 } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
-import { acceptsState, dependenciesIn, isMeantBy } from "../../model/dependencies.ts";
+import { acceptsState, resolveDependencies } from "../../model/dependencies.ts";
 import { importRoot, offlineRoot } from "./clusters.ts";
 import {
   agentRoot,
@@ -78,10 +78,9 @@ export class RootFinder {
     if (chain.includes(placed)) return cycleRoot(chain.slice(chain.indexOf(placed)));
     const neighbours = this.sameCluster(deployment);
     if (!neighbours) return undefined;
-    for (const dependency of dependenciesIn(deployment)) {
-      const named = neighbours.filter((other) =>
-        isMeantBy(dependency, deployment.labels, other.deployment.labels),
-      );
+    const labelled = neighbours.map((other) => ({ labels: other.deployment.labels, other }));
+    for (const { dependency, meant } of resolveDependencies(deployment, labelled)) {
+      const named = meant.map(({ other }) => other);
       if (named.length === 0) return missingDependencyRoot(placed, dependency);
       const unready = named.find((other) => !acceptsState(dependency, stateOf(other.deployment)));
       // One that a rollout limit holds back is reported with its own Bundle.

@@ -3,6 +3,7 @@ import { splitId } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
 import { isUnavailable, mayBeFrozen, waitingSince } from "../../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import type { RootFinder } from "./deployments.ts";
 import { describeResources, type Stall } from "./root.ts";
 
@@ -42,7 +43,9 @@ export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
     const message = `It is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back for it.`;
     return {
       root:
-        root.cause === "dependency-not-ready" ? { ...root, cause: "partition-held" as const, message } : root,
+        root.cause === STALL_CAUSES["dependency-not-ready"]
+          ? { ...root, cause: STALL_CAUSES["partition-held"], message }
+          : root,
       waiting: held,
     };
   });

@@ -12,7 +12,7 @@ import { importRoot } from "./clusters.ts";
 import { RootFinder } from "./deployments.ts";
 import { heldStalls } from "./held.ts";
 import { originStalls } from "./origins.ts";
-import { type Root, type Stall, stallFinding } from "./root.ts";
+import { isPermanent, type Root, type Stall, stallFinding } from "./root.ts";
 
 /** `overlaps` explain Helm's refusals to take over an object. */
 export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Finding[] {
@@ -49,10 +49,10 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
 function merged(evidence: FleetEvidence, stalls: Stall[]): Finding {
   const roots = stalls.map(({ root }) => root);
   const first =
-    roots.find(({ isPermanent, since }) => isPermanent || hasWaited(evidence, since)) ?? (roots[0] as Root);
+    roots.find((root) => isPermanent(root) || hasWaited(evidence, root.since)) ?? (roots[0] as Root);
   const isOlder = (root: Root, than: Root): boolean =>
     root.cause === than.cause &&
-    !than.isPermanent &&
+    !isPermanent(than) &&
     root.since !== undefined &&
     root.since < (than.since ?? "");
   const root = roots.reduce((oldest, other) => (isOlder(other, oldest) ? other : oldest), first);

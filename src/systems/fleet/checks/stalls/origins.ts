@@ -13,11 +13,12 @@ import { leaseInputs } from "../../facts/inputs.ts";
 import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/state.ts";
 import type { BundleFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
+import { STALL_CAUSES } from "./causes.ts";
 import { listControllers, type Root, type Stall } from "./root.ts";
 
 /** `behind` are the Bundles that it holds up; by default all. */
-type Cause = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
-type Causes = (Cause | false | undefined)[];
+type Reason = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
+type Reasons = (Reason | false | undefined)[];
 
 /** Fleet adds up to a tenth to each interval, and a poll may take as long as Git's timeout. */
 const POLLING_JITTER = 1.1;
@@ -26,7 +27,7 @@ const POLL_TIMEOUT_MS: number = 30 * SECOND;
 export function originStalls(evidence: FleetEvidence): Stall[] {
   const { gitRepos, helmOps } = evidence.facts;
   const bundlesOf = bundlesByOrigin(evidence.facts);
-  const stallsOf = (origin: OriginFacts, ownCauses: (bundles: BundleFacts[]) => Causes): Stall[] => {
+  const stallsOf = (origin: OriginFacts, ownCauses: (bundles: BundleFacts[]) => Reasons): Stall[] => {
     const { ref, commit, missingSecrets = [] } = origin as Partial<GitRepoFacts> & OriginFacts;
     const bundles = bundlesOf(origin);
     // A Bundle that will not go makes every apply fail, and has a finding of its own.
@@ -72,12 +73,12 @@ function withMissingSecrets(
   };
 }
 
-function notAccepted(origin: OriginFacts): Cause | undefined {
+function notAccepted(origin: OriginFacts): Reason | undefined {
   const { ref, refusal } = origin;
   if (!refusal) return undefined;
   const explanation = withMissingSecrets(origin, refusal);
   return {
-    cause: "not-accepted",
+    cause: STALL_CAUSES["not-accepted"],
     message: because(
       `Fleet does not accept the ${ref.kind}, and so rolls out nothing new from it`,
       explanation,
@@ -89,7 +90,7 @@ function notAccepted(origin: OriginFacts): Cause | undefined {
   };
 }
 
-function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Cause | undefined {
+function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Reason | undefined {
   const { ref, pollFailure: failure, polledAt = "" } = origin;
   if (!failure) return undefined;
   const explanation = withMissingSecrets(origin, failure);
@@ -97,7 +98,7 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Cause | unde
   const isReworded = polledAt !== "" && (failure.since ?? "") >= polledAt;
   const isGit = ref.kind === GIT_REPO.kind;
   return {
-    cause: isGit ? "git-unreachable" : "chart-repo-unreachable",
+    cause: isGit ? STALL_CAUSES["git-unreachable"] : STALL_CAUSES["chart-repo-unreachable"],
     message: because(
       `Fleet cannot poll the repository, so it sees no new ${isGit ? "commit" : "chart"}`,
       explanation,
@@ -110,11 +111,11 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Cause | unde
 }
 
 /** A Lease that is missing proves nothing here: these controllers are optional, and older ones name it otherwise. */
-function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Cause | undefined {
+function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Reason | undefined {
   const { ref, lease } = origin;
   if (lease?.state !== "present" || controllerOf(origin, now) !== "dead") return undefined;
   return {
-    cause: "no-controller",
+    cause: STALL_CAUSES["no-controller"],
     about: { kind: "Lease", ...lease.name, name: lease.name?.name ?? "" },
     message: `No controller is running for ${ref.kind}s: its Lease is not being renewed.`,
     since: lease.renewedAt,
@@ -125,11 +126,11 @@ function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Cause
   };
 }
 
-function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Cause | undefined {
+function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Reason | undefined {
   const hasBundle = facts.groups.some(({ key, state }) => key === idOf(ref) && state !== "absent");
   if (hasBundle || !facts.isComplete || (facts.isDump && facts.groups.length === 0)) return undefined;
   return {
-    cause: "helmop-not-reconciled",
+    cause: STALL_CAUSES["helmop-not-reconciled"],
     message: "Fleet has made no Bundle for the HelmOp, and reports no error.",
     since: changedAt,
     next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
@@ -139,11 +140,11 @@ function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Ca
 function pollingStopped(
   { facts, now }: FleetEvidence,
   { polledAt, pollingIntervalMs = 0 }: GitRepoFacts,
-): Cause | undefined {
+): Reason | undefined {
   const dueAt = Date.parse(polledAt ?? "") + pollingIntervalMs * POLLING_JITTER + POLL_TIMEOUT_MS;
   if (!(now > dueAt)) return undefined;
   return {
-    cause: "polling-stopped",
+    cause: STALL_CAUSES["polling-stopped"],
     message: `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did at ${polledAt}, so new commits go unseen.`,
     since: new Date(dueAt).toISOString(),
     progress: polledAt,
@@ -152,7 +153,7 @@ function pollingStopped(
   };
 }
 
-function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Causes {
+function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Reasons {
   const { ref, commit, polledCommit, jobStatus, hasFailedJob } = repo;
   const editedAt = latest(repo.changedAt, repo.repairedAt);
   const controller = listControllers(facts, "See that the gitjob controller is running for its shard.");
@@ -178,14 +179,14 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
   const outdated = bundles.filter(({ labels }) => commit && (labels?.[LABEL.commit] ?? commit) !== commit);
   return [
     repo.startedSyncGeneration !== repo.forceSyncGeneration && {
-      cause: "force-sync-unapplied",
+      cause: STALL_CAUSES["force-sync-unapplied"],
       message: "A forced sync was asked for, and Fleet has not started it.",
       since: editedAt,
       progress: `${repo.startedSyncGeneration}`,
       next: [controller],
     },
     !repo.isObserved && {
-      cause: "gitrepo-not-reconciled",
+      cause: STALL_CAUSES["gitrepo-not-reconciled"],
       message: "The GitRepo has changed, and Fleet has not taken it up.",
       since: editedAt,
       progress: commit,
@@ -193,18 +194,18 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
     },
     (outdated.length > 0 || hasFailedJob || (jobStatus === "InProgress" && unsynced.length === 0)) && {
       ...ofJob,
-      cause: "commit-not-applied",
+      cause: STALL_CAUSES["commit-not-applied"],
       message: `Commit ${commit?.slice(0, 8) ?? "(unknown)"} has not reached the Bundles: ${job}`,
       behind: outdated,
     },
     unsynced.length > 0 && {
       ...ofJob,
-      cause: "force-sync-unapplied",
+      cause: STALL_CAUSES["force-sync-unapplied"],
       message: `A forced sync has not reached the Bundles: ${job}`,
       behind: unsynced,
     },
     Boolean(polledCommit && polledCommit !== commit) && {
-      cause: "commit-not-applied",
+      cause: STALL_CAUSES["commit-not-applied"],
       message: because(
         `Fleet has seen commit ${polledCommit?.slice(0, 8)}, and started no job for it`,
         withMissingSecrets(repo),

@@ -1,3 +1,4 @@
+import type { Cause } from "#analysis/cause.ts";
 import { CLUSTER_KEY, type Finding, type Step } from "#analysis/finding.ts";
 import type { Explanation } from "#analysis/reasons.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
@@ -6,13 +7,12 @@ import { count, someOf } from "#support/words.ts";
 import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
 import type { ResourceLists } from "../../api/shapes.ts";
 import type { FleetFacts } from "../../facts/types.ts";
-import type { StallCause } from "./causes.ts";
 
 /** The root cause of a stalled rollout. */
 export type Root = {
   object: ObjectRef;
   about?: ObjectRef;
-  cause: StallCause;
+  cause: Cause;
   message: string;
   /** What to say until it has lasted too long, where `message` would overstate. */
   waitMessage?: string;
@@ -20,7 +20,7 @@ export type Root = {
   since?: string;
   /** Changes whenever Fleet gets somewhere with this object. */
   progress?: string;
-  /** Waiting cannot cure it, so it counts at once. */
+  /** For a cause that can pass by itself: this case of it cannot. */
   isPermanent?: boolean;
   explanation?: Explanation;
   details?: Record<string, unknown>;
@@ -32,24 +32,29 @@ export type Root = {
 
 export type Stall = { root: Root; waiting: ObjectRef[] };
 
+export function isPermanent(root: Root): boolean {
+  return root.isPermanent === true || !root.cause.canPassByItself;
+}
+
 export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
   const { object, about, cause, message, since, progress, details, next, nudge, inputs } = root;
   return {
     code: "rollout-stalled",
+    cause,
     severity: "error",
     object,
     about,
     message,
     impact: impactOf(holdsUp),
-    evidence: { cause, since, ...details, waiting: holdsUp },
+    evidence: { since, ...details, waiting: holdsUp },
     repair: nudge ? { action: "nudge", allow: nudge } : undefined,
     next,
     holdsUp,
-    grace: root.isPermanent ? undefined : { since, progress, message: root.waitMessage },
+    grace: isPermanent(root) ? undefined : { since, progress, message: root.waitMessage },
     upstreamMessage: root.explanation?.text,
     key: CLUSTER_KEY,
     inputs,
-    fingerprint: `${cause} ${progress}`,
+    fingerprint: `${cause.name} ${progress}`,
   };
 }
 

@@ -2,6 +2,7 @@
 
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { Secret } from "#kube/objects.ts";
+import type { Store } from "#store/store.ts";
 import { REGENERATE_MARKER, splitId } from "../../api/names.ts";
 import type { Bundle, BundleDeployment, Options } from "../../api/shapes.ts";
 import {
@@ -12,7 +13,8 @@ import {
 } from "../../model/options-hash.ts";
 import { type EncodedValues, encodeValues } from "../../model/values-hash.ts";
 import type { OptionsSecret } from "../../sources/management.ts";
-import { secretFacts } from "../object-facts.ts";
+import { OPTIONS_SECRETS } from "../../sources/management.ts";
+import { lackingSecretFacts, secretFacts } from "../object-facts.ts";
 import type { Proof, SecretFacts, ValuesFacts } from "../types.ts";
 import type { CandidatePool, Guess } from "./candidates.ts";
 
@@ -20,6 +22,7 @@ import type { CandidatePool, Guess } from "./candidates.ts";
 export type Pair = { deployment: BundleDeployment; secret: OptionsSecret | "absent" | "unread" };
 
 export type AssessorInput = {
+  store: Store;
   bundle: Bundle | undefined;
   pairs: Pair[];
   pool: CandidatePool;
@@ -69,7 +72,7 @@ export class Assessor {
   }
 
   private secretFactsOf({ deployment, secret }: Pair): SecretFacts {
-    if (typeof secret !== "object") return { state: secret };
+    if (typeof secret !== "object") return lackingSecretFacts(this.input.store, OPTIONS_SECRETS, secret);
     return secretFacts(secret, secret.hash, deployment);
   }
 

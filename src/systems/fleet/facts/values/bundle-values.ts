@@ -8,7 +8,7 @@ import { BUNDLE_VALUES_KEY } from "../../api/names.ts";
 import type { Bundle } from "../../api/shapes.ts";
 import { decodeValues, type EncodedValues, encodeValues, hashBundleValues } from "../../model/values-hash.ts";
 import { VALUES_SECRETS } from "../../sources/management.ts";
-import { presenceOf, secretFacts } from "../object-facts.ts";
+import { lackingSecretFacts, presenceOf, secretFacts } from "../object-facts.ts";
 import type { BundleValuesFacts, ValuesSource } from "../types.ts";
 import { type CandidatePool, readingsOf } from "./candidates.ts";
 
@@ -29,7 +29,7 @@ export function assessBundleValues(
     recordedHash,
     secret: secret
       ? secretFacts(secret, hashBundleValues(secret.data ?? {}), bundle)
-      : { state: presenceOf(store, VALUES_SECRETS, bundle.metadata) },
+      : lackingSecretFacts(store, VALUES_SECRETS, presenceOf(store, VALUES_SECRETS, bundle.metadata)),
     source: found?.source,
     // A Bundle without a hash has no values Secret, even if a Secret has its name.
     sensitive: new Sensitive({ bundle, secret: recordedHash ? secret : undefined, proven: found?.data }),
