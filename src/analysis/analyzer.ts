@@ -4,6 +4,7 @@ import type { Gap } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import type { CatalogueEntry, Finding, Wait } from "./finding.ts";
 import type { ValuesProvider } from "./values-provider.ts";
+import type { Assessment } from "./verdict.ts";
 
 /** A word that may start a TARGET. One without a resource, such as `cozystack`, takes no name. */
 export type TargetType = {
@@ -60,9 +61,9 @@ export type Analyzer<Facts = unknown> = {
   derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */
   select(facts: Facts, scope: Scope): ObjectRef[];
-  /** Every object that its controller does not call done must be in a finding or a wait. */
+  /** What is wrong, and what is waiting. */
   check(evidence: Evidence<Facts>): (Finding | Wait)[];
+  /** What is right. An object that this leaves out is never sound. */
+  assess(evidence: Evidence<Facts>): Assessment[];
   coverage?(evidence: Evidence<Facts>, isInScope: (object: ObjectRef) => boolean): Coverage;
-  /** The objects that cannot be called sound, because a part of them was not read. */
-  unchecked?(facts: Facts): ObjectRef[];
 };

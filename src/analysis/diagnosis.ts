@@ -1,9 +1,13 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
-import { distinctBy } from "#support/collections.ts";
+import { distinctBy, groupsOf } from "#support/collections.ts";
+import { count } from "#support/words.ts";
 import type { Analyzer, Evidence, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
 import { bySeverity, type Finding, findingId, SHOW_MESSAGES, type Wait } from "./finding.ts";
-import { isFinding, judge, type Verdict, verdictLookup, type WaitTimer, waitOf } from "./verdict.ts";
+import { isFinding, waitOf } from "./grace.ts";
+import type { Assessment, Doubt, Judgement } from "./verdict.ts";
+import { isFault, judge, type Verdict, VerdictTable } from "./verdict.ts";
+import type { WaitTimer } from "./wait-timer.ts";
 
 export type AnalysisOptions = {
   scope: Scope;
@@ -15,6 +19,8 @@ export type AnalysisOptions = {
   key?: string;
   /** For a process that looks again and again. */
   timer?: WaitTimer;
+  /** A snapshot's own scope. It holds other objects only because these rest on them. */
+  within?: ObjectRef[];
 };
 
 export type Diagnosis = Evidence<unknown> & {
@@ -29,6 +35,12 @@ export type Diagnosis = Evidence<unknown> & {
   waiting: Wait[];
   /** Faults that no two reads agreed on. */
   unconfirmed: Finding[];
+  /** Those in scope that `--ignore` names. */
+  ignored: Finding[];
+  /** What the checks gave, before the scope narrowed it. */
+  judgement: Judgement;
+  assessments(): Assessment[];
+  select(scope: Scope): ObjectRef[];
   isInScope(object: ObjectRef): boolean;
   /** In watch mode, the one key that it covers. */
   key?: string;
@@ -43,50 +55,128 @@ export function scopeFor(
   return targets.length === 0 && scope.targets.length > 0 ? undefined : { ...scope, targets };
 }
 
-/** Runs the checks, and keeps the findings that the user asked about. */
+/** Judges every object, and then keeps what the user asked about. */
 export function analyze(
   { analyzer, facts, now, gaps: ofReads }: Pick<Diagnosis, "analyzer" | "facts" | "now" | "gaps">,
-  { scope, settings, isIgnored, server, key, timer }: AnalysisOptions,
+  { scope, settings, isIgnored, server, key, timer, within }: AnalysisOptions,
 ): Diagnosis {
-  const isEverything =
-    scope.targets.length === 0 && !scope.namespace && !scope.selector && !scope.clusterSelector;
-  const selected = isEverything ? undefined : new Set(analyzer.select(facts, scope).map(describeRef));
-  const isInScope = (object: ObjectRef): boolean => selected?.has(describeRef(object)) ?? true;
   const evidence = { facts, now, settings };
   const results = analyzer
     .check(evidence)
-    .map(withCause)
-    .filter(
-      (result) => (key === undefined || result.key === key) && !(isFinding(result) && isIgnored?.(result)),
-    );
-  const verdicts = judge(timer?.measure(results, now) ?? results, evidence);
-  const findings = verdicts.findings
-    .filter((found) => isInScope(found.object) || found.holdsUp?.some(isInScope))
-    .map((found) =>
-      isInScope(found.object)
-        ? found
-        : { ...found, next: found.next.map((step) => ({ ...step, isOutsideScope: true })) },
-    )
-    .map((found) => ({ ...(settings.showsMessages ? withMessage(found) : found), server }));
-  const waiting = verdicts.waiting.filter(({ object }) => isInScope(object));
-  const skipped = new Set(ofReads.filter(({ cause }) => cause === "skipped").map(({ what }) => what));
+    .filter((result) => key === undefined || result.key === key)
+    .map(withCause);
+  const judgement = judge(timer?.measure(results, now) ?? results, evidence);
+
+  const recorded = within && new Set(within.map(describeRef));
+  const select = (wanted: Scope): ObjectRef[] =>
+    analyzer.select(facts, wanted).filter((object) => recorded?.has(describeRef(object)) ?? true);
+  const selected = isEverything(scope) && !within ? undefined : new Set(select(scope).map(describeRef));
+  const isInScope = (object: ObjectRef): boolean => selected?.has(describeRef(object)) ?? true;
+  const shown = findingsFor(judgement.findings, isInScope).map((found) => ({
+    ...(settings.showsMessages ? withMessage(found) : found),
+    server,
+  }));
+  const byIgnored = Map.groupBy(shown, (found) => isIgnored?.(found) === true);
+  const faulty = new Set(judgement.findings.filter(isFault).map(({ object }) => describeRef(object)));
+  const waiting = groupsOf(judgement.waits, ({ object }) => describeRef(object))
+    .map(([first]) => first)
+    .filter(({ object }) => isInScope(object) && !faulty.has(describeRef(object)));
+
+  let assessed: Assessment[] | undefined;
+  const assessments = (): Assessment[] => {
+    assessed ??= analyzer.assess(evidence);
+    return assessed;
+  };
   const { gaps: unread = [], releases } = analyzer.coverage?.(evidence, isInScope) ?? {};
-  const ownGaps = unread.filter(({ what }) => !skipped.has(what));
-  const covered = new Set(ownGaps.map(({ what }) => what));
-  const gaps = [...ownGaps, ...ofReads.filter(({ what }) => !covered.has(what))];
+  // A watcher's key holds only a part of what its objects' verdicts rest on.
+  const ofDoubts = key === undefined ? gapsBehind(assessments(), isInScope) : [];
   return {
     ...evidence,
     analyzer,
     scope,
     server,
     key,
+    select,
     isInScope,
-    findings,
+    judgement,
+    assessments,
     waiting,
-    unconfirmed: [],
-    gaps,
     releases,
+    findings: byIgnored.get(false) ?? [],
+    ignored: byIgnored.get(true) ?? [],
+    unconfirmed: [],
+    gaps: withGaps(ofReads, [...unread, ...ofDoubts]),
   };
+}
+
+export function isEverything({ targets, namespace, selector, clusterSelector }: Scope): boolean {
+  return targets.length === 0 && !namespace && !selector && !clusterSelector;
+}
+
+/** Those on an object in scope, and those that hold one up. */
+function findingsFor(findings: Finding[], isInScope: (object: ObjectRef) => boolean): Finding[] {
+  const reaches = new Map<ObjectRef[], boolean>();
+  return findings.flatMap((found) => {
+    const { object, holdsUp, next } = found;
+    if (isInScope(object)) return found;
+    return holdsUp && reaches.getOrInsertComputed(holdsUp, () => holdsUp.some(isInScope))
+      ? { ...found, next: next.map((step) => ({ ...step, isOutsideScope: true })) }
+      : [];
+  });
+}
+
+function gapsBehind(assessments: Assessment[], isInScope: (object: ObjectRef) => boolean): Gap[] {
+  const doubted = assessments.filter(
+    ({ object, doubt }) => doubt?.weight === "essential" && isInScope(object),
+  );
+  return groupsOf(doubted, ({ doubt }) => doubt?.what).map((alike) => ({
+    what: alike[0].doubt?.what ?? "",
+    cause: "omitted",
+    reason: `not in the input for ${count(alike.length, "object")}`,
+    essential: true,
+  }));
+}
+
+/** A read that failed, or was skipped, says more than that its objects are lacking. A dump's omission says less. */
+function withGaps(ofReads: Gap[], ofChecks: Gap[]): Gap[] {
+  const explained = new Set(
+    ofReads.filter(({ cause, essential }) => essential || cause === "skipped").map(({ what }) => what),
+  );
+  const own = groupsOf(
+    ofChecks.filter(({ what }) => !explained.has(what)),
+    ({ what }) => what,
+  ).map((alike) => alike.find(({ essential }) => essential) ?? alike[0]);
+  const covered = new Set(own.map(({ what }) => what));
+  return [...own, ...ofReads.filter(({ what }) => !covered.has(what))];
+}
+
+export function selectedIn({ select, scope }: Diagnosis): ObjectRef[] {
+  return select(scope);
+}
+
+/** In a cluster a fault counts only once it is confirmed, and those outside the scope never are. */
+export function verdictsOf({
+  judgement,
+  findings,
+  ignored,
+  unconfirmed,
+  server,
+  assessments,
+}: Diagnosis): VerdictTable {
+  const [counted, passedOver, doubted] = [findings, ignored, unconfirmed].map(
+    (some) => new Set(some.map(findingId)),
+  );
+  const verdictOn = (finding: Finding): Verdict => {
+    const id = findingId(finding);
+    if (passedOver?.has(id)) return { state: "ignored", finding };
+    const counts = counted?.has(id) || (server === undefined && !doubted?.has(id));
+    return counts ? { state: "faulty", finding } : { state: "waiting", wait: waitOf(finding) };
+  };
+  const troubles = [
+    ...judgement.findings.filter(isFault).sort(bySeverity).map(verdictOn),
+    ...judgement.waits.map((wait): Verdict => ({ state: "waiting", wait })),
+  ];
+  return new VerdictTable(troubles, assessments());
 }
 
 function withCause(result: Finding | Wait): Finding | Wait {
@@ -106,10 +196,6 @@ function withMessage(finding: Finding): Finding {
   return { ...finding, evidence: { ...finding.evidence, message }, next };
 }
 
-export function selectedIn({ analyzer, facts, scope }: Diagnosis): ObjectRef[] {
-  return analyzer.select(facts, scope);
-}
-
 /** The findings of all systems and clusters, each once, the most severe first. */
 export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
   const all = diagnoses.flatMap(({ findings, context }) => inContext(findings, context));
@@ -126,11 +212,6 @@ export function waitsOf(diagnoses: Diagnosis[]): Wait[] {
   return [...byObject.keys()].sort().map((id) => byObject.get(id) as Wait);
 }
 
-export function verdictsOf(diagnoses: Diagnosis[]): (object: ObjectRef) => Verdict {
-  const unchecked = diagnoses.flatMap(({ analyzer, facts }) => analyzer.unchecked?.(facts) ?? []);
-  return verdictLookup({ findings: findingsOf(diagnoses), waiting: waitsOf(diagnoses) }, unchecked);
-}
-
 export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
   // An essential gap goes last, so that it wins over another about the same kind.
   const all = diagnoses
@@ -145,4 +226,17 @@ function inContext<T extends Finding | Wait | Gap>(results: T[], context: string
 
 export function nowOf(diagnoses: Diagnosis[]): number {
   return Math.max(...diagnoses.map(({ now }) => now));
+}
+
+export type Unchecked = Pick<Doubt, "what" | "message"> & { object: ObjectRef; context?: string };
+
+/** The objects in scope that are neither sound nor troubled, apart from those that rest on a skipped kind. */
+export function uncheckedIn(diagnosis: Diagnosis): Unchecked[] {
+  const verdicts = verdictsOf(diagnosis);
+  return selectedIn(diagnosis).flatMap((object) => {
+    const verdict = verdicts.own(object);
+    if (verdict.state !== "unchecked" || verdict.doubt?.weight === "skipped") return [];
+    const { what = "state", message = "No check has seen that it is done." } = verdict.doubt ?? {};
+    return { object, context: diagnosis.context, what, message };
+  });
 }

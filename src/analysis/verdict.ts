@@ -1,52 +1,68 @@
-// The one place that decides whether an object is sound, waiting or at fault. Every command asks it.
+// The one table of verdicts. An object is unchecked until a check vouches for it, and no scope changes that.
 
-import { earliest } from "#kube/metadata.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import { groupsOf } from "#support/collections.ts";
+import type { ObjectRef } from "#kube/objects.ts";
+import { describeRef } from "#kube/objects.ts";
 import type { Evidence } from "./analyzer.ts";
-import { causeOf, type Finding, findingId, type Wait } from "./finding.ts";
+import type { Finding, Wait } from "./finding.ts";
+import { causeOf } from "./finding.ts";
+import { hasWaited, isFinding, waitOf } from "./grace.ts";
+
+/** Why a check cannot vouch for an object in which it found nothing wrong. */
+export type Doubt = {
+  /** What was not read or not proven, as a gap would name it. */
+  what: string;
+  message: string;
+  /** `essential` makes the exit code 2. `skipped` was the user's choice. */
+  weight: "essential" | "holds-back-wait" | "noted" | "skipped";
+};
+
+/** What a check has seen of one object. */
+export type Assessment = {
+  object: ObjectRef;
+  /** Its controller has finished with it, and nothing is on its way to it. */
+  isDone: boolean;
+  doubt?: Doubt;
+  /** It is sound only if all of these are, as a Bundle's deployments. */
+  parts?: ObjectRef[];
+};
 
 export type Verdict =
-  { state: "sound" | "unchecked" } | { state: "waiting"; wait: Wait } | { state: "faulty"; finding: Finding };
+  | { state: "sound" }
+  | { state: "unchecked"; doubt?: Doubt }
+  | { state: "waiting"; wait: Wait }
+  | { state: "faulty" | "ignored"; finding: Finding };
 
-export type Verdicts = { findings: Finding[]; waiting: Wait[] };
+/** All that the checks gave, in or out of scope. */
+export type Judgement = {
+  /** Those that are due. */
+  findings: Finding[];
+  /** An object can have several. The first is the one that is shown. */
+  waits: Wait[];
+};
 
-export function isFinding(result: Finding | Wait): result is Finding {
-  return "code" in result;
+const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "waiting", "unchecked", "sound"];
+const SOUND: Verdict = { state: "sound" };
+
+export function worstFirst<T>(rows: T[], stateOf: (row: T) => Verdict["state"]): T[] {
+  return rows.toSorted((a, b) => WORST_FIRST.indexOf(stateOf(a)) - WORST_FIRST.indexOf(stateOf(b)));
 }
 
-/** A wait whose start is unknown is too long only when no wait at all is allowed. */
-export function hasWaited(
-  { now, settings }: Omit<Evidence<unknown>, "facts">,
-  since?: string,
-  atLeastMs: number = 0,
-): boolean {
-  const { stuckAfterMs } = settings;
-  return stuckAfterMs === 0 || now - Date.parse(since ?? "") >= Math.max(stuckAfterMs, atLeastMs);
-}
+export const isFault = ({ severity }: Finding): boolean => severity !== "info";
 
 /** Keeps the findings that are due. The others, and all that any of them holds up, are waiting. */
-export function judge(results: (Finding | Wait)[], evidence: Evidence<unknown>): Verdicts {
+export function judge(results: (Finding | Wait)[], evidence: Evidence<unknown>): Judgement {
   const isDue = ({ grace }: Finding): boolean => !grace || hasWaited(evidence, grace.since, grace.atLeastMs);
   const all = results.filter(isFinding);
-  const findings = all.filter(isDue);
-  const waits = [
-    ...all.filter((finding) => !isDue(finding)).map(waitOf),
-    ...all.flatMap((finding) => heldUpBy(finding)),
-    ...results.filter((result): result is Wait => !isFinding(result)),
-  ];
-  const faulty = new Set(findings.filter(isFault).map(({ object }) => describeRef(object)));
-  const firstWaits = groupsOf(waits, ({ object }) => describeRef(object)).map(([first]) => first);
-  return { findings, waiting: firstWaits.filter(({ object }) => !faulty.has(describeRef(object))) };
-}
-
-const isFault = ({ severity }: Finding): boolean => severity !== "info";
-
-export function waitOf(finding: Finding): Wait {
-  const { object, message, evidence, grace, key } = finding;
-  const cause = causeOf(finding);
-  const since = typeof evidence.since === "string" ? evidence.since : undefined;
-  return { object, key, cause, since, message: grace?.message ?? message };
+  // Hundreds of findings can share one list of what they hold up.
+  const holders = Map.groupBy(all, ({ holdsUp }) => holdsUp);
+  return {
+    findings: all.filter(isDue),
+    waits: [
+      ...all.filter((finding) => !isDue(finding)).map(waitOf),
+      ...[...holders.values()].flatMap(([first]) => heldUpBy(first as Finding)),
+      ...results.filter((result): result is Wait => !isFinding(result)),
+    ],
+  };
 }
 
 function heldUpBy(finding: Finding): Wait[] {
@@ -55,41 +71,68 @@ function heldUpBy(finding: Finding): Wait[] {
   return (finding.holdsUp ?? []).map((object) => ({ ...wait, object, message }));
 }
 
-/** `findings` must come most severe first. */
-export function verdictLookup(
-  { findings, waiting }: Verdicts,
-  unchecked: ObjectRef[],
-): (object: ObjectRef) => Verdict {
-  const verdicts = new Map<string, Verdict>();
-  for (const object of unchecked) verdicts.set(describeRef(object), { state: "unchecked" });
-  for (const wait of waiting) verdicts.set(describeRef(wait.object), { state: "waiting", wait });
-  for (const finding of findings.filter(isFault).toReversed())
-    verdicts.set(describeRef(finding.object), { state: "faulty", finding });
-  return (object: ObjectRef): Verdict => verdicts.get(describeRef(object)) ?? { state: "sound" };
+export function causeIn(verdict: Verdict): Pick<Wait, "cause" | "message"> | undefined {
+  if (verdict.state === "waiting") return verdict.wait;
+  return "finding" in verdict
+    ? { cause: causeOf(verdict.finding), message: verdict.finding.message }
+    : undefined;
 }
 
-/**
- * Remembers since when each wait has been seen. A condition's time starts again with every new message, and a
- * spec's with every commit, so only a process that keeps looking can tell how old such a cause is.
- */
-export class WaitTimer {
-  private starts: Map<string, string> = new Map();
+export class VerdictTable {
+  /** Worst first. */
+  private readonly troubles: Map<string, Verdict[]>;
+  private readonly assessments: Map<string, Assessment>;
 
-  /** Gives each finding its earliest known start, and forgets the waits that have ended. */
-  measure(results: (Finding | Wait)[], now: number): (Finding | Wait)[] {
-    const known = this.starts;
-    const present = new Date(now).toISOString().replace(/\.\d+/, "");
-    this.starts = new Map();
-    return results.map((result) => {
-      if (!isFinding(result) || !result.grace) return result;
-      const id = `${findingId(result)} ${causeOf(result).name} ${result.grace.progress}`;
-      const since = earliest(known.get(id), result.grace.since, present) as string;
-      this.starts.set(id, since);
-      return { ...result, grace: { ...result.grace, since }, evidence: { ...result.evidence, since } };
-    });
+  constructor(troubles: Verdict[], assessments: Assessment[]) {
+    this.troubles = Map.groupBy(
+      worstFirst(troubles, ({ state }) => state),
+      (verdict) =>
+        describeRef(("wait" in verdict ? verdict.wait : (verdict as { finding: Finding }).finding).object),
+    );
+    this.assessments = new Map(assessments.map((one) => [describeRef(one.object), one]));
   }
 
-  get isEmpty(): boolean {
-    return this.starts.size === 0;
+  /** The worst of its own and its parts'. */
+  of(object: ObjectRef): Verdict {
+    const own = this.own(object);
+    const parts = this.assessments.get(describeRef(object))?.parts?.map((part) => this.of(part)) ?? [];
+    // A wait that only sums up the parts gives way to the part that names the cause.
+    const all =
+      causeIn(own)?.cause.holdsBackWait === "never" && own.state === "waiting"
+        ? [...parts, own]
+        : [own, ...parts];
+    return (
+      worstFirst(
+        all.filter(({ state }) => state !== "sound"),
+        ({ state }) => state,
+      )[0] ?? SOUND
+    );
+  }
+
+  own(object: ObjectRef): Verdict {
+    const id = describeRef(object);
+    const { isDone, doubt } = this.assessments.get(id) ?? {};
+    return this.troubles.get(id)?.[0] ?? (isDone && !doubt ? SOUND : { state: "unchecked", doubt });
+  }
+
+  isDone(object: ObjectRef): boolean {
+    return this.assessments.get(describeRef(object))?.isDone === true;
+  }
+
+  doubtAbout(object: ObjectRef): Doubt | undefined {
+    return this.assessments.get(describeRef(object))?.doubt;
+  }
+
+  /** Why `wait` may not pass the object itself. `hasArrived` says that the awaited commit is known to be here. */
+  obstacleTo(object: ObjectRef, hasArrived: boolean): Verdict | undefined {
+    const holding = this.troubles.get(describeRef(object))?.find((verdict) => {
+      const { holdsBackWait } = causeIn(verdict)?.cause ?? {};
+      return holdsBackWait === "always" || (holdsBackWait === "until-commit-arrives" && !hasArrived);
+    });
+    if (holding || !this.isDone(object)) return holding ?? this.own(object);
+    const doubt = this.doubtAbout(object);
+    return doubt?.weight === "essential" || doubt?.weight === "holds-back-wait"
+      ? { state: "unchecked", doubt }
+      : undefined;
   }
 }

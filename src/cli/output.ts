@@ -1,5 +1,5 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
-import { findingsOf, gapsOf, nowOf, selectedIn, waitsOf } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, nowOf, selectedIn, uncheckedIn, waitsOf } from "#analysis/diagnosis.ts";
 import { findingId, SEVERITIES } from "#analysis/finding.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import type { Scan } from "#engine/scan.ts";
@@ -17,16 +17,19 @@ import {
   inContext,
   printFindings,
   printReleases,
+  printUnchecked,
   printVerdict,
   printWaits,
   type Summary,
 } from "#report/findings.ts";
 import { Printer } from "#report/printer.ts";
+import { Progress } from "#report/progress.ts";
 import type { Gap } from "#store/source.ts";
 import { INSTALLABLE } from "#systems/index.ts";
 import { carriedFlagsOf } from "./carried-flags.ts";
 import type { Arguments, ExitCode } from "./command.ts";
 import type { OUTPUT } from "./options.ts";
+import { unmatchedRules } from "./scan-options.ts";
 
 /** Standard output, in the format that was asked for. */
 export class Output {
@@ -34,6 +37,7 @@ export class Output {
   readonly printer: Printer;
   /** For what people read before the result: standard error, where standard output must parse. */
   readonly aside: Printer;
+  private readonly ignore?: string[];
 
   constructor(
     args: Arguments<typeof OUTPUT>,
@@ -41,6 +45,7 @@ export class Output {
     private readonly contexts?: ContextScan[],
   ) {
     this.format = args.output ?? "table";
+    this.ignore = (args as { ignore?: string[] }).ignore;
     this.printer = new Printer(host.out, host.env, carriedFlagsOf(args));
     this.aside = isForScripts(this.format)
       ? new Printer(host.err, host.env, carriedFlagsOf(args))
@@ -70,13 +75,16 @@ export class Output {
     const findings = findingsOf(scans).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
     if (this.isWide) printWaits(this.printer, waitsOf(scans), nowOf(scans));
-    this.printSummary(scans);
-    if (!this.isWide && waitsOf(scans).length > 0)
-      this.printer.line(["dim", "-o wide lists what is waiting."]);
+    if (this.isWide) printUnchecked(this.printer, scans.flatMap(uncheckedIn));
+    const { waiting, unchecked } = this.printSummary(scans);
+    if (!this.isWide && waiting + unchecked > 0)
+      this.printer.line(["dim", `-o wide lists what is ${waiting > 0 ? "waiting" : "unchecked"}.`]);
   }
 
-  printSummary(scans: Scan[]): void {
-    printVerdict(this.printer, this.summaryOf(scans), this.gapsOf(scans), INSTALLABLE);
+  printSummary(scans: Scan[]): Summary {
+    const summary = this.summaryOf(scans);
+    printVerdict(this.printer, summary, this.gapsOf(scans), INSTALLABLE);
+    return summary;
   }
 
   printReleases(scans: Scan[]): void {
@@ -97,6 +105,9 @@ export class Output {
   }
 
   exitCodeOfFindings(scans: Scan[], failOn: "error" | "warning" | "never" = "error"): ExitCode {
+    // After a mistyped name, the fault that was meant still fails the run, and nothing would say why.
+    for (const rule of unmatchedRules(this.ignore, scans))
+      new Progress(this.host).warn(`--ignore ${rule} matches no finding`);
     const failing = failOn === "never" ? [] : SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
     return this.exitCode(
       this.gapsOf(scans),
@@ -122,6 +133,8 @@ function summaryOf(scans: Scan[]): Summary {
   return {
     ...countBySeverity(findingsOf(scans)),
     waiting: waitsOf(scans).length,
+    ignored: scans.flatMap(({ ignored }) => ignored).length,
+    unchecked: scans.flatMap(uncheckedIn).length,
     systems: [...new Set(present.map(({ system }) => system.name))],
     checked,
     releases:

@@ -4,7 +4,8 @@ import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts"
 import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
-import { readFiles, type Scan, type ScanOptions, scan, scanFiles } from "#engine/scan.ts";
+import { type Scan, type ScanOptions, scan } from "#engine/scan.ts";
+import { readFiles, scanFiles } from "#engine/scan-files.ts";
 import type { Host } from "#host.ts";
 import type { Resource } from "#kube/objects.ts";
 import { groupOf, SECRET } from "#kube/objects.ts";
@@ -178,6 +179,11 @@ function parseType(word: string): TargetType {
 export function validName(name: string): string {
   if (!OBJECT_NAME.test(name)) throw new UserError(`"${name}" is not a valid Kubernetes name`);
   return name;
+}
+
+export function unmatchedRules(rules: string[] | undefined, scans: Scan[]): string[] {
+  const ignored = scans.flatMap((scan) => scan.ignored);
+  return listed(rules).filter((rule) => !ignored.some(parseIgnoreRule(rule)));
 }
 
 function parseIgnoreRule(rule: string): (finding: Finding) => boolean {

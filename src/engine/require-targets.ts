@@ -13,15 +13,14 @@ export function requireTargets<T extends Scan>(scans: T[], { scope, systems }: S
   const { namespace, clusterSelector } = scope;
   for (const target of scope.targets) {
     const owner = systems.find(({ targetTypes }) => targetTypes?.includes(target.type));
-    const scan = scans.find(({ system }) => system === owner);
-    if (
-      scan?.analyzer.select(scan.facts, {
-        namespace,
-        clusterSelector: target.name ? undefined : clusterSelector,
-        targets: [target],
-      }).length
-    )
-      continue;
+    const owned = scans.filter(({ system }) => system === owner);
+    const alone = {
+      namespace,
+      clusterSelector: target.name ? undefined : clusterSelector,
+      targets: [target],
+    };
+    if (owned.some(({ select }) => select(alone).length > 0)) continue;
+    const [scan] = owned;
     const name = nameOf(target);
     const gap = scan?.gaps.find(({ what, essential }) => essential || what === target.type.resource?.plural);
     if (gap) throw cannotLookFor(name, gap);

@@ -7,21 +7,15 @@ import type { Loader } from "#systems/system.ts";
 
 import { existsSync } from "node:fs";
 import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
-import { type AnalysisOptions, analyze, type Diagnosis, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
-import { findingId } from "#analysis/finding.ts";
+import { type AnalysisOptions, type Diagnosis, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { combineProviders, type ValuesProvider } from "#analysis/values-provider.ts";
-import type { Host } from "#host.ts";
-import { type Input, readInput } from "#input/input.ts";
-import { openSnapshot, recordedIn, type SnapshotFile } from "#input/snapshot-file.ts";
 import { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
-import { DumpReader } from "#store/dump-reader.ts";
 import { observe } from "#store/observe.ts";
 import { ClusterReader, isInstalled, type Reader } from "#store/reader.ts";
 import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";
-import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import type { Cluster } from "./cluster.ts";
 import { type DownstreamOptions, openDownstream } from "./downstream/index.ts";
@@ -115,71 +109,13 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   return withGaps(requireTargets(await withRightsAdvice(client, scans), options), gaps);
 }
 
-const isEmpty = (scans: Scan[]): boolean => scans.every((one) => selectedIn(one).length === 0);
+export const isEmpty = (scans: Scan[]): boolean => scans.every((one) => selectedIn(one).length === 0);
 
-function withGaps<T extends Scan>(scans: T[], gaps: Gap[]): T[] {
+export function withGaps<T extends Scan>(scans: T[], gaps: Gap[]): T[] {
   return scans.map((one) => ({ ...one, gaps: [...one.gaps, ...gaps] }));
 }
 
-/** The arguments of `-f`, with only what these systems read. */
-export function readFiles(paths: string[], host: Host, { systems, observer }: ScanOptions): Promise<Input> {
-  const sources = systems.flatMap(({ loader }) => loader.sources);
-  return readInput(paths, host, { sources, warn: (message) => observer?.warn(message) });
-}
-
-export async function scanFiles(input: Input, options: ScanOptions): Promise<Scan[]> {
-  const { objects, snapshots, gaps } = input;
-  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDump(input, options);
-  const { namespace } = options.scope;
-  const isKnown = (): boolean =>
-    objects.some(
-      ({ kind, metadata }) => (kind === "Namespace" ? metadata.name : metadata.namespace) === namespace,
-    ) || scans.some(({ analyzer, facts }) => analyzer.select(facts, { namespace, targets: [] }).length > 0);
-  if (namespace && !isKnown()) throw new UserError(`namespace ${namespace} is not in the input`);
-  return withGaps(requireTargets(scans, options), gaps);
-}
-
-async function scanDump(
-  { objects, takenAt, hasOnlySomeSecrets }: Input,
-  options: ScanOptions,
-): Promise<Scan[]> {
-  const reader = new DumpReader(objects, hasOnlySomeSecrets);
-  const now = options.now ?? takenAt ?? reader.newestTime();
-  const provider = combineProviders(options.values);
-  const downstream = await openDownstream(options);
-  return scanSystems(
-    { reader, kind: "dump", downstream, provider, now: () => now, wait: async () => true },
-    options,
-  );
-}
-
-function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
-  if (options.downstream)
-    throw new UserError("a snapshot has no values to compare; pass --downstream-file when taking it");
-  const snapshots = files.map((file) => openSnapshot(file, options.systems));
-  const taken = options.overridesStuckAfter ? undefined : snapshots.at(-1)?.stuckAfterMs;
-  const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
-  return options.systems.flatMap((system) => {
-    const scope = scopeFor(system, options.scope);
-    const recorded = recordedIn(snapshots, system);
-    if (!scope || !recorded) return [];
-    const diagnosis = analyze(
-      { ...recorded, analyzer: system.analyzer, now: options.now ?? recorded.now },
-      { ...options, settings, scope },
-    );
-    const byWithheld = Map.groupBy(diagnosis.findings, (finding) =>
-      recorded.withheld.has(findingId(finding)),
-    );
-    return {
-      ...diagnosis,
-      system,
-      findings: byWithheld.get(false) ?? [],
-      unconfirmed: byWithheld.get(true) ?? [],
-    };
-  });
-}
-
-async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveScan[]> {
+export async function scanSystems(origin: Origin, options: ScanOptions): Promise<LiveScan[]> {
   const scans = options.systems.map(async (system): Promise<LiveScan[]> => {
     const { loader, analyzer } = system;
     const scope = scopeFor(system, options.scope);

@@ -27,6 +27,8 @@ export type RecordBody = {
   description: string;
   /** A rollback copies the values and the chart from an earlier revision. */
   isRollback: boolean;
+  rolledBackTo?: number;
+  hasTemplates: boolean;
   /** Helm 4 made it with server-side apply, and by default applies the next revision that way too. */
   isServerSide: boolean;
 };
@@ -61,6 +63,8 @@ export function decodeRecord({ data }: Secret): RecordBody {
     deployedAt: typeof info.last_deployed === "string" ? info.last_deployed : undefined,
     description: String(info.description ?? ""),
     isRollback: String(info.description).startsWith("Rollback"),
+    rolledBackTo: Number(/^Rollback to (\d+)/.exec(String(info.description))?.[1]) || undefined,
+    hasTemplates: Array.isArray(chart.templates) && chart.templates.length > 0,
     isServerSide: method === "ssa",
   };
 }

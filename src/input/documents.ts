@@ -4,7 +4,11 @@ import type { Piece } from "./split/piece.ts";
 
 /** What kubectl and helm write to standard error, their header, and a pasted prompt, code fence or note. */
 const NOISE =
-  /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|\$ (kubectl|helm) |```\w*\s*$|\/\/ )/;
+  /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|```\w*\s*$|\/\/ )/;
+
+/** Such as `$`, `root@host:~#`, `[me@host dir]$`, `me@host ~ %` or `PS C:\>`, and then the command. */
+const PROMPT =
+  /^(\(\S{1,64}\) )?(\[?[\w.-]{1,64}@[\w.-]{1,253}[^$#%>]{0,200}|PS [^>]{1,200}|[\w~/.-]{0,200} ?)[$#%>❯] ((sudo|k3s) )*(kubectl|helm|k|oc|cat|fleet) |^\[?[\w.-]{1,64}@[\w.-]{1,253}[: ][^$#%>"']{0,200}[$#%] ?$/;
 
 export type DocumentHandlers = {
   onPiece(piece: Piece): void;
@@ -17,7 +21,10 @@ export async function readDocuments(
   chunks: AsyncIterable<Buffer> | Buffer[],
   { onPiece, onNoise }: DocumentHandlers,
 ): Promise<void> {
-  const splitter = new DocumentSplitter(onPiece, (line) => NOISE.test(line) && onNoise(line));
+  const splitter = new DocumentSplitter(
+    onPiece,
+    (line) => (NOISE.test(line) || PROMPT.test(line)) && onNoise(line),
+  );
   let decoder: TextDecoder | undefined;
   const decode = (chunk?: Buffer): string => {
     decoder ??= new TextDecoder(((chunk && getBOMEncoding(chunk)) ?? "utf-8") as Bun.Encoding, {

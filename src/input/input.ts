@@ -1,4 +1,7 @@
 import { basename } from "node:path";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+import { isMap } from "#encoding/json.ts";
 import type { Host } from "#host.ts";
 import { type KubeObject, SECRET } from "#kube/objects.ts";
 import { compactor } from "#store/compact.ts";
@@ -7,8 +10,12 @@ import { messageOf, UserError } from "#support/errors.ts";
 import { count, someOf } from "#support/words.ts";
 import type { InputFile } from "./archives.ts";
 import { readDocuments } from "./documents.ts";
+import type { FailedList } from "./failed-lists.ts";
+import { failureOfKubectl, failureOfSupportBundle } from "./failed-lists.ts";
 import { describeArgument, inputFiles, MAX_INPUT_MIB } from "./files.ts";
 import { NotAnObjectError, ObjectFinder } from "./objects.ts";
+import type { State } from "./series.ts";
+import { newestState } from "./series.ts";
 import { shapeChecker } from "./shapes.ts";
 import { isSnapshotFile, type SnapshotFile } from "./snapshot-file.ts";
 import type { Piece } from "./split/piece.ts";
@@ -19,8 +26,8 @@ const MEANT_FOR_US = /\.(json|ya?ml)(\.gz)?$|^(?!metrics_)[a-z]+s_[a-z\d-]*_/i;
 /** rancher/backup-restore-operator names its folders `PLURAL.GROUP#VERSION`. */
 const IN_BACKUP = /(^|[/\\])[a-z]+\.[a-z\d.-]*#v\w+[/\\]/;
 
-export type Input = {
-  objects: KubeObject[];
+export type Input = State & {
+  failedLists: FailedList[];
   snapshots: SnapshotFile[];
   gaps: Gap[];
   /** A support bundle's own time. */
@@ -50,11 +57,20 @@ export async function readInput(
   const input = reader.finish();
   if (input.snapshots.length > 0 && input.objects.length > 0)
     throw new UserError("a fleetdoctor snapshot cannot be combined with plain dumps; give one or the other");
-  return input;
+  return { ...input, ...newestState(reader.dumps) };
 }
 
 export class InputReader {
-  private readonly input: Input = { objects: [], snapshots: [], gaps: [] };
+  private readonly input: Input = {
+    objects: [],
+    replaced: [],
+    alternatives: [],
+    snapshots: [],
+    gaps: [],
+    failedLists: [],
+  };
+  /** Where each file or List ends among the objects. */
+  private readonly ends: number[] = [];
   private readonly skipped: string[] = [];
 
   constructor(
@@ -86,6 +102,11 @@ export class InputReader {
     if (documents === 0) throw new UserError(`${path} holds no JSON or YAML document`);
   }
 
+  /** The objects, by the file or the List that they came in. */
+  get dumps(): KubeObject[][] {
+    return this.ends.map((end, index) => this.input.objects.slice(this.ends[index - 1] ?? 0, end));
+  }
+
   finish(): Input {
     const { input, skipped } = this;
     const what =
@@ -108,13 +129,13 @@ export class InputReader {
       this.addPiece(piece, path, finder);
     };
     const onNoise = (line: string): boolean => {
-      if (/^error/i.test(line))
-        this.noteGap(`part of ${path}`, "kubectl reported an error while it was written");
+      if (/^error/i.test(line)) this.noteFailure(failureOfKubectl(line, path));
       return true;
     };
     try {
       if (chunks) await readDocuments(chunks, { onPiece, onNoise });
       else this.skipped.push(path);
+      this.ends.push(input.objects.length);
       return documents;
     } catch (error) {
       // A file of ours that breaks off must not pass for one of someone else's.
@@ -126,8 +147,8 @@ export class InputReader {
   }
 
   private async addErrorLog(chunks: AsyncIterable<Buffer>): Promise<number> {
-    for await (const { length } of chunks)
-      if (length > 0) this.noteGap("part of the support bundle", `its ${ERROR_LOG} reports failures`);
+    for await (const line of createInterface({ input: Readable.from(chunks) }))
+      this.noteFailure(failureOfSupportBundle(line));
     return 0;
   }
 
@@ -140,6 +161,7 @@ export class InputReader {
     else if (typeof document === "string" && IN_BACKUP.test(path))
       this.noteGap("part of the backup", "encrypted");
     else finder.add(piece);
+    if (isMap(document) && "items" in document && !piece.isPartial) this.ends.push(input.objects.length);
     host.collectGarbage();
   }
 
@@ -150,6 +172,11 @@ export class InputReader {
     if (isSecret && IN_BACKUP.test(path)) this.input.hasOnlySomeSecrets = true;
     const kept = this.reduce(object);
     if (kept) this.input.objects.push(kept);
+  }
+
+  private noteFailure(failure: FailedList | undefined): void {
+    const { failedLists } = this.input;
+    if (failure && !failedLists.some(({ plural }) => plural === failure.plural)) failedLists.push(failure);
   }
 
   private noteGap(what: string, reason: string): void {

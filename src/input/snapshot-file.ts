@@ -1,27 +1,30 @@
 // The format of `snapshot`: each system's facts. Released versions must stay readable.
 
 import * as v from "valibot";
-import { analyze, type Diagnosis } from "#analysis/diagnosis.ts";
+import { type Diagnosis, isEverything, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
 import type { Schema } from "#analysis/schemas.ts";
-import { fieldsOfType, LIST, MILLISECONDS, TEXT, TIMESTAMP } from "#analysis/schemas.ts";
+import { FLAG, fieldsOfType, LIST, MILLISECONDS, REF, TEXT, TIMESTAMP } from "#analysis/schemas.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import { escapeForTerminals } from "#encoding/escape.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
+import type { ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import { API_VERSION } from "#version.ts";
 
-/** Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. */
-export const SNAPSHOT_VERSION = 2;
+/** Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. Version 3 adds `within`. */
+export const SNAPSHOT_VERSION = 3;
 const SENSITIVE_KEY = "$sealed";
 
 type SystemRecord = {
   name: string;
   facts: unknown;
-  gaps: Pick<Gap, "what" | "reason" | "essential" | "cluster">[];
-  /** Findings that the facts suggest, but that were out of scope or not confirmed when they were taken. */
+  gaps: (Pick<Gap, "what" | "reason" | "essential" | "cluster"> & { isSkipped?: boolean })[];
+  /** The objects in scope, if there was one. */
+  within?: ObjectRef[];
+  /** Findings that the facts suggest, but that were not confirmed when they were taken. */
   withheld: string[];
 };
 
@@ -59,14 +62,23 @@ export function formatSnapshot(
 }
 
 function recordOf(diagnosis: Diagnosis & { system: System }): SystemRecord {
-  const { system, facts, gaps, settings } = diagnosis;
-  const confirmed = new Set(diagnosis.findings.map(findingId));
-  const suggested = analyze(diagnosis, { scope: { targets: [] }, settings }).findings;
+  const { system, gaps, unconfirmed } = diagnosis;
+  const isScoped =
+    !isEverything(diagnosis.scope) ||
+    diagnosis.analyzer.select(diagnosis.facts, diagnosis.scope).some((one) => !diagnosis.isInScope(one));
+  const facts = (isScoped && system.stored.narrow?.(diagnosis)) || diagnosis.facts;
   return {
     name: system.name,
     facts: system.stored.save?.(facts) ?? facts,
-    gaps: gaps.map(({ what, reason, essential, cluster }) => ({ what, reason, essential, cluster })),
-    withheld: suggested.map(findingId).filter((id) => !confirmed.has(id)),
+    gaps: gaps.map(({ what, reason, essential, cluster, cause }) => ({
+      what,
+      reason,
+      essential,
+      cluster,
+      isSkipped: cause === "skipped" || undefined,
+    })),
+    within: isScoped ? selectedIn(diagnosis) : undefined,
+    withheld: unconfirmed.map(findingId),
   };
 }
 
@@ -90,18 +102,29 @@ const HEADER: Schema<SnapshotFile> = fieldsOfType<SnapshotFile>({
     fieldsOfType<SystemRecord>({
       name: v.string(),
       facts: v.unknown(),
+      within: v.optional(v.array(REF)),
       withheld: LIST,
       gaps: v.array(
-        v.object({ what: v.string(), reason: v.string(), essential: v.boolean(), cluster: TEXT }),
+        v.object({
+          what: v.string(),
+          reason: v.string(),
+          essential: v.boolean(),
+          cluster: TEXT,
+          isSkipped: FLAG,
+        }),
       ),
     }),
   ),
 });
 
 /** One system's part of a snapshot. */
-export type Recorded = Pick<Diagnosis, "facts" | "now" | "gaps"> & { withheld: Set<string> };
+export type Recorded = Pick<Diagnosis, "facts" | "now" | "gaps"> & {
+  withheld: Set<string>;
+  within?: ObjectRef[];
+  stuckAfterMs?: number;
+};
 
-export type Snapshot = { takenAt: number; stuckAfterMs?: number; systems: Map<string, Recorded> };
+export type Snapshot = { takenAt: number; systems: Map<string, Recorded> };
 
 function refuse(what: string): never {
   throw new UserError(`this snapshot has ${what}; upgrade fleetdoctor to read it, unless it was edited`);
@@ -120,10 +143,10 @@ function parsed<T>(schema: Schema<T>, value: unknown, where: string): T {
 /** Throws unless all of the file can be read: a part that is passed over would read as healthy. */
 export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot {
   const { version } = document;
-  if (version !== 1 && version !== SNAPSHOT_VERSION) refuse(`format version ${JSON.stringify(version)}`);
+  if (![1, 2, SNAPSHOT_VERSION].includes(version)) refuse(`format version ${JSON.stringify(version)}`);
   const { takenAt, withValues, stuckAfterMs, systems } = parsed(HEADER, document, "");
   const now = Date.parse(takenAt);
-  const records = systems.map(({ name, facts, gaps, withheld }): [string, Recorded] => {
+  const records = systems.map(({ name, facts, gaps, within, withheld }): [string, Recorded] => {
     const { stored } = known.find((system) => system.name === name) ?? refuse(`the unknown system "${name}"`);
     const lacking = (version === 1 && stored.addedInVersion2) || [];
     const ofVersion = lacking.map((what) => ({
@@ -137,23 +160,28 @@ export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot 
       {
         facts: parsed(stored.schema, opened, ` in the facts of ${name}`),
         now,
-        gaps: [...gaps, ...ofVersion].map((gap) => ({ ...gap, cause: "recorded" })),
+        gaps: [...gaps, ...ofVersion].map((gap) => ({
+          ...gap,
+          cause: "isSkipped" in gap && gap.isSkipped ? "skipped" : "recorded",
+        })),
+        within,
+        stuckAfterMs,
         withheld: new Set(withheld),
       },
     ];
   });
-  return { takenAt: now, stuckAfterMs, systems: new Map(records) };
+  return { takenAt: now, systems: new Map(records) };
 }
 
-/** What a series of snapshots, oldest first, holds about one system. */
-export function recordedIn(snapshots: Snapshot[], { name, stored }: System): Recorded | undefined {
-  return snapshots
-    .flatMap(({ systems }) => systems.get(name) ?? [])
-    .reduce<Recorded | undefined>(
-      (earlier, next) => ({
-        ...next,
-        facts: (earlier && stored.withHistory?.(next.facts, earlier.facts)) ?? next.facts,
-      }),
-      undefined,
-    );
+/** What each of some snapshots, oldest first, holds about one system, with the history from those before it. */
+export function recordedIn(snapshots: Snapshot[], { name, stored }: System): Recorded[] {
+  const series: Recorded[] = [];
+  for (const next of snapshots.flatMap(({ systems }) => systems.get(name) ?? [])) {
+    const earlier = series.at(-1);
+    series.push({
+      ...next,
+      facts: (earlier && stored.withHistory?.(next.facts, earlier.facts)) ?? next.facts,
+    });
+  }
+  return series;
 }

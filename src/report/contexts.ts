@@ -1,13 +1,14 @@
 // `status --contexts`: a row for each context.
-
-import { findingsOf, gapsOf, waitsOf } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, uncheckedIn, waitsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
+import { isFault } from "#analysis/verdict.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import { countBySeverity } from "./findings.ts";
 import type { TableStyle } from "./table.ts";
 import { printTable } from "./table.ts";
 
-const WORST_FIRST: Verdict["state"][] = ["faulty", "unchecked", "waiting", "sound"];
+/** A context that could not be read comes before one that only waits. */
+const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "unchecked", "waiting", "sound"];
 
 /** Null stands for a number that could not be read. */
 export type ContextStatus = Record<"errors" | "warnings" | "waiting", number | null> & {
@@ -21,7 +22,10 @@ export function contextStatusOf({ context: name, scans, gap }: ContextScan): Con
   const waiting = waitsOf(scans).length;
   const holds = {
     faulty: errors + warnings > 0,
-    unchecked: gapsOf(scans).some(({ essential }) => essential),
+    ignored: scans.some(({ ignored }) => ignored.some(isFault)),
+    unchecked:
+      gapsOf(scans).some(({ essential, cause }) => essential || cause === "skipped") ||
+      scans.flatMap(uncheckedIn).length > 0,
     waiting: waiting > 0,
     sound: true,
   };

@@ -1,4 +1,5 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
+import type { Unchecked } from "#analysis/diagnosis.ts";
 import { type Finding, SEVERITIES, type Severity, type Wait } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
@@ -15,6 +16,10 @@ export type Summary = {
   infos: number;
   /** How many objects are not done, and not at fault. */
   waiting: number;
+  /** How many faults `--ignore` has left out. */
+  ignored: number;
+  /** How many objects nothing was found on, and nothing vouches for. What the user chose to skip is not counted. */
+  unchecked: number;
   /** The systems that are installed, or occur in the input. */
   systems: string[];
   /** How many objects of each kind were in scope. */
@@ -87,6 +92,14 @@ export function printWaits(printer: Printer, waits: Wait[], now: number): void {
   if (waits.length > 0) printer.line();
 }
 
+export function printUnchecked(printer: Printer, unchecked: Unchecked[]): void {
+  for (const { object, context, what, message } of unchecked) {
+    printer.heading(["dim", "UNCHECKED"], what, inContext(describeRef(object), context));
+    printer.field("Why", message);
+  }
+  if (unchecked.length > 0) printer.line();
+}
+
 export function printGaps(printer: Printer, gaps: Gap[]): void {
   // The server words each refusal differently, and all say the same.
   const causeOf = ({ cause, cluster, reason }: Gap): string =>
@@ -107,16 +120,19 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
 export function printVerdict(printer: Printer, summary: Summary, gaps: Gap[], installable: string[]): void {
   printGaps(printer, gaps);
   printReleases(printer, summary);
-  const { errors, warnings, infos, waiting, systems } = summary;
+  const { errors, warnings, infos, waiting, ignored, unchecked, systems } = summary;
   const tally = countsOf({ error: errors, warning: warnings, note: infos });
   const where = [
     summary.contexts === undefined ? "" : ` in ${count(summary.contexts, "context")}`,
     gaps.some(({ cause }) => cause === "skipped") ? ", as far as can be told without Secrets" : "",
   ].join("");
   const checked = countsOf(summary.checked);
-  const waits = waiting > 0 ? `${waiting.toLocaleString("en")} waiting` : "";
-  const found = [tally, waits].filter(Boolean).join(", ");
-  if (gaps.some((gap) => gap.essential))
+  const isIncomplete = gaps.some((gap) => gap.essential);
+  const others = Object.entries({ waiting, ignored, unchecked: isIncomplete ? 0 : unchecked })
+    .filter(([, amount]) => amount > 0)
+    .map(([state, amount]) => `${amount.toLocaleString("en")} ${state}`);
+  const found = [tally, ...others].filter(Boolean).join(", ");
+  if (isIncomplete)
     printer.paragraph(`Incomplete: ${found || "nothing found"} in the part that could be checked.`);
   else if (found || checked)
     printer.paragraph(`${found || "No faults"}${checked && ` among ${checked}`}${where}.`);
@@ -133,7 +149,7 @@ function describeReleases({ total, asked, verified }: ReleaseCount): string {
   if (asked === 0) return "No release was verified; --downstream reads them.";
   const unasked =
     asked < total ? `; ${(total - asked).toLocaleString("en")} on other clusters went unread` : "";
-  return `Verified ${verified.toLocaleString("en")} of ${count(total, "release")}${unasked}.`;
+  return `Verified the values of ${verified.toLocaleString("en")} of ${count(total, "release")}, and not their charts or objects${unasked}.`;
 }
 
 function countsOf(amounts: Record<string, number>): string {

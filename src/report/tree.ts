@@ -1,7 +1,7 @@
 import type { Finding } from "#analysis/finding.ts";
-import type { Verdict } from "#analysis/verdict.ts";
+import type { VerdictTable } from "#analysis/verdict.ts";
 import type { HashRow, TreeNode } from "#analysis/view.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import { describeRef } from "#kube/objects.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import { SEVERITY_COLOURS } from "./findings.ts";
@@ -14,7 +14,7 @@ export type TreeStyle = {
   printer: Printer;
   now: number;
   findingsOf(node: TreeNode): Finding[];
-  verdictOf(object: ObjectRef): Verdict;
+  verdicts: VerdictTable;
   /** Folds nothing, and shortens no hash. */
   isWide: boolean;
 };
@@ -29,7 +29,7 @@ export function printTree(style: TreeStyle, node: TreeNode, lead: string = "", i
   const marks = style
     .findingsOf(node)
     .map(({ severity, code }): [Colour, string] => [SEVERITY_COLOURS[severity], `  [${code}]`]);
-  const verdict = style.verdictOf(node.object);
+  const verdict = style.verdicts.own(node.object);
   if (verdict.state === "waiting") marks.push(["yellow", `  [waiting: ${verdict.wait.cause.name}]`]);
   style.printer.line(lead, ["bold", describeRef(node.object)], ...marks);
   const { shown, folded } = foldHealthy(style, node.children ?? []);
@@ -51,10 +51,12 @@ export function printTree(style: TreeStyle, node: TreeNode, lead: string = "", i
 function foldHealthy(style: TreeStyle, children: TreeNode[]): { shown: TreeNode[]; folded: TreeNode[] } {
   const isHealthy = (node: TreeNode): boolean =>
     style.findingsOf(node).length === 0 &&
-    style.verdictOf(node.object).state === "sound" &&
     !node.hashes?.some((row) => row.verdict === "mismatch") &&
     (node.children ?? []).every(isHealthy);
-  const healthyByKind = Map.groupBy(children.filter(isHealthy), (child) => child.object.kind);
+  const healthyByKind = Map.groupBy(
+    children.filter((child) => style.verdicts.of(child.object).state === "sound" && isHealthy(child)),
+    (child) => child.object.kind,
+  );
   const folded = new Set(
     style.isWide ? [] : [...healthyByKind.values()].find((alike) => alike.length > MOST_UNFOLDED),
   );

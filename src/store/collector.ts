@@ -39,6 +39,8 @@ export class Collector {
     const query = queryOf(source, narrowing);
     try {
       const objects = (await this.isAvailable(source)) ? await this.reader.list(source, query) : [];
+      if (source.observed)
+        for (const old of this.reader.history?.(source, query) ?? []) this.store.remember(source, old);
       for (const object of objects) this.store.put(source, object);
       if (!narrowing.labelSelector && !narrowing.fieldSelector && !this.reader.hasOnlySome?.(source.resource))
         this.store.markListed(source, query.namespace);

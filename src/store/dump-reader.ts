@@ -12,13 +12,14 @@ type KindIndex = {
   byId: Map<string, KubeObject>;
 };
 
-/** Answers reads from the objects of `-f`. Of two with one name, the later is the present one. */
+/** Answers reads from the objects of `-f`. */
 export class DumpReader implements Reader {
   private readonly indexes: Map<string, KindIndex> = new Map();
 
   constructor(
     private readonly objects: KubeObject[],
     private readonly hasOnlySomeSecrets: boolean = false,
+    private readonly replaced: KubeObject[] = [],
   ) {
     for (const [type, all] of Map.groupBy(objects, typeOf)) {
       // `fleet dump --with-secrets-metadata`, or a redaction: that is no evidence of empty Secrets.
@@ -43,6 +44,15 @@ export class DumpReader implements Reader {
 
   hasOnlySome(resource: Resource): boolean {
     return this.hasOnlySomeSecrets && typeOf(resource) === typeOf(SECRET);
+  }
+
+  history<T extends KubeObject>(source: Source<T>, { namespace }: Query): T[] {
+    return this.replaced
+      .filter(
+        (one) =>
+          typeOf(one) === typeOf(source.resource) && (!namespace || one.metadata.namespace === namespace),
+      )
+      .map((object) => slimmed(source, object));
   }
 
   async list<T extends KubeObject>(source: Source<T>, query: Query): Promise<T[]> {

@@ -12,6 +12,8 @@ export type Reader = {
   serves(resource: Resource): Promise<boolean>;
   /** True if the input is a selection of this kind, so that an object which it lacks may still exist. */
   hasOnlySome?(resource: Resource): boolean;
+  /** What earlier dumps of a series held, oldest first. */
+  history?<T extends KubeObject>(source: Source<T>, query: Query): T[];
   /** May be stale, unless it is asked to be `consistent`. */
   list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;
   /** Fresh. */
@@ -88,6 +90,7 @@ export function skipping(reader: Reader, kinds: Resource[] = []): Reader {
     return read();
   };
   return {
+    history: reader.history?.bind(reader),
     serves: async (resource) => kinds.includes(resource) || reader.serves(resource),
     list: (source, ...rest) => unlessSkipped(source, () => reader.list(source, ...rest)),
     get: (source, name) => unlessSkipped(source, () => reader.get(source, name)),

@@ -110,14 +110,16 @@ export class Store {
   }
 
   put(source: Source, object: KubeObject): void {
-    const id = idOf(object.metadata);
-    if (source.observed) {
-      const others = this.history(source, object.metadata).filter(
-        (old) => old.metadata.uid !== object.metadata.uid,
-      );
-      this.table(source).history.set(id, [...others, object].slice(-HISTORY_LENGTH));
-    }
-    this.set(source, id, object);
+    if (source.observed) this.remember(source, object);
+    this.set(source, idOf(object.metadata), object);
+  }
+
+  /** Adds it to the history alone. */
+  remember(source: Source, object: KubeObject): void {
+    const others = this.history(source, object.metadata).filter(
+      (old) => old.metadata.uid !== object.metadata.uid,
+    );
+    this.table(source).history.set(idOf(object.metadata), [...others, object].slice(-HISTORY_LENGTH));
   }
 
   mark(source: Source, name: Name, state: "absent" | "unknown"): void {

@@ -1,4 +1,5 @@
 import type { Analyzer, Scope, Settings, TargetType } from "#analysis/analyzer.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
 import type { Schema } from "#analysis/schemas.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { View } from "#analysis/view.ts";
@@ -81,6 +82,8 @@ export type StoredFacts<Facts> = {
   schema: Schema<Facts>;
   /** For facts that a file names otherwise than the code does. */
   save?(facts: Facts): unknown;
+  /** Leaves out all that the verdicts in scope do not rest on, since a snapshot goes to other people. */
+  narrow?(diagnosis: Diagnosis & { facts: Facts }): Facts;
   /** Adds the history that only an earlier snapshot has. */
   withHistory?(facts: Facts, earlier: Facts): Facts;
   addedInVersion2?: string[];

@@ -9,7 +9,7 @@ import { expectGolden, transcript } from "../support/golden.ts";
 import { runHere } from "../support/in-process.ts";
 import { fixture } from "../support/objects.ts";
 
-const DUMPS = [...new Bun.Glob("*/*/**/*.json").scanSync(fixture(""))]
+const DUMPS = [...new Bun.Glob("{fleet,helm-controller,cozystack}/*/**/*.json").scanSync(fixture(""))]
   .filter((path) => !path.includes("preflight"))
   .sort();
 const EVERY_OPT_IN = "--allow=uninstall,regenerate,force-sync,delete-orphan,remove-finalizer,rerun,restart";

@@ -1,6 +1,8 @@
 // Each finding code and each cause has an input that raises it, and a similar one that does not.
+
 import { expect, test } from "bun:test";
 import { CATALOGUE } from "#systems/index.ts";
+import { find, series, without, writeDump } from "../helm-controller/dumps.ts";
 import { onDump } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 import { recordedReleases } from "../support/recorded-releases.ts";
@@ -23,6 +25,37 @@ const failing = (type: string, message: string) => (object) => {
   object.status.conditions = [{ type, status: "False", message }];
 };
 const pause = ({ spec }) => Object.assign(spec, { paused: true });
+const podRefused = () => {
+  const objects = without(field("pod-unschedulable")(), "Pod");
+  const { name, namespace, uid } = find(objects, "Job").metadata;
+  const event = {
+    reason: "FailedCreate",
+    message: "exceeded quota: pods",
+    involvedObject: { kind: "Job", name, namespace, uid },
+  };
+  return [
+    ...objects,
+    { apiVersion: "v1", kind: "Event", metadata: { name: "refused", namespace }, ...event },
+  ];
+};
+const neverRun = () => {
+  const objects = without(field("pod-unschedulable")(), "Pod", "Secret", "ConfigMap");
+  find(objects, "Job").metadata.name = "another";
+  return objects;
+};
+const rivals = () => {
+  const [newest, ...earlier] = series("v0.15.8/secret-corrupted", [10, 5, 0], (items, index) => {
+    find(items, "Job").spec.template.spec.containers[0].image = `klipper-helm:${index % 2}`;
+  });
+  return Object.assign(newest, { flags: earlier.flatMap((items) => ["-f", writeDump(items)]) });
+};
+const waitingPod = (reason: string, lastState = {}) =>
+  field("pod-unschedulable", "Pod", (pod) => {
+    pod.status = {
+      phase: "Pending",
+      containerStatuses: [{ name: "helm", lastState, restartCount: 3, state: { waiting: { reason } } }],
+    };
+  });
 const HEALTHY = fleet("healthy");
 const MISMATCH = "targeting error: hash mismatch between secret and bundledeployment";
 
@@ -112,6 +145,25 @@ const GRID = {
     field("healthy-paused"),
   ],
   "helm-job-stuck": [field("pod-unschedulable"), field("values-not-yaml")],
+  "helm-job-stuck/unschedulable": [field("pod-unschedulable"), waitingPod("ImagePullBackOff")],
+  "helm-job-stuck/not-starting": [waitingPod("ImagePullBackOff"), field("pod-unschedulable")],
+  "helm-job-stuck/crashing": [
+    waitingPod("CrashLoopBackOff", { terminated: { exitCode: 1 } }),
+    waitingPod("ImagePullBackOff"),
+  ],
+  "helm-job-stuck/running": [helm("v0.15.5/thrash-1"), helm("v0.15.5/healthy")],
+  "helm-job-stuck/no-pod": [podRefused, field("pod-unschedulable")],
+  "helm-job-stuck/no-job": [neverRun, field("pod-unschedulable")],
+  "helm-job-thrash/edited-source": [helm("v0.15.5/stale-key"), helm("v0.15.5/thrash-3")],
+  "helm-job-thrash/key-order": [helm("v0.15.5/thrash-3"), helm("v0.15.5/stale-key")],
+  "helm-job-thrash/unknown": [field("revision-check-loop"), helm("v0.15.5/thrash-3")],
+  "helm-job-thrash/unlabelled-release": [helm("v0.17.7/unlabelled-release-loop-2"), helm("v0.17.7/healthy")],
+  "helm-job-thrash/rival-controllers": [rivals, helm("v0.15.5/thrash-3")],
+  "rollout-stalled/random-values": [dump("verdicts/random-values"), HEALTHY],
+  "rollout-stalled/field-conflict": [
+    stall("agent-not-applying", "BundleDeployment", failing("Deployed", "Apply failed with 1 conflict")),
+    stall("agent-not-applying"),
+  ],
   "helm-release-stuck": [field("job-done-release-pending"), field("dotted-keys")],
   "helm-values-invalid": [field("values-not-yaml"), field("abort-policy")],
   "helm-values-dotted-key": [field("dotted-keys"), field("values-not-yaml")],

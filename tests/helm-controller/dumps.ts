@@ -43,3 +43,18 @@ export function recorded(file: string, namespace: string) {
   }
   return items;
 }
+
+export const at = (seconds: number) =>
+  new Date(Date.parse("2027-01-01T00:00:00Z") + seconds * 1000).toISOString().replace(".000", "");
+
+/** Dumps of a long-installed chart, each with a new, unfinished Job made at one of these seconds. */
+export function series(file: string, seconds: number[], change = (_items, _index: number) => {}) {
+  return seconds.map((second, index) => {
+    const items = without(recording(`helm-controller/${file}.json`), "Event");
+    const job = find(items, "Job");
+    Object.assign(job.metadata, { uid: `job-${index}`, creationTimestamp: at(second) });
+    job.status = {};
+    change(items, index);
+    return items;
+  });
+}

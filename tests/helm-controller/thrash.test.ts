@@ -3,26 +3,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { run, scratchFolder } from "../support/binary.ts";
 import { recording } from "../support/objects.ts";
-import { find, offline, without, withoutManagedFields, writeDump } from "./dumps.ts";
+import { at, find, offline, series, without, withoutManagedFields, writeDump } from "./dumps.ts";
 
 const load = (file: string) => recording(`helm-controller/${file}.json`);
 const thrashIn = ({ findings }) => findings.find(({ code }) => code === "helm-job-thrash");
 const thrashOf = async (...dumps) => thrashIn(await offline("diagnose", ...dumps));
 const burst = () => [1, 2, 3].map((n) => without(load(`v0.15.5/thrash-${n}`), "Event"));
-const at = (seconds: number) =>
-  new Date(Date.parse("2027-01-01T00:00:00Z") + seconds * 1000).toISOString().replace(".000", "");
-
-/** Dumps of a long-installed chart, each with a new, unfinished Job made at one of these seconds. */
-function series(file: string, seconds: number[], change = (_items, _index: number) => {}) {
-  return seconds.map((second, index) => {
-    const items = without(load(file), "Event");
-    const job = find(items, "Job");
-    Object.assign(job.metadata, { uid: `job-${index}`, creationTimestamp: at(second) });
-    job.status = {};
-    change(items, index);
-    return items;
-  });
-}
 
 /** Changes the chart's version `index` times, the last at this second, as the controller would follow it. */
 function editVersion(items, index: number, second: number) {

@@ -1,7 +1,7 @@
 import { findingId } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
-import { readFiles, scanFiles } from "#engine/scan.ts";
+import { readFiles, scanFiles } from "#engine/scan-files.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
 import { withAdvice } from "#repair/advice.ts";
 import type { RepairResult } from "#repair/outcome.ts";

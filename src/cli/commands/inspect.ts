@@ -29,18 +29,19 @@ export const inspect: Command = defineCommand({
     const scans = await scanAsAsked(args, host);
     const byObject = Map.groupBy(findingsOf(scans), (finding) => describeRef(finding.object));
     const findingsOn = (node: TreeNode): Finding[] => byObject.get(describeRef(node.object)) ?? [];
-    const verdictOf = verdictsOf(scans);
+
     const trees = scans.flatMap((scan) => {
       const roots = scan.system.view?.inspect(scan, selectedIn(scan), args["show-values"] === true) ?? [];
-      return roots.map((root) => ({ root, now: scan.now }));
+      const verdicts = verdictsOf(scan);
+      return roots.map((root) => ({ root, now: scan.now, verdicts }));
     });
     const output = new Output(args, host);
     output.result(
       "Inspection",
       { trees: trees.map(({ root }) => root), ...output.findingsFields(scans) },
       (printer) => {
-        for (const { root, now } of trees) {
-          printTree({ printer, now, findingsOf: findingsOn, verdictOf, isWide: output.isWide }, root);
+        for (const { root, now, verdicts } of trees) {
+          printTree({ printer, now, findingsOf: findingsOn, verdicts, isWide: output.isWide }, root);
           printer.line();
         }
         output.printFindings(scans);

@@ -1,6 +1,7 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import type { ObjectRef } from "#kube/objects.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";
 import { repairId } from "#repair/plan.ts";
 import type { Gap } from "#store/source.ts";
@@ -24,17 +25,17 @@ export class FindingTracker {
   ) {}
 
   /** Records a key's present findings, and returns those that have gone. */
-  update(
-    key: string,
-    { analyzer, facts, findings: confirmed, unconfirmed }: Diagnosis,
-  ): Pick<Finding, "object">[] {
+  update(key: string, diagnosis: Diagnosis): Pick<Finding, "object">[] {
+    const { findings: confirmed, unconfirmed } = diagnosis;
     const open: Open = this.open.get(key) ?? new Map();
     for (const finding of confirmed) this.note(finding, open);
     const present = new Set([...confirmed, ...unconfirmed].map(findingId));
     const absent = [...open].filter(([id]) => !present.has(id));
     // A fault on a cluster that has become unreachable has not gone.
-    const unchecked = new Set(absent.length > 0 ? analyzer.unchecked?.(facts).map(describeRef) : []);
-    const gone = absent.filter(([, { object, cluster }]) => !cluster || !unchecked.has(describeRef(object)));
+    const verdicts = absent.some(([, { cluster }]) => cluster) ? verdictsOf(diagnosis) : undefined;
+    const gone = absent.filter(
+      ([, { object, cluster }]) => !cluster || verdicts?.doubtAbout(object)?.what !== "releases",
+    );
     for (const [id, { labels, object }] of gone) {
       open.delete(id);
       this.count(labels, -1);

@@ -2,7 +2,7 @@ import { Confirmer, type ConfirmerOptions } from "#analysis/confirmer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
-import { WaitTimer } from "#analysis/verdict.ts";
+import { WaitTimer } from "#analysis/wait-timer.ts";
 import { Controller } from "#controller/controller.ts";
 import { INSTALL_POLL_MS } from "#controller/informer.ts";
 import { ApiError, NetworkError } from "#kube/errors.ts";

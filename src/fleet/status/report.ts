@@ -5,8 +5,8 @@ import { MOST_ROWS, printTable, SHORT_TABLE } from "#report/table.ts";
 import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { someOf } from "#support/words.ts";
-import { type Blocker, reasonOf } from "../wait/progress.ts";
-import { type BundleStatus, type FleetStatus, worstFirst } from "./status.ts";
+import type { Blocker } from "./status.ts";
+import { type BundleStatus, byVerdict, type FleetStatus, reasonOf } from "./status.ts";
 
 export type StatusStyle = TableStyle & { now: number };
 type Fields = Record<"clusters" | "bundles" | "paused", object[]>;
@@ -65,18 +65,22 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
   const ageOf = (time: string | undefined): string =>
     time ? `${formatAge(now - Date.parse(time))} ago` : "never";
   const numbers = (...amounts: (number | null)[]): string[] => amounts.map((amount) => `${amount ?? "?"}`);
-  const clusters = status.clusters.map(
-    ({ cluster, displayName, deployments: { sound, waiting, faulty }, verdict }) => ({
+  // Little was read of a row outside the scope, so it is shown only if that little says something.
+  const isShown = ({ isInScope, verdict }: { isInScope: boolean; verdict: Verdict }): boolean =>
+    isInScope || verdict.state !== "unchecked";
+  const clusters = status.clusters
+    .filter(isShown)
+    .map(({ cluster, displayName, deployments: { sound, waiting, faulty }, verdict }) => ({
       verdict,
       cells: [
         idOf({ ...cluster.ref, name: displayName }),
         ageOf(cluster.lastSeen),
         ...numbers(sound, waiting, faulty),
       ],
-    }),
-  );
-  const bundles = status.bundles.map(
-    ({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
+    }));
+  const bundles = status.bundles
+    .filter(isShown)
+    .map(({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
       verdict,
       cells: [
         idOf(bundle.ref),
@@ -84,9 +88,8 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
         numbers(current, targeted).join("/"),
         ...numbers(behind, faulty),
       ],
-    }),
-  );
-  const origins = worstFirst(status.origins).filter(
+    }));
+  const origins = byVerdict(status.origins).filter(
     ({ verdict }) => verdict.state !== "sound" && reasonOf(verdict)?.cause !== "bundles",
   );
   printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
@@ -97,7 +100,7 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
     ["SOURCE"],
     origins.map(({ object, verdict }) => ({ verdict, cells: [describeRef(object)] })),
   );
-  if (withDeployments)
+  if (withDeployments || bundles.length < status.bundles.length)
     printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles));
   const pauses = status.paused.map(
     ({ object, changedAt }) => describeRef(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
@@ -114,7 +117,7 @@ function deploymentRows(bundles: BundleStatus[]): Row[] {
       cells: [cluster, bundle, commit?.slice(0, 8) ?? (ofBundle ? `not ${ofBundle.slice(0, 8)}` : "-")],
     })),
   );
-  return worstFirst(rows);
+  return byVerdict(rows);
 }
 
 function printRows(style: StatusStyle, noun: string, header: string[], rows: Row[]): void {

@@ -1,19 +1,16 @@
-// Each cluster and each Bundle in scope, with how far its deployments have come.
+// Each cluster and each Bundle in scope, with how far its deployments have come. The verdicts are the table's.
 
-import { type Diagnosis, selectedIn, verdictsOf } from "#analysis/diagnosis.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
-import { describeRef, idOf, type ObjectRef, parseId } from "#kube/objects.ts";
+import { causeIn, type VerdictTable, worstFirst } from "#analysis/verdict.ts";
+import type { ObjectRef } from "#kube/objects.ts";
+import { idOf, parseId } from "#kube/objects.ts";
+import { matchesSelector } from "#kube/selector.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
-import { splitId } from "#systems/fleet/api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
-import { WAIT_CAUSES } from "#systems/fleet/checks/wait-causes.ts";
-import {
-  gitRepoOf,
-  hasUnreadSecret,
-  isDone,
-  isUnavailable,
-  unreadDeploymentsOf,
-} from "#systems/fleet/facts/state.ts";
+import { isHeldBackIn, isPassedOn } from "#systems/fleet/facts/progress.ts";
+import { gitRepoOf, unreadDeploymentsOf } from "#systems/fleet/facts/state.ts";
 import type {
   BundleFacts,
   BundleGroup,
@@ -34,25 +31,25 @@ export type DeploymentStatus = {
   verdict: Verdict;
 };
 
+/** A row that is not in scope is there only because some of its deployments are. */
+type Row = { verdict: Verdict; isInScope: boolean };
+
 /** Null stands for a number that could not be read. */
-export type ClusterStatus = {
+export type ClusterStatus = Row & {
   cluster: ClusterFacts;
   displayName: string;
-  deployments: Record<"sound" | "waiting" | "faulty" | "unchecked", number | null>;
-  /** Its own, or else the worst of its deployments'. */
-  verdict: Verdict;
+  deployments: Record<Verdict["state"], number | null>;
 };
 
-export type BundleStatus = {
+export type BundleStatus = Row & {
   bundle: BundleFacts;
   commit?: string;
   clusters: Record<"targeted" | "current" | "behind" | "faulty", number | null>;
   deployments: DeploymentStatus[];
+  /** The targets in scope that have no deployment. */
+  undeployed: string[];
   /** All of its clusters are in scope. */
   isWhole: boolean;
-  /** On any of its clusters, in scope or not. */
-  hasUnavailable: boolean;
-  verdict: Verdict;
 };
 
 export type FleetStatus = {
@@ -63,57 +60,57 @@ export type FleetStatus = {
   paused: { object: ObjectRef; changedAt?: string }[];
 };
 
-const WORST_FIRST: Verdict["state"][] = ["faulty", "waiting", "unchecked", "sound"];
-const rankOf = ({ state }: Verdict): number => WORST_FIRST.indexOf(state);
-
-export function worstFirst<T extends { verdict: Verdict }>(rows: T[]): T[] {
-  return rows.toSorted((a, b) => rankOf(a.verdict) - rankOf(b.verdict));
+export function byVerdict<T extends { verdict: Verdict }>(rows: T[]): T[] {
+  return worstFirst(rows, ({ verdict }) => verdict.state);
 }
 
-/** An object that only waits for its deployments takes their verdict, which names the cause. */
-function worstOf(own: Verdict, members: DeploymentStatus[]): Verdict {
-  const isEcho = own.state === "waiting" && own.wait.cause === WAIT_CAUSES.deployments;
-  const all = isEcho ? [...members, { verdict: own }] : [{ verdict: own }, ...members];
-  return worstFirst(all)[0]?.verdict ?? own;
-}
-
-export function statusOf(diagnosis: Diagnosis): FleetStatus {
+export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdictsOf(diagnosis)): FleetStatus {
   const facts = diagnosis.facts as FleetFacts;
-  const verdictOf = verdictsOf([diagnosis]);
-  const selected = new Set(selectedIn(diagnosis).map(describeRef));
-  const isSelected = ({ ref }: { ref: ObjectRef }): boolean => selected.has(describeRef(ref));
-  const names = new Map(
-    facts.clusters.map((one) => [idOf(one.ref), one.labels?.[LABEL.displayName] ?? one.ref.name]),
-  );
-  const byCluster = new Map<string | undefined, DeploymentStatus[]>();
+  const { clusterSelector } = diagnosis.scope;
+  const isSelected = ({ ref }: { ref: ObjectRef }): boolean => diagnosis.isInScope(ref);
+  const clustersById = new Map(facts.clusters.map((one) => [idOf(one.ref), one]));
+  const nameOf = (id: string): string =>
+    clustersById.get(id)?.labels?.[LABEL.displayName] ?? parseId(id).name;
+  const byCluster = new Map<string, DeploymentStatus[]>();
   const isPartial = diagnosis.gaps.some(({ what }) => what === BUNDLE_DEPLOYMENT.plural);
-  const bundles = facts.groups.flatMap((group) => {
+
+  const bundles = facts.groups.flatMap((group): BundleStatus | [] => {
+    const { bundle } = group;
+    const isHeldBack = isHeldBackIn(group);
     const deployments = group.deployments.filter(isSelected).map((deployment) => {
-      const { cluster = "" } = deployment;
-      const status = deploymentStatus(
-        group,
-        deployment,
-        verdictOf(deployment.ref),
-        names.get(cluster) ?? parseId(cluster).name,
-      );
-      byCluster.getOrInsertComputed(cluster, () => []).push(status);
+      const { ref, cluster = "" } = deployment;
+      const status = {
+        object: ref,
+        bundle: group.ref.name,
+        cluster: nameOf(cluster),
+        commit: commitRunBy(deployment, Boolean(bundle && isPassedOn(bundle)) && isHeldBack(deployment)),
+        ...progressOf(ref, verdicts),
+      };
+      byCluster.getOrInsert(cluster, []).push(status);
       return status;
     });
-    const { bundle } = group;
-    if (!bundle || (!isSelected(bundle) && deployments.length === 0)) return [];
-    const isWhole = isSelected(bundle) && !diagnosis.scope.clusterSelector;
-    const own: Verdict = isSelected(bundle) ? verdictOf(bundle.ref) : { state: "sound" };
-    const clusters = countClusters(deployments, isWhole ? group : undefined, isPartial);
+    if (!bundle) return [];
+    const isInScope = isSelected(bundle);
+    const undeployed = (bundle.undeployed ?? []).filter((id) => {
+      const cluster = clustersById.get(id);
+      return isInScope
+        ? matchesSelector(clusterSelector ?? {}, cluster?.labels)
+        : cluster && isSelected(cluster);
+    });
+    if (!isInScope && deployments.length + undeployed.length === 0) return [];
+    const isWhole = isInScope && !clusterSelector && deployments.length === group.deployments.length;
     return {
       bundle,
       commit: bundle.labels?.[LABEL.commit],
-      clusters,
+      clusters: countClusters({ deployments, undeployed }, isWhole ? group : undefined, isPartial),
       deployments,
+      undeployed: undeployed.map(nameOf),
       isWhole,
-      hasUnavailable: group.deployments.some(isUnavailable),
-      verdict: worstOf(own, deployments),
+      isInScope,
+      verdict: verdicts.of(bundle.ref),
     };
   });
+
   const clusters = facts.clusters.filter((one) => isSelected(one) || byCluster.has(idOf(one.ref)));
   const origins = [...facts.gitRepos, ...facts.helmOps].filter(isSelected);
   // A GitRepo passes its pause on to its Bundles.
@@ -121,54 +118,40 @@ export function statusOf(diagnosis: Diagnosis): FleetStatus {
     .map(({ bundle }) => bundle)
     .filter((bundle) => !gitRepoOf(facts, bundle)?.isPaused);
   return {
-    bundles: worstFirst(bundles),
-    clusters: worstFirst(
-      clusters.map((cluster) => {
-        const deployments = byCluster.get(idOf(cluster.ref)) ?? [];
-        const displayName = names.get(idOf(cluster.ref)) ?? cluster.ref.name;
-        return {
-          cluster,
-          displayName,
-          deployments: countVerdicts(deployments, isPartial),
-          verdict: worstOf(verdictOf(cluster.ref), deployments),
-        };
-      }),
+    bundles: byVerdict(bundles),
+    clusters: byVerdict(
+      clusters.map((cluster) => ({
+        cluster,
+        displayName: nameOf(idOf(cluster.ref)),
+        deployments: countVerdicts(byCluster.get(idOf(cluster.ref)) ?? [], isPartial),
+        isInScope: isSelected(cluster),
+        verdict: verdicts.of(cluster.ref),
+      })),
     ),
-    origins: origins.map(({ ref }) => ({ object: ref, verdict: verdictOf(ref) })),
+    origins: origins.map(({ ref }) => ({ object: ref, verdict: verdicts.own(ref) })),
     paused: [...origins, ...ownPauses, ...clusters]
       .filter(({ isPaused }) => isPaused)
       .map(({ ref, changedAt }) => ({ object: ref, changedAt })),
   };
 }
 
-function deploymentStatus(
-  { ref, bundle }: BundleGroup,
-  deployment: DeploymentFacts,
-  verdict: Verdict,
-  cluster: string,
-): DeploymentStatus {
-  const { id = "", stagedId, appliedId, labels } = deployment;
-  const commit = labels?.[LABEL.commit];
-  const isOfBundle = bundle?.isObserved === true && !bundle.error && commit === bundle.labels?.[LABEL.commit];
-  // Fleet gives a held deployment the new commit label too, so only the IDs tell what it runs.
-  const isHeld =
-    id !== stagedId || (isOfBundle && bundle.content !== undefined && splitId(id).content !== bundle.content);
-  const mayBeHeld = verdict.state === "waiting" && bundle?.holdsPartitions;
-  const isInstalled = id !== "" && id === appliedId && !deployment.error && !isHeld && !mayBeHeld;
-  const isBroken = verdict.state === "faulty" && verdict.finding.severity === "error";
-  const release = deployment.running?.state;
-  const isInDoubt =
-    (verdict.state === "unchecked" && hasUnreadSecret(deployment)) ||
-    release === "unsettled" ||
-    release === "unapplied";
-  return {
-    object: deployment.ref,
-    bundle: ref.name,
-    cluster,
-    commit: (isInstalled && commit) || null,
-    isCurrent: isInstalled && isOfBundle && isDone(deployment) && !isBroken && !isInDoubt,
-    verdict,
-  };
+/** A deployment that is held back has the new commit label already. */
+function commitRunBy(
+  { id, stagedId, appliedId, error, labels }: DeploymentFacts,
+  isHeldBack: boolean,
+): string | null {
+  return (
+    (id && id === appliedId && id === stagedId && !error && !isHeldBack && labels?.[LABEL.commit]) || null
+  );
+}
+
+function progressOf(
+  object: ObjectRef,
+  verdicts: VerdictTable,
+): Pick<DeploymentStatus, "isCurrent" | "verdict"> {
+  const verdict = verdicts.of(object);
+  const isBroken = "finding" in verdict && verdict.finding.severity === "error";
+  return { isCurrent: verdicts.isDone(object) && !isBroken, verdict };
 }
 
 function countVerdicts(deployments: DeploymentStatus[], isPartial: boolean): ClusterStatus["deployments"] {
@@ -179,22 +162,31 @@ function countVerdicts(deployments: DeploymentStatus[], isPartial: boolean): Clu
     waiting: countOf("waiting"),
     faulty: countOf("faulty"),
     unchecked: countOf("unchecked"),
+    ignored: countOf("ignored"),
   };
 }
 
-/** With the `whole` group, the targets that have no deployment yet count too. */
+/** With the `whole` group, Fleet's own count of its targets is used too. */
 function countClusters(
-  deployments: DeploymentStatus[],
+  { deployments, undeployed }: { deployments: DeploymentStatus[]; undeployed: string[] },
   whole: BundleGroup | undefined,
   isPartial: boolean,
 ): BundleStatus["clusters"] {
   const counted = whole?.bundle?.summary?.targeted;
   if (isPartial && (!whole || counted === undefined || unreadDeploymentsOf(whole) > 0))
     return { targeted: counted ?? null, current: null, behind: null, faulty: null };
-  const targeted = Math.max(counted ?? 0, deployments.length);
-  const faulty = deployments.filter(({ verdict }) => verdict.state === "faulty").length;
-  const current = deployments.filter(
-    ({ isCurrent, verdict }) => isCurrent && verdict.state !== "faulty",
-  ).length;
+  const targeted = Math.max(counted ?? 0, deployments.length + undeployed.length);
+  const faulty = deployments.filter(({ verdict }) => "finding" in verdict).length;
+  const current = deployments.filter(({ isCurrent, verdict }) => isCurrent && !("finding" in verdict)).length;
   return { targeted, current, behind: targeted - current - faulty, faulty };
 }
+
+export type Reason = { cause: string; message: string };
+
+export function reasonOf(verdict: Verdict): Reason | undefined {
+  const found = causeIn(verdict);
+  return found && { cause: found.cause.name, message: found.message };
+}
+
+/** What holds one deployment, Bundle or GitRepo back. */
+export type Blocker = Reason & { object: ObjectRef; cluster?: string };

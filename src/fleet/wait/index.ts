@@ -1,7 +1,7 @@
 // Waits until a commit runs on every cluster in scope. Watches say when to look; each look is a scan of the scope.
 
 import { type Diagnosis, gapsOf } from "#analysis/diagnosis.ts";
-import { WaitTimer } from "#analysis/verdict.ts";
+import { WaitTimer } from "#analysis/wait-timer.ts";
 import type { Cluster } from "#engine/cluster.ts";
 import { type LiveScan, type Scan, type ScanOptions, scan } from "#engine/scan.ts";
 import { informerFor } from "#store/informers.ts";
@@ -10,7 +10,7 @@ import { Store } from "#store/store.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { fleet } from "#systems/fleet/index.ts";
-import { type Progress, progressOf } from "./progress.ts";
+import { type Progress, progressOf, UNVERIFIED } from "./progress.ts";
 import { watchesFor } from "./watches.ts";
 
 /** Between two looks at least this passes, however busy the rollout. */
@@ -76,7 +76,9 @@ function isShutOut({ scan: last }: WaitReport): boolean {
 /** The downstream clusters are read only once Fleet itself is done. */
 async function look(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
   const report = await scanOnce(cluster, { ...options, downstream: undefined }, isLast);
-  return options.downstream && report.outcome === "ready" ? scanOnce(cluster, options, isLast) : report;
+  const isFleetDone =
+    report.outcome !== "unchecked" && report.progress.blockers.every(({ cause }) => cause === UNVERIFIED);
+  return options.downstream && isFleetDone ? scanOnce(cluster, options, isLast) : report;
 }
 
 /** Confirming takes 2 s, so it is done only for findings that the wait would end with. */

@@ -1,18 +1,16 @@
 // Whether a commit has reached every cluster in scope, and what holds it back.
-
-import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
+import { type Diagnosis, verdictsOf } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { causeOf } from "#analysis/finding.ts";
-import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { count } from "#support/words.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
+import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
 import { STALL_CAUSES } from "#systems/fleet/checks/stalls/causes.ts";
-import { bundlesByOrigin, gitRepoOf, isBundleDone } from "#systems/fleet/facts/state.ts";
+import { WAIT_CAUSES } from "#systems/fleet/checks/wait-causes.ts";
+import { bundlesByOrigin, gitRepoOf } from "#systems/fleet/facts/state.ts";
 import type { BundleFacts, FleetFacts, GitRepoFacts } from "#systems/fleet/facts/types.ts";
-import { type BundleStatus, statusOf } from "../status/status.ts";
-
-export type Blocker = { object: ObjectRef; cluster?: string; cause: string; message: string };
+import type { Blocker, Reason } from "../status/status.ts";
+import { type BundleStatus, reasonOf, statusOf } from "../status/status.ts";
 
 export type Progress = {
   /** Counted in deployments. */
@@ -22,51 +20,50 @@ export type Progress = {
   commits: string[];
   /** None once the rollout is over. */
   blockers: Blocker[];
-  /** The faults that no waiting will cure. */
+  /** The faults that no waiting will cure, and the notes on releases that only a look at them can clear. */
   fatal: Finding[];
 };
 
-export function reasonOf(verdict: Verdict): Pick<Blocker, "cause" | "message"> | undefined {
-  if (verdict.state === "waiting") return { cause: verdict.wait.cause.name, message: verdict.wait.message };
-  if (verdict.state !== "faulty") return undefined;
-  return { cause: causeOf(verdict.finding).name, message: verdict.finding.message };
-}
+const BEHIND: Reason = { cause: "bundle", message: "Fleet has yet to pass the Bundle's change on to it." };
+export const UNVERIFIED = "release-unverified";
 
 /** `commit` may be a prefix. Without it, each Bundle is to reach the newest commit that its GitRepo has seen. */
 export function progressOf(diagnosis: Diagnosis, commit?: string): Progress {
   const facts = diagnosis.facts as FleetFacts;
-  const { bundles, origins } = statusOf(diagnosis);
+  const verdicts = verdictsOf(diagnosis);
+  const { bundles, origins } = statusOf(diagnosis, verdicts);
   const wantedBy = (bundle: BundleFacts): string | undefined =>
     commit ?? newestOf(gitRepoOf(facts, bundle)) ?? bundle.labels?.[LABEL.commit];
   const isAtCommit = (bundle: BundleFacts): boolean =>
     (bundle.labels?.[LABEL.commit] ?? "").startsWith(wantedBy(bundle) ?? "");
   const arrived = bundles.filter(({ bundle }) => isAtCommit(bundle));
-  const blockers = [
-    ...origins.flatMap(({ object, verdict }) => {
-      const reason = reasonOf(verdict);
-      const mayHideCommit = !commit || arrived.length < bundles.length;
-      const { holdsBackWait } =
-        (verdict.state === "waiting" && verdict.wait.cause) ||
-        (verdict.state === "faulty" && causeOf(verdict.finding)) ||
-        {};
-      const isBlocking =
-        holdsBackWait === "always" || (holdsBackWait === "until-commit-arrives" && mayHideCommit);
-      return reason && isBlocking ? { object, ...reason } : [];
-    }),
-    ...bundles.flatMap((status) =>
-      isAtCommit(status.bundle) ? blockersOf(status) : awaitsCommit(status, wantedBy(status.bundle)),
-    ),
-  ];
+  const obstacleTo = (object: ObjectRef, hasArrived: boolean): Reason | undefined => {
+    const obstacle = verdicts.obstacleTo(object, hasArrived);
+    if (obstacle?.state !== "unchecked") return obstacle && reasonOf(obstacle);
+    const { weight, message } = obstacle.doubt ?? {};
+    return message && weight !== "skipped" && weight !== "noted"
+      ? { cause: weight === "essential" ? "unchecked" : UNVERIFIED, message }
+      : BEHIND;
+  };
+  const hasArrived = Boolean(commit) && arrived.length === bundles.length;
+  const ofBundles = bundles.flatMap((status) =>
+    isAtCommit(status.bundle)
+      ? blockersOf(status, (object) => obstacleTo(object, Boolean(commit)))
+      : awaitsCommit(status, wantedBy(status.bundle)),
+  );
+  const ofOrigins = origins.flatMap(({ object }) => {
+    const reason = obstacleTo(object, hasArrived);
+    // Its Ready condition speaks of all its clusters, also of those outside the scope.
+    return reason && reason !== BEHIND && reason.cause !== WAIT_CAUSES.bundles.name
+      ? { object, ...reason }
+      : [];
+  });
+  const waitsForFleet = ofOrigins.length + ofBundles.length > 0;
+  const blockers = waitsForFleet ? [...ofOrigins, ...ofBundles] : emptyTargets(diagnosis);
   const targeted = bundles.reduce(
     (sum, { clusters, deployments }) => sum + (clusters.targeted ?? deployments.length),
     0,
   );
-  const [first] = [...bundles.map(({ bundle }) => bundle.ref), ...origins.map(({ object }) => object)];
-  const nothing = {
-    object: first ?? (selectedIn(diagnosis)[0] as ObjectRef),
-    cause: "no-cluster-targeted",
-    message: "Nothing is deployed to any cluster.",
-  };
   // A Bundle and its deployments share a name.
   const blocked = new Set(blockers.map(({ object }) => object.name));
   const blocks = ({ object, holdsUp = [] }: Finding): boolean =>
@@ -75,11 +72,24 @@ export function progressOf(diagnosis: Diagnosis, commit?: string): Progress {
     targeted,
     current: arrived.flatMap(({ deployments }) => deployments).filter(({ isCurrent }) => isCurrent).length,
     commits: [...new Set(bundles.flatMap(({ bundle }) => wantedBy(bundle) ?? []))],
-    blockers: targeted === 0 && blockers.length === 0 ? [nothing] : blockers,
-    fatal: diagnosis.findings
-      .filter((found) => found.severity === "error" && !found.grace && blocks(found))
-      .filter((found) => isOfThisCommit(found, facts, isAtCommit, commit)),
+    blockers,
+    fatal: blockers.every(({ cause }) => cause === UNVERIFIED)
+      ? diagnosis.findings.filter(({ code }) => code === UNVERIFIED)
+      : diagnosis.findings
+          .filter((found) => found.severity === "error" && !found.grace && blocks(found))
+          .filter((found) => isOfThisCommit(found, facts, isAtCommit, commit)),
   };
+}
+
+/** A target that goes to no cluster is never ready, whatever the other targets do. */
+function emptyTargets({ scope, select }: Diagnosis): Blocker[] {
+  return scope.targets.flatMap((target) => {
+    const objects = select({ ...scope, targets: [target] });
+    const [object = { kind: target.type.resource?.kind ?? "", name: target.name ?? "" }] = objects;
+    return objects.some(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind)
+      ? []
+      : { object, cause: "no-cluster-targeted", message: "Nothing is deployed to any cluster." };
+  });
 }
 
 function newestOf(repo: GitRepoFacts | undefined): string | undefined {
@@ -95,36 +105,23 @@ function awaitsCommit({ bundle, commit }: BundleStatus, wanted: string = ""): Bl
   };
 }
 
-function blockersOf({
-  bundle,
-  clusters,
-  deployments,
-  verdict,
-  isWhole,
-  hasUnavailable,
-}: BundleStatus): Blocker[] {
-  const behind = { cause: "bundle", message: "Fleet has yet to pass the Bundle's change on to it." };
-  const ofDeployments = deployments
-    .filter(({ isCurrent }) => !isCurrent)
-    .map(({ object, cluster, verdict: own }) => ({
-      object,
-      cluster,
-      ...(reasonOf(own) ?? reasonOf(verdict) ?? behind),
-    }));
-  const missing = (clusters.targeted ?? 0) - deployments.length;
-  if (missing > 0)
-    return [
-      ...ofDeployments,
-      {
-        object: bundle.ref,
-        cause: "pending",
-        message: `Fleet has made no deployment yet for ${count(missing, "cluster")}.`,
-      },
-    ];
-  if (ofDeployments.length > 0) return ofDeployments;
-  // Between two partitions every deployment looks done, and only the Bundle's status shows that more is to come.
-  const isOver = isWhole ? isBundleDone(bundle) : !bundle.holdsPartitions || hasUnavailable;
-  return isOver ? [] : [{ object: bundle.ref, ...(reasonOf(verdict) ?? behind) }];
+function blockersOf(
+  { bundle, clusters, deployments, undeployed, isWhole }: BundleStatus,
+  obstacleTo: (object: ObjectRef) => Reason | undefined,
+): Blocker[] {
+  const ofDeployments = deployments.flatMap(({ object, cluster }) => {
+    const reason = obstacleTo(object);
+    return reason ? { object, cluster, ...reason } : [];
+  });
+  const missing = Math.max(undeployed.length, (clusters.targeted ?? 0) - deployments.length);
+  const own = obstacleTo(bundle.ref);
+  if (missing === 0)
+    return ofDeployments.length === 0 && isWhole && own ? [{ object: bundle.ref, ...own }] : ofDeployments;
+  const pending = {
+    cause: "pending",
+    message: `Fleet has made no deployment yet for ${count(missing, "cluster")}.`,
+  };
+  return [...ofDeployments, { object: bundle.ref, ...(bundle.error && own ? own : pending) }];
 }
 
 /** An error that an earlier commit left behind may be just what the awaited one fixes. */

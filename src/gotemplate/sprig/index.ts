@@ -74,3 +74,9 @@ export const SPRIG: Functions = {
   ),
   ...unpredictable("which depends on the machine", "env expandenv getHostByName"),
 };
+
+/** Those that give another result at each call. */
+export const CHANGING_FUNCTIONS: string[] =
+  `randAlpha randAlphaNum randAscii randBytes randInt randNumeric shuffle uuidv4
+  now ago bcrypt htpasswd encryptAES genCA genCAWithKey genPrivateKey genSelfSignedCert genSelfSignedCertWithKey
+  genSignedCert genSignedCertWithKey`.split(/\s+/);

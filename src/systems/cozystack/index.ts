@@ -1,4 +1,5 @@
 import type { System } from "#systems/system.ts";
+import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, coverage } from "./checks/index.ts";
 import { VARIANTS } from "./facts/config-hash.ts";
@@ -21,7 +22,7 @@ export const cozystack: System<Facts> = {
     },
   },
   loader: { markers: DEFINITIONS.map(({ resource }) => resource), sources: SOURCES, collect },
-  analyzer: { catalogue: CATALOGUE, derive, select, check, coverage },
+  analyzer: { catalogue: CATALOGUE, derive, select, check, assess, coverage },
   stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },

@@ -2,8 +2,9 @@ import { CONFIG_MAP, DEPLOYMENT, LEASE } from "#kube/objects.ts";
 import type { System } from "#systems/system.ts";
 import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "./api/names.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./api/resources.ts";
+import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
-import { check, coverage, unchecked } from "./checks/index.ts";
+import { check, coverage } from "./checks/index.ts";
 import { derive } from "./facts/derive.ts";
 import { select, TARGETS } from "./facts/select.ts";
 import { STORED } from "./facts/stored.ts";
@@ -34,7 +35,7 @@ export const fleet: System<FleetFacts> = {
     usualNamespaces: ["fleet-default", "fleet-local"],
     adviseOnRancher,
   },
-  analyzer: { catalogue: CATALOGUE, derive, select, check, coverage, unchecked },
+  analyzer: { catalogue: CATALOGUE, derive, select, check, assess, coverage },
   stored: STORED,
   view: { hashes: hashRows, inspect },
   repairer: {

@@ -48,6 +48,7 @@ const analyzer: Analyzer<Facts> = {
     secrets.filter((secret) => isInScope(secret, scope)).map((secret) => refOf("Secret", secret)),
   check: ({ facts }: Evidence<Facts>): Finding[] =>
     facts.secrets.map((secret) => stringDataFinding(secret, secret.trace)),
+  assess: ({ facts }) => facts.secrets.map((secret) => ({ object: refOf("Secret", secret), isDone: true })),
 };
 
 /** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
@@ -57,6 +58,9 @@ export const stringData: System<Facts> = {
   loader,
   analyzer,
   stored: {
+    narrow: ({ facts, isInScope }) => ({
+      secrets: facts.secrets.filter((secret) => isInScope(refOf("Secret", secret))),
+    }),
     schema: v.looseObject({
       secrets: v.array(v.looseObject({ ...NAME_FIELDS, labels: LABELS, trace: TRACE })),
     }),

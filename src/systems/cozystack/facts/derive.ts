@@ -28,6 +28,7 @@ export type Facts = {
   patchedKind?: WorkloadKind;
   workload?: WorkloadFacts;
   controller: "available" | "stopped" | "unknown";
+  hasController?: boolean;
 };
 
 export type DefinitionFacts = {
@@ -79,6 +80,7 @@ export function derive(store: Store): Facts {
     patchedKind,
     workload: workload && workloadFacts(store, ...workload),
     controller: stateOf(controller),
+    hasController: controller !== undefined,
   };
 }
 

@@ -52,5 +52,6 @@ export const STORED: StoredFacts<Facts> = {
     patchedKind: v.optional(KIND),
     workload: v.optional(WORKLOAD),
     controller: v.picklist(["available", "stopped", "unknown"]),
+    hasController: FLAG,
   }),
 };

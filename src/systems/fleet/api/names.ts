@@ -65,3 +65,11 @@ export function parseRelease(release: string = ""): (Name & { revision: number }
 export function describeResource({ kind = "", namespace, name = "" }: DeployedResource): string {
   return describeRef(refOf(kind, { namespace, name }));
 }
+
+/** Fleet's agent tells its own Bundle by the name alone. */
+export function isAgentBundle({ name }: Name): boolean {
+  return name.startsWith("fleet-agent");
+}
+
+/** Fleet's bootstrap gives the management cluster this name, in a namespace that can be configured. */
+export const LOCAL_CLUSTER = "local";

@@ -134,7 +134,12 @@ export const CLUSTER_SHAPE = {
     kubeConfigSecret: "",
     kubeConfigSecretNamespace: "",
   },
-  status: { namespace: "", agent: { lastSeen: TIME, namespace: "" }, conditions: CONDITIONS },
+  status: {
+    namespace: "",
+    agent: { lastSeen: TIME, namespace: "" },
+    conditions: CONDITIONS,
+    summary: SUMMARY,
+  },
 };
 
 /** What a GitRepo and a HelmOp have in common. Bundles are made from either. */
@@ -146,7 +151,7 @@ export const ORIGIN_SHAPE = {
     helmSecretName: "",
     helmSecretNameForPaths: "",
   },
-  status: { lastPollingTriggered: TIME, conditions: CONDITIONS },
+  status: { lastPollingTriggered: TIME, conditions: CONDITIONS, summary: { desiredReady: 0 } },
 };
 
 export const GIT_REPO_SHAPE = {
@@ -161,6 +166,12 @@ export const GIT_REPO_SHAPE = {
     observedGeneration: 0,
     updateGeneration: 0,
   },
+};
+
+/** Its spec holds a whole Bundle's. */
+export const HELM_OP_SHAPE = {
+  ...ORIGIN_SHAPE,
+  spec: withOthers({ ...BUNDLE_SHAPE.spec, ...ORIGIN_SHAPE.spec }),
 };
 
 export const CLUSTER_GROUP_SHAPE = { spec: { selector: SELECTOR } };
@@ -184,6 +195,7 @@ export type Bundle = ObjectOf<typeof BUNDLE_SHAPE>;
 export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
 export type ClusterGroup = ObjectOf<typeof CLUSTER_GROUP_SHAPE>;
 export type Origin = ObjectOf<typeof ORIGIN_SHAPE>;
+export type HelmOp = ObjectOf<typeof HELM_OP_SHAPE>;
 export type GitRepo = ObjectOf<typeof GIT_REPO_SHAPE>;
 
 export type TroubledResource = Omit<DeployedResource, "apiVersion"> & { reasons: string[] };

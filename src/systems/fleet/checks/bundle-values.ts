@@ -4,6 +4,7 @@ import { addressOf } from "#store/source.ts";
 import { LABEL } from "../api/labels.ts";
 import { syncConsent, uninstallConsent, untargetedDeployments } from "../facts/consent.ts";
 import { bundleInputs } from "../facts/inputs.ts";
+import { undeployedOf } from "../facts/progress.ts";
 import { type BundleFault, bundleFaultOf, describeClusters, groupsOfSameRepo } from "../facts/state.ts";
 import type { BundleFacts, BundleGroup, FleetFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, GIT_REPOS } from "../sources/management.ts";
@@ -44,7 +45,7 @@ export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Findin
       },
       repair: action ? { action, allow } : undefined,
       next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
-      holdsUp: deployments.map((deployment) => deployment.ref),
+      holdsUp: [...deployments.map((deployment) => deployment.ref), ...undeployedOf(group)],
       key: group.key,
       inputs: [...bundleInputs(group), ...(isSynced ? syncInputs(facts, bundle) : [])],
       fingerprint: [recordedHash, secret.hash, secret.version].join(" "),

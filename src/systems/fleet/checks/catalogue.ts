@@ -189,9 +189,10 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "release-name-too-long",
     severity: "warning",
     object: "BundleDeployment",
-    summary: "Its name has more than 53 characters, and this release of Fleet keeps uninstalling it.",
+    summary:
+      "Its name is too long for a Helm release, or has a dot or a double dash, and this release of Fleet keeps uninstalling it.",
     details:
-      "Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise a shortened release name, and removes the release as a leftover.",
+      "Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise a release that Fleet had to rename, and removes the release as a leftover.",
     repair: "None. Upgrade Fleet, or set helm.releaseName.",
   },
   {

@@ -1,18 +1,20 @@
 import type { Coverage } from "#analysis/analyzer.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
-import { hasWaited, isFinding } from "#analysis/verdict.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import { hasWaited, isFinding } from "#analysis/grace.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
-import { count } from "#support/words.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
-import { type FleetEvidence, hasUnreadSecret, unreadDeploymentsOf } from "../facts/state.ts";
+import { BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP } from "../api/resources.ts";
+import { undeployedOf } from "../facts/progress.ts";
+import { type FleetEvidence, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
 import { checkOverlaps } from "./overlap.ts";
-import { checkReadiness, checkReleaseNames } from "./readiness.ts";
+import { checkReadiness } from "./readiness.ts";
 import { countReleases, unreadReleases } from "./release-coverage.ts";
+import { checkReleaseNames } from "./release-names.ts";
 import { checkReleases } from "./releases.ts";
 import { checkAgents } from "./stalls/clusters.ts";
 import { checkStalls } from "./stalls/index.ts";
@@ -53,13 +55,27 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     ...checkReadiness(evidence.facts, isAtFault),
     ...checkAgents(evidence, ({ ref }) => isAtFault(ref)),
   ];
-  return [
+  const results = [
     ...faults,
     ...warnings,
     ...releases.filter((finding) => !isDue(finding)),
     ...checkUnfinished(evidence, namedIn([...faults, ...warnings.filter(isFinding)], true)),
     ...evidence.facts.groups.flatMap((group) => checkReleaseNames(evidence.facts, group)),
   ];
+  return results.map(withDeploymentsHeldUp(evidence.facts));
+}
+
+/** What keeps a commit from a Bundle keeps it from that Bundle's clusters too. */
+function withDeploymentsHeldUp({ groups }: FleetFacts): (result: Finding | Wait) => Finding | Wait {
+  const byKey = new Map(groups.map((group) => [group.key, group]));
+  return (result) => {
+    if (!isFinding(result) || !result.holdsUp || ![GIT_REPO.kind, HELM_OP.kind].includes(result.object.kind))
+      return result;
+    const beyond = result.holdsUp
+      .flatMap((bundle) => byKey.get(idOf(bundle)) ?? [])
+      .flatMap((group) => [...group.deployments.map(({ ref }) => ref), ...undeployedOf(group)]);
+    return { ...result, holdsUp: [...result.holdsUp, ...beyond] };
+  };
 }
 
 /** A warning, such as of an overlap, does not explain why its object is not ready. */
@@ -79,40 +95,18 @@ function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
   );
 }
 
-export function unchecked(facts: FleetFacts): ObjectRef[] {
-  const unread = facts.groups.flatMap(({ deployments }) =>
-    deployments.filter(({ running }) => running?.state === "unread"),
-  );
-  return [...withUnreadSecrets(facts), ...unread.map(({ ref }) => ref)];
-}
-
 export function coverage({ facts, now }: FleetEvidence, isInScope: (object: ObjectRef) => boolean): Coverage {
   const gaps = [...leftOutOfDump(facts, isInScope), ...unreadReleases(facts, isInScope, now)];
   return { gaps, releases: countReleases(facts, isInScope) };
 }
 
-function withUnreadSecrets({ groups }: FleetFacts): ObjectRef[] {
-  return groups
-    .flatMap(({ bundle, deployments }) => [...(bundle ? [bundle] : []), ...deployments])
-    .filter((object) => hasUnreadSecret(object) && !object.deletingSince)
-    .map(({ ref }) => ref);
-}
-
-/** In a cluster, a read that fails is a gap already. */
-function leftOutOfDump(facts: FleetFacts, isInScope: (object: ObjectRef) => boolean): Gap[] {
-  if (!facts.isDump) return [];
-  const secrets = withUnreadSecrets(facts).length;
-  const deployments = facts.groups.reduce(
-    (sum, group) => sum + (isInScope(group.ref) ? unreadDeploymentsOf(group) : 0),
-    0,
-  );
-  const gap = (what: string, reason: string): Gap => ({ what, cause: "omitted", reason, essential: true });
-  return [
-    ...(secrets > 0
-      ? [gap("secrets", `not in the input for ${count(secrets, "object")} with a valuesHash`)]
-      : []),
-    ...(deployments > 0
-      ? [gap("bundledeployments", `the input lacks ${deployments} that the Bundles' status counts`)]
-      : []),
-  ];
+/** In a cluster, a read that fails is a gap already, and a Bundle's count may only be ahead of our list. */
+function leftOutOfDump({ isDump, groups }: FleetFacts, isInScope: (object: ObjectRef) => boolean): Gap[] {
+  const isAsked = (group: BundleGroup): boolean =>
+    isInScope(group.ref) || undeployedOf(group).some(isInScope);
+  const lacking = isDump
+    ? groups.reduce((sum, group) => sum + (isAsked(group) ? unreadDeploymentsOf(group) : 0), 0)
+    : 0;
+  const reason = `the input lacks ${lacking} that the Bundles' status counts`;
+  return lacking > 0 ? [{ what: BUNDLE_DEPLOYMENT.plural, cause: "omitted", reason, essential: true }] : [];
 }

@@ -1,7 +1,7 @@
 // What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
 
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
-import { hasWaited } from "#analysis/verdict.ts";
+import { hasWaited } from "#analysis/grace.ts";
 import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";

@@ -1,16 +1,23 @@
-// For deployments that the input lacks, as when only the Bundle was pasted, the Bundle's summary is used.
+// For deployments that the input lacks, as when only a Bundle or a Cluster was pasted, that one's summary is used.
 
 import { type Finding, showMessagesStep } from "#analysis/finding.ts";
-import { bundleInputs } from "../facts/inputs.ts";
-import type { BundleFacts, BundleGroup } from "../facts/types.ts";
+import type { Address } from "#store/source.ts";
+import { BUNDLE } from "../api/resources.ts";
+import type { BundleFacts, ClusterFacts } from "../facts/types.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 import { describeAgentError } from "./stalls/deployment-roots.ts";
 import { describeResources, type Root, stallFinding } from "./stalls/root.ts";
 
 const CODES: Record<string, string> = { NotReady: "deployment-not-ready", Modified: "deployment-modified" };
 
-export function summaryFinding(group: BundleGroup, { summary, unmet }: BundleFacts): Finding | undefined {
-  const known = new Set(group.deployments.map(({ cluster }) => cluster));
+/** `seen` names the entries whose deployment is at hand. A Bundle's entries are clusters, and a Cluster's are Bundles. */
+export function summaryFinding(
+  { ref, summary, unmet }: BundleFacts | ClusterFacts,
+  seen: (string | undefined)[],
+  inputs: Address[],
+): Finding | undefined {
+  const known = new Set(seen);
+  const isBundle = ref.kind === BUNDLE.kind;
   const unseen = summary?.nonReady.filter(({ cluster }) => !known.has(cluster)) ?? [];
   const worst = unseen.find(({ error }) => error) ?? unseen.find(({ state }) => !CODES[state]) ?? unseen[0];
   if (!worst) return undefined;
@@ -24,15 +31,16 @@ export function summaryFinding(group: BundleGroup, { summary, unmet }: BundleFac
       };
   const finding = stallFinding(
     {
-      object: group.ref,
+      object: ref,
       cause,
-      message: `Its status says ${state} for Cluster ${cluster}. ${message}`.trim(),
+      message:
+        `Its status says ${state} for ${isBundle ? "Cluster" : "Bundle"} ${cluster}. ${message}`.trim(),
       since: unmet?.since,
       isPermanent,
       explanation: unmet,
-      details: { clusters: unseen.map((one) => one.cluster) },
-      next: [showMessagesStep(group.ref)],
-      inputs: bundleInputs(group),
+      details: { [isBundle ? "clusters" : "bundles"]: unseen.map((one) => one.cluster) },
+      next: [showMessagesStep(ref)],
+      inputs,
     },
     [],
   );

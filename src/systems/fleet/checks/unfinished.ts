@@ -5,24 +5,24 @@ import type { Cause } from "#analysis/cause.ts";
 import { CLUSTER_KEY, type Finding, showMessagesStep, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#kube/metadata.ts";
-import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import { SECOND } from "#support/duration.ts";
-import { count } from "#support/words.ts";
+import { count, someOf } from "#support/words.ts";
 import type { Failure } from "../api/conditions.ts";
 import { GIT_REPO } from "../api/resources.ts";
+import { EstateIndex } from "../facts/estate-index.ts";
 import { bundleInputs, deploymentInputs } from "../facts/inputs.ts";
+import { isBundleDone, isHeldBackIn, isPassedOn } from "../facts/progress.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import {
-  bundlesByOrigin,
   hasUnreadSecret,
   hasValuesError,
-  isBundleDone,
   isDone,
   isUnavailable,
   lastRepairOf,
   mayBeFrozen,
   stateOf,
+  unreadDeploymentsOf,
   waitingSince,
 } from "../facts/state.ts";
 import type {
@@ -42,41 +42,56 @@ import { WAIT_CAUSES } from "./wait-causes.ts";
 
 type Result = Finding | Wait;
 
-/** The Ready of a GitRepo, HelmOp or Cluster sums up its members, and Fleet batches those updates for up to 15 s. */
-const SUMMARY_LAG_MS: number = 20 * SECOND;
-
 export function checkUnfinished({ facts }: FleetEvidence, isNamed: (object: ObjectRef) => boolean): Result[] {
   const results: Result[] = [];
   const unfinished = new Set<BundleFacts | undefined>();
   const mayAwaitDependency = dependencyTest(facts);
   for (const group of facts.groups) {
     const open = group.deployments.filter((deployment) => !isDone(deployment));
-    if (open.length === 0 && (!group.bundle || isBundleDone(group.bundle))) continue;
+    results.push(...behindBundle(group, isNamed));
+    if (open.length === 0 && (!group.bundle || isBundleDone(group))) continue;
     unfinished.add(group.bundle);
     results.push(...ofGroup(group, open, isNamed, mayAwaitDependency));
   }
-  const bundlesOf = bundlesByOrigin(facts);
-  let byCluster: Map<string | undefined, DeploymentFacts[]> | undefined;
-  const deploymentsOn = ({ ref }: ClusterFacts): DeploymentFacts[] => {
-    byCluster ??= Map.groupBy(
-      facts.groups.flatMap(({ deployments }) => deployments),
-      ({ cluster }) => cluster,
-    );
-    return byCluster.get(idOf(ref)) ?? [];
-  };
-  const isOpen = ({ ref, unmet, deletingSince }: OriginFacts | ClusterFacts): boolean =>
-    Boolean(unmet || deletingSince) && !isNamed(ref);
+  const index = new EstateIndex(facts);
+  const isOpen = (owner: OriginFacts | ClusterFacts): boolean =>
+    Boolean(owner.deletingSince || (owner.unmet && !index.onlyLags(owner))) && !isNamed(owner.ref);
   for (const origin of [...facts.gitRepos, ...facts.helmOps].filter(isOpen)) {
-    const bundles = bundlesOf(origin);
-    const open = bundles.filter((bundle) => unfinished.has(bundle) || isNamed(bundle.ref));
-    results.push(ofOrigin(origin, bundles, open));
+    const bundles = index.groupsOf(origin).flatMap(({ bundle }) => bundle ?? []);
+    results.push(
+      ofOrigin(
+        origin,
+        bundles,
+        bundles.filter((bundle) => unfinished.has(bundle) || isNamed(bundle.ref)),
+      ),
+    );
   }
-  for (const cluster of facts.clusters.filter(isOpen)) {
-    const isWhole = facts.wholeNamespaces?.includes(cluster.deploymentNamespace ?? "") ?? true;
-    // Its Ready condition only repeats its deployments', and a dump may hold just some of those.
-    results.push(ofCluster(cluster, deploymentsOn(cluster), isWhole && !facts.isDump));
+  for (const cluster of facts.clusters) {
+    const awaited = index.awaitedOn(cluster).filter((group) => unreadDeploymentsOf(group) === 0);
+    if (awaited.length > 0)
+      results.push(
+        waitOn(
+          cluster,
+          WAIT_CAUSES.pending,
+          `Fleet has made no deployment there yet for Bundle ${someOf(awaited.map(({ ref }) => ref.name))}.`,
+        ),
+      );
+    if (isOpen(cluster)) results.push(ofCluster(cluster, index));
   }
   return results;
+}
+
+/** Those that Fleet calls done, while their Bundle has more for them. */
+function behindBundle(group: BundleGroup, isNamed: (object: ObjectRef) => boolean): Wait[] {
+  const { bundle, deployments } = group;
+  const isHeldBack = isHeldBackIn(group);
+  const [cause, message] =
+    bundle && isPassedOn(bundle)
+      ? [WAIT_CAUSES.rollout, "The Bundle has a change for it, which waits for its turn in the rollout."]
+      : [WAIT_CAUSES.bundle, "Fleet has yet to pass the Bundle's change on to it."];
+  return deployments
+    .filter((one) => isHeldBack(one) && isDone(one) && !isNamed(one.ref))
+    .map((one) => waitOn(one, cause, message));
 }
 
 /** What it depends on may be paused, or have a finding that is no stall, or not have been read. */
@@ -192,7 +207,11 @@ function ofBundle(
     );
   if (named)
     return waitOn(bundle, WAIT_CAUSES.deployments, `It waits on ${describeRef(named)}.`, unmet?.since);
-  const fromSummary = summaryFinding(group, bundle);
+  const fromSummary = summaryFinding(
+    bundle,
+    group.deployments.map(({ cluster }) => cluster),
+    bundleInputs(group),
+  );
   if (fromSummary) return fromSummary;
   if (mayBeFrozen(group) && (hasValuesError(bundle) || !bundle.isObserved))
     return waitOn(
@@ -200,6 +219,12 @@ function ofBundle(
       WAIT_CAUSES.unchecked,
       "A Secret that may be the cause was not read.",
       unmet?.since,
+    );
+  if (!unmet && bundle.undeployed && isPassedOn(bundle))
+    return waitOn(
+      bundle,
+      WAIT_CAUSES.pending,
+      `Fleet has made no deployment yet for ${count(bundle.undeployed.length, "cluster")}.`,
     );
   // Fleet counts a deployment some moments after its agent has reported it.
   const reportedAt = group.deployments.reduce(
@@ -223,18 +248,20 @@ function ofOrigin(origin: OriginFacts, bundles: BundleFacts[], open: BundleFacts
     );
   const since = bundles.reduce((time, bundle) => latest(time, bundle.reportedAt), unmet?.since);
   const inputs = [addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref)];
-  return {
-    ...unknownStall(origin, inputs, since),
-    confirmMs: unmet?.type === "Ready" ? SUMMARY_LAG_MS : undefined,
-  };
+  return unknownStall(origin, inputs, since);
 }
 
-function ofCluster(cluster: ClusterFacts, deployments: DeploymentFacts[], areAll: boolean): Result {
+function ofCluster(cluster: ClusterFacts, index: EstateIndex): Result {
   const { ref, unmet, deletingSince } = cluster;
   const inputs = [addressOf(CLUSTERS, ref)];
   if (unmet?.type !== "Ready" || deletingSince) return unknownStall(cluster, inputs, unmet?.since);
-  if (!areAll || !deployments.every(isDone))
-    return waitOn(cluster, WAIT_CAUSES.deployments, "Not all of its deployments are Ready.", unmet.since);
-  const since = deployments.reduce((time, { reportedAt }) => latest(time, reportedAt), unmet.since);
-  return { ...unknownStall(cluster, inputs, since), confirmMs: SUMMARY_LAG_MS };
+  // Its Ready condition speaks of deployments that a dump may have left out on purpose, unless it holds none at all.
+  const fromSummary =
+    index.hasDeployments || index.wasListed(cluster)
+      ? undefined
+      : (summaryFinding(cluster, [], inputs) ?? unknownStall(cluster, inputs, unmet.since));
+  return (
+    fromSummary ??
+    waitOn(cluster, WAIT_CAUSES.deployments, "Not all of its deployments are Ready.", unmet.since)
+  );
 }

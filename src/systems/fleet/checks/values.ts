@@ -1,12 +1,13 @@
 // Drift between a BundleDeployment, its options Secret and its deploymentID.
 
 import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
-import { hasWaited } from "#analysis/verdict.ts";
+import { hasWaited } from "#analysis/grace.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { LABEL } from "../api/labels.ts";
 import { uninstallConsent } from "../facts/consent.ts";
 import { bundleInputs, clusterInputs, deploymentInputs } from "../facts/inputs.ts";
+import { waitingForPass } from "../facts/progress.ts";
 import type { DeploymentFault, FleetEvidence } from "../facts/state.ts";
 import { awaitsNudge, controllerOf, describeClusters, faultOf, freezes } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
@@ -80,6 +81,7 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
       freezesBundle: freezes(deployment),
       ...releaseEvidence(deployment),
     },
+    holdsUp: freezes(deployment) ? waitingForPass(group) : undefined,
     repair: { action, allow },
     next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
     inputs: [

@@ -32,6 +32,11 @@ export const WAIT_CAUSES = defineCauses({
     summary: "It waits on a Bundle that it depends on.",
   },
   bundle: { ...NO_FAULT, object: "BundleDeployment", summary: "It waits on its Bundle." },
+  pending: {
+    ...NO_FAULT,
+    object: "Cluster",
+    summary: "A Bundle targets it, and has no deployment there yet.",
+  },
   bundles: sumOf("GitRepo or HelmOp", "It waits on its Bundles."),
   deployments: sumOf("Bundle or Cluster", "It waits on its deployments."),
 });

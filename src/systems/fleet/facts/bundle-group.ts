@@ -7,9 +7,11 @@ import { type BundleError, bundleErrorOf, classify, isObserved, unmetCondition }
 import { contentNameOf } from "../api/names.ts";
 import { BUNDLE, MANAGED_CHART } from "../api/resources.ts";
 import type { Bundle, BundleDeployment, BundleSummary } from "../api/shapes.ts";
+import { changingFunctionsIn, outrunsBundle } from "../model/changing-values.ts";
 import { rolloutLimits } from "../model/partitions.ts";
+import { loadValues } from "../model/stored-values.ts";
 import { describeTargets, targetingOf } from "../model/targeting.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS } from "../sources/management.ts";
+import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS, VALUES_SECRETS } from "../sources/management.ts";
 import { resourceListsOf } from "../sources/status.ts";
 import { wasFullyRead } from "./completeness.ts";
 import type { DeriveContext } from "./context.ts";
@@ -55,18 +57,41 @@ function pairOf({ store, secrets }: DeriveContext, deployment: BundleDeployment,
   return { deployment, secret: isAbsent ? "absent" : "unread" };
 }
 
+/** The clusters that a Bundle targets, and on which it has no deployment. */
+function targetsWithoutDeployment(
+  { store, members }: DeriveContext,
+  bundle: Bundle,
+  deployments: BundleDeployment[],
+): Pick<BundleFacts, "newTargets" | "undeployed"> {
+  const { metadata, status } = bundle;
+  const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
+  const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
+  const byTargeting = Map.groupBy(others, targetingOf(listersOf(store), bundle));
+  const targets = byTargeting.get(true) ?? [];
+  // After a whole pass, a cluster that is left without a deployment is no target, whatever we could not read.
+  const hasPassed = isObserved(bundle) && !bundleErrorOf(status.conditions) && !status.summary?.pending;
+  const undeployed = [...targets, ...((!hasPassed && byTargeting.get(undefined)) || [])].filter(
+    ({ cluster }) => {
+      const { namespace } = cluster.status;
+      const isAbsent = !namespace || store.isAbsent(BUNDLE_DEPLOYMENTS, { namespace, name: metadata.name });
+      return isAbsent && !cluster.metadata.deletionTimestamp;
+    },
+  );
+  return {
+    newTargets: isObserved(bundle) ? undefined : targets.map(({ id }) => id),
+    undeployed:
+      undeployed.length > 0 && !metadata.deletionTimestamp ? undeployed.map(({ id }) => id) : undefined,
+  };
+}
+
 function bundleFacts(
-  { store, provider, members, systemNamespace, secrets }: DeriveContext,
+  context: DeriveContext,
   bundle: Bundle,
   pool: CandidatePool,
   deployments: BundleDeployment[],
 ): BundleFacts {
+  const { store, provider, members, systemNamespace, secrets } = context;
   const { metadata, spec, status } = bundle;
-  const newTargets = (): string[] => {
-    const deployed = new Set(deployments.map((deployment) => deployment.metadata.namespace));
-    const others = [...members.values()].filter(({ cluster }) => !deployed.has(cluster.status.namespace));
-    return others.filter(targetingOf(listersOf(store), bundle)).map(({ id }) => id);
-  };
   const error = bundleErrorOf(status.conditions);
   const values = assessBundleValues(store, bundle, pool, provider);
   const isLeftOut =
@@ -80,7 +105,10 @@ function bundleFacts(
     ...objectFacts(BUNDLE.kind, bundle),
     isObserved: isObserved(bundle),
     generation: metadata.generation,
-    newTargets: isObserved(bundle) ? undefined : newTargets(),
+    ...targetsWithoutDeployment(context, bundle, deployments),
+    changingFunctions: deployments.some((one) => outrunsBundle(one.metadata.generation, metadata.generation))
+      ? changingFunctionsIn(loadValues(bundle, store.get(VALUES_SECRETS, metadata)?.data) ?? bundle)
+      : undefined,
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
     managedChart: metadata.ownerReferences?.find(({ kind }) => kind === MANAGED_CHART.kind)?.name,
@@ -116,7 +144,7 @@ function isAloneAndUnanswered(store: Store, bundle: Bundle): boolean {
   return isUnanswered && store.groupKeys(BUNDLE_DEPLOYMENTS).length <= 1;
 }
 
-function summaryFacts({
+export function summaryFacts({
   desiredReady = 0,
   ready = 0,
   pending = 0,

@@ -73,8 +73,9 @@ export function deploymentFacts(
   };
 }
 
-function helmOptionFacts({ helm, correctDrift, diff }: Options): Partial<DeploymentFacts> {
+function helmOptionFacts({ helm, correctDrift, diff, keepResources }: Options): Partial<DeploymentFacts> {
   return {
+    keepsResources: keepResources === true || undefined,
     replacesObjects: Boolean(helm?.force || correctDrift?.force) || undefined,
     hidesEdits: Boolean(diff?.comparePatches?.length) || undefined,
   };

@@ -3,7 +3,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, parseId, SECRET } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { failureOf, unmetCondition } from "../api/conditions.ts";
-import { OPTIONS_SECRET_TYPE } from "../api/names.ts";
+import { CONTROLLER_NAME, LOCAL_CLUSTER, OPTIONS_SECRET_TYPE } from "../api/names.ts";
 import { CLUSTER, CLUSTER_GROUP } from "../api/resources.ts";
 import { type MemberCluster, memberOf } from "../model/targeting.ts";
 import { RELEASES } from "../sources/downstream.ts";
@@ -12,15 +12,17 @@ import {
   BUNDLES,
   CLUSTER_GROUPS,
   CLUSTERS,
+  CONFIG,
   GIT_REPOS,
   HELM_OPS,
+  MAPPINGS,
   OPTIONS_SECRETS,
 } from "../sources/management.ts";
 import { FleetVersion } from "../versions.ts";
-import { deriveGroup } from "./bundle-group.ts";
+import { deriveGroup, summaryFacts } from "./bundle-group.ts";
 import type { DeriveContext } from "./context.ts";
 import { DumpedSecrets } from "./dumped-secrets.ts";
-import { checkinIntervalOf, imageTagOf, systemNamespaceOf } from "./install.ts";
+import { DEFAULT_CHECKIN_MS, imageTagOf, systemNamespaceOf } from "./install.ts";
 import { listersOf } from "./listers.ts";
 import { objectFacts } from "./object-facts.ts";
 import { gitRepoFacts, helmOpFacts } from "./origins.ts";
@@ -33,7 +35,7 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
   const clusters = store.list(CLUSTERS);
   const isDump = store.origin === "dump";
   const systemNamespace = systemNamespaceOf(store);
-  const checkinIntervalMs = checkinIntervalOf(store, systemNamespace);
+
   const context: DeriveContext = {
     store,
     provider,
@@ -60,13 +62,20 @@ export function derive(store: Store, provider: ValuesProvider, key?: string): Fl
     readsReleases: store.wasListed(RELEASES) || undefined,
     release,
     groups,
-    clusters: Array.from(context.members.values(), (member) => clusterFacts(member, checkinIntervalMs)),
+    clusters: Array.from(context.members.values(), (member) => clusterFacts(context, member)),
     gitRepos: store.list(GIT_REPOS).map((repo) => gitRepoFacts(context, repo)),
     helmOps: store.list(HELM_OPS).map((helmOp) => helmOpFacts(context, helmOp)),
     clusterGroups: store.list(CLUSTER_GROUPS).map((group) => objectFacts(CLUSTER_GROUP.kind, group)),
     systemNamespace,
     straySecrets: key === undefined ? straySecrets(store) : [],
-    wholeNamespaces: isWhole() ? null : [...new Set(groups.flatMap(namespacesOf))].filter(isWhole),
+    wholeNamespaces: isWhole()
+      ? null
+      : [
+          ...new Set([
+            ...groups.flatMap(namespacesOf),
+            ...clusters.flatMap(({ status }) => status.namespace ?? []),
+          ]),
+        ].filter(isWhole),
   };
 }
 
@@ -80,8 +89,16 @@ function bundleNames(store: Store): Name[] {
   return [...new Set([...ofBundles, ...store.groupKeys(BUNDLE_DEPLOYMENTS)])].sort().map(parseId);
 }
 
-function clusterFacts({ cluster, groups }: MemberCluster, checkinIntervalMs: number): ClusterFacts {
+function clusterFacts(
+  { store, systemNamespace }: DeriveContext,
+  { cluster, groups }: MemberCluster,
+): ClusterFacts {
   const { metadata, spec, status } = cluster;
+  const { checkinIntervalMs, agentlessWorkspace } =
+    store.get(CONFIG, { namespace: systemNamespace, name: CONTROLLER_NAME }) ?? {};
+  const unmet = unmetCondition(status.conditions);
+  // A mapping can send another workspace's Bundles here.
+  const workspaces = [metadata.namespace, ...store.groupKeys(MAPPINGS)];
   return {
     ...objectFacts(CLUSTER.kind, cluster),
     isPaused: spec.paused,
@@ -89,10 +106,17 @@ function clusterFacts({ cluster, groups }: MemberCluster, checkinIntervalMs: num
     deploymentNamespace: status.namespace,
     createdAt: metadata.creationTimestamp,
     agentNamespace: status.agent?.namespace || undefined,
-    checkinIntervalMs,
+    checkinIntervalMs: checkinIntervalMs || DEFAULT_CHECKIN_MS,
+    isAgentDisabled:
+      (metadata.name === LOCAL_CLUSTER && metadata.namespace === agentlessWorkspace) || undefined,
+    importedAt: status.conditions?.find((one) => one.type === "Imported" && one.status === "True")
+      ?.lastUpdateTime,
+    summary: unmet && status.summary && summaryFacts(status.summary),
+    counted: status.summary?.desiredReady,
+    lacksBundles: !workspaces.every((workspace) => store.wasListed(BUNDLES, workspace)) || undefined,
     groups: groups.map((group) => group.metadata.name),
     importFailure: failureOf(status.conditions, "Imported"),
-    unmet: unmetCondition(status.conditions),
+    unmet,
   };
 }
 

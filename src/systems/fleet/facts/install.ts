@@ -5,7 +5,7 @@ import type { Store } from "#store/store.ts";
 import { MINUTE } from "#support/duration.ts";
 import { LABEL } from "../api/labels.ts";
 import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../api/names.ts";
-import { CONFIG, CONTROLLER, LEASES } from "../sources/management.ts";
+import { CONTROLLER, LEASES } from "../sources/management.ts";
 import { presenceOf } from "./object-facts.ts";
 import type { LeaseFacts } from "./types.ts";
 
@@ -24,10 +24,6 @@ export function systemNamespaceOf(store: Store): string | undefined {
   return found.includes(DEFAULT_SYSTEM_NAMESPACE)
     ? DEFAULT_SYSTEM_NAMESPACE
     : (found[0] ?? DEFAULT_SYSTEM_NAMESPACE);
-}
-
-export function checkinIntervalOf(store: Store, namespace: string | undefined): number {
-  return store.get(CONFIG, { namespace, name: CONTROLLER_NAME })?.checkinIntervalMs || DEFAULT_CHECKIN_MS;
 }
 
 export function leaseNameOf(namespace: string, controller: Controller, { metadata }: KubeObject): Name {

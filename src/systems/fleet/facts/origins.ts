@@ -6,8 +6,9 @@ import { readDuration, SECOND } from "#support/duration.ts";
 import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
 import { credentialsOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
-import type { GitRepo, Origin } from "../api/shapes.ts";
-import { ANY_SECRETS } from "../sources/management.ts";
+import type { GitRepo, HelmOp, Origin } from "../api/shapes.ts";
+import { pendingEdits } from "../model/helm-op.ts";
+import { ANY_SECRETS, BUNDLES } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
 import { leaseFacts } from "./install.ts";
 import { objectFacts } from "./object-facts.ts";
@@ -42,9 +43,12 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
   };
 }
 
-export function helmOpFacts(context: DeriveContext, helmOp: Origin): OriginFacts {
+export function helmOpFacts(context: DeriveContext, helmOp: HelmOp): OriginFacts {
+  const bundle = context.store.get(BUNDLES, helmOp.metadata);
+  const isComparable = bundle?.spec.helmOpOptions && !bundle.metadata.isInexact && !helmOp.metadata.isInexact;
   return {
     ...originFacts(context, HELM_OP.kind, helmOp),
+    pendingEdits: isComparable ? pendingEdits(helmOp, bundle) : undefined,
     lease: leaseFacts(context.store, context.systemNamespace, "helmops", helmOp),
     pollFailure: failureOf(helmOp.status.conditions, "Polled"),
     polledAt: helmOp.status.lastPollingTriggered ?? undefined,
@@ -56,6 +60,7 @@ function originFacts({ store, secrets }: DeriveContext, kind: string, origin: Or
   return {
     ...objectFacts(kind, origin),
     isPaused: origin.spec.paused,
+    counted: origin.status.summary?.desiredReady,
     refusal: failureOf(conditions, "Accepted"),
     unmet: unmetCondition(
       conditions?.filter(({ type }) => type !== "GitPolling" || !origin.spec.disablePolling),

@@ -47,7 +47,10 @@ export function runningRelease(
   const sensitive = new Sensitive(record.config);
   const proven = values.sensitive?.open().proven?.values;
   if (proven === undefined) return { state: "unproven", ...facts, sensitive };
-  const difference = differenceOf({ deployment, record, valuesFrom, revision: newest.revision }, proven);
+  const difference = differenceOf(
+    { deployment, record, valuesFrom, revision: newest.revision, isCorrection: release.isCorrection },
+    proven,
+  );
   if (!difference) return { state: "verified", ...facts, sensitive };
   if (route.isFile && isFleetsOwn(record) && newest.revision > reportedRevision(deployment))
     return { state: "unread", failure: "the file is newer than the revision that Fleet reports", route };
@@ -60,6 +63,7 @@ type Deployed = {
   record: DeployedRecord;
   valuesFrom: ValuesFrom[];
   revision: number;
+  isCorrection?: boolean;
 };
 type Compared = { own: JsonMap; ofSources: JsonMap; expected: JsonMap; config: JsonMap };
 
@@ -98,14 +102,14 @@ function causeOf(deployed: Deployed, compared: Compared): DifferenceCause {
 }
 
 /**
- * Drift correction rolls back too, but to the same revision, and reports the new one. It can follow a rollback by
- * hand, so one is Fleet's own only if it has the present commit.
+ * A rollback is Fleet's own drift correction if Fleet reports that revision, and it copies either the agent's
+ * install just before it or, after several corrections in a row, a revision of the present commit.
  */
-function wasChangedOutside({ deployment, record, revision }: Deployed): boolean {
+function wasChangedOutside({ deployment, record, revision, isCorrection }: Deployed): boolean {
   if (isFleetsOwn(record)) return false;
   const isOfCommit =
     record.commit !== undefined && record.commit === deployment.metadata.labels?.[LABEL.commit];
-  return !record.installedBy || revision > reportedRevision(deployment) || !isOfCommit;
+  return !record.installedBy || revision > reportedRevision(deployment) || !(isCorrection || isOfCommit);
 }
 
 /** The agent installed it, as opposed to copying it from an earlier revision. */

@@ -53,13 +53,13 @@ export function select(
 }
 
 /** A Secret is in scope when its owner is. It is listed only where it can have a finding of its own. */
-function hasNotableSecret(object: Selected): boolean {
+export function hasNotableSecret(object: Selected): boolean {
   return "values" in object && Boolean(object.values.secret.hasStaleOwner || object.values.secret.trace);
 }
 
 function everything(facts: FleetFacts, namespace: string | undefined): Selected[] {
   const isInside = ({ ref }: ObjectFacts | BundleGroup): boolean => !namespace || ref.namespace === namespace;
-  const clusters = facts.clusters.filter(isInside);
+  const clusters = facts.clusters.filter((one) => isInside(one) || one.deploymentNamespace === namespace);
   const clusterNamespaces = new Set(clusters.map(({ deploymentNamespace }) => deploymentNamespace));
   return [
     ...facts.gitRepos.filter(isInside),

@@ -6,6 +6,7 @@ import { describeRef, idOf } from "#kube/objects.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
 import { LABEL } from "../api/labels.ts";
+import { isAgentBundle } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import { DEFAULT_CHECKIN_MS } from "./install.ts";
 import type {
@@ -112,8 +113,9 @@ export function isDone(deployment: DeploymentFacts): boolean {
   );
 }
 
-export function isBundleDone({ isObserved, error, unmet, deletingSince, summary }: BundleFacts): boolean {
-  return isObserved && !(error || unmet || deletingSince) && (!summary || summary.ready >= summary.targeted);
+/** An agent clears the applied ID of its own deployment when that is modified, in order to install it again. */
+export function isAgentModified({ ref, appliedId, unready }: DeploymentFacts): boolean {
+  return isAgentBundle(ref) && !appliedId && Boolean(unready?.modified?.length);
 }
 
 /** "3 clusters", or "its clusters" where none of its deployments was read. */
@@ -200,6 +202,7 @@ export function isBehind(deployment: DeploymentFacts): boolean {
   return (
     Boolean(id) &&
     !isHeldOnPurpose(deployment) &&
+    !isAgentModified(deployment) &&
     (id !== appliedId || Boolean(error) || Boolean(isForcedSyncDue))
   );
 }

@@ -27,6 +27,7 @@ import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
 import { AGENT_ERROR_CAUSES } from "../api/conditions.ts";
 import type { ResourceLists } from "../api/shapes.ts";
 import type { RolloutLimits } from "../model/partitions.ts";
+import { narrow } from "./narrow.ts";
 import type {
   BundleFacts,
   BundleGroup,
@@ -183,6 +184,7 @@ const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
   unready: v.optional(v.looseObject({ ...FAILURE_FIELDS, ...RESOURCE_LISTS, correctsDrift: FLAG })),
   release: TEXT,
   hasReleaseName: FLAG,
+  keepsResources: FLAG,
   replacesObjects: FLAG,
   hidesEdits: FLAG,
   content: v.optional(v.union([PRESENCE, v.literal("deleting")])),
@@ -245,6 +247,8 @@ const BUNDLE_FACTS = fieldsOfType<BundleFacts>({
   limits: v.optional(LIMITS),
   generation: NUMBER,
   newTargets: MAYBE_LIST,
+  undeployed: MAYBE_LIST,
+  changingFunctions: MAYBE_LIST,
   values: fieldsOfType<BundleValuesFacts>(
     {
       recordedHash: TEXT,
@@ -277,6 +281,11 @@ const CLUSTER_FACTS = fieldsOfType<ClusterFacts>({
   checkinIntervalMs: MILLISECONDS,
   groups: MAYBE_LIST,
   importFailure: FAILURE,
+  importedAt: MAYBE_TIME,
+  isAgentDisabled: FLAG,
+  summary: v.optional(SUMMARY),
+  counted: NUMBER,
+  lacksBundles: FLAG,
   unmet: FAILURE,
 });
 
@@ -289,6 +298,8 @@ const ORIGIN: Entries<OriginFacts> = {
   polledAt: MAYBE_TIME,
   unmet: FAILURE,
   missingSecrets: MAYBE_LIST,
+  counted: NUMBER,
+  pendingEdits: MAYBE_LIST,
 };
 
 const GIT_REPO_FACTS = v.pipe(
@@ -354,5 +365,6 @@ export const STORED: StoredFacts<FleetFacts> = {
     GROUPS,
   ),
   save,
+  narrow,
   addedInVersion2: ["the conditions of Fleet's objects", "unready and modified resources"],
 };

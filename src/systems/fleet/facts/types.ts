@@ -35,7 +35,7 @@ export type ObjectFacts = {
 
 export type SecretFacts = {
   state: Presence;
-  /** It is unread because the user said so. The other checks then go on as if it were sound. */
+  /** It is unread because the user said so. Stalls that it could explain are then reported all the same. */
   isSkipped?: boolean;
   /** The hash of what it holds. */
   hash?: string;
@@ -113,6 +113,7 @@ export type DeploymentFacts = ObjectFacts & {
   /** `namespace/name:revision`. */
   release?: string;
   hasReleaseName?: boolean;
+  keepsResources?: boolean;
   /** With `helm.force` or `correctDrift.force`, Helm replaces objects and does not apply them. */
   replacesObjects?: boolean;
   /** `diff.comparePatches` keeps some edits out of its status. */
@@ -172,6 +173,10 @@ export type BundleFacts = ObjectFacts & {
   generation?: number;
   /** The targets that have no deployment yet; looked for only while a change waits. */
   newTargets?: string[];
+  /** The targets on which its deployment was looked for, and not found. */
+  undeployed?: string[];
+  /** The functions of its templates whose result differs each time; looked for only if its IDs keep changing. */
+  changingFunctions?: string[];
   values: BundleValuesFacts;
 };
 
@@ -196,6 +201,15 @@ export type ClusterFacts = ObjectFacts & {
   /** The names of its ClusterGroups. */
   groups?: string[];
   importFailure?: Failure;
+  /** Each import blanks `lastSeen`. */
+  importedAt?: string;
+  isAgentDisabled?: boolean;
+  /** Only while it is not Ready. */
+  summary?: SummaryFacts;
+  /** How many deployments its status counts. */
+  counted?: number;
+  /** Not every Bundle that could target it was read. */
+  lacksBundles?: boolean;
   unmet?: Failure;
 };
 
@@ -203,6 +217,10 @@ export type ClusterFacts = ObjectFacts & {
 export type OriginFacts = ObjectFacts & {
   isPaused?: boolean;
   lease?: LeaseFacts;
+  /** How many deployments its status counts. */
+  counted?: number;
+  /** Of a HelmOp: the paths of the fields that its Bundle does not have yet. */
+  pendingEdits?: string[];
   /** Its Accepted condition. */
   refusal?: Failure;
   pollFailure?: Failure;

@@ -221,7 +221,7 @@ function depthOf(values: JsonMap): number {
     .reduce((deepest: number, value) => (isMap(value) ? Math.max(deepest, 1 + depthOf(value)) : deepest), 0);
 }
 
-function stringsIn(value: unknown): string[] {
+export function stringsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.entries(value).flat().flatMap(stringsIn) : [];
 }

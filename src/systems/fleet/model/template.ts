@@ -62,8 +62,12 @@ export class ValuesTemplate {
       : undefined;
   }
 
+  get called(): ReadonlySet<string> {
+    return "called" in this.parsed ? this.parsed.called : new Set();
+  }
+
   get changesData(): boolean {
-    return "called" in this.parsed && [...this.parsed.called].some((name) => Object.hasOwn(MUTATORS, name));
+    return [...this.called].some((name) => Object.hasOwn(MUTATORS, name));
   }
 
   execute(data: TemplateData, budget: TemplateBudget): Rendering<{ output: string }> {

@@ -8,7 +8,7 @@ import { distinctBy } from "#support/collections.ts";
 import { LABEL } from "../api/labels.ts";
 import { bundleNameOf, clusterNameOf } from "../api/names.ts";
 import type { BundleDeployment, Cluster, ClusterGroup } from "../api/shapes.ts";
-import { deriveAlone } from "../facts/derive.ts";
+import { derive, deriveAlone } from "../facts/derive.ts";
 import { relatedBundles } from "../facts/related.ts";
 import { TARGETS } from "../facts/select.ts";
 import { isSettled, mayNeedRepair } from "../facts/settled.ts";
@@ -27,6 +27,9 @@ const BUNDLE_SOURCES: Source[] = [BUNDLES, VALUES_SECRETS, sources.GIT_REPOS, so
 /** Reads the targets, then what they refer to, so that a question about one object costs no scan of all. */
 export class ScopedLoader {
   private readonly started: Map<string, Promise<unknown>> = new Map();
+
+  /** The Bundles that were read one by one, each with what belongs to it. */
+  private readonly bundleNames: Name[] = [];
 
   constructor(
     private readonly collector: Collector,
@@ -48,7 +51,13 @@ export class ScopedLoader {
       { namespace },
       { ifForbidden: () => Promise.resolve([]) },
     );
-    if (own.length > 0) return this.bundlesOf(await this.clusterNamespace(namespace));
+    if (own.length > 0) {
+      await this.bundlesOf(await this.clusterNamespace(namespace));
+      return this.clusters(
+        collector.store.list(CLUSTERS).filter(({ status }) => status.namespace === namespace),
+        false,
+      );
+    }
     await Promise.all([
       this.workspace(namespace),
       ...BUNDLE_SOURCES.map((source) => collector.list(source, { namespace })),
@@ -76,15 +85,44 @@ export class ScopedLoader {
     if (type === TARGETS.deployment) return this.deploymentNamed(name);
     if (type === TARGETS.cluster || type === TARGETS.clusterGroup) {
       const groups = type === TARGETS.clusterGroup ? await named(sources.CLUSTER_GROUPS) : undefined;
-      const clusters = await (groups ? this.membersOf(groups) : this.clustersNamed(name, clusterSelector));
-      const namespaces = clusters.flatMap(({ status }) => status.namespace ?? []);
-      return this.bundlesOf((await Promise.all(namespaces.map((one) => this.clusterNamespace(one)))).flat());
+      return this.clusters(
+        await (groups ? this.membersOf(groups) : this.clustersNamed(name, clusterSelector)),
+      );
     }
     if (type !== TARGETS.bundle) await named(type === TARGETS.gitRepo ? sources.GIT_REPOS : sources.HELM_OPS);
     const ofRepo = { namespace: this.scopeNamespace, labelSelector: `${LABEL.repo}=${name}` };
     const bundles = await (type === TARGETS.gitRepo ? this.collector.list(BUNDLES, ofRepo) : named(BUNDLES));
     await Promise.all(bundles.map(({ metadata }) => this.wholeBundle(metadata, true)));
     await this.clustersOfWaiting();
+  }
+
+  /** Their deployments, and every Bundle that targets one of them without having a deployment there. */
+  private async clusters(clusters: Cluster[], essential: boolean = true): Promise<void> {
+    const { collector } = this;
+    const { store } = collector;
+    const workspaces = [...new Set(clusters.map(({ metadata }) => metadata.namespace ?? ""))];
+    const bundlesIn = (namespace?: string): Promise<unknown> =>
+      this.once(`bundles ${namespace}`, () => collector.list(BUNDLES, { namespace }, { essential }));
+    const [deployments] = await Promise.all([
+      Promise.all(
+        clusters.flatMap(({ status }) => (status.namespace ? this.clusterNamespace(status.namespace) : [])),
+      ),
+      ...workspaces.flatMap((namespace) => [
+        bundlesIn(namespace),
+        this.once(`groups ${namespace}`, () => collector.list(sources.CLUSTER_GROUPS, { namespace })),
+      ]),
+      collector.list(sources.MAPPINGS, {}, { ifForbidden: async () => [] }).then(async (mappings) => {
+        if (mappings.length === 0) return;
+        await collector.refresh(workspaces.map((name) => addressOf(sources.NAMESPACES, { name })));
+        await Promise.all(mappings.map(({ metadata }) => bundlesIn(metadata.namespace)));
+      }),
+    ]);
+    await this.bundlesOf(deployments.flat());
+    const ids = new Set(clusters.map(({ metadata }) => idOf(metadata)));
+    const awaited = derive(store, () => []).groups.filter(({ bundle }) =>
+      bundle?.undeployed?.some((id) => ids.has(id)),
+    );
+    await Promise.all(awaited.map(({ ref }) => this.wholeBundle(ref, false)));
   }
 
   workspace(namespace: string): Promise<unknown> {
@@ -126,10 +164,8 @@ export class ScopedLoader {
   async related(): Promise<void> {
     const { collector } = this;
     const { store } = collector;
-    const groups = store
-      .list(BUNDLES)
-      .filter(({ metadata }) => !store.wasListed(BUNDLES, metadata.namespace))
-      .map(({ metadata }) => deriveAlone(store, metadata))
+    const groups = this.bundleNames
+      .map((name) => deriveAlone(store, name))
       .filter((group) => this.needsWholeBundles || mayNeedRepair(group));
     const workspaces = new Set(groups.map(({ ref }) => ref.namespace));
     await Promise.all([...workspaces].map((namespace) => collector.list(BUNDLES, { namespace })));
@@ -174,10 +210,12 @@ export class ScopedLoader {
   private bundle(name: Name): Promise<void> {
     return this.once(`bundle ${idOf(name)}`, async () => {
       const { collector } = this;
+      this.bundleNames.push(name);
       const bundle = collector.store.get(BUNDLES, name) ?? (await collector.get(BUNDLES, name));
       const repo = bundle?.metadata.labels?.[LABEL.repo];
       await Promise.all([
         bundle?.spec.valuesHash && collector.get(VALUES_SECRETS, name),
+        bundle?.spec.helmOpOptions && collector.get(sources.HELM_OPS, name),
         repo &&
           this.once(`repo ${name.namespace}/${repo}`, () =>
             collector.get(sources.GIT_REPOS, { ...name, name: repo }),

@@ -28,8 +28,9 @@ export type DeployedRecord = KubeObject & {
   commit?: string;
   deployedAt?: string;
   isRollback: boolean;
+  rolledBackTo?: number;
   isServerSide: boolean;
-  /** Fleet made the chart from plain manifests or a kustomization. */
+  /** Fleet made the chart from plain manifests or a kustomization, and it has no template that could read values. */
   isWrapper: boolean;
 };
 
@@ -58,6 +59,8 @@ export type Release = KubeObject & {
   /** These two are read only where the deployment is applied. */
   record?: DeployedRecord;
   valuesFrom?: ValuesFrom[];
+  /** The record is a rollback to the revision just before it, which the agent had installed. */
+  isCorrection?: boolean;
 };
 
 /** Anything here that changes makes an earlier read of the release useless. */
@@ -81,8 +84,16 @@ const shared: (text: string) => string = interner<string>(String);
 export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
   byNameOnly: true,
   slim(secret: Secret): DeployedRecord {
-    const { config, chartVersion, chartAnnotations, deployedAt, isRollback, isServerSide } =
-      decodeRecord(secret);
+    const {
+      config,
+      chartVersion,
+      chartAnnotations,
+      deployedAt,
+      isRollback,
+      rolledBackTo,
+      isServerSide,
+      hasTemplates,
+    } = decodeRecord(secret);
     const annotation = (name: string): string | undefined => {
       const text = chartAnnotations[`fleet.cattle.io/${name}`];
       return typeof text === "string" ? shared(text) : undefined;
@@ -95,18 +106,20 @@ export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
       commit: annotation("commit"),
       deployedAt,
       isRollback,
+      rolledBackTo,
       isServerSide,
       // addChartYAML in internal/helmdeployer/render/helm.go.
-      isWrapper: /^v0\.0\.0\+(git-[\da-f]{12}|s-[\da-f]+)$/.test(chartVersion),
+      isWrapper: !hasTemplates && /^v0\.0\.0\+(git-[\da-f]{12}|s-[\da-f]+)$/.test(chartVersion),
     };
   },
 });
 
-export const FAILED_RECORDS: Source<KubeObject & { attempt: AgentError }> = sourceOf(SECRET, {
+export const FAILED_RECORDS: Source<KubeObject & { attempt?: AgentError }> = sourceOf(SECRET, {
   byNameOnly: true,
   slim: (secret: Secret) => ({
     metadata: { name: secret.metadata.name },
-    attempt: classify(decodeRecord(secret).description),
+    attempt:
+      secret.metadata.labels?.status === "failed" ? classify(decodeRecord(secret).description) : undefined,
   }),
 });
 

@@ -1,5 +1,7 @@
 // What is read of each kind, and what is kept of it.
 
+import { isMap } from "#encoding/json.ts";
+import { yamlProblemIn } from "#encoding/yaml.ts";
 import { slimMetadata } from "#kube/metadata.ts";
 import {
   CONFIG_MAP,
@@ -35,8 +37,8 @@ import type {
   ClusterGroup,
   DeployedResource,
   GitRepo,
+  HelmOp,
   Options,
-  Origin,
 } from "../api/shapes.ts";
 import {
   BUNDLE_DEPLOYMENT_SHAPE,
@@ -44,8 +46,8 @@ import {
   CLUSTER_GROUP_SHAPE,
   CLUSTER_SHAPE,
   GIT_REPO_SHAPE,
+  HELM_OP_SHAPE,
   NAMESPACE_MAPPING_SHAPE,
-  ORIGIN_SHAPE,
 } from "../api/shapes.ts";
 import { hashOptionsData, optionsDataOf } from "../model/values-hash.ts";
 import { resourceListsOf } from "./status.ts";
@@ -156,7 +158,7 @@ export const MAPPINGS = sourceOf(NAMESPACE_MAPPING, {
 });
 
 export const GIT_REPOS: Source<GitRepo> = sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE));
-export const HELM_OPS: Source<Origin> = sourceOf(HELM_OP, keeping(ORIGIN_SHAPE));
+export const HELM_OPS: Source<HelmOp> = sourceOf(HELM_OP, keeping(HELM_OP_SHAPE));
 
 /** Only whether they exist: the logins that a GitRepo or HelmOp names, and what else a dump holds. */
 export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {
@@ -169,14 +171,22 @@ export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {
   }),
 });
 
-export const CONFIG: Source<KubeObject & { checkinIntervalMs?: number }> = sourceOf(CONFIG_MAP, {
+/** `agentlessWorkspace` is where the Cluster `local` is left without an agent, if it is. */
+type Config = KubeObject & { checkinIntervalMs?: number; agentlessWorkspace?: string };
+
+export const CONFIG: Source<Config> = sourceOf(CONFIG_MAP, {
   what: "Fleet's configuration",
   byNameOnly: true,
   shape: { data: TEXTS },
-  slim(object: Secret): KubeObject & { checkinIntervalMs?: number } {
-    const [, interval = ""] =
-      /\bagentCheckinInterval"?\s*:\s*"?([\w.]+)/.exec(object.data?.config ?? "") ?? [];
-    return { metadata: slimMetadata(object), checkinIntervalMs: readDuration(interval) };
+  slim(object: Secret): Config {
+    const [config] = yamlProblemIn(object.data?.config ?? "").documents ?? [];
+    const { agentCheckinInterval = "", bootstrap } = isMap(config) ? config : {};
+    return {
+      metadata: slimMetadata(object),
+      checkinIntervalMs: readDuration(String(agentCheckinInterval)),
+      agentlessWorkspace:
+        isMap(bootstrap) && bootstrap.localAgentDisabled === true ? String(bootstrap.namespace) : undefined,
+    };
   },
 });
 

@@ -152,6 +152,10 @@ export const STORED: StoredFacts<Facts> = {
     ...facts,
     charts: facts.charts.map((chart) => renameKeys(chart, IN_FILE)),
   }),
+  narrow: ({ facts, isInScope }) => ({
+    ...facts,
+    charts: facts.charts.filter(({ object }) => isInScope(object)),
+  }),
   withHistory,
   addedInVersion2: ["pods", "helm release records", "the syntax of HelmCharts' values"],
 };

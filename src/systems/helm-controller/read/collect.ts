@@ -81,5 +81,8 @@ function chartBehind(source: Source, object: KubeObject): Name | undefined {
 export function select({ charts }: Facts, scope: Scope): ObjectRef[] {
   return charts
     .filter(({ object, labels }) => isInScope({ ...object, labels }, scope))
-    .flatMap(({ object, secrets }) => [object, ...secrets.map((secret) => secret.object)]);
+    .flatMap(({ object, secrets }) => [
+      object,
+      ...secrets.filter(({ trace }) => trace).map((secret) => secret.object),
+    ]);
 }

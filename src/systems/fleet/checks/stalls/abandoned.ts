@@ -40,7 +40,10 @@ function lostParentOf({ deployment, group }: DeploymentInGroup): ObjectRef | und
 }
 
 /** A dump shows that an object is gone only if it holds others of the kind from the same workspace. */
-function isShownGone({ isDump, groups, clusters }: FleetFacts, { kind, namespace }: ObjectRef): boolean {
+export function isShownGone(
+  { isDump, groups, clusters }: FleetFacts,
+  { kind, namespace }: ObjectRef,
+): boolean {
   const peers = kind === BUNDLE.kind ? groups.filter(({ bundle }) => bundle) : clusters;
   return !isDump || peers.some(({ ref }) => ref.namespace === namespace);
 }

@@ -4,6 +4,7 @@ import type { Cause } from "#analysis/cause.ts";
 import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
 import { latest } from "#kube/metadata.ts";
+import { MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../api/conditions.ts";
 import { LABEL } from "../../api/labels.ts";
@@ -11,6 +12,7 @@ import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { bundleInputs } from "../../facts/inputs.ts";
 import { labelDrift } from "../../facts/labels.ts";
+import { undeployedOf } from "../../facts/progress.ts";
 import {
   awaitsNudge,
   controllerOf,
@@ -20,7 +22,8 @@ import {
   lastRepairOf,
   mayBeFrozen,
 } from "../../facts/state.ts";
-import type { BundleFacts, BundleGroup, FleetFacts } from "../../facts/types.ts";
+import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
+import { outrunsBundle } from "../../model/changing-values.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import { listControllers, type Root, type Stall } from "./root.ts";
 
@@ -43,7 +46,7 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
       progress: `${bundle.observedGeneration}`,
       ...cause,
     },
-    waiting: deployments.map(({ ref }) => ref),
+    waiting: [...deployments.map(({ ref }) => ref), ...undeployedOf(group)],
   };
 }
 
@@ -96,7 +99,33 @@ function reasonOf(
       cause: STALL_CAUSES["bundle-error"],
       message: because("Fleet's controller stops on an error in this Bundle", error),
     };
-  return bundle.isObserved ? undefined : notReconciled(facts, group, bundle);
+  return bundle.isObserved ? randomValues(group, bundle, now) : notReconciled(facts, group, bundle);
+}
+
+/** A function may be used in a way that gives the same result, so the IDs must still be changing. */
+function randomValues(
+  { ref, deployments }: BundleGroup,
+  bundle: BundleFacts,
+  now: number,
+): Reason | undefined {
+  const { changingFunctions = [], generation, changedAt = "" } = bundle;
+  const isLooping = (one: DeploymentFacts): boolean =>
+    outrunsBundle(one.generation, generation) &&
+    (one.changedAt === undefined
+      ? one.id !== one.appliedId
+      : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
+  if (changingFunctions.length === 0 || !deployments.some(isLooping)) return undefined;
+  return {
+    cause: STALL_CAUSES["random-values"],
+    message: `Its values call ${changingFunctions.join(" and ")}, so each of Fleet's passes makes a new deploymentID, and the release is installed again and again.`,
+    details: { functions: changingFunctions },
+    next: [
+      {
+        note: "Put a fixed value in its place, or read one with helm.valuesFrom. This names the value:",
+        kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
+      },
+    ],
+  };
 }
 
 function templateError(

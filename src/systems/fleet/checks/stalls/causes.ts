@@ -34,7 +34,8 @@ export const STALL_CAUSES = defineCauses({
   },
   "helmop-not-reconciled": {
     object: "HelmOp",
-    summary: "Fleet has made no Bundle for it, and reports no error.",
+    summary:
+      "Fleet has made no Bundle for it, or has not passed an edit on to the Bundle, and reports no error.",
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "See that the helmops controller is running for the HelmOp's shard.",
@@ -74,6 +75,13 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: false,
     holdsBackWait: "always",
     cure: "Correct the template, or give that Cluster the label or value that it lacks.",
+  },
+  "random-values": {
+    object: "Bundle",
+    summary: "A values template gives another result each time, so Fleet installs the release for ever.",
+    canPassByItself: false,
+    holdsBackWait: "always",
+    cure: "Take the function out of the values. Put a fixed value there, or read one with helm.valuesFrom.",
   },
   "bundle-error": {
     object: "Bundle",
@@ -144,6 +152,14 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "`--show-messages` has Helm's error.",
+  },
+  "field-conflict": {
+    object: "BundleDeployment",
+    summary:
+      "Each upgrade fails on a field that another manager has changed, and the agent repeats it for ever.",
+    canPassByItself: false,
+    holdsBackWait: "always",
+    cure: "The finding gives the `helm rollback` that takes the field back.",
   },
   "helm-lock": {
     object: "BundleDeployment",

@@ -2,6 +2,7 @@
 
 import { CLUSTER_KEY, type Finding, type Step, showMessagesStep, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import { latest } from "#kube/metadata.ts";
 import { addressOf } from "#store/source.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
@@ -37,14 +38,14 @@ export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterF
 }
 
 export function offlineRoot(cluster: ClusterFacts): Root {
-  const { ref, lastSeen, createdAt } = cluster;
+  const { ref, lastSeen, createdAt, importedAt } = cluster;
   return {
     object: ref,
     cause: STALL_CAUSES["agent-offline"],
     message: lastSeen
       ? `The cluster's agent has not checked in since ${lastSeen}.`
-      : "The cluster's agent has never checked in.",
-    since: lastSeen ?? createdAt,
+      : `The cluster's agent has ${importedAt ? `not checked in since its import at ${importedAt}` : "never checked in"}.`,
+    since: lastSeen ?? latest(createdAt, importedAt),
     details: { lastSeen: lastSeen ?? null },
     next: [lookAtAgent(cluster)],
     inputs: [addressOf(CLUSTERS, ref)],
@@ -57,7 +58,7 @@ export function checkAgents(
   isNamed: (cluster: ClusterFacts) => boolean,
 ): (Finding | Wait)[] {
   const silent = facts.clusters.filter(
-    (one) => isAgentOffline(one, now) && !one.deletingSince && !isNamed(one),
+    (one) => isAgentOffline(one, now) && !one.deletingSince && !one.isAgentDisabled && !isNamed(one),
   );
   return silent.map((cluster) => {
     const root = offlineRoot(cluster);

@@ -27,6 +27,10 @@ const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Cause, string]>> = {
     STALL_CAUSES["content-mismatch"],
     "The agent refuses the Bundle's Content, whose checksum it computes differently",
   ],
+  conflict: [
+    STALL_CAUSES["field-conflict"],
+    "Each upgrade fails on a conflict, and the agent repeats it for ever",
+  ],
   ownership: [
     STALL_CAUSES["helm-error"],
     "Helm refuses the release, because one of its objects exists and is not the release's own",
@@ -74,7 +78,17 @@ export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts): R
     waitMessage: "The agent has yet to install a change.",
     progress: `${deployment.ref.name} ${deployment.appliedId}`,
     details: { lastSeen: lastSeen ?? null },
-    next: [lookAtAgent(cluster)],
+    next: [
+      ...(deployment.running
+        ? []
+        : [
+            {
+              note: "The agent is alive. An upgrade that keeps failing on a field conflict looks like this, and only the release shows it:",
+              kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref), DOWNSTREAM_FLAG],
+            },
+          ]),
+      lookAtAgent(cluster),
+    ],
     inputs: waitInputs(deployment),
   };
 }

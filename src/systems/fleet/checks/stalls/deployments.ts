@@ -55,7 +55,10 @@ export class RootFinder {
       deployment.error?.cause === "content"
     )
       return contentRoot(placed);
-    if (deployment.error) return helmRoot(placed, deployment.error);
+    // While the agent retries, its status often shows no error, and the failed revision does.
+    const error =
+      deployment.error ?? (deployment.id === deployment.appliedId ? undefined : deployment.running?.attempt);
+    if (error) return helmRoot(placed, error);
     if (deployment.id !== deployment.appliedId) return cluster && agentRoot(cluster, deployment);
     return installedRoot(placed);
   }

@@ -1,7 +1,7 @@
 // `rollout-stalled`: one finding for each root cause, with all that waits on it.
 
 import type { Finding } from "#analysis/finding.ts";
-import { hasWaited } from "#analysis/verdict.ts";
+import { hasWaited } from "#analysis/grace.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import type { DeploymentInGroup, FleetEvidence } from "../../facts/state.ts";

@@ -1,8 +1,8 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
 
 import { showMessagesStep } from "#analysis/finding.ts";
+import { hasWaited } from "#analysis/grace.ts";
 import { because, type Explanation } from "#analysis/reasons.ts";
-import { hasWaited } from "#analysis/verdict.ts";
 import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
@@ -58,7 +58,9 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
     ...gitRepos.flatMap((repo) =>
       stallsOf(repo, (bundles) => [...commitCauses(evidence, repo, bundles), pollingStopped(evidence, repo)]),
     ),
-    ...helmOps.flatMap((helmOp) => stallsOf(helmOp, () => [noBundle(evidence, helmOp)])),
+    ...helmOps.flatMap((helmOp) =>
+      stallsOf(helmOp, () => [noBundle(evidence, helmOp), pendingEdit(evidence, helmOp)]),
+    ),
   ];
 }
 
@@ -133,6 +135,20 @@ function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Re
     cause: STALL_CAUSES["helmop-not-reconciled"],
     message: "Fleet has made no Bundle for the HelmOp, and reports no error.",
     since: changedAt,
+    next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
+  };
+}
+
+function pendingEdit(
+  { facts }: FleetEvidence,
+  { pendingEdits = [], changedAt }: OriginFacts,
+): Reason | undefined {
+  if (pendingEdits.length === 0) return undefined;
+  return {
+    cause: STALL_CAUSES["helmop-not-reconciled"],
+    message: `The HelmOp has changed, and Fleet has not passed that on to its Bundle: ${pendingEdits.join(", ")}.`,
+    since: changedAt,
+    details: { fields: pendingEdits },
     next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
   };
 }

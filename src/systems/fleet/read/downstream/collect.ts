@@ -7,7 +7,7 @@ import type { Collector } from "#store/collector.ts";
 import { type Downstream, type DownstreamCluster, namesOf, type Route } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
 import { LABEL } from "../../api/labels.ts";
-import { clusterNameOf, parseRelease } from "../../api/names.ts";
+import { clusterNameOf, LOCAL_CLUSTER, parseRelease } from "../../api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "../../api/resources.ts";
 import type { BundleDeployment, Cluster } from "../../api/shapes.ts";
 import { derive } from "../../facts/derive.ts";
@@ -16,9 +16,6 @@ import { RELEASES, type Release } from "../../sources/downstream.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS, OPTIONS_SECRETS } from "../../sources/management.ts";
 import { requireIdentity } from "./identity.ts";
 import { ReleaseReader, releaseReadFor } from "./releases.ts";
-
-/** Fleet's bootstrap gives the management cluster this name, in a namespace that can be configured. */
-const LOCAL_CLUSTER = "local";
 
 export async function collectReleases(
   collector: Collector,

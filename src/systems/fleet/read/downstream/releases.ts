@@ -1,6 +1,7 @@
 // Reads some deployments' releases on one cluster: the labels of all records, and the body of each deployed one.
 
 import pLimit from "p-limit";
+import type { Revision } from "#helm/records.ts";
 import { recordNameOf, revisionsOf } from "#helm/records.ts";
 import { CONCURRENCY } from "#kube/client.ts";
 import { NetworkError, whyUnread } from "#kube/errors.ts";
@@ -8,8 +9,10 @@ import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
 import { UserError } from "#support/errors.ts";
+import type { AgentError } from "../../api/conditions.ts";
 import { parseRelease } from "../../api/names.ts";
 import type { BundleDeployment } from "../../api/shapes.ts";
+import type { DeployedRecord } from "../../sources/downstream.ts";
 import {
   CONFIG_MAPS,
   FAILED_RECORDS,
@@ -65,11 +68,7 @@ export class ReleaseReader {
     const [newest] = revisions;
     if (this.route.isFile) await this.requireInFile(release, newest?.revision);
     const deployed = revisions.find((one) => one.status === "deployed");
-    // Helm may have dropped the record by now, for the next failure's.
-    const { attempt } =
-      (newest?.status === "failed" &&
-        (await this.route.reader.get(FAILED_RECORDS, recordNameOf(release, newest.revision)))) ||
-      {};
+    const attempt = newest && newest !== deployed ? await this.latestFailure(release, revisions) : undefined;
     if (!deployed || status.appliedDeploymentID !== spec.deploymentID) return { newest, deployed, attempt };
     const name = recordNameOf(release, deployed.revision);
     const listed = records.find(({ metadata }) => metadata.name === name.name)?.metadata;
@@ -80,7 +79,40 @@ export class ReleaseReader {
       isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name),
       readValuesFrom(this.route, spec.options, release.namespace),
     ]);
-    return { newest, deployed, attempt, record, valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined };
+    const isCorrection = isUnchanged
+      ? earlier?.isCorrection
+      : record && (await this.isCorrection(release, deployed, record));
+    return {
+      newest,
+      deployed,
+      attempt,
+      record,
+      isCorrection,
+      valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
+    };
+  }
+
+  /** An agent that retries makes a revision every second or two, and Helm drops the older ones as it does. */
+  private async latestFailure(release: Name, revisions: Revision[]): Promise<AgentError | undefined> {
+    const [newest, previous] = revisions as [Revision, Revision?];
+    const failed = [newest, previous].find((one) => one?.status === "failed");
+    for (let step = 0; failed && step < 3; step++) {
+      const { attempt } =
+        (await this.route.reader.get(FAILED_RECORDS, recordNameOf(release, failed.revision + step))) ?? {};
+      if (attempt) return attempt;
+    }
+    return undefined;
+  }
+
+  /** Drift correction rolls back to the revision that runs. A rollback by hand would gain nothing by that. */
+  private async isCorrection(
+    release: Name,
+    { revision }: Revision,
+    { rolledBackTo }: DeployedRecord,
+  ): Promise<boolean> {
+    if (rolledBackTo !== revision - 1) return false;
+    const copied = await this.route.reader.get(RECORDS, recordNameOf(release, rolledBackTo));
+    return copied?.installedBy !== undefined && !copied.isRollback;
   }
 
   private recordsIn(namespace: string | undefined): Promise<Map<string | undefined, KubeObject[]>> {

@@ -1,6 +1,7 @@
 // Reads `helm.valuesFrom` as the agent does: getValues in internal/helmdeployer/install.go.
 
 import { fromBase64 } from "#encoding/digest.ts";
+import { unmarshalYaml } from "#encoding/go-yaml/unmarshal.ts";
 import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import { lastWrite } from "#kube/metadata.ts";
@@ -58,9 +59,10 @@ function parseValues(text: string): Pick<ValuesFrom, "values" | "problem"> | und
   if (text === "") return { problem: "is empty" };
   // The agent stops at the first separator after the first line, even if only a comment stands before it.
   const [first = ""] = text.split(/(?<=\n)---/, 1);
-  const { problem, documents } = yamlProblemIn(first);
-  if (!documents) return problem ? { problem: "is not valid YAML" } : undefined;
-  // Go holds every number as a float64.
-  const values: unknown = JSON.parse(JSON.stringify(documents[0] ?? {}));
+  // It also ends the last line, which a closing block of text then keeps.
+  const read = unmarshalYaml(first.endsWith("\n") ? first : `${first}\n`);
+  if (!("value" in read))
+    return (read.problem ?? yamlProblemIn(first).problem) ? { problem: "is not valid YAML" } : undefined;
+  const values = read.value ?? {};
   return isMap(values) ? { values } : { problem: "is not a YAML map" };
 }

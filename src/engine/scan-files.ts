@@ -1,0 +1,133 @@
+// Diagnoses dumps and snapshots. Several files are the parts of one state, or a series of which the newest is judged.
+
+import { analyze, findingsOf, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
+import { findingId } from "#analysis/finding.ts";
+import { combineProviders } from "#analysis/values-provider.ts";
+import { isFault } from "#analysis/verdict.ts";
+import type { FailedList } from "#input/failed-lists.ts";
+import type { Input } from "#input/input.ts";
+import { readInput } from "#input/input.ts";
+import type { Recorded, SnapshotFile } from "#input/snapshot-file.ts";
+import { openSnapshot, recordedIn } from "#input/snapshot-file.ts";
+import { describeRef } from "#kube/objects.ts";
+import { DumpReader } from "#store/dump-reader.ts";
+import type { Gap } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
+import { someOf } from "#support/words.ts";
+import type { System } from "#systems/system.ts";
+import type { Host } from "../host.ts";
+import { openDownstream } from "./downstream/index.ts";
+import { requireTargets } from "./require-targets.ts";
+import type { Scan, ScanOptions } from "./scan.ts";
+import { isEmpty, scanSystems, withGaps } from "./scan.ts";
+
+/** The arguments of `-f`, with only what these systems read. */
+export function readFiles(paths: string[], host: Host, { systems, observer }: ScanOptions): Promise<Input> {
+  const sources = systems.flatMap(({ loader }) => loader.sources);
+  return readInput(paths, host, { sources, warn: (message) => observer?.warn(message) });
+}
+
+export async function scanFiles(input: Input, options: ScanOptions): Promise<Scan[]> {
+  const { objects, snapshots } = input;
+  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDumps(input, options);
+  const { namespace } = options.scope;
+  const isKnown = (): boolean =>
+    objects.some(
+      ({ kind, metadata }) => (kind === "Namespace" ? metadata.name : metadata.namespace) === namespace,
+    ) || scans.some(({ select }) => select({ namespace, targets: [] }).length > 0);
+  if (namespace && !isKnown()) throw new UserError(`namespace ${namespace} is not in the input`);
+  const gaps = [...input.gaps, ...input.failedLists.flatMap((list) => gapOf(list, scans, options.systems))];
+  return requireTargets(withGaps(scans, gaps), options);
+}
+
+/** A list that failed is as bad as it would be on a cluster. One that nothing reads is no gap. */
+function gapOf({ plural, file, reason }: FailedList, scans: Scan[], systems: System[]): Gap | [] {
+  if (!plural) return { what: `part of ${file}`, cause: "omitted", reason, essential: isEmpty(scans) };
+  const readers = systems.filter(({ loader }) =>
+    loader.sources.some(({ resource }) => resource.plural === plural),
+  );
+  const isNeeded = (system: System): boolean =>
+    system.loader.markers.some(
+      (marker) => marker.plural === plural && !scans.some((scan) => scan.system === system),
+    ) ||
+    (system.loader.markers.length > 0 &&
+      scans.some((scan) => scan.system === system) &&
+      system.loader.sources.some(({ resource, essential }) => essential && resource.plural === plural));
+  return readers.length > 0
+    ? { what: plural, cause: "failed", reason, essential: readers.some(isNeeded) }
+    : [];
+}
+
+async function scanDumps(input: Input, options: ScanOptions): Promise<Scan[]> {
+  const { objects, replaced, alternatives, takenAt, hasOnlySomeSecrets } = input;
+  const reader = new DumpReader(objects, hasOnlySomeSecrets, replaced);
+  const now = options.now ?? takenAt ?? reader.newestTime();
+  const provider = combineProviders(options.values);
+  const downstream = await openDownstream(options);
+  const scanOf = (one: DumpReader): Promise<Scan[]> =>
+    scanSystems(
+      { reader: one, kind: "dump", downstream, provider, now: () => now, wait: async () => true },
+      options,
+    );
+  const scans = await scanOf(reader);
+  const gaps: Gap[] = [];
+  for (const { objects: others, isEarlier } of alternatives)
+    gaps.push(
+      ...doubtsFrom(await scanOf(new DumpReader(others, hasOnlySomeSecrets, replaced)), scans, isEarlier),
+    );
+  return withGaps(scans, gaps);
+}
+
+/** The faults of another reading of the files that the judged one neither shows nor rules out. */
+function doubtsFrom(other: Scan[], judged: Scan[], isEarlier: boolean): Gap[] {
+  const objects = isEarlier ? judged.flatMap(selectedIn) : findingsOf(judged).map(({ object }) => object);
+  const settled = new Set(objects.map(describeRef));
+  const open = findingsOf(other).filter(
+    (finding) => isFault(finding) && !settled.has(describeRef(finding.object)),
+  );
+  const reason = isEarlier
+    ? "at fault in an earlier file, and either deleted since or left out of the newest; give the files one at a time"
+    : "at fault if one file is newer than another that it overlaps, and nothing shows which is; give the files one at a time";
+  const what = someOf([...new Set(open.map(({ object }) => describeRef(object)))]);
+  return open.length > 0 ? [{ what, cause: "omitted", reason, essential: true }] : [];
+}
+
+function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
+  if (options.downstream)
+    throw new UserError("a snapshot has no values to compare; pass --downstream-file when taking it");
+  const snapshots = files
+    .map((file) => openSnapshot(file, options.systems))
+    .sort((a, b) => a.takenAt - b.takenAt);
+  return options.systems.flatMap((system) => {
+    const judged: Scan[] = [];
+    const seen = new Set<string>();
+    for (const recorded of recordedIn(snapshots, system).toReversed()) {
+      const scan = scanRecorded(system, recorded, options);
+      const own = scan?.select({ targets: [] }).map(describeRef) ?? [];
+      const [newest] = judged;
+      if (scan && newest && own.some((id) => seen.has(id)))
+        newest.gaps.push(...doubtsFrom([scan], judged, true));
+      else if (scan) judged.push(scan);
+      for (const id of own) seen.add(id);
+    }
+    return judged;
+  });
+}
+
+function scanRecorded(system: System, recorded: Recorded, options: ScanOptions): Scan | undefined {
+  const scope = scopeFor(system, options.scope);
+  if (!scope) return undefined;
+  const taken = options.overridesStuckAfter ? undefined : recorded.stuckAfterMs;
+  const settings = { ...options.settings, stuckAfterMs: taken ?? options.settings.stuckAfterMs };
+  const diagnosis = analyze(
+    { ...recorded, analyzer: system.analyzer, now: options.now ?? recorded.now },
+    { ...options, settings, scope, within: recorded.within },
+  );
+  const byWithheld = Map.groupBy(diagnosis.findings, (finding) => recorded.withheld.has(findingId(finding)));
+  return {
+    ...diagnosis,
+    system,
+    findings: byWithheld.get(false) ?? [],
+    unconfirmed: byWithheld.get(true) ?? [],
+  };
+}

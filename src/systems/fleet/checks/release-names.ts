@@ -1,0 +1,44 @@
+import type { Finding } from "#analysis/finding.ts";
+import { targetWords } from "#analysis/finding.ts";
+import { isAgentBundle } from "../api/names.ts";
+import type { BundleGroup, FleetFacts } from "../facts/types.ts";
+import { FleetVersion } from "../versions.ts";
+
+const LONGEST_RELEASE_NAME = 53;
+
+export function checkReleaseNames({ release = "" }: FleetFacts, group: BundleGroup): Finding[] {
+  const flaw = whyRenamed(group.ref.name);
+  // Of an agent's release, or one that keeps its resources, the clean-up only drops the history.
+  if (!flaw || isAgentBundle(group.ref)) return [];
+  if (FleetVersion.of(release).does("knowsRenamedReleases") !== false) return [];
+  return group.deployments
+    .filter(
+      ({ hasReleaseName, keepsResources, deletingSince }) =>
+        hasReleaseName === false && !keepsResources && !deletingSince,
+    )
+    .map((deployment) => ({
+      code: "release-name-too-long",
+      severity: "warning",
+      object: deployment.ref,
+      about: group.ref,
+      message: `Its name has ${flaw}, so its release gets another one. The agent of Fleet ${release} takes that release for a leftover.`,
+      impact: "Each clean-up uninstalls it, and the agent then installs it again, while all looks Ready.",
+      evidence: { release: deployment.release, fleet: release },
+      next: [
+        {
+          note: "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or set helm.releaseName in fleet.yaml to the release's present name:",
+          kubectl: ["get", ...targetWords(deployment.ref), "-o", "jsonpath={.status.release}"],
+        },
+      ],
+      key: group.key,
+      inputs: [],
+      fingerprint: "",
+    }));
+}
+
+/** HelmReleaseName in internal/names. */
+function whyRenamed(name: string): string | undefined {
+  if (name.length > LONGEST_RELEASE_NAME) return `more than ${LONGEST_RELEASE_NAME} characters`;
+  if (name.includes(".")) return "a dot";
+  return name.includes("--") ? "two dashes in a row" : undefined;
+}
