@@ -9,6 +9,8 @@ export type Cause = {
   /** `until-commit-arrives` is for a cause that only keeps new commits away. */
   holdsBackWait: "always" | "until-commit-arrives" | "never";
   cure: string;
+  /** Why no test has run the cure beside the real controller, if none has. */
+  untested?: string;
 };
 
 /** Gives each record its key as its name. */

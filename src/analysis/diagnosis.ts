@@ -3,8 +3,9 @@ import type { Gap } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
 import type { Analyzer, Evidence, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
-import { bySeverity, type Finding, findingId, SHOW_MESSAGES, type Wait } from "./finding.ts";
+import { bySeverity, type Finding, findingId, type Wait } from "./finding.ts";
 import { isFinding, waitOf } from "./grace.ts";
+import { SHOW_MESSAGES } from "./step.ts";
 import type { Assessment, Doubt, Judgement } from "./verdict.ts";
 import { isFault, judge, type Verdict, VerdictTable } from "./verdict.ts";
 import type { WaitTimer } from "./wait-timer.ts";
@@ -190,7 +191,10 @@ function withCause(result: Finding | Wait): Finding | Wait {
 }
 
 function withMessage(finding: Finding): Finding {
-  const message = finding.upstreamMessage?.open();
+  const message = finding.upstreamMessage
+    ?.open()
+    .trim()
+    .replace(/\s*\n\s*/g, " ");
   if (!message) return finding;
   const next = finding.next.filter(({ kubectl }) => !kubectl?.includes(SHOW_MESSAGES));
   return { ...finding, evidence: { ...finding.evidence, message }, next };

@@ -1,23 +1,15 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
+import { count, someOf } from "#support/words.ts";
 import type { Cause, WaitCause } from "./cause.ts";
 import type { Sensitive } from "./sensitive.ts";
+import type { Step } from "./step.ts";
 
 export const SEVERITIES = ["error", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 /** The key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
 export const CLUSTER_KEY = "*";
-
-/** What to do next. A command is given as its words, which the report quotes for the shell. */
-export type Step = {
-  note?: string;
-  kubectl?: string[];
-  /** Its finding is shown only because it holds up an object in scope. */
-  isOutsideScope?: boolean;
-  /** For a downstream cluster. Without a context, the note must say which one. */
-  helm?: { words: string[]; context?: string };
-};
 
 /** An object that its controller does not call done, and that is not at fault. `since` is absent where unknown. */
 export type Wait = {
@@ -59,8 +51,8 @@ export type Finding = {
   /** What it holds up. */
   impact?: string;
   evidence: Record<string, unknown>;
-  /** `allow` lists what `--allow` must name before the repair runs. */
-  repair?: { action: string; allow: string[] };
+  /** `allow` lists what `--allow` must name before it runs. Watch mode does not repeat one that `wasTried`. */
+  repair?: { action: string; allow: string[]; wasTried?: boolean };
   next: Step[];
   /** What a folded entry is headed with, such as the Bundle; by default the object. */
   about?: ObjectRef;
@@ -95,32 +87,12 @@ export function bySeverity(a: Finding, b: Finding): number {
   return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || (first < second ? -1 : 1);
 }
 
-/** A target as our own commands and kubectl take it: `["bundle/web", "-n", "fleet-default"]`. */
-export function targetWords(
-  { kind, namespace, name }: ObjectRef,
-  type: string = kind.toLowerCase(),
-): string[] {
-  return [`${type}/${name}`, ...(namespace ? ["-n", namespace] : [])];
-}
-
-export function healStep(target: string[], allow: string[] = [], note?: string): Step {
-  return {
-    note,
-    kubectl: ["fleetdoctor", "heal", ...target, ...(allow.length > 0 ? ["--allow", allow.join(",")] : [])],
-  };
-}
-
-export function patchStep(target: string[], patch: object, note: string): Step {
-  return { note, kubectl: ["patch", ...target, "--type=merge", "-p", JSON.stringify(patch)] };
-}
-
-/** In a suggested command, the report replaces it with the routes of this run, if it has any. */
-export const DOWNSTREAM_FLAG = "--downstream";
-export const SHOW_MESSAGES = "--show-messages";
-
-export function showMessagesStep(object: ObjectRef): Step {
-  const kubectl = ["fleetdoctor", "diagnose", ...targetWords(object), SHOW_MESSAGES];
-  return { note: "For the controller's own message, which may quote values:", kubectl };
+/** Such as "Holds up 2 BundleDeployments (web)." */
+export function describeHeldUp(waiting: ObjectRef[]): string | undefined {
+  const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
+    ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
+  );
+  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
 }
 
 /** One entry of the catalogue, which feeds `explain`, `--ignore`, completion and the findings page. */
@@ -133,5 +105,7 @@ export type CatalogueEntry = {
   /** How it comes about and what it does. */
   details: string;
   repair: string;
+  /** Why no test has run its cure beside the real controller, if none has. */
+  untested?: string;
   causes?: Record<string, Cause>;
 };

@@ -56,6 +56,11 @@ export function sensitive<T>(
   );
 }
 
-export const EXPLANATION_FIELDS = { reasons: v.optional(LIST), text: sensitive<string>(v.string()) };
+export const EXPLANATION_FIELDS = {
+  reasons: v.optional(LIST),
+  known: v.optional(v.record(v.string(), LIST)),
+  masked: TEXT,
+  text: sensitive<string>(v.string()),
+};
 
 export const ORIGIN = v.picklist(["cluster", "dump"]);

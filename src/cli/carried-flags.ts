@@ -1,8 +1,8 @@
 // A suggested command repeats the flags of this run that change its result. Without them it would reach another
 // cluster, miss the fault, or repair more than was looked at.
 
-import type { Step } from "#analysis/finding.ts";
-import { DOWNSTREAM_FLAG } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { DOWNSTREAM_FLAG } from "#analysis/step.ts";
 import type { CarriedFlags } from "#report/printer.ts";
 import { SYSTEM_OPTIONS } from "#systems/index.ts";
 import { CLUSTER_FLAGS } from "./connection-options.ts";
@@ -29,11 +29,14 @@ const BY_COMMAND: Record<string, string[]> = {
 export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (name: string): string[] =>
     [args[name] ?? []].flat().flatMap((value) => spell(name, value));
-  const toKubectl = ({ kubectl: words = [], isOutsideScope }: Step): string[] => {
+  const toKubectl = ({ kubectl: words = [], isOutsideScope, context, ...step }: Step): string[] => {
+    if (context) return [...words, ...spelled("kubeconfig")];
     const own = (words[0] === "fleetdoctor" && BY_COMMAND[words[1] ?? ""]) || [];
     // A dump is never compared with a live downstream cluster.
     const needsCluster =
-      words.includes("--observe") || (words.includes(DOWNSTREAM_FLAG) && !args["downstream-file"]);
+      step.needsCluster ||
+      words.includes("--observe") ||
+      (words.includes(DOWNSTREAM_FLAG) && !args["downstream-file"]);
     const flags = own
       .filter(
         (name) => !(needsCluster && OF_FILES.includes(name)) && !(isOutsideScope && NARROWING.includes(name)),
@@ -48,7 +51,12 @@ export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
       ...CLUSTER_FLAGS.flatMap(spelled),
     ];
   };
-  return { toKubectl, toHelm: spelled("kubeconfig") };
+  const toHelm = ({ helm = [], context }: Step): string[] => [
+    ...helm,
+    ...spelled("kubeconfig"),
+    ...(!context && args.context ? ["--kube-context", String(args.context)] : []),
+  ];
+  return { toKubectl, toHelm };
 }
 
 function spell(name: string, value: unknown): string[] {

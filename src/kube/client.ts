@@ -61,10 +61,12 @@ export class KubeClient {
   }
 
   /** The plural names served under a group version; none if it is not installed. */
-  async discover(apiVersion: string): Promise<string[]> {
+  async discover(apiVersion: string): Promise<Resource[]> {
     const path = groupPath(apiVersion);
     const list = await this.ask<V1APIResourceList>({ method: "GET", path }).catch(ignoring(404));
-    return list === undefined ? [] : list.resources.map(({ name }) => name);
+    return list === undefined
+      ? []
+      : list.resources.map(({ name, kind }) => ({ apiVersion, kind, plural: name }));
   }
 
   /** A fresh read. Undefined only when the server says that this very object does not exist. */

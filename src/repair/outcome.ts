@@ -1,8 +1,8 @@
 // What became of a repair. It is `healed` only once its effect has been seen in the cluster.
 
 import type { Diagnosis } from "#analysis/diagnosis.ts";
-import type { Step } from "#analysis/finding.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
 import type { WriteResult } from "./executor.ts";
 import type { Hold } from "./plan.ts";
 import { type Effect, holdOn, isComing, type Plan, type Repair, runsOnce } from "./plan.ts";

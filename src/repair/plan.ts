@@ -1,7 +1,9 @@
 import type { Evidence, Settings } from "#analysis/analyzer.ts";
 import type { Basis } from "#analysis/confirmer.ts";
 import { type Diagnosis, selectedIn } from "#analysis/diagnosis.ts";
-import type { Finding, Step } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { findingId } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
 import type { Right } from "#kube/access.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Precondition, Write } from "./write.ts";
@@ -156,6 +158,10 @@ export function requestedIn(diagnosis: Diagnosis): ObjectRef[] {
   return diagnosis.scope.targets.length > 0 && diagnosis.key === undefined ? selectedIn(diagnosis) : [];
 }
 
+const TRIED: Hold = blocked(
+  "it was tried once, and the fault is back; remove the cause, and run heal by hand",
+);
+
 export function plansFor(
   repairer: Repairer | undefined,
   diagnosis: Diagnosis,
@@ -165,5 +171,12 @@ export function plansFor(
   const findings = diagnosis.findings.filter((finding) => finding.repair && isInScope(finding.object));
   const isTargeted = key === undefined && diagnosis.scope.targets.some(({ name }) => name);
   const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, isTargeted, key }) ?? [];
-  return plans.filter(({ repairs }) => repairs.length > 0).map((plan) => ({ ...plan, server }));
+  const tried = new Set(
+    findings.filter(({ repair }) => key !== undefined && repair?.wasTried).map(findingId),
+  );
+  const unlessTried = (repair: Repair): Repair =>
+    tried.has(findingId(repair)) ? { ...repair, state: TRIED } : repair;
+  return plans
+    .filter(({ repairs }) => repairs.length > 0)
+    .map((plan) => ({ ...plan, repairs: plan.repairs.map(unlessTried), server }));
 }

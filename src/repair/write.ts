@@ -2,6 +2,8 @@ import type { JsonMap } from "#encoding/json.ts";
 import type { KubeObject, Resource } from "#kube/objects.ts";
 
 export const NUDGE_ANNOTATION = "fleetdoctor/nudged";
+/** Names the state of an object that a repair has had its controller try again, so that watch mode does so once. */
+export const RETRIED_ANNOTATION = "fleetdoctor/retried-for";
 
 /**
  * A write, as data. `object` is the object as it was just read: it gives the `resourceVersion` to send and

@@ -36,7 +36,7 @@ export function findingFields(finding: Finding, printer: Printer): object {
     repair: repair
       ? { action: repair.action, needsAllow: repair.allow.length > 0, allow: repair.allow }
       : null,
-    next: next.map((step) => ({ note: step.note, command: printer.commandOf(step, context) })),
+    next: next.map((step) => printer.stepFields(step, context)),
   };
 }
 

@@ -1,9 +1,9 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
 import type { Unchecked } from "#analysis/diagnosis.ts";
-import { type Finding, SEVERITIES, type Severity, type Wait } from "#analysis/finding.ts";
+import { describeHeldUp, type Finding, SEVERITIES, type Severity, type Wait } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
-import { groupsOf } from "#support/collections.ts";
+import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Colour, Printer } from "./printer.ts";
@@ -43,11 +43,12 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
     code,
     about,
     message,
-    next,
+    isWide ? next : next.map(({ note, edit }) => [note, edit]),
     evidence.message,
   ]);
   for (const folded of entries) {
-    const [{ severity, code, about, object, message, impact, evidence, next, context }] = folded;
+    const [{ severity, code, about, object, message, evidence, next, context, cluster }] = folded;
+    const impact = impactOf(folded);
     const heading = describeRef(about ?? object);
     printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, heading);
     if (isWide) for (const finding of folded) printEvidence(printer, finding);
@@ -56,8 +57,23 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
     if (impact) printer.field("Impact", impact);
     if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
     printer.steps("Next", next, context);
+    if (folded.some((finding) => !Bun.deepEquals(finding.next, next)))
+      printer.field("", `These commands are for ${cluster ?? idOf(object)}; -o wide has each one's.`);
     printer.line();
   }
+}
+
+function impactOf(folded: Finding[]): string | undefined {
+  const [{ impact, holdsUp = [] }] = folded as [Finding];
+  const isSum = folded.length > 1 && impact?.startsWith("Holds up") && holdsUp.length > 0;
+  return isSum
+    ? describeHeldUp(
+        distinctBy(
+          folded.flatMap((one) => one.holdsUp ?? []),
+          describeRef,
+        ),
+      )
+    : impact;
 }
 
 function printPlaces(printer: Printer, folded: Finding[], heading: string): void {

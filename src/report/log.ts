@@ -19,7 +19,9 @@ export class Log implements Logger {
   }
 
   write(level: Level, message: string, { next = [], ...others }: LogFields = {}): void {
-    const steps = next.map((step) => [step.note, this.printer.commandOf(step)].filter(Boolean).join(" "));
+    const steps = next.map((step) =>
+      [step.note, this.printer.commandOf(step), step.edit?.yaml].filter(Boolean).join(" "),
+    );
     const fields: Record<string, unknown> = { ...others, next: steps.join(" ") || undefined };
     const time = new Date(this.host.clock.now()).toISOString();
     if (this.isJson) this.host.err.write(formatJson({ time, level, message, ...fields }));

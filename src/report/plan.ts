@@ -30,7 +30,7 @@ export function repairFields(result: RepairResult, printer: Printer): object {
     summary,
     caveat,
     effects: plan.effects,
-    instead: result.instead?.map((step) => ({ note: step.note, command: printer.commandOf(step) })),
+    instead: result.instead?.map((step) => printer.stepFields(step)),
   };
 }
 

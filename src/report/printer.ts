@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import type { Step } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
 
@@ -8,7 +8,7 @@ const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 
 /** Adds the flags of this run that a suggested command needs too. */
-export type CarriedFlags = { toKubectl(step: Step): string[]; toHelm: string[] };
+export type CarriedFlags = { toKubectl(step: Step): string[]; toHelm(step: Step): string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -31,7 +31,10 @@ export class Printer {
   constructor(
     private readonly sink: Sink,
     env: Env,
-    private readonly carried: CarriedFlags = { toKubectl: ({ kubectl = [] }) => kubectl, toHelm: [] },
+    private readonly carried: CarriedFlags = {
+      toKubectl: ({ kubectl = [] }) => kubectl,
+      toHelm: ({ helm = [] }) => helm,
+    },
   ) {
     this.colours = picocolors.createColors(
       sink.isTerminal && env.TERM !== "dumb" && env.NO_COLOR === undefined,
@@ -70,17 +73,22 @@ export class Printer {
       const command = this.commandOf(step, context);
       if (step.note) this.field(labels.pop() ?? "", step.note);
       if (command) this.line(["dim", leadOf(labels.pop() ?? "")], ["cyan", command]);
+      // Without an indent, so that it can be pasted.
+      for (const line of step.edit?.yaml.trimEnd().split("\n") ?? []) this.line(["cyan", line]);
     }
   }
 
   /** `context` is the one that the step was found in, under `--contexts`. */
   commandOf(step: Step, context?: string): string | undefined {
-    const { kubectl, helm } = step;
-    const own = context ? ["--context", context] : [];
-    if (!helm)
-      return kubectl && ["kubectl", ...this.carried.toKubectl(step), ...own].map(shellWord).join(" ");
-    const cluster = helm.context ? ["--kube-context", helm.context, ...this.carried.toHelm] : [];
-    return ["helm", ...helm.words, ...cluster].map(shellWord).join(" ");
+    const [program, flag, words] = step.helm
+      ? ["helm", "--kube-context", this.carried.toHelm(step)]
+      : ["kubectl", "--context", step.kubectl && this.carried.toKubectl(step)];
+    const chosen = step.context ?? context;
+    return words && [program, ...words, ...(chosen ? [flag, chosen] : [])].map(shellWord).join(" ");
+  }
+
+  stepFields(step: Step, context?: string): object {
+    return { note: step.note, command: this.commandOf(step, context), edit: step.edit };
   }
 
   table(header: string[], rows: string[][]): void {

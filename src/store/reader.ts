@@ -10,6 +10,8 @@ const REDISCOVER_MS = 4000;
 export type Reader = {
   /** Whether this kind is installed in the cluster, or occurs in the dump. */
   serves(resource: Resource): Promise<boolean>;
+  /** For a kind whose plural we do not know. A dump needs none. */
+  find?(apiVersion: string, kind: string): Promise<Resource | undefined>;
   /** True if the input is a selection of this kind, so that an object which it lacks may still exist. */
   hasOnlySome?(resource: Resource): boolean;
   /** What earlier dumps of a series held, oldest first. */
@@ -34,7 +36,7 @@ export function queryOf(source: Source, narrowing: Query = {}): Query {
 
 export class ClusterReader implements Reader {
   private readonly served: Set<string> = new Set();
-  private readonly discovered: Map<string, { plurals: Promise<string[]>; at: number }> = new Map();
+  private readonly discovered: Map<string, { resources: Promise<Resource[]>; at: number }> = new Map();
 
   constructor(
     private readonly client: KubeClient,
@@ -48,7 +50,8 @@ export class ClusterReader implements Reader {
     if (isBuiltIn(apiVersion)) return true;
     // A kind that was there is taken to stay; one that was not may have been installed since.
     const id = `${apiVersion}/${plural}`;
-    if (!this.served.has(id) && (await this.discover(apiVersion)).includes(plural)) this.served.add(id);
+    if (!this.served.has(id) && (await this.discover(apiVersion)).some((one) => one.plural === plural))
+      this.served.add(id);
     return this.served.has(id);
   }
 
@@ -70,13 +73,17 @@ export class ClusterReader implements Reader {
     return object && source.slim(object);
   }
 
-  private discover(apiVersion: string): Promise<string[]> {
+  async find(apiVersion: string, kind: string): Promise<Resource | undefined> {
+    return (await this.discover(apiVersion)).find((one) => one.kind === kind && !one.plural.includes("/"));
+  }
+
+  private discover(apiVersion: string): Promise<Resource[]> {
     const at = this.client.transport.clock.now();
     const known = this.discovered.get(apiVersion);
-    if (known && at - known.at < REDISCOVER_MS) return known.plurals;
-    const plurals = this.client.discover(apiVersion);
-    this.discovered.set(apiVersion, { plurals, at });
-    return plurals;
+    if (known && at - known.at < REDISCOVER_MS) return known.resources;
+    const resources = this.client.discover(apiVersion);
+    this.discovered.set(apiVersion, { resources, at });
+    return resources;
   }
 }
 

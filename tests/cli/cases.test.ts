@@ -1,4 +1,4 @@
 import { describe } from "bun:test";
 import { testCases } from "../support/cases.ts";
 
-describe("verdicts", () => testCases("verdicts"));
+describe.each(["verdicts", "advice"])("%s", (folder) => testCases(folder));

@@ -11,18 +11,31 @@ type Case = {
   never?: string[];
   severity?: string;
   args?: string[];
+  /** The steps must have all the words of one of these. */
+  cure?: string[][];
 };
 
-const CASES = Object.entries<Case>(JSON.parse(readFileSync(fixture("field/expected.json"), "utf8")));
+const CASES = ["field", "cures"].flatMap((folder) =>
+  Object.entries<Case>(JSON.parse(readFileSync(fixture(`${folder}/expected.json`), "utf8"))).map(
+    ([file, one]) => [`${folder}/${file}`, one] as const,
+  ),
+);
 
 test.each(CASES)(
   "%s gets the right diagnosis",
-  async (file, { object, mentions, never = [], severity, args = [] }) => {
-    const { json, stdout } = await run(["-f", fixture(`field/${file}`), "-o", "json", ...args]);
+  async (file, { object, mentions, never = [], severity, args = [], cure }) => {
+    const { json, stdout } = await run(["-f", fixture(file), "-o", "json", ...args]);
     const counted = json.findings.filter((found) =>
       severity ? found.severity === severity : found.severity !== "info",
     );
-    expect(counted).toMatchObject(object ? [{ object }] : []);
+    // A fault that holds up another object, or strikes several at once, has a finding on each.
+    expect(cure ? counted.slice(0, 1) : counted).toMatchObject(object ? [{ object }] : []);
+    const steps = JSON.stringify(counted[0]?.next ?? []).toLowerCase();
+    if (cure?.length)
+      expect(
+        cure.some((words) => words.every((word) => steps.includes(word))),
+        steps,
+      ).toBeTrue();
     const text = JSON.stringify(counted).toLowerCase();
     for (const word of mentions) expect(text).toContain(word.toLowerCase());
     for (const word of never) expect(text).not.toContain(word);
@@ -33,7 +46,7 @@ test.each(CASES)(
 test.each(CASES)(
   "a snapshot of %s gives the same report, by the --stuck-after that it was taken with",
   async (file, { args = [] }) => {
-    const input = ["-f", fixture(`field/${file}`), ...args];
+    const input = ["-f", fixture(file), ...args];
     const { stdout: snapshot } = await runHere(["snapshot", ...input]);
     expect(snapshot).not.toContain("made-up-");
 

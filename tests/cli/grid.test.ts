@@ -1,10 +1,11 @@
 // Each finding code and each cause has an input that raises it, and a similar one that does not.
 
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { CATALOGUE } from "#systems/index.ts";
 import { find, series, without, writeDump } from "../helm-controller/dumps.ts";
 import { onDump } from "../support/in-process.ts";
-import { recording } from "../support/objects.ts";
+import { fixture, recording } from "../support/objects.ts";
 import { recordedReleases } from "../support/recorded-releases.ts";
 import { downstreamFile } from "../support/releases.ts";
 
@@ -55,6 +56,13 @@ const waitingPod = (reason: string, lastState = {}) =>
       phase: "Pending",
       containerStatuses: [{ name: "helm", lastState, restartCount: 3, state: { waiting: { reason } } }],
     };
+  });
+const cure = (name: string, ...edit) => dump(`cures/${name}`, ...edit);
+const failingRelease = (spec: object, conditions?: object[]) =>
+  cure("cozystack-releases-failing", "HelmRelease", (release) => {
+    if (release.metadata.name !== "storage-operator") return;
+    Object.assign(release.spec, spec);
+    release.status.conditions = conditions ?? release.status.conditions;
   });
 const HEALTHY = fleet("healthy");
 const MISMATCH = "targeting error: hash mismatch between secret and bundledeployment";
@@ -164,6 +172,36 @@ const GRID = {
     stall("agent-not-applying", "BundleDeployment", failing("Deployed", "Apply failed with 1 conflict")),
     stall("agent-not-applying"),
   ],
+  "helm-release-missing": [cure("crd-release-gone"), helm("v0.17.3/healthy")],
+  "customization-shadowed": [cure("customization-shadowed"), cure("healthy-specific-then-default")],
+  "long-pause": [cure("managed-chart-left-paused"), field("healthy-paused")],
+  "gitrepo-bundle-missing": [
+    cure("object-deleted-by-hand", "GitRepo", ({ spec }) => spec.paths.push("db")),
+    cure("object-deleted-by-hand", "GitRepo", ({ spec }) => spec.paths.push("d*")),
+  ],
+  "rollout-stalled/webhook-lost": [
+    cure("webhook-commit-lost"),
+    cure("webhook-commit-lost", "GitRepo", ({ spec }) => Object.assign(spec, { disablePolling: false })),
+  ],
+  "helmrelease-not-ready": [cure("cozystack-releases-failing"), cozy("v1.6.2/healthy")],
+  "helmrelease-not-ready/release-failed": [
+    cure("cozystack-releases-failing"),
+    failingRelease({ suspend: true }),
+  ],
+  "helmrelease-not-ready/release-suspended": [
+    failingRelease({ suspend: true }),
+    cure("cozystack-releases-failing"),
+  ],
+  "helmrelease-not-ready/release-dependency": [
+    failingRelease({ dependsOn: [{ name: "storage" }] }, [
+      { type: "Ready", status: "False", reason: "DependencyNotReady" },
+    ]),
+    cure("cozystack-releases-failing"),
+  ],
+  "helmrelease-not-ready/release-not-reconciled": [
+    failingRelease({}, []),
+    cure("cozystack-releases-failing"),
+  ],
   "helm-release-stuck": [field("job-done-release-pending"), field("dotted-keys")],
   "helm-values-invalid": [field("values-not-yaml"), field("abort-policy")],
   "helm-values-dotted-key": [field("dotted-keys"), field("values-not-yaml")],
@@ -227,6 +265,11 @@ const GRID = {
 
 async function raisedBy(objects) {
   const { findings } = await onDump(objects, "--stuck-after=0s", "--all-secrets", ...(objects.flags ?? []));
+  const isCure = ({ command, edit }) => edit || (command && !command.includes("--show-messages"));
+  const uncured = findings.filter(
+    ({ severity, evidence, next }) => severity !== "info" && !evidence.writeLoop && !next.some(isCure),
+  );
+  expect(uncured).toEqual([]);
   return findings.flatMap(({ code, evidence }) => [code, `${code}/${evidence.cause}`]);
 }
 
@@ -241,4 +284,30 @@ test("the grid has a row for every code and cause, and no other", () => {
 test.each(Object.entries(GRID))("%s", async (name, [raising, sparing]) => {
   expect(await raisedBy(raising())).toContain(name);
   expect(await raisedBy(sparing())).not.toContain(name);
+});
+
+/** By real-releases, real-commands and real-controller, which take their cases from tables. */
+const RUN_FROM_TABLES = [
+  ...["no-values", "other-values", "values-removed", "values-from-changed", "changed-outside-fleet"].map(
+    (cause) => `release-values-differ/${cause}`,
+  ),
+  ...["release-missing", "release-stuck", "release-unverified", "rollout-stalled/bundle-gone"],
+  ...["helm-job-thrash/key-order", "helm-stringdata-risk"],
+];
+
+test("a cure is marked as not run, unless a test beside the real controller names it", () => {
+  const files = new Bun.Glob("*/real-*.test.ts").scanSync({ cwd: fixture(".."), absolute: true });
+  const tests = Array.from(files, (path) => readFileSync(path, "utf8")).join();
+  const found = tests.matchAll(
+    /(?:\.find\(|findingNamed\([\w.]+,)\s*"([\w/-]+)"|^ {4}"([\w-]+)": (?:async )?\(name/gm,
+  );
+  const run = new Set([...Array.from(found, ([, named, key]) => named ?? key), ...RUN_FROM_TABLES]);
+  const cures = CATALOGUE.flatMap(({ code, untested, causes }) =>
+    causes
+      ? Object.values(causes).map((cause) => ({ ...cause, name: `${code}/${cause.name}` }))
+      : { name: code, untested },
+  );
+  expect(
+    cures.filter(({ name, untested }) => Boolean(untested) === run.has(name)).map(({ name }) => name),
+  ).toEqual([]);
 });

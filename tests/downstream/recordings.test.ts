@@ -233,7 +233,10 @@ describe("who changed it", () => {
   test("values left over in a Bundle of plain manifests do nothing", async () => {
     const edit = ({ editRecord }) =>
       editRecord("values-removed", 2, ({ chart }) =>
-        Object.assign(chart.metadata, { version: "v0.0.0+git-dee36ace772e" }),
+        Object.assign(chart, {
+          templates: [],
+          metadata: { ...chart.metadata, version: "v0.0.0+git-dee36ace772e" },
+        }),
       );
     expect((await after(edit, "values-removed")).findings).toEqual([]);
   });

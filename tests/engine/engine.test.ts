@@ -48,6 +48,7 @@ const emptyConfigMaps: System<{ namespace: string; name: string }[]> = {
   },
   analyzer: {
     catalogue: [],
+    assess: () => [],
     derive: (store) => store.list(CONFIG_MAPS).flatMap(({ data, metadata }) => (data ? [] : [metadata])),
     select: (names) => names.map((name) => refOf("ConfigMap", name)),
     check: ({ facts }) =>

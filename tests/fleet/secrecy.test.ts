@@ -1,6 +1,8 @@
 // A value is planted wherever Fleet's objects can hold one, and looked for in everything that we print.
+
 import { expect, test } from "bun:test";
 import { gunzipSync, gzipSync } from "node:zlib";
+import { mask } from "#analysis/mask.ts";
 import { reasonsIn } from "#analysis/reasons.ts";
 import { run } from "../support/binary.ts";
 import { API, dataFor, estate } from "../support/fleet.ts";
@@ -135,4 +137,92 @@ test.each([
   'cannot patch with patch: {"a":"had taint {hunter2}"}',
 ])("no reason quotes the value in: %s", (message) => {
   expect(reasonsIn(message).join()).not.toContain("hunter2");
+});
+
+// `@` is where upstream would print a value.
+const ERRORS_WITH_VALUES = [
+  "execution error at (web/templates/cm.yaml:4:7): the password @ is too weak",
+  'template: web/templates/cm.yaml:3:9: executing "web/templates/cm.yaml" at <.Values.port>: error calling int: "@"',
+  'template: values:1: unexpected "@" in operand',
+  "failed to interpret rendered template as helm values: map[db:map[password:@]]",
+  "error converting YAML to JSON: yaml: line 7: cannot unmarshal !!str `@` into int",
+  "values don't meet the specifications of the schema(s):\nweb:\n- at '/db/password': '@' does not match pattern",
+  'Secret "web" is invalid: data[password]: Invalid value: "@": must be shorter',
+  'cannot patch "web" with kind Secret: patch: {"stringData":{"password":"@"}}',
+  ".spec.replicas: expected numeric (int or float), got @",
+  'Get "https://ci:@@charts.example/index.yaml": EOF',
+  "failed to resolve URL of repo=https://charts.example/?token=@ chart=web version=1.0.0: EOF",
+  "failed to clone repo https://ci:@@git.example/shop: unexpected EOF",
+  "Helm install failed for release a/web with chart web@1.0.0: unknown field <@>",
+  "something that no one has seen:@,and\tso=@",
+];
+const SECRET_VALUES = [
+  "hunter2",
+  "Xy${abc}z9",
+  "p@ss:w0rd/otter",
+  "otter zebra",
+  "73519846",
+  "b3R0ZXI5",
+  "admin",
+];
+
+test.each(ERRORS_WITH_VALUES)("no value shows, masked or as a reason, in: %s", async (template) => {
+  for (const value of SECRET_VALUES) {
+    const message = template.replace(/(?<!web)@(?![a-z])/g, () => value);
+    const parts = estate("ws");
+    const condition = (type: string, status = "False") => [{ type, status, message }];
+    Object.assign(parts.deployments[0].status, { conditions: condition("Installed") });
+    Object.assign(parts.bundle.status, { conditions: condition("Ready") });
+    Object.assign(parts.clusters[0].status, { conditions: condition("Imported") });
+    const status = {
+      gitJobStatus: "Failed",
+      conditions: [...condition("Stalled", "True"), ...condition("GitPolling")],
+    };
+    const others = [
+      { apiVersion: API, kind: "GitRepo", metadata: { name: "repo", namespace: "ws" }, status },
+      {
+        apiVersion: API,
+        kind: "HelmOp",
+        metadata: { name: "op", namespace: "ws" },
+        status: { conditions: condition("Accepted") },
+      },
+      { apiVersion: "cozystack.io/v1alpha1", kind: "ApplicationDefinition", metadata: { name: "app" } },
+      {
+        apiVersion: "helm.toolkit.fluxcd.io/v2",
+        kind: "HelmRelease",
+        metadata: { name: "web", namespace: "a" },
+        status: { conditions: [{ ...condition("Ready")[0], reason: "InstallFailed" }] },
+      },
+    ];
+    for (const command of [["snapshot"], ["diagnose", "-ojson"]]) {
+      const { stdout } = await runHere([...command, "-f", "-", "--stuck-after=0s"], {
+        stdin: listOf([...parts.objects(), ...others]),
+      });
+      expect(stdout).toContain("***");
+      for (const part of value.match(/[a-z\d]{3,}/gi))
+        expect(stdout).not.toMatch(new RegExp(`\\b${part}\\b`));
+    }
+  }
+});
+
+test.each([
+  [
+    "unable to continue with install:\n  web is not ready",
+    "unable to continue with install: web is not ready",
+  ],
+  [
+    'failed to patch "web": the field "must be set" is unknown',
+    'failed to patch "web": the field *** is unknown',
+  ],
+  [
+    "parse error at (web/templates/cm.yaml:4): line 7: zebra otter",
+    "parse error at (web/templates/cm.yaml:4): line 7: ***",
+  ],
+  ['unknown field "spec.replicaz"', 'unknown field "spec.replicaz"'],
+])("%j is said as %j", (message, masked) => {
+  expect(mask(message, ["web", "chart/templates/cm.yaml"])).toBe(masked);
+});
+
+test("a long message without a space is masked in time that grows with its length", () => {
+  expect(mask(`${"([".repeat(16_000)}`, [])).toBe("***");
 });

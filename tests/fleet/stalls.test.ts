@@ -37,7 +37,7 @@ const find = (objects, kind: string, name: string) =>
 const CASES = [
   ["agent-offline", stalled("Cluster edge-2", "agent-offline", ["off-a", "off-b", "off-c"])],
   ["agent-not-applying", stalled("Cluster edge-1", "agent-not-applying", ["no-content"])],
-  ["no-controller", stalled("Bundle sharded", "no-controller")],
+  ["no-controller", stalled("Bundle sharded", "no-controller", ["edge-1"])],
   ["content-missing", stalled("Bundle no-content", "content-missing", ["no-content"])],
   ["template-error", stalled("Bundle template", "template-error", ["template"])],
   ["helm-error-chain", stalled("BundleDeployment broken", "helm-error", ["middle", "top"])],

@@ -1,7 +1,7 @@
 // Sound, waiting or at fault: what Fleet does not call done is never sound, and a wait is as old as its cause.
 import { describe, expect, test } from "bun:test";
 import { reasonsIn } from "#analysis/reasons.ts";
-import { WaitTimer } from "#analysis/verdict.ts";
+import { WaitTimer } from "#analysis/wait-timer.ts";
 import { codesOf, estate } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";

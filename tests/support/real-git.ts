@@ -1,10 +1,11 @@
 // Fleet's real gitjob controller, with a Git server on loopback. Each Job's commands run as plain processes.
+
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { scratchFolder } from "./binary.ts";
 import { API } from "./fleet.ts";
-import { finishJob } from "./jobs.ts";
+import { finishJob, mountVolumes, runJobs } from "./jobs.ts";
 import { fromBase64, load } from "./objects.ts";
 import { ENV, type RealFleet, WORKSPACE } from "./real-fleet.ts";
 
@@ -17,8 +18,7 @@ export class RealGit {
     port: 0,
     fetch: (request) => this.serve(request),
   });
-  private isStopped = false;
-  private running: Promise<void>;
+  private jobs: ReturnType<typeof runJobs>;
   /** Answers in the Git server's place, where it gives a response. */
   intercept?: (request: Request) => Response | undefined;
 
@@ -30,13 +30,16 @@ export class RealGit {
     await load(cluster, [{ apiVersion: "v1", kind: "ConfigMap", metadata, data: { known_hosts: "# none" } }]);
     const flags = ["gitjob", "--disable-metrics", "--listen=127.0.0.1:0"];
     cluster.spawn("gitjob", [this.fleet.program("fleetcontroller"), ...flags], ENV);
-    this.running = this.runJobs();
+    this.jobs = runJobs(cluster, `/apis/batch/v1/namespaces/${WORKSPACE}/jobs`, (job) => this.runJob(job));
   }
 
   async stop() {
-    this.isStopped = true;
-    await this.running;
+    await this.jobs.stop();
     await this.server.stop(true);
+  }
+
+  get url() {
+    return this.server.url;
   }
 
   repo = (name: string) => ({ apiVersion: API, kind: "GitRepo", metadata: { name, namespace: WORKSPACE } });
@@ -64,6 +67,8 @@ export class RealGit {
     return (await $`git rev-parse HEAD`.cwd(folder).text()).trim();
   }
 
+  read = (name: string, path: string) => Bun.file(join(this.folder, name, path)).text();
+
   /** Git's smart HTTP protocol, for reading. */
   private async serve(request: Request) {
     const answer = this.intercept?.(request);
@@ -80,35 +85,28 @@ export class RealGit {
     return new Response(new Blob([head, stdout]), { headers: { "content-type": type } });
   }
 
-  private async runJobs() {
-    const { cluster } = this.fleet;
-    while (!this.isStopped) {
-      const { items } = await cluster.call("GET", `/apis/batch/v1/namespaces/${WORKSPACE}/jobs`);
-      // The controller may delete a Job at any time.
-      for (const job of items.filter(({ status }) => !status.startTime))
-        await this.runJob(job).catch(() => {});
-      await Bun.sleep(200);
-    }
-  }
-
   private async runJob(job) {
     const { cluster } = this.fleet;
-    const { initContainers, containers, volumes } = job.spec.template.spec;
-    const [workspace, config] = [scratchFolder(), scratchFolder()];
-    const { name } = volumes.find((volume) => volume.name === "config").configMap;
-    const { binaryData } = await cluster.call("GET", `/api/v1/namespaces/${WORKSPACE}/configmaps/${name}`);
-    await Bun.write(join(config, "targets.yaml"), fromBase64(binaryData["targets.yaml"]));
-    for (const { command, args = [], env = [] } of [...initContainers, ...containers]) {
-      const words = [...command, ...args].map((word) =>
-        word.replace("/run/config", config).replace(/^\/workspace$/, workspace),
-      );
+    const { initContainers, containers } = job.spec.template.spec;
+    const mounted = await mountVolumes(cluster, job);
+    const envOf = async ({ name, value = "", valueFrom }, local) => {
+      const { name: secret, key } = valueFrom?.secretKeyRef ?? {};
+      const { data } = secret
+        ? await cluster.call("GET", `/api/v1/namespaces/${WORKSPACE}/secrets/${secret}`)
+        : {};
+      return [name, secret ? fromBase64(data[key]) : local(value)];
+    };
+    for (const container of [...initContainers, ...containers]) {
+      const { command, args = [], env = [], workingDir = "/workspace" } = container;
+      const local = mounted(container);
+      const words = [...command, ...args].map(local);
       const { exitCode, stderr } =
         await $`${this.fleet.program("fleetcli")} ${words.slice(words.indexOf("fleet") + 1)}`
-          .cwd(workspace)
+          .cwd(local(workingDir))
           .env({
-            ...Object.fromEntries(env.map(({ name, value = "" }) => [name, value])),
+            ...Object.fromEntries(await Promise.all(env.map((one) => envOf(one, local)))),
             PATH: process.env.PATH,
-            HOME: config,
+            HOME: scratchFolder(),
             KUBECONFIG: cluster.kubeconfig,
           })
           .nothrow()

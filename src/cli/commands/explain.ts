@@ -41,9 +41,9 @@ function entryFor(word: string): CatalogueEntry {
 }
 
 function entryFields({ causes, ...entry }: CatalogueEntry): object {
-  const fields = Object.values(causes ?? {}).map(({ name, object, summary, cure }) => [
+  const fields = Object.values(causes ?? {}).map(({ name, object, summary, cure, untested }) => [
     name,
-    { object, summary, repair: cure },
+    { object, summary, repair: cure, untested },
   ]);
   return { ...entry, causes: causes && Object.fromEntries(fields) };
 }
@@ -64,5 +64,7 @@ function printEntry(printer: Printer, entry: CatalogueEntry, word: string = ""):
   printer.field("Object", (cause ?? entry).object);
   if (!cause) printer.field("Details", entry.details);
   printer.field("Repair", cause?.cure ?? entry.repair);
+  const { untested } = cause ?? entry;
+  if (untested) printer.field("Not run", untested);
   if (!cause && entry.causes) printer.field("Causes", Object.keys(entry.causes).join(", "));
 }

@@ -1,4 +1,4 @@
-import type { Step } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 
 export type Level = "info" | "warning" | "error";

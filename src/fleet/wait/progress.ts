@@ -1,7 +1,8 @@
 // Whether a commit has reached every cluster in scope, and what holds it back.
+
 import { type Diagnosis, verdictsOf } from "#analysis/diagnosis.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import { describeRef, type ObjectRef, parseId } from "#kube/objects.ts";
 import { count } from "#support/words.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
@@ -58,8 +59,14 @@ export function progressOf(diagnosis: Diagnosis, commit?: string): Progress {
       ? { object, ...reason }
       : [];
   });
-  const waitsForFleet = ofOrigins.length + ofBundles.length > 0;
-  const blockers = waitsForFleet ? [...ofOrigins, ...ofBundles] : emptyTargets(diagnosis);
+  const leftBehind = facts.groups
+    .flatMap((group) => (group.bundle ? [] : group.deployments))
+    .flatMap(({ ref: object, cluster = "" }) => {
+      const reason = diagnosis.isInScope(object) && obstacleTo(object, true);
+      return reason ? { object, cluster: parseId(cluster).name, ...reason } : [];
+    });
+  const all = [...ofOrigins, ...ofBundles, ...leftBehind];
+  const blockers = all.length > 0 ? all : emptyTargets(diagnosis);
   const targeted = bundles.reduce(
     (sum, { clusters, deployments }) => sum + (clusters.targeted ?? deployments.length),
     0,

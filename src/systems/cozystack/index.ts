@@ -1,3 +1,4 @@
+import { CLUSTER_KEY } from "#analysis/finding.ts";
 import type { System } from "#systems/system.ts";
 import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
@@ -6,15 +7,15 @@ import { VARIANTS } from "./facts/config-hash.ts";
 import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
-import { collect, keysOf, SOURCES, select } from "./read/collect.ts";
+import { collect, keysOf, SOURCES, select, TARGETS } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
-import { DEFINITIONS, KEY } from "./sources/index.ts";
+import { DEFINITIONS } from "./sources/index.ts";
 import { hashes, inspect } from "./view/inspect.ts";
 
 export const cozystack: System<Facts> = {
   name: "cozystack",
-  targetTypes: [{ name: KEY }],
+  targetTypes: Object.values(TARGETS),
   options: {
     [VARIANT_FLAG]: {
       choices: VARIANTS,
@@ -26,5 +27,5 @@ export const cozystack: System<Facts> = {
   stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },
-  watcher: { keysOf, debounceMs: QUIET_MS },
+  watcher: { keysOf, debounceMs: QUIET_MS, periodicKeys: [CLUSTER_KEY] },
 };

@@ -1,4 +1,5 @@
-import { type CatalogueEntry, CLUSTER_KEY, type Finding, patchStep, targetWords } from "#analysis/finding.ts";
+import { type CatalogueEntry, CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
+import { patchStep, targetWords } from "#analysis/step.ts";
 import { type Name, refOf } from "#kube/objects.ts";
 import type { StringDataTrace } from "./trace.ts";
 
@@ -9,7 +10,8 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   summary: "Another tool applies a Secret through stringData.",
   details:
     "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its write arrive, patches again on every pass. Only the Secrets that Fleet and helm-controller use are examined, unless --all-secrets is given.",
-  repair: "None. Have the writer send data, and remove the lingering keys that nothing needs.",
+  repair: "Have the writer send data, and remove the lingering keys that nothing needs.",
+  untested: "The change is one to another tool.",
 };
 
 /** The unit that uses the Secret, and which of its keys that reads. Removing one of those would break it. */

@@ -19,5 +19,6 @@ export function assess(evidence: Evidence<Facts>): Assessment[] {
   };
   return [
     { object, isDone: verdict === "match", doubt: isLeftOut || verdict === "unknown" ? doubt : undefined },
+    ...(facts.helmReleases ?? []).map((release) => ({ object: release.object, isDone: !release.trouble })),
   ];
 }

@@ -1,5 +1,7 @@
 import type { Coverage, Evidence } from "#analysis/analyzer.ts";
-import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Finding, Wait } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
 import { describeRef } from "#kube/objects.ts";
 import { addressOf, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
@@ -14,12 +16,17 @@ import {
   variantOf,
 } from "../facts/verdict.ts";
 import { API_PODS, API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
+import { checkHelmReleases } from "./helm-releases.ts";
 import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
 /** The quiet period, and time for the controller's write. */
 const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
 
-export function check(evidence: Evidence<Facts>): Finding[] {
+export function check(evidence: Evidence<Facts>): (Finding | Wait)[] {
+  return [...checkHash(evidence), ...checkHelmReleases(evidence)];
+}
+
+function checkHash(evidence: Evidence<Facts>): Finding[] {
   const { workload, hashes, origin } = evidence.facts;
   if (!workload || !hashes) return [];
   const verdict = compareHash(evidence);

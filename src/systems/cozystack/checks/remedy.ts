@@ -73,6 +73,7 @@ function whyNudgeCannotWork(
   return controller === "stopped" ? "cozystack-controller is scaled to 0" : undefined;
 }
 
+/** A nudge also resets the HelmReleases of its definition, so one without any is the gentlest to nudge. */
 function leastAffectedDefinition({ definitions }: Facts): DefinitionFacts | undefined {
   const byName = definitions.toSorted((a, b) => (a.object.name < b.object.name ? -1 : 1));
   return byName.toSorted((a, b) => a.helmReleases - b.helmReleases)[0];

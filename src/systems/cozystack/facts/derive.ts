@@ -1,15 +1,18 @@
 import { Sensitive } from "#analysis/sensitive.ts";
 import { hasOnlyKnownFields } from "#encoding/go-json.ts";
 import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
-import { type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
+import { idOf, type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { LAYOUTS, type Layout } from "../api/layouts.ts";
 import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../model/release-annotations.ts";
+import { dependenciesOf, HELM_RELEASES } from "../sources/helm-releases.ts";
 import * as sources from "../sources/index.ts";
 import { knownVersionOf, layoutOf, workloadKindOf } from "../versions.ts";
 import { configHash, type Variant } from "./config-hash.ts";
+import type { HelmReleaseFacts } from "./helm-releases.ts";
+import { helmReleaseFacts } from "./helm-releases.ts";
 
 export type WorkloadKind = keyof typeof sources.API_WORKLOADS;
 
@@ -29,6 +32,9 @@ export type Facts = {
   workload?: WorkloadFacts;
   controller: "available" | "stopped" | "unknown";
   hasController?: boolean;
+  helmReleases?: HelmReleaseFacts[];
+  /** `namespace/name` of the dependencies that were looked for, and do not exist. */
+  missingReleases?: string[];
 };
 
 export type DefinitionFacts = {
@@ -81,6 +87,12 @@ export function derive(store: Store): Facts {
     workload: workload && workloadFacts(store, ...workload),
     controller: stateOf(controller),
     hasController: controller !== undefined,
+    helmReleases: store.list(HELM_RELEASES).map(helmReleaseFacts),
+    missingReleases: store
+      .list(HELM_RELEASES)
+      .flatMap(dependenciesOf)
+      .filter((name) => store.origin === "cluster" && store.isAbsent(HELM_RELEASES, name))
+      .map(idOf),
   };
 }
 
@@ -135,7 +147,7 @@ function definitionFacts(
     settings: Object.entries(releaseAnnotationsOf(metadata))
       .filter(([key]) => isReadBy(release, key))
       .map(([key, value]) => ({ key, writtenAt: annotatedAt[key], isValid: isValidSetting(key, value) })),
-    helmReleases: store.group(sources.HELM_RELEASES, spec?.application?.kind ?? "").length,
+    helmReleases: store.group(HELM_RELEASES, spec?.application?.kind ?? "").length,
     nudge: metadata.annotations?.[NUDGE_ANNOTATION],
     live: new Sensitive(definition),
   };

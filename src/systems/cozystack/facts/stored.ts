@@ -2,19 +2,25 @@
 
 import * as v from "valibot";
 import {
+  EXPLANATION_FIELDS,
   FLAG,
   fieldsOfType,
   LABELS,
   LAST_WRITE,
+  LIST,
   MAYBE_TIME,
   NAME_FIELDS,
+  NUMBER,
   ORIGIN,
   REF,
   sensitive,
   TEXT,
 } from "#analysis/schemas.ts";
+import { idOf } from "#kube/objects.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "./derive.ts";
+import type { HelmReleaseFacts } from "./helm-releases.ts";
+import { withDependencies } from "./helm-releases.ts";
 
 const KIND = v.picklist(["Deployment", "DaemonSet"]);
 
@@ -40,6 +46,22 @@ const WORKLOAD = fieldsOfType<WorkloadFacts>({
   live: sensitive(),
 });
 
+const RELEASE = fieldsOfType<HelmReleaseFacts>({
+  object: REF,
+  labels: LABELS,
+  isSuspended: FLAG,
+  dependsOn: v.array(v.looseObject(NAME_FIELDS)),
+  trouble: v.optional(
+    v.looseObject({
+      ...EXPLANATION_FIELDS,
+      reason: TEXT,
+      since: MAYBE_TIME,
+      isStalled: FLAG,
+      failures: NUMBER,
+    }),
+  ),
+});
+
 export const STORED: StoredFacts<Facts> = {
   schema: fieldsOfType<Facts>({
     origin: ORIGIN,
@@ -53,5 +75,16 @@ export const STORED: StoredFacts<Facts> = {
     workload: v.optional(WORKLOAD),
     controller: v.picklist(["available", "stopped", "unknown"]),
     hasController: FLAG,
+    helmReleases: v.optional(v.array(RELEASE)),
+    missingReleases: v.optional(LIST),
   }),
+  narrow: ({ facts, isInScope }) => {
+    const { helmReleases: all = [], missingReleases } = facts;
+    const helmReleases = withDependencies(
+      all,
+      all.filter(({ object }) => isInScope(object)),
+    );
+    const needed = new Set(helmReleases.flatMap(({ dependsOn }) => dependsOn.map(idOf)));
+    return { ...facts, helmReleases, missingReleases: missingReleases?.filter((id) => needed.has(id)) };
+  },
 };

@@ -15,7 +15,6 @@ export const CONTROLLER: Name = { namespace: NAMESPACE, name: "cozystack-control
 
 export const HASH_ANNOTATION = "cozystack.io/config-hash";
 export const RESTART_ANNOTATION = "kubectl.kubernetes.io/restartedAt";
-const APPLICATION_LABEL = "apps.cozystack.io/application.kind";
 
 const DAEMON_SET: Resource = resourceOf("apps/v1", "DaemonSet");
 
@@ -116,13 +115,4 @@ export const API_PODS: Source = {
   labelSelector: `app=${API.name}`,
   wholeSet: true,
   ...METADATA_ONLY,
-};
-
-/** A nudge also resets the HelmReleases of its definition, so one without any is the gentlest to nudge. */
-export const HELM_RELEASES: Source = {
-  what: "helmreleases",
-  resource: resourceOf("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
-  labelSelector: APPLICATION_LABEL,
-  ...METADATA_ONLY,
-  groupBy: (release: KubeObject): string | undefined => release.metadata.labels?.[APPLICATION_LABEL],
 };

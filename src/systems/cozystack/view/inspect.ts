@@ -1,6 +1,7 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import type { HashRow, TreeNode } from "#analysis/view.ts";
 import type { ObjectRef } from "#kube/objects.ts";
+import { describeRef, idOf } from "#kube/objects.ts";
 import { apiOf, type DefinitionFacts, type Facts } from "../facts/derive.ts";
 import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
 
@@ -21,13 +22,16 @@ export function inspect(evidence: Evidence<Facts>, selected: ObjectRef[]): TreeN
     controller: facts.controller,
   };
   const children = facts.definitions.map(definitionNode);
-  return selected.map((object) => ({
-    object,
-    details,
-    hashes: hashes(evidence),
-    lastWrite: facts.workload?.hashWrite,
-    children,
-  }));
+  const releases = new Map(facts.helmReleases?.map((release) => [describeRef(release.object), release]));
+  return selected.map((object) => {
+    const release = releases.get(describeRef(object));
+    return release
+      ? {
+          object,
+          details: release.dependsOn.length > 0 ? { dependsOn: release.dependsOn.map(idOf) } : undefined,
+        }
+      : { object, details, hashes: hashes(evidence), lastWrite: facts.workload?.hashWrite, children };
+  });
 }
 
 function definitionNode({ object, lastWrite, settings }: DefinitionFacts): TreeNode {

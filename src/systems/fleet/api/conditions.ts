@@ -46,16 +46,20 @@ const TEMPLATE = new RegExp(`^targeting error: cluster (${NAME}) in namespace ($
 const HASH_MISMATCH = /^targeting error: .*hash mismatch between secret and bundledeployment/;
 const CLAIMED = /(\w+) "([\w.:-]+)" in namespace "([a-z\d-]*)" exists and cannot be imported/;
 
-export function bundleErrorOf(conditions: Condition[] | undefined): BundleError | undefined {
+/** Gives the names that a message may show. */
+export type Names = () => string[];
+
+export function bundleErrorOf(conditions: Condition[] | undefined, names?: Names): BundleError | undefined {
   const ready = conditions?.find(({ type, status }) => type === "Ready" && status === "False");
   const { message, lastUpdateTime: since } = ready ?? {};
   if (!message) return undefined;
   const [, cluster, workspace] = TEMPLATE.exec(message) ?? [];
-  if (cluster) return { ...explain(message), cause: "template", since, subject: `${workspace}/${cluster}` };
+  if (cluster)
+    return { ...explain(message, names), cause: "template", since, subject: `${workspace}/${cluster}` };
   const [, deployment] = MISSING_SECRET.exec(message) ?? [];
   if (deployment) return { cause: "secret-missing", since, subject: deployment };
   if (HASH_MISMATCH.test(message)) return { cause: "hash-mismatch", since };
-  return PROGRESS_SUMMARY.test(message) ? undefined : { ...explain(message), cause: "other", since };
+  return PROGRESS_SUMMARY.test(message) ? undefined : { ...explain(message, names), cause: "other", since };
 }
 
 const AGENT_CAUSES: [AgentError["cause"], RegExp][] = [
@@ -69,7 +73,7 @@ const AGENT_CAUSES: [AgentError["cause"], RegExp][] = [
   ["timeout", /timed out waiting for the condition|context deadline exceeded/],
   [
     "invalid",
-    /YAML ?(parse )?error|error validating data|unknown field|Forbidden: (updates to|spec is immutable)/i,
+    /YAML ?(parse )?error|invalid cluster scoped|error validating data|unknown field|Forbidden: (updates to|spec is immutable)/i,
   ],
   [
     "invalid",
@@ -81,17 +85,18 @@ const AGENT_CAUSES: [AgentError["cause"], RegExp][] = [
 export function agentErrorOf(
   conditions: Condition[] | undefined,
   isApplied: boolean,
+  names?: Names,
 ): AgentError | undefined {
   const wanted = isApplied ? "Installed" : "Deployed";
   const failed = conditions?.find(({ type, status }) => type === wanted && status === "False");
-  return failed && { ...classify(failed.message), since: failed.lastUpdateTime, isFinal: isApplied };
+  return failed && { ...classify(failed.message, names), since: failed.lastUpdateTime, isFinal: isApplied };
 }
 
-export function classify(message: string = ""): AgentError {
+export function classify(message: string = "", names?: Names): AgentError {
   const [cause] = AGENT_CAUSES.find(([, pattern]) => pattern.test(message)) ?? ["other" as const];
   const [, kind, name = "", namespace = ""] =
     (cause === "ownership" && CLAIMED.exec(beforeFreeText(message))) || [];
-  return { ...explain(message), cause, claimed: kind ? { kind, namespace, name } : undefined };
+  return { ...explain(message, names), cause, claimed: kind ? { kind, namespace, name } : undefined };
 }
 
 /** What only a person can put right. */
@@ -99,24 +104,30 @@ const PERMANENT = /\bsecrets? "[^"]*" not found|no chart version found|improper 
 /** These two are healthy when they are False. */
 const NEGATIVE: Set<string> = new Set(["Reconciling", "Stalled"]);
 
-function toFailure({ type, message, lastUpdateTime }: Condition): Failure {
-  return { ...explain(message), type, since: lastUpdateTime, isPermanent: PERMANENT.test(message ?? "") };
+function toFailure({ type, message, lastUpdateTime }: Condition, names?: Names): Failure {
+  return {
+    ...explain(message, names),
+    type,
+    since: lastUpdateTime,
+    isPermanent: PERMANENT.test(message ?? ""),
+  };
 }
 
 export function failureOf(
   conditions: Condition[] | undefined,
   type: string,
-  status: string = "False",
+  names?: Names,
 ): Failure | undefined {
+  const status = NEGATIVE.has(type) ? "True" : "False";
   const failed = conditions?.find((condition) => condition.type === type && condition.status === status);
-  return failed && toFailure(failed);
+  return failed && toFailure(failed, names);
 }
 
 /** Any condition that is not True, of whatever type. Ready comes last, since it only sums up others. */
-export function unmetCondition(conditions: Condition[] | undefined): Failure | undefined {
+export function unmetCondition(conditions: Condition[] | undefined, names?: Names): Failure | undefined {
   const unmet = conditions?.filter(({ type, status }) => status !== "True" && !NEGATIVE.has(type));
   const first = unmet?.find(({ type }) => type !== "Ready") ?? unmet?.[0];
-  return first && toFailure(first);
+  return first && toFailure(first, names);
 }
 
 /** The controller has got through a pass over this generation. */

@@ -3,6 +3,8 @@ export const LABEL = {
   workspace: "fleet.cattle.io/bundle-namespace",
   cluster: "fleet.cattle.io/cluster",
   clusterWorkspace: "fleet.cattle.io/cluster-namespace",
+  /** Fleet leaves the agent of such a Cluster alone. */
+  clusterManagement: "fleet.cattle.io/cluster-management",
   commit: "fleet.cattle.io/commit",
   content: "fleet.cattle.io/content-name",
   displayName: "management.cattle.io/cluster-display-name",

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { KubeObject, Name } from "#kube/objects.ts";
 import { describeRef, refOf } from "#kube/objects.ts";
 import { LABEL } from "./labels.ts";
@@ -58,7 +59,8 @@ export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | und
 
 /** A BundleDeployment's `status.release`. */
 export function parseRelease(release: string = ""): (Name & { revision: number }) | undefined {
-  const [, namespace, name = "", revision] = /^([^/]+)\/([^:]+):(\d+)$/.exec(release) ?? [];
+  const [, namespace, name = "", revision] =
+    /^([a-z\d][a-z\d-]*)\/([a-z\d][a-z\d.-]*):(\d+)$/.exec(release) ?? [];
   return namespace ? { namespace, name, revision: Number(revision) } : undefined;
 }
 
@@ -73,3 +75,14 @@ export function isAgentBundle({ name }: Name): boolean {
 
 /** Fleet's bootstrap gives the management cluster this name, in a namespace that can be configured. */
 export const LOCAL_CLUSTER = "local";
+
+/** How the names of the Bundles made from a GitRepo's path begin: HelmReleaseName in internal/names. */
+export function bundlePrefixOf(repo: string, path: string): string {
+  const name = posix
+    .join(repo, path)
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, "-")
+    .replace(/-$/, "");
+  // A name that is too long ends in a hash instead.
+  return name.slice(0, 46);
+}

@@ -55,6 +55,8 @@ const STRATEGY = {
 const RESOURCE = { apiVersion: "", kind: "", namespace: "", name: "" };
 const RESOURCE_STATUS = {
   ...RESOURCE,
+  /** A JSON merge patch, from the live object to the one that the release has. */
+  patch: "",
   summary: { message: [""] },
   missing: false,
   exist: false,
@@ -133,10 +135,12 @@ export const CLUSTER_SHAPE = {
     clientID: "",
     kubeConfigSecret: "",
     kubeConfigSecretNamespace: "",
+    redeployAgentGeneration: 0,
   },
   status: {
     namespace: "",
     agent: { lastSeen: TIME, namespace: "" },
+    agentDeployedGeneration: 0,
     conditions: CONDITIONS,
     summary: SUMMARY,
   },
@@ -155,12 +159,23 @@ export const ORIGIN_SHAPE = {
 };
 
 export const GIT_REPO_SHAPE = {
-  spec: { ...ORIGIN_SHAPE.spec, forceSyncGeneration: 0, pollingInterval: "" },
+  spec: {
+    ...ORIGIN_SHAPE.spec,
+    forceSyncGeneration: 0,
+    pollingInterval: "",
+    repo: "",
+    branch: "",
+    revision: "",
+    paths: [""],
+    bundles: [MAP],
+    targetNamespace: "",
+  },
   status: {
     ...ORIGIN_SHAPE.status,
     commit: "",
     pollingCommit: "",
     webhookCommit: "",
+    lastWebhookTime: TIME,
     /** kstatus of its latest job: InProgress, Current, Failed or Terminating. */
     gitJobStatus: "",
     observedGeneration: 0,
@@ -191,14 +206,15 @@ export type DeployedResource = Fields<typeof RESOURCE>;
 export type ResourceStatus = Fields<typeof RESOURCE_STATUS>;
 export type ResourceStatuses = Fields<typeof RESOURCE_STATUSES>;
 export type BundleSummary = Fields<typeof SUMMARY>;
-export type Bundle = ObjectOf<typeof BUNDLE_SHAPE>;
+export type Bundle = ObjectOf<typeof BUNDLE_SHAPE> & { fileNames?: string[] };
 export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
 export type ClusterGroup = ObjectOf<typeof CLUSTER_GROUP_SHAPE>;
 export type Origin = ObjectOf<typeof ORIGIN_SHAPE>;
 export type HelmOp = ObjectOf<typeof HELM_OP_SHAPE>;
 export type GitRepo = ObjectOf<typeof GIT_REPO_SHAPE>;
 
-export type TroubledResource = Omit<DeployedResource, "apiVersion"> & { reasons: string[] };
+/** `pointers` are the JSON pointers of the fields that were changed. */
+export type TroubledResource = DeployedResource & { reasons: string[]; pointers?: string[] };
 export type ResourceLists = { nonReady?: TroubledResource[]; modified?: TroubledResource[] };
 export type BundleDeployment = ObjectOf<typeof BUNDLE_DEPLOYMENT_SHAPE> & {
   spec: { options: Options; stagedOptions: Options };

@@ -14,6 +14,7 @@ import type {
   ClusterFacts,
   DeploymentFacts,
   FleetFacts,
+  GitRepoFacts,
   OriginFacts,
 } from "../facts/types.ts";
 import { isShownGone } from "./stalls/abandoned.ts";
@@ -131,13 +132,15 @@ function ofCluster(facts: FleetFacts, index: EstateIndex, cluster: ClusterFacts)
 function ofOrigin(facts: FleetFacts, index: EstateIndex, origin: OriginFacts): Assessment {
   const { ref, unmet, deletingSince, counted = 0 } = origin;
   const groups = index.groupsOf(origin);
-  const isAlone = facts.isDump && groups.length === 0 && (counted > 0 || facts.groups.length === 0);
+  const isShownEmpty = (origin as GitRepoFacts).bundleNames?.length === 0 && counted === 0;
+  const isAlone =
+    facts.isDump && groups.length === 0 && (counted > 0 || facts.groups.length === 0) && !isShownEmpty;
   const isPartial =
     groups.reduce((sum, { deployments }) => sum + deployments.length, 0) < counted && Boolean(unmet);
   const doubt = lacks(BUNDLE.plural, "Not all of its Bundles were read.");
   return {
     object: ref,
-    isDone: !deletingSince && (!unmet || index.onlyLags(origin)),
+    isDone: !deletingSince && !isShownEmpty && (!unmet || index.onlyLags(origin)),
     doubt:
       isAlone || isPartial
         ? { ...doubt, weight: isAlone && facts.groups.length === 0 ? "essential" : "noted" }

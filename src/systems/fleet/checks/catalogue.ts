@@ -68,7 +68,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its release's newest revision stays pending, failed or uninstalling. Found with --downstream.",
     details:
       "It counts after --stuck-after, or the Bundle's helm.timeoutSeconds if that is longer. Where the agent reports an error itself, it is a `rollout-stalled` instead.",
-    repair: "None, since downstream clusters are only read. The finding gives the helm command.",
+    repair:
+      "After an upgrade that was cut off, `--allow redeploy` has the agent roll back and install again. Otherwise the finding gives the helm command.",
   },
   {
     code: "release-unverified",
@@ -88,6 +89,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "The running release stays as it is, and the agent can install nothing until Fleet promotes fresh values. The finding says what Fleet waits for.",
     repair: "None, except a `nudge` where a heal was cut off before it woke the Bundle.",
+    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
     code: "options-secret-orphaned",
@@ -132,7 +134,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmOp",
     summary: "A Git Bundle has its name.",
     details: "The HelmOp deploys nothing. Its status says Accepted=False, and Ready=True.",
-    repair: "None: give the HelmOp another name.",
+    repair: "Create the HelmOp again under another name.",
   },
   {
     code: "resource-overlap",
@@ -141,7 +143,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Two deployments of one cluster claim the same object.",
     details:
       "Helm refuses the second. With takeOwnership both are green, and removing either deletes the object.",
-    repair: "None: a person picks the owner.",
+    repair:
+      "The finding gives the command that keeps Helm from deleting the object. Then take it out of one Bundle.",
   },
   {
     code: "labels-out-of-sync",
@@ -150,6 +153,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its labels are not its Bundle's, though Fleet has had time.",
     details: "Selectors, such as those of dependsOn, see the old labels.",
     repair: "`nudge` annotates the Bundle.",
+    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
     code: "deployment-not-ready",
@@ -157,7 +161,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "BundleDeployment",
     summary: "It is installed, and its resources have not been ready for --stuck-after.",
     details: "The finding names the resources. Where others wait for it, it is a `rollout-stalled` instead.",
-    repair: "None. Look at those resources on the downstream cluster.",
+    repair:
+      "The finding gives the commands that describe those resources. A commit that corrects them is installed by itself.",
   },
   {
     code: "deployment-modified",
@@ -165,8 +170,9 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "BundleDeployment",
     summary: "Its resources have differed from the release for --stuck-after.",
     details:
-      "The finding names the resources, and never the patch, which can hold Secret data. With drift correction on, the correction fails or is undone each time.",
-    repair: "None. Stop the other writer, or ignore the fields with diff.comparePatches.",
+      "The finding names the resources and the paths, and never the values. With --downstream it names who set the fields. With drift correction on, the correction fails or is undone each time.",
+    repair:
+      "For a missing object, `--allow redeploy`. For an edited one, the finding gives `correctDrift`, and a `comparePatches` block for just those paths. For a Job that its TTL removed, it gives `op: ignore`.",
   },
   {
     code: "agent-offline",
@@ -175,7 +181,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its agent has stopped checking in, and nothing waits on it yet.",
     details:
       "An agent is offline once its check-in is late by a third of Fleet's agentCheckinInterval, and at least a minute. Where a deployment waits on it, it is a `rollout-stalled` instead.",
-    repair: "None. On that cluster, see that fleet-agent is running and can reach this one.",
+    repair: STALL_CAUSES["agent-offline"].cure,
+    untested: STALL_CAUSES["agent-offline"].untested,
   },
   {
     code: "no-cluster-targeted",
@@ -183,7 +190,36 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "Bundle",
     summary: "Its targets select no cluster.",
     details: "Nothing is deployed, and Fleet calls the Bundle Ready. The finding names the targets.",
-    repair: "None. Correct the targets, or label the clusters.",
+    repair: "Correct the targets, or label the clusters.",
+  },
+  {
+    code: "customization-shadowed",
+    severity: "info",
+    object: "Bundle",
+    summary: "A customization selects clusters, and an earlier one takes them all.",
+    details:
+      "Fleet gives a cluster only the first entry of targetCustomizations that selects it. An unused entry that selects every cluster is taken for a default, and is not reported.",
+    repair:
+      "From Fleet v0.16, the finding gives `targetCustomizationMode: AllMatches`. Before that, reorder or merge the entries.",
+  },
+  {
+    code: "long-pause",
+    severity: "info",
+    object: "Bundle or Cluster",
+    summary: "It has been paused for more than a day.",
+    details:
+      "Fleet does not record when a pause began, so the age is that of the last change, or of the first that was held back.",
+    repair:
+      "The finding gives the patch or the edit that ends it, on the GitRepo, HelmOp, ManagedChart or fleet.yaml that sets it.",
+  },
+  {
+    code: "gitrepo-bundle-missing",
+    severity: "error if it has no Bundle at all, else warning",
+    object: "GitRepo",
+    summary: "Its job has succeeded, and one of its paths has no Bundle.",
+    details:
+      "Deleting a Bundle uninstalls it, and Fleet makes it again only at the next commit. A Bundle is matched to its path by name, so one that is missing beside others goes unseen where a path has several, or a fleet.yaml sets `name`.",
+    repair: "`--allow force-sync` has Fleet make it again.",
   },
   {
     code: "release-name-too-long",
@@ -193,7 +229,7 @@ export const CATALOGUE: CatalogueEntry[] = [
       "Its name is too long for a Helm release, or has a dot or a double dash, and this release of Fleet keeps uninstalling it.",
     details:
       "Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise a release that Fleet had to rename, and removes the release as a leftover.",
-    repair: "None. Upgrade Fleet, or set helm.releaseName.",
+    repair: "Upgrade Fleet, or set helm.releaseName as the finding shows.",
   },
   {
     code: "rollout-stalled",

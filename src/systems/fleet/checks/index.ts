@@ -10,15 +10,17 @@ import { type FleetEvidence, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
+import { checkMissingBundles } from "./missing-bundles.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
 import { checkOverlaps } from "./overlap.ts";
+import { checkPauses } from "./pauses.ts";
 import { checkReadiness } from "./readiness.ts";
 import { countReleases, unreadReleases } from "./release-coverage.ts";
 import { checkReleaseNames } from "./release-names.ts";
 import { checkReleases } from "./releases.ts";
 import { checkAgents } from "./stalls/clusters.ts";
 import { checkStalls } from "./stalls/index.ts";
-import { checkTargets } from "./targets.ts";
+import { checkCustomizations, checkTargets } from "./targets.ts";
 import { checkUnfinished } from "./unfinished.ts";
 import { checkDeploymentValues } from "./values.ts";
 
@@ -31,7 +33,8 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     ...checkNameClash(evidence, group),
     ...checkLabels(evidence, group),
     ...checkStringData(group),
-    ...checkTargets(group),
+    ...checkTargets(evidence.facts, group),
+    ...checkCustomizations(evidence.facts, group),
   ]);
   const overlaps = checkOverlaps(evidence.facts);
   const clashing = namedIn(
@@ -45,6 +48,8 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
   const faults = [
     ...ofGroups,
     ...checkStraySecrets(evidence),
+    ...checkMissingBundles(evidence),
+    ...checkPauses(evidence),
     ...overlaps,
     ...stalls,
     ...releases.filter(isDue),

@@ -1,7 +1,9 @@
 // What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
 
-import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, removeFinalizerStep, targetWords } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
@@ -12,8 +14,10 @@ import { bundleInputs } from "../facts/inputs.ts";
 import { labelDrift } from "../facts/labels.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { controllerOf, countDeployments, faultOf, mayBeFrozen } from "../facts/state.ts";
-import type { BundleGroup } from "../facts/types.ts";
+import type { BundleFacts, BundleGroup, FleetFacts, ObjectFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../sources/management.ts";
+import { controllerSteps } from "./cures/controllers.ts";
+import { fleetWords } from "./cures/settings.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 
@@ -31,17 +35,6 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
     ? `finalizer ${finalizer} on ${root === bundle ? "the Bundle itself" : describeRef(root.ref)}`
     : `${describeRef(root.ref)}, which Fleet has not deleted`;
   const isAbandoned = !heldByOthers && controllerOf(bundle, evidence.now) === "dead";
-  const byHand: Step = {
-    note: heldByOthers
-      ? "That finalizer is not Fleet's: find out why its controller does not remove it."
-      : "Fleet's controller must remove it: see that it runs, and read its log.",
-    kubectl: [
-      "get",
-      ...targetWords(root.ref, `${root.ref.kind.toLowerCase()}.fleet.cattle.io`),
-      "-o",
-      "jsonpath={.metadata.finalizers}",
-    ],
-  };
   return [
     {
       code: "bundle-stuck-deleting",
@@ -57,15 +50,22 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
         remainingDeployments: remaining,
       },
       repair: isRemovable ? { action: "remove-finalizer", allow: ["remove-finalizer"] } : undefined,
-      next: [
-        isRemovable
-          ? healStep(targetWords(ref), ["remove-finalizer"], "None of its deployments remains.")
-          : byHand,
-      ],
+      next: isRemovable
+        ? [healStep(targetWords(ref), ["remove-finalizer"], "None of its deployments remains.")]
+        : finalizerSteps(evidence.facts, bundle, heldByOthers),
       key: group.key,
       inputs: [...bundleInputs(group), ...(root === bundle ? [] : [addressOf(BUNDLE_DEPLOYMENTS, root.ref)])],
       fingerprint: `${idOf(root.ref)} ${finalizer}`,
     },
+  ];
+}
+
+function finalizerSteps(facts: FleetFacts, bundle: BundleFacts, heldByOthers?: ObjectFacts): Step[] {
+  if (!heldByOthers) return controllerSteps(facts, bundle);
+  const { ref, finalizers = [] } = heldByOthers;
+  const note = "That finalizer is not Fleet's. If its controller is gone for good, skip that one's clean-up:";
+  return [
+    removeFinalizerStep(fleetWords(ref), finalizers, finalizers.find((name) => !isFleets(name)) ?? "", note),
   ];
 }
 
@@ -83,7 +83,8 @@ export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: B
       evidence: { bundle: key, gitRepo: repo },
       next: [
         {
-          note: "Create the HelmOp again under another name. Renaming the Bundle instead would reinstall its releases.",
+          note: "Create the HelmOp again under another name, from its manifest or from this. Renaming the Bundle would reinstall its releases:",
+          kubectl: ["get", ...fleetWords(helmOp.ref), "-o", "yaml"],
         },
       ],
       key,

@@ -1,5 +1,6 @@
-import { CLUSTER_KEY, type Finding, healStep, targetWords } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
 import { refOf, SECRET } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { deploymentInputs } from "../facts/inputs.ts";

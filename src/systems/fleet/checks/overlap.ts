@@ -1,10 +1,12 @@
 import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
+import { parseId } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
 import type { Claim, SharedObject } from "../model/overlaps.ts";
 import { claimOn, claimsOnInstalled, overlapsAmong } from "../model/overlaps.ts";
 import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
+import { resourceStep } from "./cures/downstream.ts";
 
 export function checkOverlaps({ groups }: FleetFacts): Finding[] {
   if (groups.length < 2) return [];
@@ -46,8 +48,16 @@ function overlapFinding([deployment, shared]: [
       sharedWith: others.map(({ ref }) => ref.name).sort(),
     },
     next: [
+      ...objects.slice(0, 3).flatMap((object, index) => {
+        const [kind, id = ""] = object.split(" ");
+        const note = index === 0 ? "Pick one owner. First keep Helm from deleting the object:" : undefined;
+        return resourceStep(deployment, { kind, ...parseId(id) }, note, [
+          "annotate",
+          "helm.sh/resource-policy=keep",
+        ]);
+      }),
       {
-        note: "Pick one owner. Annotate the object with helm.sh/resource-policy=keep before you take it out of the other, or Helm deletes it.",
+        note: "Then take it out of the other Bundle, and commit that. If the release that is left does not own it, set helm.takeOwnership there.",
       },
     ],
     key: CLUSTER_KEY,

@@ -1,25 +1,25 @@
 // Deployments that are installed, and still not as they should be.
 
-import { CLUSTER_KEY, type Finding, showMessagesStep } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import type { ObjectRef } from "#kube/objects.ts";
+import { someOf } from "#support/words.ts";
 import { parseRelease } from "../api/names.ts";
 import { deploymentInputs } from "../facts/inputs.ts";
 import { isAgentModified, isHeldOnPurpose } from "../facts/state.ts";
-import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import type { DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import type { Troubled } from "./cures/resources.ts";
+import { resourceCure } from "./cures/resources.ts";
 import { describeResources } from "./stalls/root.ts";
 
 /** So many more revisions than changes of the spec are no occasional correction. */
 const LOOPING_REVISIONS = 100;
 
 /** `isExplained` is true for an object that another finding names, or holds up. */
-export function checkReadiness(
-  { groups }: FleetFacts,
-  isExplained: (object: ObjectRef) => boolean,
-): Finding[] {
-  return groups.flatMap((group) =>
+export function checkReadiness(facts: FleetFacts, isExplained: (object: ObjectRef) => boolean): Finding[] {
+  return facts.groups.flatMap((group) =>
     group.deployments
       .filter((one) => isInstalledAndUnready(one) && !group.bundle?.deletingSince && !isExplained(one.ref))
-      .map((deployment) => unready(group, deployment)),
+      .map((deployment) => unready({ facts, group, deployment })),
   );
 }
 
@@ -34,8 +34,9 @@ function isInstalledAndUnready(deployment: DeploymentFacts): boolean {
   );
 }
 
-function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
-  const { ref, unready: details, release, appliedId } = deployment;
+function unready(troubled: Troubled): Finding {
+  const { group, deployment } = troubled;
+  const { ref, unready: details, release, appliedId, running, cluster } = deployment;
   const isReinstalled = isAgentModified(deployment);
   const isReady = deployment.isReady || isReinstalled;
   const { since, nonReady = [], modified = [], correctsDrift, text } = details ?? {};
@@ -43,17 +44,21 @@ function unready(group: BundleGroup, deployment: DeploymentFacts): Finding {
   const isCorrected = isReady && (correctsDrift || isReinstalled);
   const isLooping = isCorrected && (revision ?? 0) - (deployment.generation ?? 0) > LOOPING_REVISIONS;
   const drift = isCorrected ? describeCorrection(isReinstalled, revision) : "";
-  const advice = isReady
-    ? "Stop whatever changes them on that cluster, or have Fleet ignore the fields with diff.comparePatches in fleet.yaml."
-    : "On that cluster, describe those resources and their Pods.";
+  const editors = running?.editors ? ` The fields were last set by ${someOf(running.editors)}.` : "";
   return {
     code: isReady ? "deployment-modified" : "deployment-not-ready",
     severity: "warning",
     object: ref,
     about: group.ref,
-    message: `It is installed, but ${describeResources(isReady ? "Modified" : "NotReady", details)}.${drift}`,
-    evidence: { since, cluster: deployment.cluster, resources: isReady ? modified : nonReady, revision },
-    next: [{ note: advice }, showMessagesStep(group.bundle ? group.ref : ref)],
+    message: `It is installed, but ${describeResources(isReady ? "Modified" : "NotReady", details)}.${editors}${drift}`,
+    evidence: {
+      since,
+      cluster,
+      resources: isReady ? modified : nonReady,
+      revision,
+      editors: running?.editors,
+    },
+    ...resourceCure(troubled),
     // Each round of a loop makes the condition new, so only the number of revisions shows how old it is.
     grace: isLooping ? undefined : { since, progress: appliedId },
     upstreamMessage: text,

@@ -25,7 +25,7 @@ export const DIFFERENCE_CAUSES = defineCauses<DifferenceCause>({
     summary: "All values were deleted in Git. Given none, Helm reuses the previous revision's, for good.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "None. Commit any one key under helm.values.",
+    cure: "Commit any one key under helm.values.",
   },
   "values-from-changed": {
     object,

@@ -1,9 +1,12 @@
 // What the findings on a deployment say of its release, and the Helm commands that they suggest.
 
-import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
-import { parseId } from "#kube/objects.ts";
+import type { Finding } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { DOWNSTREAM_FLAG, healStep, rollBackStep, targetWords } from "#analysis/step.ts";
+import type { Name } from "#kube/objects.ts";
 import { parseRelease } from "../api/names.ts";
 import type { DeploymentFacts, Difference } from "../facts/types.ts";
+import { kubeContextOf } from "./cures/downstream.ts";
 
 export function releaseEvidence({ release, running }: DeploymentFacts): Finding["evidence"] {
   if (!running?.route) return {};
@@ -37,7 +40,7 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
     ];
   const goal = deployedRevision ? "go back to the last deployed revision" : "deploy that revision again";
   return [
-    rollBackStep(deployment, `Once no helm is at work on it, ${goal}`, deployedRevision ?? newest.revision),
+    rollBack(deployment, `Once no helm is at work on it, ${goal}`, deployedRevision ?? newest.revision),
   ];
 }
 
@@ -45,27 +48,44 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
 export function endConflictStep(deployment: DeploymentFacts): Step {
   const note =
     "The edit may be someone's hotfix: put it into Git, or lose it. To put back what Fleet installed";
-  return rollBackStep(deployment, note, parseRelease(deployment.release)?.revision);
+  return rollBack(deployment, note, parseRelease(deployment.release)?.revision);
 }
 
-/** A rollback with server-side apply would hand every field to the manager `helm`, and the next commit would fail. */
-function rollBackStep(deployment: DeploymentFacts, note: string, revision: number = 0): Step {
-  return helmStep(deployment, `${note} (Helm 3 has no --server-side, and needs none)`, [
-    "rollback",
-    `${revision}`,
-    "--server-side=false",
-  ]);
+/** For an agent that fails on Helm's lock. Without the release, Fleet's own record names the last good revision. */
+export function unlockSteps(deployment: DeploymentFacts): Step[] {
+  if (deployment.running?.newest?.status.startsWith("pending")) return unstickSteps(deployment);
+  const { revision } = parseRelease(deployment.release) ?? {};
+  const history = helmStep(
+    deployment,
+    "Fleet rolls back by itself, so look for a second writer. This shows the pending revision",
+    ["history"],
+  );
+  return revision
+    ? [
+        history,
+        rollBack(deployment, "Once no helm is at work on it, go back to what Fleet installed last", revision),
+      ]
+    : [
+        history,
+        helmStep(deployment, "It was never installed. Once no helm is at work on it, remove what is there", [
+          "uninstall",
+        ]),
+      ];
 }
 
-export function helmStep(
-  { release, cluster = "", running }: DeploymentFacts,
-  note: string,
-  [verb = "", ...rest]: string[],
-): Step {
-  const { namespace = "", name = "" } = parseRelease(release) ?? {};
-  const context = running?.route?.context;
+function releaseNameOf({ release, ref, namespace }: DeploymentFacts): Name {
+  return parseRelease(release) ?? { namespace: namespace ?? "default", name: ref.name };
+}
+
+function rollBack(deployment: DeploymentFacts, note: string, revision: number = 0): Step {
+  return { ...rollBackStep(releaseNameOf(deployment), revision, note), context: kubeContextOf(deployment) };
+}
+
+export function helmStep(deployment: DeploymentFacts, note: string, [verb = "", ...rest]: string[]): Step {
+  const { namespace = "", name } = releaseNameOf(deployment);
   return {
-    note: context ? `${note}:` : `${note}, with a kubeconfig for cluster ${parseId(cluster).name}:`,
-    helm: { words: [verb, name, ...rest, "-n", namespace], context },
+    note: `${note}:`,
+    helm: [verb, name, ...rest, "-n", namespace],
+    context: kubeContextOf(deployment),
   };
 }

@@ -1,12 +1,13 @@
 import type { Finding } from "#analysis/finding.ts";
-import { targetWords } from "#analysis/finding.ts";
-import { isAgentBundle } from "../api/names.ts";
+import { isAgentBundle, parseRelease } from "../api/names.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { FleetVersion } from "../versions.ts";
+import { settingStep } from "./cures/settings.ts";
 
 const LONGEST_RELEASE_NAME = 53;
 
-export function checkReleaseNames({ release = "" }: FleetFacts, group: BundleGroup): Finding[] {
+export function checkReleaseNames(facts: FleetFacts, group: BundleGroup): Finding[] {
+  const { release = "" } = facts;
   const flaw = whyRenamed(group.ref.name);
   // Of an agent's release, or one that keeps its resources, the clean-up only drops the history.
   if (!flaw || isAgentBundle(group.ref)) return [];
@@ -25,10 +26,13 @@ export function checkReleaseNames({ release = "" }: FleetFacts, group: BundleGro
       impact: "Each clean-up uninstalls it, and the agent then installs it again, while all looks Ready.",
       evidence: { release: deployment.release, fleet: release },
       next: [
-        {
-          note: "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or set helm.releaseName in fleet.yaml to the release's present name:",
-          kubectl: ["get", ...targetWords(deployment.ref), "-o", "jsonpath={.status.release}"],
-        },
+        settingStep(
+          { facts, group },
+          "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or, to keep the release's present name",
+          {
+            helm: { releaseName: parseRelease(deployment.release)?.name ?? "RELEASE" },
+          },
+        ),
       ],
       key: group.key,
       inputs: [],

@@ -1,6 +1,7 @@
 // The last link of the chain: whether each cluster runs the values that its deployment means.
 
-import { DOWNSTREAM_FLAG, type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { DOWNSTREAM_FLAG, healStep, targetWords } from "#analysis/step.ts";
 import type { Revision } from "#helm/records.ts";
 import { conflictingEdit } from "../facts/conflicts.ts";
 import { uninstallConsent } from "../facts/consent.ts";
@@ -14,6 +15,8 @@ import type {
   FleetFacts,
   RunningRelease,
 } from "../facts/types.ts";
+import type { Troubled } from "./cures/resources.ts";
+import { settingStep } from "./cures/settings.ts";
 import { DIFFERENCE_CAUSES, revisionCause } from "./release-causes.ts";
 import {
   describePaths,
@@ -37,10 +40,6 @@ const DIFFERENCES: Record<DifferenceCause, string> = {
   "changed-outside-fleet": "The release was upgraded or rolled back outside Fleet, and runs other values.",
 };
 
-const ADD_A_KEY: Step = {
-  note: "A redeploy does not help. Put any one key that the chart ignores under helm.values in fleet.yaml, such as `unused: true`, and commit that.",
-};
-
 export function checkReleases(facts: FleetFacts, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
   return group.deployments.flatMap((deployment) => {
@@ -55,7 +54,7 @@ function detailsOf(facts: FleetFacts, group: BundleGroup, deployment: Deployment
   if (deletingSince || faultOf(deployment)) return undefined;
   if (running?.difference && !error) return differs(facts, group, deployment, running.difference);
   if (running?.state === "missing" && !error) return missing(group, deployment, running);
-  if (running?.state === "unsettled" && !error) return stuck(deployment, running);
+  if (running?.state === "unsettled" && !error) return stuck(group, deployment, running);
   const isOwed = isRedeployOwed && values.proof === "proven" && running?.state !== "verified";
   return isOwed ? unverified(group, deployment) : undefined;
 }
@@ -122,27 +121,39 @@ function differs(
             endConflictStep(deployment),
           ],
         }
-      : wayOut(group, deployment, difference)),
+      : wayOut({ facts, group, deployment }, difference)),
   };
 }
 
-function wayOut(
-  group: BundleGroup,
-  deployment: DeploymentFacts,
-  difference: Difference,
-): Pick<Details, "repair" | "next"> {
+function wayOut(troubled: Troubled, difference: Difference): Pick<Details, "repair" | "next"> {
+  const { group, deployment } = troubled;
   const { cause, sourceProblem, installedBy, meansNone } = difference;
   if (sourceProblem)
     return {
-      next: [{ note: `${sourceProblem}, so the next install will fail. Put it right on that cluster.` }],
+      next: redeploying(
+        group,
+        healTarget(group, deployment),
+        `${sourceProblem}, so the next install will fail. Put that right on its cluster, and then:`,
+      ).next,
     };
   if (installedBy)
     return {
       next: [
-        { note: `Bundle ${installedBy} installed it last. Give one of the two another helm.releaseName.` },
+        settingStep(
+          troubled,
+          `Bundle ${installedBy} installed it last. To give this one a release of its own`,
+          { helm: { releaseName: "NEW_NAME" } },
+        ),
       ],
     };
-  if (meansNone) return { next: [ADD_A_KEY] };
+  if (meansNone)
+    return {
+      next: [
+        settingStep(troubled, "A redeploy does not help. To give Helm one key that the chart ignores", {
+          helm: { values: { unused: true } },
+        }),
+      ],
+    };
   if (cause !== "changed-outside-fleet")
     return redeploying(group, healTarget(group, deployment), "To install it again:");
   const note = "It may be someone's hotfix. Put it into Git to keep it, or discard it with:";
@@ -165,7 +176,11 @@ function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: Ru
   return { ...details, impact: undefined, next: [purge, ...again.next] };
 }
 
-function stuck(deployment: DeploymentFacts, running: RunningRelease): Details | undefined {
+function stuck(
+  group: BundleGroup,
+  deployment: DeploymentFacts,
+  running: RunningRelease,
+): Details | undefined {
   const { revision, status, since } = running.newest as Revision;
   // A drift correction that fails is `deployment-modified`.
   if (status === "failed" && deployment.isModified && deployment.unready?.correctsDrift) return undefined;
@@ -177,7 +192,13 @@ function stuck(deployment: DeploymentFacts, running: RunningRelease): Details | 
       : "Some of its resources may be changed or gone.",
     cause: revisionCause(status),
     evidence: { since },
-    next: unstickSteps(deployment),
+    ...(status === "pending-upgrade" && running.deployedRevision
+      ? redeploying(
+          group,
+          targetWords(deployment.ref, "bd"),
+          "Once no helm is at work on it, have the agent roll back and install again:",
+        )
+      : { next: unstickSteps(deployment) }),
     grace: {
       since,
       progress: `${revision} ${status}`,

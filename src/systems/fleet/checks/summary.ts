@@ -1,6 +1,7 @@
 // For deployments that the input lacks, as when only a Bundle or a Cluster was pasted, that one's summary is used.
 
-import { type Finding, showMessagesStep } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { showMessagesStep, targetWords } from "#analysis/step.ts";
 import type { Address } from "#store/source.ts";
 import { BUNDLE } from "../api/resources.ts";
 import type { BundleFacts, ClusterFacts } from "../facts/types.ts";
@@ -39,7 +40,14 @@ export function summaryFinding(
       isPermanent,
       explanation: unmet,
       details: { [isBundle ? "clusters" : "bundles"]: unseen.map((one) => one.cluster) },
-      next: [showMessagesStep(ref)],
+      next: [
+        {
+          note: "Its deployment was not read, and has the cure. On the cluster:",
+          kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref)],
+          needsCluster: true,
+        },
+        showMessagesStep(ref),
+      ],
       inputs,
     },
     [],

@@ -1,14 +1,19 @@
 import type { Finding } from "#analysis/finding.ts";
+import { parseId } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import { bundleInputs } from "../facts/inputs.ts";
-import type { BundleGroup } from "../facts/types.ts";
+import { gitRepoOf } from "../facts/state.ts";
+import type { BundleGroup, FleetFacts } from "../facts/types.ts";
+import { FleetVersion } from "../versions.ts";
+import { authorStep, fleetWords, settingStep } from "./cures/settings.ts";
 
 /** Fleet calls a Bundle Ready when it goes to no cluster at all. */
-export function checkTargets(group: BundleGroup): Finding[] {
+export function checkTargets(facts: FleetFacts, group: BundleGroup): Finding[] {
   const { bundle, deployments } = group;
   const targets = bundle?.emptyTargets;
   if (!bundle?.isObserved || !targets || bundle.error || bundle.deletingSince || deployments.length > 0)
     return [];
+  const repo = gitRepoOf(facts, bundle);
   return [
     {
       code: "no-cluster-targeted",
@@ -23,10 +28,48 @@ export function checkTargets(group: BundleGroup): Finding[] {
           note: "Compare the targets with the clusters' names and labels:",
           kubectl: ["get", "clusters.fleet.cattle.io", "-n", group.ref.namespace ?? "", "--show-labels"],
         },
+        repo
+          ? {
+              note: "Label the clusters, or correct spec.targets:",
+              kubectl: ["edit", ...fleetWords(repo.ref)],
+            }
+          : authorStep({ facts, group }, "the targets"),
       ],
       key: group.key,
       inputs: bundleInputs(group),
       fingerprint: `${bundle.generation}`,
+    },
+  ];
+}
+
+export function checkCustomizations(facts: FleetFacts, group: BundleGroup): Finding[] {
+  const { shadowed, deletingSince } = group.bundle ?? {};
+  if (!shadowed || deletingSince) return [];
+  const sentences = shadowed.map(
+    ({ name, by, clusters }) =>
+      `The customization ${name} selects ${someOf(clusters.map((id) => parseId(id).name))}, and is never used, because ${someOf(by)} comes first.`,
+  );
+  const hasMode = FleetVersion.of(facts.release).does("splitsTargets") !== false;
+  const goal = "To give each cluster every customization that selects it, which changes all that match two";
+  return [
+    {
+      code: "customization-shadowed",
+      severity: "info",
+      object: group.ref,
+      message: sentences.join(" "),
+      impact: "Fleet gives a cluster only the first customization that selects it.",
+      evidence: { customizations: shadowed },
+      next: [
+        hasMode
+          ? settingStep({ facts, group }, goal, { targetCustomizationMode: "AllMatches" })
+          : authorStep(
+              { facts, group },
+              "the order of targetCustomizations (Fleet v0.16 has targetCustomizationMode: AllMatches instead)",
+            ),
+      ],
+      key: group.key,
+      inputs: [],
+      fingerprint: "",
     },
   ];
 }

@@ -2,8 +2,9 @@
 // we can point at, or else it becomes a stall with the cause `unknown`.
 
 import type { Cause } from "#analysis/cause.ts";
-import { CLUSTER_KEY, type Finding, showMessagesStep, type Wait } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import { removeFinalizerStep, showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { type Address, addressOf } from "#store/source.ts";
@@ -17,6 +18,7 @@ import type { FleetEvidence } from "../facts/state.ts";
 import {
   hasUnreadSecret,
   hasValuesError,
+  isComplete,
   isDone,
   isUnavailable,
   lastRepairOf,
@@ -35,6 +37,8 @@ import type {
   OriginFacts,
 } from "../facts/types.ts";
 import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../sources/management.ts";
+import type { Owner } from "./cures/settings.ts";
+import { fleetWords } from "./cures/settings.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 import { stallFinding } from "./stalls/root.ts";
 import { summaryFinding } from "./summary.ts";
@@ -51,7 +55,7 @@ export function checkUnfinished({ facts }: FleetEvidence, isNamed: (object: Obje
     results.push(...behindBundle(group, isNamed));
     if (open.length === 0 && (!group.bundle || isBundleDone(group))) continue;
     unfinished.add(group.bundle);
-    results.push(...ofGroup(group, open, isNamed, mayAwaitDependency));
+    results.push(...ofGroup({ facts, group }, open, isNamed, mayAwaitDependency));
   }
   const index = new EstateIndex(facts);
   const isOpen = (owner: OriginFacts | ClusterFacts): boolean =>
@@ -111,7 +115,7 @@ function dependencyTest({ groups, wholeNamespaces }: FleetFacts): (deployment: D
 }
 
 function ofGroup(
-  group: BundleGroup,
+  { facts, group }: Owner,
   open: DeploymentFacts[],
   isNamed: (object: ObjectRef) => boolean,
   mayAwaitDependency: (deployment: DeploymentFacts) => boolean,
@@ -130,7 +134,7 @@ function ofGroup(
             )
           : ofDeployment(group, deployment, named),
       ),
-    ...(group.bundle && !isNamed(group.ref) ? [ofBundle(group, group.bundle, open, named)] : []),
+    ...(group.bundle && !isNamed(group.ref) ? [ofBundle({ facts, group }, group.bundle, open, named)] : []),
   ];
 }
 
@@ -153,7 +157,17 @@ function unknownStall(
     message: deletingSince ? deleting : because(`Fleet does not call it done, and ${what}`, unmet),
     since: deletingSince ?? since,
     explanation: unmet,
-    next: [showMessagesStep(ref)],
+    next: [
+      deletingSince && finalizers[0]
+        ? removeFinalizerStep(
+            fleetWords(ref),
+            finalizers,
+            finalizers[0],
+            "If the controller behind that finalizer is gone for good, skip its clean-up:",
+          )
+        : { note: "Its Events may say more:", kubectl: ["events", "--for", ...fleetWords(ref)] },
+      showMessagesStep(ref),
+    ],
     inputs,
   };
   return stallFinding(root, []);
@@ -188,7 +202,7 @@ function ofDeployment(group: BundleGroup, deployment: DeploymentFacts, named?: O
 }
 
 function ofBundle(
-  group: BundleGroup,
+  { facts, group }: Owner,
   bundle: BundleFacts,
   open: DeploymentFacts[],
   named?: ObjectRef,
@@ -212,7 +226,10 @@ function ofBundle(
     group.deployments.map(({ cluster }) => cluster),
     bundleInputs(group),
   );
-  if (fromSummary) return fromSummary;
+  // A cluster has shown all its deployments, so the status can only be ahead of our list, or behind a deletion.
+  if (fromSummary && (facts.isDump || !isComplete(facts, group))) return fromSummary;
+  if (fromSummary)
+    return waitOn(bundle, WAIT_CAUSES.pending, "Its status names a deployment that was not in the list.");
   if (mayBeFrozen(group) && (hasValuesError(bundle) || !bundle.isObserved))
     return waitOn(
       bundle,

@@ -1,7 +1,9 @@
 // Drift between a BundleDeployment, its options Secret and its deploymentID.
 
-import { type Finding, healStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { LABEL } from "../api/labels.ts";

@@ -10,14 +10,21 @@ import type { Bundle, BundleDeployment, BundleSummary } from "../api/shapes.ts";
 import { changingFunctionsIn, outrunsBundle } from "../model/changing-values.ts";
 import { rolloutLimits } from "../model/partitions.ts";
 import { loadValues } from "../model/stored-values.ts";
-import { describeTargets, targetingOf } from "../model/targeting.ts";
-import { BUNDLE_DEPLOYMENTS, BUNDLES, OPTIONS_SECRETS, VALUES_SECRETS } from "../sources/management.ts";
+import { describeTargets, shadowedCustomizations, targetingOf } from "../model/targeting.ts";
+import {
+  BUNDLE_DEPLOYMENTS,
+  BUNDLES,
+  CLUSTERS,
+  OPTIONS_SECRETS,
+  VALUES_SECRETS,
+} from "../sources/management.ts";
 import { resourceListsOf } from "../sources/status.ts";
 import { wasFullyRead } from "./completeness.ts";
 import type { DeriveContext } from "./context.ts";
 import { deploymentFacts, laterStatusWrite } from "./deployment.ts";
 import { leaseFacts } from "./install.ts";
 import { listersOf } from "./listers.ts";
+import { namesInBundle } from "./names.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { templateFailuresOf } from "./template-failures.ts";
 import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
@@ -92,7 +99,8 @@ function bundleFacts(
 ): BundleFacts {
   const { store, provider, members, systemNamespace, secrets } = context;
   const { metadata, spec, status } = bundle;
-  const error = bundleErrorOf(status.conditions);
+  const names = (): string[] => namesInBundle(bundle);
+  const error = bundleErrorOf(status.conditions, names);
   const values = assessBundleValues(store, bundle, pool, provider);
   const isLeftOut =
     values.secret.state === "absent" &&
@@ -122,7 +130,10 @@ function bundleFacts(
     holdsPartitions:
       (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
     lease: leaseFacts(store, systemNamespace, "controller", bundle),
-    unmet: unmetCondition(status.conditions),
+    unmet: unmetCondition(status.conditions, names),
+    shadowed: store.wasListed(CLUSTERS, metadata.namespace)
+      ? shadowedCustomizations(listersOf(store), bundle, members.values())
+      : undefined,
     summary: status.summary && summaryFacts(status.summary),
     // Fleet patches its status, so a summary that has only ever held zeros is absent.
     emptyTargets:

@@ -1,5 +1,6 @@
-import { bundleFaultOf, groupsOfSameRepo } from "./state.ts";
-import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "./types.ts";
+import type { Name } from "#kube/objects.ts";
+import { bundleFaultOf, groupsOfRepo } from "./state.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "./types.ts";
 
 /** The deployments that Fleet's next complete pass deletes, or may: that uninstalls their releases. */
 export function untargetedDeployments({ bundle, deployments }: BundleGroup): DeploymentFacts[] {
@@ -16,7 +17,7 @@ export function uninstallConsent(group: BundleGroup): string[] {
   return untargetedDeployments(group).length > 0 ? ["uninstall"] : [];
 }
 
-/** What `--allow` must name before the Bundle's GitRepo is synced, which wakes every Bundle of it. */
-export function syncConsent(facts: FleetFacts, bundle: BundleFacts): string[] {
-  return ["force-sync", ...new Set(groupsOfSameRepo(facts, bundle).flatMap(uninstallConsent))];
+/** What `--allow` must name before a GitRepo is synced, which wakes every Bundle of it. */
+export function syncConsent(facts: FleetFacts, repo: Name): string[] {
+  return ["force-sync", ...new Set(groupsOfRepo(facts, repo).flatMap(uninstallConsent))];
 }

@@ -1,7 +1,9 @@
 import { latest } from "#kube/metadata.ts";
 import { idOf, type ManagedFields } from "#kube/objects.ts";
+import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Store } from "#store/store.ts";
 import { agentErrorOf, failureOf, unmetCondition } from "../api/conditions.ts";
+import { LABEL } from "../api/labels.ts";
 import { clusterNameOf, contentAwaitedBy } from "../api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "../api/resources.ts";
 import type { BundleDeployment, Options } from "../api/shapes.ts";
@@ -9,6 +11,7 @@ import type { Targeting } from "../model/targeting.ts";
 import { RELEASES } from "../sources/downstream.ts";
 import { CLUSTERS, CONTENTS } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
+import { namesInDeployment } from "./names.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { runningRelease } from "./running.ts";
@@ -32,6 +35,7 @@ export function deploymentFacts(
       ? "absent"
       : "unread";
   const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
+  const names = (): string[] => namesInDeployment(store, deployment);
   return {
     // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
     ref: own.ref,
@@ -43,6 +47,7 @@ export function deploymentFacts(
     finalizers: own.finalizers,
     cluster,
     clusterState,
+    displayName: member?.cluster.metadata.labels?.[LABEL.displayName],
     isTarget: clusterState === "absent" ? false : member && isTarget?.(member),
     generation: metadata.generation,
     id: spec.deploymentID,
@@ -59,8 +64,9 @@ export function deploymentFacts(
     reportedAt:
       metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
       metadata.creationTimestamp,
-    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID),
-    unmet: unmetCondition(status.conditions),
+    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID, names),
+    unmet: unmetCondition(status.conditions, names),
+    wasRetried: wasRetried(deployment),
     unready: unreadyFacts(deployment),
     release: status.release,
     hasReleaseName: Boolean(spec.options.helm?.releaseName),
@@ -73,8 +79,15 @@ export function deploymentFacts(
   };
 }
 
-function helmOptionFacts({ helm, correctDrift, diff, keepResources }: Options): Partial<DeploymentFacts> {
+function wasRetried({ metadata, spec }: BundleDeployment): true | undefined {
+  const retriedFor = metadata.annotations?.[RETRIED_ANNOTATION];
+  return (retriedFor !== undefined && retriedFor === spec.deploymentID) || undefined;
+}
+
+function helmOptionFacts(options: Options): Partial<DeploymentFacts> {
+  const { helm, correctDrift, diff, keepResources, namespace, defaultNamespace } = options;
   return {
+    namespace: namespace || defaultNamespace,
     keepsResources: keepResources === true || undefined,
     replacesObjects: Boolean(helm?.force || correctDrift?.force) || undefined,
     hidesEdits: Boolean(diff?.comparePatches?.length) || undefined,

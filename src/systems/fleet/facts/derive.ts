@@ -115,7 +115,15 @@ function clusterFacts(
     counted: status.summary?.desiredReady,
     lacksBundles: !workspaces.every((workspace) => store.wasListed(BUNDLES, workspace)) || undefined,
     groups: groups.map((group) => group.metadata.name),
-    importFailure: failureOf(status.conditions, "Imported"),
+    importFailure: failureOf(status.conditions, "Imported", () => [
+      metadata.name,
+      spec.kubeConfigSecret ?? "",
+    ]),
+    kubeconfigSecret: spec.kubeConfigSecret
+      ? { namespace: spec.kubeConfigSecretNamespace || metadata.namespace, name: spec.kubeConfigSecret }
+      : undefined,
+    agentGeneration: spec.redeployAgentGeneration,
+    deployedAgentGeneration: status.agentDeployedGeneration,
     unmet,
   };
 }

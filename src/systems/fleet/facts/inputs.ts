@@ -1,3 +1,4 @@
+import type { Name } from "#kube/objects.ts";
 import { parseId } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
@@ -7,12 +8,16 @@ import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
   CLUSTERS,
+  GIT_REPOS,
   LEASES,
   NAMESPACES,
   OPTIONS_SECRETS,
+  REPO_BUNDLES,
   VALUES_SECRETS,
 } from "../sources/management.ts";
-import type { BundleFacts, BundleGroup, DeploymentFacts, OriginFacts } from "./types.ts";
+import { untargetedDeployments } from "./consent.ts";
+import { groupsOfRepo } from "./state.ts";
+import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts, OriginFacts } from "./types.ts";
 
 // The objects that a finding rests on, and that are read again to confirm it.
 
@@ -36,4 +41,19 @@ export function bundleInputs({ ref, bundle }: BundleGroup): Address[] {
 
 export function leaseInputs({ lease }: BundleFacts | OriginFacts): Address[] {
   return lease?.name ? [addressOf(LEASES, lease.name)] : [];
+}
+
+/** The GitRepo, its Bundles, and those of their deployments that stand in the way of a sync. */
+export function syncInputs(facts: FleetFacts, repo: Name): Address[] {
+  const groups = groupsOfRepo(facts, repo);
+  const obstacles = groups.flatMap((group) => [
+    ...untargetedDeployments(group),
+    ...group.deployments.filter(({ isModified }) => isModified),
+  ]);
+  return [
+    addressOf(GIT_REPOS, repo),
+    ...(facts.isDump ? [] : [addressOf(REPO_BUNDLES, repo)]),
+    ...groups.map(({ ref }) => addressOf(BUNDLES, ref)),
+    ...obstacles.map(({ ref }) => addressOf(BUNDLE_DEPLOYMENTS, ref)),
+  ];
 }

@@ -40,7 +40,9 @@ export function narrow(diagnosis: Diagnosis & { facts: FleetFacts }): FleetFacts
   const bundlesOf = bundlesByOrigin({ ...facts, groups });
   // Their status names the other Bundles and clusters.
   const asContext = <T extends OriginFacts | ClusterFacts>(one: T): T =>
-    isNeeded(one) ? one : { ...one, unmet: undefined, summary: undefined };
+    isNeeded(one)
+      ? one
+      : { ...one, unmet: undefined, summary: undefined, bundleNames: undefined, paths: undefined };
   const origins = <T extends OriginFacts>(all: T[]): T[] =>
     all.filter((one) => isNeeded(one) || bundlesOf(one).length > 0).map(asContext);
   const clusters = facts.clusters.filter((one) => isNeeded(one) || reached.has(idOf(one.ref))).map(asContext);
@@ -82,6 +84,7 @@ function onlyWith(group: BundleGroup, deployments: DeploymentFacts[]): BundleGro
     holdsPartitions: undefined,
     undeployed: undefined,
     newTargets: undefined,
+    shadowed: undefined,
     emptyTargets: undefined,
   };
   return { ...group, bundle: group.bundle && { ...group.bundle, ...named }, deployments, isComplete: false };

@@ -2,15 +2,20 @@
 
 import { Sensitive } from "#analysis/sensitive.ts";
 import { latest } from "#kube/metadata.ts";
+import { idOf } from "#kube/objects.ts";
+import { RETRIED_ANNOTATION } from "#repair/write.ts";
+import type { Store } from "#store/store.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
 import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
 import { credentialsOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import type { GitRepo, HelmOp, Origin } from "../api/shapes.ts";
 import { pendingEdits } from "../model/helm-op.ts";
-import { ANY_SECRETS, BUNDLES } from "../sources/management.ts";
+import { ANY_SECRETS, BUNDLES, CLUSTERS, REPO_BUNDLES } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
+import { laterStatusWrite } from "./deployment.ts";
 import { leaseFacts } from "./install.ts";
+import { namesInOrigin } from "./names.ts";
 import { objectFacts } from "./object-facts.ts";
 import type { GitRepoFacts, OriginFacts } from "./types.ts";
 
@@ -23,10 +28,17 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
   );
   // Before v0.16 a webhook's commit wins, and the polled one then stays behind until the next poll.
   const isPolled = !spec.disablePolling && status.webhookCommit !== status.commit;
+  const names = (): string[] => namesInOrigin(repo);
+  const wasRetried = repo.metadata.annotations?.[RETRIED_ANNOTATION] === retriedStateOf(repo);
   return {
     ...originFacts(context, GIT_REPO.kind, repo),
     lease: leaseFacts(context.store, context.systemNamespace, "gitops", repo),
-    pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling"),
+    pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling", names),
+    ...sourceFacts(repo),
+    bundleNames: bundleNamesOf(context.store, repo),
+    // A forced sync fetches the branch's head, which is never older than a commit that was announced before it.
+    webhook: wasRetried ? undefined : lostWebhookOf(repo),
+    wasRetried: wasRetried || undefined,
     commit: status.commit,
     polledCommit: isPolled || !status.commit ? status.pollingCommit : undefined,
     polledAt: spec.disablePolling ? undefined : (status.lastPollingTriggered ?? undefined),
@@ -38,7 +50,7 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
     // A failed poll sets Stalled too, and nothing clears it, so only this field speaks for the job.
     jobStatus: status.gitJobStatus,
     hasFailedJob: status.gitJobStatus === "Failed",
-    jobFailure: failureOf(status.conditions, "Stalled", "True"),
+    jobFailure: failureOf(status.conditions, "Stalled", names),
     sensitive: new Sensitive(repo),
   };
 }
@@ -50,23 +62,64 @@ export function helmOpFacts(context: DeriveContext, helmOp: HelmOp): OriginFacts
     ...originFacts(context, HELM_OP.kind, helmOp),
     pendingEdits: isComparable ? pendingEdits(helmOp, bundle) : undefined,
     lease: leaseFacts(context.store, context.systemNamespace, "helmops", helmOp),
-    pollFailure: failureOf(helmOp.status.conditions, "Polled"),
+    pollFailure: failureOf(helmOp.status.conditions, "Polled", () => namesInOrigin(helmOp)),
     polledAt: helmOp.status.lastPollingTriggered ?? undefined,
   };
 }
 
 function originFacts({ store, secrets }: DeriveContext, kind: string, origin: Origin): OriginFacts {
   const { conditions } = origin.status;
+  const { clientSecretName, helmSecretName, helmSecretNameForPaths } = origin.spec;
+  const names = (): string[] => namesInOrigin(origin);
   return {
     ...objectFacts(kind, origin),
     isPaused: origin.spec.paused,
     counted: origin.status.summary?.desiredReady,
-    refusal: failureOf(conditions, "Accepted"),
+    refusal: failureOf(conditions, "Accepted", names),
+    gitSecret: clientSecretName || undefined,
+    helmSecret: helmSecretName || undefined,
+    helmSecretForPaths: helmSecretNameForPaths || undefined,
     unmet: unmetCondition(
       conditions?.filter(({ type }) => type !== "GitPolling" || !origin.spec.disablePolling),
+      names,
     ),
     missingSecrets: credentialsOf(origin)
       .filter((name) => store.isAbsent(ANY_SECRETS, name) && secrets.wouldHoldAny(name))
       .map(({ name }) => name),
+  };
+}
+
+/** What a forced sync is tried once for. */
+export function retriedStateOf({ status }: GitRepo): string {
+  return status.webhookCommit && status.webhookCommit !== status.commit
+    ? status.webhookCommit
+    : (status.commit ?? "");
+}
+
+/** With polling on, the next poll makes up for it. Before v0.15.3 only the status's last write dates a webhook. */
+function lostWebhookOf({ metadata, spec, status }: GitRepo): GitRepoFacts["webhook"] {
+  const { webhookCommit: commit, lastWebhookTime } = status;
+  if (!spec.disablePolling || spec.revision || !commit || commit === status.commit) return undefined;
+  return { commit, since: lastWebhookTime ?? metadata.managedFields?.reduce(laterStatusWrite, undefined) };
+}
+
+/** Undefined unless all of them were looked for. */
+function bundleNamesOf(store: Store, { metadata }: GitRepo): string[] | undefined {
+  const listed = store.get(REPO_BUNDLES, metadata);
+  if (listed) return listed.names;
+  // A dump of Fleet's kinds has no Bundle at all once the only one is gone.
+  const wereListed =
+    store.wasListed(BUNDLES, metadata.namespace) || (store.origin === "dump" && store.wasListed(CLUSTERS));
+  const own = store.group(BUNDLES, idOf(metadata));
+  return wereListed ? own.map((bundle) => bundle.metadata.name) : undefined;
+}
+
+function sourceFacts({ spec }: GitRepo): Partial<GitRepoFacts> {
+  return {
+    branch: spec.revision ? undefined : spec.branch || "master",
+    revision: spec.revision || undefined,
+    // With `bundles`, Fleet ignores the paths.
+    paths: spec.bundles?.length ? undefined : spec.paths,
+    targetNamespace: spec.targetNamespace || undefined,
   };
 }

@@ -31,6 +31,7 @@ export function runningRelease(
     deployedRevision: deployed?.revision,
     isServerSide: record?.isServerSide,
     attempt: release.attempt,
+    editors: release.editors,
   };
   const { spec, status } = deployment;
   if (

@@ -2,7 +2,8 @@
 
 import type { Evidence } from "#analysis/analyzer.ts";
 import { earliest, latest } from "#kube/metadata.ts";
-import { describeRef, idOf } from "#kube/objects.ts";
+import type { Name, ObjectRef } from "#kube/objects.ts";
+import { describeRef, idOf, refOf } from "#kube/objects.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { count } from "#support/words.ts";
 import { LABEL } from "../api/labels.ts";
@@ -166,11 +167,13 @@ export function awaitsNudge(group: BundleGroup): boolean {
   );
 }
 
-/** The Bundle's own group, and those of the other Bundles of its GitRepo. */
-export function groupsOfSameRepo({ groups }: FleetFacts, { ref, labels }: BundleFacts): BundleGroup[] {
+export function repoRefOf({ ref, labels }: BundleFacts): ObjectRef {
+  return refOf(GIT_REPO.kind, { namespace: ref.namespace, name: labels?.[LABEL.repo] ?? "" });
+}
+
+export function groupsOfRepo({ groups }: FleetFacts, { namespace, name }: Name): BundleGroup[] {
   return groups.filter(
-    ({ bundle }) =>
-      bundle?.ref.namespace === ref.namespace && bundle?.labels?.[LABEL.repo] === labels?.[LABEL.repo],
+    ({ bundle }) => bundle?.ref.namespace === namespace && bundle?.labels?.[LABEL.repo] === name,
   );
 }
 

@@ -59,7 +59,9 @@ const KUBE_OBJECT = { metadata: v.looseObject({ name: v.string() }) };
 const WITH_SPEC = v.looseObject({ ...KUBE_OBJECT, spec: v.looseObject({}), status: v.looseObject({}) });
 const SECRET_OBJECT = v.looseObject({ ...KUBE_OBJECT, data: DATA });
 const RESOURCE_FIELDS = { kind: TEXT, namespace: TEXT, name: TEXT };
-const TROUBLED = v.optional(v.array(v.looseObject({ ...RESOURCE_FIELDS, reasons: LIST })));
+const TROUBLED = v.optional(
+  v.array(v.looseObject({ ...RESOURCE_FIELDS, apiVersion: TEXT, reasons: LIST, pointers: MAYBE_LIST })),
+);
 const RESOURCE_LISTS: Entries<ResourceLists> = { nonReady: TROUBLED, modified: TROUBLED };
 
 const FAILURE_FIELDS: Entries<Failure> = {
@@ -146,6 +148,7 @@ const RUNNING = v.pipe(
     difference: v.optional(DIFFERENCE),
     isServerSide: FLAG,
     attempt: AGENT_ERROR,
+    editors: MAYBE_LIST,
     timeoutMs: MILLISECONDS,
     version: TEXT,
     sensitive: sensitive(v.string()),
@@ -165,6 +168,8 @@ const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
   ...OBJECT,
   cluster: TEXT,
   clusterState: PRESENCE,
+  displayName: TEXT,
+  wasRetried: FLAG,
   isTarget: FLAG,
   generation: NUMBER,
   id: TEXT,
@@ -184,6 +189,7 @@ const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
   unready: v.optional(v.looseObject({ ...FAILURE_FIELDS, ...RESOURCE_LISTS, correctsDrift: FLAG })),
   release: TEXT,
   hasReleaseName: FLAG,
+  namespace: TEXT,
   keepsResources: FLAG,
   replacesObjects: FLAG,
   hidesEdits: FLAG,
@@ -249,6 +255,7 @@ const BUNDLE_FACTS = fieldsOfType<BundleFacts>({
   newTargets: MAYBE_LIST,
   undeployed: MAYBE_LIST,
   changingFunctions: MAYBE_LIST,
+  shadowed: v.optional(v.array(v.looseObject({ name: v.string(), by: LIST, clusters: LIST }))),
   values: fieldsOfType<BundleValuesFacts>(
     {
       recordedHash: TEXT,
@@ -281,6 +288,9 @@ const CLUSTER_FACTS = fieldsOfType<ClusterFacts>({
   checkinIntervalMs: MILLISECONDS,
   groups: MAYBE_LIST,
   importFailure: FAILURE,
+  kubeconfigSecret: v.optional(v.looseObject(NAME_FIELDS)),
+  agentGeneration: NUMBER,
+  deployedAgentGeneration: NUMBER,
   importedAt: MAYBE_TIME,
   isAgentDisabled: FLAG,
   summary: v.optional(SUMMARY),
@@ -298,6 +308,9 @@ const ORIGIN: Entries<OriginFacts> = {
   polledAt: MAYBE_TIME,
   unmet: FAILURE,
   missingSecrets: MAYBE_LIST,
+  gitSecret: TEXT,
+  helmSecret: TEXT,
+  helmSecretForPaths: TEXT,
   counted: NUMBER,
   pendingEdits: MAYBE_LIST,
 };
@@ -306,6 +319,13 @@ const GIT_REPO_FACTS = v.pipe(
   fieldsOfType<GitRepoFacts & { pollingFailsSince?: string }>(
     {
       ...ORIGIN,
+      branch: TEXT,
+      revision: TEXT,
+      paths: MAYBE_LIST,
+      targetNamespace: TEXT,
+      bundleNames: MAYBE_LIST,
+      webhook: v.optional(v.looseObject({ commit: v.string(), since: MAYBE_TIME })),
+      wasRetried: FLAG,
       commit: TEXT,
       polledCommit: TEXT,
       pollingIntervalMs: MILLISECONDS,

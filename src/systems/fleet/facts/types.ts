@@ -16,6 +16,7 @@ import type {
   ResourceLists,
 } from "../api/shapes.ts";
 import type { RolloutLimits } from "../model/partitions.ts";
+import type { Shadowed } from "../model/targeting.ts";
 import type { EncodedValues, OptionsData } from "../model/values-hash.ts";
 import type { Release } from "../sources/downstream.ts";
 
@@ -87,6 +88,10 @@ export type DeploymentFacts = ObjectFacts & {
   /** `namespace/name` of its Cluster. */
   cluster?: string;
   clusterState: Presence;
+  /** Rancher's name for its cluster. */
+  displayName?: string;
+  /** We have had the agent try its present deploymentID again. */
+  wasRetried?: boolean;
   /** Undefined where something that decides it was not read. */
   isTarget?: boolean;
   generation?: number;
@@ -113,6 +118,8 @@ export type DeploymentFacts = ObjectFacts & {
   /** `namespace/name:revision`. */
   release?: string;
   hasReleaseName?: boolean;
+  /** Where its options put the release. */
+  namespace?: string;
   keepsResources?: boolean;
   /** With `helm.force` or `correctDrift.force`, Helm replaces objects and does not apply them. */
   replacesObjects?: boolean;
@@ -177,6 +184,7 @@ export type BundleFacts = ObjectFacts & {
   undeployed?: string[];
   /** The functions of its templates whose result differs each time; looked for only if its IDs keep changing. */
   changingFunctions?: string[];
+  shadowed?: Shadowed[];
   values: BundleValuesFacts;
 };
 
@@ -201,6 +209,11 @@ export type ClusterFacts = ObjectFacts & {
   /** The names of its ClusterGroups. */
   groups?: string[];
   importFailure?: Failure;
+  /** Fleet installs the agent through it. A cluster that registered itself has none. */
+  kubeconfigSecret?: Name;
+  /** Its redeployAgentGeneration, and the one that Fleet has carried out. */
+  agentGeneration?: number;
+  deployedAgentGeneration?: number;
   /** Each import blanks `lastSeen`. */
   importedAt?: string;
   isAgentDisabled?: boolean;
@@ -228,9 +241,23 @@ export type OriginFacts = ObjectFacts & {
   unmet?: Failure;
   /** The logins that it names, and that do not exist. */
   missingSecrets?: string[];
+  gitSecret?: string;
+  helmSecret?: string;
+  helmSecretForPaths?: string;
 };
 
 export type GitRepoFacts = OriginFacts & {
+  /** It follows a branch, or is pinned to a revision. */
+  branch?: string;
+  revision?: string;
+  paths?: string[];
+  targetNamespace?: string;
+  /** Of all its Bundles, where all were looked for. */
+  bundleNames?: string[];
+  /** A commit that a webhook has announced, and that Fleet is not at. */
+  webhook?: { commit: string; since?: string };
+  /** We have forced a sync for its present commit. */
+  wasRetried?: boolean;
   commit?: string;
   /** The newest that a poll has seen. */
   polledCommit?: string;
@@ -308,6 +335,8 @@ export type RunningRelease = {
   isServerSide?: boolean;
   /** Why the newest revision has failed. */
   attempt?: AgentError;
+  /** The field managers that own what Fleet reports as modified. */
+  editors?: string[];
   /** How long Helm may wait for its resources. */
   timeoutMs?: number;
   /** Changes with anything that the comparison rests on. */

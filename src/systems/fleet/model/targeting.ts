@@ -69,6 +69,25 @@ export class Matcher {
     return own ? [own, ...customizations] : customizations;
   }
 
+  /** The customizations that select a target, and are given to none because an earlier one selects it too. */
+  shadowedFor(members: Iterable<MemberCluster>): Shadowed[] {
+    const { customizations, restrictions } = this;
+    const own = this.isSplit ? customizations : customizations.slice(0, -restrictions.length);
+    if (this.isAllMatches || own.length < 2) return [];
+    const targets = [...members].filter((member) => this.isTarget(member));
+    const firstOf = new Map(targets.map((member) => [member, own.find((one) => this.matches(one, member))]));
+    const used = new Set(firstOf.values());
+    return own.flatMap((customization) => {
+      const selected = used.has(customization)
+        ? []
+        : targets.filter((one) => this.matches(customization, one));
+      const by = [...new Set(selected.map((member) => firstOf.get(member)?.name ?? ""))];
+      return selected.length > 0
+        ? { name: customization.name ?? "", by, clusters: selected.map(({ id }) => id) }
+        : [];
+    });
+  }
+
   isInPartition(partition: ClusterMatcher, member: MemberCluster): boolean {
     return (this.rules.partitionsUngrouped || member.groups.length > 0) && this.matches(partition, member);
   }
@@ -114,6 +133,31 @@ export class Matcher {
 /** One for each release that may be running, newest first. */
 export function matchersOf(listers: Listers, bundle: Bundle): [Matcher, ...Matcher[]] {
   return listers.version.possible(...MATCH_RULES).map((rules) => new Matcher(bundle, rules)) as [Matcher];
+}
+
+export type Shadowed = { name: string; by: string[]; clusters: string[] };
+
+/** Undefined if there is none. A last one without a selector of its own is a default, and may well be unused. */
+export function shadowedCustomizations(
+  listers: Listers,
+  bundle: Bundle,
+  members: Iterable<MemberCluster>,
+): Shadowed[] | undefined {
+  const { metadata, spec } = bundle;
+  if ((spec.targets?.length ?? 0) < 2) return undefined;
+  const own = [...members].filter(({ cluster }) => cluster.metadata.namespace === metadata.namespace);
+  const isDefault = ({ name }: Shadowed): boolean => {
+    const {
+      clusterName,
+      clusterSelector = {},
+      ...target
+    } = spec.targets?.find((one) => one.name === name) ?? {};
+    return !clusterName && !namesGroups(target) && formatSelector(clusterSelector) === "";
+  };
+  const shadowed = matchersOf(listers, bundle)[0]
+    .shadowedFor(own)
+    .filter((one) => !isDefault(one));
+  return shadowed.length > 0 ? shadowed : undefined;
 }
 
 /** Whether a cluster is a target. Undefined where that depends on something unread, such as the release. */

@@ -1,7 +1,10 @@
 import type { Scope, Settings } from "#analysis/analyzer.ts";
+import type { Name } from "#kube/objects.ts";
 import { type KubeObject, SECRET } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
+import { queryOf } from "#store/reader.ts";
 import { type Address, addressOf } from "#store/source.ts";
+import { UserError } from "#support/errors.ts";
 import { LABEL } from "../api/labels.ts";
 import { contentAwaitedBy, credentialsOf } from "../api/names.ts";
 import type { BundleDeployment, Origin } from "../api/shapes.ts";
@@ -46,7 +49,11 @@ export function collectDetails(collector: Collector): Promise<void> {
       ? [addressOf(sources.NAMESPACES, { name })]
       : [];
   };
+  collector.delegate(sources.REPO_BUNDLES, (repos) => listBundleNames(collector, repos));
   return collector.refresh([
+    ...gitRepos
+      .filter(({ metadata }) => !store.wasListed(BUNDLES, metadata.namespace) && store.origin !== "dump")
+      .map(({ metadata }) => addressOf(sources.REPO_BUNDLES, metadata)),
     ...leases("controller", store.list(BUNDLES)),
     ...leases("gitops", gitRepos),
     ...leases("helmops", helmOps),
@@ -57,4 +64,17 @@ export function collectDetails(collector: Collector): Promise<void> {
       .map((name) => addressOf(sources.CONTENTS, name)),
     ...deployments.flatMap(mappedWorkspace),
   ]);
+}
+
+/** A list that fails leaves the names unknown, so that no Bundle is taken for deleted. */
+async function listBundleNames({ reader, store }: Collector, repos: Name[]): Promise<void> {
+  const lists = repos.map(async ({ namespace, name }) => {
+    const query = queryOf(sources.REPO_BUNDLES, { namespace, labelSelector: `${LABEL.repo}=${name}` });
+    const bundles = await reader.list(sources.REPO_BUNDLES, query, true).catch((error) => {
+      if (!(error instanceof UserError)) throw error;
+    });
+    const listed = { metadata: { namespace, name }, names: bundles?.map(({ metadata }) => metadata.name) };
+    store.put(sources.REPO_BUNDLES, listed);
+  });
+  await Promise.all(lists);
 }

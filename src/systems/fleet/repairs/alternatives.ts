@@ -1,12 +1,13 @@
 // What would help a deployment whose values nothing proves.
 
-import { DOWNSTREAM_FLAG, healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
-import type { ObjectRef, Resource } from "#kube/objects.ts";
-import { groupOf, idOf } from "#kube/objects.ts";
-import { BUNDLE, HELM_OP, MANAGED_CHART } from "../api/resources.ts";
+import type { Step } from "#analysis/step.ts";
+import { DOWNSTREAM_FLAG, healStep } from "#analysis/step.ts";
+import { idOf } from "#kube/objects.ts";
+import { unpauseObjectStep, unpauseStep } from "../checks/cures/settings.ts";
 import { healTarget } from "../checks/values.ts";
-import { gitRepoOf } from "../facts/state.ts";
-import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
+
+const GOAL = "To let heal have Fleet render them again, which also releases whatever the pause holds back";
 
 /** `allow` is what a restore would need. */
 export function alternativesTo(
@@ -23,27 +24,8 @@ export function alternativesTo(
       deployment.release &&
       heal([DOWNSTREAM_FLAG], "The release that the cluster runs may still have the values:"),
     heal(["--values-from", "FILE"], "A values file, an old dump or a backup may have them:"),
-    group.bundle?.isPaused && unpauseBundle(facts, group.bundle),
-    cluster && unpause(cluster.ref),
+    group.bundle?.isPaused && unpauseStep({ facts, group }, GOAL),
+    cluster && unpauseObjectStep(cluster.ref, GOAL),
   ];
   return steps.filter((step) => typeof step === "object");
-}
-
-/** The pause is ended on the object that sets it, since that one would put it back. */
-function unpauseBundle(facts: FleetFacts, bundle: BundleFacts): Step {
-  const { ref, isHelmOp, managedChart } = bundle;
-  const repo = gitRepoOf(facts, bundle);
-  if (isHelmOp) return unpause({ ...ref, kind: HELM_OP.kind });
-  if (managedChart) return unpause({ ...ref, kind: MANAGED_CHART.kind, name: managedChart }, MANAGED_CHART);
-  if (repo?.isPaused) return unpause(repo.ref);
-  if (!repo) return unpause(ref);
-  return {
-    note: "Take `paused: true` out of its fleet.yaml, and commit that. Fleet then releases whatever the pause holds back, and heal can have it render the values again.",
-  };
-}
-
-function unpause(ref: ObjectRef, { apiVersion }: Resource = BUNDLE): Step {
-  const target = targetWords(ref, `${ref.kind.toLowerCase()}.${groupOf(apiVersion)}`);
-  const note = `Once the ${ref.kind} is unpaused, heal can have Fleet render them again. That also releases whatever the pause holds back:`;
-  return patchStep(target, { spec: { paused: false } }, note);
 }

@@ -1,7 +1,7 @@
 // The agent installs nothing until all that a deployment depends on is ready. So a repair can be held up by
 // another Bundle, and can let another Bundle go.
 
-import { targetWords } from "#analysis/finding.ts";
+import { targetWords } from "#analysis/step.ts";
 import type { Hold } from "#repair/plan.ts";
 import { blocked } from "#repair/plan.ts";
 import type { Address } from "#store/source.ts";

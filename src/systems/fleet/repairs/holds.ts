@@ -1,5 +1,6 @@
 // What keeps the agent, or Fleet's controller, from safely acting on a write.
 
+import { targetWords } from "#analysis/step.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Hold, Repair } from "#repair/plan.ts";
 import { blocked, deferred, isReady, lacksPermission } from "#repair/plan.ts";
@@ -23,7 +24,8 @@ export function conflictHold(facts: FleetFacts, deployment: DeploymentFacts): Ho
     [
       ...(deployment.release ? [endConflictStep(deployment)] : []),
       {
-        note: "To have Fleet undo such edits by itself, set correctDrift.enabled in fleet.yaml or the GitRepo.",
+        note: "Or have Fleet undo such edits by itself. This gives the setting:",
+        kubectl: ["fleetdoctor", "diagnose", ...targetWords(deployment.ref, "bd"), "--stuck-after=0s"],
       },
     ],
   );

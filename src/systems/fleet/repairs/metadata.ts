@@ -18,11 +18,11 @@ export function withNote(deployment: DeploymentFacts, write: Patch): Patch {
   };
 }
 
-export function clearingNote({ sensitive }: ValuesFacts): JsonMap {
+export function clearingNote({ sensitive }: ValuesFacts, annotations: JsonMap = {}): JsonMap {
   const { deployment, secret } = reveal(sensitive);
   return {
     metadata: {
-      annotations: { [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null },
+      annotations: { ...annotations, [REDEPLOYED_ANNOTATION]: unverifiedDigest(deployment, secret) ?? null },
     },
   };
 }

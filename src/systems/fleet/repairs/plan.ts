@@ -40,9 +40,9 @@ const wakes = ({ action }: Repair): boolean => (action as FleetAction).wakesBund
 
 export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
   const { findings, requested, key: watchedKey } = request;
-  // A stall is found cluster-wide, and its nudge is still the Bundle's repair.
-  const byKey = Map.groupBy(findings, ({ key, object }) =>
-    object.kind === BUNDLE.kind ? idOf(object) : key,
+  // A stall is found cluster-wide, and its nudge or redeploy is still the Bundle's repair.
+  const byKey = Map.groupBy(findings, ({ key, object, about = object }) =>
+    key === CLUSTER_KEY && about.kind === BUNDLE.kind ? idOf(about) : key,
   );
   const requestedIds = new Set(requested.filter(({ kind }) => kind === BUNDLE_DEPLOYMENT.kind).map(idOf));
   const { allow } = evidence.settings;
@@ -55,7 +55,7 @@ export function plan(evidence: FleetEvidence, request: PlanRequest): Plan[] {
     ...request,
     requestedIds,
     facts: evidence.facts,
-    allow: watchedKey === CLUSTER_KEY ? new Set<string>() : allow,
+    allow,
   };
   const toSync = findings.filter(({ repair }) => repair?.action === FORCE_SYNC.name);
   const ofBundles = evidence.facts.groups

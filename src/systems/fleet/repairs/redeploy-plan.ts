@@ -2,6 +2,7 @@
 // from a settled Bundle, because a write to a deployment during Fleet's pass can tear that pass's two writes.
 
 import type { Finding } from "#analysis/finding.ts";
+import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import {
   blocked,
@@ -53,20 +54,23 @@ export function wantingRedeploy(
     const { ref, deletingSince, running } = deployment;
     const code = codes.get(idOf(ref)) ?? null;
     const isAsked =
-      requestedIds.has(idOf(ref)) || restored.has(idOf(ref)) || (isUnfinished(deployment) && isInScope(ref));
-    const mayDiffer = running ? running.state !== "verified" : !facts.readsReleases;
+      request.key !== CLUSTER_KEY &&
+      (requestedIds.has(idOf(ref)) ||
+        restored.has(idOf(ref)) ||
+        (isUnfinished(deployment) && isInScope(ref)));
+    const mayDiffer = code || (running ? running.state !== "verified" : !facts.readsReleases);
     if (deletingSince || !mayDiffer || (!code && (unallowed || !isAsked))) return [];
     return {
       deployment,
       code,
-      refusal: unallowed ?? (running && blockedBy(releaseRefusal(running, request))),
+      refusal: unallowed ?? (running && blockedBy(releaseRefusal(running, request, code))),
     };
   });
 }
 
-/** Only a redeploy that was cut off between its two writes leaves a release without an applied ID. */
-function isHalfDone({ release, appliedId }: DeploymentFacts): boolean {
-  return Boolean(release) && !appliedId;
+/** Only a redeploy that was cut off between its two writes leaves a release, or a final error, without an applied ID. */
+function isHalfDone({ release, appliedId, unmet }: DeploymentFacts): boolean {
+  return (Boolean(release) || unmet?.type === "Installed") && !appliedId;
 }
 
 function isUnfinished(deployment: DeploymentFacts): boolean {
@@ -76,9 +80,10 @@ function isUnfinished(deployment: DeploymentFacts): boolean {
 function releaseRefusal(
   { state, difference, newest }: RunningRelease,
   { isTargeted }: RedeployRequest,
+  code: string | null,
 ): string | undefined {
   if (state === "unread") return "its release could not be read, and may be right";
-  if (state === "unsettled" || newest?.status === "uninstalled")
+  if ((state === "unsettled" && code !== "release-stuck") || newest?.status === "uninstalled")
     return `its newest revision is ${newest?.status}`;
   if (difference?.sourceProblem) return `the agent could not install it: ${difference.sourceProblem}`;
   if (difference?.installedBy) return `BundleDeployment ${difference.installedBy} has the same release`;

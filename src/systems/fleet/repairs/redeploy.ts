@@ -4,8 +4,10 @@ import { mayPatch } from "#kube/access.ts";
 import type { Effect, Hold, Repair, RepairState } from "#repair/plan.ts";
 import { seenIf } from "#repair/plan.ts";
 import type { Write } from "#repair/write.ts";
-import { nudge, patch } from "#repair/write.ts";
+import { nudge, patch, RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Address } from "#store/source.ts";
+import { someOf } from "#support/words.ts";
+import { describeResource } from "../api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "../api/resources.ts";
 import { describePaths, endConflictStep } from "../checks/release-evidence.ts";
 import { mayApplyServerSide } from "../facts/conflicts.ts";
@@ -43,6 +45,10 @@ export function redeployOf(
     deployment.hidesEdits && mayApplyServerSide(facts, deployment)
       ? " Its diff.comparePatches hides edits. If one is to a field that the chart sets, the upgrade fails on a conflict, as any commit would."
       : "";
+  const jobs = deployment.unready?.modified?.filter(
+    ({ kind, reasons }) => kind === "Job" && reasons.includes("missing"),
+  );
+  const rerun = jobs?.length ? ` That runs ${someOf(jobs.map(describeResource))} again.` : "";
   // Without an applied ID an install may be under way with older values, so its end does not count as our redeploy.
   const onlyWakes = deployment.appliedId ? "" : " unapplied";
   return {
@@ -50,10 +56,10 @@ export function redeployOf(
     cluster: clusterOf(group, deployment),
     code,
     action: REDEPLOY,
-    summary: `Have the agent install the release again, with the proven values.${discarded}${hidden}`,
+    summary: `Have the agent install the release again, with the proven values.${discarded}${hidden}${rerun}`,
     state,
     basis: { inputs, fingerprint: redeployFingerprint(group, deployment) + onlyWakes },
-    writes: () => redeploy(deployment),
+    writes: () => redeploy(deployment, code !== null),
   };
 }
 
@@ -69,8 +75,15 @@ export function redeployFingerprint(
  * Where the release is read, it must hold the right values. Elsewhere, the install had them only if they stood
  * unchanged from our write until the agent's answer.
  */
-function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { basis }: Repair): Effect {
-  const { id, appliedId, isRedeployOwed, error, running } = deployment;
+function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { basis, code }: Repair): Effect {
+  const { id, appliedId, isRedeployOwed, error, running, unready } = deployment;
+  if (
+    code &&
+    unready?.modified?.some(({ reasons }) => reasons.includes("missing")) &&
+    !error &&
+    !running?.attempt
+  )
+    return "awaited";
   if (running?.state === "verified" && !error) return "seen";
   // The agent tries again for ever, and often without a word in the status.
   if (appliedId !== id && running?.attempt)
@@ -80,13 +93,13 @@ function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { basis
     };
   if (appliedId !== id || isRedeployOwed || basis?.fingerprint !== redeployFingerprint(group, deployment))
     return "awaited";
-  if (error) return { failure: "the agent could not install the release; diagnose gives the cause" };
+  if (error) return { failure: because("the agent could not install the release", error).slice(0, -1) };
   if (running?.difference) return { failure: "the agent installed it, and its values still differ" };
   return seenIf(!running);
 }
 
 /** Without an applied ID the agent installs again. A change of the status does not wake it; the annotation does. */
-function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
+function redeploy({ values, id, appliedId }: DeploymentFacts, isForFinding: boolean): Write[] {
   const { deployment } = reveal(values.sensitive);
   const wake = nudge(BUNDLE_DEPLOYMENT, deployment, redeployNudge(deployment));
   if (!appliedId) return [wake];
@@ -95,6 +108,6 @@ function redeploy({ values, appliedId }: DeploymentFacts): Write[] {
       ...patch(BUNDLE_DEPLOYMENT, deployment, { status: { appliedDeploymentID: null } }),
       subresource: "status",
     },
-    { ...wake, patch: clearingNote(values) },
+    { ...wake, patch: clearingNote(values, isForFinding ? { [RETRIED_ANNOTATION]: id } : {}) },
   ];
 }

@@ -61,6 +61,7 @@ export type Release = KubeObject & {
   valuesFrom?: ValuesFrom[];
   /** The record is a rollback to the revision just before it, which the agent had installed. */
   isCorrection?: boolean;
+  editors?: string[];
 };
 
 /** Anything here that changes makes an earlier read of the release useless. */

@@ -18,7 +18,7 @@ import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts"
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
-import { isExported } from "../api/labels.ts";
+import { isExported, LABEL } from "../api/labels.ts";
 import { bundleNameOf, CONTROLLER_NAME, OPTIONS_SECRET_TYPE, VALUES_SECRET_TYPE } from "../api/names.ts";
 import {
   BUNDLE,
@@ -101,9 +101,11 @@ export const VALUES_SECRETS: Source<TracedSecret> = secretsOfType(VALUES_SECRET_
 export const BUNDLES: Source<Bundle> = sourceOf(BUNDLE, {
   shape: BUNDLE_SHAPE,
   essential: true,
+  groupBy: ({ metadata }: Bundle): string => idOf({ ...metadata, name: metadata.labels?.[LABEL.repo] ?? "" }),
   slim(object: KubeObject): Bundle {
-    const { resources: _, ...spec } = (object as Partial<Bundle>).spec ?? {};
-    return { ...keeping({ status: BUNDLE_SHAPE.status }).slim(object), spec };
+    const { resources, ...spec } = (object as Partial<Bundle>).spec ?? {};
+    const fileNames = resources?.map(({ name = "" }) => name);
+    return { ...keeping({ status: BUNDLE_SHAPE.status }).slim(object), spec, fileNames };
   },
 });
 
@@ -157,7 +159,10 @@ export const MAPPINGS = sourceOf(NAMESPACE_MAPPING, {
   ...keeping(NAMESPACE_MAPPING_SHAPE),
 });
 
-export const GIT_REPOS: Source<GitRepo> = sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE));
+export const GIT_REPOS: Source<GitRepo> = sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE, isOurs));
+
+/** The names of all Bundles of a GitRepo, kept under its name. */
+export const REPO_BUNDLES: Source<KubeObject & { names?: string[] }> = sourceOf(BUNDLE, METADATA_ONLY);
 export const HELM_OPS: Source<HelmOp> = sourceOf(HELM_OP, keeping(HELM_OP_SHAPE));
 
 /** Only whether they exist: the logins that a GitRepo or HelmOp names, and what else a dump holds. */

@@ -1,7 +1,9 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
 
-import { healStep, patchStep, type Step, targetWords } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import type { ChartFacts } from "../facts/derive.ts";
+import type { PodTrouble } from "../sources/pod.ts";
 import { ERAS } from "../versions.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
@@ -77,4 +79,39 @@ export function nextRunEffect(chart: ChartFacts): string {
     "THE NEXT RUN WILL UNINSTALL A BOOTSTRAP CHART, which can take the cluster's network down. ";
   const marking = status === "failed" || status === "deployed" ? "" : "The next Job marks it failed. ";
   return `${isUninstalled && chart.isBootstrap && chart.newest ? warning : ""}${marking}${policyEffect(chart)}`;
+}
+
+export const CONTROLLER_STEP: Step = {
+  note: "The controller runs inside k3s or RKE2, on the server that holds the Lease. Read that server's log:",
+  kubectl: ["get", "leases", "-n", "kube-system"],
+};
+
+export function newJobStep(chart: ChartFacts): Step {
+  return {
+    note: "Once the cause is gone, delete the Job. The controller makes a new one, and Helm runs again:",
+    kubectl: ["delete", ...targetWords(chart.job.object)],
+  };
+}
+
+/** What would let the Job's Pod start, or finish. */
+export function podSteps({ object, pod, podRefusal, missingSecrets = [] }: ChartFacts): Step[] {
+  const { cause, known = {} } = { ...(pod?.trouble ?? podRefusal) } as Partial<PodTrouble>;
+  const namespace = ["-n", object.namespace ?? ""];
+  const change = (spec: object, goal: string): Step[] => [
+    patchStep(targetWords(object), { spec }, `${goal}, here and in the manifest that the chart comes from:`),
+  ];
+  if (known.quota)
+    return [{ note: "Raise the quota:", kubectl: ["edit", `resourcequota/${known.quota[0]}`, ...namespace] }];
+  if (known.image) return change({ jobImage: "IMAGE" }, "Name an image that the nodes can pull");
+  if (cause === "unschedulable")
+    return [{ note: "Give it a node with room, and without that taint:", kubectl: ["describe", "nodes"] }];
+  if (cause === "crashing")
+    return change(
+      { takeOwnership: true },
+      'If the log says "exists and cannot be imported", have the release take that object over (from helm-controller v0.16.14)',
+    );
+  return missingSecrets.map((name) => ({
+    note: "Create the Secret, with the keys that the chart names:",
+    kubectl: ["create", "secret", "generic", name, ...namespace, "--from-file=KEY=FILE"],
+  }));
 }

@@ -17,11 +17,12 @@ function isDone({ management, job, newest }: ChartFacts): boolean {
 }
 
 /** `coverage`, or the failed read itself, says which of these make the exit code 2. */
-function doubtAbout({ management, job, values, hash }: ChartFacts): Doubt | undefined {
+function doubtAbout({ management, job, values, hash, hasNoRelease }: ChartFacts): Doubt | undefined {
   const noted = (what: string, message: string): Doubt => ({ what, message, weight: "noted" });
   if (management !== "managed") return undefined;
   if (job.state === "unread") return noted("jobs", "Its Job was not read.");
   if (values.state === "unread") return noted("values", `${describeRef(values.object)} was not read.`);
+  if (hasNoRelease) return noted("helm release records", "No record of its release was found.");
   return job.uid && hash.verdict === "unknown"
     ? noted("configHash", `Its hash cannot be compared: ${hash.note}.`)
     : undefined;

@@ -10,7 +10,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The chart's Job is deleted and made again, over and over.",
     details:
       "The Job was replaced twice or more with no edit to explain it, or five times for any reason, each within two minutes of the last. Helm may be interrupted, and with failurePolicy: reinstall the next Job then uninstalls the release. Comparing Jobs field by field takes --observe, watch mode or several dumps.",
-    repair: "None. The finding names the fix for its cause.",
+    repair: "It depends on the cause.",
     causes: THRASH_CAUSES,
   },
   {
@@ -21,7 +21,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "Up to v0.15.5, helm-controller hashes the keys of the values object in random order. Each pass that " +
       `draws another order deletes the Job, which starts more passes. Fixed in ${CURED_IN}.`,
-    repair: "None. Upgrade, or make the edit that the finding prints, which leaves the chart one key.",
+    repair: "Upgrade, or make the edit that the finding prints, which leaves the chart one key.",
   },
   {
     code: "helm-job-failed",
@@ -30,7 +30,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The chart's Job has failed.",
     details:
       "The Job has used up its retries. What the next Job does with a failed release depends on failurePolicy: reinstall, the default, uninstalls it first. A HelmChartConfig's policy overrides the chart's.",
-    repair: "None. Find the cause in the Job's log; correcting the chart starts a new Job.",
+    repair:
+      "Find the cause in the Job's log. Correcting the chart starts a new Job, and so does deleting this one.",
   },
   {
     code: "helm-job-stuck",
@@ -39,7 +40,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The chart's Job has not finished within --stuck-after.",
     details:
       "A Job has 1,000 retries, so a broken one seldom fails: its Pod restarts, or never starts. A Pod that is simply running gets the chart's spec.timeout, if that is longer.",
-    repair: "None. The finding names the Pod's reason.",
+    repair: "It depends on the cause.",
     causes: JOB_CAUSES,
   },
   {
@@ -49,7 +50,17 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The newest revision of the chart's release stays pending, failed or uninstalling.",
     details:
       "The finding says what the next Job will do. Under failurePolicy: reinstall it uninstalls a failed release first, which for a bootstrap chart can take the network down.",
-    repair: "None. Set failurePolicy: abort first if the finding says so, then roll the release back.",
+    repair: "The finding gives the patch that rules out an uninstall, and the helm command.",
+  },
+  {
+    code: "helm-release-missing",
+    severity: "error",
+    object: "HelmChart",
+    summary: "The chart's Job is complete, and its release is gone.",
+    details:
+      "Someone ran `helm uninstall`. If the chart holds another chart's CRDs, as its name ending in -crd says, that one's Job then crashes, and the finding names it.",
+    repair:
+      "rerun, with --allow rerun, wakes a controller that looks at releases. For an older one, the finding gives the command that deletes the Job.",
   },
   {
     code: "helm-values-invalid",
@@ -57,7 +68,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "One of the chart's sources of values is not a YAML map.",
     details: "The finding names the source and the line. Helm stops before it changes anything.",
-    repair: "None. Correct the source.",
+    repair: "Correct the source.",
   },
   {
     code: "helm-values-dotted-key",
@@ -65,7 +76,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The values have a top-level key with a dot.",
     details: "Dots nest only in --set and spec.set. A few charts do read such a key, as grafana.ini.",
-    repair: "None. Write the key as nested maps.",
+    repair: "Write the key as nested maps.",
   },
   {
     code: "helm-chart-stuck-deleting",
@@ -73,7 +84,9 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "HelmChart",
     summary: "The chart is still being deleted after --stuck-after.",
     details: "The controller's finalizer stays until a Job has uninstalled the release.",
-    repair: "None. Removing the finalizer by hand leaves the release installed.",
+    repair:
+      "Put right what keeps the Job from uninstalling. The finding also gives the patch that removes the finalizer, which leaves the release installed.",
+    untested: "The cause is tested on recordings only.",
   },
   {
     code: "helm-values-stale-key",
@@ -101,5 +114,6 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",
     repair: "rerun, with --allow rerun, annotates the HelmChart. A running controller then runs Helm again.",
+    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
 ];

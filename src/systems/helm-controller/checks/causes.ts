@@ -12,21 +12,25 @@ export const THRASH_CAUSES = defineCauses({
     ...OF_CHART,
     summary: "The job image leaves the configHash label off the release, so the controller runs it again.",
     cure: "Use the job image that ships with the controller.",
+    untested: "The cause is tested on recordings only.",
   },
   "edited-source": {
     ...OF_CHART,
     summary: "Something keeps editing the chart, its config or a Secret of its values.",
     cure: "Stop that writer. `inspect` names it.",
+    untested: "The cause is tested on recordings only.",
   },
   "rival-controllers": {
     ...OF_CHART,
     summary: "Two controllers disagree on the Job.",
     cure: "Give every server the same version and settings, or stop the second controller.",
+    untested: "The cause is tested on recordings only.",
   },
   unknown: {
     ...OF_CHART,
     summary: "What is left of the replaced Jobs does not show why.",
     cure: "`--observe 30s` compares the next Jobs.",
+    untested: "The cause is tested on recordings only.",
   },
 });
 
@@ -35,6 +39,7 @@ export const JOB_CAUSES = defineCauses({
     ...OF_CHART,
     summary: "No node takes the Job's Pod.",
     cure: "Remove the taint or the shortage that the finding names.",
+    untested: "It needs nodes.",
   },
   "not-starting": {
     ...OF_CHART,
@@ -50,11 +55,17 @@ export const JOB_CAUSES = defineCauses({
     ...OF_CHART,
     summary: "The Pod runs for longer than the chart's timeout.",
     cure: "Read its log.",
+    untested: "Reading a log needs a kubelet.",
   },
   "no-pod": {
     ...OF_CHART,
     summary: "The API server refuses the Job's Pod.",
     cure: "Lift the quota or the policy that the finding names.",
   },
-  "no-job": { ...OF_CHART, summary: "The controller has made no Job.", cure: "Start helm-controller." },
+  "no-job": {
+    ...OF_CHART,
+    summary: "The controller has made no Job.",
+    cure: "Start helm-controller.",
+    untested: "The controller runs inside k3s or RKE2.",
+  },
 });

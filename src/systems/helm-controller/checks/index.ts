@@ -3,9 +3,11 @@ import type { Finding } from "#analysis/finding.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import { notInInput } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
+import { crdChartOf } from "../facts/crd-charts.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { CONFIG_MAPS, CONFIGS, JOBS, RELEASE_RECORDS, SECRETS } from "../sources/index.ts";
 import { checkFailure, checkKeyOrder, checkThrash } from "./job.ts";
+import { checkMissingRelease } from "./missing-release.ts";
 import { checkDottedKeys, checkProgress } from "./progress.ts";
 import { checkDrift, checkHash, checkStaleKeys } from "./values.ts";
 
@@ -25,7 +27,8 @@ export function check({ facts, now }: Evidence<Facts>): Finding[] {
       checkStaleKeys(chart),
       checkHash(chart),
       // Thrash explains why no Job finishes.
-      thrash?.severity === "error" ? undefined : checkProgress(chart),
+      thrash?.severity === "error" ? undefined : checkProgress(chart, crdChartOf(chart, facts.charts)),
+      checkMissingRelease(chart, facts.charts),
       checkDottedKeys(chart),
       ...chart.secrets.map(
         ({ object, trace, keys }) =>
@@ -37,7 +40,9 @@ export function check({ facts, now }: Evidence<Facts>): Finding[] {
       ),
     ];
   });
-  return [...ofManaged, ...uninstalling.map(checkProgress)].filter((finding) => finding !== undefined);
+  return [...ofManaged, ...uninstalling.map((chart) => checkProgress(chart))].filter(
+    (finding) => finding !== undefined,
+  );
 }
 
 /** A read that fails on a cluster is a gap already. These are what a dump leaves out. */
@@ -50,7 +55,8 @@ export function coverage({ facts }: Evidence<Facts>, isInScope: (object: ObjectR
     ...(job.uid && !hash.areSourcesKnown ? [CONFIGS] : []),
   ]);
   const lacksRecords = charts.some(
-    ({ job, newest }) => ["complete", "absent"].includes(job.state) && !newest,
+    ({ job, newest, isReleaseGone }) =>
+      ["complete", "absent"].includes(job.state) && !newest && !isReleaseGone,
   );
   const records = lacksRecords ? [{ ...notInInput(RELEASE_RECORDS.secret), essential: false }] : [];
   return { gaps: [...Array.from(new Set(lacking), notInInput), ...records] };

@@ -1,9 +1,19 @@
-import { type Finding, type Step, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { targetWords } from "#analysis/step.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
 import { describeEras } from "../versions.ts";
-import { abortSteps, CURED_IN, keyOrderSteps, nextRunEffect, policyEffect, UPGRADE } from "./advice.ts";
+import {
+  abortSteps,
+  CURED_IN,
+  keyOrderSteps,
+  newJobStep,
+  nextRunEffect,
+  policyEffect,
+  UPGRADE,
+} from "./advice.ts";
 import { THRASH_CAUSES } from "./causes.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
@@ -85,7 +95,10 @@ function explain(
       return [
         `Its Jobs differ in ${fields} with no edit to the chart, as when two controllers disagree.`,
         [
-          { note: "Give every server the same version and settings, or stop the second controller." },
+          {
+            note: "Give every server the same version and settings, or stop the second controller. This shows the versions:",
+            kubectl: ["get", "nodes"],
+          },
           ...limitHarm,
         ],
       ];
@@ -150,6 +163,7 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
         kubectl: ["logs", ...targetWords(object)],
       },
       { note: "Otherwise:", kubectl: ["describe", ...targetWords(object)] },
+      newJobStep(chart),
     ],
     fingerprint: uid ?? "",
   };

@@ -1,7 +1,9 @@
 // Why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
 
-import { type Finding, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { removeFinalizerStep, rollBackStep, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { earliest } from "#kube/metadata.ts";
 import { describeRef } from "#kube/objects.ts";
@@ -9,8 +11,9 @@ import { type Address, addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
+import type { Revision } from "../facts/release.ts";
 import { PODS, RELEASE_RECORDS } from "../sources/index.ts";
-import { abortSteps, nextRunEffect } from "./advice.ts";
+import { abortSteps, CONTROLLER_STEP, newJobStep, nextRunEffect, podSteps } from "./advice.ts";
 import { JOB_CAUSES } from "./causes.ts";
 
 type Details = Pick<Finding, "code" | "cause" | "message" | "impact" | "evidence" | "next" | "grace">;
@@ -18,21 +21,37 @@ type Details = Pick<Finding, "code" | "cause" | "message" | "impact" | "evidence
 const SETTLED: Set<string> = new Set(["deployed", "uninstalled"]);
 
 /** One root cause gives one finding, so the first that applies is taken. */
-export function checkProgress(chart: ChartFacts): Finding | undefined {
+export function checkProgress(chart: ChartFacts, crdChart?: ChartFacts): Finding | undefined {
   const found =
     chart.management === "uninstalling"
       ? stuckDeleting(chart)
       : (invalidValues(chart) ??
         (chart.job.state === "failed" ? undefined : (stuckRelease(chart) ?? stuckJob(chart))));
-  if (!found) return undefined;
+  // The finding on the CRDs' chart names this one.
+  if (!found || (found.cause === JOB_CAUSES.crashing && crdChart?.isReleaseGone)) return undefined;
   const about = aboutChart(chart);
   return {
     ...about,
     ...found,
+    ...(found.cause === JOB_CAUSES.crashing && crdChart && withoutCrds(found, crdChart)),
     severity: "error",
     upstreamMessage: (chart.pod?.trouble ?? chart.podRefusal)?.text,
     inputs: [...about.inputs, ...progressInputs(chart)],
     fingerprint: `${chart.job.uid} ${chart.newest?.revision}`,
+  };
+}
+
+/** Only the Pod's log has Helm's error, so the link is by the charts' names. */
+function withoutCrds({ message, next }: Details, crdChart: ChartFacts): Partial<Details> {
+  const { object, job, newest } = crdChart;
+  if (job.state === "complete" || newest?.status === "deployed") return {};
+  const look = {
+    note: "Put that chart right first:",
+    kubectl: ["fleetdoctor", "diagnose", ...targetWords(object)],
+  };
+  return {
+    message: `${message} Its CRDs come from HelmChart ${object.name}, which is not installed.`,
+    next: [look, ...next.slice(0, 1)],
   };
 }
 
@@ -59,12 +78,13 @@ function podClause({ pod, podRefusal, missingSecrets = [] }: ChartFacts): string
   return ` ${because(`Its Pod ${summary}`, { reasons: [...reasons, ...missing] })}`;
 }
 
-function lookAtJob({ object, job, pod }: ChartFacts): Step[] {
+function lookAtJob(chart: ChartFacts): Step[] {
+  const { object, job, pod } = chart;
   const hasRun = pod && (!pod.trouble || pod.trouble.cause === "crashing");
   const look: Step = hasRun
     ? { note: "Helm's output, which may show values:", kubectl: ["logs", ...targetWords(job.object)] }
     : { kubectl: ["describe", ...targetWords(pod?.object ?? job.object)] };
-  return pod?.trouble ? [look, showMessagesStep(object)] : [look];
+  return [look, ...podSteps(chart), ...(pod?.trouble?.masked ? [showMessagesStep(object)] : [])];
 }
 
 function invalidValues(chart: ChartFacts): Details | undefined {
@@ -109,9 +129,7 @@ function stuckRelease(chart: ChartFacts): Details | undefined {
     },
     next: [
       ...(status === "pending-upgrade" ? [] : abortSteps(chart)),
-      {
-        note: `Read helm history ${newest.name} -n ${newest.namespace}, remove the cause, and roll back to the last good revision.`,
-      },
+      ...unstickSteps(chart, newest),
       ...(isAtWork ? lookAtJob(chart) : []),
     ],
     // Each retry makes a new failed revision, so the Job's age is the older evidence.
@@ -119,6 +137,25 @@ function stuckRelease(chart: ChartFacts): Details | undefined {
       ? undefined
       : { since: isAtWork ? earliest(since, job.createdAt) : since, progress: job.uid },
   };
+}
+
+function unstickSteps(chart: ChartFacts, newest: Revision): Step[] {
+  const { lastGoodRevision = newest.revision - 1, job } = chart;
+  const release = [newest.name, "-n", newest.namespace ?? ""];
+  return [
+    { note: "Its history says why:", helm: ["history", ...release] },
+    lastGoodRevision > 0
+      ? rollBackStep(
+          newest,
+          lastGoodRevision,
+          "Once no Job is at work on it, go back to the last good revision",
+        )
+      : {
+          note: "It was never installed. Once no Job is at work on it, remove what is there:",
+          helm: ["uninstall", ...release],
+        },
+    ...(job.state === "complete" ? [newJobStep(chart)] : []),
+  ];
 }
 
 function stuckJob(chart: ChartFacts): Details | undefined {
@@ -139,7 +176,7 @@ function stuckJob(chart: ChartFacts): Details | undefined {
         : "The release is not what the chart asks for until it does.",
     cause: JOB_CAUSES[cause],
     evidence: { since, job: job.object.name, pod: pod?.object.name, releaseStatus: newest?.status },
-    next: isMissing ? [{ note: "See that helm-controller is running, and read its log." }] : lookAtJob(chart),
+    next: isMissing ? [CONTROLLER_STEP] : lookAtJob(chart),
     // A Pod that is simply at work may take as long as Helm's own timeout.
     grace: { since, progress: job.uid, atLeastMs: cause === "running" ? chart.timeoutMs : undefined },
   };
@@ -162,7 +199,15 @@ function stuckDeleting(chart: ChartFacts): Details {
     evidence: { since, finalizers, job: job.state, releaseStatus: newest?.status },
     next: job.uid
       ? lookAtJob(chart)
-      : [{ note: "See that helm-controller is running, and that the namespace is not being deleted." }],
+      : [
+          CONTROLLER_STEP,
+          removeFinalizerStep(
+            targetWords(chart.object),
+            finalizers,
+            finalizers[0] ?? "",
+            "Or, to give the chart up and leave its release installed:",
+          ),
+        ],
     grace: { since },
   };
 }
@@ -181,7 +226,10 @@ export function checkDottedKeys(chart: ChartFacts): Finding | undefined {
       keys: dotted.flatMap(({ dottedKeys }) => dottedKeys),
       sources: dotted.map(({ source }) => source),
     },
-    next: [{ note: "Write it as nested maps, or move it to spec.set, where dots do nest." }],
+    next: dotted.map(({ source }) => ({
+      note: "Write it as nested maps, here and in the manifest that it comes from:",
+      kubectl: ["edit", ...targetWords(source)],
+    })),
     inputs: [],
     fingerprint: "",
   };

@@ -1,4 +1,5 @@
-import { type Finding, healStep, targetWords } from "#analysis/finding.ts";
+import type { Finding } from "#analysis/finding.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
 import { describeRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";

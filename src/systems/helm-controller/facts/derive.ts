@@ -4,6 +4,7 @@ import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
+import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Store } from "#store/store.ts";
 import { readDuration } from "#support/duration.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
@@ -21,7 +22,8 @@ import {
 import type { JobState } from "../sources/job.ts";
 import type { Pod, PodTrouble } from "../sources/pod.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
-import { helmReleaseOf, newestRevision, type Revision } from "./release.ts";
+import type { Driver } from "./release.ts";
+import { helmReleaseOf, isReleaseGone, lastGoodRevision, newestRevision, type Revision } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
 import { type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
@@ -63,8 +65,18 @@ export type ChartFacts = {
   podRefusal?: Explanation;
   missingSecrets?: string[];
   newest?: Revision;
+  lastGoodRevision?: number;
   /** Its release records were read, and there is none. */
   hasNoRelease?: boolean;
+  /** The same, for a complete Job, where nothing suggests that the records are kept elsewhere. */
+  isReleaseGone?: boolean;
+  /** Where its release is kept. */
+  targetNamespace?: string;
+  driver?: Driver;
+  /** The controller compares the release with the chart at each pass, and so runs Helm again when it is woken. */
+  checksRelease?: boolean;
+  /** We have had it run again for its present generation. */
+  wasRetried?: boolean;
   syntax?: ValuesSyntax[];
   isBootstrap?: boolean;
   timeoutMs?: number;
@@ -167,7 +179,13 @@ function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
       .filter((name) => store.isAbsent(SECRETS, name))
       .map(({ name }) => name),
     newest,
+    lastGoodRevision: lastGoodRevision(store, chain),
     hasNoRelease: !newest && wereRead,
+    targetNamespace: helmReleaseOf(chain).namespace,
+    driver: helmReleaseOf(chain).driver,
+    isReleaseGone: (!newest && isReleaseGone(store, chain)) || undefined,
+    checksRelease: chain.job?.env.EXPECTED_RELEASE_REVISION !== undefined || undefined,
+    wasRetried: metadata.annotations?.[RETRIED_ANNOTATION] === `${metadata.generation}` || undefined,
     syntax: valuesSyntaxOf(store, chain),
     isBootstrap: spec.bootstrap,
     timeoutMs: readDuration(spec.timeout ?? ""),

@@ -24,3 +24,24 @@ export function newestRevision(store: Store, chain: Chain): Revision | undefined
   const [newest] = revisionsOf(store.group(RELEASE_RECORDS[release.driver], idOf(release)));
   return newest && { ...release, ...newest };
 }
+
+/** For a chart without a record. An older controller can also install with Helm 2, which keeps its records elsewhere. */
+export function isReleaseGone(store: Store, chain: Chain): boolean {
+  const { namespace, driver } = helmReleaseOf(chain);
+  const source = RELEASE_RECORDS[driver];
+  if (chain.job?.state !== "complete" || store.failedReads(source).length > 0) return false;
+  const hasOthersIn = (one: string | undefined): boolean =>
+    store.list(source).some(({ metadata }) => metadata.namespace === one);
+  if (store.origin === "dump") return store.wasListed(source, namespace) && hasOthersIn(namespace);
+  return (
+    chain.job.env.EXPECTED_RELEASE_REVISION !== undefined ||
+    hasOthersIn(namespace) ||
+    hasOthersIn(chain.jobName.namespace)
+  );
+}
+
+export function lastGoodRevision(store: Store, chain: Chain): number | undefined {
+  const release = helmReleaseOf(chain);
+  const revisions = revisionsOf(store.group(RELEASE_RECORDS[release.driver], idOf(release)));
+  return revisions.find(({ status }) => status === "deployed" || status === "superseded")?.revision;
+}

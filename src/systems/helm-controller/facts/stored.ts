@@ -25,6 +25,7 @@ import { idOf } from "#kube/objects.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { PodTrouble } from "../sources/pod.ts";
+import { crdChartOf } from "./crd-charts.ts";
 import type { ChartFacts, Facts, Input, ReleaseRecord } from "./derive.ts";
 import type { Run } from "./runs.ts";
 import { joinRuns } from "./runs.ts";
@@ -105,6 +106,12 @@ const CHART = fieldsOfType<ChartFacts>(
     missingSecrets: v.optional(LIST),
     newest: v.optional(v.looseObject({ ...NAME_FIELDS, ...REVISION_FIELDS, driver: DRIVER })),
     hasNoRelease: FLAG,
+    isReleaseGone: FLAG,
+    lastGoodRevision: NUMBER,
+    targetNamespace: TEXT,
+    driver: v.optional(DRIVER),
+    checksRelease: FLAG,
+    wasRetried: FLAG,
     syntax: v.optional(
       v.array(
         fieldsOfType<ValuesSyntax>({ source: REF, field: v.string(), problem: TEXT, dottedKeys: LIST }),
@@ -154,7 +161,11 @@ export const STORED: StoredFacts<Facts> = {
   }),
   narrow: ({ facts, isInScope }) => ({
     ...facts,
-    charts: facts.charts.filter(({ object }) => isInScope(object)),
+    charts: facts.charts.filter(
+      (chart) =>
+        isInScope(chart.object) ||
+        facts.charts.some((other) => isInScope(other.object) && crdChartOf(other, [chart])),
+    ),
   }),
   withHistory,
   addedInVersion2: ["pods", "helm release records", "the syntax of HelmCharts' values"],

@@ -5,6 +5,7 @@ import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { CHART_LABEL, chartOf } from "../api/objects.ts";
 import { type Chain, chainOf, usedSecretsOf } from "../facts/chain.ts";
+import { CRD_SUFFIX } from "../facts/crd-charts.ts";
 import { type Facts, releaseRecordOf } from "../facts/derive.ts";
 import { thrashContext } from "../facts/inputs.ts";
 import { helmReleaseOf } from "../facts/release.ts";
@@ -26,7 +27,11 @@ import {
 /** Without a chart in scope this costs one request, whatever else the cluster holds. */
 export async function collect(collector: Collector, scope: Scope): Promise<void> {
   const all = await collector.list(CHARTS, { namespace: scope.namespace });
-  const charts = all.filter(({ metadata }) => isInScope(metadata, scope));
+  const charts = all.filter(({ metadata }) =>
+    [metadata, { ...metadata, name: metadata.name.replace(CRD_SUFFIX, "") }].some((one) =>
+      isInScope(one, scope),
+    ),
+  );
   // Reading a dump is free, and what else it holds tells an object that is missing from one left out.
   const extras: Source[] = collector.store.origin === "dump" ? [SECRETS, CONFIG_MAPS] : [];
   const namespaces = [...new Set(charts.map(({ metadata }) => metadata.namespace))];
@@ -60,11 +65,15 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
 async function readProgress(collector: Collector, chain: Chain): Promise<void> {
   const { namespace, name, driver } = helmReleaseOf(chain);
   const isUnfinished = chain.job && chain.job.state !== "complete";
-  await Promise.all([
+  const [records] = await Promise.all([
     collector.list(RELEASE_RECORDS[driver], { namespace, labelSelector: `name=${name}` }),
     isUnfinished &&
       collector.list(PODS, { namespace: chain.jobName.namespace, labelSelector: `${CHART_LABEL}=${name}` }),
   ]);
+  if (records.length > 0 || chain.job?.state !== "complete") return;
+  // Other releases show that the input holds Helm's records, and that they are kept where we look.
+  const nearby = new Set([namespace, chain.jobName.namespace]);
+  await Promise.all([...nearby].map((one) => collector.list(RELEASE_RECORDS[driver], { namespace: one })));
 }
 
 export function keysOf(source: Source, object: KubeObject, store: Store): string[] {

@@ -9,10 +9,10 @@ const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
   verbs: ["create", "patch"],
 }));
 
-function onChart(isSeen: (chart: ChartFacts) => boolean): Action<Facts>["effect"] {
-  return ({ charts }: Facts, { object }: Repair): Effect => {
+function onChart(isSeen: (chart: ChartFacts, code: string | null) => boolean): Action<Facts>["effect"] {
+  return ({ charts }: Facts, { object, code }: Repair): Effect => {
     const chart = charts.find((candidate) => idOf(candidate.object) === idOf(object));
-    return chart?.management === "managed" ? seenIf(isSeen(chart)) : "moot";
+    return chart?.management === "managed" ? seenIf(isSeen(chart, code)) : "moot";
   };
 }
 
@@ -39,9 +39,14 @@ export const RERUN: Action<Facts> = {
   rights: [mayPatch(HELM_CHART)],
   isReversible: false,
   runsLast: true,
-  awaits: "the controller to make a Job for today's values",
+  awaits: "the controller to make a Job for today's values, and for that to install a release that is gone",
   // Between the old Job and the new one there is no hash to differ, and so no finding.
-  effect: onChart(({ job }) => job.uid !== undefined && job.state !== "leaving"),
+  effect: onChart(
+    ({ job, newest }, code) =>
+      job.uid !== undefined &&
+      job.state !== "leaving" &&
+      (code !== "helm-release-missing" || newest?.status === "deployed"),
+  ),
 };
 
 export const ACTIONS: Action<Facts>[] = [RESTORE, REMOVE_STALE_KEY, RERUN];

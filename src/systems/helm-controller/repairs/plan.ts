@@ -4,7 +4,7 @@ import { CONFIG_MAP, idOf, type Resource, SECRET } from "#kube/objects.ts";
 import type { Action } from "#repair/plan.ts";
 import { type Draft, isReady, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import type { Precondition } from "#repair/write.ts";
-import { nudge, patch, sameGeneration, type Write } from "#repair/write.ts";
+import { nudge, patch, RETRIED_ANNOTATION, sameGeneration, type Write } from "#repair/write.ts";
 import { HELM_CHART } from "../api/objects.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
@@ -62,12 +62,20 @@ function removeStaleKeys({ values }: ChartFacts): Draft & { action: Action } {
   };
 }
 
-function rerun({ chart }: ChartFacts): Draft & { action: Action } {
+function rerun({ chart, isReleaseGone }: ChartFacts): Draft & { action: Action } {
   return {
     action: RERUN,
     summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
 
-    writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
+    writes(): Write[] {
+      const object = reveal(chart);
+      const metadata = { annotations: { [RETRIED_ANNOTATION]: `${object.metadata.generation}` } };
+      return [
+        isReleaseGone
+          ? { ...nudge(HELM_CHART, object, "helm-release-missing"), patch: { metadata } }
+          : nudge(HELM_CHART, object, "helm-config-hash-mismatch"),
+      ];
+    },
   };
 }
 

@@ -13,6 +13,7 @@ import {
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
+import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "../../stringdata/applied.ts";
@@ -64,7 +65,7 @@ type ApiEvent = KubeObject & Fields<typeof EVENT_SHAPE>;
 
 function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
   return {
-    metadata: slimMetadata(chart, (key) => key === helm.UNMANAGED_ANNOTATION),
+    metadata: slimMetadata(chart, (key) => key === helm.UNMANAGED_ANNOTATION || key === RETRIED_ANNOTATION),
     spec: chart.spec ?? {},
     editedAt: writtenAt(chart.metadata, "spec"),
   };

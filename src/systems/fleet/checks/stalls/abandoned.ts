@@ -1,6 +1,6 @@
 // A BundleDeployment whose Bundle or Cluster is gone.
 
-import { targetWords } from "#analysis/finding.ts";
+import { targetWords } from "#analysis/step.ts";
 import { type ObjectRef, parseId, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { BUNDLE, CLUSTER } from "../../api/resources.ts";

@@ -1,18 +1,20 @@
 // Stalls in the controller: it does not get through its pass over a Bundle.
 
 import type { Cause } from "#analysis/cause.ts";
-import { healStep, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, patchStep, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
+import { parseId, refOf } from "#kube/objects.ts";
 import { MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../api/conditions.ts";
 import { LABEL } from "../../api/labels.ts";
-import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { CLUSTER } from "../../api/resources.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { bundleInputs } from "../../facts/inputs.ts";
 import { labelDrift } from "../../facts/labels.ts";
-import { undeployedOf } from "../../facts/progress.ts";
+import { undeployedOf, waitingForPass } from "../../facts/progress.ts";
 import {
   awaitsNudge,
   controllerOf,
@@ -24,8 +26,12 @@ import {
 } from "../../facts/state.ts";
 import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
 import { outrunsBundle } from "../../model/changing-values.ts";
+import { controllerLogStep, controllerSteps } from "../cures/controllers.ts";
+import { policySteps } from "../cures/repositories.ts";
+import type { Owner } from "../cures/settings.ts";
+import { authorStep, fleetWords, settingStep } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
-import { listControllers, type Root, type Stall } from "./root.ts";
+import type { Root, Stall } from "./root.ts";
 
 type Reason = Omit<Root, "object" | "inputs">;
 
@@ -46,7 +52,10 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
       progress: `${bundle.observedGeneration}`,
       ...cause,
     },
-    waiting: [...deployments.map(({ ref }) => ref), ...undeployedOf(group)],
+    waiting:
+      cause.cause === STALL_CAUSES["no-controller"]
+        ? waitingForPass(group)
+        : [...deployments.map(({ ref }) => ref), ...undeployedOf(group)],
   };
 }
 
@@ -86,9 +95,9 @@ function reasonOf(
   const ofError = {
     since: latest(error?.since, lastRepairOf(group)),
     explanation: error,
-    next: [showMessagesStep(ref)],
+    isRetried: true,
   };
-  if (error?.cause === "template") return templateError(bundle, error, ofError);
+  if (error?.cause === "template") return { ...ofError, ...templateError({ facts, group }, bundle, error) };
   const isDead = controllerOf(bundle, now) === "dead";
   if (isDead && (!bundle.isObserved || error || labelDrift(bundle, group.deployments).length > 0))
     return noController(facts, bundle);
@@ -98,16 +107,25 @@ function reasonOf(
       ...ofError,
       cause: STALL_CAUSES["bundle-error"],
       message: because("Fleet's controller stops on an error in this Bundle", error),
+      next: error.known?.["fleet-policy"]
+        ? policySteps(
+            ref,
+            settingStep({ facts, group }, "To use an account that it allows", { serviceAccount: "ACCOUNT" }),
+          )
+        : [
+            authorStep({ facts, group }, "what the error names"),
+            controllerLogStep(facts, bundle),
+            showMessagesStep(ref),
+          ],
     };
-  return bundle.isObserved ? randomValues(group, bundle, now) : notReconciled(facts, group, bundle);
+  return bundle.isObserved
+    ? randomValues({ facts, group }, bundle, now)
+    : notReconciled(facts, group, bundle);
 }
 
 /** A function may be used in a way that gives the same result, so the IDs must still be changing. */
-function randomValues(
-  { ref, deployments }: BundleGroup,
-  bundle: BundleFacts,
-  now: number,
-): Reason | undefined {
+function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | undefined {
+  const { ref, deployments } = owner.group;
   const { changingFunctions = [], generation, changedAt = "" } = bundle;
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
@@ -121,17 +139,18 @@ function randomValues(
     details: { functions: changingFunctions },
     next: [
       {
-        note: "Put a fixed value in its place, or read one with helm.valuesFrom. This names the value:",
+        note: "This names the value:",
         kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
       },
+      authorStep(owner, "it to a fixed value, or read one with helm.valuesFrom,"),
     ],
   };
 }
 
 function templateError(
+  owner: Owner,
   { ref, templateFailures = [] }: BundleFacts,
   error: BundleError,
-  ofError: Pick<Reason, "next">,
 ): Reason {
   const rendered = templateFailures.map(
     ({ reason, clusters }) =>
@@ -144,29 +163,46 @@ function templateError(
     kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
   };
   return {
-    ...ofError,
     cause: STALL_CAUSES["template-error"],
     message: `${why} That stops the Bundle for every cluster.`,
     details: { cluster: error.subject, clusters: clusters.length > 0 ? clusters : undefined },
-    next: [...(ofError.next ?? []), ...(clusters.length > 0 ? [render] : [])],
+    next: [
+      ...missingKeySteps(error),
+      authorStep(owner, "the template in its values"),
+      clusters.length > 0 ? render : showMessagesStep(ref),
+    ],
   };
 }
 
-function notReconciled(
-  facts: FleetFacts,
-  group: BundleGroup,
-  { changedAt = "", repairedAt = "" }: BundleFacts,
-): Reason {
+function missingKeySteps({ known, subject = "" }: BundleError): Step[] {
+  const [, map, ...keys] = known?.["cluster-key-missing"]?.[0]?.split(".") ?? [];
+  const cluster = fleetWords(refOf(CLUSTER.kind, parseId(subject)));
+  const note = "Give that cluster the key. The Bundle then goes on to all its clusters:";
+  if (map === "ClusterValues")
+    return [
+      patchStep(
+        cluster,
+        { spec: { templateValues: keys.reduceRight<unknown>((inner, key) => ({ [key]: inner }), "VALUE") } },
+        note,
+      ),
+    ];
+  return map
+    ? [{ note, kubectl: [map === "ClusterLabels" ? "label" : "annotate", ...cluster, `${keys[0]}=VALUE`] }]
+    : [];
+}
+
+function notReconciled(facts: FleetFacts, group: BundleGroup, bundle: BundleFacts): Reason {
+  const { changedAt = "", repairedAt = "" } = bundle;
   const message = "The Bundle has changed, and Fleet's controller has not taken it up.";
   const cause = nudged(group, STALL_CAUSES["bundle-not-reconciled"], message);
   if (repairedAt < changedAt || !repairedAt) return cause;
-  const note = `A nudge at ${repairedAt} has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:`;
-  const namespace = facts.systemNamespace ?? DEFAULT_SYSTEM_NAMESPACE;
-  const readLog = { note, kubectl: ["logs", "deployment/fleet-controller", "-n", namespace, "--tail=50"] };
-  return { ...cause, details: { nudgedAt: repairedAt }, next: [readLog] };
+  const note =
+    "A nudge has not helped. Fleet retries some errors, such as a missing downstreamResources source, without writing a status. Its log names them:";
+  return { ...cause, details: { nudgedAt: repairedAt }, next: [controllerLogStep(facts, bundle, note)] };
 }
 
-function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Reason {
+function noController(facts: FleetFacts, bundle: BundleFacts): Reason {
+  const { labels, lease } = bundle;
   const shard = labels?.[LABEL.shard];
   return {
     cause: STALL_CAUSES["no-controller"],
@@ -174,14 +210,7 @@ function noController(facts: FleetFacts, { labels, lease }: BundleFacts): Reason
     message: `No controller is running for ${shard ? `shard ${shard}` : "the default shard"}: its Lease is ${lease.state === "absent" ? "missing" : "not being renewed"}.`,
     ...(lease.renewedAt && { since: lease.renewedAt }),
     details: { shard: shard ?? "", leaseRenewedAt: lease.renewedAt },
-    next: [
-      listControllers(
-        facts,
-        shard
-          ? `Start a controller for that shard, or correct the label ${LABEL.shard}.`
-          : "Start fleet-controller.",
-      ),
-    ],
+    next: controllerSteps(facts, bundle),
   };
 }
 
@@ -203,5 +232,10 @@ function staleError(group: BundleGroup): Reason {
 
 export function nudged(group: BundleGroup, cause: Cause, message: string): Reason {
   const allow = uninstallConsent(group);
-  return { cause, message, nudge: allow, next: [healStep(targetWords(group.ref), allow)] };
+  return {
+    cause,
+    message,
+    repair: { action: "nudge", allow },
+    next: [healStep(targetWords(group.ref), allow)],
+  };
 }

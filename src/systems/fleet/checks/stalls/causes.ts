@@ -2,6 +2,16 @@ import { defineCauses } from "#analysis/cause.ts";
 
 const NUDGE = "`nudge` annotates the Bundle. It is healed once Fleet gets through a pass.";
 
+const RESTART = {
+  cure: "The finding gives the commands that show the controller and its log, and the one that restarts it.",
+  untested: "A restart of a Deployment needs a kubelet.",
+};
+
+const AGENT = {
+  cure: "The finding gives the commands for the agent's Pod and log and, where Fleet installs the agent, the patch of redeployAgentGeneration.",
+  untested: "Starting the agent's Pod needs a kubelet.",
+};
+
 /** Every `evidence.cause` of `rollout-stalled`, in the order of the chain from Git to the cluster. */
 export const STALL_CAUSES = defineCauses({
   "not-accepted": {
@@ -9,28 +19,28 @@ export const STALL_CAUSES = defineCauses({
     summary: "Its Accepted condition is False, so Fleet starts no job, or makes no Bundle.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Create the Secret that it names, or correct the chart's version. `--show-messages` has Fleet's error.",
+    cure: "The finding gives the command that creates the missing Secret, or changes the field that Fleet refuses.",
   },
   "git-unreachable": {
     object: "GitRepo",
     summary: "Fleet cannot poll the repository, so it sees no new commit.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "Check the URL, the credentials and the network. `--show-messages` has Git's error.",
+    cure: "The finding gives the command for the login, the CA, the host key or the branch. Fleet then goes on by itself.",
   },
   "polling-stopped": {
     object: "GitRepo",
     summary: "Fleet has stopped polling the repository, and every condition stays green.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "Restart the gitjob controller, which schedules the polls again.",
+    ...RESTART,
   },
   "chart-repo-unreachable": {
     object: "HelmOp",
     summary: "Fleet cannot poll the chart repository, so it sees no new version.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "Check the URL, the credentials and the network.",
+    cure: "The finding gives the command for the login, the CA or the version. Fleet then goes on by itself.",
   },
   "helmop-not-reconciled": {
     object: "HelmOp",
@@ -38,14 +48,14 @@ export const STALL_CAUSES = defineCauses({
       "Fleet has made no Bundle for it, or has not passed an edit on to the Bundle, and reports no error.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "See that the helmops controller is running for the HelmOp's shard.",
+    ...RESTART,
   },
   "gitrepo-not-reconciled": {
     object: "GitRepo",
     summary: "The GitRepo has changed, and Fleet has not taken it up.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "See that the gitjob controller is running for the GitRepo's shard.",
+    ...RESTART,
   },
   "commit-not-applied": {
     object: "GitRepo",
@@ -53,21 +63,29 @@ export const STALL_CAUSES = defineCauses({
       "Fleet has seen a commit, and the job that applies it has failed, has not finished or was never made.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "`--show-messages` has a failed job's error. Otherwise look at the gitjob controller.",
+    cure: "Fleet never runs a failed job again. Remove the cause as the finding shows, and `--allow force-sync` runs it.",
+  },
+  "webhook-lost": {
+    object: "GitRepo",
+    summary: "A webhook announced a commit that Fleet has not taken up, and polling is off.",
+    canPassByItself: true,
+    holdsBackWait: "until-commit-arrives",
+    cure: "`--allow force-sync` has Fleet look again.",
   },
   "force-sync-unapplied": {
     object: "GitRepo or BundleDeployment",
     summary: "A raised forceSyncGeneration has not reached the Bundles, or the agent has not carried it out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Look at the gitjob controller for a GitRepo, and at the agent for a deployment.",
+    ...RESTART,
+    cure: "The finding gives the commands for the gitjob controller, or for the agent.",
   },
   "no-controller": {
     object: "Bundle, GitRepo or HelmOp",
     summary: "No controller renews the Lease of its shard. A Bundle is named only if it has work waiting.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "Start the controller, or correct the label fleet.cattle.io/shard-ref.",
+    cure: "Start the controller, or take off the label fleet.cattle.io/shard-ref if no such shard is installed.",
   },
   "template-error": {
     object: "Bundle",
@@ -88,7 +106,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet's controller stops on an error of another kind.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "`--show-messages` has the error.",
+    cure: "The finding gives the edit for a Policy's refusal. For any other error it gives the masked message and the controller's log.",
   },
   "stale-error": {
     object: "Bundle",
@@ -103,6 +121,7 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: `${NUDGE} If it stays pending, Fleet is retrying an error that only its log shows.`,
+    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   "content-missing": {
     object: "Bundle",
@@ -110,48 +129,51 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "`nudge` has Fleet store it again, if it is the present commit's.",
+    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   "content-mismatch": {
     object: "BundleDeployment",
     summary: "The agent refuses the Content, because the checksum that it computes is not the recorded one.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "See that the agent runs the same release of Fleet as the controller.",
+    ...AGENT,
+    cure: "Install an agent of the controller's release, as for agent-offline.",
   },
   "partition-held": {
     object: "BundleDeployment",
     summary: "It is installed but not ready, and the rollout strategy holds other clusters back for it.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Make its resources ready, or revert the commit.",
+    cure: "As for deployment-not-ready. The other clusters then follow.",
   },
   "cluster-not-imported": {
     object: "Cluster",
     summary: "Fleet's controller cannot reach the cluster to install or update its agent.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Check the Secret in spec.kubeConfigSecret, and the way from the controller to that server.",
+    cure: "The finding gives the command that creates or replaces the Secret in spec.kubeConfigSecret.",
+    untested: "Fleet's controller for imports has not been run.",
   },
   "agent-offline": {
     object: "Cluster",
     summary: "Deployments wait for an agent that has stopped checking in.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "On that cluster, see that fleet-agent is running and can reach this one.",
+    ...AGENT,
   },
   "agent-not-applying": {
     object: "Cluster",
     summary: "The agent checks in, but neither installs its deployments nor reports an error.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "On that cluster, read the log of fleet-agent.",
+    ...AGENT,
   },
   "helm-error": {
     object: "BundleDeployment",
     summary: "Helm fails to install the release: it is refused, invalid, or times out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "`--show-messages` has Helm's error.",
+    cure: "The finding gives the command or the edit for the error. After one that the agent never retries, `--allow redeploy` has it try again.",
   },
   "field-conflict": {
     object: "BundleDeployment",
@@ -166,14 +188,16 @@ export const STALL_CAUSES = defineCauses({
     summary: "An earlier Helm operation never finished, and locks the release.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "With `--downstream`, the finding gives the `helm rollback` that unlocks it.",
+    cure: "The finding gives the `helm rollback` that unlocks it.",
+    untested:
+      "Fleet v0.13.15 and v0.16.1 roll back by themselves, so the error could not be brought about. The same command is run for release-stuck.",
   },
   "dependency-not-ready": {
     object: "BundleDeployment",
     summary: "Others depend on it, and its resources are not ready or were modified.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Make its resources ready; those that depend on it then follow.",
+    cure: "As for deployment-not-ready or deployment-modified. Those that depend on it then follow.",
   },
   "dependency-missing": {
     object: "BundleDeployment",
@@ -202,12 +226,14 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "Register the cluster again, or delete the deployment.",
+    untested: "Only the same command for bundle-gone has been run.",
   },
   unknown: {
     object: "Any of Fleet's",
     summary: "Fleet has not called the object done for longer than `--stuck-after`, and no known cause fits.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "`--show-messages` has Fleet's own words.",
+    cure: "The finding gives Fleet's message, masked, and the command for the object's Events, or for the finalizer that holds it.",
+    untested: "It stands for the faults that are not known.",
   },
 });

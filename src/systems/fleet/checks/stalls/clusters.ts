@@ -1,21 +1,29 @@
 // A cluster whose agent was never installed, has gone silent, or does nothing.
 
-import { CLUSTER_KEY, type Finding, type Step, showMessagesStep, type Wait } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { patchStep, showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
+import type { Name } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
+import { formatAge } from "#support/duration.ts";
+import type { Failure } from "../../api/conditions.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../sources/management.ts";
+import { agentSteps } from "../cures/downstream.ts";
 import { STALL_CAUSES } from "./causes.ts";
+import { outageOf } from "./outages.ts";
 import { type Root, stallFinding } from "./root.ts";
 
-export function lookAtAgent({ agentNamespace }: ClusterFacts): Step {
-  const where = agentNamespace ? ` in ${agentNamespace}` : "";
-  return { note: `On that cluster, see that fleet-agent is running${where}, and read its log.` };
-}
-
-export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterFacts): Root | undefined {
+export function importRoot({
+  ref,
+  importFailure,
+  lastSeen,
+  createdAt,
+  kubeconfigSecret,
+}: ClusterFacts): Root | undefined {
   return (
     importFailure && {
       object: ref,
@@ -28,8 +36,9 @@ export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterF
       since: lastSeen ? importFailure.since : (createdAt ?? importFailure.since),
       isPermanent: importFailure.isPermanent,
       explanation: importFailure,
+      isRetried: true,
       next: [
-        { note: "See that Fleet's controller can reach the cluster with its kubeconfig Secret." },
+        kubeconfigStep(kubeconfigSecret ?? { ...ref, name: "KUBECONFIG_SECRET" }, importFailure),
         showMessagesStep(ref),
       ],
       inputs: [addressOf(CLUSTERS, ref)],
@@ -37,31 +46,49 @@ export function importRoot({ ref, importFailure, lastSeen, createdAt }: ClusterF
   );
 }
 
-export function offlineRoot(cluster: ClusterFacts): Root {
+function kubeconfigStep({ namespace = "", name }: Name, { known }: Failure): Step {
+  const goal = "a kubeconfig with which Fleet's controller can reach the cluster";
+  return known?.["secret-missing"]
+    ? {
+        note: `Create the Secret, with ${goal}:`,
+        kubectl: ["create", "secret", "generic", name, "-n", namespace, "--from-file=value=KUBECONFIG"],
+      }
+    : patchStep(
+        [`secret/${name}`, "-n", namespace],
+        { data: { value: "BASE64_OF_KUBECONFIG" } },
+        `If the cluster is up, give the Secret ${goal}:`,
+      );
+}
+
+export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts): Root {
   const { ref, lastSeen, createdAt, importedAt } = cluster;
+  const since = lastSeen ?? latest(createdAt, importedAt);
+  const age = formatAge(now - Date.parse(since ?? ""));
+  const outage = outageOf(facts, now, cluster);
+  const first = importedAt ? `not checked in since its import ${age} ago` : "never checked in";
   return {
     object: ref,
+    about: outage && { kind: "Workspace", name: ref.namespace ?? "" },
     cause: STALL_CAUSES["agent-offline"],
-    message: lastSeen
-      ? `The cluster's agent has not checked in since ${lastSeen}.`
-      : `The cluster's agent has ${importedAt ? `not checked in since its import at ${importedAt}` : "never checked in"}.`,
-    since: lastSeen ?? latest(createdAt, importedAt),
-    details: { lastSeen: lastSeen ?? null },
-    next: [lookAtAgent(cluster)],
+    message: outage?.message ?? `The cluster's agent has ${lastSeen ? `not checked in for ${age}` : first}.`,
+    since,
+    details: { lastSeen: lastSeen ?? null, silentTogether: outage?.size },
+    next: agentSteps(cluster),
     inputs: [addressOf(CLUSTERS, ref)],
   };
 }
 
 /** For the clusters that no stall names. */
 export function checkAgents(
-  { facts, now }: FleetEvidence,
+  evidence: FleetEvidence,
   isNamed: (cluster: ClusterFacts) => boolean,
 ): (Finding | Wait)[] {
+  const { facts, now } = evidence;
   const silent = facts.clusters.filter(
     (one) => isAgentOffline(one, now) && !one.deletingSince && !one.isAgentDisabled && !isNamed(one),
   );
   return silent.map((cluster) => {
-    const root = offlineRoot(cluster);
+    const root = offlineRoot(evidence, cluster);
     const { object, cause, since, message, details } = root;
     // A new cluster gets as long for its first check-in as any other for its next.
     if (!isAgentOffline({ ...cluster, lastSeen: since }, now))

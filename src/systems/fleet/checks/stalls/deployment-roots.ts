@@ -1,21 +1,28 @@
 // What is said of each cause that keeps an agent from installing.
 
 import type { Cause } from "#analysis/cause.ts";
-import { DOWNSTREAM_FLAG, type Step, showMessagesStep, targetWords } from "#analysis/finding.ts";
 import { because } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { DOWNSTREAM_FLAG, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { type Address, addressOf } from "#store/source.ts";
+import { formatAge } from "#support/duration.ts";
 import type { AgentError } from "../../api/conditions.ts";
 import { splitId } from "../../api/names.ts";
 import type { Dependency } from "../../api/shapes.ts";
 import { bundleInputs, clusterInputs, deploymentInputs } from "../../facts/inputs.ts";
 import type { DeploymentInGroup } from "../../facts/state.ts";
 import { stateOf, waitingSince } from "../../facts/state.ts";
-import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
+import type { ClusterFacts, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
+import { resolveDependencies } from "../../model/dependencies.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
-import { endConflictStep, releaseEvidence, unstickSteps } from "../release-evidence.ts";
+import { agentErrorCure } from "../cures/agent-errors.ts";
+import { agentSteps, agentStepsFor } from "../cures/downstream.ts";
+import type { Troubled } from "../cures/resources.ts";
+import { resourceCure } from "../cures/resources.ts";
+import { settingStep } from "../cures/settings.ts";
+import { releaseEvidence } from "../release-evidence.ts";
 import { nudged } from "./bundles.ts";
 import { STALL_CAUSES } from "./causes.ts";
-import { lookAtAgent } from "./clusters.ts";
 import { describeResources, type Root } from "./root.ts";
 
 const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Cause, string]>> = {
@@ -40,7 +47,9 @@ const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Cause, string]>> = {
 };
 const PERMANENT: Set<AgentError["cause"]> = new Set(["ownership", "invalid"]);
 
-export function describeAgentError(error: AgentError): Pick<Root, "cause" | "message" | "isPermanent"> {
+export function describeAgentError(
+  error: AgentError,
+): Pick<Root, "cause" | "message" | "isPermanent" | "isRetried"> {
   const [cause, sentence] = AGENT_ERRORS[error.cause] ?? [
     STALL_CAUSES["helm-error"],
     "The agent fails to install the release",
@@ -49,6 +58,7 @@ export function describeAgentError(error: AgentError): Pick<Root, "cause" | "mes
     cause,
     message: because(sentence, error),
     isPermanent: error.isFinal || PERMANENT.has(error.cause),
+    isRetried: error.cause === "conflict" ? undefined : !error.isFinal,
   };
 }
 
@@ -69,12 +79,12 @@ function waitInputs(deployment: DeploymentFacts): Address[] {
   return [...deploymentInputs(deployment), ...clusterInputs(deployment), ...content];
 }
 
-export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts): Root {
+export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts, now: number): Root {
   const { ref, lastSeen } = cluster;
   return {
     object: ref,
     cause: STALL_CAUSES["agent-not-applying"],
-    message: `The cluster's agent checked in at ${lastSeen}, but neither installs its deployments nor reports an error.`,
+    message: `The cluster's agent checked in ${formatAge(now - Date.parse(lastSeen ?? ""))} ago, but neither installs its deployments nor reports an error.`,
     waitMessage: "The agent has yet to install a change.",
     progress: `${deployment.ref.name} ${deployment.appliedId}`,
     details: { lastSeen: lastSeen ?? null },
@@ -87,7 +97,7 @@ export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts): R
               kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref), DOWNSTREAM_FLAG],
             },
           ]),
-      lookAtAgent(cluster),
+      ...agentSteps(cluster),
     ],
     inputs: waitInputs(deployment),
   };
@@ -117,70 +127,83 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
   };
 }
 
-export function helmRoot(placed: DeploymentInGroup, error: AgentError): Root {
+export function helmRoot(placed: Troubled, error: AgentError): Root {
   const { deployment, group } = placed;
-  const advice: Partial<Record<AgentError["cause"], Step>> = {
-    lock: {
-      note: "To get the command that unlocks it, read the release:",
-      kubectl: ["fleetdoctor", "diagnose", ...targetWords(deployment.ref), DOWNSTREAM_FLAG],
-    },
-    conflict: deployment.release ? endConflictStep(deployment) : undefined,
-    checksum: { note: "See that the agent runs the same release of Fleet as the controller." },
-  };
-  const exact =
-    error.cause === "lock" && deployment.running?.newest?.status.startsWith("pending")
-      ? unstickSteps(deployment)
-      : [];
+  const { repair, next } = agentErrorCure(placed, error);
   return {
     ...at(placed),
     ...describeAgentError(error),
     about: group.ref,
     explanation: error,
     details: { cluster: deployment.cluster, release: deployment.release, ...releaseEvidence(deployment) },
-    next:
-      exact.length > 0
-        ? exact
-        : [advice[error.cause] ?? showMessagesStep(group.bundle ? group.ref : deployment.ref)],
+    repair,
+    next: error.masked ? [...next, showMessagesStep(group.bundle ? group.ref : deployment.ref)] : next,
   };
 }
 
-export function missingDependencyRoot(placed: DeploymentInGroup, { name }: Dependency): Root {
+export function missingDependencyRoot(placed: Troubled, dependency: Dependency): Root {
+  const { name } = dependency;
   return {
     ...at(placed),
     about: placed.group.ref,
     cause: STALL_CAUSES["dependency-missing"],
     message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
-      {
-        note: "Correct dependsOn in fleet.yaml, or make the dependency target this cluster.",
-        kubectl: ["fleetdoctor", "inspect", ...targetWords(placed.group.ref)],
-      },
+      withoutDependency(
+        placed,
+        "Make the dependency target this cluster. Or, to do without it",
+        (one) => one === dependency,
+      ),
     ],
   };
 }
 
-export function cycleRoot(cycle: DeploymentInGroup[]): Root {
+function withoutDependency(
+  troubled: Troubled,
+  goal: string,
+  isDropped: (dependency: Dependency) => boolean,
+): Step {
+  return settingStep(troubled, goal, {
+    dependsOn: troubled.deployment.dependsOn?.filter((one) => !isDropped(one)),
+  });
+}
+
+export function cycleRoot(facts: FleetFacts, cycle: DeploymentInGroup[]): Root {
   // Every member of the cycle must arrive at the same root.
   const members = cycle.toSorted((a, b) => (a.deployment.ref.name < b.deployment.ref.name ? -1 : 1));
   const [first] = members as [DeploymentInGroup];
+  const inCycle = resolveDependencies(
+    first.deployment,
+    members.map(({ deployment }) => deployment),
+  )
+    .filter(({ meant }) => meant.length > 0)
+    .map(({ dependency }) => dependency);
   return {
     ...at(first),
     about: first.group.ref,
     cause: STALL_CAUSES["dependency-cycle"],
     message: `These Bundles depend on each other: ${members.map(({ deployment }) => deployment.ref.name).join(", ")}.`,
-    next: [{ note: "Take one of them out of the other's dependsOn." }],
+    next: [
+      withoutDependency({ ...first, facts }, `To have ${first.group.ref.name} go first`, (one) =>
+        inCycle.includes(one),
+      ),
+    ],
     inputs: members.map(({ deployment }) => addressOf(BUNDLE_DEPLOYMENTS, deployment.ref)),
   };
 }
 
 /** For one that is installed without an error, and that others still wait for. */
-export function installedRoot(placed: DeploymentInGroup): Root {
+export function installedRoot(placed: Troubled): Root {
   const { deployment, group } = placed;
   const common = { ...at(placed), about: group.ref, explanation: deployment.unmet };
-  const next = [showMessagesStep(group.bundle ? group.ref : deployment.ref)];
   if (deployment.isForcedSyncDue) {
     const message = "A forced sync has reached this deployment, and the agent has not carried it out.";
-    return { ...common, cause: STALL_CAUSES["force-sync-unapplied"], message, next };
+    return {
+      ...common,
+      cause: STALL_CAUSES["force-sync-unapplied"],
+      message,
+      next: agentStepsFor(placed.facts, deployment),
+    };
   }
   const message = `Others wait for it. It is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
   return {
@@ -188,6 +211,6 @@ export function installedRoot(placed: DeploymentInGroup): Root {
     since: deployment.unready?.since ?? common.since,
     cause: STALL_CAUSES["dependency-not-ready"],
     message,
-    next,
+    ...resourceCure(placed),
   };
 }

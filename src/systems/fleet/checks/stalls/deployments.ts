@@ -13,6 +13,7 @@ import {
 } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { acceptsState, resolveDependencies } from "../../model/dependencies.ts";
+import type { Troubled } from "../cures/resources.ts";
 import { importRoot, offlineRoot } from "./clusters.ts";
 import {
   agentRoot,
@@ -46,7 +47,7 @@ export class RootFinder {
     // A new agent gets to work before its first check-in.
     const hasReported = deployment.error && !cluster?.lastSeen;
     if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment) && !hasReported) {
-      return importRoot(cluster) ?? offlineRoot(cluster);
+      return importRoot(cluster) ?? offlineRoot(this.evidence, cluster);
     }
     if (deployment.error?.cause === "dependency") return this.dependencyRoot(placed, chain);
     if (
@@ -58,9 +59,14 @@ export class RootFinder {
     // While the agent retries, its status often shows no error, and the failed revision does.
     const error =
       deployment.error ?? (deployment.id === deployment.appliedId ? undefined : deployment.running?.attempt);
-    if (error) return helmRoot(placed, error);
-    if (deployment.id !== deployment.appliedId) return cluster && agentRoot(cluster, deployment);
-    return installedRoot(placed);
+    if (error) return helmRoot(this.withFacts(placed), error);
+    if (deployment.id !== deployment.appliedId)
+      return cluster && agentRoot(cluster, deployment, this.evidence.now);
+    return installedRoot(this.withFacts(placed));
+  }
+
+  private withFacts(placed: DeploymentInGroup): Troubled {
+    return { ...placed, facts: this.evidence.facts };
   }
 
   private isExplained({ deployment, group }: DeploymentInGroup): boolean {
@@ -78,13 +84,13 @@ export class RootFinder {
 
   private dependencyRoot(placed: DeploymentInGroup, chain: DeploymentInGroup[]): Root | undefined {
     const { deployment } = placed;
-    if (chain.includes(placed)) return cycleRoot(chain.slice(chain.indexOf(placed)));
+    if (chain.includes(placed)) return cycleRoot(this.evidence.facts, chain.slice(chain.indexOf(placed)));
     const neighbours = this.sameCluster(deployment);
     if (!neighbours) return undefined;
     const labelled = neighbours.map((other) => ({ labels: other.deployment.labels, other }));
     for (const { dependency, meant } of resolveDependencies(deployment, labelled)) {
       const named = meant.map(({ other }) => other);
-      if (named.length === 0) return missingDependencyRoot(placed, dependency);
+      if (named.length === 0) return missingDependencyRoot(this.withFacts(placed), dependency);
       const unready = named.find((other) => !acceptsState(dependency, stateOf(other.deployment)));
       // One that a rollout limit holds back is reported with its own Bundle.
       if (unready && stateOf(unready.deployment) !== "OutOfSync")

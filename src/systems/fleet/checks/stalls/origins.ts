@@ -1,23 +1,28 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
 
-import { showMessagesStep } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
 import { because, type Explanation } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { patchStep, showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
+import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
 import { LABEL } from "../../api/labels.ts";
-import { GIT_REPO } from "../../api/resources.ts";
+import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
 import { leaseInputs } from "../../facts/inputs.ts";
 import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/state.ts";
-import type { BundleFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
+import type { BundleFacts, FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
+import { controllerSteps } from "../cures/controllers.ts";
+import { repositorySteps, syncing } from "../cures/repositories.ts";
+import { fleetWords } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
-import { listControllers, type Root, type Stall } from "./root.ts";
+import type { Root, Stall } from "./root.ts";
 
 /** `behind` are the Bundles that it holds up; by default all. */
-type Reason = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[] };
+type Reason = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[]; inputs?: Address[] };
 type Reasons = (Reason | false | undefined)[];
 
 /** Fleet adds up to a tenth to each interval, and a poll may take as long as Git's timeout. */
@@ -41,8 +46,9 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
     ];
     return causes.flatMap((found) => {
       if (!found) return [];
-      const { behind = bundles, details, ...cause } = found;
+      const { behind = bundles, details, inputs: own = [], ...cause } = found;
       const inputs = [
+        ...own,
         addressOf(ref.kind === GIT_REPO.kind ? GIT_REPOS : HELM_OPS, ref),
         ...behind.map((bundle) => addressOf(BUNDLES, bundle.ref)),
         ...missingSecrets.map((name) => addressOf(ANY_SECRETS, { namespace: ref.namespace, name })),
@@ -56,7 +62,11 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
   };
   return [
     ...gitRepos.flatMap((repo) =>
-      stallsOf(repo, (bundles) => [...commitCauses(evidence, repo, bundles), pollingStopped(evidence, repo)]),
+      stallsOf(repo, (bundles) => [
+        ...commitCauses(evidence, repo, bundles),
+        pollingStopped(evidence, repo),
+        lostWebhook(evidence, repo),
+      ]),
     ),
     ...helmOps.flatMap((helmOp) =>
       stallsOf(helmOp, () => [noBundle(evidence, helmOp), pendingEdit(evidence, helmOp)]),
@@ -67,11 +77,46 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
 /** Adds what we have seen for ourselves: Git answers a login that is missing like one that is wrong. */
 function withMissingSecrets(
   { missingSecrets = [] }: OriginFacts,
-  { reasons = [], text }: Explanation = {},
+  { reasons = [], ...rest }: Explanation = {},
 ): Explanation {
   return {
     reasons: [...new Set([...missingSecrets.map((name) => `Secret ${name} is missing`), ...reasons])],
-    text,
+    ...rest,
+  };
+}
+
+/** Where the error names no cure, the address or the way to it is the likeliest fault. */
+function fetchSteps(origin: OriginFacts, explanation: Explanation): Step[] {
+  const { ref } = origin;
+  const exact = repositorySteps(origin, explanation, ref.kind === HELM_OP.kind);
+  const edit = {
+    note: "If the server is up, and Fleet's controller can reach it, correct the address:",
+    kubectl: ["edit", ...fleetWords(ref)],
+  };
+  return exact.length > 0 ? exact : [edit, showMessagesStep(ref)];
+}
+
+function lostWebhook({ facts }: FleetEvidence, repo: GitRepoFacts): Reason | undefined {
+  const { ref, webhook, commit } = repo;
+  if (!webhook) return undefined;
+  const sync = syncing(facts, repo, "Have Fleet look again");
+  const poll = { spec: { disablePolling: false, pollingInterval: "10m" } };
+  return {
+    ...sync,
+    cause: STALL_CAUSES["webhook-lost"],
+    message: `A webhook announced commit ${webhook.commit.slice(0, 8)}, and Fleet has stayed at ${commit?.slice(0, 8)}. Polling is off.`,
+    since: webhook.since,
+    isRetried: false,
+    progress: webhook.commit,
+    details: { webhookCommit: webhook.commit },
+    next: [
+      ...sync.next,
+      patchStep(
+        fleetWords(ref),
+        poll,
+        "To keep it from happening again, upgrade Fleet to v0.15.3, or have it poll too:",
+      ),
+    ],
   };
 }
 
@@ -88,7 +133,8 @@ function notAccepted(origin: OriginFacts): Reason | undefined {
     since: refusal.since,
     isPermanent: Boolean(refusal.isPermanent || origin.missingSecrets?.length),
     explanation,
-    next: [showMessagesStep(ref)],
+    isRetried: true,
+    next: fetchSteps(origin, explanation),
   };
 }
 
@@ -108,7 +154,8 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Reason | und
     since: isReworded && !hasWaited(evidence, failure.since) ? undefined : failure.since,
     isPermanent: Boolean(origin.missingSecrets?.length),
     explanation,
-    next: [showMessagesStep(ref)],
+    isRetried: true,
+    next: fetchSteps(origin, explanation),
   };
 }
 
@@ -122,57 +169,52 @@ function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Reaso
     message: `No controller is running for ${ref.kind}s: its Lease is not being renewed.`,
     since: lease.renewedAt,
     details: { leaseRenewedAt: lease.renewedAt },
-    next: [
-      listControllers(facts, `Start the ${ref.kind === GIT_REPO.kind ? "gitjob" : "helmops"} controller.`),
-    ],
+    next: controllerSteps(facts, origin),
   };
 }
 
-function noBundle({ facts }: FleetEvidence, { ref, changedAt }: OriginFacts): Reason | undefined {
+function noBundle({ facts }: FleetEvidence, helmOp: OriginFacts): Reason | undefined {
+  const { ref, changedAt } = helmOp;
   const hasBundle = facts.groups.some(({ key, state }) => key === idOf(ref) && state !== "absent");
   if (hasBundle || !facts.isComplete || (facts.isDump && facts.groups.length === 0)) return undefined;
   return {
     cause: STALL_CAUSES["helmop-not-reconciled"],
     message: "Fleet has made no Bundle for the HelmOp, and reports no error.",
     since: changedAt,
-    next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
+    next: controllerSteps(facts, helmOp),
   };
 }
 
-function pendingEdit(
-  { facts }: FleetEvidence,
-  { pendingEdits = [], changedAt }: OriginFacts,
-): Reason | undefined {
+function pendingEdit({ facts }: FleetEvidence, helmOp: OriginFacts): Reason | undefined {
+  const { pendingEdits = [], changedAt } = helmOp;
   if (pendingEdits.length === 0) return undefined;
   return {
     cause: STALL_CAUSES["helmop-not-reconciled"],
     message: `The HelmOp has changed, and Fleet has not passed that on to its Bundle: ${pendingEdits.join(", ")}.`,
     since: changedAt,
     details: { fields: pendingEdits },
-    next: [listControllers(facts, "See that the helmops controller is running for its shard.")],
+    next: controllerSteps(facts, helmOp),
   };
 }
 
-function pollingStopped(
-  { facts, now }: FleetEvidence,
-  { polledAt, pollingIntervalMs = 0 }: GitRepoFacts,
-): Reason | undefined {
+function pollingStopped({ facts, now }: FleetEvidence, repo: GitRepoFacts): Reason | undefined {
+  const { polledAt, pollingIntervalMs = 0 } = repo;
   const dueAt = Date.parse(polledAt ?? "") + pollingIntervalMs * POLLING_JITTER + POLL_TIMEOUT_MS;
   if (!(now > dueAt)) return undefined;
   return {
     cause: STALL_CAUSES["polling-stopped"],
-    message: `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did at ${polledAt}, so new commits go unseen.`,
+    message: `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did ${formatAge(now - Date.parse(polledAt ?? ""))} ago, so new commits go unseen.`,
     since: new Date(dueAt).toISOString(),
     progress: polledAt,
     details: { polledAt },
-    next: [listControllers(facts, "Restart the gitjob controller, which schedules the polls again.")],
+    next: controllerSteps(facts, repo),
   };
 }
 
 function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Reasons {
-  const { ref, commit, polledCommit, jobStatus, hasFailedJob } = repo;
+  const { commit, polledCommit, jobStatus, hasFailedJob } = repo;
   const editedAt = latest(repo.changedAt, repo.repairedAt);
-  const controller = listControllers(facts, "See that the gitjob controller is running for its shard.");
+  const controller = controllerSteps(facts, repo);
   const explanation = withMissingSecrets(repo, hasFailedJob ? repo.jobFailure : undefined);
   const idle = jobStatus === "Current" ? "no job is running for it" : "its job has not finished";
   const job = because(hasFailedJob ? "its job has failed" : idle, explanation);
@@ -184,10 +226,9 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
     progress: bundles
       .map(({ labels, forceSyncGeneration }) => `${labels?.[LABEL.commit]} ${forceSyncGeneration}`)
       .join(),
-    // Fleet does not run a failed job again.
     isPermanent: jobStatus === "Failed",
     explanation,
-    next: [hasFailedJob ? showMessagesStep(ref) : controller],
+    ...(hasFailedJob ? failedJobCure(facts, repo, explanation) : { next: controller }),
   };
   const unsynced = bundles.filter(
     ({ forceSyncGeneration = 0 }) => forceSyncGeneration < repo.forceSyncGeneration,
@@ -199,14 +240,14 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
       message: "A forced sync was asked for, and Fleet has not started it.",
       since: editedAt,
       progress: `${repo.startedSyncGeneration}`,
-      next: [controller],
+      next: controller,
     },
     !repo.isObserved && {
       cause: STALL_CAUSES["gitrepo-not-reconciled"],
       message: "The GitRepo has changed, and Fleet has not taken it up.",
       since: editedAt,
       progress: commit,
-      next: [controller],
+      next: controller,
     },
     (outdated.length > 0 || hasFailedJob || (jobStatus === "InProgress" && unsynced.length === 0)) && {
       ...ofJob,
@@ -228,7 +269,25 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
       ),
       progress: commit,
       details: { polledCommit },
-      next: [controller],
+      next: controller,
     },
   ];
+}
+
+function failedJobCure(
+  facts: FleetFacts,
+  repo: GitRepoFacts,
+  explanation: Explanation,
+): Pick<Reason, "next" | "repair" | "inputs" | "isRetried"> {
+  const { known, masked } = explanation;
+  const exact = repositorySteps(repo, explanation, Boolean(known?.path ?? known?.chart));
+  const goal = masked
+    ? "An error in the files needs a commit. For any other, once its cause is gone, run the job again"
+    : "Once the cause is gone, run the job again, unless a change has started one";
+  const sync = syncing(facts, repo, goal);
+  return {
+    ...sync,
+    isRetried: false,
+    next: [...exact, ...sync.next, ...(masked ? [showMessagesStep(repo.ref)] : [])],
+  };
 }

@@ -1,12 +1,11 @@
 import type { Cause } from "#analysis/cause.ts";
-import { CLUSTER_KEY, type Finding, type Step } from "#analysis/finding.ts";
+import { CLUSTER_KEY, describeHeldUp, type Finding } from "#analysis/finding.ts";
 import type { Explanation } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
-import { count, someOf } from "#support/words.ts";
-import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { someOf } from "#support/words.ts";
 import type { ResourceLists } from "../../api/shapes.ts";
-import type { FleetFacts } from "../../facts/types.ts";
 
 /** The root cause of a stalled rollout. */
 export type Root = {
@@ -25,8 +24,9 @@ export type Root = {
   explanation?: Explanation;
   details?: Record<string, unknown>;
   next: Step[];
-  /** Set where waking the Bundle helps, to what `--allow` must then name. */
-  nudge?: string[];
+  repair?: Finding["repair"];
+  /** For an error: whether Fleet tries again by itself. */
+  isRetried?: boolean;
   inputs: Address[];
 };
 
@@ -37,17 +37,18 @@ export function isPermanent(root: Root): boolean {
 }
 
 export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
-  const { object, about, cause, message, since, progress, details, next, nudge, inputs } = root;
+  const { object, about, cause, message, since, progress, details, next, repair, inputs, isRetried } = root;
+  const retry = isRetried ? " Fleet tries again by itself." : " Fleet does not try again.";
   return {
     code: "rollout-stalled",
     cause,
     severity: "error",
     object,
     about,
-    message,
-    impact: impactOf(holdsUp),
-    evidence: { since, ...details, waiting: holdsUp },
-    repair: nudge ? { action: "nudge", allow: nudge } : undefined,
+    message: isRetried === undefined ? message : message + retry,
+    impact: describeHeldUp(holdsUp),
+    evidence: { since, ...details, retried: isRetried, waiting: holdsUp },
+    repair,
     next,
     holdsUp,
     grace: isPermanent(root) ? undefined : { since, progress, message: root.waitMessage },
@@ -58,20 +59,6 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
   };
 }
 
-function impactOf(waiting: ObjectRef[]): string | undefined {
-  const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
-    ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
-  );
-  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
-}
-
-export function listControllers(
-  { systemNamespace = DEFAULT_SYSTEM_NAMESPACE }: FleetFacts,
-  note: string,
-): Step {
-  return { note, kubectl: ["get", "pods,leases", "-n", systemNamespace] };
-}
-
 /** A clause that names what makes a deployment NotReady or Modified. */
 export function describeResources(
   state: string,
@@ -79,8 +66,10 @@ export function describeResources(
 ): string {
   const isModified = state === "Modified";
   const names = (isModified ? modified : nonReady).map(
-    ({ kind, namespace, name = "", reasons }) =>
-      `${kind} ${idOf({ namespace, name })}${reasons.length > 0 ? ` (${reasons.join("; ")})` : ""}`,
+    ({ kind, namespace, name = "", reasons, pointers }) => {
+      const details = pointers?.length ? `modified at ${someOf(pointers, 5)}` : reasons.join("; ");
+      return `${kind} ${idOf({ namespace, name })}${details && ` (${details})`}`;
+    },
   );
-  return `${isModified ? "its resources were modified" : "its resources are not ready"}${names.length > 0 ? `: ${someOf(names, 5)}` : ""}`;
+  return `${isModified ? "its resources differ from the release" : "its resources are not ready"}${names.length > 0 ? `: ${someOf(names, 5)}` : ""}`;
 }

@@ -22,6 +22,7 @@ import {
   releaseStateOf,
   SECRETS,
 } from "../../sources/downstream.ts";
+import { readEditors } from "./editors.ts";
 import { readValuesFrom } from "./values-from.ts";
 
 export type ReleaseRequest = { deployment: BundleDeployment; earlier?: Release };
@@ -75,9 +76,10 @@ export class ReleaseReader {
     const known = earlier?.record?.metadata;
     const isUnchanged =
       listed?.uid && listed.uid === known?.uid && listed.resourceVersion === known.resourceVersion;
-    const [record, valuesFrom] = await Promise.all([
+    const [record, valuesFrom, editors] = await Promise.all([
       isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name),
       readValuesFrom(this.route, spec.options, release.namespace),
+      readEditors(this.route.reader, status.troubled?.modified),
     ]);
     const isCorrection = isUnchanged
       ? earlier?.isCorrection
@@ -88,6 +90,7 @@ export class ReleaseReader {
       attempt,
       record,
       isCorrection,
+      editors,
       valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
     };
   }

@@ -58,7 +58,7 @@ async function readSource(
 function parseValues(text: string): Pick<ValuesFrom, "values" | "problem"> | undefined {
   if (text === "") return { problem: "is empty" };
   // The agent stops at the first separator after the first line, even if only a comment stands before it.
-  const [first = ""] = text.split(/(?<=\n)---/, 1);
+  const [first = ""] = text.replace(/^\uFEFF/, "").split(/(?<=\n)---/, 1);
   // It also ends the last line, which a closing block of text then keeps.
   const read = unmarshalYaml(first.endsWith("\n") ? first : `${first}\n`);
   if (!("value" in read))

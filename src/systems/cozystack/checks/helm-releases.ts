@@ -1,0 +1,163 @@
+// A HelmRelease that is not Ready is followed down its `dependsOn`, and reported once, at the root.
+
+import type { Evidence } from "#analysis/analyzer.ts";
+import { defineCauses } from "#analysis/cause.ts";
+import type { Finding, Wait } from "#analysis/finding.ts";
+import { CLUSTER_KEY, describeHeldUp } from "#analysis/finding.ts";
+import { because } from "#analysis/reasons.ts";
+import type { Step } from "#analysis/step.ts";
+import { patchStep, showMessagesStep, targetWords } from "#analysis/step.ts";
+import { groupOf, idOf } from "#kube/objects.ts";
+import { addressOf } from "#store/source.ts";
+import { someOf } from "#support/words.ts";
+import type { Facts } from "../facts/derive.ts";
+import type { HelmReleaseFacts } from "../facts/helm-releases.ts";
+import { HELM_RELEASE, HELM_RELEASES, LABEL } from "../sources/helm-releases.ts";
+
+const OF_RELEASE = { object: "HelmRelease", canPassByItself: true, holdsBackWait: "always" } as const;
+
+export const RELEASE_CAUSES = defineCauses({
+  "release-failed": {
+    ...OF_RELEASE,
+    summary: "Its install or upgrade fails, or Flux cannot get its chart or its values.",
+    cure: "Remove the cause that the finding names. It gives the command that has Flux try again at once.",
+  },
+  "release-suspended": {
+    ...OF_RELEASE,
+    summary: "It is suspended and not Ready, and others wait for it.",
+    cure: "The finding gives the patch that resumes it.",
+  },
+  "release-dependency": {
+    ...OF_RELEASE,
+    summary: "It depends on a HelmRelease that does not exist, or on one that depends on it.",
+    cure: "Install the Package that has the missing release. Cozystack's operator writes `dependsOn`, so an edit there does not last.",
+    untested: "Cozystack's operator, which makes the HelmReleases of a Package, has not been run.",
+  },
+  "release-not-reconciled": {
+    ...OF_RELEASE,
+    summary: "Flux has not finished with it, and reports no error.",
+    cure: "The finding gives the commands that show Flux's Pods, and that reconcile it.",
+  },
+});
+
+export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | Wait)[] {
+  const { helmReleases = [], missingReleases = [] } = facts;
+  const troubled = new Map(
+    helmReleases.filter(({ trouble }) => trouble).map((one) => [idOf(one.object), one]),
+  );
+  return [...Map.groupBy(troubled.values(), (one) => rootOf(one, troubled))].map(([root, behind]) => {
+    const holdsUp = behind.filter((one) => one !== root).map(({ object }) => object);
+    const { object, isSuspended, trouble, dependsOn } = root;
+    if (isSuspended && holdsUp.length === 0)
+      return {
+        object,
+        key: CLUSTER_KEY,
+        cause: RELEASE_CAUSES["release-suspended"],
+        message: "It is suspended.",
+      };
+    const lacking = dependsOn.map(idOf).filter((id) => missingReleases.includes(id) || troubled.has(id));
+    const { cause, message, next } = detailsOf(root, trouble?.reason === WAITS ? lacking : [], now);
+    return {
+      code: "helmrelease-not-ready",
+      cause,
+      severity: "error",
+      object,
+      message: `${describeOwner(root)}${message}`,
+      impact: describeHeldUp(holdsUp),
+      evidence: { since: trouble?.since, reason: trouble?.reason, ...ownerOf(root), waiting: holdsUp },
+      next,
+      holdsUp,
+      grace: trouble?.isStalled ? undefined : { since: trouble?.since },
+      upstreamMessage: trouble?.text,
+      key: CLUSTER_KEY,
+      inputs: [object, ...dependsOn].map((name) => addressOf(HELM_RELEASES, name)),
+      fingerprint: "",
+    };
+  });
+}
+
+const WAITS = "DependencyNotReady";
+
+/** In a cycle, every member arrives at the one with the first name. */
+function rootOf(release: HelmReleaseFacts, troubled: Map<string, HelmReleaseFacts>): HelmReleaseFacts {
+  const chain = new Set([release]);
+  for (const one of chain) {
+    const next =
+      one.trouble?.reason === WAITS &&
+      !one.isSuspended &&
+      one.dependsOn.map((name) => troubled.get(idOf(name))).find(Boolean);
+    if (!next) return one;
+    if (chain.has(next))
+      return [...chain]
+        .slice([...chain].indexOf(next))
+        .reduce((a, b) => (idOf(a.object) < idOf(b.object) ? a : b));
+    chain.add(next);
+  }
+  return release;
+}
+
+function ownerOf({ labels = {} }: HelmReleaseFacts): { package?: string; application?: string } {
+  const { [LABEL.applicationKind]: kind, [LABEL.applicationName]: name } = labels;
+  return { package: labels[LABEL.package], application: kind && [kind, name].filter(Boolean).join(" ") };
+}
+
+function describeOwner(release: HelmReleaseFacts): string {
+  const { package: name, application } = ownerOf(release);
+  if (application) return `It is the app ${application}. `;
+  return name ? `It is part of Package ${name}, whose own Ready does not show this. ` : "";
+}
+
+function detailsOf(
+  release: HelmReleaseFacts,
+  lacking: string[],
+  now: number,
+): Pick<Finding, "cause" | "message" | "next"> {
+  const { object, trouble = {}, isSuspended } = release;
+  const target = targetWords(object, `helmrelease.${groupOf(HELM_RELEASE.apiVersion)}`);
+  // What `flux reconcile --reset` writes. Any new text is a new request.
+  const requests = ["requestedAt", "resetAt"].map(
+    (key) => `reconcile.fluxcd.io/${key}=${new Date(now).toISOString()}`,
+  );
+  const reconcile = (note: string): Step => ({
+    note,
+    kubectl: ["annotate", ...target, "--overwrite", ...requests],
+  });
+  if (isSuspended)
+    return {
+      cause: RELEASE_CAUSES["release-suspended"],
+      message: "It is suspended, and not Ready.",
+      next: [
+        patchStep(
+          target,
+          { spec: { suspend: false } },
+          "Resume it. Flux then installs whatever has changed meanwhile:",
+        ),
+      ],
+    };
+  if (lacking.length > 0)
+    return {
+      cause: RELEASE_CAUSES["release-dependency"],
+      message: `It waits for ${someOf(lacking)}, which does not exist, or waits for it in turn.`,
+      next: [{ note: "See which Package should have made that:", kubectl: ["get", "packages.cozystack.io"] }],
+    };
+  if (!trouble.reason || trouble.reason === WAITS)
+    return {
+      cause: RELEASE_CAUSES["release-not-reconciled"],
+      message: because("Flux has not finished with it", trouble),
+      next: [
+        { note: "See that Flux runs:", kubectl: ["get", "pods", "-n", "cozy-fluxcd"] },
+        reconcile("Then have it look again:"),
+      ],
+    };
+  const [kind] = trouble.known?.["kind-missing"] ?? [];
+  return {
+    cause: RELEASE_CAUSES["release-failed"],
+    message: `${because(`Flux reports ${trouble.reason}`, trouble)} Flux ${trouble.isStalled ? "does not try again" : "tries again by itself"}.`,
+    next: [
+      reconcile(
+        `Once ${kind ? `the CRD of ${kind} is installed` : "the cause is gone"}, have Flux try again now:`,
+      ),
+      ...(trouble.masked ? [showMessagesStep(object)] : []),
+    ],
+  };
+}

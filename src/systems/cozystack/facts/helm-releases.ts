@@ -1,0 +1,62 @@
+import type { Explanation } from "#analysis/reasons.ts";
+import { explain } from "#analysis/reasons.ts";
+import { earliest, lastWrite, latest } from "#kube/metadata.ts";
+import type { Name, ObjectRef } from "#kube/objects.ts";
+import { idOf, refOf } from "#kube/objects.ts";
+import type { HelmRelease } from "../sources/helm-releases.ts";
+import { dependenciesOf, HELM_RELEASE } from "../sources/helm-releases.ts";
+
+export type HelmReleaseFacts = {
+  object: ObjectRef;
+  labels?: Record<string, string>;
+  isSuspended?: boolean;
+  dependsOn: Name[];
+  /** Absent once Flux calls its present generation Ready. */
+  trouble?: Explanation & { reason?: string; since?: string; isStalled?: boolean; failures?: number };
+};
+
+export function helmReleaseFacts(release: HelmRelease): HelmReleaseFacts {
+  const { metadata, spec } = release;
+  return {
+    object: refOf(HELM_RELEASE.kind, metadata),
+    labels: metadata.labels,
+    isSuspended: spec.suspend,
+    dependsOn: dependenciesOf(release),
+    trouble: troubleOf(release),
+  };
+}
+
+function troubleOf({ metadata, spec, status }: HelmRelease): HelmReleaseFacts["trouble"] {
+  const conditionOf = (wanted: string) => status.conditions?.find(({ type }) => type === wanted);
+  const [ready, released] = [conditionOf("Ready"), conditionOf("Released")];
+  if (ready?.status === "True" && (status.observedGeneration ?? 0) >= (metadata.generation ?? 0))
+    return undefined;
+  // While Flux retries, Ready is Unknown, and only Released still has the failure.
+  const failed = [ready, released].find((condition) => condition?.status === "False");
+  const names = (): string[] =>
+    [metadata.namespace, metadata.name, spec.releaseName, spec.targetNamespace, spec.chartRef?.name].flatMap(
+      (name) => name ?? [],
+    );
+  const changedAt = lastWrite(metadata)?.time ?? metadata.creationTimestamp;
+  return {
+    ...explain(failed?.message, names),
+    reason: failed?.reason?.match(/^[A-Za-z]{1,64}$/)?.[0],
+    // Each retry makes the condition new, so repeated failures count from the last change of the spec.
+    since:
+      (status.failures ?? 0) > 1
+        ? earliest(failed?.lastTransitionTime, changedAt)
+        : (failed?.lastTransitionTime ?? latest(ready?.lastTransitionTime, changedAt)),
+    isStalled: conditionOf("Stalled")?.status === "True",
+    failures: status.failures,
+  };
+}
+
+/** These, and all that they depend on. */
+export function withDependencies(all: HelmReleaseFacts[], some: HelmReleaseFacts[]): HelmReleaseFacts[] {
+  const byId = new Map(all.map((one) => [idOf(one.object), one]));
+  const found = new Set(some);
+  for (const { dependsOn, trouble } of found)
+    for (const other of trouble ? dependsOn.flatMap((name) => byId.get(idOf(name)) ?? []) : [])
+      found.add(other);
+  return [...found];
+}

@@ -1,0 +1,118 @@
+// What to do about a deployment whose resources are not ready, or differ from its release.
+
+import type { Finding } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
+import type { TroubledResource } from "../../api/shapes.ts";
+import { conflictingEdit, mayApplyServerSide } from "../../facts/conflicts.ts";
+import { uninstallConsent } from "../../facts/consent.ts";
+import { isAgentModified } from "../../facts/state.ts";
+import type { DeploymentFacts } from "../../facts/types.ts";
+import { resourceStep } from "./downstream.ts";
+import type { Owner } from "./settings.ts";
+import { addingStep, authorStep, settingStep } from "./settings.ts";
+
+export type Cure = Pick<Finding, "repair" | "next">;
+export type Troubled = Owner & { deployment: DeploymentFacts };
+
+const MOST_COMMANDS = 3;
+const DROP_FIELDS: Step = {
+  note: "In that case take the fields out of the chart too. From Fleet v0.15 an upgrade fails on a field that another manager owns.",
+};
+
+export function redeploying({ group, deployment }: Troubled, note: string, flags: string[] = []): Cure {
+  const allow = ["redeploy", ...uninstallConsent(group)];
+  return {
+    repair: { action: "redeploy", allow, wasTried: deployment.wasRetried },
+    next: [healStep([...targetWords(deployment.ref, "bd"), ...flags], allow, note)],
+  };
+}
+
+export function resourceCure(troubled: Troubled): Cure {
+  const { deployment } = troubled;
+  const { nonReady = [], modified = [] } = deployment.unready ?? {};
+  if (modified.length > 0 && (deployment.isReady || isAgentModified(deployment) || nonReady.length === 0))
+    return driftCure(troubled, modified);
+  const looks = nonReady
+    .slice(0, MOST_COMMANDS)
+    .flatMap((one, index) =>
+      resourceStep(
+        deployment,
+        one,
+        index === 0 ? "Their conditions and Events say what they lack:" : undefined,
+        ["describe"],
+      ),
+    );
+  return { next: [...looks, authorStep(troubled, "what they lack, if the last change took it away,")] };
+}
+
+function driftCure(troubled: Troubled, modified: TroubledResource[]): Cure {
+  const { deployment } = troubled;
+  const byChange = Map.groupBy(modified, ({ kind, reasons: [change] }) =>
+    change === "missing" && kind === "Job" ? "expired" : change,
+  );
+  const [expired = [], missing = [], edited = [], extra = [], taken = []] = [
+    "expired",
+    "missing",
+    "modified",
+    "extra",
+    "owned by another release",
+  ].map((change) => byChange.get(change));
+  // An upgrade would run an expired Job again, and can fail on an edited field.
+  const isRedeployed =
+    missing.length > 0 && expired.length === 0 && !conflictingEdit(troubled.facts, deployment);
+  const again = isRedeployed
+    ? redeploying(troubled, "To put back what is missing, install the release again. That runs its hooks:")
+    : undefined;
+  const isCorrectable =
+    missing.length + edited.length > 0 && expired.length === 0 && !deployment.unready?.correctsDrift;
+  const goal =
+    edited.length > 0
+      ? "To have Fleet undo this and any later edit, which may be someone's hotfix"
+      : "To have Fleet put it back each time";
+  const next = [
+    ...(again?.next ?? []),
+    ...(isCorrectable ? [settingStep(troubled, goal, { correctDrift: { enabled: true } })] : []),
+    ...ignoring(
+      troubled,
+      edited,
+      `${isCorrectable ? "Or, if" : "If"} something on the cluster is meant to set these fields`,
+    ),
+    ...(edited.length > 0 && mayApplyServerSide(troubled.facts, deployment) ? [DROP_FIELDS] : []),
+    ...ignoring(
+      troubled,
+      expired,
+      "Kubernetes removes a finished Job once its ttlSecondsAfterFinished has passed, and a redeploy would run it again. To have Fleet overlook that",
+    ),
+    ...extra
+      .slice(0, MOST_COMMANDS)
+      .flatMap((one) =>
+        resourceStep(
+          deployment,
+          one,
+          "It has the release's labels, and is not in the release. If nothing needs it or its data:",
+          ["delete"],
+        ),
+      ),
+    ...(taken.length > 0 ? [authorStep(troubled, "the objects, so that only one Bundle has them,")] : []),
+  ];
+  return { repair: again?.repair, next };
+}
+
+/** `op: ignore` is only for an object that is missing, and takes its name for a regular expression. */
+function ignoring(troubled: Troubled, resources: TroubledResource[], goal: string): Step[] {
+  const entries = resources.map(({ apiVersion, kind, namespace, name = "", pointers, reasons }) => ({
+    apiVersion,
+    kind,
+    namespace,
+    ...(reasons.includes("missing")
+      ? { name: `^${name.replaceAll(".", "\\.")}$`, operations: [{ op: "ignore" }] }
+      : { name, jsonPointers: pointers ?? ["JSON_POINTER"] }),
+  }));
+  const list = {
+    path: ["diff", "comparePatches"],
+    entries,
+    hasOthers: troubled.deployment.hidesEdits === true,
+  };
+  return entries.length > 0 ? [addingStep(troubled, goal, list)] : [];
+}

@@ -1,0 +1,49 @@
+import type { Finding } from "#analysis/finding.ts";
+import type { Step } from "#analysis/step.ts";
+import { healStep, targetWords } from "#analysis/step.ts";
+import { recordNameOf } from "#helm/records.ts";
+import { addressOf } from "#store/source.ts";
+import { crdChartOf } from "../facts/crd-charts.ts";
+import type { ChartFacts } from "../facts/derive.ts";
+import { aboutChart } from "../facts/inputs.ts";
+import { RELEASE_RECORDS } from "../sources/index.ts";
+
+export function checkMissingRelease(chart: ChartFacts, charts: ChartFacts[]): Finding | undefined {
+  // A Job for older values is about to be replaced, and has its own finding if it is not.
+  if (!chart.isReleaseGone || chart.hash.verdict === "mismatch") return undefined;
+  const { object, job, checksRelease, wasRetried } = chart;
+  const about = aboutChart(chart);
+  const holdsUp = charts
+    .filter((other) => crdChartOf(other, [chart]) && other.job.state !== "complete")
+    .map((other) => other.object);
+  const needs = holdsUp.map(({ name }) => ` HelmChart ${name} needs its CRDs, and fails without them.`);
+  return {
+    ...about,
+    code: "helm-release-missing",
+    severity: "error",
+    message:
+      "Its Job is complete, and its Helm release is gone, as after a helm uninstall. Nothing installs it again.",
+    impact: `What the chart installs is missing.${needs.join("")}`,
+    evidence: { job: job.object.name, waiting: holdsUp },
+    holdsUp,
+    repair: checksRelease ? { action: "rerun", allow: ["rerun"], wasTried: wasRetried } : undefined,
+    next: [installAgainStep(chart)],
+    inputs: [
+      ...about.inputs,
+      addressOf(
+        RELEASE_RECORDS[chart.driver ?? "secret"],
+        recordNameOf({ namespace: chart.targetNamespace, name: object.name }, 1),
+      ),
+    ],
+    fingerprint: job.uid ?? "",
+  };
+}
+
+function installAgainStep({ object, job, checksRelease }: ChartFacts): Step {
+  return checksRelease
+    ? healStep(targetWords(object), ["rerun"], "To install it again:")
+    : {
+        note: "This controller does not look at releases. Delete the Job, and it makes a new one:",
+        kubectl: ["delete", ...targetWords(job.object)],
+      };
+}

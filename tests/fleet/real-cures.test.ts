@@ -1,0 +1,754 @@
+// Each cause is brought about on the whole stack. Its printed cure is run, and then the next commit must arrive.
+
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { parseYaml } from "#encoding/yaml.ts";
+import { mergeValues } from "#systems/fleet/model/render-values.ts";
+import { findProgram } from "../../scripts/control-plane-assets.ts";
+import { scratchFolder } from "../support/binary.ts";
+import { serveCharts } from "../support/chart-repo.ts";
+import { findingNamed, follow, untilSound } from "../support/cures.ts";
+import { API, corrupt, secretOf, sha256, stateOf } from "../support/fleet.ts";
+import { finishJob } from "../support/jobs.ts";
+import { base64, load, pathOf } from "../support/objects.ts";
+import { chartFiles, ENV, WORKSPACE } from "../support/real-fleet.ts";
+import { RealGit } from "../support/real-git.ts";
+import { describeBesideRealFleet, stepsOf } from "../support/real-site.ts";
+import { eventually } from "../support/wait.ts";
+
+const ROUNDS = Number(process.env.ROUNDS ?? 1);
+const LIMIT_MS = 240_000;
+const manifest = (apiVersion: string, kind: string, name: string, fields = {}) =>
+  JSON.stringify({ apiVersion, kind, metadata: { name }, ...fields });
+const podTemplate = (app: string, image = "none", restartPolicy = "Always") => ({
+  metadata: { labels: { app } },
+  spec: { containers: [{ name: "main", image }], restartPolicy },
+});
+
+describeBesideRealFleet("cures", (site) => {
+  const { fleet, management, edge } = site;
+  const git = new RealGit(fleet);
+  beforeAll(async () => {
+    await git.start();
+    management.spawn("helmops", [fleet.program("fleetcontroller"), "helmops", "--disable-metrics"], {
+      ...ENV,
+      EXPERIMENTAL_HELM_OPS: "true",
+    });
+    const flags = ["--controllers=garbage-collector-controller", "--leader-elect=false", "--secure-port=0"];
+    edge.spawn("kube-controller-manager", [
+      findProgram("kube-controller-manager"),
+      `--kubeconfig=${edge.kubeconfig}`,
+      ...flags,
+    ]);
+  });
+  afterAll(() => git.stop());
+
+  const cure = (title: string, body: () => Promise<unknown>) => test(title, body, ROUNDS * LIMIT_MS);
+  const inApps = (path: string) => `/api/v1/namespaces/apps/${path}`;
+
+  /** A GitRepo of this name with one Bundle, `NAME-app`, whose chart has these further templates. */
+  function repoOf(name: string) {
+    const bundle = `${name}-app`;
+    const target = [`gitrepo/${name}`, "-n", WORKSPACE];
+    const merge = async (file: string, setting: object) =>
+      git.push(name, { [file]: JSON.stringify(mergeValues(parseYaml(await git.read(name, file)), setting)) });
+    const repo = {
+      bundle,
+      target,
+      merge: (setting: object) => merge("app/fleet.yaml", setting),
+      template: (file: string, text: string | null) =>
+        git.push(name, { [`app/chart/templates/${file}.yaml`]: text }),
+      async create({ fleetYaml = {}, templates = {}, spec = {}, files = {} } = {}) {
+        const own = Object.entries(templates).map(([file, text]) => [
+          `app/chart/templates/${file}.yaml`,
+          text,
+        ]);
+        const helm = { values: { replicas: 1 }, ...fleetYaml.helm };
+        await git.push(name, {
+          ...chartFiles(bundle, { ...fleetYaml, helm }, "app/"),
+          ...Object.fromEntries(own),
+          ...files,
+        });
+        await git.create(name, { paths: ["app"], ...spec });
+        return repo;
+      },
+      async deploy(options = {}) {
+        await repo.create(options);
+        await untilSound(site.user, target);
+        return repo;
+      },
+      /** The agent does not always notice by itself that an object has changed. */
+      async find(finding: string, ...flags: string[]) {
+        await management.send("PATCH", pathOf(fleet.deployment(bundle)), {
+          metadata: { annotations: { touched: `${performance.now()}` } },
+        });
+        return findingNamed(site.user, finding, [...target, ...flags]);
+      },
+      follow: (finding, choice = {}) =>
+        follow(site.user, finding, { commit: ({ file, yaml }) => merge(file, parseYaml(yaml)), ...choice }),
+      async expectCured(values = {}) {
+        await untilSound(site.user, target);
+        const commit = await repo.merge({ helm: { values: { replicas: 5 } } });
+        const { code, stdout } = await site.user.run("wait", ...target, "--commit", commit, "--timeout=90s");
+        expect(code, stdout).toBe(0);
+        expect(await fleet.deployedValues(bundle)).toMatchObject({ replicas: 5, ...values });
+        await management.call("DELETE", pathOf(git.repo(name)));
+      },
+    };
+    return repo;
+  }
+  const SETTINGS = (name: string) => ({
+    settings: manifest("v1", "ConfigMap", name, { data: { mode: "a" } }),
+  });
+  const editByHand = (name: string) =>
+    edge.call("PATCH", inApps(`configmaps/${name}?fieldManager=kubectl-edit`), { data: { mode: "b" } });
+  const modeOf = async (name: string) => (await edge.call("GET", inApps(`configmaps/${name}`))).data.mode;
+
+  cure("a missing object comes back with a redeploy", async () => {
+    const repo = await repoOf("missing").deploy({ templates: SETTINGS("missing") });
+    for (let round = 0; round < ROUNDS; round++) {
+      await edge.call("DELETE", inApps("configmaps/missing"));
+      await repo.follow(await repo.find("deployment-modified", ...(round % 2 ? ["--downstream"] : [])), {
+        only: /redeploy/,
+      });
+      expect(await modeOf("missing")).toBe("a");
+    }
+    await repo.expectCured();
+  });
+
+  cure("a missing object comes back with correctDrift", async () => {
+    const repo = await repoOf("corrected").deploy({ templates: SETTINGS("corrected") });
+    await edge.call("DELETE", inApps("configmaps/corrected"));
+    await repo.follow(await repo.find("deployment-modified"), { only: /correctDrift/ });
+    await repo.expectCured();
+  });
+
+  cure("an edit is named with its author, and undone with correctDrift", async () => {
+    const repo = await repoOf("edited").deploy({ templates: SETTINGS("edited") });
+    await editByHand("edited");
+    const finding = await repo.find("deployment-modified", "--downstream");
+    expect(finding.message).toContain("(modified at /data/mode). The fields were last set by kubectl-edit.");
+    await repo.follow(finding, { only: /rollback|correctDrift/ });
+    await repo.expectCured();
+    expect(await modeOf("edited")).toBe("a");
+  });
+
+  cure("an edit is kept with comparePatches", async () => {
+    const repo = await repoOf("kept").deploy({ templates: SETTINGS("kept") });
+    await editByHand("kept");
+    await repo.follow(await repo.find("deployment-modified"), { only: /comparePatches/ });
+    await untilSound(site.user, repo.target);
+    if (site.hasHelm4) await repo.template("settings", manifest("v1", "ConfigMap", "kept"));
+    await repo.expectCured();
+  });
+
+  cure("a Job that its TTL removed is overlooked", async () => {
+    const job = manifest("batch/v1", "Job", "migrate", {
+      spec: { template: podTemplate("migrate", "none", "Never") },
+    });
+    const repo = await repoOf("expired").create({ templates: { job } });
+    const path = "/apis/batch/v1/namespaces/apps/jobs/migrate";
+    const expire = async () => {
+      await finishJob(edge, await eventually(() => edge.call("GET", path), "the Job exists"));
+      await edge.call("DELETE", `${path}?propagationPolicy=Background`);
+    };
+    await expire();
+    const finding = await repo.find("deployment-modified");
+    expect(finding.repair).toBeNull();
+    await repo.follow(finding);
+    // Before v0.15 the edit is an upgrade, which runs the Job again.
+    if (!site.hasHelm4) await expire();
+    await untilSound(site.user, repo.target);
+    await repo.template("job", null);
+    await repo.expectCured();
+  });
+
+  cure("an object in the way is deleted, and the agent is made to try again", async () => {
+    for (let round = 0; round < ROUNDS; round++) {
+      const name = `blocked${round}`;
+      await edge.call("POST", inApps("configmaps"), { metadata: { name } });
+      const repo = await repoOf(name).create({ templates: SETTINGS(name) });
+      const finding = await repo.find("rollout-stalled/helm-error");
+      expect(finding.message).toEndWith("Fleet does not try again.");
+      const early = await site.user.run("heal", ...repo.target, "--allow=redeploy", "--yes", "-ojson");
+      expect(stepsOf(early.json)).toEqual(["redeploy failed"]);
+      await repo.follow(finding, { only: /^kubectl/ });
+      await repo.expectCured();
+    }
+  });
+
+  cure("an object in the way is taken over", async () => {
+    await edge.call("POST", inApps("configmaps"), { metadata: { name: "taken" } });
+    const repo = await repoOf("taken").create({ templates: SETTINGS("taken") });
+    await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /takeOwnership/ });
+    await repo.expectCured();
+  });
+
+  cure("watch mode redeploys once while the cause stands", async () => {
+    await edge.call("POST", inApps("configmaps"), { metadata: { name: "once" } });
+    const repo = await repoOf("once").create({ templates: SETTINGS("once") });
+    await repo.find("rollout-stalled/helm-error");
+    for (const awaited of ["outcome=(pending|failed)", "it was tried once"]) {
+      const watcher = site.user.start("heal", "--watch", "--yes", "--allow=redeploy", ...repo.target);
+      await eventually(() => new RegExp(awaited).test(watcher.output.stderr), awaited, 90_000).finally(() =>
+        watcher.child.kill(),
+      );
+      expect((await watcher.finished).stderr.match(/outcome=pending/g)?.length ?? 0).toBeLessThan(
+        awaited.includes("once") ? 1 : 2,
+      );
+    }
+    await management.call("DELETE", pathOf(git.repo("once")));
+  });
+
+  cure("an object with an immutable field is deleted", async () => {
+    const frozen = (mode: string) =>
+      manifest("v1", "ConfigMap", "frozen", { immutable: true, data: { mode } });
+    const repo = await repoOf("frozen").deploy({ templates: { frozen: frozen("a") } });
+    await repo.template("frozen", frozen("b"));
+    await repo.follow(await repo.find("rollout-stalled/helm-error", "--downstream"));
+    await repo.expectCured();
+  });
+
+  cure("a StatefulSet is deleted without its Pods, and redeployed", async () => {
+    const set = (serviceName: string) =>
+      manifest("apps/v1", "StatefulSet", "db", {
+        spec: {
+          replicas: 0,
+          serviceName,
+          selector: { matchLabels: { app: "db" } },
+          template: podTemplate("db"),
+        },
+      });
+    const markReady = () =>
+      eventually(
+        () =>
+          edge.call("PATCH", "/apis/apps/v1/namespaces/apps/statefulsets/db/status", {
+            status: { observedGeneration: 1, replicas: 0 },
+          }),
+        "it is there",
+      );
+    const repo = await repoOf("stateful").create({ templates: { set: set("a") } });
+    await markReady();
+    await untilSound(site.user, repo.target);
+    await repo.template("set", set("b"));
+    await repo.follow(await repo.find("rollout-stalled/helm-error"));
+    await markReady();
+    await repo.expectCured();
+  });
+
+  cure("targetNamespace gives way to defaultNamespace", async () => {
+    const role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "fenced");
+    const repo = await repoOf("fenced").create({
+      fleetYaml: { defaultNamespace: "other" },
+      templates: { role },
+      spec: { targetNamespace: "apps" },
+    });
+    await repo.follow(await repo.find("rollout-stalled/helm-error"));
+    await repo.expectCured();
+  });
+
+  cure("a source of values is created", async () => {
+    const valuesFrom = [{ configMapKeyRef: { name: "site-values", namespace: "apps", key: "values.yaml" } }];
+    const repo = await repoOf("sourced").create({ fleetYaml: { helm: { valuesFrom } } });
+    const finding = await repo.find("rollout-stalled/helm-error");
+    const file = `${scratchFolder()}/values.yaml`;
+    await Bun.write(file, "site: north\n");
+    await site.shell(finding.next[0].command.replace("values.yaml", file));
+    await repo.expectCured({ site: "north" });
+  });
+
+  cure("a Bundle waits for the one with its CRD", async () => {
+    const repo = await repoOf("custom").create({
+      templates: { widget: manifest("example.com/v1", "Widget", "one") },
+    });
+    const finding = await repo.find("rollout-stalled/helm-error");
+    const version = {
+      name: "v1",
+      served: true,
+      storage: true,
+      schema: { openAPIV3Schema: { type: "object" } },
+    };
+    const spec = {
+      group: "example.com",
+      scope: "Namespaced",
+      names: { kind: "Widget", plural: "widgets" },
+      versions: [version],
+    };
+    await fleet.commit("widgets", {
+      files: {
+        "crd.yaml": manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", {
+          spec,
+        }),
+      },
+    });
+    await repo.follow(finding, { fill: { CRD_BUNDLE: "widgets" } });
+    await repo.expectCured();
+  });
+
+  cure("a chart's own error is said, masked, and a commit cures it", async () => {
+    const broken = '{{ fail (printf "replicas must be set, and not %s" .Values.password) }}';
+    const repo = await repoOf("broken").create({
+      fleetYaml: { helm: { values: { password: "made-up-otter4" } } },
+      templates: { broken },
+    });
+    const finding = await repo.find("rollout-stalled/helm-error");
+    expect(finding.message).toContain("templates/broken.yaml:1");
+    expect(finding.message).toContain("must be set, and not ***");
+    await repo.template("broken", null);
+    await untilSound(site.user, repo.target);
+    await repo.follow(finding, { only: /wait/ });
+    await repo.expectCured();
+  });
+
+  cure("an upgrade that loops on a conflict is ended", async () => {
+    if (!site.hasHelm4) return;
+    const repo = await repoOf("looping").deploy({ templates: SETTINGS("looping") });
+    await editByHand("looping");
+    await repo.merge({ helm: { values: { replicas: 2 } } });
+    await repo.follow(await repo.find("rollout-stalled/field-conflict", "--downstream"));
+    await repo.expectCured();
+  });
+
+  cure("a login for Git is made, and a wrong one replaced", async () => {
+    const login = `Basic ${base64("ci:made-up-otter4")}`;
+    git.intercept = ({ url, headers }) =>
+      url.includes("/private") && headers.get("authorization") !== login
+        ? new Response("", { status: 401 })
+        : undefined;
+    const repo = await repoOf("private").create();
+    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+      fill: { USER: "ci", PASSWORD: "wrong" },
+    });
+    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+      fill: { USER: "ci", PASSWORD: "made-up-otter4" },
+    });
+    await untilSound(site.user, repo.target);
+    await management.call("DELETE", `/api/v1/namespaces/${WORKSPACE}/secrets/private-git`);
+    await repo.follow(
+      await repo
+        .find("rollout-stalled/git-unreachable")
+        .catch(() => repo.find("rollout-stalled/not-accepted")),
+      { fill: { USER: "ci", PASSWORD: "made-up-otter4" } },
+    );
+    await repo.expectCured();
+  });
+
+  cure("a branch and a path that do not exist are corrected", async () => {
+    const repo = await repoOf("astray").create({ spec: { branch: "mian", paths: ["ap"] } });
+    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), { fill: { BRANCH: "master" } });
+    const finding = await eventually(async () => {
+      const found = await repo.find("rollout-stalled/commit-not-applied");
+      return found.repair && found;
+    }, "its job has failed");
+    await repo.follow(finding, { only: /patch/, fill: { PATH: "app" } });
+    await repo.expectCured();
+  });
+
+  const failedJobOf = (repo) =>
+    eventually(async () => {
+      const finding = await repo.find("rollout-stalled/commit-not-applied");
+      return finding.repair && finding;
+    }, "its job has failed");
+  const remoteChart = (url: string, version = "1.0.0") => ({
+    fleetYaml: { helm: { repo: url, chart: "shop", version } },
+  });
+
+  cure("a job that failed while the chart repository was down is run again", async () => {
+    using charts = await serveCharts();
+    for (let round = 0; round < ROUNDS; round++) {
+      charts.intercept = () => new Response("", { status: 503 });
+      const repo = await repoOf(`outage${round}`).create(remoteChart(charts.url));
+      const finding = await failedJobOf(repo);
+      expect(finding.message).toContain(new URL(charts.url).host);
+      const early = await site.user.run("heal", ...repo.target, "--allow=force-sync", "--yes", "-ojson");
+      expect(stepsOf(early.json)).toEqual(["force-sync failed"]);
+      charts.intercept = undefined;
+      await repo.follow(finding, { only: /force-sync/ });
+      await repo.expectCured();
+    }
+  });
+
+  cure("a chart repository's CA and a chart's version are given", async () => {
+    using charts = await serveCharts({ hasTls: true });
+    const repo = await repoOf("trusted").create(remoteChart(charts.url, "9.9.9"));
+    await repo.follow(await failedJobOf(repo), {
+      only: /secret|patch/,
+      fill: { CA_PEM: `"${charts.ca}"`, CHART_REPO_URL: charts.url },
+    });
+    const finding = await eventually(async () => {
+      const found = await failedJobOf(repo);
+      return found.message.includes("no chart version") && found;
+    }, "the version is refused");
+    await repo.follow(finding, { only: /version/, fill: { VERSION: "1.0.0" } });
+    await repo.expectCured();
+  });
+
+  cure("a Bundle that was deleted is made again", async () => {
+    const files = chartFiles("deleted-db", { helm: { values: {} } }, "db/");
+    const repo = await repoOf("deleted").deploy({ files, spec: { paths: ["app", "db"] } });
+    for (let round = 0; round < ROUNDS; round++)
+      for (const names of [["deleted-db"], ["deleted-db", "deleted-app"]]) {
+        await fleet.kubectl("delete", "bundles", "-n", WORKSPACE, ...names);
+        const finding = await repo.find("gitrepo-bundle-missing");
+        expect(finding.severity).toBe(names.length === 2 ? "error" : "warning");
+        await repo.follow(finding, { only: /force-sync/ });
+        await untilSound(site.user, repo.target);
+      }
+    await repo.expectCured();
+  });
+
+  // From v0.15.3 Fleet looks again by itself.
+  test.skipIf(site.hasHelm4)(
+    "a webhook that was lost is made up for",
+    async () => {
+      const repo = await repoOf("hooked").deploy({ spec: { disablePolling: true } });
+      for (let round = 0; round < ROUNDS; round++) {
+        const stale = await fetch(`${git.url}hooked/info/refs?service=git-upload-pack`);
+        const body = await stale.bytes();
+        git.intercept = ({ url }) =>
+          url.includes("/hooked/info") ? new Response(body, { headers: stale.headers }) : undefined;
+        const webhookCommit = await repo.merge({ helm: { values: { replicas: round + 10 } } });
+        await management.call("PATCH", `${pathOf(git.repo("hooked"))}/status`, { status: { webhookCommit } });
+        const finding = await repo.find("rollout-stalled/webhook-lost");
+        git.intercept = undefined;
+        await repo.follow(finding, { only: round === ROUNDS - 1 ? /./ : /force-sync/ });
+        await fleet.untilDeployed(repo.bundle, { replicas: round + 10 });
+      }
+      await management.call("PATCH", pathOf(git.repo("hooked")), { spec: { pollingInterval: "1s" } });
+      await management.call("PATCH", `${pathOf(git.repo("hooked"))}/status`, {
+        status: { webhookCommit: null },
+      });
+      await repo.expectCured();
+    },
+    ROUNDS * LIMIT_MS,
+  );
+
+  cure("a cluster is given the label that a template reads", async () => {
+    const repo = await repoOf("zoned").create({
+      fleetYaml: { helm: { values: { zone: "${ .ClusterLabels.zone }" } } },
+    });
+    await repo.follow(await repo.find("rollout-stalled/template-error"), {
+      only: /label/,
+      fill: { VALUE: "north" },
+    });
+    await repo.expectCured({ zone: "north" });
+  });
+
+  cure("a random value is replaced", async () => {
+    const repo = await repoOf("random").create({ fleetYaml: { helm: { values: { id: "${ uuidv4 }" } } } });
+    const finding = await repo.find("rollout-stalled/random-values");
+    await repo.merge({ helm: { values: { id: "fixed" } } });
+    await untilSound(site.user, repo.target);
+    await repo.follow(finding);
+    await repo.expectCured();
+  });
+
+  cure("a dependency that is missing, or waits in turn, is dropped", async () => {
+    const repo = await repoOf("needy").create({ fleetYaml: { dependsOn: [{ name: "needy-db" }] } });
+    const missing = await repo.find("rollout-stalled/dependency-missing");
+    await fleet.commit("needy-db", { values: {}, fleetYaml: { dependsOn: [{ name: "needy-app" }] } });
+    const cycle = await repo.find("rollout-stalled/dependency-cycle");
+    expect(cycle.next[0].edit).toEqual(missing.next[0].edit);
+    await repo.follow(cycle);
+    await repo.expectCured();
+  });
+
+  cure("a dependency with a missing object is redeployed", async () => {
+    const base = await repoOf("base").deploy({ templates: SETTINGS("base") });
+    await edge.call("DELETE", inApps("configmaps/base"));
+    await base.find("deployment-modified");
+    const repo = await repoOf("top").create({ fleetYaml: { dependsOn: [{ name: base.bundle }] } });
+    await repo.follow(await repo.find("rollout-stalled/dependency-not-ready"), { only: /redeploy/ });
+    await repo.expectCured();
+  });
+
+  cure("what is not ready is described, and a commit cures it", async () => {
+    const web = manifest("apps/v1", "Deployment", "web", {
+      spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
+    });
+    const repo = await repoOf("unready").create({ templates: { web } });
+    const finding = await repo.find("deployment-not-ready");
+    await repo.follow(finding, { only: /describe/ });
+    await repo.template("web", null);
+    await repo.follow(finding, { only: /wait/ });
+    await repo.expectCured();
+  });
+
+  cure("an object that two Bundles claim is kept, and left to one", async () => {
+    const options = { fleetYaml: { helm: { takeOwnership: true } }, templates: SETTINGS("shared") };
+    const first = await repoOf("first").deploy(options);
+    const second = await repoOf("second").create(options);
+    await second.follow(await findingNamed(site.user, "resource-overlap", ["cluster/edge-1"]));
+    await first.template("settings", null);
+    await second.expectCured();
+    expect((await edge.call("GET", inApps("configmaps/shared")).catch(() => undefined))?.metadata.name).toBe(
+      "shared",
+    );
+    await first.expectCured();
+  });
+
+  test.if(site.hasHelm4)(
+    "a shadowed customization is applied with AllMatches",
+    async () => {
+      const targetCustomizations = ["one", "two"].map((name) => ({
+        name,
+        clusterName: "edge-1",
+        helm: { values: { [name]: true } },
+      }));
+      const repo = await repoOf("shadowed").create({ fleetYaml: { targetCustomizations } });
+      await repo.follow(await repo.find("customization-shadowed"));
+      await repo.expectCured({ one: true, two: true });
+    },
+    LIMIT_MS,
+  );
+
+  test.if(site.hasHelm4)(
+    "a Bundle is given an account that the Policy allows",
+    async () => {
+      const policy = {
+        apiVersion: API,
+        kind: "Policy",
+        metadata: { name: "only", namespace: WORKSPACE },
+        allowedServiceAccounts: ["fleet-default"],
+      };
+      await load(management, [policy]);
+      await fleet.commit("policed", { values: {}, fleetYaml: { serviceAccount: "other" } }).catch(() => {});
+      const finding = await findingNamed(site.user, "rollout-stalled/bundle-error", [
+        "bundle/policed",
+      ]).finally(() => management.call("DELETE", pathOf(policy)));
+      await load(management, [policy]);
+      await load(edge, [
+        {
+          apiVersion: "v1",
+          kind: "ServiceAccount",
+          metadata: { name: "fleet-default", namespace: ENV.NAMESPACE },
+        },
+      ]);
+      await site.shell(
+        `kubectl --context edge-1 create clusterrolebinding policed --clusterrole=cluster-admin --serviceaccount=${ENV.NAMESPACE}:fleet-default`,
+      );
+      const commit = ({ yaml }) =>
+        fleet.commit("policed", { values: { replicas: 5 }, fleetYaml: parseYaml(yaml) });
+      await follow(site.user, finding, { commit, fill: { ACCOUNT: "fleet-default" } });
+      await fleet
+        .untilDeployed("policed", { replicas: 5 })
+        .finally(() => management.call("DELETE", pathOf(policy)));
+    },
+    LIMIT_MS,
+  );
+
+  cure("a long pause is ended", async () => {
+    const repo = await repoOf("resting").deploy();
+    await management.call("PATCH", pathOf(git.repo("resting")), { spec: { paused: true } });
+    await eventually(
+      async () => (await management.call("GET", pathOf(fleet.bundle(repo.bundle)))).spec.paused,
+      "it is paused",
+    );
+    const file = `${scratchFolder()}/snapshot.json`;
+    await Bun.write(file, (await site.user.run("snapshot", ...repo.target)).stdout);
+    await repo.follow(
+      await findingNamed(site.user, "long-pause", [
+        "-f",
+        file,
+        "--now",
+        new Date(Date.now() + 3 * 86_400_000).toISOString(),
+      ]),
+    );
+    await repo.expectCured();
+  });
+
+  cure("a shard that is not installed is taken off", async () => {
+    await fleet.commit("sharded", { values: {}, flags: ["--label", "fleet.cattle.io/shard-ref=blue"] });
+    await follow(
+      site.user,
+      await findingNamed(site.user, "rollout-stalled/no-controller", ["bundle/sharded"]),
+      { only: /label/ },
+    );
+    await untilSound(site.user, ["bundle/sharded"]);
+    await fleet.commit("sharded", { values: { replicas: 5 } });
+    await fleet.untilDeployed("sharded", { replicas: 5 });
+  });
+
+  cure("a finalizer that is not Fleet's is taken off", async () => {
+    await fleet.commit("held", { values: {} });
+    await fleet.untilDeployed("held", {});
+    await fleet.kubectl(
+      "patch",
+      "bundle/held",
+      "-n",
+      WORKSPACE,
+      "--type=json",
+      "-p",
+      '[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/gone"}]',
+    );
+    await management.call("DELETE", pathOf(fleet.bundle("held")));
+    await Bun.sleep(3000);
+    await follow(site.user, await findingNamed(site.user, "bundle-stuck-deleting", ["bundle/held"]));
+    await fleet.commit("held", { values: { replicas: 5 } });
+    await fleet.untilDeployed("held", { replicas: 5 });
+  });
+
+  cure("a HelmOp gets a version, a login and comparePatches", async () => {
+    using charts = await serveCharts();
+    const helmOp = { apiVersion: API, kind: "HelmOp", metadata: { name: "remote", namespace: WORKSPACE } };
+    const helm = { repo: charts.url, chart: "shop", version: "9.x", values: { replicas: 1 } };
+    await load(management, [
+      {
+        ...helmOp,
+        spec: { defaultNamespace: "apps", helm, pollingInterval: "2s", targets: [{ clusterName: "edge-1" }] },
+      },
+    ]);
+    const target = ["helmop/remote", "-n", WORKSPACE];
+    await follow(site.user, await findingNamed(site.user, "rollout-stalled/not-accepted", target), {
+      fill: { VERSION: "1.x" },
+    });
+    await untilSound(site.user, target);
+    charts.intercept = ({ headers }) =>
+      headers.get("authorization") ? undefined : new Response("", { status: 401 });
+    await follow(site.user, await findingNamed(site.user, "rollout-stalled/chart-repo-unreachable", target));
+    await untilSound(site.user, target);
+    await edge.call("PATCH", inApps("configmaps/remote"), {
+      metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },
+      data: { values: '{"replicas":5}' },
+    });
+    await fleet.touch(fleet.deployment("remote"));
+    await follow(site.user, await findingNamed(site.user, "deployment-modified", target), {
+      only: /comparePatches/,
+    });
+    await untilSound(site.user, target);
+    await management.call("PATCH", pathOf(helmOp), { spec: { helm: { values: { replicas: 5 } } } });
+    expect((await site.user.run("wait", ...target, "--timeout=90s")).code).toBe(0);
+    await management.call("DELETE", pathOf(helmOp));
+  });
+
+  cure("a canary that is not ready holds the rollout, until a commit cures it", async () => {
+    const web = manifest("apps/v1", "Deployment", "canary", {
+      spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
+    });
+    const partitions = ["edge-1", "edge-2"].map((name) => ({ name, clusterName: name, maxUnavailable: 0 }));
+    const targets = ["edge-1", "edge-2"].map((clusterName) => ({ clusterName }));
+    const repo = await repoOf("canary").create({
+      fleetYaml: { rolloutStrategy: { partitions } },
+      templates: { web },
+      spec: { targets },
+    });
+    await repo.follow(await repo.find("rollout-stalled/partition-held"), { only: /describe/ });
+    await repo.template("web", null);
+    await eventually(
+      () => management.call("GET", pathOf(fleet.deployment(repo.bundle, "edge-2"))),
+      "the rollout goes on",
+    );
+    await management.call("PATCH", pathOf(git.repo("canary")), { spec: { targets: targets.slice(0, 1) } });
+    await repo.expectCured();
+  });
+
+  cure("targets that select no cluster are corrected", async () => {
+    const repo = await repoOf("aimless").create({ spec: { targets: [{ clusterName: "egde-1" }] } });
+    await repo.follow(await repo.find("no-cluster-targeted"), { editor: "s/egde/edge/" });
+    await fleet.untilDeployed(repo.bundle, { replicas: 1 });
+    await repo.expectCured();
+  });
+
+  cure("a HelmOp with a Bundle's name is made again under another", async () => {
+    using charts = await serveCharts();
+    const repo = await repoOf("clash").deploy();
+    const helmOp = (name: string) => ({
+      apiVersion: API,
+      kind: "HelmOp",
+      metadata: { name, namespace: WORKSPACE },
+    });
+    const spec = {
+      defaultNamespace: "apps",
+      helm: { repo: charts.url, chart: "shop", version: "1.0.0" },
+      targets: [{ clusterName: "edge-1" }],
+    };
+    await load(management, [{ ...helmOp(repo.bundle), spec }]);
+    const [{ command }] = (await findingNamed(site.user, "bundle-name-clash", [`helmop/${repo.bundle}`]))
+      .next;
+    await load(management, [{ ...helmOp("renamed"), spec: parseYaml(await site.shell(command)).spec }]);
+    await untilSound(site.user, ["helmop/renamed"]);
+    await management.call("DELETE", pathOf(helmOp("renamed")));
+    await repo.expectCured();
+  });
+
+  test.skipIf(site.hasHelm4)(
+    "a renamed release keeps its name",
+    async () => {
+      await git.push(
+        "dotted",
+        chartFiles("dotted-app", { name: "dotted.app", helm: { values: { replicas: 1 } } }, "app/"),
+      );
+      await git.create("dotted", { paths: ["app"] });
+      await eventually(() => fleet.deployedValues("dotted-app"), "it is installed");
+      const repo = repoOf("dotted");
+      await eventually(
+        async () => (await management.call("GET", pathOf(fleet.deployment("dotted.app")))).status.release,
+        "it has a release",
+      );
+      const commit = ({ yaml }) => repo.merge(parseYaml(yaml));
+      await repo.follow(await findingNamed(site.user, "release-name-too-long", repo.target), { commit });
+      await repo.expectCured();
+    },
+    LIMIT_MS,
+  );
+
+  // Later releases go on by themselves.
+  test.skipIf(site.hasHelm4)(
+    "an error that outlasts its cause is nudged away",
+    async () => {
+      const repo = await repoOf("stale").deploy();
+      const { secret } = await stateOf(management, fleet.deployment(repo.bundle));
+      await corrupt(management, fleet.deployment(repo.bundle));
+      await fleet.touch(fleet.bundle(repo.bundle));
+      const isStopped = async () =>
+        JSON.stringify((await management.call("GET", pathOf(fleet.bundle(repo.bundle)))).status).includes(
+          "hash mismatch",
+        );
+      await eventually(isStopped, "Fleet has stopped");
+      await Bun.sleep(3000);
+      await management.call("PATCH", pathOf(secretOf(secret)), { data: secret.data });
+      await repo.follow(await findingNamed(site.user, "rollout-stalled/stale-error", repo.target));
+      await repo.expectCured();
+    },
+    LIMIT_MS,
+  );
+
+  const ofValues = {
+    "live-values-stale": async (name: string) => {
+      await management.call("PATCH", pathOf(secretOf(fleet.deployment(name))), {
+        data: { values: base64("{}") },
+      });
+      const { live, staged } = await stateOf(management, fleet.deployment(name));
+      await management.call("PATCH", pathOf(fleet.deployment(name)), {
+        spec: { valuesHash: sha256(live + staged) },
+      });
+    },
+    "options-secret-orphaned": async (name: string) => {
+      const { secret } = await stateOf(management, fleet.deployment(name));
+      const ownerReferences = secret.metadata.ownerReferences.map((owner) => ({
+        ...owner,
+        uid: "before-the-restore",
+      }));
+      await management.call("PATCH", pathOf(secretOf(secret)), { metadata: { ownerReferences } });
+    },
+    "options-hash-mismatch": (name: string) => corrupt(management, fleet.deployment(name)),
+    "options-secret-missing": (name: string) =>
+      management.call("DELETE", pathOf(secretOf(fleet.deployment(name)))),
+    "live-values-lost": (name: string) => fleet.loseValues(name),
+    "bundle-values-missing": (name: string) =>
+      management.call("DELETE", pathOf(secretOf(fleet.bundle(name)))),
+    "bundle-values-mismatch": (name: string) =>
+      management.call("PATCH", pathOf(secretOf(fleet.bundle(name))), {
+        data: { "values.yaml": base64("{}") },
+      }),
+  };
+  for (const [code, bringAbout] of Object.entries(ofValues))
+    cure(`${code} is healed as printed`, async () => {
+      const repo = await repoOf(code).deploy();
+      await Bun.sleep(2000);
+      await bringAbout(repo.bundle);
+      await repo.follow(await findingNamed(site.user, code, [...repo.target, "--downstream"]), {
+        only: /heal/,
+      });
+      await repo.expectCured();
+    });
+});

@@ -1,0 +1,275 @@
+// The printed cures, beside the real helm-controller and Job controller. klipper-helm's script runs as a plain process.
+// HELM_CONTROLLERS names the builds, parted by commas, and KLIPPER_ENTRY the script.
+
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { $ } from "bun";
+import { findProgram } from "../../scripts/control-plane-assets.ts";
+import { operator, scratchFolder, shellOf } from "../support/binary.ts";
+import { chartArchive } from "../support/chart-repo.ts";
+import { describeOnCluster } from "../support/cluster.ts";
+import type { ControlPlane } from "../support/control-plane.ts";
+import { findingNamed, follow, untilSound } from "../support/cures.ts";
+import { mountVolumes } from "../support/jobs.ts";
+import { ensureNamespace, load, pathOf } from "../support/objects.ts";
+import { packed, unpacked } from "../support/releases.ts";
+import { eventually } from "../support/wait.ts";
+
+const BINARIES = process.env.HELM_CONTROLLERS?.split(",") ?? [];
+const NAMESPACE = "charts";
+
+/** Does what a kubelet would for one start of the Pod's container. */
+async function runPod(cluster: ControlPlane, pod) {
+  const [container] = pod.spec.containers;
+  const setStatus = (phase: string, state, lastState = {}) => {
+    const restartCount = (pod.status.containerStatuses?.[0].restartCount ?? -1) + 1;
+    const containerStatuses = [
+      { name: "helm", image: container.image, imageID: "", ready: false, restartCount, state, lastState },
+    ];
+    return cluster.send("PATCH", `/api/v1/namespaces/${NAMESPACE}/pods/${pod.metadata.name}/status`, {
+      status: { phase, containerStatuses },
+    });
+  };
+  if (container.image === "missing")
+    return setStatus("Pending", {
+      waiting: { reason: "ImagePullBackOff", message: 'Back-off pulling image "missing"' },
+    });
+  const home = scratchFolder();
+  const local = (await mountVolumes(cluster, { ...pod, spec: { template: pod } }))(container);
+  const script = local(
+    readFileSync(process.env.KLIPPER_ENTRY, "utf8")
+      .replaceAll("/tmp/", "$HOME/")
+      .replace("/dev/termination-log", "$HOME/log"),
+  );
+  await Bun.write(`${home}/entry`, script);
+  const env = Object.fromEntries(container.env.map(({ name, value = "" }) => [name, value]));
+  const { exitCode } = await $`bash ${home}/entry ${container.args}`
+    .env({
+      ...env,
+      PATH: process.env.PATH,
+      HOME: home,
+      KUBECONFIG: cluster.kubeconfig,
+      HELM_NAMESPACE: NAMESPACE,
+    })
+    .nothrow()
+    .quiet();
+  const terminated = {
+    exitCode,
+    message: await Bun.file(`${home}/log`)
+      .text()
+      .catch(() => ""),
+  };
+  return exitCode === 0
+    ? setStatus("Succeeded", { terminated })
+    : setStatus("Running", { waiting: { reason: "CrashLoopBackOff" } }, { terminated });
+}
+
+describe.each(BINARIES)("cures beside %s", (binary) => {
+  describeOnCluster("with klipper-helm", (cluster) => {
+    const user = operator(cluster.kubeconfig);
+    const inCharts = (path: string) => `/api/v1/namespaces/${NAMESPACE}/${path}`;
+    const chartOf = (name: string) => ({
+      apiVersion: "helm.cattle.io/v1",
+      kind: "HelmChart",
+      metadata: { name, namespace: NAMESPACE },
+    });
+    const on = (name: string) => [`helmchart/${name}`, "-n", NAMESPACE];
+    const shell = (command: string) => shellOf(user, command).quiet();
+    let kubelet: Promise<void> | undefined;
+
+    async function runPods() {
+      await Bun.sleep(0);
+      while (kubelet) {
+        const { items } = await cluster.call("GET", inCharts("pods"));
+        for (const pod of items.filter(({ status }) => status.phase !== "Succeeded"))
+          await runPod(cluster, pod);
+        await Bun.sleep(1000);
+      }
+    }
+
+    beforeAll(async () => {
+      const flags = [
+        "--controllers=job-controller,garbage-collector-controller",
+        "--leader-elect=false",
+        "--secure-port=0",
+      ];
+      cluster.spawn("kube-controller-manager", [
+        findProgram("kube-controller-manager"),
+        `--kubeconfig=${cluster.kubeconfig}`,
+        ...flags,
+      ]);
+      cluster.spawn("helm-controller", [binary, `--kubeconfig=${cluster.kubeconfig}`]);
+      await eventually(
+        () => cluster.call("GET", "/apis/helm.cattle.io/v1/helmchartconfigs"),
+        "the CRDs are installed",
+      );
+      await ensureNamespace(cluster, NAMESPACE);
+      kubelet = runPods();
+      await install("bystander");
+      await untilSound(user, on("bystander"));
+    }, 180_000);
+    afterAll(() => {
+      const running = kubelet;
+      kubelet = undefined;
+      return running;
+    });
+
+    async function install(name: string, spec = {}, files = {}) {
+      const chartContent = Buffer.from(await chartArchive("1.0.0", files)).toString("base64");
+      await load(cluster, [
+        {
+          ...chartOf(name),
+          spec: { chartContent, targetNamespace: NAMESPACE, valuesContent: "replicas: 1\n", ...spec },
+        },
+      ]);
+    }
+
+    async function expectCured(name: string) {
+      await untilSound(user, on(name));
+      await cluster.call("PATCH", pathOf(chartOf(name)), { spec: { valuesContent: "replicas: 5\n" } });
+      await eventually(
+        async () =>
+          JSON.parse((await cluster.call("GET", inCharts(`configmaps/${name}`))).data.values).replicas === 5,
+        "the next change has arrived",
+      );
+    }
+
+    const followWithEditor = (finding, editor: string) => follow(user, finding, { only: /edit/, editor });
+
+    test("a chart whose CRDs' release is gone", async () => {
+      const version = {
+        name: "v1",
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: "object" } },
+      };
+      const spec = {
+        group: "example.com",
+        scope: "Namespaced",
+        names: { kind: "Widget", plural: "widgets" },
+        versions: [version],
+      };
+      const crd = {
+        apiVersion: "apiextensions.k8s.io/v1",
+        kind: "CustomResourceDefinition",
+        metadata: { name: "widgets.example.com" },
+        spec,
+      };
+      await install("web-crd", {}, { "templates/crd.yaml": JSON.stringify(crd) });
+      await untilSound(user, on("web-crd"));
+      await Bun.sleep(4000);
+      await shell(`helm uninstall web-crd -n ${NAMESPACE}`);
+      await install(
+        "web",
+        {},
+        { "templates/widget.yaml": "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: one\n" },
+      );
+      const finding = await findingNamed(user, "helm-release-missing", on("web"));
+      expect(finding.impact).toContain("HelmChart web needs its CRDs");
+      await follow(user, finding);
+      await expectCured("web");
+      await expectCured("web-crd");
+    }, 240_000);
+
+    test("an object in the way is taken over", async () => {
+      const { spec } = await cluster.call(
+        "GET",
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/helmcharts.helm.cattle.io",
+      );
+      await cluster.call("POST", inCharts("configmaps"), { metadata: { name: "blocked" } });
+      await install("blocked");
+      const finding = await findingNamed(user, "helm-job-stuck/crashing", on("blocked"));
+      if (JSON.stringify(spec).includes("takeOwnership"))
+        await follow(user, finding, { only: /takeOwnership/ });
+      else await cluster.call("DELETE", inCharts("configmaps/blocked"));
+      await expectCured("blocked");
+    });
+
+    test("a failed Job is deleted", async () => {
+      await cluster.call("POST", inCharts("configmaps"), { metadata: { name: "failed" } });
+      await install("failed", { backOffLimit: 1 });
+      const finding = await findingNamed(user, "helm-job-failed", on("failed"));
+      await cluster.call("DELETE", inCharts("configmaps/failed"));
+      await follow(user, finding, { only: /delete/ });
+      await expectCured("failed");
+    });
+
+    test("an image that cannot be pulled is replaced", async () => {
+      await install("unpulled", { jobImage: "missing" });
+      await follow(user, await findingNamed(user, "helm-job-stuck/not-starting", on("unpulled")), {
+        only: /jobImage/,
+        fill: { IMAGE: "there" },
+      });
+      await expectCured("unpulled");
+    });
+
+    test("values that are not YAML, and a key with a dot, are corrected", async () => {
+      await install("invalid", { valuesContent: "a.b: [1" });
+      await followWithEditor(await findingNamed(user, "helm-values-invalid", on("invalid")), "s/\\[1/1/");
+      await followWithEditor(
+        await findingNamed(user, "helm-values-dotted-key", on("invalid")),
+        "s/a\\.b:/b:/",
+      );
+      await expectCured("invalid");
+    });
+
+    test("a release that stays pending is rolled back", async () => {
+      await install("pending");
+      await untilSound(user, on("pending"));
+      await Bun.sleep(4000);
+      const first = await cluster.call("GET", inCharts("secrets/sh.helm.release.v1.pending.v1"));
+      const body = unpacked(first);
+      const status = "pending-upgrade";
+      const metadata = {
+        name: "sh.helm.release.v1.pending.v2",
+        namespace: NAMESPACE,
+        labels: { ...first.metadata.labels, version: "2", status },
+      };
+      await load(cluster, [
+        {
+          ...first,
+          metadata,
+          data: { release: packed({ ...body, version: 2, info: { ...body.info, status } }) },
+        },
+      ]);
+      await follow(user, await findingNamed(user, "helm-release-stuck", on("pending")));
+      await expectCured("pending");
+    });
+
+    test("the values Secret is restored, and a stale key removed", async () => {
+      await install("drifted");
+      await untilSound(user, on("drifted"));
+      await Bun.sleep(4000);
+      await cluster.call("DELETE", inCharts("secrets/chart-values-drifted"));
+      await follow(user, await findingNamed(user, "helm-values-secret-drift", on("drifted")));
+      await cluster.call("PATCH", inCharts("secrets/chart-values-drifted"), {
+        stringData: { "extra.yaml": "a: 1" },
+      });
+      await follow(user, await findingNamed(user, "helm-values-stale-key", on("drifted")));
+      await expectCured("drifted");
+    });
+
+    test("a quota that keeps the Pod out is raised", async () => {
+      const hard = { pods: "0" };
+      await load(cluster, [
+        {
+          apiVersion: "v1",
+          kind: "ResourceQuota",
+          metadata: { name: "none", namespace: NAMESPACE },
+          spec: { hard },
+          status: { hard, used: hard },
+        },
+      ]);
+      await install("refused");
+      await followWithEditor(
+        await findingNamed(user, "helm-job-stuck/no-pod", on("refused")),
+        's/pods: "0"/pods: "99"/',
+      );
+      // The quota controller, which does not run here, would copy it.
+      await cluster.call("PATCH", inCharts("resourcequotas/none/status"), {
+        status: { hard: (await cluster.call("GET", inCharts("resourcequotas/none"))).spec.hard },
+      });
+      await expectCured("refused");
+    }, 240_000);
+  });
+});

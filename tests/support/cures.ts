@@ -1,0 +1,63 @@
+// Finds a finding as an operator would, and carries out its steps as they are printed.
+
+import { expect } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { type operator, scratchFolder, shellOf } from "./binary.ts";
+import { eventually } from "./wait.ts";
+
+type User = ReturnType<typeof operator>;
+type Choice = {
+  /** Only the steps whose command or edit matches. */
+  only?: RegExp;
+  /** What the operator puts in the place of the words in capitals. */
+  fill?: Record<string, string>;
+  /** What the person at the editor of `kubectl edit` does, as a script for sed. */
+  editor?: string;
+  commit?(edit: { file: string; yaml: string }): Promise<unknown>;
+};
+
+/** `name` is a code, or a code and its cause as `code/cause`. */
+export async function findingNamed(user: User, name: string, args: string[]) {
+  let last: string;
+  const look = async () => {
+    const { json, stdout } = await user.run(...args, "--stuck-after=0s", "-ojson");
+    last = stdout;
+    return json.findings.find(({ code, evidence }) => [code, `${code}/${evidence.cause}`].includes(name));
+  };
+  return eventually(look, `there is a ${name}`).catch((error) => {
+    throw new Error(
+      `${error.message}: ${JSON.stringify(JSON.parse(last).findings.map(({ message }) => message))}`,
+    );
+  });
+}
+
+export async function follow(user: User, { next }, { only = /./, fill = {}, editor, commit }: Choice = {}) {
+  const env = { ...user.env, KUBE_EDITOR: `${scratchFolder()}/editor` };
+  writeFileSync(env.KUBE_EDITOR, `#!/bin/sh\nsed -i '${editor}' "$1"\n`, { mode: 0o755 });
+  const filled = (text: string) => text.replace(/\b[A-Z][A-Z\d_]{2,}\b/g, (word) => fill[word] ?? word);
+  const steps = next.filter(({ command, edit }) => only.test(command ?? edit?.yaml ?? ""));
+  expect(steps, JSON.stringify(next)).not.toBeEmpty();
+  for (const { command, edit } of steps)
+    if (edit) await commit({ file: edit.file, yaml: filled(edit.yaml) });
+    else {
+      const { exitCode, stdout, stderr } = await shellOf(
+        { env },
+        filled(command).replace(/^kubectl fleetdoctor heal/, "$& --yes"),
+      )
+        .nothrow()
+        .quiet();
+      expect(exitCode, `${command}\n${stdout}${stderr}`).toBe(0);
+    }
+}
+
+export async function untilSound(user: User, args: string[]) {
+  let last: unknown;
+  const isSound = async () => {
+    const { findings, waiting, summary } = (await user.run(...args, "-ojson")).json;
+    last = [...findings, ...waiting].map(({ message }) => message);
+    return findings.length + waiting.length + summary.unchecked === 0;
+  };
+  await eventually(isSound, `${args[0]} is sound`, 90_000).catch((error) => {
+    throw new Error(`${error.message}: ${JSON.stringify(last)}`);
+  });
+}
