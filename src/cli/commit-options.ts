@@ -1,7 +1,9 @@
 // What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
+
 import { Cluster } from "#engine/cluster.ts";
-import { COMMIT_SOURCES, type Commit } from "#fleet/preflight/collect.ts";
-import { bundlesIn } from "#fleet/preflight/index.ts";
+import { COMMIT_SOURCES } from "#fleet/preflight/collect.ts";
+import type { Commit } from "#fleet/preflight/commit.ts";
+import { commitIn } from "#fleet/preflight/commit.ts";
 import type { Host } from "#host.ts";
 import { type Input, readInput } from "#input/input.ts";
 import { Progress } from "#report/progress.ts";
@@ -28,8 +30,7 @@ export function readObjects(paths: string[], host: Host): Promise<Input> {
 }
 
 export function commitOf(args: CommitArguments, input: Input): Commit {
-  const workspace = namespaceOf(args);
-  return { bundles: bundlesIn(input, workspace), repo: args.repo && validName(args.repo), workspace };
+  return commitIn(input, { repo: args.repo && validName(args.repo), workspace: namespaceOf(args) });
 }
 
 /** Runs `work` on the dump of `--against`, or else on the cluster. */

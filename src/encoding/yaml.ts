@@ -82,13 +82,13 @@ export function parseYaml(text: string): unknown {
 /** Go's parser takes these, and ours does not. */
 const ONLY_OURS = /deficient indentation|unknown .*tag|cannot resolve|aliases|nesting|depth|the limit/;
 
-/** Gives a `problem` only for text that Go's parser refuses too. Where that is not known, it gives neither. */
-export function yamlProblemIn(text: string): { problem?: string; documents?: unknown[] } {
+/** Gives a `problem` only for text that Go's parser refuses too. Where that is not known, it is a `suspicion`. */
+export function yamlProblemIn(text: string): { problem?: string; suspicion?: string; documents?: unknown[] } {
   try {
     return { documents: parseYamlDocuments(text, true) };
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    return ONLY_OURS.test(error.message) ? {} : { problem: error.message };
+    return ONLY_OURS.test(error.message) ? { suspicion: error.message } : { problem: error.message };
   }
 }
 

@@ -1,13 +1,14 @@
 // What it takes to render Bundles: every cluster that they can reach, and their deployments.
+
 import type { Query } from "#kube/client.ts";
+import type { KubeObject } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import { addressOf, type Source } from "#store/source.ts";
-import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { ScopedLoader } from "#systems/fleet/read/scoped-loader.ts";
 import { CLUSTER_GROUPS, CLUSTERS, MAPPINGS, NAMESPACES } from "#systems/fleet/sources/management.ts";
 
-export function workspacesOf(bundles: Bundle[]): string[] {
-  return [...new Set(bundles.map(({ metadata }) => metadata.namespace ?? ""))];
+export function workspacesOf(objects: KubeObject[]): string[] {
+  return [...new Set(objects.map(({ metadata }) => metadata.namespace ?? ""))];
 }
 
 /** `query` narrows the deployments. */

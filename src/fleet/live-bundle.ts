@@ -31,6 +31,8 @@ export function hasHash(staged: Staged | undefined, id: string | undefined): boo
   return staged?.state === "rendered" && id !== undefined && staged.hashes.includes(splitId(id).optionsHash);
 }
 
+const indexes: WeakMap<MemberCluster[], Map<string, MemberCluster>> = new WeakMap();
+
 export class LiveBundle {
   readonly deployments: BundleDeployment[];
   readonly imposed: Options;
@@ -39,6 +41,7 @@ export class LiveBundle {
   private readonly stager: Stager | undefined;
   private readonly byNamespace: Map<string | undefined, BundleDeployment>;
   private readonly isTarget: Targeting;
+  private readonly members: Map<string, MemberCluster>;
   private readonly wasStaged: (member: MemberCluster) => boolean;
 
   /** `known` may be the data of its values Secret, from elsewhere. */
@@ -55,6 +58,7 @@ export class LiveBundle {
     this.imposed = Object.fromEntries(imposed.map((field) => [field, stagedOptions[field]]));
     this.loaded = loadValues(bundle, known, store.get(VALUES_SECRETS, bundle.metadata)?.data);
     this.stager = this.loaded && new Stager(listersOf(store), this.loaded, this.imposed);
+    this.members = indexes.getOrInsertComputed(members, () => new Map(members.map((one) => [one.id, one])));
     this.isTarget = targetingOf(listersOf(store), bundle);
     this.wasStaged = stagedClusters(store, bundle, members);
   }
@@ -63,7 +67,10 @@ export class LiveBundle {
     return cluster.status.namespace ? this.byNamespace.get(cluster.status.namespace) : undefined;
   }
 
-  reproduce(member: MemberCluster): Reproduction {
+  /** For the cluster as it is now, whatever the commit makes of it. */
+  reproduce({ id: cluster }: MemberCluster): Reproduction {
+    const member = this.members.get(cluster);
+    if (!member) return { isRefuted: false };
     const deployment = this.deploymentOn(member);
     const staged = this.isTarget(member) ? this.stager?.stage(member) : undefined;
     const id = deployment?.spec.stagedDeploymentID;

@@ -28,7 +28,7 @@ export class Store {
   constructor(
     /** A dump holds whatever its maker thought of, so absence from it proves less. */
     readonly origin: "cluster" | "dump",
-    private readonly base?: Store,
+    readonly base?: Store,
   ) {}
 
   get<T extends KubeObject>(source: Source<T>, name: Name): T | undefined {
@@ -72,7 +72,8 @@ export class Store {
 
   /** For a source that lives in one namespace, which differs between installs. Null where it was not found out. */
   namespaceOf(source: Source): string | null | undefined {
-    return this.table(source).namespace;
+    const { namespace } = this.table(source);
+    return namespace === undefined ? this.base?.namespaceOf(source) : namespace;
   }
 
   setNamespace(source: Source, namespace: string | null): void {

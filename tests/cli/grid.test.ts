@@ -26,6 +26,12 @@ const failing = (type: string, message: string) => (object) => {
   object.status.conditions = [{ type, status: "False", message }];
 };
 const pause = ({ spec }) => Object.assign(spec, { paused: true });
+const staged = (maxUnavailable: number) => () => {
+  const objects = fleet("healthy")();
+  for (const { kind, spec } of objects) if (kind === "Bundle") spec.rolloutStrategy = { maxUnavailable };
+  find(objects, "BundleDeployment").spec.stagedDeploymentID += "0";
+  return objects;
+};
 const podRefused = () => {
   const objects = without(field("pod-unschedulable")(), "Pod");
   const { name, namespace, uid } = find(objects, "Job").metadata;
@@ -233,6 +239,7 @@ const GRID = {
   ],
   "rollout-stalled/content-missing": [stall("content-missing"), stall("agent-not-applying")],
   "rollout-stalled/partition-held": [stall("partition-held"), stall("partition-held", "Bundle", pause)],
+  "rollout-stalled/max-unavailable-zero": [staged(0), staged(1)],
   "rollout-stalled/agent-offline": [stall("agent-offline"), stall("agent-not-applying")],
   "rollout-stalled/agent-not-applying": [stall("agent-not-applying"), stall("agent-offline")],
   "rollout-stalled/helm-error": [stall("helm-error-chain"), stall("lock-rolled-back")],

@@ -78,6 +78,9 @@ export function generatePair(seed: number) {
       ),
     () => web.targetCustomizations.unshift(customization(0.4)),
     () => web.targetCustomizations.reverse().pop(),
+    () => Object.assign(web, { kustomize: { dir: "" } }),
+    () => Object.assign(web.helm, { values: { a: pick(["x\u007fy", "x\u009by", "x\u0001y"]) } }),
+    () => web.targetCustomizations.push({ name: "default", clusterGroup: "default", namespace: "own" }),
     () => Object.assign(web, { overrideTargets: [matcher()] }),
     () => Object.assign(web, { rolloutStrategy: strategy() }),
     () =>

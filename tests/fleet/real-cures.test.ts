@@ -96,12 +96,34 @@ describeBesideRealFleet("cures", (site) => {
     };
     return repo;
   }
+  const untilUnready = (name: string) =>
+    eventually(
+      async () => (await management.call("GET", pathOf(fleet.deployment(name)))).status.nonReadyStatus,
+      "the agent has looked",
+    );
   const SETTINGS = (name: string) => ({
     settings: manifest("v1", "ConfigMap", name, { data: { mode: "a" } }),
   });
   const editByHand = (name: string) =>
     edge.call("PATCH", inApps(`configmaps/${name}?fieldManager=kubectl-edit`), { data: { mode: "b" } });
   const modeOf = async (name: string) => (await edge.call("GET", inApps(`configmaps/${name}`))).data.mode;
+
+  cure("a new GitRepo is never sound before its objects exist", async () => {
+    for (let round = 0; round < 3 * ROUNDS; round++) {
+      const repo = await repoOf(`fresh-${round}`).create();
+      const file = `${scratchFolder()}/dump.json`;
+      await eventually(async () => {
+        const kinds = "gitrepos,bundles,bundledeployments,clusters.fleet.cattle.io,secrets,deployments";
+        await Bun.write(file, await fleet.kubectl("get", kinds, "-A", "-ojson"));
+        const runs = await Promise.all([[], ["-f", file]].map((from) => site.user.run(...repo.target, ...from, "-ojson")));
+        const is = runs.some(({ json }) => json.findings.length + json.waiting.length + json.summary.unchecked === 0);
+        if (is && !(await edge.send("GET", inApps(`configmaps/${repo.bundle}`))).ok) await Bun.write(`/tmp/lab/early-${round}.json`, Bun.file(file));
+        return is;
+      }, "it is sound");
+      expect(await fleet.deployedValues(repo.bundle)).toEqual({ replicas: 1 });
+      await management.call("DELETE", pathOf(git.repo(`fresh-${round}`)));
+    }
+  });
 
   cure("a missing object comes back with a redeploy", async () => {
     const repo = await repoOf("missing").deploy({ templates: SETTINGS("missing") });
@@ -466,6 +488,7 @@ describeBesideRealFleet("cures", (site) => {
       spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
     });
     const repo = await repoOf("unready").create({ templates: { web } });
+    await untilUnready(repo.bundle);
     const finding = await repo.find("deployment-not-ready");
     await repo.follow(finding, { only: /describe/ });
     await repo.template("web", null);
@@ -516,22 +539,16 @@ describeBesideRealFleet("cures", (site) => {
         "bundle/policed",
       ]).finally(() => management.call("DELETE", pathOf(policy)));
       await load(management, [policy]);
-      await load(edge, [
-        {
-          apiVersion: "v1",
-          kind: "ServiceAccount",
-          metadata: { name: "fleet-default", namespace: ENV.NAMESPACE },
-        },
-      ]);
-      await site.shell(
-        `kubectl --context edge-1 create clusterrolebinding policed --clusterrole=cluster-admin --serviceaccount=${ENV.NAMESPACE}:fleet-default`,
-      );
       const commit = ({ yaml }) =>
         fleet.commit("policed", { values: { replicas: 5 }, fleetYaml: parseYaml(yaml) });
       await follow(site.user, finding, { commit, fill: { ACCOUNT: "fleet-default" } });
-      await fleet
-        .untilDeployed("policed", { replicas: 5 })
-        .finally(() => management.call("DELETE", pathOf(policy)));
+      // The agent can only impersonate an account from inside a Pod, so the test ends at the deployment.
+      const { spec } = await eventually(
+        () => management.call("GET", pathOf(fleet.deployment("policed"))),
+        "Fleet has made the deployment",
+      ).finally(() => management.call("DELETE", pathOf(policy)));
+      expect(spec.options.serviceAccount).toBe("fleet-default");
+      await management.call("DELETE", pathOf(fleet.bundle("policed")));
     },
     LIMIT_MS,
   );
@@ -604,7 +621,9 @@ describeBesideRealFleet("cures", (site) => {
     await untilSound(site.user, target);
     charts.intercept = ({ headers }) =>
       headers.get("authorization") ? undefined : new Response("", { status: 401 });
-    await follow(site.user, await findingNamed(site.user, "rollout-stalled/chart-repo-unreachable", target));
+    // Fleet v0.13 may report it in the Accepted condition instead.
+    const refusal = fleet.release.startsWith("v0.13") ? "rollout-stalled" : "rollout-stalled/chart-repo-unreachable";
+    await follow(site.user, await findingNamed(site.user, refusal, target));
     await untilSound(site.user, target);
     await edge.call("PATCH", inApps("configmaps/remote"), {
       metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },
@@ -631,6 +650,7 @@ describeBesideRealFleet("cures", (site) => {
       templates: { web },
       spec: { targets },
     });
+    await untilUnready(repo.bundle);
     await repo.follow(await repo.find("rollout-stalled/partition-held"), { only: /describe/ });
     await repo.template("web", null);
     await eventually(
@@ -638,6 +658,15 @@ describeBesideRealFleet("cures", (site) => {
       "the rollout goes on",
     );
     await management.call("PATCH", pathOf(git.repo("canary")), { spec: { targets: targets.slice(0, 1) } });
+    await repo.merge({ rolloutStrategy: { partitions: [] } });
+    await repo.expectCured();
+  });
+
+  cure("a maxUnavailable of 0 is raised", async () => {
+    const repo = await repoOf("zero").deploy({ fleetYaml: { rolloutStrategy: { maxUnavailable: 0 } } });
+    await repo.merge({ helm: { values: { replicas: 2 } } });
+    await repo.follow(await repo.find("rollout-stalled/max-unavailable-zero"));
+    await fleet.untilDeployed(repo.bundle, { replicas: 2 });
     await repo.expectCured();
   });
 

@@ -1,18 +1,29 @@
+import { describeFailures, failuresOf } from "#fleet/preflight/failures.ts";
 import { preflight } from "#fleet/preflight/index.ts";
 import { formatMarkdown } from "#fleet/preflight/markdown.ts";
-import { printForecast } from "#fleet/preflight/report.ts";
-import type { Forecast } from "#fleet/preflight/types.ts";
+import { FleetCli } from "#fleet/preflight/objects/fleet-cli.ts";
+import { printForecast, summarize } from "#fleet/preflight/report.ts";
 import { FORMATS, gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
 import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand, type OptionTable } from "../command.ts";
 import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
-import { OUTPUT, VERDICT } from "../options.ts";
+import { OUTPUT, VALUE, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 
 const OPTIONS = {
   ...COMMIT,
+  filename: {
+    ...COMMIT.filename,
+    describe: "Bundles from fleet apply -o -, or a GitRepo, HelmOp, Cluster or ClusterGroup",
+  },
+  "fleet-cli": { ...VALUE, describe: "Fleet's CLI, which renders the objects (default: fleet on PATH)" },
+  "no-objects": { type: "boolean", describe: "Plan without rendering the objects" },
+  "show-values": {
+    type: "boolean",
+    describe: "Print old and new values, and each object's diff; they may be secret",
+  },
   "fail-on": {
     ...VERDICT["fail-on"],
     describe: "Exit 1 on error (default), warning (such as an uninstall) or never",
@@ -31,18 +42,29 @@ export const preflightCommand: Command = defineCommand({
   examples: [
     ["preflight -f - --repo shop", "after fleet apply -o - shop . |"],
     ["preflight -f - --against dump.json", "in CI, without a cluster"],
+    ["preflight -f cluster.yaml", "what a new label would change"],
   ],
   async run(args, host) {
     if (!args.filename) throw new UserError("preflight needs -f with the output of fleet apply -o -");
     const commit = commitOf(args, await readObjects(args.filename, host));
-    const { gaps, ...plan } = await withClusterOrDump(args, host, (live) =>
-      preflight(live, commit, fleetNamespaceOf(args)),
-    );
+    const cli = args["no-objects"]
+      ? "--no-objects"
+      : ((await FleetCli.find(args["fleet-cli"], host.env)) ??
+        "Fleet's CLI is not on PATH; give --fleet-cli");
+    const options = {
+      fleetNamespace: fleetNamespaceOf(args),
+      showsValues: args["show-values"] === true,
+      cli,
+    };
+    const { gaps, ...plan } = await withClusterOrDump(args, host, (live) => preflight(live, commit, options));
     const output = new Output({ ...args, output: args.output === "markdown" ? "table" : args.output }, host);
     const showsMessages = args["show-messages"] === true;
+    const failures = failuresOf(plan, args["fail-on"] ?? "error");
     const print = (printer: Printer): void => {
       printForecast(printer, plan, { isWide: output.isWide, showsMessages });
       printGaps(printer, gaps);
+      printer.paragraph(summarize(plan));
+      if (failures.length > 0) printer.line(["red", describeFailures(failures)]);
     };
     const fields = {
       ...plan,
@@ -51,24 +73,11 @@ export const preflightCommand: Command = defineCommand({
         evidence: { ...evidence, message: showsMessages ? text?.open() : undefined },
       })),
       deleted: plan.deletions.map(({ name }) => name),
+      failures,
       unchecked: gaps.map(gapFields),
     };
-    if (args.output === "markdown") host.out.write(formatMarkdown(plan, print));
+    if (args.output === "markdown") host.out.write(formatMarkdown(plan, failures, print));
     else output.result("Preflight", fields, print);
-    return output.exitCode(gaps, fails(plan, args["fail-on"] ?? "error"));
+    return output.exitCode(gaps, failures.length > 0);
   },
 });
-
-function fails({ bundles, deletions, problems }: Forecast, failOn: string): boolean {
-  const hasError =
-    bundles.some(({ verdict }) => verdict === "refused") ||
-    problems.some(({ severity }) => severity === "error");
-  const hasWarning =
-    deletions.length > 0 ||
-    problems.some(({ severity }) => severity === "warning") ||
-    bundles.some(
-      ({ labelsRemoved, overlaps, uninstalls }) =>
-        labelsRemoved.length + overlaps.length + uninstalls.length > 0,
-    );
-  return (failOn !== "never" && hasError) || (failOn === "warning" && hasWarning);
-}

@@ -51,7 +51,7 @@ const SCHEMA: Schema = FAILSAFE_SCHEMA.withTags(
 );
 
 /** Characters that Go refuses anywhere in a document. */
-const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
+export const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
 /** The line breaks of YAML 1.1 alone, byte order marks, directives, further documents, and tabs as indentation. */
 const READ_DIFFERENTLY =
   /[\x85\u2028\u2029\ufeff]|^%|\n(---|\.\.\.)(\s|$)|^ +---|^[ ?:-]*\t|^[ -]*\?\s+[|>]/m;

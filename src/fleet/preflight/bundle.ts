@@ -3,11 +3,13 @@
 import type { Store } from "#store/store.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import type { Bundle } from "#systems/fleet/api/shapes.ts";
-import type { MemberCluster } from "#systems/fleet/model/targeting.ts";
+import type { Staged } from "#systems/fleet/model/staging.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "#systems/fleet/sources/management.ts";
 import type { LiveBundle } from "../live-bundle.ts";
 import { changesOf } from "./changes.ts";
 import { isUnchanged, stableLabelsOf } from "./compare.ts";
+import type { PlanContext } from "./context.ts";
+import { notesOn } from "./notes.ts";
 import type { BundleInstall } from "./overlaps.ts";
 import { doubts, frozenProblems, releaseChanges, stoppingProblems, unreadProblem } from "./problems.ts";
 import { releaseIn } from "./releases.ts";
@@ -24,6 +26,7 @@ function blankForecast(
   const lists = {
     partitions: [],
     changes: [],
+    rendered: [],
     labelsRemoved: [],
     overwrites: [],
     overlaps: [],
@@ -43,52 +46,78 @@ function blankForecast(
 export function refusalOf(bundle: Bundle, live: Bundle | undefined): BundleForecast | undefined {
   const reason =
     (live?.metadata.deletionTimestamp && "the Bundle of this name is being deleted") ||
-    (live?.spec.helmOpOptions && "a HelmOp's Bundle of this name already exists") ||
+    (live?.spec.helmOpOptions &&
+      !bundle.spec.helmOpOptions &&
+      "a HelmOp's Bundle of this name already exists") ||
+    (live &&
+      !live.spec.helmOpOptions &&
+      bundle.spec.helmOpOptions &&
+      "a Bundle that no HelmOp made has this name") ||
     whyRefused(bundle);
   return reason ? blankForecast(bundle, "refused", reason) : undefined;
 }
 
+/** `steps` are those that Fleet will carry out. */
+export type BundlePlan = { forecast: BundleForecast; problems: Problem[]; steps: Step[] };
+
 export function forecastBundle(
-  store: Store,
+  context: PlanContext,
   install: BundleInstall,
   live: LiveBundle | undefined,
-  members: MemberCluster[],
-): { forecast: BundleForecast; problems: Problem[] } {
+): BundlePlan {
+  const { store, after, members, changed } = context;
   const { bundle } = install;
-  const written = live ? compared(bundle, live.bundle) : blankForecast(bundle, "create");
   const unread = unreadFor(store, bundle, live);
-  const rollout = unread ? { steps: [], partitions: [] } : rolloutOf(store, bundle, live, members);
-  const stopping = stoppingProblems(bundle, rollout);
-  const open = unread ? [unreadProblem(bundle, unread)] : doubts(bundle, rollout.steps);
-  const mayStop = unread || rollout.steps.some(({ doubt, after }) => doubt && after?.state !== "rendered");
+  const whole = unread ? { steps: [], partitions: [] } : rolloutOf(after, bundle, live, members);
+  // Only the apply that deletes a Bundle writes `overwrites`. The next one drops them, and so changes each ID.
+  const keepsOverwrites = Bun.deepEquals(bundle.spec.overwrites, live?.bundle.spec.overwrites);
+  const written = live
+    ? compared(bundle, live.bundle, keepsOverwrites && changesAnId(whole.steps, changed))
+    : blankForecast(bundle, "create");
+  const stopping = stoppingProblems(store, bundle, whole);
+  const isSame = written.verdict === "unchanged" && keepsOverwrites;
+  const steps = isSame
+    ? whole.steps.filter(({ member, action }) => changed.has(member.id) && action !== "none")
+    : whole.steps;
+  const mayStop = unread || whole.steps.some(({ doubt, after }) => doubt && after?.state !== "rendered");
   const forecast = { ...written, stops: stopping.length > 0 || (mayStop ? null : false) };
-  if (written.verdict === "unchanged") {
-    const problems = [...stopping, ...open].map((problem): Problem => ({ ...problem, severity: "info" }));
-    // Only the apply that deletes a Bundle writes `overwrites`. The next one drops them, and so changes each ID.
-    const dropsOverwrites =
-      !forecast.stops && !Bun.deepEquals(bundle.spec.overwrites, live?.bundle.spec.overwrites);
-    return {
-      forecast: dropsOverwrites ? { ...forecast, ...effectsOf(store, rollout, bundle, live) } : forecast,
-      problems,
-    };
+  const doubtsIn = (some: Step[]): Problem[] =>
+    unread ? [unreadProblem(bundle, unread)] : doubts(bundle, some);
+  if (isSame && steps.length === 0) {
+    const problems = [...stopping, ...doubtsIn(whole.steps)].map(
+      (problem): Problem => ({ ...problem, severity: "info" }),
+    );
+    return { forecast, problems, steps: [] };
   }
-  if (forecast.stops) return { forecast, problems: stopping };
-  const updates = rollout.steps.filter(({ action }) => action === "update" || action === undefined);
+  const verdict = isSame ? { verdict: "update" as const, reason: "its clusters change" } : undefined;
+  if (forecast.stops) return { forecast: { ...forecast, ...verdict }, problems: stopping, steps: [] };
+  const updates = steps.filter(({ action }) => action === "update" || action === undefined);
   const ofLive = live
     ? [...frozenProblems(live.bundle), ...releaseChanges(install, declaredIn(live.bundle), updates)]
     : [];
   return {
-    forecast: { ...forecast, ...effectsOf(store, rollout, bundle, live) },
-    problems: [...ofLive, ...open],
+    forecast: { ...forecast, ...verdict, ...effectsOf(context, { ...whole, steps }, bundle, live) },
+    problems: [...ofLive, ...doubtsIn(steps), ...(isSame ? [] : notesOn(context, bundle, steps))],
+    steps,
   };
 }
 
-function compared(bundle: Bundle, live: Bundle): BundleForecast {
+/** A block such as `helm: {}` reads like none, and is hashed. */
+function changesAnId(steps: Step[], changed: Set<string>): boolean {
+  const hashesOf = (staged?: Staged): string | undefined =>
+    staged?.state === "rendered" ? staged.hashes.join() : undefined;
+  return steps.some(({ member, before, after }) => {
+    const [from, to] = [hashesOf(before.staged), hashesOf(after)];
+    return from && to && from !== to && !changed.has(member.id);
+  });
+}
+
+function compared(bundle: Bundle, live: Bundle, isHashedAnew: boolean): BundleForecast {
   const [labels, before] = [stableLabelsOf(bundle), stableLabelsOf(live)];
   const [owner, next] = [before[LABEL.repo], labels[LABEL.repo]];
   const reason = owner && next && owner !== next ? `takes the Bundle over from GitRepo ${owner}` : undefined;
   return {
-    ...blankForecast(bundle, isUnchanged(bundle, live) ? "unchanged" : "update", reason),
+    ...blankForecast(bundle, isUnchanged(bundle, live) && !isHashedAnew ? "unchanged" : "update", reason),
     labelsRemoved: Object.keys(before)
       .filter((key) => !Object.hasOwn(labels, key))
       .sort(),
@@ -102,7 +131,7 @@ function unreadFor(store: Store, { metadata }: Bundle, live: LiveBundle | undefi
 }
 
 function effectsOf(
-  store: Store,
+  context: PlanContext,
   { steps, partitions }: Rollout,
   bundle: Bundle,
   live: LiveBundle | undefined,
@@ -115,7 +144,7 @@ function effectsOf(
     partitions: partitions
       .map((partition) => ({ ...partition, clusters: partition.clusters.filter((id) => reached.has(id)) }))
       .filter((partition) => partition.clusters.length > 0),
-    changes: live ? changesOf(store, updates, bundle, live.bundle) : [],
+    changes: live ? changesOf(context, updates, bundle, live.bundle) : [],
     uninstalls: steps.flatMap(({ action, before }) =>
       action === "delete" && before.deployment ? releaseIn(before.deployment) : [],
     ),

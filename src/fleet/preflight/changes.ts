@@ -1,31 +1,45 @@
 // What an update changes on a cluster: the paths of values and options, and the names of files.
 
-import { differingPaths } from "#encoding/diff.ts";
+import { differences, differingPaths } from "#encoding/diff.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Store } from "#store/store.ts";
 import { groupsOf } from "#support/collections.ts";
 import { splitId } from "#systems/fleet/api/names.ts";
-import type { Bundle, Options } from "#systems/fleet/api/shapes.ts";
+import type { Bundle, BundleResource, Options } from "#systems/fleet/api/shapes.ts";
 import { encodingsOf } from "#systems/fleet/model/options-hash.ts";
 import { decodeValues, encodeValues } from "#systems/fleet/model/values-hash.ts";
 import { OPTIONS_SECRETS } from "#systems/fleet/sources/management.ts";
 import { hasHash } from "../live-bundle.ts";
+import type { Chart } from "./charts.ts";
+import { chartOf } from "./charts.ts";
 import { contentOf, withoutEmpty, withoutValues } from "./compare.ts";
+import type { PlanContext } from "./context.ts";
 import type { Step } from "./steps.ts";
-import type { Change, FileChange } from "./types.ts";
+import type { Change, FileChange, Transition } from "./types.ts";
 
 /** Clusters that change alike are folded into one entry. */
-export function changesOf(store: Store, updates: Step[], incoming: Bundle, live: Bundle): Change[] {
+export function changesOf(
+  { store, showsValues }: PlanContext,
+  updates: Step[],
+  incoming: Bundle,
+  live: Bundle,
+): Change[] {
+  const liveContent = contentOf(live);
   const filesByContent = new Map<string, FileChange[] | null>([
-    [contentOf(live), live.spec.contentsId ? null : differingFiles(live, incoming)],
+    [liveContent, live.spec.contentsId ? null : differingFiles(live, incoming)],
     [contentOf(incoming), []],
   ]);
   const changes = updates.map((step) => {
     const { before, after, member } = step;
     const { options, values } = currentOf(store, step, live);
     const { content } = splitId(before.deployment?.spec.deploymentID ?? "");
+    const valueChanges =
+      values && after?.state === "rendered" ? differences(values, after.values) : undefined;
+    const earlier = content === liveContent ? chartOf(live, options) : undefined;
     const change = {
-      values: values && after?.state === "rendered" ? differingPaths(values, after.values) : null,
+      values: valueChanges?.map(({ path }) => path) ?? null,
+      valueChanges: showsValues ? valueChanges : undefined,
+      chart: transitionOf(earlier, chartOf(incoming, after?.variant.options)),
       options:
         options && after ? differingPaths(comparable(options), comparable(after.variant.options)) : null,
       files: filesByContent.get(content) ?? null,
@@ -38,8 +52,14 @@ export function changesOf(store: Store, updates: Step[], incoming: Bundle, live:
   }));
 }
 
+function transitionOf(from: Chart | undefined, to: Chart | undefined): Transition | undefined {
+  return from && to && !Bun.deepEquals(from, to)
+    ? { name: to.name, from: from.version, to: to.version }
+    : undefined;
+}
+
 /** Only values that give the deployment's ID count as the ones that it has. */
-function currentOf(
+export function currentOf(
   store: Store,
   { before: { deployment, staged } }: Step,
   live: Bundle,
@@ -64,10 +84,15 @@ function comparable(options: Options): JsonMap {
 }
 
 function differingFiles(live: Bundle, incoming: Bundle): FileChange[] {
-  const filesOf = ({ spec }: Bundle): Map<string, string> =>
-    new Map(
-      spec.resources?.map(({ name = "", encoding = "", content = "" }) => [name, `${encoding} ${content}`]),
+  const filesOf = ({ spec }: Bundle): Map<string, string> => {
+    // A downloaded chart's folder is a hash of its version. Its targets may have several.
+    const byName = Map.groupBy(spec.resources ?? [], ({ name = "" }) =>
+      name.replace(/^\.chart\/[\da-f]{64}\//, ""),
     );
+    const textsOf = (files: BundleResource[]): string =>
+      [...new Set(files.map(({ encoding, content }) => `${encoding} ${content}`))].sort().join();
+    return new Map([...byName].map(([name, files]) => [name, textsOf(files)]));
+  };
   const [before, after] = [filesOf(live), filesOf(incoming)];
   const changeOf = (name: string): FileChange["change"] => {
     if (!before.has(name)) return "added";

@@ -41,8 +41,9 @@ export function stableLabelsOf({ metadata }: Bundle): Record<string, string> {
   );
 }
 
-/** An OCI-stored Bundle keeps only this name of its files. */
-export function contentOf({ spec: { contentsId, resources } }: Bundle): string {
+/** An OCI-stored Bundle keeps only this name of its files, and a HelmOp's has none. */
+export function contentOf({ spec: { contentsId, resources, helmOpOptions } }: Bundle): string {
+  if (helmOpOptions) return "";
   return contentsId || contentNameOf(sha256(encodeStruct(MANIFEST, { resources }), "\n"));
 }
 

@@ -18,8 +18,9 @@ export type Placement = {
 type Fault = Pick<Problem, "code" | "bundle" | "message" | "evidence">;
 
 export function dependencyProblems(placements: Placement[]): Problem[] {
-  if (placements.every(({ dependsOn }) => dependsOn.length === 0)) return [];
-  const clusters = new Set(placements.flatMap((placement) => [...placement.clusters]));
+  const clusters = new Set(
+    placements.flatMap((placement) => (placement.dependsOn.length > 0 ? [...placement.clusters] : [])),
+  );
   const faults = [...clusters]
     .sort()
     .flatMap((cluster) => faultsOn(cluster, placements).map((fault) => ({ cluster, fault })));

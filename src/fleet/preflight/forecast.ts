@@ -1,65 +1,182 @@
 // What `fleet apply` would do (CreateBundles in internal/cmd/cli/apply), and what Fleet would make of that.
 
+import { SEVERITIES } from "#analysis/finding.ts";
+import type { Name } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { bundleNameOf } from "#systems/fleet/api/names.ts";
 import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
-import { secretDataOf } from "#systems/fleet/model/stored-values.ts";
+import { loadValues, secretDataOf } from "#systems/fleet/model/stored-values.ts";
 import { type MemberCluster, targetingOf } from "#systems/fleet/model/targeting.ts";
-import { BUNDLE_DEPLOYMENTS } from "#systems/fleet/sources/management.ts";
+import { BUNDLE_DEPLOYMENTS, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import { LiveBundle } from "../live-bundle.ts";
+import type { BundlePlan } from "./bundle.ts";
 import { forecastBundle, refusalOf } from "./bundle.ts";
-import { WHOLE_BUNDLES } from "./collect.ts";
+import type { Collected } from "./collect.ts";
+import type { PlanContext } from "./context.ts";
 import { dependencyProblems, type Placement } from "./dependencies.ts";
-import { type BundleInstall, overwritesOf, unnoticedOverlaps } from "./overlaps.ts";
+import type { ObjectPlanner } from "./objects/planner.ts";
+import { upgradesOf } from "./objects/upgrades.ts";
+import type { Overlap } from "./overlaps.ts";
+import {
+  type BundleInstall,
+  clustersWith,
+  idOfObject,
+  overwritesOf,
+  rivalsAmong,
+  unnoticedOverlaps,
+  withRendered,
+} from "./overlaps.ts";
 import { clusterOf, releaseIn } from "./releases.ts";
 import { declaredIn } from "./resources.ts";
-import type { BundleForecast, Forecast, Problem } from "./types.ts";
+import { WHOLE_BUNDLES } from "./sources.ts";
+import type { Step } from "./steps.ts";
+import type { BundleForecast, Deletion, Forecast, Problem } from "./types.ts";
 
-export function forecast(store: Store, incoming: Bundle[]): Forecast {
-  const members = membersOf(store);
+const ORDER: BundleForecast["verdict"][] = ["refused", "create", "update", "unchanged"];
+
+type Arrival = BundlePlan & { install: BundleInstall };
+
+/** Without a `planner`, no object is rendered. */
+export async function forecast(
+  context: PlanContext,
+  collected: Collected,
+  planner?: ObjectPlanner,
+): Promise<Forecast> {
+  const { store } = context;
+  const before = membersOf(store);
+  const lives = new Map(
+    store.list(WHOLE_BUNDLES).map((bundle) => [idOf(bundle.metadata), liveInstall(store, bundle)]),
+  );
+  const deleted = deletedBy(collected.bundles, [...lives.values()]);
+  const gone = new Set(deleted.map(({ bundle }) => bundle));
+  const standing = collected.bystanders
+    .filter((bundle) => !gone.has(bundle))
+    .map((bundle) => loadValues(bundle, store.get(VALUES_SECRETS, bundle.metadata)?.data) ?? bundle);
+  const planned = [...collected.bundles, ...standing].map((bundle) =>
+    arrivalOf(context, bundle, { before, deleted }),
+  );
+  const shown = planned.filter(
+    ({ forecast }, index) => index < collected.bundles.length || forecast.verdict !== "unchanged",
+  );
+  const [arrivals, deletions] = await Promise.all([
+    Promise.all(shown.map((arrival) => withObjects(store, arrival, planner))),
+    Promise.all(deleted.map((install) => deletionOf(store, install, before, planner))),
+  ]);
+  const overlaps = newOverlaps(arrivals, lives, deleted);
+  const plan = {
+    bundles: arrivals
+      .map((arrival) => ({ ...arrival.forecast, overlaps: overlaps.get(arrival) ?? [] }))
+      .sort((a, b) => ORDER.indexOf(a.verdict) - ORDER.indexOf(b.verdict) || byId(a, b)),
+    deletions: deletions.map(({ problems: _, ...deletion }) => deletion).sort(byId),
+  };
+  const installs = arrivals.map(({ install }) => install);
+  const problems = [
+    ...[...arrivals, ...deletions].flatMap((one) => one.problems),
+    ...newDependencyProblems(livePlacements(store, before), installs, plan),
+  ];
+  const rank = ({ severity }: Problem): number => SEVERITIES.indexOf(severity);
+  return {
+    ...plan,
+    problems: problems.sort((a, b) => rank(a) - rank(b) || a.bundle.localeCompare(b.bundle)),
+  };
+}
+
+const byId = (a: Name, b: Name): number => idOf(a).localeCompare(idOf(b));
+
+/** A job deletes the Bundles of its GitRepo that it does not write. */
+function deletedBy(incoming: Bundle[], lives: BundleInstall[]): BundleInstall[] {
   const repoOf = ({ metadata }: Bundle): string | undefined =>
     metadata.labels?.[LABEL.repo] && `${metadata.namespace}/${metadata.labels[LABEL.repo]}`;
   const repos = new Set(incoming.map(repoOf).filter(Boolean));
-  const incomingIds = new Set(incoming.map(({ metadata }) => idOf(metadata)));
-  const others = store
-    .list(WHOLE_BUNDLES)
-    .filter(({ metadata }) => !incomingIds.has(idOf(metadata)))
-    .map((bundle) => liveInstall(store, bundle));
-  const deleted = others.filter(({ bundle }) => repos.has(repoOf(bundle)));
-  const arriving = incoming.map((bundle) => incomingInstall(store, bundle, members));
-  const results = arriving.map((install) => {
-    const { bundle } = install;
-    const current = store.get(WHOLE_BUNDLES, bundle.metadata);
-    const refusal = refusalOf(bundle, current);
-    if (refusal) return { forecast: refusal, problems: [] };
-    const overwrites =
-      listersOf(store).version.does("fillsOverwrites") === false ? [] : overwritesOf(install, deleted);
-    const overlaps = [...others, ...arriving]
-      .filter((other) => other !== install)
-      .flatMap((other) => unnoticedOverlaps(install, other, deleted.includes(other), overwrites));
-    const written = overwrites.length > 0 ? { ...bundle, spec: { ...bundle.spec, overwrites } } : bundle;
-    const live = current && new LiveBundle(store, current, members, secretDataOf(bundle));
-    const { forecast, problems } = forecastBundle(store, { ...install, bundle: written }, live, members);
-    return { forecast: { ...forecast, overwrites, overlaps }, problems };
-  });
-  const bundles = results.map((result) => result.forecast);
-  const deletions = deleted.map(({ bundle: { metadata }, deployments }) => ({
-    name: metadata.name,
-    namespace: metadata.namespace ?? "",
-    releases: deployments.map(releaseIn),
-  }));
-  const ofDependencies = newDependencyProblems(livePlacements(store, members), arriving, {
-    bundles,
-    deletions,
-  });
+  const written = new Set(incoming.map(({ metadata }) => idOf(metadata)));
+  return lives.filter(({ bundle }) => repos.has(repoOf(bundle)) && !written.has(idOf(bundle.metadata)));
+}
+
+function arrivalOf(
+  context: PlanContext,
+  bundle: Bundle,
+  { before, deleted }: { before: MemberCluster[]; deleted: BundleInstall[] },
+): Arrival {
+  const { store, after, members } = context;
+  const install = incomingInstall(after, bundle, members);
+  const current = store.get(WHOLE_BUNDLES, bundle.metadata);
+  const refusal = refusalOf(bundle, current);
+  if (refusal) return { install, forecast: refusal, problems: [], steps: [] };
+  const overwrites =
+    listersOf(store).version.does("fillsOverwrites") === false ? [] : overwritesOf(install, deleted);
+  const written = overwrites.length > 0 ? { ...bundle, spec: { ...bundle.spec, overwrites } } : bundle;
+  const live = current && new LiveBundle(store, current, before, secretDataOf(bundle));
+  const plan = forecastBundle(context, { ...install, bundle: written }, live);
+  return { ...plan, install, forecast: { ...plan.forecast, overwrites } };
+}
+
+async function withObjects(
+  store: Store,
+  arrival: Arrival,
+  planner: ObjectPlanner | undefined,
+): Promise<Arrival> {
+  const { install, forecast, problems, steps } = arrival;
+  if (!planner) return arrival;
+  const live = store.get(WHOLE_BUNDLES, install.bundle.metadata);
+  const planned = await planner.plan(
+    install.bundle,
+    upgradesOf(store, steps, { incoming: install.bundle, live }),
+  );
   return {
-    bundles,
-    deletions,
-    problems: [...results.flatMap(({ problems }) => problems), ...ofDependencies],
+    steps,
+    install: withRendered(install, planned.installed),
+    forecast: { ...forecast, rendered: planned.rendered },
+    problems: [...problems, ...planned.problems],
   };
+}
+
+async function deletionOf(
+  store: Store,
+  { bundle, deployments }: BundleInstall,
+  members: MemberCluster[],
+  planner: ObjectPlanner | undefined,
+): Promise<Deletion & { problems: Problem[] }> {
+  const live = new LiveBundle(store, bundle, members);
+  const steps = members
+    .filter((member) => live.deploymentOn(member))
+    .map((member): Step => ({ member, action: "delete", before: live.reproduce(member) }));
+  const { rendered = [], problems = [] } =
+    (await planner?.plan(bundle, upgradesOf(store, steps, { incoming: bundle, live: bundle }))) ?? {};
+  const { name, namespace = "" } = bundle.metadata;
+  return { name, namespace, releases: deployments.map(releaseIn), rendered, problems };
+}
+
+/** Each is given once, and none that the two Bundles have already. */
+function newOverlaps(
+  arrivals: Arrival[],
+  lives: Map<string, BundleInstall>,
+  deleted: BundleInstall[],
+): Map<Arrival, Overlap[]> {
+  const idOfInstall = ({ bundle }: BundleInstall): string => idOf(bundle.metadata);
+  const changing = arrivals.filter(
+    ({ forecast: { verdict } }) => verdict === "create" || verdict === "update",
+  );
+  const all = new Map([...lives, ...changing.map(({ install }) => [idOfInstall(install), install] as const)]);
+  const rivalsOf = changing.length > 0 ? rivalsAmong([...all.values()]) : () => [];
+  const seen = new Set<string>();
+  const overlapsOf = ({ install, forecast }: Arrival): Overlap[] =>
+    rivalsOf(install).flatMap((other) =>
+      unnoticedOverlaps(install, other, deleted.includes(other), forecast.overwrites).flatMap((overlap) => {
+        const ids = [install, other].map(idOfInstall);
+        const [ours, theirs] = ids.map((id) => clustersWith(lives.get(id), overlap));
+        const clusters = overlap.clusters.filter(
+          (id) => deleted.includes(other) || !(ours?.has(id) && theirs?.has(id)),
+        );
+        const key = `${ids.sort()} ${idOfObject(overlap)}`;
+        if (clusters.length === 0 || seen.has(key)) return [];
+        seen.add(key);
+        return { ...overlap, clusters };
+      }),
+    );
+  return new Map(changing.map((arrival) => [arrival, overlapsOf(arrival)]));
 }
 
 function liveInstall(store: Store, bundle: Bundle): BundleInstall {

@@ -1,23 +1,38 @@
 // What a GitRepo's job adds to `fleet apply`: argsAndEnvs in internal/cmd/controller/gitops/reconciler, and
 // bundleFromDir in internal/bundlereader/read.go.
 
+import { isMap } from "#encoding/json.ts";
+import { yamlProblemIn } from "#encoding/yaml.ts";
+import type { Name } from "#kube/objects.ts";
+import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { ObjectOf } from "#store/shape.ts";
+import { MAP } from "#store/shape.ts";
 import { type Gap, keeping, type Source, sourceOf } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
+import { UserError } from "#support/errors.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { GIT_REPO } from "#systems/fleet/api/resources.ts";
+import type { Options } from "#systems/fleet/api/shapes.ts";
 import { type Bundle, type BundleTarget, type ClusterMatcher, MATCHER } from "#systems/fleet/api/shapes.ts";
 import { setIn } from "#systems/fleet/model/merge-options.ts";
+import { defaultAccountOf } from "#systems/fleet/model/policies.ts";
+import { DEFAULT_TARGETS } from "#systems/fleet/model/targeting.ts";
+import { POLICIES } from "#systems/fleet/sources/management.ts";
 import { withoutEmpty } from "./compare.ts";
+import { textOf } from "./resources.ts";
+import { WHOLE_BUNDLES } from "./sources.ts";
 
 /** Where `fleet apply` puts Bundles when it is given no namespace. */
 export const DEFAULT_WORKSPACE = "fleet-local";
-/** Of a GitRepo that has none, and of a Bundle that is given none. */
-const DEFAULT_TARGETS: ClusterMatcher[] = [{ name: "default", clusterGroup: "default" }];
 
 const JOB_SETTINGS = {
   spec: {
+    repo: "",
+    branch: "",
+    revision: "",
+    paths: [""],
+    bundles: [MAP],
     targets: [MATCHER],
     targetNamespace: "",
     serviceAccount: "",
@@ -28,7 +43,7 @@ const JOB_SETTINGS = {
     correctDrift: { enabled: false },
   },
 };
-type Job = ObjectOf<typeof JOB_SETTINGS>;
+export type Job = ObjectOf<typeof JOB_SETTINGS>;
 
 export const GIT_REPO_JOBS: Source<Job> = sourceOf(GIT_REPO, keeping(JOB_SETTINGS));
 
@@ -38,10 +53,10 @@ export const GIT_REPO_JOBS: Source<Job> = sourceOf(GIT_REPO, keeping(JOB_SETTING
  */
 export async function placedByJob(
   collector: Collector,
-  bundles: Bundle[],
+  { bundles, gitRepos, workspace: chosen }: { bundles: Bundle[]; gitRepos: Job[]; workspace?: string },
   repo: string,
-  workspace?: string,
 ): Promise<Bundle[]> {
+  const workspace = gitRepos.find(({ metadata }) => metadata.name === repo)?.metadata.namespace ?? chosen;
   const own = bundles[0]?.metadata.namespace;
   const isDefault = bundles.every(({ metadata }) => metadata.namespace === DEFAULT_WORKSPACE);
   let namespace = isDefault ? (workspace ?? own) : own;
@@ -55,27 +70,70 @@ export async function placedByJob(
   return bundles.map((bundle) => ({ ...bundle, metadata: { ...bundle.metadata, namespace } }));
 }
 
-/** `live` are the Bundles in the cluster. Without the GitRepo, they show what its job gave them last time. */
+/** A GitRepo alone can be planned only while it reads the same files. Returns the live one. */
+export function requireSameFiles(live: Job | undefined, { metadata, spec }: Job): Job {
+  const fields = ["repo", "branch", "revision", "paths", "bundles"] as const;
+  const changed = fields.filter(
+    (field) => !Bun.deepEquals(spec[field] || undefined, live?.spec[field] || undefined),
+  );
+  if (live && changed.length === 0) return live;
+  const why = live ? `changes its ${changed.join(" and ")}` : "is new";
+  throw new UserError(
+    `GitRepo ${idOf(metadata)} ${why}, so its Bundles are not known; add the output of fleet apply -o - with -f`,
+  );
+}
+
+/** A live Bundle as `fleet apply` gives it without the job's flags. What they overrode in fleet.yaml is lost. */
+export function withoutJob({ metadata, spec, status }: Bundle, job: Job): Bundle {
+  const { targets = [], targetRestrictions = [] } = spec;
+  const isOverridden = !Bun.deepEquals(withoutEmpty(targetRestrictions), withoutEmpty(targetsOf(job)));
+  const unset = Object.fromEntries(Object.keys(settingsOf(job)).map((field) => [field, undefined]));
+  const own = isOverridden ? targets : targets.slice(0, -targetRestrictions.length);
+  const labels = Object.entries(metadata.labels ?? {}).filter(
+    ([key]) => !Object.hasOwn(job.metadata.labels ?? {}, key),
+  );
+  return {
+    metadata: { namespace: metadata.namespace, name: metadata.name, labels: Object.fromEntries(labels) },
+    status,
+    spec: {
+      ...spec,
+      ...unset,
+      targets: own.map((target) => ("namespace" in unset ? { ...target, namespace: undefined } : target)),
+      targetRestrictions: isOverridden ? targetRestrictions : [],
+    },
+  };
+}
+
+/** Without the GitRepo, the live Bundles show what its job gave them last time. */
 export function asJobWrites(
   store: Store,
   bundles: Bundle[],
   repo: string,
-  live: Bundle[],
 ): { bundles: Bundle[]; gaps: Gap[] } {
   let isGuessed = false;
+  const hasTargetsFile = bundles.some((bundle) => {
+    const job = store.get(GIT_REPO_JOBS, { ...bundle.metadata, name: repo });
+    return (
+      job &&
+      Bun.deepEquals(withoutEmpty(bundle.spec.targetRestrictions), withoutEmpty(targetsOf(job))) &&
+      !bundle.spec.valuesHash
+    );
+  });
   const written = bundles.map((bundle) => {
     const { namespace } = bundle.metadata;
     const gitRepo = store.get(GIT_REPO_JOBS, { namespace, name: repo });
-    const ofRepo = live.filter(
-      ({ metadata }) => metadata.namespace === namespace && metadata.labels?.[LABEL.repo] === repo,
-    );
-    const job = gitRepo ?? guessJob(bundle, ofRepo);
+    const job = gitRepo ?? guessJob(bundle, liveBundlesOf(store, { namespace, name: repo }));
+    const serviceAccount =
+      job?.spec.serviceAccount ||
+      (gitRepo && defaultAccountOf(store.group(POLICIES, namespace ?? ""), "gitRepo"));
     isGuessed ||= job !== gitRepo;
     const labels = { ...job?.metadata.labels, [LABEL.repo]: repo, ...bundle.metadata.labels };
     return {
       ...bundle,
       metadata: { ...bundle.metadata, labels },
-      spec: job ? specFor(bundle, job) : bundle.spec,
+      spec: job
+        ? specFor(bundle, { ...job, spec: { ...job.spec, serviceAccount } }, hasTargetsFile)
+        : bundle.spec,
     };
   });
   const reason = `GitRepo ${repo} was not found or not read, so its targets, labels and settings are taken from the live Bundles`;
@@ -83,6 +141,33 @@ export function asJobWrites(
     bundles: written,
     gaps: isGuessed ? [{ what: "the GitRepo's settings", cause: "omitted", reason, essential: false }] : [],
   };
+}
+
+/** A mistyped name would make every Bundle a new one, with no target. */
+function liveBundlesOf(store: Store, repo: Name): Bundle[] {
+  const bundles = store.group(WHOLE_BUNDLES, idOf(repo));
+  if (bundles.length > 0) return bundles;
+  const found = store.isAbsent(GIT_REPO_JOBS, repo) ? "does not exist" : "was not read";
+  throw new UserError(
+    `GitRepo ${idOf(repo)} ${found}, and no Bundle is from it; check --repo and -n, or add a new GitRepo's manifest with -f`,
+  );
+}
+
+function targetsOf({ spec }: Job): ClusterMatcher[] {
+  return spec.targets?.length ? spec.targets : DEFAULT_TARGETS;
+}
+
+function settingsOf({ spec }: Job): Options {
+  const { serviceAccount, targetNamespace: namespace, paused, keepResources, deleteNamespace } = spec;
+  const correctDrift = spec.correctDrift?.enabled && setIn(spec.correctDrift);
+  return setIn({ serviceAccount, namespace, paused, keepResources, deleteNamespace, correctDrift });
+}
+
+/** Before v0.16 a Bundle holds its fleet.yaml. */
+function hasEmptyOverride({ spec }: Bundle): boolean {
+  const file = spec.resources?.find(({ name }) => name === "fleet.yaml" || name === "fleet.yml");
+  const [fleetYaml] = (file && yamlProblemIn(textOf(file)).documents) ?? [];
+  return isMap(fleetYaml) && Bun.deepEquals(fleetYaml.overrideTargets, []);
 }
 
 function guessJob(bundle: Bundle, ofRepo: Bundle[]): Job | undefined {
@@ -99,17 +184,15 @@ function guessJob(bundle: Bundle, ofRepo: Bundle[]): Job | undefined {
   };
 }
 
-function specFor(bundle: Bundle, { spec: job }: Job): Bundle["spec"] {
-  const { serviceAccount, targetNamespace: namespace, paused, keepResources, deleteNamespace } = job;
-  const correctDrift = job.correctDrift?.enabled && setIn(job.correctDrift);
-  const { targets, targetRestrictions } = targetsFor(
-    bundle,
-    job.targets?.length ? job.targets : DEFAULT_TARGETS,
-  );
+/** `overrideTargets: []` keeps the GitRepo's targets from a Bundle. It shows where the other Bundles were given them. */
+function specFor(bundle: Bundle, job: Job, hasTargetsFile: boolean): Bundle["spec"] {
+  const { targetNamespace: namespace, forceSyncGeneration } = job.spec;
+  const isWithheld = (hasTargetsFile && !bundle.spec.targetRestrictions?.length) || hasEmptyOverride(bundle);
+  const { targets = [], targetRestrictions } = isWithheld ? bundle.spec : targetsFor(bundle, targetsOf(job));
   return {
     ...bundle.spec,
-    ...setIn({ serviceAccount, namespace, paused, keepResources, deleteNamespace, correctDrift }),
-    forceSyncGeneration: job.forceSyncGeneration || undefined,
+    ...settingsOf(job),
+    forceSyncGeneration: forceSyncGeneration || undefined,
     targets: targets.map((target) => ({ ...target, ...setIn({ namespace }) })),
     targetRestrictions,
   };
@@ -120,7 +203,10 @@ function targetsFor(
   ofRepo: ClusterMatcher[],
 ): { targets: BundleTarget[]; targetRestrictions: ClusterMatcher[] } {
   const { targets = [], targetRestrictions = [] } = spec;
-  const selecting = targets.map(({ namespace: _, ...target }) => withoutEmpty(target));
+  const selecting = targets.map(({ namespace, ...target }) =>
+    // `--target-namespace` puts the Bundle's on every target. Any other is a customization's own.
+    withoutEmpty(namespace === spec.namespace ? target : { ...target, namespace }),
+  );
   // `overrideTargets` and `--targets-file` both end the targets with one for each restriction.
   if (
     targetRestrictions.length > 0 &&

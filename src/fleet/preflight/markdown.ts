@@ -1,6 +1,8 @@
 // A plan as a pull-request comment. Names stand in code, so that none becomes a link, a mention or HTML.
+
 import { idOf } from "#kube/objects.ts";
 import { Printer, printable } from "#report/printer.ts";
+import { someOf } from "#support/words.ts";
 import { summarize } from "./report.ts";
 import type { Forecast } from "./types.ts";
 
@@ -9,7 +11,11 @@ const MAX_ROWS = 50;
 const MAX_DETAILS = 45_000;
 
 /** `print` writes the details, as it would to a terminal. */
-export function formatMarkdown(forecast: Forecast, print: (printer: Printer) => void): string {
+export function formatMarkdown(
+  forecast: Forecast,
+  failures: string[],
+  print: (printer: Printer) => void,
+): string {
   const lines: string[] = [];
   print(new Printer({ isTerminal: false, write: (text: string): void => void lines.push(text) }, {}));
   let details = lines.join("");
@@ -20,6 +26,7 @@ export function formatMarkdown(forecast: Forecast, print: (printer: Printer) => 
   return [
     "### Fleet plan",
     summarize(forecast),
+    ...(failures.length > 0 ? [`**Fails:** ${someOf(failures.map(code), 10)}.`] : []),
     ...tableOf(forecast),
     `<details${isOpen ? " open" : ""}><summary>Details</summary>`,
     `${fence}text\n${details}${fence}`,

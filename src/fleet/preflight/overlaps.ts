@@ -2,9 +2,11 @@
 
 import { idOf } from "#kube/objects.ts";
 import { distinctBy } from "#support/collections.ts";
+import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Bundle, BundleDeployment, Options } from "#systems/fleet/api/shapes.ts";
 import type { Claim } from "#systems/fleet/model/overlaps.ts";
 import { claimOn, claimsOnInstalled, overlapsAmong } from "#systems/fleet/model/overlaps.ts";
+import type { PlannedObjects } from "./objects/planner.ts";
 import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
@@ -40,6 +42,48 @@ export function overwritesOf(incoming: BundleInstall, deleted: BundleInstall[]):
     .map(({ kind, name, namespace }) => ({ kind, name, namespace }));
 }
 
+/** Gives the other installs that claim any of one's objects, so that no pair without one is looked at. */
+export function rivalsAmong(installs: BundleInstall[]): (install: BundleInstall) => BundleInstall[] {
+  const byObject = new Map<string, Set<BundleInstall>>();
+  for (const install of installs)
+    for (const { object } of claimsOf(install).filter(({ isGuess }) => !isGuess))
+      byObject.getOrInsert(object, new Set()).add(install);
+  return (install) =>
+    [...new Set(claimsOf(install).flatMap(({ object }) => [...(byObject.get(object) ?? [])]))].filter(
+      (other) => other !== install,
+    );
+}
+
+/** A Bundle with the objects that were rendered for it, in the place of those that its files seem to declare. */
+export function withRendered(install: BundleInstall, installed: PlannedObjects["installed"]): BundleInstall {
+  const ofFiles = byPlace(install.declared, install.bundle.spec);
+  const rendered = new Map<string, Required<Pick<Declared, "clusters">> & Declared>();
+  for (const { clusters, objects } of installed)
+    for (const { identity, manifest } of objects.values()) {
+      const asFile = ofFiles.get(idOfObject(identity)) ?? {
+        ...identity,
+        file: "",
+        isFirst: false,
+        isEncoded: false,
+        isInstalled: true,
+      };
+      const one = rendered.getOrInsert(idOfObject(identity), {
+        ...asFile,
+        apiVersion: manifest.apiVersion,
+        clusters: new Set(),
+      });
+      for (const cluster of clusters) one.clusters.add(cluster);
+    }
+  return installed.length > 0 ? { ...install, declared: [...rendered.values()] } : install;
+}
+
+/** The clusters on which a live Bundle has the object already. */
+export function clustersWith(install: BundleInstall | undefined, object: Identity): Set<string> {
+  const name = describeResource(object);
+  const hasIt = install && claimsOf(install).some((claim) => claim.object === name && !claim.isGuess);
+  return hasIt ? install.clusters : new Set();
+}
+
 /** `covered` are the `overwrites` that Fleet will fill in; they only help against a Bundle that it deletes. */
 export function unnoticedOverlaps(
   incoming: BundleInstall,
@@ -47,8 +91,7 @@ export function unnoticedOverlaps(
   isDeleted: boolean,
   covered: Identity[],
 ): Overlap[] {
-  const clusters = [...incoming.clusters].filter((cluster) => other.clusters.has(cluster)).sort();
-  if (clusters.length === 0) return [];
+  const both = [...incoming.clusters].filter((cluster) => other.clusters.has(cluster)).sort();
   const noticed = new Set(isDeleted ? covered.map(idOfObject) : []);
   const shared = (overlapsAmong([incoming, other], claimsOf).get(incoming) ?? []).filter(
     ({ claim, otherClaim }) => !otherClaim.isGuess && !(claim.isGuess && otherClaim.declared),
@@ -57,7 +100,10 @@ export function unnoticedOverlaps(
   return distinctBy(shared, ({ claim }) => idOfObject(claim.declared ?? {})).flatMap(
     ({ claim, otherClaim }): Overlap[] => {
       const object = claim.declared as Declared;
-      if (noticed.has(idOfObject(object))) return [];
+      const clusters = both.filter((id) =>
+        [object, otherClaim.declared].every((one) => one?.clusters?.has(id) ?? true),
+      );
+      if (noticed.has(idOfObject(object)) || clusters.length === 0) return [];
       const { kind, name, namespace } = placed(object, incoming.bundle.spec);
       const reason = isDeleted ? whyUnnoticed(object, otherClaim.declared) : "other-bundle";
       return [{ kind, name, namespace, bundle: idOf(other.bundle.metadata), clusters, reason }];
@@ -91,7 +137,7 @@ export function byPlace(declared: Declared[], options: Options): Map<string, Dec
   return new Map(certain.map((object) => [idOfObject(placed(object, options)), object]));
 }
 
-function placed(object: Declared, options: Options): Identity {
+export function placed(object: Identity, options: Options): Identity {
   if (CLUSTER_WIDE.test(object.kind)) return { ...object, namespace: undefined };
   // A templated namespace is nearly always the release's own.
   const own = object.namespace?.includes(TEMPLATED) ? undefined : object.namespace;

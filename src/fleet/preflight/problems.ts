@@ -1,10 +1,13 @@
 // What would go wrong with one incoming Bundle, apart from its dependencies.
 
 import { idOf } from "#kube/objects.ts";
+import type { Store } from "#store/store.ts";
 import { bundleErrorOf } from "#systems/fleet/api/conditions.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { describeFailure, subjectOf } from "#systems/fleet/model/failure.ts";
+import { policyViolation } from "#systems/fleet/model/policies.ts";
+import { POLICIES } from "#systems/fleet/sources/management.ts";
 import { type BundleInstall, byPlace, idOfObject } from "./overlaps.ts";
 import { releaseIdOf } from "./releases.ts";
 import type { Declared } from "./resources.ts";
@@ -12,10 +15,10 @@ import type { Rollout, Step } from "./steps.ts";
 import type { Problem } from "./types.ts";
 import { whyStopped } from "./validation.ts";
 
-type Fault = Omit<Problem, "bundle" | "clusters">;
+export type Fault = Omit<Problem, "bundle" | "clusters">;
 
 /** One problem for all the clusters that have the same fault. */
-function folded(bundle: Bundle, steps: Step[], faultOf: (step: Step) => Fault | undefined): Problem[] {
+export function folded(bundle: Bundle, steps: Step[], faultOf: (step: Step) => Fault | undefined): Problem[] {
   const problems = new Map<string, Problem>();
   for (const step of steps) {
     const fault = faultOf(step);
@@ -24,12 +27,17 @@ function folded(bundle: Bundle, steps: Step[], faultOf: (step: Step) => Fault | 
   return [...problems.values()];
 }
 
-function problemOf({ metadata }: Bundle, { code, severity, ...rest }: Fault): Problem {
+export function problemOf({ metadata }: Bundle, { code, severity, ...rest }: Fault): Problem {
   return { code, severity, bundle: idOf(metadata), clusters: [], ...rest };
 }
 
 /** Any of these stops Fleet's controller before it writes a single deployment. */
-export function stoppingProblems(bundle: Bundle, { steps, partitions }: Rollout): Problem[] {
+export function stoppingProblems(store: Store, bundle: Bundle, { steps, partitions }: Rollout): Problem[] {
+  const violation = policyViolation(store.group(POLICIES, bundle.metadata.namespace ?? ""), bundle);
+  if (violation)
+    return [
+      problemOf(bundle, { code: "policy-violation", severity: "error", message: violation, evidence: {} }),
+    ];
   const filled = partitions.filter(({ clusters }) => clusters.length > 0).map(({ name }) => name);
   const message = whyStopped(
     bundle,

@@ -3,8 +3,9 @@ import { SEVERITY_COLOURS } from "#report/findings.ts";
 import type { Colour, Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
+import { describeDifference, describeTransition, printObjects } from "./objects/report.ts";
 import type { Overlap } from "./overlaps.ts";
-import type { BundleForecast, Change, Forecast, Problem, Release } from "./types.ts";
+import type { BundleForecast, Change, Forecast, ObjectPlan, Problem, Release } from "./types.ts";
 
 const COLOURS: Record<BundleForecast["verdict"], Colour> = {
   create: "green",
@@ -22,18 +23,27 @@ const REASONS: Record<Overlap["reason"], string> = {
   "other-bundle": "Helm refuses the second; with takeOwnership, removing either deletes it.",
 };
 
+const MOST_PLANS = 10;
+
 type Options = { isWide: boolean; showsMessages: boolean };
 
 export function printForecast(printer: Printer, forecast: Forecast, options: Options): void {
   const plan = new PlanPrinter(printer, options);
-  for (const bundle of forecast.bundles) plan.bundle(bundle);
+  const byChange = Map.groupBy(
+    forecast.bundles,
+    ({ verdict, stops, changes }) => verdict !== "unchanged" || stops === true || changes.length > 0,
+  );
+  for (const bundle of byChange.get(true) ?? []) plan.bundle(bundle);
   for (const deletion of forecast.deletions) {
     printer.line(["yellow", "DELETE".padEnd(10)], `Bundle ${idOf(deletion)}`);
     plan.uninstalls(deletion.releases);
+    plan.objects(deletion.rendered);
   }
+  const unchanged = byChange.get(false)?.map(idOf) ?? [];
+  if (unchanged.length > 0)
+    printer.paragraph(`Bundle ${someOf(unchanged, options.isWide ? Infinity : 10)}`, "UNCHANGED ");
   for (const problem of forecast.problems) plan.problem(problem);
   printer.line();
-  printer.paragraph(summarize(forecast));
 }
 
 /** Such as `Bundles: 1 to update. Deployments: 4 to update, 1 to delete. 1 error.` */
@@ -60,7 +70,7 @@ export function summarize({ bundles, deletions, problems }: Forecast): string {
   });
   const faults = ["error", "warning"].flatMap((noun) => (severe(noun) > 0 ? count(severe(noun), noun) : []));
   return [
-    `Bundles: ${ofBundles}.`,
+    ofBundles ? `Bundles: ${ofBundles}.` : "No Bundle is affected.",
     ofDeployments && `Deployments: ${ofDeployments}.`,
     faults.length > 0 && `${faults.join(", ")}.`,
   ]
@@ -92,6 +102,21 @@ class PlanPrinter {
       );
     }
     this.uninstalls(bundle.uninstalls);
+    this.objects(bundle.rendered);
+  }
+
+  objects(plans: ObjectPlan[]): void {
+    const { printer, options } = this;
+    const shown = options.isWide ? plans : plans.slice(0, MOST_PLANS);
+    for (const plan of shown)
+      printObjects(
+        printer,
+        plan,
+        plans.length > 1 ? `on ${this.listed(plan.clusters)}: ` : "",
+        options.isWide,
+      );
+    if (shown.length < plans.length)
+      printer.field("", `and ${plans.length - shown.length} more results (-o wide shows them)`);
   }
 
   uninstalls(releases: Release[]): void {
@@ -128,9 +153,13 @@ class PlanPrinter {
       );
   }
 
-  private change({ clusters, values, options, files }: Change, isOneOfMany: boolean): void {
+  private change(
+    { clusters, values, options, files, chart, valueChanges = [] }: Change,
+    isOneOfMany: boolean,
+  ): void {
     const { printer } = this;
     if (isOneOfMany) printer.field("For", this.listed(clusters));
+    if (chart) printer.field("Chart", describeTransition(chart));
     const parts = {
       Values: values,
       Options: options,
@@ -138,6 +167,7 @@ class PlanPrinter {
     };
     for (const [label, names] of Object.entries(parts)) {
       if (names?.length !== 0) printer.field(label, names ? this.listed(names) : "cannot tell which differ");
+      if (label === "Values") for (const one of valueChanges) printer.field("", describeDifference(one));
     }
   }
 

@@ -24,6 +24,8 @@ export type Declared = Identity & {
   /** Fleet tries to unpack a file without undoing its base64, fails, and skips it. */
   isEncoded: boolean;
   isInstalled: boolean;
+  /** For one that was rendered: where it was. */
+  clusters?: Set<string>;
 };
 
 export function textOf({ name, content = "", encoding }: BundleResource): string {
@@ -38,7 +40,13 @@ export function textOf({ name, content = "", encoding }: BundleResource): string
   }
 }
 
-export function declaredIn({ spec }: Bundle): Declared[] {
+const declared: WeakMap<Bundle, Declared[]> = new WeakMap();
+
+export function declaredIn(bundle: Bundle): Declared[] {
+  return declared.getOrInsertComputed(bundle, parseFiles);
+}
+
+function parseFiles({ spec }: Bundle): Declared[] {
   return (spec.resources ?? []).flatMap((resource) => {
     const file = resource.name ?? "";
     const isInstalled = MANIFEST.test(file) && !NOT_INSTALLED.test(file);

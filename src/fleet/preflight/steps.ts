@@ -4,8 +4,10 @@ import type { Store } from "#store/store.ts";
 import { splitId } from "#systems/fleet/api/names.ts";
 import type { Bundle, BundleDeployment } from "#systems/fleet/api/shapes.ts";
 import { listersOf } from "#systems/fleet/facts/listers.ts";
+import { EXACT_VERSION } from "#systems/fleet/model/helm-op.ts";
 import { type Partition, rolloutLimits } from "#systems/fleet/model/partitions.ts";
 import { type Staged, Stager } from "#systems/fleet/model/staging.ts";
+import { secretDataOf } from "#systems/fleet/model/stored-values.ts";
 import { type MemberCluster, targetingOf } from "#systems/fleet/model/targeting.ts";
 import { hasHash, type LiveBundle, NOT_REPRODUCED, type Reproduction } from "../live-bundle.ts";
 import { contentOf } from "./compare.ts";
@@ -41,15 +43,20 @@ export function rolloutOf(
   const limits = rolloutLimits(listersOf(store), bundle, members);
   const partitioned = new Set(limits?.partitions.flatMap(({ clusters }) => clusters));
   const content = contentOf(bundle);
+  const doubt = whyUnknown(bundle);
+  const stage = (member: MemberCluster): Staged => {
+    const staged = stager.stage(member);
+    return doubt ? { variant: staged.variant, state: "cannot-tell", reason: doubt } : staged;
+  };
   const steps = members.flatMap((member): Step | [] => {
     const wanted = isTarget(member);
     if (!wanted)
-      return ofNonTarget({ member, before: { ...NOTHING, deployment: live?.deploymentOn(member) } }, wanted);
+      return ofNonTarget(
+        { member, before: live?.deploymentOn(member) ? live.reproduce(member) : NOTHING },
+        wanted,
+      );
     const isPaused = Boolean(bundle.spec.paused || member.cluster.spec.paused);
-    const step = trusted(
-      { member, isPaused, before: live?.reproduce(member) ?? NOTHING },
-      stager.stage(member),
-    );
+    const step = trusted({ member, isPaused, before: live?.reproduce(member) ?? NOTHING }, stage(member));
     const isReached = member.cluster.status.namespace && (!limits || partitioned.has(member.id));
     if (isReached) return withAction(step, content);
     return limits?.isUncertain
@@ -57,6 +64,14 @@ export function rolloutOf(
       : { ...step, action: "unreached" };
   });
   return { steps, partitions: limits?.partitions ?? [] };
+}
+
+function whyUnknown(bundle: Bundle): string | undefined {
+  const { valuesHash, helmOpOptions, helm } = bundle.spec;
+  if (valuesHash && Object.keys(secretDataOf(bundle)).length === 0)
+    return "the Secret with the Bundle's values was not read";
+  const isRange = helmOpOptions && helm?.repo && !EXACT_VERSION.test(String(helm.version));
+  return isRange ? "only the chart's repository knows which version the HelmOp's range gives" : undefined;
 }
 
 function ofNonTarget(step: Step, isTarget: false | undefined): Step | [] {

@@ -1,6 +1,8 @@
 // A plan, as `preflight -o json` prints it. Every cluster and Bundle in it is `namespace/name`.
+
 import type { Severity } from "#analysis/finding.ts";
 import type { Sensitive } from "#analysis/sensitive.ts";
+import type { Difference } from "#encoding/diff.ts";
 import type { Partition } from "#systems/fleet/model/partitions.ts";
 import type { Overlap } from "./overlaps.ts";
 import type { Identity } from "./resources.ts";
@@ -15,7 +17,30 @@ export type Change = {
   values: string[] | null;
   options: string[] | null;
   files: FileChange[] | null;
+  chart?: Transition;
+  /** With `--show-values`. */
+  valueChanges?: Difference[];
 };
+
+/** A chart's version, or a container's image. Null stands for none. */
+export type Transition = { name: string; from: string | null; to: string | null };
+
+export type ObjectChange = Identity & {
+  apiVersion: string;
+  /** One that is `kept` leaves the release, and stays on the cluster. */
+  change: "create" | "update" | "delete" | "keep";
+  isHook?: boolean;
+  paths: string[];
+  /** They come out differently each time, so they change at every upgrade. */
+  randomPaths: string[];
+  images: Transition[];
+  /** With `--show-values`. */
+  fields?: Difference[];
+  diff?: string;
+};
+
+/** What changes on some clusters. `objects` is null where that cannot be told, and `doubts` then says why. */
+export type ObjectPlan = { clusters: string[]; objects: ObjectChange[] | null; doubts: string[] };
 
 export type ClusterPlan = {
   gained: string[];
@@ -39,6 +64,8 @@ export type BundleForecast = {
   /** In their order, each with its gained and updated clusters. Empty where no strategy holds any back. */
   partitions: Partition[];
   changes: Change[];
+  /** Empty where nothing was rendered. */
+  rendered: ObjectPlan[];
   labelsRemoved: string[];
   overwrites: Identity[];
   overlaps: Overlap[];
@@ -46,7 +73,7 @@ export type BundleForecast = {
   uninstalls: Release[];
 };
 
-export type Deletion = { name: string; namespace: string; releases: Release[] };
+export type Deletion = { name: string; namespace: string; releases: Release[]; rendered: ObjectPlan[] };
 
 export type Problem = {
   code:
@@ -56,6 +83,15 @@ export type Problem = {
     | "dependency-cycle"
     | "release-changed"
     | "bundle-frozen"
+    | "policy-violation"
+    | "render-failed"
+    | "object-deleted"
+    | "immutable-field"
+    | "field-conflict"
+    | "random-values"
+    | "repo-pinned"
+    | "agent-offline"
+    | "customization-unmatched"
     | "cannot-tell";
   /** `info` is one that the commit neither causes nor runs into. */
   severity: Severity;

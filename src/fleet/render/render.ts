@@ -14,7 +14,7 @@ import { secretDataOf } from "#systems/fleet/model/stored-values.ts";
 import { type MemberCluster, targetingOf } from "#systems/fleet/model/targeting.ts";
 import { BUNDLES } from "#systems/fleet/sources/management.ts";
 import { hasHash, LiveBundle, NOT_REPRODUCED } from "../live-bundle.ts";
-import { WHOLE_BUNDLES } from "../preflight/collect.ts";
+import { WHOLE_BUNDLES } from "../preflight/sources.ts";
 import { rolloutOf, TARGET_UNKNOWN } from "../preflight/steps.ts";
 import { originsOf, type ValueOrigin } from "./origins.ts";
 import { selectBundles, selectClusters } from "./select.ts";

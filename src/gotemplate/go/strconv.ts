@@ -51,6 +51,8 @@ function parseHexFloat(text: string): number | undefined {
   const match = HEX_FLOAT.exec(text);
   if (!match) return undefined;
   const [, sign, whole, fraction = "", exponent] = match.map((part) => part?.replaceAll("_", ""));
+  if (Math.abs(Number(exponent)) > 900 || fraction.length > 25)
+    cannotTell("it has a hexadecimal number at the edge of a float's range");
   const value = Number(`0x${whole}${fraction}`) * 2 ** (Number(exponent) - 4 * fraction.length);
   return sign === "-" ? -value : value;
 }

@@ -9,6 +9,8 @@ import { orElse, withMustForms } from "./must.ts";
 
 const MAX_PATTERN_BYTES = 4096;
 const MAX_CACHED = 64;
+/** From Go 1.25 a Unicode class has aliases, and its name may be in any case. These are the same everywhere. */
+const OTHER_CLASS = /\\[pP](?!\{\^?(?:[LMNPSZ][a-z]?|Latin|Greek|Cyrillic|Han|Arabic|Hebrew)\}|[LMNPSZ])/;
 /** A template runs its few patterns once for each cluster. */
 const compiled: Map<Bytes, RE2JS> = new Map();
 
@@ -46,6 +48,9 @@ function strings(items: Bytes[]): Slice {
 function compile(pattern: Bytes): RE2JS {
   if (pattern.length > MAX_PATTERN_BYTES)
     throw new LimitExceeded(`it has a regular expression of more than ${MAX_PATTERN_BYTES} bytes`);
+  const names = Array.from(pattern.matchAll(/\(\?P?<(\w+)>/g), ([, name]) => name);
+  if (new Set(names).size < names.length || OTHER_CLASS.test(pattern))
+    cannotTell("it has a regular expression that Go may read otherwise than we do");
   try {
     const regex = compiled.get(pattern) ?? RE2JS.compile(toValidText(pattern) ?? fail("invalid UTF-8"));
     if (compiled.size >= MAX_CACHED) compiled.clear();

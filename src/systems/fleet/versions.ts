@@ -18,6 +18,8 @@ export type Behaviour = {
   mergesLists: boolean;
   /** The agent has Helm 4, whose server-side apply fails on a field that another manager has changed. */
   appliesServerSide: boolean;
+  /** An entry of `comparePatches` with `op: ignore` takes its name for a regular expression too. */
+  ignoresByPattern: boolean;
   /** `fleet apply` fills in `overwrites` for the objects that move out of a deleted Bundle. */
   fillsOverwrites: boolean;
   /** The agent's clean-up recognises a release that is not named exactly as its deployment. */
@@ -33,6 +35,7 @@ const OLDEST: Behaviour = {
   partitionsUngrouped: false,
   mergesLists: false,
   appliesServerSide: false,
+  ignoresByPattern: false,
   fillsOverwrites: false,
   knowsRenamedReleases: false,
 };
@@ -59,6 +62,7 @@ const CHANGES: Record<string, Partial<Behaviour>> = {
     optionsLayout: "0.15",
     matchesDisplayName: true,
     appliesServerSide: true,
+    ignoresByPattern: true,
     fillsOverwrites: true,
   },
   "0.15.6": { hasHostLookup: false, knowsRenamedReleases: true },

@@ -9,6 +9,7 @@ export const LABEL = {
   content: "fleet.cattle.io/content-name",
   displayName: "management.cattle.io/cluster-display-name",
 
+  helmOp: "fleet.cattle.io/fleet-helm-name",
   managed: "fleet.cattle.io/managed",
   rancherId: "management.cattle.io/cluster-name",
   repo: "fleet.cattle.io/repo-name",

@@ -21,3 +21,5 @@ export const HELM_OP: Resource = fleetResource("HelmOp");
 export const MANAGED_CHART: Resource = resourceOf("management.cattle.io/v3", "ManagedChart");
 
 export const NAMESPACE_MAPPING: Resource = fleetResource("BundleNamespaceMapping");
+
+export const POLICY: Resource = { ...fleetResource("Policy"), plural: "policies" };

@@ -1,6 +1,7 @@
 // Fleet's objects, as far as we read them: pkg/apis/fleet.cattle.io/v1alpha1.
 
 import type { JsonMap } from "#encoding/json.ts";
+import type { KubeObject } from "#kube/objects.ts";
 import {
   anything,
   CONDITIONS,
@@ -191,6 +192,14 @@ export const HELM_OP_SHAPE = {
 
 export const CLUSTER_GROUP_SHAPE = { spec: { selector: SELECTOR } };
 
+const POLICY_DEFAULTS = { defaultServiceAccount: "" };
+export const POLICY_SHAPE = {
+  requireServiceAccount: false,
+  allowedServiceAccounts: [""],
+  gitRepo: POLICY_DEFAULTS,
+  helmOp: POLICY_DEFAULTS,
+};
+export type Policy = KubeObject & Fields<typeof POLICY_SHAPE>;
 export const NAMESPACE_MAPPING_SHAPE = { bundleSelector: SELECTOR, namespaceSelector: SELECTOR };
 
 export type NamespaceMapping = ObjectOf<typeof NAMESPACE_MAPPING_SHAPE>;

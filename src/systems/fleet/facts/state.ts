@@ -100,7 +100,7 @@ export function controllerOf({ lease }: BundleFacts | OriginFacts, now: number):
 
 /** A check-in may be a third of the interval late, or a minute if that is more. */
 export function isAgentOffline(
-  { lastSeen, checkinIntervalMs = DEFAULT_CHECKIN_MS }: ClusterFacts,
+  { lastSeen, checkinIntervalMs = DEFAULT_CHECKIN_MS }: Pick<ClusterFacts, "lastSeen" | "checkinIntervalMs">,
   now: number,
 ): boolean {
   return !(now - Date.parse(lastSeen ?? "") < checkinIntervalMs + Math.max(MINUTE, checkinIntervalMs / 3));

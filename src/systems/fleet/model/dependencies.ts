@@ -34,8 +34,20 @@ export function resolveDependencies<T extends Dependent>(
 ): { dependency: Dependency; meant: T[] }[] {
   return dependenciesIn(dependent).map((dependency) => ({
     dependency,
-    meant: onCluster.filter(({ labels }) => isMeantBy(dependency, dependent.labels, labels)),
+    meant: candidatesFor(dependency, onCluster).filter(({ labels }) =>
+      isMeantBy(dependency, dependent.labels, labels),
+    ),
   }));
+}
+
+const byName: WeakMap<Dependent[], Map<string | undefined, Dependent[]>> = new WeakMap();
+
+function candidatesFor<T extends Dependent>({ name }: Dependency, onCluster: T[]): T[] {
+  if (!name) return onCluster;
+  const index = byName.getOrInsertComputed(onCluster, () =>
+    Map.groupBy(onCluster, ({ labels }) => labels?.[LABEL.bundle]),
+  );
+  return (index.get(name) ?? []) as T[];
 }
 
 /** The shortest way from a deployment back to itself, over dependencies that each wait for the next. */

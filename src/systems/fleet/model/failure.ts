@@ -33,6 +33,8 @@ function causeOf(kind: TemplateFailure["kind"], subject: string | undefined): st
       return "a variable or a named template is not defined";
     case "not-yaml":
       return "what the template gives is not valid YAML";
+    case "control-character":
+      return "a value has a control character, which Fleet cannot write as YAML";
     case "too-deep":
       return "the values nest deeper than Fleet allows";
   }

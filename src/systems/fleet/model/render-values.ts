@@ -4,6 +4,7 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { formatPath } from "#encoding/diff.ts";
 import { encodeValue } from "#encoding/go-json.ts";
 import { marshalYaml, type Path } from "#encoding/go-yaml/marshal.ts";
+import { UNPRINTABLE } from "#encoding/go-yaml/unmarshal.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import { CannotTell } from "#gotemplate/errors.ts";
 import type { Functions } from "#gotemplate/signature.ts";
@@ -113,7 +114,10 @@ export class ValuesRenderer {
   /** The template runs over YAML text, which is why `port: ${ .ClusterValues.port }` gives a number. */
   private prepare(values: JsonMap): Labelled {
     const results = new Map<string, RenderedValues>();
-    if (!this.isTemplated || !JSON.stringify(values).includes(LEFT_DELIMITER)) return { values, results };
+    const json = JSON.stringify(values);
+    // Fleet makes that text by reading their JSON as YAML, with or without a template.
+    if (this.isTemplated && UNPRINTABLE.test(json)) return { values, results, failed: UNPRINTABLE_VALUES };
+    if (!this.isTemplated || !json.includes(LEFT_DELIMITER)) return { values, results };
     const { text, paths } = marshalYaml(values);
     const pathAt = (line: number = 0): Path => paths[line - 1] ?? [];
     const template = new ValuesTemplate(text, this.functions, (line) =>
@@ -150,6 +154,15 @@ const TOO_DEEP: Unrendered = {
     kind: "too-deep",
     at: "helm.values",
     text: new Sensitive(`maximum recursion depth of ${MAX_LABEL_DEPTH} exceeded`),
+  },
+};
+
+const UNPRINTABLE_VALUES: Unrendered = {
+  state: "failed",
+  failure: {
+    kind: "control-character",
+    at: "helm.values",
+    text: new Sensitive("yaml: control characters are not allowed"),
   },
 };
 

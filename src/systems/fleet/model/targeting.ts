@@ -17,6 +17,9 @@ export function memberOf(listers: Listers, cluster: Cluster): MemberCluster {
   return { id: idOf(cluster.metadata), cluster, groups };
 }
 
+/** Of a GitRepo or a HelmOp that has none, and of a Bundle that is given none. */
+export const DEFAULT_TARGETS: ClusterMatcher[] = [{ name: "default", clusterGroup: "default" }];
+
 const MATCH_RULES = ["matchesDisplayName", "splitsTargets", "partitionsUngrouped"] as const;
 type MatchRules = Pick<Behaviour, (typeof MATCH_RULES)[number]>;
 
@@ -69,10 +72,21 @@ export class Matcher {
     return own ? [own, ...customizations] : customizations;
   }
 
+  /** The names of the customizations that select none of these. */
+  unmatchedAmong(members: MemberCluster[]): string[] {
+    return this.ownCustomizations
+      .filter((one) => !members.some((member) => this.matches(one, member)))
+      .map(({ name = "" }) => name);
+  }
+
+  /** Those of fleet.yaml, without the GitRepo's targets. */
+  private get ownCustomizations(): BundleTarget[] {
+    return this.isSplit ? this.customizations : this.customizations.slice(0, -this.restrictions.length);
+  }
+
   /** The customizations that select a target, and are given to none because an earlier one selects it too. */
   shadowedFor(members: Iterable<MemberCluster>): Shadowed[] {
-    const { customizations, restrictions } = this;
-    const own = this.isSplit ? customizations : customizations.slice(0, -restrictions.length);
+    const own = this.ownCustomizations;
     if (this.isAllMatches || own.length < 2) return [];
     const targets = [...members].filter((member) => this.isTarget(member));
     const firstOf = new Map(targets.map((member) => [member, own.find((one) => this.matches(one, member))]));

@@ -22,7 +22,7 @@ export function functionsOf(hasHostLookup: boolean = true): Functions {
 
 export type TemplateFailure = {
   /** `quoting` is a template that is right until Fleet writes the values as YAML. */
-  kind: ErrorKind | "not-yaml" | "quoting" | "too-deep";
+  kind: ErrorKind | "not-yaml" | "quoting" | "too-deep" | "control-character";
   /** The value that holds the template, such as `helm.values.db.host`. */
   at: string;
   /** The function, or the missing key with the fields before it. */

@@ -46,9 +46,8 @@ function jobEffect(facts: FleetFacts, { object }: Repair): Effect {
     jobChangedAt = "",
     repairedAt = "",
   } = repo;
-  if (!isObserved || startedSyncGeneration !== forceSyncGeneration || jobChangedAt < repairedAt)
-    return "awaited";
-  if (jobStatus === "Failed")
+  if (!isObserved || startedSyncGeneration !== forceSyncGeneration) return "awaited";
+  if (jobStatus === "Failed" && jobChangedAt >= repairedAt)
     return { failure: because("the job has failed again", repo.jobFailure).slice(0, -1) };
   if (jobStatus !== "Current" || isSyncUnderWay(facts, repo)) return "awaited";
   return seenIf(pathsWithoutBundle(repo).length === 0);

@@ -29,6 +29,7 @@ import {
   GIT_REPO,
   HELM_OP,
   NAMESPACE_MAPPING,
+  POLICY,
 } from "../api/resources.ts";
 import type {
   Bundle,
@@ -39,6 +40,7 @@ import type {
   GitRepo,
   HelmOp,
   Options,
+  Policy,
 } from "../api/shapes.ts";
 import {
   BUNDLE_DEPLOYMENT_SHAPE,
@@ -48,6 +50,7 @@ import {
   GIT_REPO_SHAPE,
   HELM_OP_SHAPE,
   NAMESPACE_MAPPING_SHAPE,
+  POLICY_SHAPE,
 } from "../api/shapes.ts";
 import { hashOptionsData, optionsDataOf } from "../model/values-hash.ts";
 import { resourceListsOf } from "./status.ts";
@@ -159,6 +162,13 @@ export const MAPPINGS = sourceOf(NAMESPACE_MAPPING, {
   ...keeping(NAMESPACE_MAPPING_SHAPE),
 });
 
+/** Only `preflight` reads them. */
+export const POLICIES: Source<Policy> = sourceOf(POLICY, {
+  groupBy: byNamespace,
+  isUnwatched: true,
+  ...keeping(POLICY_SHAPE),
+});
+
 export const GIT_REPOS: Source<GitRepo> = sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE, isOurs));
 
 /** The names of all Bundles of a GitRepo, kept under its name. */
@@ -225,5 +235,5 @@ export const SOURCES: Source[] = [
     GIT_REPOS,
     HELM_OPS,
   ],
-  ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER, CONFIG, ANY_SECRETS],
+  ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER, CONFIG, ANY_SECRETS, POLICIES],
 ];

@@ -60,7 +60,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "Someone ran `helm uninstall`. If the chart holds another chart's CRDs, as its name ending in -crd says, that one's Job then crashes, and the finding names it.",
     repair:
-      "rerun, with --allow rerun, wakes a controller that looks at releases. For an older one, the finding gives the command that deletes the Job.",
+      "rerun, with --allow rerun, changes the complete Job's backoffLimit. The controller then replaces the Job, and Helm runs again.",
   },
   {
     code: "helm-values-invalid",

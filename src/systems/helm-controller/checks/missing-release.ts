@@ -1,5 +1,4 @@
 import type { Finding } from "#analysis/finding.ts";
-import type { Step } from "#analysis/step.ts";
 import { healStep, targetWords } from "#analysis/step.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { addressOf } from "#store/source.ts";
@@ -11,7 +10,7 @@ import { RELEASE_RECORDS } from "../sources/index.ts";
 export function checkMissingRelease(chart: ChartFacts, charts: ChartFacts[]): Finding | undefined {
   // A Job for older values is about to be replaced, and has its own finding if it is not.
   if (!chart.isReleaseGone || chart.hash.verdict === "mismatch") return undefined;
-  const { object, job, checksRelease, wasRetried } = chart;
+  const { object, job, wasRetried } = chart;
   const about = aboutChart(chart);
   const holdsUp = charts
     .filter((other) => crdChartOf(other, [chart]) && other.job.state !== "complete")
@@ -26,8 +25,8 @@ export function checkMissingRelease(chart: ChartFacts, charts: ChartFacts[]): Fi
     impact: `What the chart installs is missing.${needs.join("")}`,
     evidence: { job: job.object.name, waiting: holdsUp },
     holdsUp,
-    repair: checksRelease ? { action: "rerun", allow: ["rerun"], wasTried: wasRetried } : undefined,
-    next: [installAgainStep(chart)],
+    repair: { action: "rerun", allow: ["rerun"], wasTried: wasRetried },
+    next: [healStep(targetWords(object), ["rerun"], "To install it again:")],
     inputs: [
       ...about.inputs,
       addressOf(
@@ -37,13 +36,4 @@ export function checkMissingRelease(chart: ChartFacts, charts: ChartFacts[]): Fi
     ],
     fingerprint: job.uid ?? "",
   };
-}
-
-function installAgainStep({ object, job, checksRelease }: ChartFacts): Step {
-  return checksRelease
-    ? healStep(targetWords(object), ["rerun"], "To install it again:")
-    : {
-        note: "This controller does not look at releases. Delete the Job, and it makes a new one:",
-        kubectl: ["delete", ...targetWords(job.object)],
-      };
 }

@@ -19,7 +19,7 @@ import {
   RELEASE_RECORDS,
   SECRETS,
 } from "../sources/index.ts";
-import type { JobState } from "../sources/job.ts";
+import type { Job, JobState } from "../sources/job.ts";
 import type { Pod, PodTrouble } from "../sources/pod.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
 import type { Driver } from "./release.ts";
@@ -73,8 +73,8 @@ export type ChartFacts = {
   /** Where its release is kept. */
   targetNamespace?: string;
   driver?: Driver;
-  /** The controller compares the release with the chart at each pass, and so runs Helm again when it is woken. */
-  checksRelease?: boolean;
+  /** Only where its release is gone. */
+  completeJob?: Sensitive<Job>;
   /** We have had it run again for its present generation. */
   wasRetried?: boolean;
   syntax?: ValuesSyntax[];
@@ -184,7 +184,7 @@ function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
     targetNamespace: helmReleaseOf(chain).namespace,
     driver: helmReleaseOf(chain).driver,
     isReleaseGone: (!newest && isReleaseGone(store, chain)) || undefined,
-    checksRelease: chain.job?.env.EXPECTED_RELEASE_REVISION !== undefined || undefined,
+    completeJob: !newest && chain.job?.state === "complete" ? new Sensitive(chain.job) : undefined,
     wasRetried: metadata.annotations?.[RETRIED_ANNOTATION] === `${metadata.generation}` || undefined,
     syntax: valuesSyntaxOf(store, chain),
     isBootstrap: spec.bootstrap,

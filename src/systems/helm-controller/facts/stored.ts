@@ -110,7 +110,7 @@ const CHART = fieldsOfType<ChartFacts>(
     lastGoodRevision: NUMBER,
     targetNamespace: TEXT,
     driver: v.optional(DRIVER),
-    checksRelease: FLAG,
+    completeJob: sensitive(),
     wasRetried: FLAG,
     syntax: v.optional(
       v.array(

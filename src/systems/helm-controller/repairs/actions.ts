@@ -1,7 +1,7 @@
 import { mayPatch, type Right } from "#kube/access.ts";
 import { CONFIG_MAP, idOf, SECRET } from "#kube/objects.ts";
 import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
-import { HELM_CHART } from "../api/objects.ts";
+import { HELM_CHART, JOB } from "../api/objects.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 
 const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
@@ -36,7 +36,7 @@ export const REMOVE_STALE_KEY: Action<Facts> = {
 export const RERUN: Action<Facts> = {
   name: "rerun",
   risk: "Run Helm again for a HelmChart. Under failurePolicy: reinstall, a failed release is uninstalled first.",
-  rights: [mayPatch(HELM_CHART)],
+  rights: [mayPatch(HELM_CHART), mayPatch(JOB)],
   isReversible: false,
   runsLast: true,
   awaits: "the controller to make a Job for today's values, and for that to install a release that is gone",

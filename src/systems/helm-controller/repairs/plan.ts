@@ -5,7 +5,7 @@ import type { Action } from "#repair/plan.ts";
 import { type Draft, isReady, type Plan, type PlanRequest, type Repair, repairFor } from "#repair/plan.ts";
 import type { Precondition } from "#repair/write.ts";
 import { nudge, patch, RETRIED_ANNOTATION, sameGeneration, type Write } from "#repair/write.ts";
-import { HELM_CHART } from "../api/objects.ts";
+import { HELM_CHART, JOB } from "../api/objects.ts";
 import { policyEffect } from "../checks/advice.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
@@ -62,20 +62,29 @@ function removeStaleKeys({ values }: ChartFacts): Draft & { action: Action } {
   };
 }
 
-function rerun({ chart, isReleaseGone }: ChartFacts): Draft & { action: Action } {
+function rerun({ chart, isReleaseGone, completeJob }: ChartFacts): Draft & { action: Action } {
+  if (!isReleaseGone)
+    return {
+      action: RERUN,
+      summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
+      writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
+    };
+  // A controller that is only woken keeps a complete Job. It replaces one that differs from its own in any field.
+  const writes = (): Write[] => {
+    const [object, job] = [reveal(chart), reveal(completeJob)];
+    const { backoffLimit = 0 } = job;
+    const metadata = { annotations: { [RETRIED_ANNOTATION]: `${object.metadata.generation}` } };
+    return [
+      patch(JOB, Object.assign({ spec: { backoffLimit } }, job), {
+        spec: { backoffLimit: backoffLimit + 1 },
+      }),
+      { ...nudge(HELM_CHART, object, "helm-release-missing"), patch: { metadata } },
+    ];
+  };
   return {
     action: RERUN,
-    summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
-
-    writes(): Write[] {
-      const object = reveal(chart);
-      const metadata = { annotations: { [RETRIED_ANNOTATION]: `${object.metadata.generation}` } };
-      return [
-        isReleaseGone
-          ? { ...nudge(HELM_CHART, object, "helm-release-missing"), patch: { metadata } }
-          : nudge(HELM_CHART, object, "helm-config-hash-mismatch"),
-      ];
-    },
+    summary: "raise the complete Job's backoffLimit, so that the controller replaces it",
+    writes,
   };
 }
 

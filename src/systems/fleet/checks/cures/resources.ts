@@ -8,6 +8,7 @@ import { conflictingEdit, mayApplyServerSide } from "../../facts/conflicts.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { isAgentModified } from "../../facts/state.ts";
 import type { DeploymentFacts } from "../../facts/types.ts";
+import { FleetVersion } from "../../versions.ts";
 import { resourceStep } from "./downstream.ts";
 import type { Owner } from "./settings.ts";
 import { addingStep, authorStep, settingStep } from "./settings.ts";
@@ -99,14 +100,16 @@ function driftCure(troubled: Troubled, modified: TroubledResource[]): Cure {
   return { repair: again?.repair, next };
 }
 
-/** `op: ignore` is only for an object that is missing, and takes its name for a regular expression. */
+/** `op: ignore` is only for an object that is missing. */
 function ignoring(troubled: Troubled, resources: TroubledResource[], goal: string): Step[] {
+  // As a regular expression, a bare name would match every name that holds it.
+  const isPattern = FleetVersion.of(troubled.facts.release).does("ignoresByPattern");
   const entries = resources.map(({ apiVersion, kind, namespace, name = "", pointers, reasons }) => ({
     apiVersion,
     kind,
     namespace,
     ...(reasons.includes("missing")
-      ? { name: `^${name.replaceAll(".", "\\.")}$`, operations: [{ op: "ignore" }] }
+      ? { name: isPattern ? `^${name.replaceAll(".", "\\.")}$` : name, operations: [{ op: "ignore" }] }
       : { name, jsonPointers: pointers ?? ["JSON_POINTER"] }),
   }));
   const list = {

@@ -146,6 +146,14 @@ export const STALL_CAUSES = defineCauses({
     holdsBackWait: "always",
     cure: "As for deployment-not-ready. The other clusters then follow.",
   },
+  "max-unavailable-zero": {
+    object: "Bundle",
+    summary:
+      "Its rollout strategy has a maxUnavailable of 0, so Fleet never updates a deployment that is ready.",
+    canPassByItself: false,
+    holdsBackWait: "always",
+    cure: "Raise maxUnavailable to 1 or more.",
+  },
   "cluster-not-imported": {
     object: "Cluster",
     summary: "Fleet's controller cannot reach the cluster to install or update its agent.",

@@ -1,11 +1,52 @@
 import { parseId, refOf } from "#kube/objects.ts";
+import { someOf } from "#support/words.ts";
 import { splitId } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
+import { bundleInputs, deploymentInputs } from "../../facts/inputs.ts";
 import { isUnavailable, mayBeFrozen, waitingSince } from "../../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
+import { authorStep, type Owner, settingStep } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { RootFinder } from "./deployments.ts";
 import { describeResources, type Stall } from "./root.ts";
+
+/** Fleet counts an update as unavailable, so a limit of 0 leaves room for none. */
+export function zeroLimitStall(owner: Owner): Stall | undefined {
+  const { bundle, deployments } = owner.group;
+  if (!bundle?.limits || bundle.isPaused || bundle.deletingSince || mayBeFrozen(owner.group))
+    return undefined;
+  const { maxUnavailable, partitions, isUncertain } = bundle.limits;
+  if (isUncertain && maxUnavailable > 0) return undefined;
+  const open = new Set(partitions.flatMap((one) => (one.maxUnavailable > 0 ? one.clusters : [])));
+  const closed = partitions.filter((one) => one.maxUnavailable === 0);
+  const inClosed = new Set(
+    closed.flatMap(({ clusters }) => clusters).filter((cluster) => !open.has(cluster)),
+  );
+  const held = deployments.filter(
+    (one) =>
+      (maxUnavailable === 0 || inClosed.has(one.cluster ?? "")) &&
+      one.id &&
+      one.stagedId &&
+      one.id !== one.stagedId &&
+      !one.isPaused &&
+      !one.deletingSince &&
+      !isUnavailable(one),
+  );
+  if (held.length === 0) return undefined;
+  const where = maxUnavailable === 0 ? "" : ` in partition ${someOf(closed.map(({ name }) => name))}`;
+  const root = {
+    object: bundle.ref,
+    cause: STALL_CAUSES["max-unavailable-zero"],
+    message: `Its rolloutStrategy has maxUnavailable 0${where}. Fleet counts an update as unavailable, so it never starts one.`,
+    next: [
+      where
+        ? authorStep(owner, `maxUnavailable${where} to 1 or more`)
+        : settingStep(owner, "To update one cluster at a time", { rolloutStrategy: { maxUnavailable: 1 } }),
+    ],
+    inputs: [...bundleInputs(owner.group), ...held.flatMap(deploymentInputs)],
+  };
+  return { root, waiting: held.map(({ ref }) => ref) };
+}
 
 /** A rollout limit holds deployments back for as long as earlier ones are unavailable. */
 export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {

@@ -10,7 +10,7 @@ import { abandonedStall } from "./abandoned.ts";
 import { bundleStall } from "./bundles.ts";
 import { importRoot } from "./clusters.ts";
 import { RootFinder } from "./deployments.ts";
-import { heldStalls } from "./held.ts";
+import { heldStalls, zeroLimitStall } from "./held.ts";
 import { originStalls } from "./origins.ts";
 import { isPermanent, type Root, type Stall, stallFinding } from "./root.ts";
 
@@ -34,7 +34,12 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
     ...abandoned,
     ...originStalls(evidence),
     ...clusters.flatMap((cluster) => importRoot(cluster) ?? []).map((root) => ({ root, waiting: [] })),
-    ...groups.flatMap((group) => bundleStall(evidence, group) ?? heldStalls(group, finder)),
+    ...groups.flatMap(
+      (group) =>
+        bundleStall(evidence, group) ??
+        zeroLimitStall({ facts: evidence.facts, group }) ??
+        heldStalls(group, finder),
+    ),
     ...placed
       .filter(({ deployment }) => isBehind(deployment))
       .flatMap((one) => {

@@ -1,0 +1,39 @@
+// Which chart of a Bundle a deployment installs.
+
+import { posix } from "node:path";
+import { sha256 } from "#encoding/digest.ts";
+import { isMap } from "#encoding/json.ts";
+import { yamlProblemIn } from "#encoding/yaml.ts";
+import type { Bundle, BundleResource, Options } from "#systems/fleet/api/shapes.ts";
+import { textOf } from "./resources.ts";
+
+export type Chart = { name: string; version: string };
+
+/** The files that these options use. `fleet apply` keeps each downloaded chart in a folder named after its source. */
+export function filesFor({ spec }: Bundle, { helm }: Options = {}): BundleResource[] {
+  const own = `.chart/${sha256([helm?.chart, helm?.repo, helm?.version].map((field) => field ?? "").join(":"))}/`;
+  const downloaded = spec.resources?.filter(({ name }) => name?.startsWith(own)) ?? [];
+  return downloaded.length > 0
+    ? downloaded
+    : (spec.resources ?? []).filter(({ name }) => !name?.startsWith(".chart/"));
+}
+
+const charts: WeakMap<Options, Chart | undefined> = new WeakMap();
+
+export function chartOf(bundle: Bundle, options: Options | undefined): Chart | undefined {
+  return options && charts.getOrInsertComputed(options, () => findChart(bundle, options));
+}
+
+function findChart(bundle: Bundle, options: Options): Chart | undefined {
+  const { chart, repo, version } = options.helm ?? {};
+  if (bundle.spec.helmOpOptions)
+    return {
+      name: posix.basename(String(chart || repo).replace(/\?.*/, "")),
+      version: String(version ?? ""),
+    };
+  const [file] = filesFor(bundle, options)
+    .filter(({ name = "" }) => posix.basename(name) === "Chart.yaml")
+    .sort((a, b) => (a.name ?? "").length - (b.name ?? "").length);
+  const [fields] = (file && yamlProblemIn(textOf(file)).documents) ?? [];
+  return isMap(fields) ? { name: String(fields.name), version: String(fields.version) } : undefined;
+}

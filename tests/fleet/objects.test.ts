@@ -1,0 +1,268 @@
+// What `preflight` says of objects, and of changes that are no commit. Fleet's CLI is a recording.
+
+import { describe, expect, test } from "bun:test";
+import { formatYaml } from "#encoding/yaml.ts";
+import { contentOf } from "#fleet/preflight/compare.ts";
+import { scratchFolder } from "../support/binary.ts";
+import { API, clusterObject, controllerAt, estate } from "../support/fleet.ts";
+import { listOf, runHere } from "../support/in-process.ts";
+import { recording } from "../support/objects.ts";
+import { recordedFleet } from "../support/recorded-fleet.ts";
+
+const env = { PATH: recordedFleet(scratchFolder()) };
+const CHART = { "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n" };
+const manifest = (kind: string, name: string, fields = {}, apiVersion = "v1") =>
+  formatYaml({ apiVersion, kind, metadata: { name }, ...fields });
+const workload = (image: string, app = "web") =>
+  manifest(
+    "Deployment",
+    "web",
+    {
+      spec: {
+        selector: { matchLabels: { app } },
+        template: { spec: { containers: [{ name: "main", image }] } },
+      },
+    },
+    "apps/v1",
+  );
+const resourcesOf = (templates) =>
+  Object.entries({
+    ...CHART,
+    ...Object.fromEntries(
+      Object.entries(templates).map(([name, text]) => [`chart/templates/${name}.yaml`, text]),
+    ),
+  }).map(([name, content]) => ({ name, content }));
+
+/** Bundle web on two clusters, as Fleet v0.16.1 has rolled these templates out. */
+function live(templates, values = '{"password":"made-up-hunter2"}') {
+  const parts = estate("ws", { clusters: 2, values, spec: { resources: resourcesOf(templates) } });
+  for (const { spec, status } of parts.deployments) {
+    const id = spec.deploymentID.replace(/^[^:]*/, contentOf(parts.bundle));
+    Object.assign(spec, { deploymentID: id, stagedDeploymentID: id });
+    status.appliedDeploymentID = id;
+  }
+  return parts;
+}
+
+function bundleWith(templates, helm = {}, name = "web") {
+  const { metadata, spec } = live({}).bundle;
+  const values = { password: "made-up-hunter2" };
+  const own = {
+    resources: resourcesOf(templates),
+    valuesHash: undefined,
+    helm: { ...spec.helm, values, ...helm },
+  };
+  return {
+    apiVersion: API,
+    kind: "Bundle",
+    metadata: { name, namespace: "ws", labels: metadata.labels },
+    spec: { ...spec, ...own },
+  };
+}
+
+async function plan(objects, incoming, ...flags: string[]) {
+  const dump = `${scratchFolder()}/dump.json`;
+  await Bun.write(dump, listOf([controllerAt("v0.16.1"), ...objects]));
+  return runHere(["preflight", "-f", "-", "--against", dump, ...flags], { env, stdin: listOf(incoming) });
+}
+const upgrade = (before, after, ...flags: string[]) =>
+  plan(live(before).objects(), [bundleWith(after)], ...flags);
+const problemsIn = ({ json }) => json.problems.map(({ severity, code }) => `${severity} ${code}`);
+
+describe("objects", () => {
+  const secret = manifest("Secret", "login", { stringData: { password: "{{ .Values.password }}" } });
+  const rotated = () => [
+    bundleWith({ secret, web: workload("web:2") }, { values: { password: "made-up-otter4" } }),
+  ];
+
+  test("are shown by path and image, once for the clusters that come out alike", async () => {
+    const result = await plan(live({ secret, web: workload("web:1") }).objects(), rotated(), "-ojson");
+    expect(result.stdout).not.toContain("made-up");
+    expect(result.json.bundles[0].rendered).toMatchObject([
+      {
+        clusters: ["ws/c1", "ws/c2"],
+        objects: [
+          {
+            kind: "Deployment",
+            namespace: "apps",
+            change: "update",
+            images: [{ name: "main", from: "web:1", to: "web:2" }],
+          },
+          { kind: "Secret", paths: ["stringData.password"] },
+        ],
+      },
+    ]);
+  });
+
+  test("have their values and a diff under --show-values", async () => {
+    const { stdout } = await plan(live({ secret }).objects(), rotated(), "--show-values");
+    expect(stdout).toContain('password: "made-up-hunter2" → "made-up-otter4"');
+    expect(stdout).toContain("\n-  password: made-up-hunter2\n+  password: made-up-otter4\n");
+  });
+
+  test.each([
+    [["warning object-deleted"], { claim: manifest("PersistentVolumeClaim", "data") }, {}],
+    [["warning object-deleted"], { own: manifest("Namespace", "own") }, {}],
+    // Fleet marks every CRD as one to keep.
+    [[], { crd: manifest("CustomResourceDefinition", "a.example.com", {}, "apiextensions.k8s.io/v1") }, {}],
+    [["warning immutable-field"], { web: workload("web:1") }, { web: workload("web:1", "shop") }],
+    [["error render-failed"], {}, { broken: "kind: [" }],
+    [["error render-failed"], {}, { broken: "{{ if }}" }],
+    [["warning cannot-tell"], {}, { found: '{{ (lookup "v1" "Secret" "a" "b").data.key }}' }],
+    [
+      ["warning cannot-tell"],
+      {},
+      { asked: '{{ if not (.Capabilities.APIVersions.Has "a/v1") }}{{ fail "no" }}{{ end }}' },
+    ],
+  ])("give %j", async (problems, before, after) => {
+    expect(problemsIn(await upgrade(before, after, "-ojson"))).toEqual(problems);
+  });
+
+  test("a failure that valuesFrom may cure cannot be told, and an error's values are masked", async () => {
+    const templates = { needs: '{{ fail (printf "not %s" .Values.password) }}' };
+    const result = await plan(
+      live({}).objects(),
+      [bundleWith(templates, { valuesFrom: [{ secretKeyRef: { name: "db" } }] })],
+      "-ojson",
+    );
+    expect([result.code, problemsIn(result)]).toEqual([0, ["warning cannot-tell"]]);
+    expect(result.json.problems[0].evidence).toMatchObject({ file: "web/templates/needs.yaml", line: 1 });
+    expect(result.stdout).not.toContain("made-up");
+  });
+
+  test("a plain manifest that is not YAML is named with its line", async () => {
+    const bundle = bundleWith({});
+    Object.assign(bundle.spec, {
+      helm: undefined,
+      resources: [{ name: "cm.yaml", content: "kind: ConfigMap\ndata:\n  a: [\nb: }\n" }],
+    });
+    const { json, code } = await plan(live({}).objects(), [bundle], "-ojson");
+    expect([code, json.problems[0].evidence]).toMatchObject([
+      1,
+      { file: "cm.yaml", line: expect.any(Number) },
+    ]);
+  });
+
+  test("an overlap is found in a name that only rendering gives, and is given once", async () => {
+    const named = { shared: manifest("ConfigMap", '{{ print "sha" "red" }}').replaceAll("'", "") };
+    const { json } = await plan(
+      live({}).objects(),
+      [bundleWith(named), bundleWith(named, {}, "db")],
+      "-ojson",
+    );
+    expect(json.bundles.flatMap(({ overlaps }) => overlaps)).toMatchObject([
+      { name: "shared", clusters: ["ws/c1", "ws/c2"] },
+    ]);
+  });
+
+  test("an upgrade over a hand edit is a conflict", async () => {
+    const parts = live({ secret });
+    Object.assign(parts.deployments[0].status, {
+      nonModified: false,
+      modifiedStatus: [{ kind: "Secret", namespace: "apps", name: "login", patch: "{}" }],
+    });
+    expect((await plan(parts.objects(), rotated(), "-ojson")).json.problems).toMatchObject([
+      { code: "field-conflict", clusters: ["ws/c1"] },
+    ]);
+  });
+
+  test("are not compared with --no-objects, and a CLI that is none is an error", async () => {
+    const { json } = await upgrade({}, { broken: "kind: [" }, "--no-objects", "-ojson");
+    expect([json.bundles[0].rendered, json.unchecked.at(-1).what]).toEqual([[], "objects"]);
+    expect(await upgrade({}, {}, "--fleet-cli", "/bin/true")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("is not Fleet's CLI"),
+    });
+  });
+});
+
+describe("a change that is no commit", () => {
+  const object = (kind: string, name: string, spec: object) => ({
+    apiVersion: API,
+    kind,
+    metadata: { name, namespace: "ws" },
+    spec,
+  });
+  const clustersOf = async (objects, incoming) => {
+    const { json } = await plan(objects, incoming, "--no-objects", "-ojson");
+    return json.bundles.map(({ name, clusters: { gained, updated, lost } }) => ({
+      name,
+      gained,
+      updated,
+      lost,
+    }));
+  };
+
+  test("a new cluster gets the Bundles that select it", async () => {
+    const { status: _, ...cluster } = clusterObject("ws", "c3");
+    expect(await clustersOf(live({}).objects(), [cluster])).toEqual([
+      { name: "web", gained: ["ws/c3"], updated: [], lost: [] },
+    ]);
+    expect(await clustersOf(live({}).objects(), [clusterObject("ws", "c1")])).toEqual([]);
+  });
+
+  test("a narrower ClusterGroup loses its clusters", async () => {
+    const parts = live({});
+    parts.bundle.spec.targets = [{ clusterGroup: "all" }];
+    const narrower = object("ClusterGroup", "all", { selector: { matchLabels: { site: "site-c1" } } });
+    expect(
+      await clustersOf([...parts.objects(), object("ClusterGroup", "all", { selector: {} })], [narrower]),
+    ).toEqual([{ name: "web", gained: [], updated: [], lost: ["ws/c2"] }]);
+  });
+
+  test("a HelmOp is unchanged as it is, and shows a new version", async () => {
+    const objects = recording("fleet/v0.16.1/healthy-helmop.json");
+    const helmOp = objects.find(({ kind }) => kind === "HelmOp");
+    expect((await plan(objects, [helmOp], "-ojson")).json.bundles).toMatchObject([{ verdict: "unchanged" }]);
+    const bumped = { ...helmOp, spec: { ...helmOp.spec, helm: { ...helmOp.spec.helm, version: "9.0.0" } } };
+    const [{ changes, rendered }] = (await plan(objects, [bumped], "-ojson")).json.bundles;
+    expect([changes[0].chart.to, rendered[0].objects]).toEqual(["9.0.0", null]);
+  });
+
+  test.each([
+    [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" } }, "cannot plan ConfigMap a"],
+    [
+      object("GitRepo", "other", { repo: "https://git.example/other" }),
+      "is new, so its Bundles are not known",
+    ],
+    [{ apiVersion: API, kind: "Cluster", metadata: { name: "c1" } }, "has no namespace"],
+  ])("that cannot be planned is an error", async (incoming, message) => {
+    expect(await plan(live({}).objects(), [incoming])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(message),
+    });
+  });
+
+  test("a dump without the Bundles of its deployments is refused", async () => {
+    const objects = live({})
+      .objects()
+      .filter(({ kind }) => kind !== "Bundle");
+    expect(await plan(objects, [bundleWith({})])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("holds no Bundle"),
+    });
+  });
+});
+
+test("a plan notes a pin, an offline target and a random function, and its Markdown says why it fails", async () => {
+  const parts = live({});
+  parts.clusters[0].status.agent.lastSeen = "2020-01-01T00:00:00Z";
+  const repo = {
+    apiVersion: API,
+    kind: "GitRepo",
+    metadata: { name: "repo", namespace: "ws" },
+    spec: { revision: "v1", targets: [{ clusterSelector: {} }] },
+  };
+  const bundle = bundleWith({ secret: manifest("Secret", "a") }, { values: { id: "${ uuidv4 }" } });
+  const run = (...flags: string[]) =>
+    plan([...parts.objects(), repo], [bundle], "--repo=repo", "--no-objects", "--fail-on=warning", ...flags);
+  expect(problemsIn(await run("-ojson"))).toEqual([
+    "warning cannot-tell",
+    "warning random-values",
+    "info repo-pinned",
+    "info agent-offline",
+  ]);
+  expect((await run("-omarkdown")).stdout.split("<details")[0]).toContain(
+    "**Fails:** ` cannot-tell in web `, ` random-values in web `.",
+  );
+});
