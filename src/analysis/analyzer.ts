@@ -54,13 +54,23 @@ export type Coverage = {
   releases?: ReleaseCount;
 };
 
+/**
+ * The objects that a target can name to mean this one, itself included. An alert names the first. `isHeldUp` adds
+ * those that have yet to reach it.
+ */
+export type OwnersOf = (object: ObjectRef, isHeldUp?: boolean) => ObjectRef[];
+
 /** Finds what is wrong with the objects in a store. It does no I/O. */
 export type Analyzer<Facts = unknown> = {
   catalogue: CatalogueEntry[];
+  /** The causes of waits that never become findings. */
+  waitCauses?: string[];
   /** Facts are plain JSON, with no secret outside `Sensitive`. With a key, only that key's are needed. */
   derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */
   select(facts: Facts, scope: Scope): ObjectRef[];
+  /** Without it, an object belongs to no other. */
+  ownersIn?(facts: Facts): OwnersOf;
   /** What is wrong, and what is waiting. */
   check(evidence: Evidence<Facts>): (Finding | Wait)[];
   /** What is right. An object that this leaves out is never sound. */

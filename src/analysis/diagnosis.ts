@@ -2,7 +2,9 @@ import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
-import type { Analyzer, Evidence, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
+import type { Acceptance, Accepted } from "./accepted.ts";
+import { Acceptances, acceptedAmong, stillCounting } from "./accepted.ts";
+import type { Analyzer, Evidence, OwnersOf, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
 import { bySeverity, type Finding, findingId, type Wait } from "./finding.ts";
 import { isFinding, waitOf } from "./grace.ts";
 import { SHOW_MESSAGES } from "./step.ts";
@@ -14,6 +16,8 @@ export type AnalysisOptions = {
   scope: Scope;
   settings: Settings;
   isIgnored?(finding: Finding): boolean;
+  /** A function, since a watcher reads its file again. */
+  accepted?(): Acceptance[];
   /** The API server that is being read; absent for files. */
   server?: string;
   /** In watch mode, the one key to analyze. */
@@ -38,6 +42,12 @@ export type Diagnosis = Evidence<unknown> & {
   unconfirmed: Finding[];
   /** Those in scope that `--ignore` names. */
   ignored: Finding[];
+  acceptances: Acceptances;
+  /** What each entry of `--accept` matches in scope. None of that is among `findings` or `waiting`. */
+  accepted: Accepted[];
+  ownersOf: OwnersOf;
+  /** A snapshot's own scope. */
+  within?: ObjectRef[];
   /** What the checks gave, before the scope narrowed it. */
   judgement: Judgement;
   assessments(): Assessment[];
@@ -59,7 +69,7 @@ export function scopeFor(
 /** Judges every object, and then keeps what the user asked about. */
 export function analyze(
   { analyzer, facts, now, gaps: ofReads }: Pick<Diagnosis, "analyzer" | "facts" | "now" | "gaps">,
-  { scope, settings, isIgnored, server, key, timer, within }: AnalysisOptions,
+  { scope, settings, isIgnored, accepted, server, key, timer, within }: AnalysisOptions,
 ): Diagnosis {
   const evidence = { facts, now, settings };
   const results = analyzer
@@ -78,6 +88,12 @@ export function analyze(
     server,
   }));
   const byIgnored = Map.groupBy(shown, (found) => isIgnored?.(found) === true);
+  let owners: OwnersOf | undefined;
+  const ownersOf: OwnersOf = (object, isHeldUp) => {
+    owners ??= analyzer.ownersIn?.(facts) ?? ((one): ObjectRef[] => [one]);
+    return owners(object, isHeldUp);
+  };
+  const acceptances = new Acceptances(accepted?.() ?? [], ownersOf, now);
   const faulty = new Set(judgement.findings.filter(isFault).map(({ object }) => describeRef(object)));
   const waiting = groupsOf(judgement.waits, ({ object }) => describeRef(object))
     .map(([first]) => first)
@@ -91,8 +107,12 @@ export function analyze(
   const { gaps: unread = [], releases } = analyzer.coverage?.(evidence, isInScope) ?? {};
   // A watcher's key holds only a part of what its objects' verdicts rest on.
   const ofDoubts = key === undefined ? gapsBehind(assessments(), isInScope) : [];
-  return {
+  return withoutAccepted({
     ...evidence,
+    acceptances,
+    accepted: [],
+    ownersOf,
+    within,
     analyzer,
     scope,
     server,
@@ -107,6 +127,26 @@ export function analyze(
     ignored: byIgnored.get(true) ?? [],
     unconfirmed: [],
     gaps: withGaps(ofReads, [...unread, ...ofDoubts]),
+  });
+}
+
+function withoutAccepted(diagnosis: Diagnosis): Diagnosis {
+  const { acceptances, findings, waiting } = diagnosis;
+  if (acceptances.entries.length === 0) return diagnosis;
+  const counted = findings.flatMap((finding) => {
+    if (acceptances.ofFinding(finding).length === 0) return finding;
+    const beyond = acceptances.heldUpBeyond(finding);
+    return beyond.length > 0 ? stillCounting(finding, beyond) : [];
+  });
+  const verdicts = verdictsOf({ ...diagnosis, findings: counted });
+  return {
+    ...diagnosis,
+    findings: counted,
+    accepted: acceptedAmong(acceptances, findings, waiting),
+    waiting: waiting.flatMap((wait) => {
+      const verdict = verdicts.own(wait.object);
+      return verdict.state === "accepted" ? [] : "wait" in verdict ? verdict.wait : wait;
+    }),
   };
 }
 
@@ -163,6 +203,7 @@ export function verdictsOf({
   unconfirmed,
   server,
   assessments,
+  acceptances,
 }: Diagnosis): VerdictTable {
   const [counted, passedOver, doubted] = [findings, ignored, unconfirmed].map(
     (some) => new Set(some.map(findingId)),
@@ -170,12 +211,16 @@ export function verdictsOf({
   const verdictOn = (finding: Finding): Verdict => {
     const id = findingId(finding);
     if (passedOver?.has(id)) return { state: "ignored", finding };
+    if (!counted?.has(id) && acceptances.ofFinding(finding).length > 0)
+      return { state: "accepted", wait: { ...waitOf(finding), message: finding.message } };
     const counts = counted?.has(id) || (server === undefined && !doubted?.has(id));
     return counts ? { state: "faulty", finding } : { state: "waiting", wait: waitOf(finding) };
   };
   const troubles = [
     ...judgement.findings.filter(isFault).sort(bySeverity).map(verdictOn),
-    ...judgement.waits.map((wait): Verdict => ({ state: "waiting", wait })),
+    ...judgement.waits.map(
+      (wait): Verdict => ({ state: acceptances.ofWait(wait).length > 0 ? "accepted" : "waiting", wait }),
+    ),
   ];
   return new VerdictTable(troubles, assessments());
 }

@@ -16,6 +16,8 @@ export type Wait = {
   object: ObjectRef;
   key: string;
   cause: WaitCause;
+  /** Of the finding that it waits on, or will become. */
+  code?: string;
   since?: string;
   message: string;
   context?: string;
@@ -54,6 +56,8 @@ export type Finding = {
   /** `allow` lists what `--allow` must name before it runs. Watch mode does not repeat one that `wasTried`. */
   repair?: { action: string; allow: string[]; wasTried?: boolean };
   next: Step[];
+  /** It is accepted, and counts only for what it holds up. */
+  isAccepted?: boolean;
   /** What a folded entry is headed with, such as the Bundle; by default the object. */
   about?: ObjectRef;
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
@@ -89,10 +93,14 @@ export function bySeverity(a: Finding, b: Finding): number {
 
 /** Such as "Holds up 2 BundleDeployments (web)." */
 export function describeHeldUp(waiting: ObjectRef[]): string | undefined {
+  return waiting.length > 0 ? `Holds up ${listHeldUp(waiting)}.` : undefined;
+}
+
+export function listHeldUp(waiting: ObjectRef[]): string {
   const byKind = [...Map.groupBy(waiting, ({ kind }) => kind)].map(
     ([kind, refs]) => `${count(refs.length, kind)} (${someOf([...new Set(refs.map(({ name }) => name))])})`,
   );
-  return byKind.length > 0 ? `Holds up ${byKind.join(" and ")}.` : undefined;
+  return byKind.join(" and ");
 }
 
 /** One entry of the catalogue, which feeds `explain`, `--ignore`, completion and the findings page. */

@@ -17,8 +17,8 @@ export function hasWaited(
 }
 
 export function waitOf(finding: Finding): Wait {
-  const { object, message, evidence, grace, key } = finding;
+  const { object, code, message, evidence, grace, key } = finding;
   const cause = causeOf(finding);
   const since = typeof evidence.since === "string" ? evidence.since : undefined;
-  return { object, key, cause, since, message: grace?.message ?? message };
+  return { object, key, cause, code, since, message: grace?.message ?? message };
 }

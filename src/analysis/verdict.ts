@@ -30,7 +30,8 @@ export type Verdict =
   | { state: "sound" }
   | { state: "unchecked"; doubt?: Doubt }
   | { state: "waiting"; wait: Wait }
-  | { state: "faulty" | "ignored"; finding: Finding };
+  | { state: "faulty" | "ignored"; finding: Finding }
+  | { state: "accepted"; wait: Wait };
 
 /** All that the checks gave, in or out of scope. */
 export type Judgement = {
@@ -40,7 +41,7 @@ export type Judgement = {
   waits: Wait[];
 };
 
-const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "waiting", "unchecked", "sound"];
+const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "waiting", "unchecked", "accepted", "sound"];
 const SOUND: Verdict = { state: "sound" };
 
 export function worstFirst<T>(rows: T[], stateOf: (row: T) => Verdict["state"]): T[] {
@@ -72,16 +73,21 @@ function heldUpBy(finding: Finding): Wait[] {
 }
 
 export function causeIn(verdict: Verdict): Pick<Wait, "cause" | "message"> | undefined {
-  if (verdict.state === "waiting") return verdict.wait;
+  if ("wait" in verdict) return verdict.wait;
   return "finding" in verdict
     ? { cause: causeOf(verdict.finding), message: verdict.finding.message }
     : undefined;
+}
+
+function isSum(verdict: Verdict): verdict is Verdict & { wait: Wait } {
+  return "wait" in verdict && verdict.wait.cause.holdsBackWait === "never" && !verdict.wait.code;
 }
 
 export class VerdictTable {
   /** Worst first. */
   private readonly troubles: Map<string, Verdict[]>;
   private readonly assessments: Map<string, Assessment>;
+  private readonly hasAccepted: boolean;
 
   constructor(troubles: Verdict[], assessments: Assessment[]) {
     this.troubles = Map.groupBy(
@@ -89,6 +95,7 @@ export class VerdictTable {
       (verdict) =>
         describeRef(("wait" in verdict ? verdict.wait : (verdict as { finding: Finding }).finding).object),
     );
+    this.hasAccepted = troubles.some(({ state }) => state === "accepted");
     this.assessments = new Map(assessments.map((one) => [describeRef(one.object), one]));
   }
 
@@ -97,10 +104,7 @@ export class VerdictTable {
     const own = this.own(object);
     const parts = this.assessments.get(describeRef(object))?.parts?.map((part) => this.of(part)) ?? [];
     // A wait that only sums up the parts gives way to the part that names the cause.
-    const all =
-      causeIn(own)?.cause.holdsBackWait === "never" && own.state === "waiting"
-        ? [...parts, own]
-        : [own, ...parts];
+    const all = isSum(own) ? [...parts, own] : [own, ...parts];
     return (
       worstFirst(
         all.filter(({ state }) => state !== "sound"),
@@ -111,8 +115,14 @@ export class VerdictTable {
 
   own(object: ObjectRef): Verdict {
     const id = describeRef(object);
-    const { isDone, doubt } = this.assessments.get(id) ?? {};
-    return this.troubles.get(id)?.[0] ?? (isDone && !doubt ? SOUND : { state: "unchecked", doubt });
+    const { isDone, doubt, parts = [] } = this.assessments.get(id) ?? {};
+    const [trouble] = this.troubles.get(id) ?? [];
+    if (!trouble) return isDone && !doubt ? SOUND : { state: "unchecked", doubt };
+    if (!this.hasAccepted || !isSum(trouble)) return trouble;
+    const troubled = parts.map((part) => this.of(part)).filter(({ state }) => state !== "sound");
+    return troubled.length > 0 && troubled.every(({ state }) => state === "accepted")
+      ? { ...trouble, state: "accepted" }
+      : trouble;
   }
 
   isDone(object: ObjectRef): boolean {

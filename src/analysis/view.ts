@@ -26,9 +26,13 @@ export type TreeNode = {
   children?: TreeNode[];
 };
 
+/** Says what selects these clusters, given by name or as `namespace/name`. Undefined if nothing short does. */
+export type ClusterSets = (clusters: string[]) => string | undefined;
+
 /** What `hash` and `inspect` show of a system. */
 export type View<Facts = unknown> = {
   hashes(evidence: Evidence<Facts>): HashRow[];
+  clusterSets?(facts: Facts): ClusterSets;
   /** The chains that hold the selected objects. */
   inspect(evidence: Evidence<Facts>, selected: ObjectRef[], showValues: boolean): TreeNode[];
 };

@@ -19,10 +19,10 @@ const NARROWING: string[] = ["selector", "cluster-selector"];
 const OF_READS: string[] = [...OF_SCANS, ...OF_FILES, ...NARROWING, "without-secrets"];
 
 const BY_COMMAND: Record<string, string[]> = {
-  diagnose: [...OF_READS, "ignore"],
-  inspect: OF_READS,
+  diagnose: [...OF_READS, "ignore", "accept"],
+  inspect: [...OF_READS, "accept"],
   // A repair is for the cluster, whatever file showed the fault.
-  heal: [...OF_SCANS, ...NARROWING, "ignore", "values-from"],
+  heal: [...OF_SCANS, ...NARROWING, "ignore", "accept", "values-from"],
   render: ["fleet-namespace", "filename", ...NARROWING],
 };
 

@@ -19,7 +19,7 @@ export async function runCli(argv: string[], host: Host): Promise<ExitCode> {
     return 0;
   } catch (error) {
     const label = error instanceof UserError ? "error:" : "internal error:";
-    new Printer(host.err, host.env).line(["red", label], ` ${messageOf(error)}`);
+    new Printer(host.err, host.env).alert(["red", label], messageOf(error));
     return 2;
   }
 }

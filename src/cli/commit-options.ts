@@ -10,7 +10,8 @@ import { Progress } from "#report/progress.ts";
 import type { Arguments, OptionTable } from "./command.ts";
 import { overridesOf } from "./connection-options.ts";
 import { MESSAGES, NAMESPACE, VALUE, VALUES } from "./options.ts";
-import { namespaceOf, validName } from "./scan-options.ts";
+import { namespaceOf } from "./scan-options.ts";
+import { validName } from "./targets.ts";
 
 export const COMMIT = {
   filename: { ...VALUES, alias: "f", describe: "The output of fleet apply -o - (- is stdin)" },

@@ -10,7 +10,7 @@ import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import { type ConnectionFlags, overridesOf } from "./connection-options.ts";
 import { allOptions, BARE_FLAGS, optionsOf, parseFlags } from "./parse.ts";
-import { findType } from "./scan-options.ts";
+import { findType } from "./targets.ts";
 
 const OFFER_FILES = 0;
 const NO_SPACE = 2;

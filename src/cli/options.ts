@@ -61,7 +61,20 @@ export const SHOW_VALUES = {
   "show-values": { type: "boolean", describe: "Print the values, which may be secret" },
 } as const satisfies OptionTable;
 
+export const MARKDOWN_OUTPUT = {
+  output: {
+    ...OUTPUT.output,
+    choices: [...FORMATS, "markdown"],
+    describe: "table (default), wide, json, yaml or markdown",
+  },
+} as const satisfies OptionTable;
+
+export const ACCEPT = {
+  accept: { ...VALUE, describe: "A file of known problems (default: $FLEETDOCTOR_ACCEPT)" },
+} as const satisfies OptionTable;
+
 export const VERDICT = {
+  ...ACCEPT,
   ...MESSAGES,
   "fail-on": {
     ...VALUE,

@@ -4,6 +4,9 @@ import { findingId, SEVERITIES } from "#analysis/finding.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
+import type { ObjectRef } from "#kube/objects.ts";
+import { describeRef } from "#kube/objects.ts";
+import { acceptanceFields, acceptanceStatuses, countAccepted, printAcceptances } from "#report/accepted.ts";
 import {
   type Format,
   findingFields,
@@ -12,23 +15,18 @@ import {
   isForScripts,
   waitFields,
 } from "#report/document.ts";
-import {
-  countBySeverity,
-  inContext,
-  printFindings,
-  printReleases,
-  printUnchecked,
-  printVerdict,
-  printWaits,
-  type Summary,
-} from "#report/findings.ts";
+import { inContext, printFindings, printUnchecked, printWaits } from "#report/findings.ts";
+import { MarkdownPrinter } from "#report/markdown.ts";
 import { Printer } from "#report/printer.ts";
 import { Progress } from "#report/progress.ts";
+import type { Summary } from "#report/summary.ts";
+import { countBySeverity, printSummary } from "#report/summary.ts";
 import type { Gap } from "#store/source.ts";
+import { formatTime } from "#support/duration.ts";
 import { INSTALLABLE } from "#systems/index.ts";
 import { carriedFlagsOf } from "./carried-flags.ts";
 import type { Arguments, ExitCode } from "./command.ts";
-import type { OUTPUT } from "./options.ts";
+import type { MARKDOWN_OUTPUT } from "./options.ts";
 import { unmatchedRules } from "./scan-options.ts";
 
 /** Standard output, in the format that was asked for. */
@@ -40,13 +38,17 @@ export class Output {
   private readonly ignore?: string[];
 
   constructor(
-    args: Arguments<typeof OUTPUT>,
+    args: Arguments<typeof MARKDOWN_OUTPUT>,
     private readonly host: Host,
     private readonly contexts?: ContextScan[],
   ) {
     this.format = args.output ?? "table";
     this.ignore = (args as { ignore?: string[] }).ignore;
-    this.printer = new Printer(host.out, host.env, carriedFlagsOf(args));
+    this.printer = new (this.format === "markdown" ? MarkdownPrinter : Printer)(
+      host.out,
+      host.env,
+      carriedFlagsOf(args),
+    );
     this.aside = isForScripts(this.format)
       ? new Printer(host.err, host.env, carriedFlagsOf(args))
       : this.printer;
@@ -54,6 +56,18 @@ export class Output {
 
   get isWide(): boolean {
     return this.format === "wide";
+  }
+
+  /** Lets large sets of clusters be named by what selects them, and heads a ticket. */
+  about(scans: Scan[], title?: string): this {
+    const sets = scans.flatMap(({ system, facts }) => system.view?.clusterSets?.(facts) ?? []);
+    // With several management clusters, one name can stand for many.
+    if (sets.length === 1) this.printer.clusterSets = this.aside.clusterSets = sets[0];
+    if (title && this.printer instanceof MarkdownPrinter)
+      this.printer.title(
+        `${title} at ${formatTime(scans.length > 0 ? nowOf(scans) : this.host.clock.now())} UTC`,
+      );
+    return this;
   }
 
   result(kind: string, fields: object, print: (printer: Printer) => void): void {
@@ -65,6 +79,7 @@ export class Output {
     return {
       findings: findingsOf(scans).map((finding) => findingFields(finding, this.printer)),
       waiting: waitsOf(scans).map(waitFields),
+      accepted: acceptanceStatuses(scans).map(acceptanceFields),
       unchecked: this.gapsOf(scans).map(gapFields),
       summary: this.summaryOf(scans),
     };
@@ -78,17 +93,14 @@ export class Output {
     if (this.isWide) printUnchecked(this.printer, scans.flatMap(uncheckedIn));
     const { waiting, unchecked } = this.printSummary(scans);
     if (!this.isWide && waiting + unchecked > 0)
-      this.printer.line(["dim", `-o wide lists what is ${waiting > 0 ? "waiting" : "unchecked"}.`]);
+      this.printer.hint(`-o wide lists what is ${waiting > 0 ? "waiting" : "unchecked"}.`);
   }
 
   printSummary(scans: Scan[]): Summary {
     const summary = this.summaryOf(scans);
-    printVerdict(this.printer, summary, this.gapsOf(scans), INSTALLABLE);
+    printAcceptances(this, acceptanceStatuses(scans), nowOf(scans));
+    printSummary(this, summary, this.gapsOf(scans), INSTALLABLE);
     return summary;
-  }
-
-  printReleases(scans: Scan[]): void {
-    printReleases(this.printer, summaryOf(scans));
   }
 
   /** Where the report has gone to a pipe or a file, standard error says why the exit code is 2. */
@@ -97,9 +109,9 @@ export class Output {
     if (!gap) return hasDrift ? 1 : 0;
     const { out, err, env } = this.host;
     if (!out.isTerminal)
-      new Printer(err, env).line(
+      new Printer(err, env).alert(
         ["red", "error:"],
-        ` could not check ${inContext(gap.what, gap.context)}: ${gap.reason}`,
+        `could not check ${inContext(gap.what, gap.context)}: ${gap.reason}`,
       );
     return 2;
   }
@@ -128,12 +140,21 @@ function summaryOf(scans: Scan[]): Summary {
   const present = scans.filter(({ system }) => system.loader.markers.length > 0);
   const checked: Record<string, number> = {};
   for (const { kind } of scans.flatMap(selectedIn)) checked[kind] = (checked[kind] ?? 0) + 1;
+  const counted = new Set(
+    findingsOf(scans)
+      .filter(({ isAccepted }) => isAccepted)
+      .map(({ object }) => describeRef(object)),
+  );
+  const isLeftOut = ({ object }: { object: ObjectRef }): boolean => !counted.has(describeRef(object));
   const releases = scans.flatMap((scan) => scan.releases ?? []);
   const sum = (field: keyof ReleaseCount): number => releases.reduce((all, one) => all + one[field], 0);
   return {
     ...countBySeverity(findingsOf(scans)),
     waiting: waitsOf(scans).length,
     ignored: scans.flatMap(({ ignored }) => ignored).length,
+    accepted: countAccepted(
+      acceptanceStatuses(scans).map((status) => ({ ...status, problems: status.problems.filter(isLeftOut) })),
+    ),
     unchecked: scans.flatMap(uncheckedIn).length,
     systems: [...new Set(present.map(({ system }) => system.name))],
     checked,

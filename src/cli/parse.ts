@@ -5,8 +5,8 @@ import { TARGET_TYPES } from "#systems/index.ts";
 import type { Arguments, Command, OptionTable } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import { CONNECTION_OPTIONS } from "./connection-options.ts";
-import { findType } from "./scan-options.ts";
 import { unknown } from "./suggest.ts";
+import { findType } from "./targets.ts";
 
 const EVERYWHERE = {
   ...CONNECTION_OPTIONS,

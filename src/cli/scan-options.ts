@@ -1,6 +1,7 @@
 // Turns the command line into the options of a scan: targets, selectors, settings and what to ignore.
 
-import type { Scope, Settings, Target, TargetType } from "#analysis/analyzer.ts";
+import type { Acceptance } from "#analysis/accepted.ts";
+import type { Scope, Settings } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
@@ -8,26 +9,23 @@ import { type Scan, type ScanOptions, scan } from "#engine/scan.ts";
 import { readFiles, scanFiles } from "#engine/scan-files.ts";
 import type { Host } from "#host.ts";
 import type { Resource } from "#kube/objects.ts";
-import { groupOf, SECRET } from "#kube/objects.ts";
+import { SECRET } from "#kube/objects.ts";
 import { parseSelector } from "#kube/selector.ts";
 import { Progress } from "#report/progress.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import { CATALOGUE, OPT_INS, SYSTEM_OPTIONS, SYSTEMS, TARGET_TYPES } from "#systems/index.ts";
+import { CATALOGUE, OPT_INS, SYSTEM_OPTIONS, SYSTEMS } from "#systems/index.ts";
+import { AcceptFile } from "./accept-file.ts";
 import type { Arguments } from "./command.ts";
 import { overridesOf } from "./connection-options.ts";
 import { downstreamOf } from "./downstream-options.ts";
 import type { CONTEXTS, DOWNSTREAM, OBSERVE, SCAN, VERDICT } from "./options.ts";
 import { unknown } from "./suggest.ts";
+import { findType, parseTargets, parseType, validName } from "./targets.ts";
 
 export type ScanArguments = Arguments<typeof SCAN & typeof VERDICT & typeof OBSERVE & typeof DOWNSTREAM> & {
   allow?: string[];
 };
-
-/** The names that Kubernetes allows for every kind we target; nothing else may reach a URL or a selector. */
-const OBJECT_NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
-
-const LABEL_VALUE = /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i;
 
 const FOR_ONE_CLUSTER: string[] = [
   ...["filename", "context", "cluster", "user", "server", "tls-server-name", "certificate-authority"],
@@ -35,7 +33,17 @@ const FOR_ONE_CLUSTER: string[] = [
   ...["downstream-context", "downstream-file"],
 ];
 
-export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
+/** An empty `--accept` turns the environment's file off. */
+export function acceptFileOf({ accept }: { accept?: string }, { env }: Host): AcceptFile | undefined {
+  const path = accept ?? env.FLEETDOCTOR_ACCEPT;
+  return path ? new AcceptFile(path) : undefined;
+}
+
+export function scanOptionsOf(
+  args: ScanArguments,
+  host: Host,
+  acceptFile: AcceptFile | undefined = acceptFileOf(args, host),
+): ScanOptions {
   if (args.filename && args.observe)
     throw new UserError("--observe needs a cluster; with files, give several -f dumps in order");
   if (args.now !== undefined && !args.filename)
@@ -61,6 +69,7 @@ export function scanOptionsOf(args: ScanArguments, host: Host): ScanOptions {
     overridesStuckAfter: args["stuck-after"] !== undefined,
     now: args.now === undefined ? undefined : parseTime(args.now),
     isIgnored: (finding: Finding): boolean => rules.some((matches) => matches(finding)),
+    accepted: (): Acceptance[] => acceptFile?.entries ?? [],
     observeMs: parseDuration(args.observe ?? "0", "--observe"),
     observer: new Progress(host),
   };
@@ -128,57 +137,6 @@ export function scopeOf(args: ScanArguments): Scope {
 
 export function namespaceOf(args: { namespace?: string; "all-namespaces"?: boolean }): string | undefined {
   return args["all-namespaces"] || !args.namespace ? undefined : validName(args.namespace);
-}
-
-/** `TYPE/NAME...` or `TYPE NAME...`, as kubectl takes them. */
-function parseTargets(words: string[]): Target[] {
-  const [first, ...rest] = words;
-  if (first === undefined) return [];
-  const type = first.includes("/") ? undefined : parseType(first);
-  if (!type?.resource || rest.some((word) => word.includes("/"))) return words.map(parseTarget);
-  return rest.length > 0 ? rest.map((name) => targetOf(type, name)) : [parseTarget(first)];
-}
-
-function parseTarget(word: string): Target {
-  const [typeName = "", ...name] = word.split("/");
-  const type = parseType(typeName);
-  if (!type.resource && name.length > 0) throw new UserError(`the target ${type.name} takes no name`);
-  if (!type.resource) return { type };
-  if (name.length === 0)
-    throw new UserError(`which ${type.name}? Write ${type.name}/NAME, or no target for everything`);
-  return targetOf(type, name.join("/"));
-}
-
-function targetOf(type: TargetType, name: string): Target {
-  return { type, name: type.takesDisplayName && LABEL_VALUE.test(name) ? name : validName(name) };
-}
-
-export function findType(word: string): TargetType | undefined {
-  const [name = "", ...suffix] = word.toLowerCase().split(".");
-  return TARGET_TYPES.find(({ name: singular, aliases = [], resource }) => {
-    const group = groupOf(resource?.apiVersion ?? "");
-    const version = resource?.apiVersion.slice(group.length + 1);
-    const isGroup = [group, `${version}.${group}`].some((full) =>
-      `${full}.`.startsWith(`${suffix.join(".")}.`),
-    );
-    return [singular, resource?.plural, ...aliases].includes(name) && (suffix.length === 0 || isGroup);
-  });
-}
-
-function parseType(word: string): TargetType {
-  const type = findType(word);
-  if (!type)
-    throw unknown(
-      "target type",
-      word,
-      TARGET_TYPES.map(({ name }) => name),
-    );
-  return type;
-}
-
-export function validName(name: string): string {
-  if (!OBJECT_NAME.test(name)) throw new UserError(`"${name}" is not a valid Kubernetes name`);
-  return name;
 }
 
 export function unmatchedRules(rules: string[] | undefined, scans: Scan[]): string[] {

@@ -109,6 +109,11 @@ export class Controller<Key> {
     }
   }
 
+  /** Before the caches are full there is nothing to do, since the first pass covers every key. */
+  enqueueAll(): void {
+    if (this.unreconciled) for (const key of this.allKeys()) this.enqueue(key);
+  }
+
   private start(watch: Watch<Key>): void {
     if (this.stop) watch.running = watch.informer.run(AbortSignal.any([this.stop, watch.removal.signal]));
   }
@@ -148,7 +153,7 @@ export class Controller<Key> {
     while (resyncMs && !stop.aborted) {
       const objects = this.watches.reduce((sum, { informer }) => sum + informer.objects.size, 0);
       await clock.sleep(resyncMs(objects), stop);
-      if (!stop.aborted) for (const key of this.allKeys()) this.enqueue(key);
+      if (!stop.aborted) this.enqueueAll();
     }
   }
 

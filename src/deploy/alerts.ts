@@ -1,26 +1,44 @@
 // Prometheus rules for the watcher's metrics.
 
+type Rule = { expr: string; for?: string };
+
 function alert(
   name: string,
   severity: string,
-  rule: { expr: string; for?: string },
+  rule: Rule,
   summary: string,
-): object {
+): { annotations: object } & Record<string, unknown> {
   return { alert: `Fleetdoctor${name}`, ...rule, labels: { severity }, annotations: { summary } };
 }
 
-const faults = (severity: string): string =>
-  `max by (workspace, code, cause) (fleetdoctor_workspace_findings{severity="${severity}"}) > 0`;
+const COMMAND =
+  'kubectl fleetdoctor diagnose{{ with $labels.target }} {{ . }}{{ end }}{{ with $labels.workspace }}{{ if ne . "(other)" }} -n {{ . }}{{ end }}{{ end }}';
 const FAULT =
-  "{{ $labels.code }}{{ with $labels.cause }} ({{ . }}){{ end }} needs a person: run kubectl fleetdoctor{{ with $labels.workspace }} -n {{ . }}{{ end }}";
+  "{{ $labels.code }}{{ with $labels.cause }} ({{ . }}){{ end }}{{ with $labels.target }} on {{ . }}{{ end }} needs a person";
+
+/** One alert for each target, so that a site that stays dead does not hide the next. */
+function faultAlert(name: string, severity: string, ofFinding: string, lasting: string): object {
+  const expr = `max by (workspace, target, code, cause) (fleetdoctor_faults{severity="${ofFinding}"}) > 0`;
+  const summary = `${FAULT}: run ${COMMAND}`;
+  return {
+    ...alert(name, severity, { expr, for: lasting }, summary),
+    annotations: { summary, command: COMMAND },
+  };
+}
 
 export const ALERT_RULES: object = {
   groups: [
     {
       name: "fleetdoctor",
       rules: [
-        alert("FaultRemains", "critical", { expr: faults("error"), for: "10m" }, FAULT),
-        alert("WarningRemains", "warning", { expr: faults("warning"), for: "1h" }, FAULT),
+        faultAlert("FaultRemains", "critical", "error", "10m"),
+        faultAlert("WarningRemains", "warning", "warning", "1h"),
+        alert(
+          "AcceptFileBroken",
+          "warning",
+          { expr: "fleetdoctor_accept_file_broken > 0", for: "10m" },
+          "The file of accepted problems cannot be read, so its last good state is in force: read the log",
+        ),
         alert(
           "ObjectKeepsBreaking",
           "warning",
@@ -33,7 +51,7 @@ export const ALERT_RULES: object = {
           {
             expr: "increase(fleetdoctor_journal_errors_total[10m]) > 0 or increase(fleetdoctor_reconcile_errors_total[10m]) > 3",
           },
-          "Repairs fail, or the journal cannot be written: read the log",
+          "Repairs fail or are refused, or the journal cannot be written: read the log",
         ),
         alert(
           "CannotWatch",

@@ -10,6 +10,11 @@ const PANELS: Panel[] = [
     legend: "{{workspace}}",
   },
   {
+    title: "Faults by target",
+    expr: `sum by (workspace, target, code, cause) (fleetdoctor_faults{${IN_WORKSPACE}})`,
+    legend: "{{target}} {{code}} {{cause}}",
+  },
+  {
     title: "Findings by cause",
     expr: `sum by (code, cause) (fleetdoctor_workspace_findings{${IN_WORKSPACE}}) > 0`,
     legend: "{{code}} {{cause}}",

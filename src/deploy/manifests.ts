@@ -1,5 +1,6 @@
-import type { V1Container, V1Deployment } from "@kubernetes/client-node";
+import type { V1Container, V1Deployment, V1ObjectMeta } from "@kubernetes/client-node";
 import type { System } from "#systems/system.ts";
+import { ALERT_RULES } from "./alerts.ts";
 import { type Grant, journalRules, policyRules, rulesOf } from "./rbac.ts";
 
 const NAME = "fleetdoctor";
@@ -8,6 +9,8 @@ const METRICS_PORT = 8080;
 
 const MAX_LABEL = 63;
 const NOBODY = 65532;
+const ACCEPT_FOLDER = "/etc/fleetdoctor";
+const ACCEPT_KEY = "accept.yaml";
 const LABELS: Record<string, string> = { "app.kubernetes.io/name": NAME };
 
 export type Workspace = NonNullable<System["workspaces"]> & { name: string; clusterNamespaces: string[] };
@@ -15,6 +18,10 @@ export type Workspace = NonNullable<System["workspaces"]> & { name: string; clus
 export type Installation = Grant & {
   namespace: string;
   image?: string;
+  /** The text of the file of accepted problems. */
+  accepted?: string;
+  stuckAfter?: string;
+  hasPrometheusOperator?: boolean;
   /** Grants rights there alone, and not across the cluster. */
   workspace?: Workspace;
 };
@@ -30,7 +37,34 @@ export function manifestsFor(installation: Installation, ownsNamespace: boolean)
       : []),
     { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: account, namespace, labels: LABELS } },
     ...rbac(installation, account),
-    ...(image ? [deployment(installation, account)] : []),
+    ...(image ? watcher(installation, account) : []),
+  ];
+}
+
+function watcher(installation: Installation, account: string): object[] {
+  const { namespace, accepted, hasPrometheusOperator } = installation;
+  const labels = { ...LABELS, "app.kubernetes.io/instance": account.slice(0, MAX_LABEL).replace(/-+$/, "") };
+  const metadata = { name: account, namespace, labels };
+  const monitoring = (kind: string, spec: object): object => ({
+    apiVersion: "monitoring.coreos.com/v1",
+    kind,
+    metadata,
+    spec,
+  });
+  return [
+    ...(accepted === undefined
+      ? []
+      : [{ apiVersion: "v1", kind: "ConfigMap", metadata, data: { [ACCEPT_KEY]: accepted } }]),
+    deployment(installation, metadata),
+    ...(hasPrometheusOperator
+      ? [
+          monitoring("PodMonitor", {
+            selector: { matchLabels: labels },
+            podMetricsEndpoints: [{ port: "metrics" }],
+          }),
+          monitoring("PrometheusRule", ALERT_RULES),
+        ]
+      : []),
   ];
 }
 
@@ -63,19 +97,25 @@ function rbac(installation: Installation, account: string): object[] {
   ];
 }
 
-function deployment(installation: Installation, account: string): V1Deployment {
-  const labels = { ...LABELS, "app.kubernetes.io/instance": account.slice(0, MAX_LABEL).replace(/-+$/, "") };
+function deployment(installation: Installation, metadata: V1ObjectMeta): V1Deployment {
+  const { name, labels } = metadata;
+  // With both ways in place, a Prometheus that honours each would scrape it twice.
+  const annotations = installation.hasPrometheusOperator
+    ? undefined
+    : { "prometheus.io/scrape": "true", "prometheus.io/port": `${METRICS_PORT}` };
   return {
     apiVersion: "apps/v1",
     kind: "Deployment",
-    metadata: { name: account, namespace: installation.namespace, labels },
+    metadata,
     spec: {
       replicas: 1,
       selector: { matchLabels: labels },
       template: {
-        metadata: { labels },
+        metadata: { labels, annotations },
         spec: {
-          serviceAccountName: account,
+          serviceAccountName: name,
+          volumes:
+            installation.accepted === undefined ? undefined : [{ name: "accept", configMap: { name } }],
           securityContext: {
             runAsNonRoot: true,
             runAsUser: NOBODY,
@@ -90,7 +130,10 @@ function deployment(installation: Installation, account: string): V1Deployment {
   };
 }
 
-function container({ image, role, allow, workspace, skippedKinds }: Installation): V1Container {
+function container(installation: Installation): V1Container {
+  const { image, role, allow, workspace, skippedKinds, accepted, stuckAfter, downstream } = installation;
+  const accept = accepted === undefined ? undefined : `${ACCEPT_FOLDER}/${ACCEPT_KEY}`;
+  const passedOn = Object.entries({ accept, "stuck-after": stuckAfter, downstream });
   const consent = role === "heal" ? ["--yes", "--journal=secret"] : ["--dry-run"];
   return {
     name: NAME,
@@ -106,7 +149,10 @@ function container({ image, role, allow, workspace, skippedKinds }: Installation
         ? [`--namespace=${workspace.name}`, `--${workspace.controllerFlag}=${workspace.controllerNamespace}`]
         : []),
       ...skippedKinds.map(({ plural }) => `--without-${plural}`),
+      ...passedOn.flatMap(([flag, value]) => (value ? `--${flag}=${value}` : [])),
     ],
+    // The whole folder, since the kubelet never updates a file that is mounted by subPath.
+    volumeMounts: accept ? [{ name: "accept", mountPath: ACCEPT_FOLDER, readOnly: true }] : undefined,
 
     ports: [{ name: "metrics", containerPort: METRICS_PORT }],
     livenessProbe: { httpGet: { path: "/healthz", port: "metrics" }, timeoutSeconds: 5, failureThreshold: 6 },

@@ -8,18 +8,28 @@ import { journalRights, readRight, writeRights } from "#systems/rights.ts";
 import type { System } from "#systems/system.ts";
 
 export type Role = "read" | "heal" | "downstream";
-export type Grant = { systems: System[]; role: Role; allow: ReadonlySet<string>; skippedKinds: Resource[] };
+export type Grant = {
+  systems: System[];
+  role: Role;
+  allow: ReadonlySet<string>;
+  skippedKinds: Resource[];
+  /** How the watcher reaches downstream clusters, of which the management cluster can be one. */
+  downstream?: string;
+};
 
 const IDENTITY: Right = { resource: NAMESPACE, name: IDENTITY_NAMESPACE, verbs: ["get"] };
 
-export function policyRules({ systems, role, allow, skippedKinds }: Grant): V1PolicyRule[] {
-  const reads = systems.flatMap(({ loader }) => loader.sources).map(readRight);
+export function policyRules({ systems, role, allow, skippedKinds, downstream: mode }: Grant): V1PolicyRule[] {
+  const downstream = systems.flatMap(({ loader }) => loader.downstreamSources ?? []).map(readRight);
+  const reads = [
+    ...systems.flatMap(({ loader }) => loader.sources).map(readRight),
+    ...(mode ? downstream : []),
+  ];
   const writes = [
     ...systems.flatMap((system) => writeRights(system, allow)),
     IDENTITY,
     { resource: EVENT, verbs: ["create"] },
   ];
-  const downstream = systems.flatMap(({ loader }) => loader.downstreamSources ?? []).map(readRight);
   const rights: Right[] = { read: reads, heal: [...reads, ...writes], downstream }[role];
   return rulesOf(rights.filter(({ resource }) => !skippedKinds.includes(resource)));
 }

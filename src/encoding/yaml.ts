@@ -3,11 +3,14 @@ import {
   CORE_SCHEMA,
   defineScalarTag,
   dump,
+  EVENT_ID,
   loadAll,
   mergeTag,
   NOT_RESOLVED,
+  parseEvents,
   type Schema,
   YAMLException,
+  type Event as YamlEvent,
 } from "js-yaml";
 import { type ExactInteger, exactInteger } from "./json.ts";
 import { MAX_NESTING } from "./json-splitter.ts";
@@ -73,6 +76,23 @@ export function parseYamlDocuments(
       `it is not valid YAML: ${reason?.trim()}${error.mark ? ` at line ${error.mark.line + firstLine}` : ""}`,
     );
   }
+}
+
+/** For a text that parses: where each item of each document's top-level list starts. */
+export function itemOffsetsIn(text: string): number[] {
+  const offsets: number[] = [];
+  let depth = 0;
+  for (const event of parseEvents(text, {})) {
+    if (event.type === EVENT_ID.POP) depth--;
+    else if (depth === 2) offsets.push(startOf(event));
+    if ("start" in event || event.type === EVENT_ID.DOCUMENT) depth++;
+  }
+  return offsets;
+}
+
+function startOf(event: YamlEvent): number {
+  if ("start" in event) return event.start;
+  return "valueStart" in event ? event.valueStart : -1;
 }
 
 export function parseYaml(text: string): unknown {

@@ -179,8 +179,14 @@ function resultOf(error: unknown): WriteResult {
 /** A validation error or an admission webhook may quote the values that it was sent. */
 export function refusalOf(error: UserError): string {
   if (hasStatus(error, 401) || error instanceof NetworkError) return error.message;
+  const [policy] = /admission webhook "[^"]*"|ValidatingAdmissionPolicy '[^']*'/.exec(error.message) ?? [];
   const cause =
-    /(admission webhook "[^"]*"|ValidatingAdmissionPolicy '[^']*'|cannot \w+ resource "[^"]*"|exceeded quota|field is immutable|is being terminated)/;
+    /(failed calling webhook "[^"]*"|cannot \w+ resource "[^"]*"|exceeded quota|field is immutable|is being terminated)/;
   const status = "status" in error ? ` with ${error.status}` : "";
-  return [`the server refused the write${status}`, cause.exec(error.message)?.[1]].filter(Boolean).join(": ");
+  return [
+    `${policy ? "an admission policy" : "the server"} refused the write${status}`,
+    policy ?? cause.exec(error.message)?.[1],
+  ]
+    .filter(Boolean)
+    .join(": ");
 }

@@ -167,10 +167,27 @@ export function plansFor(
   diagnosis: Diagnosis,
   requested: ObjectRef[] = requestedIn(diagnosis),
 ): Plan[] {
-  const { isInScope, key, server } = diagnosis;
-  const findings = diagnosis.findings.filter((finding) => finding.repair && isInScope(finding.object));
+  const { key, server } = diagnosis;
+  const accepted = new Set(
+    diagnosis.accepted
+      .flatMap((one) => [...one.findings, ...one.waits])
+      .map(({ object }) => describeRef(object)),
+  );
+  const isAccepted = (object: ObjectRef): boolean =>
+    accepted.has(describeRef(object)) || diagnosis.acceptances.covering(object).length > 0;
+  const isInScope = (object: ObjectRef): boolean => diagnosis.isInScope(object) && !isAccepted(object);
+  const findings = diagnosis.findings.filter(
+    (finding) => finding.repair && diagnosis.isInScope(finding.object),
+  );
   const isTargeted = key === undefined && diagnosis.scope.targets.some(({ name }) => name);
-  const plans = repairer?.plan(diagnosis, { findings, requested, isInScope, isTargeted, key }) ?? [];
+  const request = {
+    findings,
+    requested: requested.filter((one) => !isAccepted(one)),
+    isInScope,
+    isTargeted,
+    key,
+  };
+  const plans = repairer?.plan(diagnosis, request) ?? [];
   const tried = new Set(
     findings.filter(({ repair }) => key !== undefined && repair?.wasTried).map(findingId),
   );

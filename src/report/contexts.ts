@@ -1,14 +1,16 @@
 // `status --contexts`: a row for each context.
+
 import { findingsOf, gapsOf, uncheckedIn, waitsOf } from "#analysis/diagnosis.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { isFault } from "#analysis/verdict.ts";
 import type { ContextScan } from "#engine/contexts.ts";
-import { countBySeverity } from "./findings.ts";
+import { acceptanceStatuses, countAccepted } from "./accepted.ts";
+import { countBySeverity } from "./summary.ts";
 import type { TableStyle } from "./table.ts";
 import { printTable } from "./table.ts";
 
 /** A context that could not be read comes before one that only waits. */
-const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "unchecked", "waiting", "sound"];
+const WORST_FIRST: Verdict["state"][] = ["faulty", "ignored", "unchecked", "waiting", "accepted", "sound"];
 
 /** Null stands for a number that could not be read. */
 export type ContextStatus = Record<"errors" | "warnings" | "waiting", number | null> & {
@@ -27,6 +29,7 @@ export function contextStatusOf({ context: name, scans, gap }: ContextScan): Con
       gapsOf(scans).some(({ essential, cause }) => essential || cause === "skipped") ||
       scans.flatMap(uncheckedIn).length > 0,
     waiting: waiting > 0,
+    accepted: countAccepted(acceptanceStatuses(scans)) > 0,
     sound: true,
   };
   return { name, verdict: WORST_FIRST.find((state) => holds[state]) ?? "sound", errors, warnings, waiting };

@@ -7,7 +7,7 @@ import { API_VERSION } from "#version.ts";
 import type { Printer } from "./printer.ts";
 
 export const FORMATS = ["table", "wide", "json", "yaml"] as const;
-export type Format = (typeof FORMATS)[number];
+export type Format = (typeof FORMATS)[number] | "markdown";
 
 export function isForScripts(format: Format): format is "json" | "yaml" {
   return format === "json" || format === "yaml";

@@ -35,7 +35,7 @@ export class Log implements Logger {
         : `${name}=${/^[\w./:@-]+$/.test(`${value}`) ? value : JSON.stringify(value)}`,
     );
     const subject = object ? `  ${describeRef(object)}` : "";
-    this.printer.line(
+    this.printer.verbatim(
       ["dim", `${time.slice(0, 19)}Z `],
       [COLOURS[level], level.toUpperCase().padEnd(8)],
       ["bold", message],

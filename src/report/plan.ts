@@ -98,7 +98,10 @@ export function printWhatIsLeft(printer: Printer, { results, run, isRevertible }
 }
 
 function printUndo(printer: Printer, run: string, results: RepairResult[]): void {
-  printer.line("To revert: ", ["cyan", printer.commandOf({ kubectl: ["fleetdoctor", "undo", run] }) ?? ""]);
+  printer.verbatim("To revert: ", [
+    "cyan",
+    printer.commandOf({ kubectl: ["fleetdoctor", "undo", run] }) ?? "",
+  ]);
   const sent = results.filter(({ wasSent }) => wasSent);
   const lasting = new Set([
     ...sent.flatMap(({ repair: { action } }) => (action.isReversible ? [] : `the ${action.name}`)),

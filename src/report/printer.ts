@@ -1,11 +1,16 @@
 import picocolors from "picocolors";
 import type { Step } from "#analysis/step.ts";
+import type { ClusterSets } from "#analysis/view.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
+import { count, someOf } from "#support/words.ts";
 
 /** Longer lines are hard to read, however wide the window. */
 const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
+const GUTTER = "  ";
+/** More clusters than this are named by what selects them. */
+const MOST_NAMES = 10;
 
 /** Adds the flags of this run that a suggested command needs too. */
 export type CarriedFlags = { toKubectl(step: Step): string[]; toHelm(step: Step): string[] };
@@ -27,9 +32,10 @@ function shellWord(word: string): string {
 export class Printer {
   private readonly colours: ReturnType<typeof picocolors.createColors>;
   private readonly width: number;
+  clusterSets?: ClusterSets;
 
   constructor(
-    private readonly sink: Sink,
+    protected readonly sink: Sink,
     env: Env,
     private readonly carried: CarriedFlags = {
       toKubectl: ({ kubectl = [] }) => kubectl,
@@ -42,19 +48,56 @@ export class Printer {
     this.width = Math.max(40, Math.min(sink.columns || MAX_WIDTH, MAX_WIDTH));
   }
 
-  /** One unwrapped line, of plain and coloured pieces. */
+  /** Plain and coloured pieces. What does not fit goes on, indented, on the next line. */
   line(...pieces: Piece[]): void {
+    const text = this.paint(pieces);
+    const [margin = ""] = /^[ │]*/.exec(text) ?? [];
+    const lines = this.fits(text)
+      ? [text]
+      : wrap(text.slice(margin.length), this.width - margin.length - GUTTER.length).map(
+          (line, index) => margin + (index > 0 ? GUTTER : "") + line,
+        );
+    this.sink.write(`${lines.join("\n")}\n`);
+  }
+
+  /** A line that is copied or parsed, and so is never wrapped. */
+  verbatim(...pieces: Piece[]): void {
+    this.sink.write(`${this.paint(pieces)}\n`);
+  }
+
+  /** An error or a warning. In a log it stays one line, for grep. */
+  alert(label: Piece, message: string): void {
+    if (this.sink.isTerminal) this.line(label, ` ${message}`);
+    else this.verbatim(label, ` ${message}`);
+  }
+
+  /** What else to type, which means nothing in a ticket. */
+  hint(text: string): void {
+    this.line(["dim", text]);
+  }
+
+  fits(text: string): boolean {
+    return Bun.stringWidth(text) <= this.width;
+  }
+
+  private paint(pieces: Piece[]): string {
     const painted = pieces.map((piece) =>
       typeof piece === "string" ? printable(piece) : this.colours[piece[0]](printable(piece[1])),
     );
-    this.sink.write(`${painted.join("").trimEnd()}\n`);
+    return painted.join("").trimEnd();
+  }
+
+  /** A few by name, and many by what selects them. */
+  clusters(names: string[], isWide: boolean = false): string {
+    const set = !isWide && names.length > MOST_NAMES && this.clusterSets?.(names);
+    return set ? `${count(names.length, "cluster")}: ${set}` : someOf(names, isWide ? Infinity : MOST_NAMES);
   }
 
   /** Wraps the text. `lead` starts the first line, and the others are indented to match. */
   paragraph(text: string, lead: string = ""): void {
-    const lines = Bun.wrapAnsi(printable(text), Math.max(20, this.width - lead.length)).split("\n");
+    const lines = wrap(printable(text), this.width - lead.length);
     const indent = " ".repeat(lead.length);
-    for (const [index, line] of lines.entries()) this.line(index === 0 ? ["dim", lead] : indent, line);
+    for (const [index, line] of lines.entries()) this.verbatim(index === 0 ? ["dim", lead] : indent, line);
   }
 
   /** The first line of an entry, such as `ERROR  live-values-lost  Bundle fleet-default/shop`. */
@@ -72,9 +115,9 @@ export class Printer {
     for (const step of steps) {
       const command = this.commandOf(step, context);
       if (step.note) this.field(labels.pop() ?? "", step.note);
-      if (command) this.line(["dim", leadOf(labels.pop() ?? "")], ["cyan", command]);
+      if (command) this.verbatim(["dim", leadOf(labels.pop() ?? "")], ["cyan", command]);
       // Without an indent, so that it can be pasted.
-      for (const line of step.edit?.yaml.trimEnd().split("\n") ?? []) this.line(["cyan", line]);
+      for (const line of step.edit?.yaml.trimEnd().split("\n") ?? []) this.verbatim(["cyan", line]);
     }
   }
 
@@ -96,9 +139,43 @@ export class Printer {
     const widths = header.map((_, column) =>
       cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
     );
-    for (const row of cells)
-      this.line(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  "));
+    const total = (): number => widths.reduce((sum, width) => sum + width + GUTTER.length, -GUTTER.length);
+    while (total() > this.width && Math.max(...widths) > LABEL_WIDTH) {
+      const widest = Math.max(...widths);
+      widths[widths.indexOf(widest)] = widest - 1;
+    }
+    for (const row of cells) this.row(row, widths);
   }
+
+  /** As `df` does, a cell that is too long pushes the rest to the next line. So no name is cut. */
+  private row(cells: string[], widths: number[]): void {
+    let [line, start] = ["", 0];
+    for (const [column, cell] of cells.entries()) {
+      if (line.length > start - GUTTER.length && column > 0) {
+        this.line(line);
+        line = "";
+      }
+      line = line.padEnd(start);
+      if (column === cells.length - 1) this.paragraphAfter(line, cell);
+      line += cell;
+      start += (widths[column] ?? 0) + GUTTER.length;
+    }
+  }
+
+  private paragraphAfter(lead: string, text: string): void {
+    for (const [index, line] of wrap(text, this.width - lead.length).entries())
+      this.line(index === 0 ? lead : " ".repeat(lead.length), line);
+  }
+}
+
+function wrap(text: string, width: number): string[] {
+  const columns = Math.max(LABEL_WIDTH, width);
+  // Breaking words everywhere would also split those that fit on a line of their own.
+  return Bun.wrapAnsi(text, columns)
+    .split("\n")
+    .flatMap((line) =>
+      Bun.stringWidth(line) > columns ? Bun.wrapAnsi(line, columns, { hard: true }).split("\n") : line,
+    );
 }
 
 function leadOf(label: string): string {

@@ -32,6 +32,6 @@ export class Progress implements Observer {
 
   warn(message: string): void {
     this.progress();
-    new Printer(this.host.err, this.host.env).line(["yellow", "warning:"], ` ${message}`);
+    new Printer(this.host.err, this.host.env).alert(["yellow", "warning:"], message);
   }
 }

@@ -12,14 +12,14 @@ export type TableStyle = { printer: Printer; isWide: boolean };
 
 /** `rows` come worst first. */
 export function printTable(
-  { printer, isWide }: TableStyle,
+  { printer, isWide, mostUnfolded = SHORT_TABLE }: TableStyle & { mostUnfolded?: number },
   noun: string,
   header: string[],
   rows: { state: Verdict["state"]; cells: string[] }[],
 ): void {
   if (rows.length === 0) return;
   const troubled = rows.filter(({ state }) => state !== "sound");
-  const shown = isWide || rows.length <= SHORT_TABLE ? rows : troubled.slice(0, MOST_ROWS);
+  const shown = isWide || rows.length <= mostUnfolded ? rows : troubled.slice(0, MOST_ROWS);
   if (shown.length > 0)
     printer.table(
       header,

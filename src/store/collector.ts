@@ -6,7 +6,7 @@ import { UserError } from "#support/errors.ts";
 import type { Downstream } from "./downstream.ts";
 import { queryOf, type Reader, SkippedError } from "./reader.ts";
 import type { Address, Gap, Source } from "./source.ts";
-import { skippedGap } from "./source.ts";
+import { NOT_IN_INPUT, skippedGap } from "./source.ts";
 import type { Store } from "./store.ts";
 
 export type ReadOptions<T> = {
@@ -106,7 +106,7 @@ export class Collector {
   /** A kind that a cluster lacks has no objects. A kind that a dump lacks was merely left out. */
   private async isAvailable(source: Source): Promise<boolean> {
     const isServed = await this.reader.serves(source.resource);
-    if (!isServed && this.store.origin === "dump") throw new UserError("not in the input");
+    if (!isServed && this.store.origin === "dump") throw new UserError(NOT_IN_INPUT);
     return isServed;
   }
 

@@ -69,9 +69,11 @@ export function skippedGap({ plural }: Resource): Gap {
 export type Read = Query & { name?: string; isWatch?: boolean };
 export type FailedRead = Read & { gap: Gap };
 
+export const NOT_IN_INPUT = "not in the input";
+
 /** A kind that a check needs, and that a dump leaves out. */
 export function notInInput({ what }: Source): Gap {
-  return { what, cause: "omitted", reason: "not in the input", essential: true };
+  return { what, cause: "omitted", reason: NOT_IN_INPUT, essential: true };
 }
 
 export function sourceOf<T extends KubeObject>(

@@ -3,7 +3,7 @@ import { UserError } from "./errors.ts";
 export const SECOND = 1000;
 export const MINUTE: number = 60 * SECOND;
 export const HOUR: number = 60 * MINUTE;
-const DAY: number = 24 * HOUR;
+export const DAY: number = 24 * HOUR;
 
 const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR };
 const TERM = /(\d+(?:\.\d+)?)(ms|s|m|h)/gy;
@@ -31,6 +31,11 @@ export function formatAge(ms: number): string {
   if (ms < 2 * MINUTE) return `${Math.max(0, Math.floor(ms / SECOND))}s`;
   if (ms < 2 * HOUR) return `${Math.floor(ms / MINUTE)}m`;
   return ms < 2 * DAY ? `${Math.floor(ms / HOUR)}h` : `${Math.floor(ms / DAY)}d`;
+}
+
+/** In UTC, such as `2026-01-02 03:04:05`. */
+export function formatTime(time: number): string {
+  return new Date(time).toISOString().slice(0, 19).replace("T", " ");
 }
 
 /** RFC 3339, as the API server writes it. */

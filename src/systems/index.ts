@@ -28,3 +28,9 @@ export const OPT_INS: Record<string, string> = Object.fromEntries(
 export const INSTALLABLE: string[] = SYSTEMS.filter(({ loader }) => loader.markers.length > 0).map(
   ({ name }) => name,
 );
+
+/** What an accepted problem can have as its cause. */
+export const ACCEPTABLE: string[] = [
+  ...CODES_AND_CAUSES,
+  ...SYSTEMS.flatMap(({ analyzer }) => analyzer.waitCauses ?? []),
+];

@@ -1,4 +1,5 @@
 import type { Analyzer, Scope, Settings, TargetType } from "#analysis/analyzer.ts";
+import type { Differ } from "#analysis/changes.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import type { Schema } from "#analysis/schemas.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
@@ -21,6 +22,7 @@ export type System<Facts = unknown> = {
   analyzer: Analyzer<Facts>;
   stored: StoredFacts<Facts>;
   view?: View<Facts>;
+  differ?: Differ<Facts>;
   repairer?: Repairer<Facts>;
   watcher?: Watcher<Facts>;
   /** For a system whose objects are grouped in workspaces, each with namespaces of its own. */
@@ -60,6 +62,8 @@ export type Watcher<Facts = unknown> = {
   readNamespaces?(reader: Reader, namespace: string): Promise<string[]>;
   /** What alerts about this object are routed by. */
   workspaceOf?(object: ObjectRef, store: Store): string | undefined;
+  /** How far the key's commit has come, for the log. */
+  rolloutOf?(diagnosis: Diagnosis & { facts: Facts }): Rollout | undefined;
   /** Keys that no change triggers, and that are reconciled at each resync. */
   periodicKeys?: string[];
   /** A key is reconciled only once its objects have been unchanged for this long. */
@@ -67,6 +71,9 @@ export type Watcher<Facts = unknown> = {
   /** For a system whose values have no other copy. */
   newValuesCache?(): ValuesCache<Facts>;
 };
+
+/** One key's part in the rollout of a commit from `source`. `leftBehind` are the clusters that are accepted. */
+export type Rollout = { source: ObjectRef; commit: string; isDone: boolean; leftBehind: string[] };
 
 export type ValuesCache<Facts = unknown> = {
   noteOverwritten(object: KubeObject): void;

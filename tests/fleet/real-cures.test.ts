@@ -8,6 +8,7 @@ import { scratchFolder } from "../support/binary.ts";
 import { serveCharts } from "../support/chart-repo.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
 import { API, corrupt, secretOf, sha256, stateOf } from "../support/fleet.ts";
+import { onDump } from "../support/in-process.ts";
 import { finishJob } from "../support/jobs.ts";
 import { base64, load, pathOf } from "../support/objects.ts";
 import { chartFiles, ENV, WORKSPACE } from "../support/real-fleet.ts";
@@ -108,21 +109,35 @@ describeBesideRealFleet("cures", (site) => {
     edge.call("PATCH", inApps(`configmaps/${name}?fieldManager=kubectl-edit`), { data: { mode: "b" } });
   const modeOf = async (name: string) => (await edge.call("GET", inApps(`configmaps/${name}`))).data.mode;
 
-  cure("a new GitRepo is never sound before its objects exist", async () => {
-    for (let round = 0; round < 3 * ROUNDS; round++) {
-      const repo = await repoOf(`fresh-${round}`).create();
-      const file = `${scratchFolder()}/dump.json`;
-      await eventually(async () => {
-        const kinds = "gitrepos,bundles,bundledeployments,clusters.fleet.cattle.io,secrets,deployments";
-        await Bun.write(file, await fleet.kubectl("get", kinds, "-A", "-ojson"));
-        const runs = await Promise.all([[], ["-f", file]].map((from) => site.user.run(...repo.target, ...from, "-ojson")));
-        const is = runs.some(({ json }) => json.findings.length + json.waiting.length + json.summary.unchecked === 0);
-        if (is && !(await edge.send("GET", inApps(`configmaps/${repo.bundle}`))).ok) await Bun.write(`/tmp/lab/early-${round}.json`, Bun.file(file));
-        return is;
-      }, "it is sound");
-      expect(await fleet.deployedValues(repo.bundle)).toEqual({ replicas: 1 });
-      await management.call("DELETE", pathOf(git.repo(`fresh-${round}`)));
+  cure("no state that a new GitRepo passes through is sound, until its agent has installed it", async () => {
+    const kinds = ["gitrepos", "bundles", "bundledeployments", "clusters"];
+    const path = (plural: string) => `/apis/${API}/${plural}`;
+    const { items: clusters, metadata } = await management.call("GET", path("clusters"));
+    const repo = await repoOf("fresh").deploy();
+    const events = await Promise.all(
+      kinds.map(async (plural) => {
+        const query = `?watch=1&timeoutSeconds=1&resourceVersion=${metadata.resourceVersion}`;
+        return Bun.JSONL.parse(await (await management.send("GET", path(plural) + query)).text());
+      }),
+    );
+    const inOrder = events
+      .flat()
+      .map(({ object }) => object)
+      .sort((a, b) => a.metadata.resourceVersion - b.metadata.resourceVersion);
+    const state = new Map(clusters.map((one) => [one.metadata.uid, one]));
+    const verdicts = [];
+    for (const object of inOrder) {
+      const objects = [...state.set(object.metadata.uid, object).values()];
+      if (!objects.some(({ kind }) => kind === "GitRepo")) continue;
+      const { sources } = await onDump(objects, "status", "--without-secrets");
+      const isInstalled = objects.some(
+        ({ metadata, status }) => metadata.name === repo.bundle && status?.appliedDeploymentID,
+      );
+      if (!isInstalled) verdicts.push(sources.find(({ name }) => name === "fresh")?.verdict);
     }
+    expect(verdicts.length).toBeGreaterThan(3);
+    expect(verdicts).not.toContain("sound");
+    await repo.expectCured();
   });
 
   cure("a missing object comes back with a redeploy", async () => {
@@ -622,8 +637,10 @@ describeBesideRealFleet("cures", (site) => {
     charts.intercept = ({ headers }) =>
       headers.get("authorization") ? undefined : new Response("", { status: 401 });
     // Fleet v0.13 may report it in the Accepted condition instead.
-    const refusal = fleet.release.startsWith("v0.13") ? "rollout-stalled" : "rollout-stalled/chart-repo-unreachable";
-    await follow(site.user, await findingNamed(site.user, refusal, target));
+    const refusal = fleet.release.startsWith("v0.13")
+      ? await findingNamed(site.user, "rollout-stalled", target)
+      : await findingNamed(site.user, "rollout-stalled/chart-repo-unreachable", target);
+    await follow(site.user, refusal);
     await untilSound(site.user, target);
     await edge.call("PATCH", inApps("configmaps/remote"), {
       metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },

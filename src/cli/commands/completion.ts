@@ -41,7 +41,7 @@ export const completion: Command = defineCommand({
         `cannot write ${path}; name another folder on PATH with --dir (${messageOf(error)})`,
       );
     }
-    new Printer(host.out, host.env).line(
+    new Printer(host.out, host.env).verbatim(
       `Installed ${path}. It works wherever kubectl's own completion is loaded.`,
     );
     return 0;

@@ -1,5 +1,5 @@
 import { type Command, defineCommand } from "../command.ts";
-import { CONTEXTS, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VERDICT } from "../options.ts";
+import { CONTEXTS, DOWNSTREAM, MARKDOWN_OUTPUT, OBSERVE, SCAN, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanEach } from "../scan-options.ts";
 
@@ -7,7 +7,7 @@ export const diagnose: Command = defineCommand({
   name: "diagnose",
   words: "[TARGET...]",
   summary: "Find what is broken, why, and what to run next (the default)",
-  options: { ...SCAN, ...OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT, ...OBSERVE },
+  options: { ...SCAN, ...MARKDOWN_OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT, ...OBSERVE },
   examples: [
     ["diagnose", "the whole cluster"],
     ["diagnose gitrepo/shop -n fleet-default", "one repository"],
@@ -16,7 +16,7 @@ export const diagnose: Command = defineCommand({
   ],
   async run(args, host) {
     const { scans, contexts } = await scanEach(args, host);
-    const output = new Output(args, host, contexts);
+    const output = new Output(args, host, contexts).about(scans, "Diagnosis");
     output.result("Report", output.findingsFields(scans), () => output.printFindings(scans));
     return output.exitCodeOfFindings(scans, args["fail-on"]);
   },

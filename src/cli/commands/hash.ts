@@ -18,7 +18,7 @@ export const hash: Command = defineCommand({
     ["hash cozystack -o wide", "with whole hashes"],
   ],
   async run(args, host) {
-    const scans = await scanAsAsked(args, host);
+    const scans = await scanAsAsked({ ...args, accept: "" }, host);
     const hashes = scans.flatMap((scan) => hashesOf(scan.system.view, scan));
     const gaps = gapsOf(scans);
     const output = new Output(args, host);

@@ -9,6 +9,7 @@ import { Log } from "#report/log.ts";
 import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
+import type { AcceptFile } from "../accept-file.ts";
 import { carriedFlagsOf } from "../carried-flags.ts";
 import { type Arguments, type Command, defineCommand, type ExitCode, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
@@ -17,7 +18,7 @@ import { Deadline } from "../deadline.ts";
 import { downstreamOf } from "../downstream-options.ts";
 import { CONSENT, DOWNSTREAM, OBSERVE, OUTPUT, SCAN, VALUE, VALUES, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
-import { scanOptionsOf } from "../scan-options.ts";
+import { acceptFileOf, scanOptionsOf } from "../scan-options.ts";
 
 const OPTIONS = {
   ...CONSENT,
@@ -65,7 +66,8 @@ export const healCommand: Command = defineCommand({
     const timeoutMs = parseDuration(args.timeout ?? "60s", "--timeout");
     using deadline = args.timeout || args.watch ? new Deadline(unbounded, timeoutMs, GRACE_MS) : undefined;
     const host = deadline?.host ?? unbounded;
-    const scanOptions = scanOptionsOf(args, host);
+    const acceptFile = acceptFileOf(args, host);
+    const scanOptions = scanOptionsOf(args, host, acceptFile);
     if (!args.watch) requireSomeoneToAsk(args, host);
     const values = file === undefined ? undefined : await valuesFileProvider(file, host);
     const options = {
@@ -90,7 +92,7 @@ export const healCommand: Command = defineCommand({
       return conclude(args, output, { scans, results });
     }
     using cluster = await Cluster.connect(overridesOf(args), host);
-    if (args.watch) return await keepHealing(cluster, options, args, deadline as Deadline);
+    if (args.watch) return await keepHealing(cluster, { ...options, acceptFile }, args, deadline as Deadline);
     const onPlan = (planned: RepairResult[], willWrite: boolean): void => {
       warnIfUnused(planned);
       output.aside.line("Cluster: ", ["bold", cluster.description]);
@@ -108,7 +110,7 @@ export const healCommand: Command = defineCommand({
 
 async function keepHealing(
   cluster: Cluster,
-  options: HealOptions,
+  options: HealOptions & { acceptFile?: AcceptFile },
   args: HealArguments,
   deadline: Deadline,
 ): Promise<ExitCode> {
@@ -131,7 +133,7 @@ function conclude(args: HealArguments, output: Output, report: HealReport): Exit
   const { results, run } = report;
   const scans = report.scans.map((scan) => ({ ...scan, findings: withAdvice(scan, results) }));
   const planned = results.filter(({ outcome }) => outcome === "planned");
-  output.result(
+  output.about(scans).result(
     "HealReport",
     {
       run: run ?? null,

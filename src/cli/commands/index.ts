@@ -1,6 +1,7 @@
 import type { Command } from "../command.ts";
 import { completion } from "./completion.ts";
 import { diagnose } from "./diagnose.ts";
+import { diff } from "./diff.ts";
 import { explain } from "./explain.ts";
 import { hash } from "./hash.ts";
 import { healCommand } from "./heal.ts";
@@ -20,6 +21,7 @@ export const COMMANDS: Command[] = [
   diagnose,
   status,
   waitCommand,
+  diff,
   inspect,
   hash,
   healCommand,

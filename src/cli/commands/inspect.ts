@@ -5,7 +5,7 @@ import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
+import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -18,6 +18,7 @@ export const inspect: Command = defineCommand({
     ...OUTPUT,
     ...DOWNSTREAM,
     ...MESSAGES,
+    ...ACCEPT,
     ...SHOW_VALUES,
   },
   examples: [
@@ -35,7 +36,7 @@ export const inspect: Command = defineCommand({
       const verdicts = verdictsOf(scan);
       return roots.map((root) => ({ root, now: scan.now, verdicts }));
     });
-    const output = new Output(args, host);
+    const output = new Output(args, host).about(scans);
     output.result(
       "Inspection",
       { trees: trees.map(({ root }) => root), ...output.findingsFields(scans) },

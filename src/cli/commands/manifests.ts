@@ -7,21 +7,35 @@ import { requireNamespace } from "#engine/require-targets.ts";
 import { namespacesUnder } from "#engine/workspace.ts";
 import type { Host } from "#host.ts";
 import { formatJson } from "#report/document.ts";
+import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
 import type { System } from "#systems/system.ts";
+import { AcceptFile } from "../accept-file.ts";
 import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
-import { VALUE, VALUES } from "../options.ts";
-import { allowedActions, listed, namespaceOf, skippedKindsOf, validName } from "../scan-options.ts";
+import { DOWNSTREAM, SCAN, VALUE, VALUES } from "../options.ts";
+import { allowedActions, listed, namespaceOf, skippedKindsOf } from "../scan-options.ts";
 import { unknown } from "../suggest.ts";
+import { validName } from "../targets.ts";
 
 const DEFAULT_NAMESPACE = "fleetdoctor";
 
 const WITH_WORKSPACES: System[] = SYSTEMS.filter(({ workspaces }) => workspaces);
 const WORKSPACES = WITH_WORKSPACES[0]?.workspaces as NonNullable<System["workspaces"]>;
 
+const OF_WATCHER = {
+  accept: { ...VALUE, describe: "Put this file of known problems in a ConfigMap for the watcher" },
+  "stuck-after": { ...SCAN["stuck-after"], describe: "Passed to the watcher" },
+  downstream: {
+    ...DOWNSTREAM.downstream,
+    describe: "Passed to the watcher; in a Pod, =secret reaches other clusters",
+  },
+  "prometheus-operator": { type: "boolean", describe: "Add a PodMonitor and a PrometheusRule" },
+} as const satisfies OptionTable;
+
 const OF_RBAC = {
+  ...OF_WATCHER,
   role: {
     ...VALUE,
     choices: ["read", "heal", "downstream"],
@@ -56,6 +70,7 @@ export const manifests: Command = defineCommand({
   ],
   async run(args, host) {
     refuseBadCombinations(args);
+    refuseBadWatcherFlags(args);
     const isJson = args.output === "json";
     if (args.dashboard) host.out.write(formatJson(DASHBOARD, 2));
     else if (args.alerts) host.out.write(isJson ? formatJson(ALERT_RULES, 2) : formatYaml(ALERT_RULES));
@@ -83,6 +98,10 @@ async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]
     allow: allowedActions(args.allow),
     skippedKinds: skippedKindsOf(args),
     image: args.image,
+    accepted: args.accept ? new AcceptFile(args.accept).text : undefined,
+    stuckAfter: args["stuck-after"],
+    downstream: args.downstream,
+    hasPrometheusOperator: args["prometheus-operator"],
     workspace: args.workspace ? await workspaceOf(validName(args.workspace), args, host) : undefined,
   };
   return manifestsFor(installation, !namespace);
@@ -115,4 +134,12 @@ function refuseBadCombinations(args: ManifestsArguments): void {
     throw new UserError("only Fleet has workspaces; leave out --system");
   if (args["without-secrets"] && (args.role ?? "read") !== "read")
     throw new UserError(`the ${args.role} role needs Secrets; --without-secrets is for --role read`);
+}
+
+function refuseBadWatcherFlags(args: ManifestsArguments): void {
+  const flag = Object.keys(OF_WATCHER).find((name) => Object.hasOwn(args, name));
+  if (flag && !args.image) throw new UserError(`--${flag} is for the watcher, and so needs --image`);
+  if (args.downstream && args["without-secrets"])
+    throw new UserError("--downstream needs Secrets; leave out either it or --without-secrets");
+  parseDuration(args["stuck-after"] ?? "0", "--stuck-after");
 }

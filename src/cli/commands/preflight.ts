@@ -3,13 +3,13 @@ import { preflight } from "#fleet/preflight/index.ts";
 import { formatMarkdown } from "#fleet/preflight/markdown.ts";
 import { FleetCli } from "#fleet/preflight/objects/fleet-cli.ts";
 import { printForecast, summarize } from "#fleet/preflight/report.ts";
-import { FORMATS, gapFields } from "#report/document.ts";
+import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
 import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand, type OptionTable } from "../command.ts";
 import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
-import { OUTPUT, VALUE, VERDICT } from "../options.ts";
+import { MARKDOWN_OUTPUT, VALUE, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 
 const OPTIONS = {
@@ -28,11 +28,7 @@ const OPTIONS = {
     ...VERDICT["fail-on"],
     describe: "Exit 1 on error (default), warning (such as an uninstall) or never",
   },
-  output: {
-    ...OUTPUT.output,
-    choices: [...FORMATS, "markdown"],
-    describe: "table (default), wide, json, yaml or markdown",
-  },
+  ...MARKDOWN_OUTPUT,
 } as const satisfies OptionTable;
 
 export const preflightCommand: Command = defineCommand({
@@ -56,11 +52,14 @@ export const preflightCommand: Command = defineCommand({
       showsValues: args["show-values"] === true,
       cli,
     };
-    const { gaps, ...plan } = await withClusterOrDump(args, host, (live) => preflight(live, commit, options));
+    const { gaps, clusterSets, ...plan } = await withClusterOrDump(args, host, (live) =>
+      preflight(live, commit, options),
+    );
     const output = new Output({ ...args, output: args.output === "markdown" ? "table" : args.output }, host);
     const showsMessages = args["show-messages"] === true;
     const failures = failuresOf(plan, args["fail-on"] ?? "error");
     const print = (printer: Printer): void => {
+      printer.clusterSets = clusterSets;
       printForecast(printer, plan, { isWide: output.isWide, showsMessages });
       printGaps(printer, gaps);
       printer.paragraph(summarize(plan));

@@ -20,7 +20,8 @@ export const snapshot: Command = defineCommand({
     ["snapshot -f dump.yaml > incident.json", "take the secrets out of a dump"],
   ],
   async run(args, host) {
-    const scans = await scanAsAsked(args, host);
+    // Whoever reads the snapshot decides what is accepted.
+    const scans = await scanAsAsked({ ...args, accept: "" }, host);
     const takenAt = scans.length > 0 ? nowOf(scans) : host.clock.now();
     host.out.write(formatSnapshot(scans, takenAt, args["with-values"] === true));
     return new Output(args, host).exitCode(gapsOf(scans), false);

@@ -5,15 +5,15 @@ import { contextStatusOf, printContexts } from "#report/contexts.ts";
 import { printFindings } from "#report/findings.ts";
 import { fleet } from "#systems/fleet/index.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { CONTEXTS, DOWNSTREAM, OUTPUT, SCAN, VERDICT } from "../options.ts";
+import { CONTEXTS, DOWNSTREAM, MARKDOWN_OUTPUT, SCAN, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanEach } from "../scan-options.ts";
 
 export const status: Command = defineCommand({
   name: "status",
   words: "[TARGET...]",
-  summary: "Show each cluster and Bundle on one screen, the troubled ones first",
-  options: { ...SCAN, ...OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT },
+  summary: "Show each source, Bundle and cluster on one screen, the troubled ones first",
+  options: { ...SCAN, ...MARKDOWN_OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT },
   examples: [
     ["status", "every cluster and Bundle"],
     ["status gitrepo/shop -n fleet-default", "how far its commit has come"],
@@ -25,7 +25,7 @@ export const status: Command = defineCommand({
       .filter(({ system }) => system === fleet)
       .map((scan) => ({ scan, rows: statusOf(scan) }));
     const hasTarget = args.words.length > 0;
-    const output = new Output(args, host, contexts);
+    const output = new Output(args, host, contexts).about(scans, "Status");
     const { isWide } = output;
     const ofContexts = contexts?.map(contextStatusOf);
     const fields = statusFields(
@@ -49,7 +49,7 @@ export const status: Command = defineCommand({
         printFindings(printer, findingsOf(scans.filter(({ system }) => system !== fleet)), isWide);
         output.printSummary(scans);
         if (ofFleet.some(({ scan }) => scan.findings.length > 0))
-          printer.line(["dim", "diagnose explains each fault, and what to run next."]);
+          printer.hint("diagnose explains each fault, and what to run next.");
       },
     );
     return output.exitCodeOfFindings(scans, args["fail-on"]);

@@ -1,17 +1,22 @@
 import { gapsOf } from "#analysis/diagnosis.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { printBlockers } from "#fleet/status/report.ts";
+import { AwaitedCommit } from "#fleet/wait/awaited-commit.ts";
+import { COMMIT_HASH, History } from "#fleet/wait/history.ts";
 import { type WaitReport, wait } from "#fleet/wait/index.ts";
-import type { Progress } from "#fleet/wait/progress.ts";
+import type { Obstacle, Progress } from "#fleet/wait/progress.ts";
+import { describeProgress, progressLines } from "#fleet/wait/report.ts";
+import { describeRef } from "#kube/objects.ts";
+import { acceptanceStatuses, printAcceptances } from "#report/accepted.ts";
 import { printFindings, printGaps } from "#report/findings.ts";
+import { describeReleases } from "#report/summary.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import { count } from "#support/words.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { Deadline } from "../deadline.ts";
 import { downstreamOf } from "../downstream-options.ts";
-import { DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
+import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
@@ -37,12 +42,15 @@ export const waitCommand: Command = defineCommand({
     ...OUTPUT,
     ...LIVE_DOWNSTREAM,
     ...MESSAGES,
+    ...ACCEPT,
     commit: { ...VALUE, describe: "The commit to wait for (default: the newest that Fleet has seen)" },
+    "min-ready": { ...VALUE, describe: "How many clusters are enough for each Bundle: N or P%" },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
   },
   examples: [
     ["wait gitrepo/shop -n fleet-default --commit 5729485b", "after git push"],
     ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
+    ["wait gitrepo/shop --min-ready 95%", "where some sites are always off"],
   ],
   async run(args, unbounded) {
     const timeoutMs = parseDuration(args.timeout ?? "10m", "--timeout");
@@ -51,34 +59,66 @@ export const waitCommand: Command = defineCommand({
     const { host } = deadline;
     const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
     if (options.scope.targets.length === 0) throw new UserError("wait needs a target, such as gitrepo/NAME");
-    const commit = args.commit?.toLowerCase();
-    if (commit !== undefined && !/^[\da-f]{7,64}$/.test(commit))
+    const hash = args.commit?.toLowerCase();
+    if (hash !== undefined && !COMMIT_HASH.test(hash))
       throw new UserError(
         `--commit: "${args.commit}" is not a commit hash; give at least its first 7 digits`,
       );
+    const commit = hash === undefined ? undefined : new AwaitedCommit(new History(hash, host.env));
+    const enoughOf = args["min-ready"] === undefined ? undefined : parseMinReady(args["min-ready"]);
     using cluster = await Cluster.connect(overridesOf(args), host);
-    const onProgress = (progress: Progress): void => options.observer?.progress(describe(progress));
-    const waiting = wait(cluster, { ...options, commit, endsAt, onProgress });
+    const onProgress = host.err.isTerminal
+      ? (progress: Progress): void => options.observer?.progress(describeProgress(progress))
+      : progressLines(host);
+    const waiting = wait(cluster, { ...options, commit, enoughOf, endsAt, onProgress });
     const { outcome, progress, scan } = await waiting.finally(() => options.observer?.progress());
     const { targeted, current, commits, blockers, fatal } = progress;
-    const output = new Output(args, host);
-    const fields = { outcome, commits, deployments: { targeted, current }, heldBack: blockers };
+    const output = new Output(args, host).about([scan]);
+    const fieldsOf = ({ isAccepted, ...blocker }: Obstacle): object => ({ ...blocker, accepted: isAccepted });
+    const [heldBack, leftBehind] = [blockers, progress.leftBehind].map((some) => some.map(fieldsOf));
+    const fields = { outcome, commits, deployments: { targeted, current }, heldBack, leftBehind };
     // A wait that ends well has confirmed no finding, and so reports none.
     const scans = [outcome === "ready" ? { ...scan, findings: [] } : scan];
     output.result("WaitReport", { ...fields, ...output.findingsFields(scans) }, (printer) => {
-      printBlockers({ printer, isWide: output.isWide }, blockers);
+      const byAccepted = Map.groupBy(progress.leftBehind, ({ isAccepted }) => isAccepted === true);
+      const names = (some: Obstacle[]): string[] => [
+        ...new Set(some.map(({ cluster, object }) => cluster ?? describeRef(object))),
+      ];
+      printBlockers(output, blockers);
+      printBlockers(output, byAccepted.get(false) ?? [], "LEFT BEHIND");
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
-      printGaps(printer, gapsOf(scans));
-      output.printReleases(scans);
-      printer.paragraph(
-        `${ENDINGS[outcome]}: ${outcome === "unchecked" ? "the rollout could not be checked" : describe(progress)}.`,
+      const accepted = names(byAccepted.get(true) ?? []);
+      if (accepted.length > 0)
+        printer.paragraph(printer.clusters(accepted, output.isWide), "Left behind, as accepted: ");
+      printAcceptances(
+        output,
+        acceptanceStatuses(scans).filter(({ state }) => state === "expired"),
+        scan.now,
       );
+      printGaps(printer, gapsOf(scans));
+      const isLater = hash && outcome === "ready" && commits.some((one) => !one.startsWith(hash));
+      const parts = [
+        outcome === "unchecked"
+          ? "the rollout could not be checked"
+          : describeProgress(progress) + (isLater ? `, which contains ${hash.slice(0, 8)}` : ""),
+        progress.leftBehind.length > 0 && `${names(progress.leftBehind).length} left behind`,
+        scan.releases?.total && describeReleases(scan.releases),
+      ];
+      printer.paragraph(`${ENDINGS[outcome]}: ${parts.filter(Boolean).join("; ")}.`);
     });
     return output.exitCode(gapsOf(scans), outcome !== "ready");
   },
 });
 
-function describe({ targeted, current, commits: [commit, ...others] }: Progress): string {
-  const at = commit && others.length === 0 ? ` at commit ${commit.slice(0, 8)}` : "";
-  return `${current.toLocaleString("en")} of ${count(targeted, "deployment")} ready${at}`;
+/** It never asks for more than all, nor for less than one. */
+function parseMinReady(text: string): (clusters: number) => number {
+  const [, digits, percent] = /^(\d+(?:\.\d+(?= ?%))?) ?(%?)$/.exec(text) ?? [];
+  const amount = Number(digits);
+  if (!(amount > 0) || (percent && amount > 100))
+    throw new UserError(
+      `--min-ready: "${text}" is not a number of clusters or a percentage; write it like 190 or 95%`,
+    );
+  // In floating point, 7% of 100 is a little over 7.
+  return (clusters: number): number =>
+    Math.min(clusters, percent ? Math.ceil((clusters * amount) / 100 - 1e-9) || 1 : amount);
 }

@@ -19,6 +19,8 @@ import type { DryRun } from "../heal.ts";
 import { readJournalSecrets } from "../journal-secrets.ts";
 import { requireNamespace } from "../require-targets.ts";
 import { type ScanOptions, scan } from "../scan.ts";
+import type { AcceptSource } from "./accept-watcher.ts";
+import { AcceptWatcher } from "./accept-watcher.ts";
 import type { Logger } from "./logger.ts";
 import { Metrics, serveMetrics } from "./metrics.ts";
 import { RepairLimiter } from "./repair-limiter.ts";
@@ -35,6 +37,7 @@ export type WatchOptions = ScanOptions & {
   metricsAddress?: string;
   /** Keeps the journal in Secrets, and not in files. */
   journalsInCluster?: boolean;
+  acceptFile?: AcceptSource;
   onStarted?(): void;
 };
 
@@ -56,6 +59,8 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
     limiter,
     metrics: new Metrics({
       queueDepths: () => controllers.map(({ name, controller }) => [name, controller.queue.depth]),
+      faults: () => controllers.flatMap(({ tracker }) => tracker.faults),
+      accepted: () => controllers.reduce((sum, { tracker }) => sum + tracker.acceptedCount, 0),
       lastContacts: () => controllers.flatMap(({ informers }) => informers.lastContacts),
     }),
     signal,
@@ -93,11 +98,35 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
       failure.abort();
       throw error;
     };
-    await allFinished(controllers.map((controller) => controller.run().catch(stopAll)));
+    const running = [
+      ...controllers.map((controller) => controller.run()),
+      followAccepted(options, controllers, shared),
+    ];
+    await allFinished(running.map((one) => one.catch(stopAll)));
     log.write("info", "stopped");
   } finally {
     await Promise.all([endpoint?.stop(), journal.close()]);
   }
+}
+
+async function followAccepted(
+  { acceptFile, log }: WatchOptions,
+  controllers: SystemController[],
+  { cluster, metrics, signal }: SharedDependencies,
+): Promise<void> {
+  if (!acceptFile) return;
+  await new AcceptWatcher(acceptFile, {
+    clock: cluster.host.clock,
+    log,
+    metrics,
+    entriesInUse: () =>
+      controllers.some(({ unreadiness }) => unreadiness)
+        ? undefined
+        : new Set(controllers.flatMap(({ tracker }) => tracker.entriesInUse)),
+    resync(): void {
+      for (const { controller } of controllers) controller.enqueueAll();
+    },
+  }).run(signal);
 }
 
 async function openJournal(

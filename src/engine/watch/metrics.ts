@@ -2,17 +2,25 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { messageOf, UserError } from "#support/errors.ts";
 
 const MAX_WORKSPACES = 100;
+export const MAX_NAMED_FAULTS = 500;
 const FINDING_LABELS = ["workspace", "code", "cause", "severity"] as const;
 
 type About<Label> = { name: string; help: string; labelNames: Label[]; registers: Registry[] };
 
+/** `workspace` is bounded, and `namespace` is what `-n` needs to find the target. */
+export type Fault = Record<(typeof FINDING_LABELS)[number] | "namespace" | "target", string> & {
+  foundAt: number;
+};
+
 type Readings = {
+  faults(): Fault[];
+  accepted(): number;
   queueDepths(): [system: string, depth: number][];
   /** In milliseconds. A resource may have many watches. */
   lastContacts(): [resource: string, at: number][];
 };
 
-/** Labels are codes, causes, actions, kinds and a limited number of workspaces, so their number is bounded. */
+/** Labels are codes, causes, actions, kinds, and a limited number of workspaces and targets, so their number is bounded. */
 export class Metrics {
   private readonly workspaces: Set<string> = new Set();
   readonly registry: Registry = new Registry();
@@ -41,7 +49,30 @@ export class Metrics {
     this.about("watch_restarts_total", "Watches that ended, by why.", "resource", "reason"),
   );
 
-  constructor({ queueDepths, lastContacts }: Readings) {
+  readonly acceptEntries = new Gauge(this.about("accept_entries", "Entries of the --accept file.", "state"));
+  readonly acceptFileBroken = new Gauge(
+    this.about("accept_file_broken", "1 while the --accept file cannot be read."),
+  );
+
+  constructor({ faults, accepted, queueDepths, lastContacts }: Readings) {
+    new Gauge({
+      ...this.about(
+        "faults",
+        "Open errors and warnings, by the target that shows them.",
+        ...FINDING_LABELS,
+        "target",
+      ),
+      collect(): void {
+        this.reset();
+        for (const labels of withinCap(faults())) this.inc(labels);
+      },
+    });
+    new Gauge({
+      ...this.about("accepted_findings", "Findings that --accept keeps out of the other gauges."),
+      collect(): void {
+        this.set(accepted());
+      },
+    });
     new Gauge({
       ...this.about("queue_depth", "Keys that wait for a worker.", "system"),
       collect(): void {
@@ -67,6 +98,19 @@ export class Metrics {
     if (this.workspaces.size < MAX_WORKSPACES) this.workspaces.add(workspace);
     return this.workspaces.has(workspace) ? workspace : "(other)";
   }
+}
+
+/** Errors get the names first, and the oldest among them, so that no alert that is firing loses its series. */
+function withinCap(faults: Fault[]): Omit<Fault, "namespace" | "foundAt">[] {
+  const named = new Set<string>();
+  return faults
+    .toSorted((a, b) => a.severity.localeCompare(b.severity) || a.foundAt - b.foundAt)
+    .map(({ namespace, foundAt: _, ...labels }) => {
+      const own = { ...labels, workspace: namespace };
+      const series = Object.values(own).join(" ");
+      if (named.size < MAX_NAMED_FAULTS) named.add(series);
+      return named.has(series) ? own : { ...labels, target: "" };
+    });
 }
 
 export type Endpoint = { port: number; stop(): Promise<void> };

@@ -19,7 +19,7 @@ const BACKING_OFF: Hold = {
   reason: "it breaks again and again, so repairs are paused; find what keeps writing it",
 };
 
-type History = { repairedAt: number[]; pauses: number; pausedUntil: number };
+type History = { repairedAt: number[]; pauses: number; pausedUntil: number; failure?: string };
 
 /** Keeps a watcher from fighting: it limits the rate of repairs, and backs off from what will not stay repaired. */
 export class RepairLimiter {
@@ -39,20 +39,24 @@ export class RepairLimiter {
 
   veto(repair: Repair): Hold | undefined {
     const now = this.clock.now();
-    if (now < (this.histories.get(describeRef(repair.object))?.pausedUntil ?? 0)) return BACKING_OFF;
+    const { pausedUntil = 0, failure } = this.histories.get(describeRef(repair.object)) ?? {};
+    // A repair that never went through was not undone by anyone.
+    if (now < pausedUntil)
+      return failure ? blocked(`it keeps failing, so repairs are paused: ${failure}`) : BACKING_OFF;
     const since = this.nudgedAt.get(describeRef(repair.object)) ?? -Infinity;
     return now - since < PATIENCE_MS && repair.action.name === "nudge"
       ? blocked("already sent; waiting for the controller")
       : undefined;
   }
 
-  note({ repair, outcome }: RepairResult): void {
+  note({ repair, outcome, reason }: RepairResult): void {
     if (outcome === "skipped" || outcome === "planned") return;
     const now = this.clock.now();
     const id = describeRef(repair.object);
     if (outcome === "pending" && repair.action.name === "nudge") this.nudgedAt.set(id, now);
     const history = this.histories.get(id) ?? { repairedAt: [], pauses: 0, pausedUntil: 0 };
     history.repairedAt = [...history.repairedAt.filter((time) => now - time < WINDOW_MS), now];
+    history.failure = outcome === "failed" ? reason : undefined;
     if (history.repairedAt.length >= MAX_REPAIRS) {
       history.pausedUntil = now + Math.min(LONGEST_PAUSE_MS, WINDOW_MS * 2 ** history.pauses++);
     }

@@ -31,6 +31,7 @@ import { InformerSet } from "./informer-set.ts";
 import type { Metrics } from "./metrics.ts";
 import type { RepairLimiter } from "./repair-limiter.ts";
 import { requireWriteRights, type WatchScope, watchScopeOf } from "./rights.ts";
+import { RolloutLog } from "./rollout-log.ts";
 
 /** Most of a reconcile with a fault is the confirming wait, so many can run side by side. */
 const WORKERS = 32;
@@ -59,7 +60,8 @@ export class SystemController {
   readonly informers: InformerSet;
   private readonly cache: Store = new Store("cluster");
   private readonly values: ValuesCache | undefined;
-  private readonly tracker: FindingTracker;
+  readonly tracker: FindingTracker;
+  private readonly rollouts: RolloutLog;
   private readonly timers: Map<string, WaitTimer> = new Map();
   private readonly clock: Clock;
   private isAbsent = false;
@@ -76,9 +78,11 @@ export class SystemController {
     this.name = system.name;
     this.clock = shared.cluster.host.clock;
     this.values = newValuesCache?.();
-    this.tracker = new FindingTracker(options.log, shared.metrics, (object) =>
-      system.watcher.workspaceOf?.(object, this.cache),
-    );
+    this.tracker = new FindingTracker(options.log, shared.metrics, {
+      targetTypes: system.targetTypes ?? [],
+      workspaceOf: (object) => system.watcher.workspaceOf?.(object, this.cache),
+    });
+    this.rollouts = new RolloutLog(options.log, this.clock);
     this.controller = new Controller({
       clock: this.clock,
       workers: WORKERS,
@@ -165,6 +169,7 @@ export class SystemController {
     this.values?.noteFacts(key, cached.facts);
     const diagnosis = cached.findings.length > 0 ? await confirmer.diagnose() : cached;
     this.noteFindings(key, diagnosis);
+    this.rollouts.update(key, this.system.watcher.rolloutOf?.(diagnosis), this.controller.hasSynced);
     for (const result of this.tracker.settlePending(key, diagnosis)) await this.leaveEvent(result, store);
     if (this.shared.signal.aborted) return;
     const [results, after = diagnosis] = await this.repair(confirmer, diagnosis);

@@ -1,5 +1,6 @@
 // What Fleet would make of some Bundles, in a cluster or in a dump of one.
 
+import type { ClusterSets } from "#analysis/view.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { Input } from "#input/input.ts";
 import { idOf, typeOf } from "#kube/objects.ts";
@@ -10,6 +11,7 @@ import { LABEL } from "#systems/fleet/api/labels.ts";
 import { CLUSTER } from "#systems/fleet/api/resources.ts";
 import { imageTagOf } from "#systems/fleet/facts/install.ts";
 import { membersOf } from "#systems/fleet/facts/listers.ts";
+import { clusterSetsAmong } from "#systems/fleet/facts/shared-labels.ts";
 import { collectConfig } from "#systems/fleet/read/install.ts";
 import { CONFIG, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import { collectorOf } from "../collector.ts";
@@ -38,7 +40,7 @@ export async function preflight(
   live: Cluster | Input,
   commit: Commit,
   options: PreflightOptions,
-): Promise<Forecast & { gaps: Gap[] }> {
+): Promise<Forecast & { gaps: Gap[]; clusterSets: ClusterSets }> {
   const { fleetNamespace, showsValues, cli } = options;
   const collector = await collectorOf(live, fleetNamespace);
   const { store, reader } = collector;
@@ -66,7 +68,11 @@ export async function preflight(
     ...(isUnowned ? [omitted("deletions", `the Bundles have no ${LABEL.repo} label; pass --repo NAME`)] : []),
     ...(typeof cli === "string" ? [omitted("objects", `they were not compared: ${cli}`)] : []),
   ];
-  return { ...(await forecast(context, collected, planner)), gaps };
+  const clusters = context.members.map(({ cluster: { metadata } }) => ({
+    ref: metadata,
+    labels: metadata.labels,
+  }));
+  return { ...(await forecast(context, collected, planner)), gaps, clusterSets: clusterSetsAmong(clusters) };
 }
 
 /** A Bundle that is deleted is rendered too, to show what goes with it. */

@@ -1,7 +1,8 @@
 // A plan as a pull-request comment. Names stand in code, so that none becomes a link, a mention or HTML.
 
 import { idOf } from "#kube/objects.ts";
-import { Printer, printable } from "#report/printer.ts";
+import { code, fenced } from "#report/markdown.ts";
+import { Printer } from "#report/printer.ts";
 import { someOf } from "#support/words.ts";
 import { summarize } from "./report.ts";
 import type { Forecast } from "./types.ts";
@@ -21,7 +22,6 @@ export function formatMarkdown(
   let details = lines.join("");
   if (details.length > MAX_DETAILS)
     details = `${details.slice(0, details.lastIndexOf("\n", MAX_DETAILS))}\n(Cut here. -o wide prints the whole plan.)\n`;
-  const fence = fenceFor(details, 3);
   const isOpen = forecast.problems.some(({ severity }) => severity !== "info");
   return [
     "### Fleet plan",
@@ -29,7 +29,7 @@ export function formatMarkdown(
     ...(failures.length > 0 ? [`**Fails:** ${someOf(failures.map(code), 10)}.`] : []),
     ...tableOf(forecast),
     `<details${isOpen ? " open" : ""}><summary>Details</summary>`,
-    `${fence}text\n${details}${fence}`,
+    fenced("text", details.trimEnd()),
     "</details>\n",
   ].join("\n\n");
 }
@@ -38,11 +38,11 @@ function tableOf({ bundles, deletions }: Forecast): string[] {
   const changed = bundles.filter(({ verdict, stops }) => verdict !== "unchanged" || stops);
   const rows = [
     ...changed.map(({ verdict, stops, clusters: { gained, updated, lost }, ...name }) => [
-      code(idOf(name)),
+      cell(idOf(name)),
       stops ? "**stops**" : verdict.replace("refused", "**refused**"),
       ...[gained, updated, lost].map(({ length }) => length),
     ]),
-    ...deletions.map((deletion) => [code(idOf(deletion)), "**delete**", 0, 0, deletion.releases.length]),
+    ...deletions.map((deletion) => [cell(idOf(deletion)), "**delete**", 0, 0, deletion.releases.length]),
   ];
   if (rows.length === 0) return [];
   const header = [
@@ -53,14 +53,4 @@ function tableOf({ bundles, deletions }: Forecast): string[] {
   return rows.length > MAX_ROWS ? [table, `And ${rows.length - MAX_ROWS} more.`] : [table];
 }
 
-function code(text: string): string {
-  const fence = fenceFor(text, 1);
-  return `${fence} ${printable(text).replaceAll("|", "\\|")} ${fence}`;
-}
-
-/** Longer than any run of backticks inside. */
-function fenceFor(text: string, shortest: number): string {
-  return "`".repeat(
-    (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), shortest),
-  );
-}
+const cell = (text: string): string => code(text).replaceAll("|", "\\|");

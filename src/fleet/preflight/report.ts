@@ -172,7 +172,8 @@ class PlanPrinter {
   }
 
   private counted(clusters: string[]): string {
-    return `${count(clusters.length, "cluster")}: ${this.listed(clusters)}`;
+    const set = clusters.length > 10 && !this.options.isWide && this.printer.clusterSets?.(clusters);
+    return `${count(clusters.length, "cluster")}: ${set || this.listed(clusters)}`;
   }
 
   private listed(names: string[]): string {

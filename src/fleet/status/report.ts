@@ -9,7 +9,7 @@ import type { Blocker } from "./status.ts";
 import { type BundleStatus, byVerdict, type FleetStatus, reasonOf } from "./status.ts";
 
 export type StatusStyle = TableStyle & { now: number };
-type Fields = Record<"clusters" | "bundles" | "paused", object[]>;
+type Fields = Record<"sources" | "clusters" | "bundles" | "paused", object[]>;
 type Row = { verdict: Verdict; cells: string[] };
 
 /** There is a status for each management cluster: none without Fleet, and perhaps several under `--contexts`. */
@@ -21,15 +21,32 @@ export function statusFields(
     statuses.flatMap((status) =>
       fieldsOf(status, withDeployments)[list].map((row) => ({ ...row, context: status.context })),
     );
-  return { clusters: rowsOf("clusters"), bundles: rowsOf("bundles"), paused: rowsOf("paused") };
+  return {
+    sources: rowsOf("sources"),
+    clusters: rowsOf("clusters"),
+    bundles: rowsOf("bundles"),
+    paused: rowsOf("paused"),
+  };
 }
 
-function fieldsOf({ clusters, bundles, paused }: FleetStatus, withDeployments: boolean): Fields {
+function fieldsOf({ sources, clusters, bundles, paused }: FleetStatus, withDeployments: boolean): Fields {
   const verdictFields = (verdict: Verdict): object => ({
     verdict: verdict.state,
     cause: reasonOf(verdict)?.cause,
   });
   return {
+    sources: sources.map(
+      ({ object, branch, revision, commit, chartVersion, polledAt, isPaused, verdict }) => ({
+        ...object,
+        branch: branch ?? null,
+        revision: revision ?? chartVersion?.wanted ?? null,
+        commit: commit ?? null,
+        version: chartVersion?.chosen,
+        polledAt: polledAt ?? null,
+        paused: isPaused === true,
+        ...verdictFields(verdict),
+      }),
+    ),
     clusters: clusters.map(({ cluster: { ref, lastSeen, isPaused }, displayName, deployments, verdict }) => ({
       name: ref.name,
       namespace: ref.namespace,
@@ -89,19 +106,31 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
         ...numbers(behind, faulty),
       ],
     }));
-  const origins = byVerdict(status.origins).filter(
-    ({ verdict }) => verdict.state !== "sound" && reasonOf(verdict)?.cause !== "bundles",
+  const sources = status.sources.map(
+    ({ object, branch, revision, commit, chartVersion, polledAt, verdict }) => ({
+      verdict,
+      cells: [
+        describeRef(object),
+        chartVersion
+          ? chartVersion.wanted || "newest"
+          : revision
+            ? `pin ${shortCommit(revision)}`
+            : (branch ?? "-"),
+        (chartVersion?.chosen ?? shortCommit(commit ?? "")) || "-",
+        polledAt ? ageOf(polledAt) : "-",
+      ],
+    }),
   );
-  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
-  printRows(style, "Bundle", ["BUNDLE", "COMMIT", "CURRENT", "BEHIND", "FAULTY"], bundles);
   printRows(
-    style,
+    { ...style, mostUnfolded: 2 * MOST_ROWS },
     "source",
-    ["SOURCE"],
-    origins.map(({ object, verdict }) => ({ verdict, cells: [describeRef(object)] })),
+    ["SOURCE", "FOLLOWS", "AT", "POLLED"],
+    sources,
   );
-  if (withDeployments || bundles.length < status.bundles.length)
-    printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles));
+  printRows(style, "Bundle", ["BUNDLE", "COMMIT", "CURRENT", "BEHIND", "FAULTY"], bundles);
+  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
+  const showsAll = withDeployments || bundles.length < status.bundles.length;
+  printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles, showsAll));
   const pauses = status.paused.map(
     ({ object, changedAt }) => describeRef(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
   );
@@ -110,17 +139,27 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
   printer.line();
 }
 
-function deploymentRows(bundles: BundleStatus[]): Row[] {
+const shortCommit = (revision: string): string => revision.replace(/^([\da-f]{8})[\da-f]{32,}$/, "$1");
+
+/** Without `showsAll`, only those that are known to run an earlier commit. */
+function deploymentRows(bundles: BundleStatus[], showsAll: boolean): Row[] {
   const rows = bundles.flatMap(({ commit: ofBundle, deployments }) =>
-    deployments.map(({ cluster, bundle, commit, verdict }) => ({
-      verdict,
-      cells: [cluster, bundle, commit?.slice(0, 8) ?? (ofBundle ? `not ${ofBundle.slice(0, 8)}` : "-")],
-    })),
+    deployments
+      .filter(({ commit, isCurrent }) => showsAll || (commit && commit !== ofBundle && !isCurrent))
+      .map(({ cluster, bundle, commit, verdict }) => ({
+        verdict,
+        cells: [cluster, bundle, commit?.slice(0, 8) ?? (ofBundle ? `not ${ofBundle.slice(0, 8)}` : "-")],
+      })),
   );
   return byVerdict(rows);
 }
 
-function printRows(style: StatusStyle, noun: string, header: string[], rows: Row[]): void {
+function printRows(
+  style: TableStyle & { mostUnfolded?: number },
+  noun: string,
+  header: string[],
+  rows: Row[],
+): void {
   const stated = rows.map(({ verdict, cells }) => ({
     state: verdict.state,
     cells: [...cells, [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ")],
@@ -129,14 +168,18 @@ function printRows(style: StatusStyle, noun: string, header: string[], rows: Row
 }
 
 /** One entry for each reason, with the clusters that share it. */
-export function printBlockers({ printer, isWide }: TableStyle, blockers: Blocker[]): void {
+export function printBlockers(
+  { printer, isWide }: TableStyle,
+  blockers: Blocker[],
+  tag: string = "HELD BACK",
+): void {
   const entries = groupsOf(blockers, ({ object, message }) => [object.kind, object.name, message]);
   for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
     const [{ object, cluster, cause, message }] = alike;
     const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
     const subject = cluster === undefined ? describeRef(object) : `Bundle ${object.name}`;
-    printer.heading(["yellow", "HELD BACK"], cause, subject);
-    if (clusters.length > 0) printer.field("On", someOf(clusters, isWide ? Infinity : SHORT_TABLE));
+    printer.heading(["yellow", tag], cause, subject);
+    if (clusters.length > 0) printer.field("On", printer.clusters(clusters, isWide));
     printer.field("Why", message);
     printer.line();
   }
@@ -147,7 +190,7 @@ export function printBlockers({ printer, isWide }: TableStyle, blockers: Blocker
 export function blockersIn({ bundles }: FleetStatus): Blocker[] {
   return bundles.flatMap(({ deployments }) =>
     deployments.flatMap(({ object, cluster, verdict }) => {
-      const reason = reasonOf(verdict);
+      const reason = verdict.state !== "accepted" && reasonOf(verdict);
       return reason ? { object, cluster, ...reason } : [];
     }),
   );

@@ -17,6 +17,8 @@ import type {
   ClusterFacts,
   DeploymentFacts,
   FleetFacts,
+  GitRepoFacts,
+  OriginFacts,
 } from "#systems/fleet/facts/types.ts";
 
 export type DeploymentStatus = {
@@ -24,7 +26,7 @@ export type DeploymentStatus = {
   bundle: string;
   /** As people know it. */
   cluster: string;
-  /** The commit that it runs; null where that is an earlier one, which Fleet does not record. */
+  /** The commit that it runs. Fleet does not record an earlier one, so that is null unless the release was read. */
   commit: string | null;
   /** It has installed the Bundle as it is now, and is ready. */
   isCurrent: boolean;
@@ -52,11 +54,23 @@ export type BundleStatus = Row & {
   isWhole: boolean;
 };
 
+/** A GitRepo or a HelmOp. */
+export type SourceStatus = {
+  object: ObjectRef;
+  branch?: string;
+  /** What a GitRepo is pinned to. */
+  revision?: string;
+  commit?: string;
+  chartVersion?: OriginFacts["chartVersion"];
+  polledAt?: string;
+  isPaused?: boolean;
+  verdict: Verdict;
+};
+
 export type FleetStatus = {
   clusters: ClusterStatus[];
   bundles: BundleStatus[];
-  /** GitRepos and HelmOps. */
-  origins: { object: ObjectRef; verdict: Verdict }[];
+  sources: SourceStatus[];
   paused: { object: ObjectRef; changedAt?: string }[];
 };
 
@@ -128,7 +142,28 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
         verdict: verdicts.of(cluster.ref),
       })),
     ),
-    origins: origins.map(({ ref }) => ({ object: ref, verdict: verdicts.own(ref) })),
+    sources: byVerdict(
+      origins.map(
+        ({
+          ref,
+          branch,
+          revision,
+          commit,
+          chartVersion,
+          polledAt,
+          isPaused,
+        }: OriginFacts & Partial<GitRepoFacts>) => ({
+          object: ref,
+          branch,
+          revision,
+          commit,
+          chartVersion,
+          polledAt,
+          isPaused,
+          verdict: verdicts.of(ref),
+        }),
+      ),
+    ),
     paused: [...origins, ...ownPauses, ...clusters]
       .filter(({ isPaused }) => isPaused)
       .map(({ ref, changedAt }) => ({ object: ref, changedAt })),
@@ -137,11 +172,13 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
 
 /** A deployment that is held back has the new commit label already. */
 function commitRunBy(
-  { id, stagedId, appliedId, error, labels }: DeploymentFacts,
+  { id, stagedId, appliedId, error, labels, running }: DeploymentFacts,
   isHeldBack: boolean,
 ): string | null {
   return (
-    (id && id === appliedId && id === stagedId && !error && !isHeldBack && labels?.[LABEL.commit]) || null
+    (id && id === appliedId && id === stagedId && !error && !isHeldBack && labels?.[LABEL.commit]) ||
+    running?.commit ||
+    null
   );
 }
 
@@ -150,7 +187,9 @@ function progressOf(
   verdicts: VerdictTable,
 ): Pick<DeploymentStatus, "isCurrent" | "verdict"> {
   const verdict = verdicts.of(object);
-  const isBroken = "finding" in verdict && verdict.finding.severity === "error";
+  const isBroken =
+    ("finding" in verdict && verdict.finding.severity === "error") ||
+    (verdict.state === "accepted" && verdict.wait.cause.holdsBackWait === "always");
   return { isCurrent: verdicts.isDone(object) && !isBroken, verdict };
 }
 
@@ -163,6 +202,7 @@ function countVerdicts(deployments: DeploymentStatus[], isPartial: boolean): Clu
     faulty: countOf("faulty"),
     unchecked: countOf("unchecked"),
     ignored: countOf("ignored"),
+    accepted: countOf("accepted"),
   };
 }
 

@@ -10,6 +10,7 @@ import { Store } from "#store/store.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { fleet } from "#systems/fleet/index.ts";
+import type { Goal } from "./progress.ts";
 import { type Progress, progressOf, UNVERIFIED } from "./progress.ts";
 import { watchesFor } from "./watches.ts";
 
@@ -21,11 +22,11 @@ const RESYNC_MS: number = 10 * SECOND;
 /** A server that restarts refuses even an administrator for some seconds. */
 const PATIENCE_MS: number = 30 * SECOND;
 
-export type WaitOptions = ScanOptions & {
-  commit?: string;
-  endsAt: number;
-  onProgress?(progress: Progress): void;
-};
+export type WaitOptions = ScanOptions &
+  Goal & {
+    endsAt: number;
+    onProgress?(progress: Progress): void;
+  };
 export type WaitReport = {
   outcome: "ready" | "failed" | "timed-out" | "unchecked";
   progress: Progress;
@@ -85,12 +86,9 @@ async function look(cluster: Cluster, options: WaitOptions, isLast: boolean): Pr
 async function scanOnce(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
   const [first] = (await scan(cluster, options)) as [LiveScan];
   const reportOf = (diagnosis: Diagnosis): WaitReport => {
-    const progress = progressOf(diagnosis, options.commit);
-    return {
-      outcome: outcomeOf(diagnosis, progress),
-      progress,
-      scan: { ...diagnosis, system: first.system },
-    };
+    const progress = progressOf(diagnosis, options);
+    const scanned = { ...diagnosis, system: first.system };
+    return { outcome: outcomeOf(diagnosis, progress), progress, scan: scanned };
   };
   const report = reportOf(first);
   const endsBadly = report.outcome === "failed" || (isLast && report.outcome !== "ready");
@@ -102,10 +100,10 @@ async function scanOnce(cluster: Cluster, options: WaitOptions, isLast: boolean)
     : confirmed;
 }
 
-function outcomeOf({ gaps }: Diagnosis, { blockers, fatal }: Progress): WaitReport["outcome"] {
+function outcomeOf({ gaps }: Diagnosis, { blockers, isHopeless }: Progress): WaitReport["outcome"] {
   if (gaps.some(({ essential }) => essential)) return "unchecked";
   if (blockers.length === 0) return "ready";
-  return fatal.length > 0 ? "failed" : "timed-out";
+  return isHopeless ? "failed" : "timed-out";
 }
 
 class Changes {

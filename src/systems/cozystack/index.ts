@@ -7,7 +7,7 @@ import { VARIANTS } from "./facts/config-hash.ts";
 import { derive, type Facts } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
-import { collect, keysOf, SOURCES, select, TARGETS } from "./read/collect.ts";
+import { collect, keysOf, ownersIn, SOURCES, select, TARGETS } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
 import { DEFINITIONS } from "./sources/index.ts";
@@ -23,7 +23,7 @@ export const cozystack: System<Facts> = {
     },
   },
   loader: { markers: DEFINITIONS.map(({ resource }) => resource), sources: SOURCES, collect },
-  analyzer: { catalogue: CATALOGUE, derive, select, check, assess, coverage },
+  analyzer: { catalogue: CATALOGUE, derive, select, ownersIn, check, assess, coverage },
   stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },

@@ -5,8 +5,11 @@ import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "./api/res
 import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, coverage } from "./checks/index.ts";
+import { WAIT_CAUSES } from "./checks/wait-causes.ts";
 import { derive } from "./facts/derive.ts";
+import { ownersIn } from "./facts/owners.ts";
 import { select, TARGETS } from "./facts/select.ts";
+import { clusterSetsAmong } from "./facts/shared-labels.ts";
 import { STORED } from "./facts/stored.ts";
 import type { FleetFacts } from "./facts/types.ts";
 import { collect } from "./read/collect.ts";
@@ -16,6 +19,7 @@ import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
 import { DOWNSTREAM_SOURCES } from "./sources/downstream.ts";
 import { SOURCES } from "./sources/management.ts";
+import { DIFFER } from "./view/changes.ts";
 import { hashRows } from "./view/hashes.ts";
 import { inspect } from "./view/inspect.ts";
 import { WATCHER } from "./watch/index.ts";
@@ -35,9 +39,19 @@ export const fleet: System<FleetFacts> = {
     usualNamespaces: ["fleet-default", "fleet-local"],
     adviseOnRancher,
   },
-  analyzer: { catalogue: CATALOGUE, derive, select, check, assess, coverage },
+  analyzer: {
+    catalogue: CATALOGUE,
+    waitCauses: Object.keys(WAIT_CAUSES),
+    derive,
+    select,
+    ownersIn,
+    check,
+    assess,
+    coverage,
+  },
   stored: STORED,
-  view: { hashes: hashRows, inspect },
+  view: { hashes: hashRows, inspect, clusterSets: ({ clusters }) => clusterSetsAmong(clusters) },
+  differ: DIFFER,
   repairer: {
     actions: ACTIONS,
     optIns: {

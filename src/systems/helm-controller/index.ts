@@ -3,7 +3,7 @@ import { HELM_CHART } from "./api/objects.ts";
 import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, coverage } from "./checks/index.ts";
-import { derive, type Facts } from "./facts/derive.ts";
+import { derive, type Facts, ownersIn } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { collect, keysOf, prepare, select } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
@@ -16,7 +16,7 @@ export const helmController: System<Facts> = {
   name: "helm-controller",
   targetTypes: [{ name: "helmchart", resource: HELM_CHART }],
   loader: { markers: [HELM_CHART], sources: SOURCES, collect, usualNamespaces: ["kube-system"] },
-  analyzer: { catalogue: CATALOGUE, derive, select, check, assess, coverage },
+  analyzer: { catalogue: CATALOGUE, derive, select, ownersIn, check, assess, coverage },
   stored: STORED,
   view: { hashes, inspect },
   repairer: { actions: ACTIONS, plan },

@@ -62,5 +62,6 @@ function printObject(printer: Printer, object: ObjectChange, isWide: boolean): v
   );
   for (const image of images) printer.paragraph(`image of ${describeTransition(image)}`, `${indent}    `);
   const colours: Record<string, Colour> = { "+": "green", "-": "red" };
-  for (const line of diff?.trimEnd().split("\n") ?? []) printer.line([colours[line[0] ?? ""] ?? "dim", line]);
+  for (const line of diff?.trimEnd().split("\n") ?? [])
+    printer.verbatim([colours[line[0] ?? ""] ?? "dim", line]);
 }

@@ -1,4 +1,4 @@
-import type { TargetType } from "#analysis/analyzer.ts";
+import type { OwnersOf, TargetType } from "#analysis/analyzer.ts";
 import { isInScope, type Scope } from "#analysis/analyzer.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
@@ -70,4 +70,9 @@ export function select(facts: Facts, scope: Scope): ObjectRef[] {
     ...(hasApi && isInScope({ ...sources.API, labels: facts.workload?.labels }, scope) ? [apiOf(facts)] : []),
     ...releases.map(({ object }) => object),
   ];
+}
+
+export function ownersIn(): OwnersOf {
+  const whole = { kind: TARGETS.all.name, name: TARGETS.all.name };
+  return (object: ObjectRef): ObjectRef[] => [object, whole];
 }

@@ -188,6 +188,7 @@ export const GIT_REPO_SHAPE = {
 export const HELM_OP_SHAPE = {
   ...ORIGIN_SHAPE,
   spec: withOthers({ ...BUNDLE_SHAPE.spec, ...ORIGIN_SHAPE.spec }),
+  status: { ...ORIGIN_SHAPE.status, version: "" },
 };
 
 export const CLUSTER_GROUP_SHAPE = { spec: { selector: SELECTOR } };

@@ -135,8 +135,10 @@ function ofOrigin(facts: FleetFacts, index: EstateIndex, origin: OriginFacts): A
   const isShownEmpty = (origin as GitRepoFacts).bundleNames?.length === 0 && counted === 0;
   const isAlone =
     facts.isDump && groups.length === 0 && (counted > 0 || facts.groups.length === 0) && !isShownEmpty;
+  // Its Bundles are listed apart from it, so one that has just been made can be named and not read.
   const isPartial =
-    groups.reduce((sum, { deployments }) => sum + deployments.length, 0) < counted && Boolean(unmet);
+    groups.length < ((origin as GitRepoFacts).bundleNames?.length ?? 0) ||
+    (groups.reduce((sum, { deployments }) => sum + deployments.length, 0) < counted && Boolean(unmet));
   const doubt = lacks(BUNDLE.plural, "Not all of its Bundles were read.");
   return {
     object: ref,

@@ -60,6 +60,10 @@ export function helmOpFacts(context: DeriveContext, helmOp: HelmOp): OriginFacts
   const isComparable = bundle?.spec.helmOpOptions && !bundle.metadata.isInexact && !helmOp.metadata.isInexact;
   return {
     ...originFacts(context, HELM_OP.kind, helmOp),
+    chartVersion: {
+      wanted: String(helmOp.spec.helm?.version ?? ""),
+      chosen: helmOp.status.version || undefined,
+    },
     pendingEdits: isComparable ? pendingEdits(helmOp, bundle) : undefined,
     lease: leaseFacts(context.store, context.systemNamespace, "helmops", helmOp),
     pollFailure: failureOf(helmOp.status.conditions, "Polled", () => namesInOrigin(helmOp)),

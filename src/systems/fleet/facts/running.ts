@@ -29,6 +29,7 @@ export function runningRelease(
     route,
     newest,
     deployedRevision: deployed?.revision,
+    commit: record?.commit || undefined,
     isServerSide: record?.isServerSide,
     attempt: release.attempt,
     editors: release.editors,

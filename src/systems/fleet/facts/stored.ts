@@ -145,6 +145,7 @@ const RUNNING = v.pipe(
     route: v.optional(v.looseObject({ description: v.string(), context: TEXT, isFile: v.boolean() })),
     newest: v.optional(v.looseObject(REVISION_FIELDS)),
     deployedRevision: NUMBER,
+    commit: TEXT,
     difference: v.optional(DIFFERENCE),
     isServerSide: FLAG,
     attempt: AGENT_ERROR,
@@ -313,6 +314,7 @@ const ORIGIN: Entries<OriginFacts> = {
   helmSecretForPaths: TEXT,
   counted: NUMBER,
   pendingEdits: MAYBE_LIST,
+  chartVersion: v.optional(v.looseObject({ wanted: v.string(), chosen: TEXT })),
 };
 
 const GIT_REPO_FACTS = v.pipe(

@@ -234,6 +234,8 @@ export type OriginFacts = ObjectFacts & {
   counted?: number;
   /** Of a HelmOp: the paths of the fields that its Bundle does not have yet. */
   pendingEdits?: string[];
+  /** Of a HelmOp: the chart version or range that it asks for, and the one that Fleet has chosen. */
+  chartVersion?: { wanted: string; chosen?: string };
   /** Its Accepted condition. */
   refusal?: Failure;
   pollFailure?: Failure;
@@ -330,6 +332,8 @@ export type RunningRelease = {
   route?: Release["route"];
   newest?: Revision;
   deployedRevision?: number;
+  /** The one that the deployed revision was installed for. */
+  commit?: string;
   difference?: Difference;
   /** How the deployed revision was applied, which Helm 4 repeats for the next. */
   isServerSide?: boolean;

@@ -23,6 +23,7 @@ import {
 } from "../sources/management.ts";
 import { LastGoodValues } from "./last-good-values.ts";
 import { ReleaseCache } from "./releases.ts";
+import { rolloutOf } from "./rollout.ts";
 
 const releases: WeakMap<Downstream, ReleaseCache> = new WeakMap();
 
@@ -69,6 +70,7 @@ export const WATCHER: Watcher<FleetFacts> = {
     const cluster = store.list(CLUSTERS).find(({ status }) => status.namespace === object.namespace);
     return (cluster?.metadata ?? object).namespace;
   },
+  rolloutOf,
   periodicKeys: [CLUSTER_KEY],
   newValuesCache: (): LastGoodValues => new LastGoodValues(),
 };

@@ -1,9 +1,10 @@
+import type { OwnersOf } from "#analysis/analyzer.ts";
 import type { Explanation } from "#analysis/reasons.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
-import { idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
+import { describeRef, idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Store } from "#store/store.ts";
 import { readDuration } from "#support/duration.ts";
@@ -213,4 +214,11 @@ export function releaseRecordOf(store: Store, chain: Chain): ReleaseRecord | und
   const name = recordNameOf(release, revision);
   const record = store.get(RELEASE_RECORDS[driver], name);
   return { ...name, driver, hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined };
+}
+
+export function ownersIn({ charts }: Facts): OwnersOf {
+  const ofSecrets = new Map(
+    charts.flatMap(({ object, secrets }) => secrets.map((secret) => [describeRef(secret.object), object])),
+  );
+  return (object: ObjectRef): ObjectRef[] => [ofSecrets.get(describeRef(object)) ?? object];
 }

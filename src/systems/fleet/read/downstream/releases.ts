@@ -70,14 +70,18 @@ export class ReleaseReader {
     if (this.route.isFile) await this.requireInFile(release, newest?.revision);
     const deployed = revisions.find((one) => one.status === "deployed");
     const attempt = newest && newest !== deployed ? await this.latestFailure(release, revisions) : undefined;
-    if (!deployed || status.appliedDeploymentID !== spec.deploymentID) return { newest, deployed, attempt };
+    if (!deployed) return { newest, attempt };
     const name = recordNameOf(release, deployed.revision);
     const listed = records.find(({ metadata }) => metadata.name === name.name)?.metadata;
     const known = earlier?.record?.metadata;
     const isUnchanged =
       listed?.uid && listed.uid === known?.uid && listed.resourceVersion === known.resourceVersion;
+    const reading = isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name);
+    // Nothing is compared until it is applied. The record then only tells which commit still runs.
+    if (status.appliedDeploymentID !== spec.deploymentID)
+      return { newest, deployed, attempt, record: await reading };
     const [record, valuesFrom, editors] = await Promise.all([
-      isUnchanged ? earlier?.record : this.route.reader.get(RECORDS, name),
+      reading,
       readValuesFrom(this.route, spec.options, release.namespace),
       readEditors(this.route.reader, status.troubled?.modified),
     ]);

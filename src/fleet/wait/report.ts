@@ -1,0 +1,29 @@
+import type { Host } from "#host.ts";
+import { Printer } from "#report/printer.ts";
+import { SECOND } from "#support/duration.ts";
+import { count, someOf } from "#support/words.ts";
+import type { Progress } from "./progress.ts";
+
+/** A large rollout changes many times a second. */
+const LINE_EVERY_MS: number = 2 * SECOND;
+
+export function describeProgress({ targeted, current, commits: [commit, ...others] }: Progress): string {
+  const at = commit && others.length === 0 ? ` at commit ${commit.slice(0, 8)}` : "";
+  return `${current.toLocaleString("en")} of ${count(targeted, "deployment")} ready${at}`;
+}
+
+/** For a pipeline's log: a line on standard error whenever something has changed. */
+export function progressLines({ err, env, clock }: Host): (progress: Progress) => void {
+  const startedAt = clock.now();
+  let [last, printedAt] = ["", -Infinity];
+  return (progress: Progress): void => {
+    const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => cause)];
+    const causes = byCause.map(([cause, [first, ...others]]) =>
+      cause === "other-commit" ? `${first?.message.replace(/\.$/, "")}` : `${others.length + 1} ${cause}`,
+    );
+    const line = [describeProgress(progress), someOf(causes)].filter(Boolean).join("; held back: ");
+    if (line === last || clock.now() - printedAt < LINE_EVERY_MS) return;
+    [last, printedAt] = [line, clock.now()];
+    new Printer(err, env).paragraph(line, `${Math.round((printedAt - startedAt) / SECOND)}s`.padEnd(6));
+  };
+}
