@@ -86,7 +86,7 @@ export async function seed(cluster: ControlPlane, clusters: number, clientID?: s
   });
 }
 
-async function seedBundle(cluster: ControlPlane, bundle: number): Promise<void> {
+export async function seedBundle(cluster: ControlPlane, bundle: number): Promise<void> {
   const metadata = { name: bundleName(bundle), namespace: WORKSPACE, labels: labelsOf(bundle) };
   const data = { "values.yaml": toBase64(valuesOf(bundle, `\${ .ClusterLabels.site }`, 0)) };
   const spec = {
@@ -102,7 +102,11 @@ async function seedBundle(cluster: ControlPlane, bundle: number): Promise<void> 
   await load(cluster, objects);
 }
 
-async function seedDeployment(cluster: ControlPlane, slot: Slot, releaseNamespace: string): Promise<void> {
+export async function seedDeployment(
+  cluster: ControlPlane,
+  slot: Slot,
+  releaseNamespace: string,
+): Promise<void> {
   const { namespace, name } = nameOf(slot);
   const { data, spec } = revisionOf(slot, 0);
   const options = { defaultNamespace: "apps", helm: { chart: "chart" } };

@@ -1,4 +1,5 @@
 // `npm run bench`: see docs/performance.md for the method and the options.
+
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { join, resolve } from "node:path";
@@ -6,6 +7,7 @@ import { parseArgs } from "node:util";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
 import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
+import { benchChurn, CHURN_CLUSTERS } from "./churn.ts";
 import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, checkIn, seed, untilWarm } from "./estate.ts";
 import { benchFiles } from "./files.ts";
@@ -26,6 +28,7 @@ const { values: options } = parseArgs({
       multiple: true,
       default: ["start", "read", "files", "heal", "watch", "downstream"],
     },
+    minutes: { type: "string", default: "60" },
     updates: { type: "string", default: "100000" },
   },
 });
@@ -66,3 +69,6 @@ if (["read", "files", "heal", "watch"].some(wants)) {
   });
 }
 if (wants("downstream")) await benchDownstream();
+
+if (wants("churn"))
+  await withEstate(CHURN_CLUSTERS, (cluster) => benchChurn(cluster, Number(options.minutes)));

@@ -21,7 +21,7 @@ function cpuSecondsOf(pid: number): number {
   return (Number(user) + Number(system)) / TICKS_PER_SECOND;
 }
 
-function megabytesOf(pid: number, field: "VmRSS" | "VmHWM"): number {
+export function megabytesOf(pid: number, field: "VmRSS" | "VmHWM"): number {
   return (
     Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024
   );

@@ -29,14 +29,19 @@ withPromtool("each rule fires on its fault, and none on a healthy watcher", asyn
   const alerts = Bun.YAML.parse(rules).groups[0].rules;
   const steady = { fleetdoctor_backoffs_total: "0+0x90" };
   const finding = (severity: string) =>
-    `fleetdoctor_workspace_findings{workspace="shop",code="rollout-stalled",cause="helm-error",severity="${severity}"}`;
+    `fleetdoctor_faults{workspace="shop",target="bundle/web",code="rollout-stalled",cause="helm-error",severity="${severity}"}`;
   const contact = 'fleetdoctor_last_contact_timestamp_seconds{resource="secrets"}';
-  const routed = { workspace: "shop", code: "rollout-stalled", cause: "helm-error" };
-  const summary = "rollout-stalled (helm-error) needs a person: run kubectl fleetdoctor -n shop";
+  const routed = { workspace: "shop", target: "bundle/web", code: "rollout-stalled", cause: "helm-error" };
+  const command = "kubectl fleetdoctor diagnose bundle/web -n shop";
+  const summary = {
+    command,
+    summary: `rollout-stalled (helm-error) on bundle/web needs a person: run ${command}`,
+  };
   const cases = [
     [undefined, { ...steady, [finding("error")]: "0+0x90", [contact]: "0+60x90" }],
     ["FaultRemains", { ...steady, [finding("error")]: "1+0x90" }, routed, summary],
     ["WarningRemains", { ...steady, [finding("warning")]: "1+0x90" }, routed, summary],
+    ["AcceptFileBroken", { ...steady, fleetdoctor_accept_file_broken: "1+0x90" }],
     ["ObjectKeepsBreaking", { fleetdoctor_backoffs_total: "0+1x90" }],
     ["CannotRepair", { ...steady, fleetdoctor_journal_errors_total: "0+1x90" }],
     ["CannotWatch", { ...steady, [contact]: "60+0x90" }, { resource: "secrets" }],
@@ -49,7 +54,7 @@ withPromtool("each rule fires on its fault, and none on a healthy watcher", asyn
     alert_rule_test: alerts.map(({ alert, labels: own, annotations }) => {
       const expected = {
         exp_labels: { ...own, ...labels },
-        exp_annotations: { summary: text ?? annotations.summary.replace(/\{\{.*\}\}/, "secrets") },
+        exp_annotations: text ?? { summary: annotations.summary.replace(/\{\{.*\}\}/, "secrets") },
       };
       return {
         eval_time: "80m",

@@ -69,7 +69,7 @@ export const waitCommand: Command = defineCommand({
     using cluster = await Cluster.connect(overridesOf(args), host);
     const onProgress = host.err.isTerminal
       ? (progress: Progress): void => options.observer?.progress(describeProgress(progress))
-      : progressLines(host);
+      : progressLines(host, endsAt);
     const waiting = wait(cluster, { ...options, commit, enoughOf, endsAt, onProgress });
     const { outcome, progress, scan } = await waiting.finally(() => options.observer?.progress());
     const { targeted, current, commits, blockers, fatal } = progress;

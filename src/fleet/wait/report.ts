@@ -13,7 +13,7 @@ export function describeProgress({ targeted, current, commits: [commit, ...other
 }
 
 /** For a pipeline's log: a line on standard error whenever something has changed. */
-export function progressLines({ err, env, clock }: Host): (progress: Progress) => void {
+export function progressLines({ err, env, clock }: Host, endsAt: number): (progress: Progress) => void {
   const startedAt = clock.now();
   let [last, printedAt] = ["", -Infinity];
   return (progress: Progress): void => {
@@ -22,7 +22,7 @@ export function progressLines({ err, env, clock }: Host): (progress: Progress) =
       cause === "other-commit" ? `${first?.message.replace(/\.$/, "")}` : `${others.length + 1} ${cause}`,
     );
     const line = [describeProgress(progress), someOf(causes)].filter(Boolean).join("; held back: ");
-    if (line === last || clock.now() - printedAt < LINE_EVERY_MS) return;
+    if (line === last || clock.now() >= endsAt || clock.now() - printedAt < LINE_EVERY_MS) return;
     [last, printedAt] = [line, clock.now()];
     new Printer(err, env).paragraph(line, `${Math.round((printedAt - startedAt) / SECOND)}s`.padEnd(6));
   };

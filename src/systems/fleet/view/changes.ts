@@ -2,7 +2,7 @@
 
 import { type Change, type Comparison, type Differ, type Pair, timeIn } from "#analysis/changes.ts";
 import { differingPaths } from "#encoding/diff.ts";
-import { describeRef, idOf, type ObjectRef, parseId, SECRET } from "#kube/objects.ts";
+import { describeRef, idOf, type ObjectRef, SECRET } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import { LABEL } from "../api/labels.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "../api/resources.ts";
@@ -70,11 +70,6 @@ function compare(pair: Pair<FleetFacts>): Comparison {
         );
     }
   };
-  const clusters = new Map(
-    [...before.facts.clusters, ...after.facts.clusters].map((one) => [idOf(one.ref), one]),
-  );
-  const nameOf = (id: string = ""): string =>
-    clusters.get(id)?.labels?.[LABEL.displayName] ?? parseId(id).name;
   each(
     ({ gitRepos }) => gitRepos,
     (from, to) => ofSource(pair, from, to),

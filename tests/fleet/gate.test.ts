@@ -1,0 +1,171 @@
+// `wait` as a pipeline's gate: sites that are off, and commits that overtake each other.
+
+import { beforeAll, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { $ } from "bun";
+import { operator, scratchFolder, start } from "../support/binary.ts";
+import { describeOnCluster } from "../support/cluster.ts";
+import { API, corrupt, estate, installFleet, specFor, valuesOf } from "../support/fleet.ts";
+import { load, pathOf } from "../support/objects.ts";
+import { eventually } from "../support/wait.ts";
+
+describeOnCluster("a gate", (cluster) => {
+  const user = operator(cluster.kubeconfig);
+  const waitIn = (cwd: string, workspace: string, ...args: string[]) =>
+    start(["wait", "bundle/web", "-n", workspace, ...args], { env: user.env, cwd });
+  const wait = (workspace: string, ...args: string[]) =>
+    waitIn(scratchFolder(), workspace, "--timeout=0s", ...args).finished;
+  const [full, shallow] = [scratchFolder(), scratchFolder()];
+  const commits = { first: "", mine: "", later: "" };
+
+  beforeAll(async () => {
+    await installFleet(cluster);
+    await $`git init -q -b main ${full}`;
+    for (const name of Object.keys(commits)) {
+      await $`git -C ${full} -c user.name=test -c user.email=test@example.com commit -q --allow-empty -m ${name}`;
+      commits[name] = (await $`git -C ${full} rev-parse HEAD`.text()).trim();
+      if (name === "mine") await $`git clone -q --depth=1 file://${full} ${shallow}`;
+    }
+  });
+
+  /** Ten clusters, of which the first `offline` have missed the last change. */
+  async function deployed(workspace: string, offline = 0, commit = "c0ffee00") {
+    const parts = estate(workspace, { clusters: 10 });
+    for (const { metadata } of [parts.bundle, ...parts.deployments])
+      metadata.labels["fleet.cattle.io/commit"] = commit;
+    for (let index = 0; index < offline; index++) {
+      parts.clusters[index].status.agent.lastSeen = "2026-01-01T00:00:00Z";
+      parts.deployments[index].status.appliedDeploymentID = specFor(valuesOf(2)).deploymentID;
+    }
+    await load(cluster, parts.objects());
+    return parts;
+  }
+  const moveTo = async ({ bundle, deployments }, commit: string) => {
+    for (const object of [bundle, ...deployments])
+      await cluster.call("PATCH", pathOf(object), {
+        metadata: { labels: { "fleet.cattle.io/commit": commit } },
+      });
+  };
+  function accepting(...targets: string[]) {
+    const path = `${scratchFolder()}/accept.yaml`;
+    writeFileSync(
+      path,
+      JSON.stringify(
+        targets.map((target) => ({ target, cause: "agent-offline", reason: "Off", until: "2099-01-01" })),
+      ),
+    );
+    return `--accept=${path}`;
+  }
+
+  test.concurrent("passes over accepted clusters, names them, and over no other", async () => {
+    await deployed("accepts", 2);
+    expect(await wait("accepts", accepting("cluster/c1", "cluster/c2"))).toMatchObject({
+      code: 0,
+      stdout:
+        "Left behind, as accepted: c1, c2\nReady: 8 of 10 deployments ready at commit c0ffee00; 2 left behind; releases not read.\n",
+    });
+    expect((await wait("accepts", accepting("cluster/c1"), "-ojson")).json).toMatchObject({
+      outcome: "timed-out",
+      heldBack: [{ cluster: "c2" }],
+      leftBehind: [{ cluster: "c1", accepted: true }],
+    });
+  });
+
+  test.concurrent("is not ready where everything is accepted, and so nothing runs the commit", async () => {
+    await deployed("nowhere", 10);
+    expect((await wait("nowhere", accepting("cluster/*"), "--min-ready=1")).code).toBe(1);
+  });
+
+  test.concurrent("takes a number or a share of the clusters that are not accepted", async () => {
+    await deployed("enough", 2);
+    const cases = [
+      ["8"],
+      ["80%"],
+      ["88%", accepting("cluster/c1")],
+      ["9"],
+      ["81%"],
+      ["500"],
+      ["0"],
+      ["101%"],
+      ["1.5"],
+    ];
+    const codes = [];
+    for (const [amount, ...flags] of cases)
+      codes.push((await wait("enough", `--min-ready=${amount}`, ...flags)).code);
+    expect(codes).toEqual([0, 0, 0, 1, 1, 1, 2, 2, 2]);
+    expect((await wait("enough", "--min-ready=8")).stdout).toMatch(
+      /LEFT BEHIND {2}agent-offline.*\n +On +c1\b/,
+    );
+  });
+
+  test.concurrent("fails on a fault that waiting cannot cure, although enough are ready", async () => {
+    await corrupt(cluster, (await deployed("broken")).deployments[0]);
+    expect((await wait("broken", "--min-ready=5", "--timeout=1h", "-ojson")).json.outcome).toBe("failed");
+  });
+
+  test.concurrent("takes a later commit that contains mine", async () => {
+    await deployed("later", 0, commits.later);
+    const { code, stdout } = await waitIn(full, "later", "--commit", commits.mine).finished;
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringContaining(`${commits.later.slice(0, 8)}, which contains ${commits.mine.slice(0, 8)}`),
+    ]);
+  });
+
+  test.concurrent.each([["full"], ["shallow"], ["no"]])(
+    "waits on from an earlier commit with %s clone, and logs its progress",
+    async (clone) => {
+      const parts = await deployed(`earlier-${clone}`, 0, commits.first);
+      const waiting = waitIn(
+        { full, shallow }[clone] ?? scratchFolder(),
+        `earlier-${clone}`,
+        "--commit",
+        commits.mine,
+      );
+      await eventually(() => waiting.output.stderr.includes("0 of 10 deployments ready"), "it has looked");
+      await moveTo(parts, commits.mine);
+      expect((await waiting.finished).code).toBe(0);
+    },
+  );
+
+  test.concurrent("ends at once on a commit that a full clone does not have", async () => {
+    await deployed("foreign", 0, "f".repeat(40));
+    const { json } = await waitIn(full, "foreign", "--commit", commits.mine, "--timeout=1h", "-ojson")
+      .finished;
+    expect(json).toMatchObject({ outcome: "failed", heldBack: [{ cause: "commit-replaced" }] });
+  });
+
+  test.concurrent("ends once mine is replaced, with no clone to ask", async () => {
+    const parts = await deployed("replaced", 1, commits.mine);
+    const waiting = waitIn(scratchFolder(), "replaced", "--commit", commits.mine, "--timeout=1h");
+    await eventually(() => waiting.output.stderr.includes("9 of 10"), "it has looked");
+    await moveTo(parts, commits.later);
+    expect(await waiting.finished).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("commit-replaced"),
+    });
+  });
+
+  test.concurrent("lets a poll decide where a shallow clone cannot", async () => {
+    await deployed("polls", 0, commits.later);
+    const polled = (offsetMs: number) => new Date(Date.now() + offsetMs).toISOString().replace(/\.\d+/, "");
+    const status = { commit: commits.later, observedGeneration: 1, lastPollingTriggered: polled(0) };
+    const repo = {
+      apiVersion: API,
+      kind: "GitRepo",
+      metadata: { name: "repo", namespace: "polls" },
+      spec: {},
+      status,
+    };
+    await load(cluster, [repo]);
+    const waiting = waitIn(shallow, "polls", "--commit", commits.mine, "--timeout=1h", "-ojson");
+    await eventually(
+      () => waiting.output.stderr.replace(/\s+/g, " ").includes("which is the later"),
+      "it has said so",
+    );
+    await cluster.call("PATCH", `${pathOf(repo)}/status`, {
+      status: { lastPollingTriggered: polled(15_000) },
+    });
+    expect((await waiting.finished).json.outcome).toBe("failed");
+  });
+});
