@@ -1,7 +1,9 @@
 // The estate under test: 50 Bundles on each cluster, 2 KB of values each, every second Bundle templated.
+
 import pLimit from "p-limit";
 import { sha256, toBase64 } from "#encoding/digest.ts";
 import type { Name } from "#kube/objects.ts";
+import { DAY } from "#support/duration.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { installFleetCrds } from "../../tests/support/fleet-crds.ts";
 import { ensureNamespace, load } from "../../tests/support/objects.ts";
@@ -102,6 +104,17 @@ export async function seedBundle(cluster: ControlPlane, bundle: number): Promise
   await load(cluster, objects);
 }
 
+export function deploymentLabels({ bundle, cluster }: Slot): Record<string, string> {
+  return {
+    ...labelsOf(bundle),
+    "fleet.cattle.io/bundle-name": bundleName(bundle),
+    "fleet.cattle.io/bundle-namespace": WORKSPACE,
+    "fleet.cattle.io/cluster": clusterName(cluster),
+    "fleet.cattle.io/cluster-namespace": WORKSPACE,
+    "fleet.cattle.io/managed": "true",
+  };
+}
+
 export async function seedDeployment(
   cluster: ControlPlane,
   slot: Slot,
@@ -111,13 +124,8 @@ export async function seedDeployment(
   const { data, spec } = revisionOf(slot, 0);
   const options = { defaultNamespace: "apps", helm: { chart: "chart" } };
   const labels = {
-    ...labelsOf(slot.bundle),
-    "fleet.cattle.io/bundle-name": name,
-    "fleet.cattle.io/bundle-namespace": WORKSPACE,
-    "fleet.cattle.io/cluster": clusterName(slot.cluster),
-    "fleet.cattle.io/cluster-namespace": WORKSPACE,
+    ...deploymentLabels(slot),
     "fleet.cattle.io/content-name": spec.deploymentID?.slice(0, 63),
-    "fleet.cattle.io/managed": "true",
   };
   const type = { apiVersion: API, kind: "BundleDeployment" };
   const { metadata } = await cluster.call("POST", `/apis/${API}/namespaces/${namespace}/bundledeployments`, {
@@ -157,9 +165,9 @@ export async function seedDeployment(
 }
 
 /** Without a live Lease some checks would be off, and every silent agent would be a finding to confirm. */
-export async function checkIn(cluster: ControlPlane): Promise<void> {
+export async function checkIn(cluster: ControlPlane, afterMs: number = DAY): Promise<void> {
   const clusters = `/apis/${API}/namespaces/${WORKSPACE}/clusters`;
-  const lastSeen = new Date(Date.now() + 86_400_000).toISOString().replace(/\.\d+/, "");
+  const lastSeen = new Date(Date.now() + afterMs).toISOString().replace(/\.\d+/, "");
   for (const { metadata } of (await cluster.call("GET", clusters)).items)
     await cluster.call("PATCH", `${clusters}/${metadata.name}/status`, { status: { agent: { lastSeen } } });
   const leases = "/apis/coordination.k8s.io/v1/namespaces/cattle-fleet-system/leases";

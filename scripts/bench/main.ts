@@ -12,7 +12,8 @@ import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, checkIn, seed, untilWarm } from "./estate.ts";
 import { benchFiles } from "./files.ts";
 import { benchHealing } from "./healing.ts";
-import { benchReading, benchStartUp, compareReading, type Scans } from "./reading.ts";
+import { benchPreflight } from "./preflight.ts";
+import { benchReading, benchSick, benchStartUp, compareReading, type Scans } from "./reading.ts";
 import { benchWatching } from "./watching.ts";
 
 const SMALL = 50;
@@ -26,7 +27,7 @@ const { values: options } = parseArgs({
     only: {
       type: "string",
       multiple: true,
-      default: ["start", "read", "files", "heal", "watch", "downstream"],
+      default: ["start", "read", "sick", "files", "heal", "watch", "downstream", "preflight"],
     },
     minutes: { type: "string", default: "60" },
     updates: { type: "string", default: "100000" },
@@ -55,14 +56,15 @@ if (!hasControlPlane())
   throw new Error("the benchmark needs etcd, kube-apiserver and kubectl, as the tests do");
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}`);
 const wants = (part: string): boolean => options.only.includes(part);
-const read = (cluster: ControlPlane): Promise<Scans> =>
-  benchReading(cluster, { fleetCli: options["fleet-cli"], baseline: options.baseline });
+const peers = { fleetCli: options["fleet-cli"], baseline: options.baseline };
+const read = (cluster: ControlPlane): Promise<Scans> => benchReading(cluster, peers);
 
 if (wants("start")) await benchStartUp();
 const small = wants("read") ? await withEstate(SMALL, read) : undefined;
-if (["read", "files", "heal", "watch"].some(wants)) {
+if (["read", "sick", "files", "heal", "watch"].some(wants)) {
   await withEstate(LARGE, async (cluster) => {
     if (small) compareReading(small, await read(cluster));
+    if (wants("sick")) await benchSick(cluster, peers);
     if (wants("files")) await benchFiles(cluster);
     if (wants("heal")) await benchHealing(cluster, LARGE);
     if (wants("watch")) await benchWatching(cluster, LARGE, Number(options.updates));
@@ -70,5 +72,6 @@ if (["read", "files", "heal", "watch"].some(wants)) {
 }
 if (wants("downstream")) await benchDownstream();
 
+if (wants("preflight")) await benchPreflight(peers.fleetCli);
 if (wants("churn"))
   await withEstate(CHURN_CLUSTERS, (cluster) => benchChurn(cluster, Number(options.minutes)));

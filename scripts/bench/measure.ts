@@ -2,7 +2,11 @@ export type Sample = { seconds: number; megabytes: number };
 export type Job = () => Promise<Sample>;
 
 /** Runs commands side by side with their output thrown away: the time until all end, and the largest peak. */
-export async function measure(commands: string[][], env: Record<string, string> = {}): Promise<Sample> {
+export async function measure(
+  commands: string[][],
+  env: Record<string, string> = {},
+  exitCode: number = 0,
+): Promise<Sample> {
   const startedAt = performance.now();
   const peaks = commands.map(async (command) => {
     // A child's own peak starts at its parent's size, so the parent must be a small one: GNU time.
@@ -11,7 +15,7 @@ export async function measure(commands: string[][], env: Record<string, string> 
       stdio: ["ignore", "ignore", "pipe"],
     });
     const [code, stderr] = await Promise.all([child.exited, new Response(child.stderr).text()]);
-    if (code !== 0) throw new Error(`${command.join(" ")} exited with ${code}: ${stderr.slice(-500)}`);
+    if (code !== exitCode) throw new Error(`${command.join(" ")} exited with ${code}: ${stderr.slice(-500)}`);
     return Number(stderr.trim().split("\n").at(-1)) / 1024;
   });
   const megabytes = Math.max(...(await Promise.all(peaks)));

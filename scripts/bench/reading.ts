@@ -1,8 +1,10 @@
 // The commands that only read.
+
+import { DAY } from "#support/duration.ts";
 import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { BINARY } from "../compile.ts";
 import { findProgram } from "../control-plane-assets.ts";
-import { LISTS, nameOf, WORKSPACE } from "./estate.ts";
+import { checkIn, clusterName, LISTS, nameOf, WORKSPACE } from "./estate.ts";
 import { interleaved, type Job, measure, reportNumber, type Sample } from "./measure.ts";
 import { slowLink } from "./slow-link.ts";
 
@@ -12,7 +14,7 @@ const ROUND_TRIP_MS = 50;
 /** Paths of programs to measure too. */
 type Peers = { fleetCli?: string; baseline?: string };
 type Name = "diagnose" | "baseline" | "raw lists" | "fleet monitor" | "diagnose, far" | "raw lists, far";
-export type Scans = Record<Name | "render" | "diagnose one" | "inspect one", Sample>;
+export type Scans = Record<Name | "render" | "diagnose one" | "inspect one" | "diagnose a cluster", Sample>;
 
 export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }: Peers): Promise<Scans> {
   using link = slowLink(Number(new URL(cluster.url).port), ROUND_TRIP_MS);
@@ -35,9 +37,31 @@ export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }
     "diagnose, far": ours(["diagnose"], far),
     "raw lists, far": () => measure(rawLists, far),
     render: ours(["render", "-o", "json"]),
+    "diagnose a cluster": ours(["diagnose", `cluster/${clusterName(3)}`, "-n", WORKSPACE]),
     "diagnose one": ours(["diagnose", `bundledeployment/${name}`, "-n", namespace]),
     "inspect one": ours(["inspect", `bundledeployment/${name}`, "-n", namespace]),
   });
+}
+
+/** Every agent has been silent for a day, so each cluster has a finding to confirm. */
+export async function benchSick(cluster: ControlPlane, { fleetCli, baseline }: Peers): Promise<void> {
+  const env = { KUBECONFIG: cluster.kubeconfig, HOME: cluster.folder };
+  await checkIn(cluster, -DAY);
+  const diagnose =
+    (binary: string): Job =>
+    () =>
+      measure([[binary, "diagnose", "--fail-on=warning"]], env, 1);
+  const result = await interleaved(ROUNDS, {
+    "diagnose, all agents silent": diagnose(BINARY),
+    baseline: baseline ? diagnose(baseline) : undefined,
+    "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], env) : undefined,
+  });
+  if (fleetCli)
+    reportNumber(
+      "fleet monitor / diagnose",
+      result["fleet monitor"].seconds / result["diagnose, all agents silent"].seconds,
+    );
+  await checkIn(cluster);
 }
 
 export function compareReading(small: Scans, large: Scans): void {
@@ -49,6 +73,7 @@ export function compareReading(small: Scans, large: Scans): void {
   ratio("diagnose", "raw lists");
   ratio("diagnose, far", "raw lists, far");
   ratio("render", "diagnose");
+  ratio("diagnose a cluster", "diagnose");
   reportNumber("diagnose, ten times the deployments", large.diagnose.seconds / small.diagnose.seconds);
 }
 

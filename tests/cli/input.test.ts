@@ -43,6 +43,10 @@ describe("a dump as people save it gives the clean file's result", () => {
     ["kubectl's warnings around JSON", `${WARNINGS}${json}\n${WARNINGS}`],
     ["kubectl's warnings around YAML", `${WARNINGS}${yaml}${WARNINGS}`],
     ["a pasted prompt", `$ kubectl get bundles -A -o yaml\n${yaml}`],
+    ...["root@rancher-1:~#", "[me@bastion dumps]$", "me@laptop ~ %", "PS C:\\Users\\me>"].map((prompt) => [
+      `the prompt ${prompt}`,
+      `${prompt} kubectl get bundles -A -o yaml\n${yaml}`,
+    ]),
     ["a ticket's code block", `\`\`\`yaml\n${yaml}\`\`\`\n`],
     ["a note above JSON, in a code block", `\`\`\`\n// from production\n${json}\n\`\`\``],
     ["YAML Lists appended with >>", objects.map((one) => formatYaml(JSON.parse(listOf([one])))).join("")],

@@ -5,7 +5,16 @@ import { writeFileSync } from "node:fs";
 import { $ } from "bun";
 import { operator, scratchFolder, start } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
-import { API, corrupt, estate, installFleet, specFor, valuesOf } from "../support/fleet.ts";
+import {
+  API,
+  bundleObjects,
+  corrupt,
+  dataFor,
+  estate,
+  installFleet,
+  specFor,
+  valuesOf,
+} from "../support/fleet.ts";
 import { load, pathOf } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
 
@@ -101,6 +110,40 @@ describeOnCluster("a gate", (cluster) => {
   test.concurrent("fails on a fault that waiting cannot cure, although enough are ready", async () => {
     await corrupt(cluster, (await deployed("broken")).deployments[0]);
     expect((await wait("broken", "--min-ready=5", "--timeout=1h", "-ojson")).json.outcome).toBe("failed");
+  });
+
+  test.concurrent("is not passed by one Bundle while another goes to no cluster", async () => {
+    await deployed("aimless");
+    const { bundle, secret } = bundleObjects("aimless", "other", valuesOf(1), {
+      targets: [{ clusterName: "typo" }],
+    });
+    await load(cluster, [bundle, secret]);
+    expect((await wait("aimless", "bundle/other", "-ojson")).json.heldBack).toMatchObject([
+      { cause: "no-cluster-targeted" },
+    ]);
+  });
+
+  test.concurrent.each([["cluster/c2"], ["--cluster-selector=site=site-c2"]])(
+    "on %s waits for a Bundle that failed before it made a deployment",
+    async (scope) => {
+      const workspace = `unmade-${scope.length}`;
+      await deployed(workspace);
+      const { bundle, secret } = bundleObjects(workspace, "other", valuesOf(1));
+      const message = `targeting error: cluster c1 in namespace ${workspace}: at <.ClusterLabels.zone>: map has no entry for key "zone"`;
+      bundle.status.conditions = [{ type: "Ready", status: "False", message }];
+      await load(cluster, [bundle, secret]);
+      expect((await user.run("wait", scope, "-n", workspace, "-ojson")).json.outcome).toBe("failed");
+    },
+  );
+
+  test.concurrent("does not pass after lost values were healed, since the release may still lack them", async () => {
+    const { deployments, secrets } = await deployed("healed");
+    await cluster.call("PATCH", pathOf(secrets[0]), { data: dataFor("") });
+    await cluster.call("PATCH", pathOf(deployments[0]), { spec: { valuesHash: specFor("").valuesHash } });
+    expect((await user.run("heal", "-n", "healed", "--yes", "-ojson")).json.repairs).toMatchObject([
+      { outcome: "healed" },
+    ]);
+    expect((await wait("healed", "-ojson")).json.heldBack).toMatchObject([{ cause: "release-unverified" }]);
   });
 
   test.concurrent("takes a later commit that contains mine", async () => {

@@ -263,6 +263,29 @@ test("a plan notes a pin, an offline target and a random function, and its Markd
     "info agent-offline",
   ]);
   expect((await run("-omarkdown")).stdout.split("<details")[0]).toContain(
-    "**Fails:** ` cannot-tell in web `, ` random-values in web `.",
+    "**Fails:** `cannot-tell in web`, `random-values in web`.",
   );
+});
+
+test.each([
+  ["an empty block that Fleet hashes", { kustomize: {} }],
+  [
+    "a customization named default",
+    { targets: [{ name: "default", clusterSelector: {}, namespace: "other" }] },
+  ],
+])("%s updates every cluster", async (_, spec) => {
+  const bundle = bundleWith({});
+  Object.assign(bundle.spec, spec);
+  const { json } = await plan(live({}).objects(), [bundle], "--no-objects", "-ojson");
+  expect(json.bundles).toMatchObject([{ verdict: "update", clusters: { updated: ["ws/c1", "ws/c2"] } }]);
+});
+
+test.each([
+  ['regexMatch "(?P<a>x)(?P<a>y)" "xy"', "regular expression"],
+  ['regexMatch "\\\\p{letter}" "x"', "regular expression"],
+  ["0x1p-1074", "hexadecimal"],
+])("the template %s is one that cannot be told", async (action, reason) => {
+  const bundle = bundleWith({}, { values: { a: `\${ ${action} }` } });
+  const { json } = await plan(live({}).objects(), [bundle], "--no-objects", "-ojson");
+  expect(json.problems).toMatchObject([{ code: "cannot-tell", message: expect.stringContaining(reason) }]);
 });

@@ -226,3 +226,22 @@ test.each([
 test("a long message without a space is masked in time that grows with its length", () => {
   expect(mask(`${"([".repeat(16_000)}`, [])).toBe("***");
 });
+
+test.each([
+  ["bundle/web", ["payroll"]],
+  ["cluster/c1", ["site-c2", "c3"]],
+  ["bd/web -n cluster-shop-c1", ["payroll", "site-c2", "c3"]],
+])("a snapshot of %s names nothing that its verdicts do not rest on", async (scope, others) => {
+  const [web, payroll] = ["web", "payroll"].map((name) => estate("shop", { name, clusters: 3 }));
+  const stdin = listOf([
+    ...web.objects(),
+    payroll.bundle,
+    payroll.bundleSecret,
+    ...payroll.deployments,
+    ...payroll.secrets,
+  ]);
+  const { stdout } = await runHere(["snapshot", ...scope.split(" "), "-f-"], { stdin });
+  const withoutHashes = stdout.replace(/[\da-f]{64}/g, "");
+  expect(others.filter((name) => withoutHashes.includes(name))).toEqual([]);
+  expect((await runHere(["-f-"], { stdin: stdout })).stdout).toStartWith("No faults");
+});

@@ -67,6 +67,8 @@ export class RealGit {
     return (await $`git rev-parse HEAD`.cwd(folder).text()).trim();
   }
 
+  folderOf = (name: string) => join(this.folder, name);
+
   read = (name: string, path: string) => Bun.file(join(this.folder, name, path)).text();
 
   /** Git's smart HTTP protocol, for reading. */
