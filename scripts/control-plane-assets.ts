@@ -14,7 +14,7 @@ export function findProgram(name: string): string | null {
 }
 
 export function hasControlPlane(): boolean {
-  return PROGRAMS.every(findProgram);
+  return !process.env.WITHOUT_SERVERS && PROGRAMS.every(findProgram);
 }
 
 /** Installs what is missing from conda-forge, where a conda client is at hand. */

@@ -1,5 +1,5 @@
 // `npm test [-- [--update] ARGUMENTS OF bun test]`: builds the binary, finds a control plane, runs the tests.
-// `--update` rewrites the golden files.
+// `--update` rewrites the golden files. `--quick` leaves out what needs a server or a package install.
 import { compile, ROOT } from "./compile.ts";
 import { hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
 
@@ -10,15 +10,25 @@ etcd, kube-apiserver and kubectl were not found. Put them on PATH or in KUBEBUIL
 micromamba, mamba or conda and they will be fetched from conda-forge.
 ${"!".repeat(100)}`;
 
-await Promise.all([compile(), installControlPlane()]);
-const args = process.argv.slice(2).filter((arg) => arg !== "--update");
+const isQuick = process.argv.includes("--quick");
+const QUICK_FLAGS: string[] = ["--parallel", "--path-ignore-patterns=tests/packaging/**"];
+const QUICK_ENV: Record<string, string> = { WITHOUT_SERVERS: "true", MODEL_SCHEDULES: "200" };
+
+await Promise.all([compile(), isQuick || installControlPlane()]);
+const args = process.argv
+  .slice(2)
+  .flatMap((arg) => (arg === "--quick" ? QUICK_FLAGS : arg === "--update" ? [] : arg));
 const tests = Bun.spawn([process.execPath, "test", "--timeout=120000", ...args], {
   cwd: ROOT,
-  env: { ...process.env, UPDATE_GOLDEN: process.argv.includes("--update") ? "true" : "" },
+  env: {
+    ...(isQuick && QUICK_ENV),
+    ...process.env,
+    UPDATE_GOLDEN: process.argv.includes("--update") ? "true" : "",
+  },
   stdio: ["ignore", "inherit", "inherit"],
 });
 process.exitCode = await tests.exited;
-if (!hasControlPlane()) {
+if (!isQuick && !hasControlPlane()) {
   console.error(SKIPPED);
   if (process.env.CI === "true") process.exitCode = 1;
 }

@@ -1,5 +1,7 @@
 // `preflight` against a dump: what rendering the objects adds, and how a plan grows with the Bundles.
 
+import { mkdtempDisposableSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sha256 } from "#encoding/digest.ts";
 import { contentOf } from "#fleet/preflight/compare.ts";
@@ -76,10 +78,11 @@ async function commitOn(folder: string, bundles: number, clusters: number): Prom
 }
 
 export async function benchPreflight(fleetCli: string | undefined): Promise<void> {
+  using folder = mkdtempDisposableSync(join(tmpdir(), "fleetdoctor-bench-"));
   const [wide, hundred, thousand] = [
-    await commitOn(1, 500),
-    await commitOn(100, 10),
-    await commitOn(1000, 10),
+    await commitOn(folder.path, 1, 500),
+    await commitOn(folder.path, 100, 10),
+    await commitOn(folder.path, 1000, 10),
   ];
   const without =
     (command: string[]): Job =>

@@ -26,19 +26,20 @@ const RARE_FLAGS: string[] = [
     "cluster-selector",
     "selector",
     "ignore",
+    "show-messages",
+    "metrics-address",
   ],
 ];
-const FOLDED_LINES = 2;
+const FOLDED_LINES = 3;
 
 export function printOverview(printer: Printer): void {
-  printer.line("Diagnoses and heals hash drift in Rancher Fleet, helm-controller and Cozystack.");
+  printer.line("Says why Rancher Fleet, helm-controller or Cozystack is stuck, and what cures it.");
   printer.line(["bold", "Usage:"], ` ${PROGRAM} [COMMAND] [TARGET...] [FLAGS]`);
   printer.line();
   printColumns(
     printer,
     COMMANDS.map(({ name, summary }) => [name, summary]),
   );
-  printer.line();
   printTargets(printer);
   printer.line("Exit code: 0 clean, 1 something was found, 2 could not run or could not look.");
   printExamples(printer, FIRST_STEPS);
@@ -81,7 +82,7 @@ function printTargets(printer: Printer): void {
       ({ name, aliases }) => aliases?.[0] ?? name,
     ),
   );
-  printer.paragraph([`TARGET is TYPE/NAME (${named?.join(", ")})`, ...(bare ?? [])].join(" or ").concat("."));
+  printer.paragraph([`TARGET: TYPE/NAME (${named?.join(" ")})`, ...(bare ?? [])].join(" or ").concat("."));
 }
 
 function printExamples(printer: Printer, examples: [string, string][]): void {

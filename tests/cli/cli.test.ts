@@ -1,13 +1,13 @@
 import { describe, expect, test } from "bun:test";
-import { readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { $ } from "bun";
 import { COMMANDS } from "#cli/commands/index.ts";
 import { parseYaml, parseYamlDocuments } from "#encoding/yaml.ts";
 import { version } from "../../package.json";
 import { BINARY, ROOT } from "../../scripts/compile.ts";
 import { findProgram } from "../../scripts/control-plane-assets.ts";
-import { FINDINGS_PAGE, findingsPage } from "../../scripts/write-findings-page.ts";
+import { GENERATED_PAGES } from "../../scripts/write-docs.ts";
 import { run, scratchFolder } from "../support/binary.ts";
 import { dataFor, estate } from "../support/fleet.ts";
 import { listOf, runHere } from "../support/in-process.ts";
@@ -30,18 +30,40 @@ describe("help", () => {
     const { stdout } = await runHere(["heal", "--help", "-o", "wide"]);
     expect(stdout).toMatch(/--cozystack-hash +What Cozystack/);
   });
-
-  test("and the manual name every flag", () => {
-    const manual = ["commands", "commits", "downstream"]
-      .map((page) => readFileSync(join(ROOT, `docs/${page}.md`), "utf8"))
-      .join("");
-    const flags = COMMANDS.flatMap(({ options }) => Object.keys(options));
-    expect(flags.filter((flag) => !manual.includes(`--${flag}`))).toEqual([]);
-  });
 });
 
-test("the findings page is the catalogue's (npm run docs renews it)", () => {
-  expect(readFileSync(FINDINGS_PAGE, "utf8")).toBe(findingsPage());
+test.each(Object.entries(GENERATED_PAGES))("%s is up to date (npm run docs renews it)", (path, text) => {
+  expect(readFileSync(join(ROOT, path), "utf8")).toBe(text());
+});
+
+test("each link in the manual leads to a page and a heading, and each path that it names exists", () => {
+  const pages = [...new Bun.Glob("*.md").scanSync(ROOT), ...new Bun.Glob("docs/*.md").scanSync(ROOT)];
+  const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
+  const anchorsIn = (path: string) =>
+    read(path)
+      .match(/^#+ .*/gm)
+      .map((line) =>
+        line
+          .toLowerCase()
+          .replace(/^#+ |[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
+  const broken = pages.flatMap((page) =>
+    [
+      ...read(page)
+        .matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)
+        .filter(([, file, anchor]) => {
+          const path = file ? join(dirname(page), file) : page;
+          return !existsSync(join(ROOT, path)) || (anchor && !anchorsIn(path).includes(anchor));
+        }),
+      ...read(page)
+        .matchAll(/`([\w/.-]+\/[\w.-]+\.ts)`/g)
+        .filter(([, path]) =>
+          ["", "src", "src/systems/fleet", "tests"].every((folder) => !existsSync(join(ROOT, folder, path))),
+        ),
+    ].map(([text]) => `${page} ${text}`),
+  );
+  expect([pages.length > 10, broken]).toEqual([true, []]);
 });
 
 test("the README shows what the example really prints", async () => {
@@ -162,7 +184,7 @@ test("long output arrives whole through a pipe, and head ends it quietly", async
 
 describe("completion", () => {
   test.each([
-    [["he"], "heal\nhelmchart/\nhelmop/\n:4\n"],
+    [["he"], "heal\nhelmchart/\nhelmop/\nhelmrelease/\n:4\n"],
     [["heal", "--dry"], "--dry-run\n:4\n"],
     [["heal", "--dry-run=s"], "server\n:4\n"],
     [["explain", "live-"], "live-values-lost\nlive-values-stale\n:4\n"],

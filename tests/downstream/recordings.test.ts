@@ -70,7 +70,7 @@ test("consequences are evidence, and no finding of their own", async () => {
 
 test("without the flag, the summary says that no release was verified", async () => {
   const { stdout } = await runHere(["-f", fixture("releases/management.json"), "bundle/defaults-running"]);
-  expect(stdout).toContain("No release was verified");
+  expect(stdout).toContain("releases not read");
 });
 
 test("a snapshot gives the same findings, and no output has a value unless it is asked for", async () => {
@@ -170,9 +170,9 @@ describe("a newest revision that is not deployed", () => {
   });
 
   test.each([
-    ["pending-upgrade", "helm rollback healthy 1 --server-side=false -n apps"],
-    ["failed", "helm rollback healthy 1 --server-side=false -n apps"],
-    ["uninstalling", "helm uninstall healthy --no-hooks -n apps"],
+    ["pending-upgrade", expect.stringMatching(/heal bd\/healthy .* --allow redeploy$/)],
+    ["failed", "helm rollback healthy 1 --server-side=false -n apps --kube-context edge-1"],
+    ["uninstalling", "helm uninstall healthy --no-hooks -n apps --kube-context edge-1"],
   ])("is stuck once it has long been %s", async (status, command) => {
     const report = await after(withRevision(status, 600), "healthy");
     expect([codesOf(report), commandsOf(report)[0]]).toEqual([["release-stuck healthy"], command]);
@@ -182,7 +182,7 @@ describe("a newest revision that is not deployed", () => {
     const report = await after(withRevision("uninstalled", 0), "healthy");
     expect([codesOf(report), commandsOf(report)[0]]).toEqual([
       ["release-missing healthy"],
-      "helm uninstall healthy -n apps",
+      "helm uninstall healthy -n apps --kube-context edge-1",
     ]);
   });
 });
@@ -212,7 +212,11 @@ describe("who changed it", () => {
   });
 
   test.each([
-    ["v0.16.1", "skipped", "helm rollback upgraded-by-hand 1 --server-side=false -n apps"],
+    [
+      "v0.16.1",
+      "skipped",
+      "helm rollback upgraded-by-hand 1 --server-side=false -n apps --kube-context edge-1",
+    ],
     ["v0.14.10", "planned", undefined],
   ])(
     "a server-side apply by hand is not redeployed where the agent has Helm 4: %s",

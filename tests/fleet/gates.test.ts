@@ -28,7 +28,7 @@ describe("a redeploy", () => {
       {
         outcome: "skipped",
         reason: expect.stringContaining("ConfigMap apps/web was edited"),
-        instead: [{ command: "helm rollback web 3 --server-side=false -n apps" }, {}],
+        instead: [{ command: "helm rollback web 3 --server-side=false -n apps --kube-context c1" }, {}],
       },
     ]);
   });

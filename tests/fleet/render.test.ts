@@ -104,7 +104,7 @@ describe("a commit", () => {
     expect(await plan(bundles)).toMatchObject({
       code: 0,
       bundles: [{ stops: null }],
-      problems: [{ code: "cannot-tell" }],
+      problems: [{ code: "cannot-tell" }, { code: "random-values" }],
     });
     expect((await plan(bundles, healthy(), "--fail-on=warning")).code).toBe(1);
   });
@@ -182,7 +182,7 @@ describe("a commit", () => {
 
   test("stays text in markdown", async () => {
     const { stdout } = await against(healthy(), [bundle("a|```<b>@all", {})], "preflight", "-o", "markdown");
-    expect(stdout).toContain("| ```` fleet-default/a\\|```<b>@all ```` | **refused** |");
+    expect(stdout).toContain("| ````fleet-default/a\\|```<b>@all```` | **refused** |");
     expect(stdout).toContain("\n````text\nREFUSED");
   });
 });

@@ -84,7 +84,7 @@ describe("an object that Fleet does not call done", () => {
     ],
     Bundle: [
       ({ metadata }) => metadata.generation++,
-      ({ status }) => Object.assign(status.summary, { ready: 0 }),
+      ({ status }) => Object.assign(status.summary, { ready: 0, pending: 1 }),
     ],
     GitRepo: [
       ({ metadata }) => metadata.generation++,
@@ -105,7 +105,14 @@ describe("an object that Fleet does not call done", () => {
       const condition = { message: pick(MESSAGES), lastUpdateTime: pick([ago(1), ago(60), undefined]) };
       if (random() < 0.5) pick(EDITS[kind])(object);
       else if (random() < 0.1) object.metadata.deletionTimestamp = ago(1);
-      else setCondition(object, pick(TYPES), pick(["False", "Unknown"]), condition);
+      // A Bundle's Ready only sums up its deployments, and lags behind them.
+      else
+        setCondition(
+          object,
+          pick(TYPES.slice(kind === "Bundle" ? 1 : 0)),
+          pick(["False", "Unknown"]),
+          condition,
+        );
     }
     return { objects, kinds };
   }
@@ -225,14 +232,12 @@ describe("a controller's message", () => {
     expect(reasonsIn(message)).toEqual([reason]);
   });
 
-  test("is shown under --show-messages, which Next offers", async () => {
+  test("is shown under --show-messages", async () => {
     const [hidden] = (await onDump(field("modified"))).findings;
-    expect(hidden.next.at(-1).command).toBe(
-      "kubectl fleetdoctor diagnose bundle/shop-web -n fleet-default --show-messages -f -",
-    );
+    expect(hidden.evidence.message).toBeUndefined();
     const [shown] = (await onDump(field("modified"), "--show-messages")).findings;
     expect(shown.evidence.message).toContain("made-up-zebra9");
-    expect(shown.next).toHaveLength(hidden.next.length - 1);
+    expect(shown.next).toEqual(hidden.next);
   });
 
   test("of one failed poll does not make a failed job", async () => {
@@ -320,6 +325,6 @@ test("status fits a screen or two at 500 clusters, with the troubled ones first"
   const { stdout } = await runHere(["status", "-f", "-"], { stdin: listOf(parts.objects()) });
   const lines = stdout.split("\n");
   expect(lines.length).toBeLessThan(48);
-  expect(lines[1]).toMatch(/^ws\/c401 .* waiting: deployment-not-ready$/);
+  expect(lines[4]).toMatch(/^ws\/c401 .* waiting: deployment-not-ready$/);
   expect(stdout).toContain("and 80 waiting clusters, 400 sound clusters");
 });

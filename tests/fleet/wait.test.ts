@@ -38,7 +38,7 @@ describeOnCluster("a rollout", (cluster) => {
     await setStatus(deployments[2], { ready: true });
     expect(await waiting.finished).toMatchObject({
       code: 0,
-      stdout: `No release was verified; --downstream reads them.\nReady: 3 of 3 deployments ready at commit ${NEW}.\n`,
+      stdout: `Ready: 3 of 3 deployments ready at commit ${NEW}; releases not read.\n`,
     });
   });
 

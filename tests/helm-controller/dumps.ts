@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { run, scratchFolder } from "../support/binary.ts";
 import { recording } from "../support/objects.ts";
+import { recordOf } from "../support/releases.ts";
 
 export function writeDump(items) {
   const path = join(scratchFolder(), "dump.json");
@@ -41,7 +42,17 @@ export function recorded(file: string, namespace: string) {
       "helmcharts.helm.cattle.io/chart": metadata.labels["helmcharts.helm.cattle.io/chart"],
     };
   }
-  return items;
+  // No Pod ran in a recording. On a server, a complete Job without a release is a fault.
+  const charts = items.filter(({ kind }) => kind === "HelmChart");
+  const installed = charts.filter(
+    ({ metadata }) => find(items, "Job", `helm-install-${metadata.name}`)?.status?.succeeded,
+  );
+  return [
+    ...items,
+    ...installed.map(({ metadata, spec }) =>
+      recordOf(metadata.name, "", { namespace: spec.targetNamespace ?? namespace }),
+    ),
+  ];
 }
 
 export const at = (seconds: number) =>

@@ -152,7 +152,7 @@ describeOnCluster("limited rights", (cluster) => {
     const { code, stdout } = await viewer.run("-n", "viewed", "--without-secrets");
     expect([code, flat(stdout)]).toEqual([
       0,
-      expect.stringMatching(/Not checked: secrets.* as far as can be told without Secrets/),
+      expect.stringMatching(/No faults among .* as far as can be told without Secrets/),
     ]);
     expect((await viewer.run("wait", "bundle/web", "-n", "viewed", "--without-secrets")).code).toBe(0);
 

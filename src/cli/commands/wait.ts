@@ -50,7 +50,7 @@ export const waitCommand: Command = defineCommand({
   examples: [
     ["wait gitrepo/shop -n fleet-default --commit 5729485b", "after git push"],
     ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
-    ["wait gitrepo/shop --min-ready 95%", "where some sites are always off"],
+    ["wait gitrepo/shop --min-ready 95%", "some sites are off"],
   ],
   async run(args, unbounded) {
     const timeoutMs = parseDuration(args.timeout ?? "10m", "--timeout");

@@ -19,7 +19,6 @@ import type { PlanContext } from "./context.ts";
 import { dependencyProblems, type Placement } from "./dependencies.ts";
 import type { ObjectPlanner } from "./objects/planner.ts";
 import { upgradesOf } from "./objects/upgrades.ts";
-import type { Overlap } from "./overlaps.ts";
 import {
   type BundleInstall,
   clustersWith,
@@ -33,7 +32,7 @@ import { clusterOf, releaseIn } from "./releases.ts";
 import { declaredIn } from "./resources.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 import type { Step } from "./steps.ts";
-import type { BundleForecast, Deletion, Forecast, Problem } from "./types.ts";
+import type { BundleForecast, Deletion, Forecast, Overlap, Problem } from "./types.ts";
 
 const ORDER: BundleForecast["verdict"][] = ["refused", "create", "update", "unchanged"];
 

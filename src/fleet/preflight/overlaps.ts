@@ -6,8 +6,9 @@ import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Bundle, BundleDeployment, Options } from "#systems/fleet/api/shapes.ts";
 import type { Claim } from "#systems/fleet/model/overlaps.ts";
 import { claimOn, claimsOnInstalled, overlapsAmong } from "#systems/fleet/model/overlaps.ts";
-import type { PlannedObjects } from "./objects/planner.ts";
+import type { Installed } from "./objects/types.ts";
 import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
+import type { Overlap } from "./types.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
 const CLUSTER_WIDE =
@@ -19,14 +20,6 @@ export type BundleInstall = {
   declared: Declared[];
   clusters: Set<string>;
   deployments: BundleDeployment[];
-};
-
-export type Overlap = Identity & {
-  /** `namespace/name` of the other Bundle. */
-  bundle: string;
-  clusters: string[];
-  /** Why Fleet will not fill in `overwrites` for it. */
-  reason: "other-file" | "encoded" | "not-first-document" | "old-fleet" | "other-bundle";
 };
 
 export const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): string =>
@@ -55,7 +48,7 @@ export function rivalsAmong(installs: BundleInstall[]): (install: BundleInstall)
 }
 
 /** A Bundle with the objects that were rendered for it, in the place of those that its files seem to declare. */
-export function withRendered(install: BundleInstall, installed: PlannedObjects["installed"]): BundleInstall {
+export function withRendered(install: BundleInstall, installed: Installed[]): BundleInstall {
   const ofFiles = byPlace(install.declared, install.bundle.spec);
   const rendered = new Map<string, Required<Pick<Declared, "clusters">> & Declared>();
   for (const { clusters, objects } of installed)

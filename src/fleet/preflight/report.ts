@@ -4,8 +4,7 @@ import type { Colour, Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import { describeDifference, describeTransition, printObjects } from "./objects/report.ts";
-import type { Overlap } from "./overlaps.ts";
-import type { BundleForecast, Change, Forecast, ObjectPlan, Problem, Release } from "./types.ts";
+import type { BundleForecast, Change, Forecast, ObjectPlan, Overlap, Problem, Release } from "./types.ts";
 
 const COLOURS: Record<BundleForecast["verdict"], Colour> = {
   create: "green",

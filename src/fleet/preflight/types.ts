@@ -4,7 +4,6 @@ import type { Severity } from "#analysis/finding.ts";
 import type { Sensitive } from "#analysis/sensitive.ts";
 import type { Difference } from "#encoding/diff.ts";
 import type { Partition } from "#systems/fleet/model/partitions.ts";
-import type { Overlap } from "./overlaps.ts";
 import type { Identity } from "./resources.ts";
 
 export type Release = { cluster: string; release: string; keepsResources: boolean };
@@ -104,3 +103,11 @@ export type Problem = {
 };
 
 export type Forecast = { bundles: BundleForecast[]; deletions: Deletion[]; problems: Problem[] };
+
+export type Overlap = Identity & {
+  /** `namespace/name` of the other Bundle. */
+  bundle: string;
+  clusters: string[];
+  /** Why Fleet will not fill in `overwrites` for it. */
+  reason: "other-file" | "encoded" | "not-first-document" | "old-fleet" | "other-bundle";
+};

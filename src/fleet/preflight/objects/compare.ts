@@ -9,16 +9,14 @@ import { groupOf } from "#kube/objects.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Options } from "#systems/fleet/api/shapes.ts";
 import { idOfObject, placed } from "../overlaps.ts";
-import type { Identity } from "../resources.ts";
 import type { ObjectChange, Transition } from "../types.ts";
 import type { Manifest } from "./fleet-cli.ts";
+import type { Objects } from "./types.ts";
 
 const HOOK = "helm.sh/hook";
 const CONTAINER_LISTS: string[] = ["initContainers", "containers"];
 
-/** The objects of one release, by their identity. Helm runs a test hook only for `helm test`. */
-export type Objects = Map<string, { identity: Identity; manifest: Manifest }>;
-
+/** Helm runs a test hook only for `helm test`. */
 export function objectsOf(manifests: Manifest[], options: Options): Objects {
   const installed = manifests.filter(({ metadata }) => !metadata.annotations?.[HOOK]?.startsWith("test"));
   return new Map(

@@ -11,10 +11,10 @@ import type { Fault } from "../problems.ts";
 import { problemOf } from "../problems.ts";
 import { textOf } from "../resources.ts";
 import type { ObjectPlan, Problem } from "../types.ts";
-import type { Objects } from "./compare.ts";
 import { objectChanges, objectsOf } from "./compare.ts";
 import { Doubts } from "./doubts.ts";
 import type { FleetCli, Installation } from "./fleet-cli.ts";
+import type { Installed, Objects } from "./types.ts";
 import { warningsAbout } from "./warnings.ts";
 
 /** A side is absent where the cluster has no deployment, and is a reason where it cannot be rendered. */
@@ -23,8 +23,7 @@ export type Upgrade = { cluster: string; before?: Installation | string; after?:
 export type PlannedObjects = {
   rendered: ObjectPlan[];
   problems: Problem[];
-  /** What the Bundle installs on each cluster that was rendered. */
-  installed: { clusters: string[]; objects: Objects }[];
+  installed: Installed[];
 };
 
 type Outcome = Omit<ObjectPlan, "clusters"> & { faults: Fault[]; installed?: Objects };

@@ -5,7 +5,7 @@ import { describeResource } from "#systems/fleet/api/names.ts";
 import { idOfObject } from "../overlaps.ts";
 import type { Fault } from "../problems.ts";
 import type { ObjectChange } from "../types.ts";
-import type { Objects } from "./compare.ts";
+import type { Objects } from "./types.ts";
 
 const LOSSES: Record<string, string> = {
   PersistentVolumeClaim: "its data",

@@ -1,10 +1,5 @@
-// `npm run docs`: writes docs/findings.md from the catalogue.
-import { join } from "node:path";
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { CATALOGUE, OPT_INS } from "#systems/index.ts";
-import { ROOT } from "./compile.ts";
-
-export const FINDINGS_PAGE: string = join(ROOT, "docs", "findings.md");
 
 const wrap = (text: string): string => Bun.wrapAnsi(text, 110);
 const item = (text: string): string => `- ${Bun.wrapAnsi(text, 108).replaceAll("\n", "\n  ")}`;
@@ -49,5 +44,3 @@ export function findingsPage(): string {
   ];
   return `${blocks.join("\n\n")}\n`;
 }
-
-if (import.meta.main) await Bun.write(FINDINGS_PAGE, findingsPage());
