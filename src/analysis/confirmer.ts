@@ -4,6 +4,7 @@ import type { Address, Gap } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import type { Analyzer } from "./analyzer.ts";
 import { type AnalysisOptions, analyze, type Diagnosis } from "./diagnosis.ts";
+import type { EarlyReads } from "./early-reads.ts";
 import { CLUSTER_KEY, type Finding, findingId } from "./finding.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 
@@ -22,6 +23,7 @@ export type ConfirmerOptions = AnalysisOptions & {
   provider: ValuesProvider;
   now(): number;
   collectGarbage?(): void;
+  earlyReads?: EarlyReads;
   /** Passes the time between two confirming reads. False to stop instead. */
   wait(ms: number): Promise<boolean>;
 };
@@ -84,8 +86,11 @@ export class Confirmer {
     return analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
   }
 
-  isConfirmed({ id, inputs, fingerprint }: Suspect): boolean {
-    return inputs.length === 0 || this.confirmed.get(id) === fingerprint;
+  isConfirmed({ id, inputs, fingerprint, confirmMs }: Suspect): boolean {
+    const { earlyReads } = this.options;
+    const wasReadEarly = (input: Address): boolean =>
+      !confirmMs && earlyReads?.hasConfirmed(this.collector.store, input) === true;
+    return inputs.every(wasReadEarly) || this.confirmed.get(id) === fingerprint;
   }
 
   private async waitOut(suspects: Suspect[]): Promise<boolean> {

@@ -191,12 +191,20 @@ function withGaps(ofReads: Gap[], ofChecks: Gap[]): Gap[] {
   return [...own, ...ofReads.filter(({ what }) => !covered.has(what))];
 }
 
-export function selectedIn({ select, scope }: Diagnosis): ObjectRef[] {
-  return select(scope);
+const selections: WeakMap<Diagnosis, ObjectRef[]> = new WeakMap();
+
+export function selectedIn(diagnosis: Diagnosis): ObjectRef[] {
+  return selections.getOrInsertComputed(diagnosis, ({ select, scope }) => select(scope));
+}
+
+const tables: WeakMap<Diagnosis, VerdictTable> = new WeakMap();
+
+export function verdictsOf(diagnosis: Diagnosis): VerdictTable {
+  return tables.getOrInsertComputed(diagnosis, tableOf);
 }
 
 /** In a cluster a fault counts only once it is confirmed, and those outside the scope never are. */
-export function verdictsOf({
+function tableOf({
   judgement,
   findings,
   ignored,

@@ -36,6 +36,7 @@ export class Output {
   /** For what people read before the result: standard error, where standard output must parse. */
   readonly aside: Printer;
   private readonly ignore?: string[];
+  private readonly summaries: WeakMap<Scan[], Summary> = new WeakMap();
 
   constructor(
     args: Arguments<typeof MARKDOWN_OUTPUT>,
@@ -132,7 +133,10 @@ export class Output {
   }
 
   private summaryOf(scans: Scan[]): Summary {
-    return { ...summaryOf(scans), contexts: this.contexts?.filter(({ gap }) => !gap).length };
+    return this.summaries.getOrInsertComputed(scans, () => ({
+      ...summaryOf(scans),
+      contexts: this.contexts?.filter(({ gap }) => !gap).length,
+    }));
   }
 }
 

@@ -1,6 +1,9 @@
 import { CONFIRM_MS } from "#analysis/confirmer.ts";
+import { isEverything } from "#analysis/diagnosis.ts";
+import { EarlyReads } from "#analysis/early-reads.ts";
 import type { Resource } from "#kube/objects.ts";
 import { skipping } from "#store/reader.ts";
+import type { Clock } from "#support/clock.ts";
 import type { Loader } from "#systems/system.ts";
 
 // Diagnoses every system that is present, in a cluster or in files.
@@ -63,6 +66,8 @@ type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "c
   reader: Reader;
   kind: Store["origin"];
   downstream: Downstream | undefined;
+  /** For a cluster. */
+  clock?: Clock;
   afterCollecting?(loader: Loader, store: Store): Promise<void>;
 };
 
@@ -81,6 +86,7 @@ export async function scan(cluster: Cluster, options: ScanOptions): Promise<Live
   const origin: Origin = {
     reader,
     kind: "cluster",
+    clock: host.clock,
     downstream: await openDownstream(options, cluster),
     server,
     provider: combineProviders(options.values, journaled),
@@ -122,13 +128,32 @@ export async function scanSystems(origin: Origin, options: ScanOptions): Promise
     if (!scope || !(await isInstalled(origin.reader, loader.markers))) return [];
     const reader = skipping(origin.reader, options.skippedKinds);
     const collector = new Collector(reader, new Store(origin.kind), origin.downstream);
-    await loader.collect(collector, scope, options.settings);
+    const earlyReads =
+      isEverything(scope) && !options.isSingleRead ? readingEarly(origin, collector, loader) : undefined;
+    await loader.collect(collector, scope, options.settings).finally(() => earlyReads?.stop());
     await origin.afterCollecting?.(loader, collector.store);
-    const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope });
+    const confirmer = new Confirmer(analyzer, collector, { ...options, ...origin, scope, earlyReads });
     return [{ ...(options.isSingleRead ? confirmer.look() : await confirmer.diagnose()), system, confirmer }];
   });
   const all = (await Promise.all(scans)).flat();
   return options.scope.namespace ? toleratingForbiddenSystems(all) : all;
+}
+
+function readingEarly(
+  { reader, clock, now }: Origin,
+  collector: Collector,
+  { earlySuspects }: Loader,
+): EarlyReads | undefined {
+  if (!clock || !earlySuspects) return undefined;
+  const reads = new EarlyReads(reader, clock, CONFIRM_MS);
+  collector.onListed = (source, objects): void => {
+    if (source === earlySuspects.source)
+      void reads.confirm(
+        source,
+        objects.filter((object) => earlySuspects.isSuspect(object, now())),
+      );
+  };
+  return reads;
 }
 
 /**

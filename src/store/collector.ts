@@ -20,6 +20,8 @@ export type ReadOptions<T> = {
 export class Collector {
   private readonly delegates: Map<Source, (names: Name[]) => Promise<void>> = new Map();
 
+  onListed?(source: Source, objects: KubeObject[]): void;
+
   constructor(
     readonly reader: Reader,
     readonly store: Store,
@@ -45,6 +47,7 @@ export class Collector {
       if (!narrowing.labelSelector && !narrowing.fieldSelector && !this.reader.hasOnlySome?.(source.resource))
         this.store.markListed(source, query.namespace);
       this.store.noteRead(source, narrowing);
+      this.onListed?.(source, objects);
       return objects;
     } catch (error) {
       if (options.ifForbidden && hasStatus(error, 403)) return options.ifForbidden();

@@ -1,6 +1,7 @@
 import type { Analyzer, Scope, Settings, TargetType } from "#analysis/analyzer.ts";
 import type { Differ } from "#analysis/changes.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
+import type { EarlySuspects } from "#analysis/early-reads.ts";
 import type { Schema } from "#analysis/schemas.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import type { View } from "#analysis/view.ts";
@@ -44,6 +45,7 @@ export type Loader = {
   downstreamSources?: Source[];
   /** Reads what the scope needs. It may read more: `select` narrows the result. */
   collect(collector: Collector, scope: Scope, settings: Settings): Promise<void>;
+  earlySuspects?: EarlySuspects;
   /** Where to suggest `-n` to a user who may not list across the cluster. */
   usualNamespaces?: string[];
   /** What a user of Rancher can ask for, whose reads were forbidden. */

@@ -8,6 +8,8 @@ import { testHost } from "../support/in-process.ts";
 import { base64, ensureNamespace } from "../support/objects.ts";
 import { ApiProxy } from "../support/proxy.ts";
 
+const asJson = (object: object) => JSON.parse(JSON.stringify(object));
+
 describeOnCluster("Secrets as protobuf", (cluster) => {
   const PATH = "/api/v1/namespaces/few/secrets";
   let expected = [];
@@ -15,13 +17,12 @@ describeOnCluster("Secrets as protobuf", (cluster) => {
 
   async function list(kubeconfig: string, namespace: string) {
     using opened = await Cluster.connect({ kubeconfig }, testHost().host);
-    return (await opened.client.list(SECRET, { namespace }, { reduce: (one) => one, consistent: true }))
-      .items;
+    return (await opened.client.list(SECRET, { namespace }, { reduce: asJson, consistent: true })).items;
   }
 
   function decode(pieces: Buffer[]) {
     const items = [];
-    const splitter = new SecretListSplitter((secret) => items.push(secret));
+    const splitter = new SecretListSplitter((secret) => items.push(asJson(secret)));
     for (const piece of pieces) splitter.push(piece);
     splitter.end();
     return items;

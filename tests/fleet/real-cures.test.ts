@@ -112,11 +112,14 @@ describeBesideRealFleet("cures", (site) => {
   cure("no state that a new GitRepo passes through is sound, until its agent has installed it", async () => {
     const kinds = ["gitrepos", "bundles", "bundledeployments", "clusters"];
     const path = (plural: string) => `/apis/${API}/${plural}`;
-    const { items: clusters, metadata } = await management.call("GET", path("clusters"));
+    // A list from the watch cache has a version that the cache can be watched from.
+    const lists = await Promise.all(
+      kinds.map((plural) => management.call("GET", `${path(plural)}?resourceVersion=0`)),
+    );
     const repo = await repoOf("fresh").deploy();
     const events = await Promise.all(
-      kinds.map(async (plural) => {
-        const query = `?watch=1&timeoutSeconds=1&resourceVersion=${metadata.resourceVersion}`;
+      kinds.map(async (plural, index) => {
+        const query = `?watch=1&timeoutSeconds=1&resourceVersion=${lists[index].metadata.resourceVersion}`;
         return Bun.JSONL.parse(await (await management.send("GET", path(plural) + query)).text());
       }),
     );
@@ -124,7 +127,7 @@ describeBesideRealFleet("cures", (site) => {
       .flat()
       .map(({ object }) => object)
       .sort((a, b) => a.metadata.resourceVersion - b.metadata.resourceVersion);
-    const state = new Map(clusters.map((one) => [one.metadata.uid, one]));
+    const state = new Map(lists.at(-1).items.map((one) => [one.metadata.uid, one]));
     const verdicts = [];
     for (const object of inOrder) {
       const objects = [...state.set(object.metadata.uid, object).values()];

@@ -105,11 +105,11 @@ describe("an object that Fleet does not call done", () => {
       const condition = { message: pick(MESSAGES), lastUpdateTime: pick([ago(1), ago(60), undefined]) };
       if (random() < 0.5) pick(EDITS[kind])(object);
       else if (random() < 0.1) object.metadata.deletionTimestamp = ago(1);
-      // A Bundle's Ready only sums up its deployments, and lags behind them.
+      // Their Ready only sums up the deployments, and lags behind them.
       else
         setCondition(
           object,
-          pick(TYPES.slice(kind === "Bundle" ? 1 : 0)),
+          pick(TYPES.slice(kind === "BundleDeployment" ? 0 : 1)),
           pick(["False", "Unknown"]),
           condition,
         );

@@ -63,10 +63,13 @@ const TIME: Fields<{ seconds?: number }> = {
 };
 
 export function time<T>(name: keyof T): Fields<T>[number] {
+  // Fleet writes a rollout's Secrets within the same few seconds.
+  const known = new Map<number, string>();
+  const format = (seconds: number): string => `${new Date(seconds * 1000).toISOString().slice(0, 19)}Z`;
   return (into: T, pbf: PbfReader): void => {
     const { seconds } = readMessage<{ seconds?: number }>(pbf, TIME, {});
-    if (seconds !== undefined)
-      into[name] = `${new Date(seconds * 1000).toISOString().slice(0, 19)}Z` as T[keyof T];
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    if (seconds !== undefined) into[name] = known.getOrInsertComputed(seconds, format) as T[keyof T];
   };
 }
 

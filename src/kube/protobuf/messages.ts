@@ -32,16 +32,31 @@ const OWNER: Fields<Partial<V1OwnerReference>> = {
   7: flag("blockOwnerDeletion"),
 };
 
-const FIELD_SET: Fields<{ json: string }> = { 1: text("json") };
-const readFieldSet = recurring((bytes) => JSON.parse(decode(bytes, FIELD_SET, { json: "{}" }).json));
+const FIELD_SET: Fields<{ json?: string }> = { 1: text("json") };
 
-const MANAGED_FIELDS: Fields<ManagedFields> = {
+/** Each field set differs by its owner's UID, and hardly any is ever looked at. So it is parsed only then. */
+class Entry implements ManagedFields {
+  declare manager?: string;
+  declare operation?: string;
+  declare time?: string;
+  declare subresource?: string;
+  json?: string;
+
+  get fieldsV1(): ManagedFields["fieldsV1"] {
+    return this.json && JSON.parse(this.json);
+  }
+
+  toJSON(): ManagedFields {
+    const { manager, operation, time, subresource, fieldsV1 } = this;
+    return { manager, operation, time, subresource, fieldsV1 };
+  }
+}
+
+const MANAGED_FIELDS: Fields<Entry> = {
   1: text("manager"),
   2: text("operation"),
   4: time("time"),
-  7: (entry, pbf) => {
-    entry.fieldsV1 = readFieldSet(pbf);
-  },
+  7: (entry, pbf) => void readMessage(pbf, FIELD_SET, entry),
   8: text("subresource"),
 };
 
@@ -56,7 +71,7 @@ const METADATA: Fields<Metadata> = {
   12: mapOf("annotations", readText),
   13: listOf("ownerReferences", (pbf) => readMessage(pbf, OWNER, {})),
   14: listOf("finalizers", readText),
-  17: listOf("managedFields", (pbf) => readMessage(pbf, MANAGED_FIELDS, {})),
+  17: listOf("managedFields", (pbf) => readMessage(pbf, MANAGED_FIELDS, new Entry())),
 };
 
 const SECRET: Fields<Secret> = {

@@ -12,7 +12,7 @@ import { select, TARGETS } from "./facts/select.ts";
 import { clusterSetsAmong } from "./facts/shared-labels.ts";
 import { STORED } from "./facts/stored.ts";
 import type { FleetFacts } from "./facts/types.ts";
-import { collect } from "./read/collect.ts";
+import { collect, SILENT_CLUSTERS } from "./read/collect.ts";
 import { NAMESPACE_FLAG } from "./read/install.ts";
 import { adviseOnRancher } from "./read/rancher.ts";
 import { ACTIONS } from "./repairs/actions.ts";
@@ -36,6 +36,7 @@ export const fleet: System<FleetFacts> = {
     sources: SOURCES,
     downstreamSources: DOWNSTREAM_SOURCES,
     collect,
+    earlySuspects: SILENT_CLUSTERS,
     usualNamespaces: ["fleet-default", "fleet-local"],
     adviseOnRancher,
   },

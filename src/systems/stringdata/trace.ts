@@ -51,7 +51,7 @@ function traceAnnotation(
 
 function traceServerSideApply(secret: Secret): StringDataTrace | undefined {
   const appliers = (secret.metadata.managedFields ?? []).filter(
-    ({ operation, fieldsV1 }) => operation === "Apply" && fieldsV1?.["f:stringData"],
+    (entry) => entry.operation === "Apply" && entry.fieldsV1?.["f:stringData"],
   );
   if (appliers.length === 0) return undefined;
   const keys = [...new Set(appliers.flatMap((entry) => ownedKeys(entry, "stringData")))].sort();

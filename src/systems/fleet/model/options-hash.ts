@@ -105,6 +105,8 @@ export class OptionsEncodings {
   /** The text before and after the values. */
   private readonly withValues: [string, string][];
   private readonly withoutValues: string[];
+  /** Without templates, each deployment of a Bundle has the same values as the one before. */
+  private lastProof?: { values: EncodedValues; optionsHash: string };
 
   /** `ofBundle` is the Bundle's own spec, whose namespace maps may be the ones that were hashed. */
   constructor(options: Options, ofBundle: Options = {}) {
@@ -125,9 +127,12 @@ export class OptionsEncodings {
   /** Whether these values, byte for byte, are the ones that the hash was made from. */
   proves(values: EncodedValues, optionsHash: string): boolean {
     if (values.length === 0) return this.withoutValues.includes(optionsHash);
-    return this.withValues.some(
+    if (this.lastProof?.optionsHash === optionsHash && this.lastProof.values === values) return true;
+    const isProven = this.withValues.some(
       ([before, after]) => sha256(before, { base64: values }, after) === optionsHash,
     );
+    if (isProven) this.lastProof = { values, optionsHash };
+    return isProven;
   }
 
   /** The hash that the newest Fleet would make, to show beside one that nothing reproduces. */

@@ -1,4 +1,5 @@
 import type { Scope, Settings } from "#analysis/analyzer.ts";
+import type { EarlySuspects } from "#analysis/early-reads.ts";
 import type { Name } from "#kube/objects.ts";
 import { type KubeObject, SECRET } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
@@ -7,8 +8,9 @@ import { type Address, addressOf } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import { LABEL } from "../api/labels.ts";
 import { contentAwaitedBy, credentialsOf } from "../api/names.ts";
-import type { BundleDeployment, Origin } from "../api/shapes.ts";
+import type { BundleDeployment, Cluster, Origin } from "../api/shapes.ts";
 import { type Controller, leaseNameOf, systemNamespaceOf } from "../facts/install.ts";
+import { isAgentOffline } from "../facts/state.ts";
 import * as sources from "../sources/management.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES } from "../sources/management.ts";
 import { collectReleases } from "./downstream/collect.ts";
@@ -78,3 +80,9 @@ async function listBundleNames({ reader, store }: Collector, repos: Name[]): Pro
   });
   await Promise.all(lists);
 }
+
+export const SILENT_CLUSTERS: EarlySuspects = {
+  source: sources.CLUSTERS,
+  isSuspect: ({ status }: Cluster, now: number): boolean =>
+    isAgentOffline({ lastSeen: status.agent?.lastSeen ?? undefined }, now),
+};
