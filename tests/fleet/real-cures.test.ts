@@ -113,9 +113,9 @@ describeBesideRealFleet("cures", (site) => {
     const kinds = ["gitrepos", "bundles", "bundledeployments", "clusters"];
     const path = (plural: string) => `/apis/${API}/${plural}`;
     // A list from the watch cache has a version that the cache can be watched from.
-    const lists = await Promise.all(
-      kinds.map((plural) => management.call("GET", `${path(plural)}?resourceVersion=0`)),
-    );
+    const list = (plural: string) =>
+      eventually(() => management.call("GET", `${path(plural)}?resourceVersion=0`), "the cache is full");
+    const lists = await Promise.all(kinds.map(list));
     const repo = await repoOf("fresh").deploy();
     const events = await Promise.all(
       kinds.map(async (plural, index) => {
