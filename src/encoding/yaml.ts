@@ -72,10 +72,24 @@ export function parseYamlDocuments(
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const [reason] = error.reason.split(/["!]|: /);
-    throw new SyntaxError(
-      `it is not valid YAML: ${reason?.trim()}${error.mark ? ` at line ${error.mark.line + firstLine}` : ""}`,
-    );
+    const place = error.mark
+      ? ` at line ${error.mark.line + firstLine}${slipNear(text, error.mark.position)}`
+      : "";
+    throw new SyntaxError(`it is not valid YAML: ${reason?.trim()}${place}`);
   }
+}
+
+/** What pasting leaves behind, and an editor does not show. The parser stops on that line or the next. */
+const SLIPS: Record<string, RegExp> = {
+  "a tab": /^ *\t/m,
+  "a no-break space": /\u00a0/,
+  "a code fence": /^```/m,
+};
+
+function slipNear(text: string, position: number): string {
+  const near = text.slice(Math.max(0, position - 200), position + 200);
+  const slip = Object.keys(SLIPS).find((name) => SLIPS[name]?.test(near));
+  return slip ? `, near ${slip}` : "";
 }
 
 /** For a text that parses: where each item of each document's top-level list starts. */

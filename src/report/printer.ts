@@ -137,7 +137,7 @@ export class Printer {
   table(header: string[], rows: string[][]): void {
     const cells = [header, ...rows].map((row) => row.map(printable));
     const widths = header.map((_, column) =>
-      cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+      cells.reduce((most, row) => Math.max(most, Bun.stringWidth(row[column] ?? "")), 0),
     );
     const total = (): number => widths.reduce((sum, width) => sum + width + GUTTER.length, -GUTTER.length);
     while (total() > this.width && Math.max(...widths) > LABEL_WIDTH) {
@@ -151,11 +151,11 @@ export class Printer {
   private row(cells: string[], widths: number[]): void {
     let [line, start] = ["", 0];
     for (const [column, cell] of cells.entries()) {
-      if (line.length > start - GUTTER.length && column > 0) {
+      if (Bun.stringWidth(line) > start - GUTTER.length && column > 0) {
         this.line(line);
         line = "";
       }
-      line = line.padEnd(start);
+      line += " ".repeat(start - Bun.stringWidth(line));
       if (column === cells.length - 1) this.paragraphAfter(line, cell);
       line += cell;
       start += (widths[column] ?? 0) + GUTTER.length;
@@ -163,8 +163,9 @@ export class Printer {
   }
 
   private paragraphAfter(lead: string, text: string): void {
-    for (const [index, line] of wrap(text, this.width - lead.length).entries())
-      this.line(index === 0 ? lead : " ".repeat(lead.length), line);
+    const indent = Bun.stringWidth(lead);
+    for (const [index, line] of wrap(text, this.width - indent).entries())
+      this.line(index === 0 ? lead : " ".repeat(indent), line);
   }
 }
 

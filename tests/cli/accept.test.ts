@@ -148,7 +148,8 @@ test.each([
   ["- target: cluster/a\n  cause:\n  reason: x\n  until: 2027-01-15", "line 6: the entry has no cause"],
   ["- target: cluster/a\n  reason: x\n  reason: y", "duplicated mapping key at line 7"],
   ["- cluster/a", "line 5: an entry must have"],
-  ["- target: cluster/a\n\treason: x", "at line 6"],
+  ["- target: cluster/a\n\treason: x", "at line 6, near a tab"],
+  ["- target:\u00a0cluster/a\n  reason: x", "near a no-break space"],
 ])("%j is refused with its line", async (entry, reason) => {
   expect(await withFile(`${GOOD}${entry}\n`)).toMatchObject({
     code: 2,

@@ -60,22 +60,31 @@ test("a version 2 snapshot keeps the causes, and its --stuck-after", async () =>
   expect(codesOf(await report("--stuck-after=5m"))).toContain("deployment-not-ready shop-web");
 });
 
-for (const version of [1, 2])
+test("a version 3 snapshot keeps its scope", async () => {
+  const { findings, summary } = (await run(["-f", fixture("formats/snapshot-v3.json"), "-ojson"])).json;
+  expect([codesOf({ findings }), summary.checked]).toEqual([
+    ["rollout-stalled edge-1"],
+    { BundleDeployment: 1, Cluster: 1 },
+  ]);
+});
+
+for (const version of [1, 2, 3])
   describeOnCluster(`a version ${version} journal`, (cluster) => {
     test("is undone", async () => {
       const parts = estate("released", { clusters: 2 });
       await installFleet(cluster);
       await load(cluster, parts.objects());
+      const uidOf = async (change) =>
+        (await cluster.call("GET", pathOf({ ...change.resource, metadata: change }))).metadata.uid;
       // Only the server and the UIDs are this run's own.
       const [header, ...entries] = readFileSync(fixture(`formats/journal-v${version}.jsonl`), "utf8")
         .trim()
         .split("\n")
         .map((line) => JSON.parse(line));
-      for (const change of entries.flatMap(({ changes }) => changes).filter(({ uid }) => uid)) {
-        change.uid = (
-          await cluster.call("GET", pathOf({ ...change.resource, metadata: change }))
-        ).metadata.uid;
-      }
+      for (const change of entries.flatMap(({ changes = [] }) => changes).filter(({ uid }) => uid))
+        change.uid = await uidOf(change);
+      for (const line of entries.filter(({ created }) => created))
+        line.uid = await uidOf(entries.find(({ entry }) => entry === line.created).changes[line.change]);
       if (header.clusterUid)
         header.clusterUid = (await cluster.call("GET", "/api/v1/namespaces/kube-system")).metadata.uid;
       const user = operator(cluster.kubeconfig);

@@ -190,6 +190,8 @@ describeBesideRealFleet("cures", (site) => {
     const expire = async () => {
       await finishJob(edge, await eventually(() => edge.call("GET", path), "the Job exists"));
       await edge.call("DELETE", `${path}?propagationPolicy=Background`);
+      await Bun.sleep(1000);
+      await fleet.touch(fleet.deployment(repo.bundle));
     };
     await expire();
     const finding = await repo.find("deployment-modified");
