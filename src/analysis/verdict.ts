@@ -24,6 +24,8 @@ export type Assessment = {
   doubt?: Doubt;
   /** It is sound only if all of these are, as a Bundle's deployments. */
   parts?: ObjectRef[];
+  /** More of them are yet to be made. */
+  lacksParts?: boolean;
 };
 
 export type Verdict =
@@ -115,10 +117,10 @@ export class VerdictTable {
 
   own(object: ObjectRef): Verdict {
     const id = describeRef(object);
-    const { isDone, doubt, parts = [] } = this.assessments.get(id) ?? {};
+    const { isDone, doubt, parts = [], lacksParts } = this.assessments.get(id) ?? {};
     const [trouble] = this.troubles.get(id) ?? [];
     if (!trouble) return isDone && !doubt ? SOUND : { state: "unchecked", doubt };
-    if (!this.hasAccepted || !isSum(trouble)) return trouble;
+    if (!this.hasAccepted || !isSum(trouble) || lacksParts) return trouble;
     const troubled = parts.map((part) => this.of(part)).filter(({ state }) => state !== "sound");
     return troubled.length > 0 && troubled.every(({ state }) => state === "accepted")
       ? { ...trouble, state: "accepted" }

@@ -66,7 +66,7 @@ describeOnCluster("a gate", (cluster) => {
     return `--accept=${path}`;
   }
 
-  test.concurrent("passes over accepted clusters, names them, and over no other", async () => {
+  test("passes over accepted clusters, names them, and over no other", async () => {
     await deployed("accepts", 2);
     expect(await wait("accepts", accepting("cluster/c1", "cluster/c2"))).toMatchObject({
       code: 0,
@@ -80,12 +80,22 @@ describeOnCluster("a gate", (cluster) => {
     });
   });
 
-  test.concurrent("is not ready where everything is accepted, and so nothing runs the commit", async () => {
+  test("waits for the deployments that Fleet has yet to make, beside accepted ones", async () => {
+    const { deployments, secrets } = await deployed("unmade", 1);
+    for (const object of [deployments[9], secrets[9]]) await cluster.call("DELETE", pathOf(object));
+    const flag = accepting("cluster/c1");
+    expect((await wait("unmade", flag, "-ojson")).json.heldBack).toMatchObject([{ cause: "pending" }]);
+    expect((await user.run("status", "-n", "unmade", flag, "-ojson")).json.bundles[0].verdict).toBe(
+      "waiting",
+    );
+  });
+
+  test("is not ready where everything is accepted, and so nothing runs the commit", async () => {
     await deployed("nowhere", 10);
     expect((await wait("nowhere", accepting("cluster/*"), "--min-ready=1")).code).toBe(1);
   });
 
-  test.concurrent("takes a number or a share of the clusters that are not accepted", async () => {
+  test("takes a number or a share of the clusters that are not accepted", async () => {
     await deployed("enough", 2);
     const cases = [
       ["8"],
@@ -107,12 +117,12 @@ describeOnCluster("a gate", (cluster) => {
     );
   });
 
-  test.concurrent("fails on a fault that waiting cannot cure, although enough are ready", async () => {
+  test("fails on a fault that waiting cannot cure, although enough are ready", async () => {
     await corrupt(cluster, (await deployed("broken")).deployments[0]);
     expect((await wait("broken", "--min-ready=5", "--timeout=1h", "-ojson")).json.outcome).toBe("failed");
   });
 
-  test.concurrent("is not passed by one Bundle while another goes to no cluster", async () => {
+  test("is not passed by one Bundle while another goes to no cluster", async () => {
     await deployed("aimless");
     const { bundle, secret } = bundleObjects("aimless", "other", valuesOf(1), {
       targets: [{ clusterName: "typo" }],
@@ -123,7 +133,7 @@ describeOnCluster("a gate", (cluster) => {
     ]);
   });
 
-  test.concurrent.each([["cluster/c2"], ["--cluster-selector=site=site-c2"]])(
+  test.each([["cluster/c2"], ["--cluster-selector=site=site-c2"]])(
     "on %s waits for a Bundle that failed before it made a deployment",
     async (scope) => {
       const workspace = `unmade-${scope.length}`;
@@ -136,7 +146,7 @@ describeOnCluster("a gate", (cluster) => {
     },
   );
 
-  test.concurrent("does not pass after lost values were healed, since the release may still lack them", async () => {
+  test("does not pass after lost values were healed, since the release may still lack them", async () => {
     const { deployments, secrets } = await deployed("healed");
     await cluster.call("PATCH", pathOf(secrets[0]), { data: dataFor("") });
     await cluster.call("PATCH", pathOf(deployments[0]), { spec: { valuesHash: specFor("").valuesHash } });
@@ -146,7 +156,7 @@ describeOnCluster("a gate", (cluster) => {
     expect((await wait("healed", "-ojson")).json.heldBack).toMatchObject([{ cause: "release-unverified" }]);
   });
 
-  test.concurrent("takes a later commit that contains mine", async () => {
+  test("takes a later commit that contains mine", async () => {
     await deployed("later", 0, commits.later);
     const { code, stdout } = await waitIn(full, "later", "--commit", commits.mine).finished;
     expect([code, stdout]).toEqual([
@@ -155,7 +165,7 @@ describeOnCluster("a gate", (cluster) => {
     ]);
   });
 
-  test.concurrent.each([["full"], ["shallow"], ["no"]])(
+  test.each([["full"], ["shallow"], ["no"]])(
     "waits on from an earlier commit with %s clone, and logs its progress",
     async (clone) => {
       const parts = await deployed(`earlier-${clone}`, 0, commits.first);
@@ -171,14 +181,14 @@ describeOnCluster("a gate", (cluster) => {
     },
   );
 
-  test.concurrent("ends at once on a commit that a full clone does not have", async () => {
+  test("ends at once on a commit that a full clone does not have", async () => {
     await deployed("foreign", 0, "f".repeat(40));
     const { json } = await waitIn(full, "foreign", "--commit", commits.mine, "--timeout=1h", "-ojson")
       .finished;
     expect(json).toMatchObject({ outcome: "failed", heldBack: [{ cause: "commit-replaced" }] });
   });
 
-  test.concurrent("ends once mine is replaced, with no clone to ask", async () => {
+  test("ends once mine is replaced, with no clone to ask", async () => {
     const parts = await deployed("replaced", 1, commits.mine);
     const waiting = waitIn(scratchFolder(), "replaced", "--commit", commits.mine, "--timeout=1h");
     await eventually(() => waiting.output.stderr.includes("9 of 10"), "it has looked");
@@ -189,7 +199,7 @@ describeOnCluster("a gate", (cluster) => {
     });
   });
 
-  test.concurrent("lets a poll decide where a shallow clone cannot", async () => {
+  test("lets a poll decide where a shallow clone cannot", async () => {
     await deployed("polls", 0, commits.later);
     const polled = (offsetMs: number) => new Date(Date.now() + offsetMs).toISOString().replace(/\.\d+/, "");
     const status = { commit: commits.later, observedGeneration: 1, lastPollingTriggered: polled(0) };

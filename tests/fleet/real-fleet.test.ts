@@ -89,7 +89,8 @@ for (const release of FLEET_RELEASES) {
       for (let round = 0; round < 5; round++) {
         await deleteSecret(fleet.deployment("quiet"));
         await fleet.touch(fleet.bundle("quiet"));
-        expect((await user.run("heal", "bundle/quiet", "--yes")).code).toBe(0);
+        const { code, stdout } = await user.run("heal", "bundle/quiet", "--yes");
+        expect(code, stdout).toBe(0);
         await fleet.untilReady("quiet");
       }
     });

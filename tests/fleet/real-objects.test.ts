@@ -116,7 +116,7 @@ describeBesideRealFleet("objects", (site) => {
     for (const [path, text] of Object.entries(files)) await Bun.write(`${folder}/${path}`, text);
     const gone = Object.fromEntries(Object.keys(before).map((path) => [path, null]));
     return {
-      stdin: await $`${fleet.program("fleetcli")} apply -o - ${name} .`.cwd(folder).text(),
+      stdin: await $`${fleet.program("fleetcli")} apply -o - ${name} .`.cwd(folder).env(site.user.env).text(),
       make: () => git.push(name, { ...gone, ...files }),
       flags: ["--repo", name],
     };

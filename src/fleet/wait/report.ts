@@ -1,7 +1,7 @@
 import type { Host } from "#host.ts";
 import { Printer } from "#report/printer.ts";
 import { SECOND } from "#support/duration.ts";
-import { count, someOf } from "#support/words.ts";
+import { count } from "#support/words.ts";
 import type { Progress } from "./progress.ts";
 
 /** A large rollout changes many times a second. */
@@ -18,10 +18,11 @@ export function progressLines({ err, env, clock }: Host, endsAt: number): (progr
   let [last, printedAt] = ["", -Infinity];
   return (progress: Progress): void => {
     const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => cause)];
-    const causes = byCause.map(([cause, [first, ...others]]) =>
-      cause === "other-commit" ? `${first?.message.replace(/\.$/, "")}` : `${others.length + 1} ${cause}`,
-    );
-    const line = [describeProgress(progress), someOf(causes)].filter(Boolean).join("; held back: ");
+    const causes = byCause.map(([cause, alike]) => {
+      const clusters = alike.filter(({ cluster }) => cluster !== undefined).length;
+      return clusters > 0 ? `${cause} on ${clusters}.` : alike[0]?.message;
+    });
+    const line = `${describeProgress(progress)}. Waiting: ${causes.slice(0, 3).join(" ")}`;
     if (line === last || clock.now() >= endsAt || clock.now() - printedAt < LINE_EVERY_MS) return;
     [last, printedAt] = [line, clock.now()];
     new Printer(err, env).paragraph(line, `${Math.round((printedAt - startedAt) / SECOND)}s`.padEnd(6));

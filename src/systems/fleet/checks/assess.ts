@@ -4,7 +4,7 @@ import type { Assessment, Doubt } from "#analysis/verdict.ts";
 import { refOf, SECRET } from "#kube/objects.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT } from "../api/resources.ts";
 import { EstateIndex } from "../facts/estate-index.ts";
-import { isBundleDone, isHeldBackIn } from "../facts/progress.ts";
+import { isBundleDone, isHeldBackIn, isPassedOn } from "../facts/progress.ts";
 import { hasNotableSecret } from "../facts/select.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { isDone, unreadDeploymentsOf } from "../facts/state.ts";
@@ -39,6 +39,10 @@ export function assess({ facts }: FleetEvidence): Assessment[] {
         isDone: isBundleDone(group),
         doubt: aboutBundle(group, bundle),
         parts: deployments.map(({ ref }) => ref),
+        lacksParts:
+          !isPassedOn(bundle) ||
+          Boolean(bundle.undeployed?.length) ||
+          (bundle.summary?.targeted ?? 0) > deployments.length,
       });
     for (const { ref } of [bundle ?? [], deployments].flat().filter(hasNotableSecret))
       assessments.push({ object: refOf(SECRET.kind, ref), isDone: true });

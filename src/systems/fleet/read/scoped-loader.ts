@@ -233,6 +233,13 @@ export class ScopedLoader {
       mayListSecrets &&
         this.collector.list(OPTIONS_SECRETS, { fieldSelector: `metadata.name=${name}` }, { ifForbidden }),
     ]);
+    // Otherwise only the Bundle's summary, which lags, would show a target that has no deployment yet.
+    const { store } = this.collector;
+    for (const place of store.failedReads(BUNDLE_DEPLOYMENTS).length === 0
+      ? this.clusterNamespacesOf(namespace)
+      : [])
+      if (!store.get(BUNDLE_DEPLOYMENTS, { namespace: place, name }))
+        store.mark(BUNDLE_DEPLOYMENTS, { namespace: place, name }, "absent");
     await this.secretsAndClustersOf(deployments);
   }
 
