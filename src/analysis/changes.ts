@@ -1,5 +1,6 @@
 // What differs between two diagnoses of one system. Something that only one of them covers is no change.
 
+import type { LastWrite } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
 import { type Diagnosis, verdictsOf } from "./diagnosis.ts";
@@ -61,7 +62,7 @@ export function compare(pair: Pair, differ: Differ | undefined): Comparison {
       ...(own?.changes ?? []),
       ...came.changed.map((finding) => ({
         ...changeOf("fault-appeared", finding, `: ${finding.message}`),
-        at: timeIn(pair, startOf(finding)),
+        at: startOf(pair, finding),
       })),
       ...went.changed.map((finding) => changeOf("fault-resolved", finding, " is gone.")),
     ],
@@ -69,9 +70,9 @@ export function compare(pair: Pair, differ: Differ | undefined): Comparison {
   };
 }
 
-function startOf({ evidence: { since, secretLastWrite } }: Finding): string | undefined {
-  const time = since ?? (secretLastWrite as { time?: string } | undefined)?.time;
-  return typeof time === "string" ? time : undefined;
+/** A wait can have begun before the earlier state, and become a fault only since. */
+function startOf(pair: Pair, { evidence: { since, secretLastWrite } }: Finding): string | undefined {
+  return typeof since === "string" ? since : timeIn(pair, (secretLastWrite as LastWrite | undefined)?.time);
 }
 
 /** A silent agent is one fault, whether or not a rollout waits on it. */

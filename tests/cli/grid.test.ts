@@ -173,7 +173,12 @@ const GRID = {
   "helm-job-thrash/unknown": [field("revision-check-loop"), helm("v0.15.5/thrash-3")],
   "helm-job-thrash/unlabelled-release": [helm("v0.17.7/unlabelled-release-loop-2"), helm("v0.17.7/healthy")],
   "helm-job-thrash/rival-controllers": [rivals, helm("v0.15.5/thrash-3")],
-  "rollout-stalled/random-values": [dump("verdicts/random-values"), HEALTHY],
+  "rollout-stalled/random-values": [
+    dump("verdicts/random-values"),
+    dump("verdicts/random-values", "BundleDeployment", ({ status }) =>
+      Object.assign(status, { release: "apps/web:1" }),
+    ),
+  ],
   "rollout-stalled/field-conflict": [
     stall("agent-not-applying", "BundleDeployment", failing("Deployed", "Apply failed with 1 conflict")),
     stall("agent-not-applying"),

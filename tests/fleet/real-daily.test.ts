@@ -105,7 +105,7 @@ describeBesideRealFleet("a day", (site) => {
     const last = await push(4);
     expect(await gate(last, "--min-ready=90%")).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining("LEFT BEHIND"),
+      stdout: expect.stringMatching(/^LEFT BEHIND.*\n +On +12 clusters: all with region=north/),
     });
     expect((await gate(last, "--cluster-selector=region=south")).code).toBe(0);
     expect(await screen("diagnose")).toMatchObject({

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { $ } from "bun";
 import { formatYaml } from "#encoding/yaml.ts";
 import { run, scratchFolder } from "../support/binary.ts";
-import { untilSound } from "../support/cures.ts";
+import { findingNamed, untilSound } from "../support/cures.ts";
 import { API } from "../support/fleet.ts";
 import { base64, pathOf } from "../support/objects.ts";
 import { seededRandom } from "../support/random.ts";
@@ -126,8 +126,10 @@ describeBesideRealFleet("objects", (site) => {
     const [name, random] = [`pair${seed}`, seededRandom(seed)];
     const [style, kind] = [STYLES[seed % 3], CHANGES[Math.floor(seed / 3) % CHANGES.length]];
     const [first, second] = [generateFiles(random, style, name), generateFiles(random, style, name)];
-    const wait = async (...flags: string[]) =>
-      expect((await site.user.run("wait", `gitrepo/${name}`, "--timeout=1m", ...flags)).code).toBe(0);
+    const wait = async (...flags: string[]) => {
+      const { code, stdout } = await site.user.run("wait", `gitrepo/${name}`, "--timeout=1m", ...flags);
+      expect(code, stdout).toBe(0);
+    };
     await git.push(name, first);
     await git.create(name);
     await untilSound(site.user, [`gitrepo/${name}`]);
@@ -157,6 +159,13 @@ describeBesideRealFleet("objects", (site) => {
     const commit = await make();
     if (kind === "untargeted")
       await eventually(async () => !(await objectsIn(name)).has("ConfigMap site"), "it is uninstalled");
+    const isKept = json.problems.some(({ code }) => code === "object-kept");
+    if (isKept) {
+      await findingNamed(site.user, "deployment-modified", [`gitrepo/${name}`]);
+      await edge.call("DELETE", `/api/v1/namespaces/${name}/configmaps/kept`);
+      before.delete("ConfigMap kept");
+      await fleet.touch(fleet.deployment(name));
+    }
     await Bun.sleep(3000);
     if (kind !== "untargeted") {
       await wait(...(typeof commit === "string" ? ["--commit", commit] : []));

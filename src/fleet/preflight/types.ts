@@ -85,6 +85,7 @@ export type Problem = {
     | "policy-violation"
     | "render-failed"
     | "object-deleted"
+    | "object-kept"
     | "immutable-field"
     | "field-conflict"
     | "random-values"

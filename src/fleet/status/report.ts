@@ -173,7 +173,14 @@ export function printBlockers(
   blockers: Blocker[],
   tag: string = "HELD BACK",
 ): void {
-  const entries = groupsOf(blockers, ({ object, message }) => [object.kind, object.name, message]);
+  // What its own cluster does to a deployment reads the same on each of them.
+  const folding = blockers.map((blocker) => ({
+    ...blocker,
+    message: blocker.message.replace(/^Held up by Cluster \S+\/(\S+)\. /, (whole, name) =>
+      name === blocker.cluster ? "" : whole,
+    ),
+  }));
+  const entries = groupsOf(folding, ({ object, message }) => [object.kind, object.name, message]);
   for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
     const [{ object, cluster, cause, message }] = alike;
     const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);

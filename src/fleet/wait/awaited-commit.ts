@@ -8,6 +8,7 @@ import type { Reason } from "../status/status.ts";
 import type { History } from "./history.ts";
 
 export const REPLACED = "commit-replaced";
+export const UNORDERED = " No local clone shows which is the later.";
 /** Allows for a push that was still under way, and for a poll that takes its time. */
 const MARGIN_MS: number = 10 * SECOND;
 
@@ -40,7 +41,7 @@ export class AwaitedCommit {
         cause: REPLACED,
         message: `Fleet follows commit ${own}, and no local clone shows that it contains ${awaited}. Run git fetch in a full clone and wait again there, or wait for ${own}.`,
       };
-    const doubt = own && relation !== "earlier" ? " No local clone shows which is the later." : "";
+    const doubt = own && relation !== "earlier" ? UNORDERED : "";
     return {
       cause: "other-commit",
       message: `The Bundle ${own ? `is at commit ${own}` : "has no commit label"}, and not at ${awaited}.${doubt}`,

@@ -1,7 +1,8 @@
 import type { Host } from "#host.ts";
 import { Printer } from "#report/printer.ts";
 import { SECOND } from "#support/duration.ts";
-import { count } from "#support/words.ts";
+import { count, someOf } from "#support/words.ts";
+import { UNORDERED } from "./awaited-commit.ts";
 import type { Progress } from "./progress.ts";
 
 /** A large rollout changes many times a second. */
@@ -20,9 +21,11 @@ export function progressLines({ err, env, clock }: Host, endsAt: number): (progr
     const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => cause)];
     const causes = byCause.map(([cause, alike]) => {
       const clusters = alike.filter(({ cluster }) => cluster !== undefined).length;
-      return clusters > 0 ? `${cause} on ${clusters}.` : alike[0]?.message;
+      return clusters > 0 ? `${cause} (${clusters})` : cause;
     });
-    const line = `${describeProgress(progress)}. Waiting: ${causes.slice(0, 3).join(" ")}`;
+    // It may say that the commit cannot be placed, which should not wait for the timeout.
+    const doubt = progress.blockers.find(({ message }) => message.endsWith(UNORDERED));
+    const line = `${describeProgress(progress)}; waiting: ${someOf(causes)}${doubt ? `. ${doubt.message}` : ""}`;
     if (line === last || clock.now() >= endsAt || clock.now() - printedAt < LINE_EVERY_MS) return;
     [last, printedAt] = [line, clock.now()];
     new Printer(err, env).paragraph(line, `${Math.round((printedAt - startedAt) / SECOND)}s`.padEnd(6));

@@ -15,7 +15,7 @@ import { objectChanges, objectsOf } from "./compare.ts";
 import { Doubts } from "./doubts.ts";
 import type { FleetCli, Installation } from "./fleet-cli.ts";
 import type { Installed, Objects } from "./types.ts";
-import { warningsAbout } from "./warnings.ts";
+import { warningsAbout, warningsAboutKept } from "./warnings.ts";
 
 /** A side is absent where the cluster has no deployment, and is a reason where it cannot be rendered. */
 export type Upgrade = { cluster: string; before?: Installation | string; after?: Installation | string };
@@ -91,7 +91,12 @@ export class ObjectPlanner {
       this.showsValues,
     );
     const doubts = [...new Set(sides.flatMap((side) => this.doubts.about(side)))];
-    return { objects, doubts, faults: warningsAbout(objects, from), installed: after ? to : undefined };
+    return {
+      objects,
+      doubts,
+      faults: [...warningsAbout(objects, from), ...(after ? warningsAboutKept(objects) : [])],
+      installed: after ? to : undefined,
+    };
   }
 
   /** Gives the reason, or the CLI's error, where there are none. */

@@ -64,3 +64,15 @@ export function warningsAbout(changes: ObjectChange[], before: Objects): Fault[]
     };
   });
 }
+
+/** For a release that stays. The object keeps the labels by which the agent counts it as its own. */
+export function warningsAboutKept(changes: ObjectChange[]): Fault[] {
+  return changes
+    .filter(({ change, kind }) => change === "keep" && kind !== "CustomResourceDefinition")
+    .map(({ kind, name, namespace }) => ({
+      code: "object-kept",
+      severity: "warning",
+      message: `${describeResource({ kind, name, namespace })} leaves the release and stays on the cluster. Fleet then reports the deployment as modified, until that object is deleted.`,
+      evidence: { object: { kind, name, namespace } },
+    }));
+}

@@ -10,6 +10,7 @@ import { MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../api/conditions.ts";
 import { LABEL } from "../../api/labels.ts";
+import { parseRelease } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { bundleInputs } from "../../facts/inputs.ts";
@@ -129,6 +130,8 @@ function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | 
   const { changingFunctions = [], generation, changedAt = "" } = bundle;
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
+    // Pauses and regenerates write the deployment too, but install nothing.
+    (parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 &&
     (one.changedAt === undefined
       ? one.id !== one.appliedId
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
