@@ -130,8 +130,8 @@ function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | 
   const { changingFunctions = [], generation, changedAt = "" } = bundle;
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
-    // Pauses and regenerates write the deployment too, but install nothing.
-    (parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 &&
+    // Pauses and regenerates write the deployment too, but install nothing. In v0.13 a new ID can purge the Content.
+    ((parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 || one.content === "absent") &&
     (one.changedAt === undefined
       ? one.id !== one.appliedId
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
