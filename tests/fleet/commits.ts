@@ -1,4 +1,5 @@
 // Generated estates, and two commits for each: the live one and the one to foretell.
+import { escapeForTerminals } from "#encoding/escape.ts";
 import { seededRandom } from "../support/random.ts";
 
 const SOUND = [
@@ -111,7 +112,7 @@ function filesOf(bundles) {
   const present = Object.entries(bundles).filter(([, bundle]) => bundle);
   return Object.fromEntries(
     present.flatMap(([name, { file, ...fleetYaml }]) => [
-      [`${name}/fleet.yaml`, JSON.stringify(fleetYaml)],
+      [`${name}/fleet.yaml`, escapeForTerminals(JSON.stringify(fleetYaml))],
       [
         `${name}/cm.yaml`,
         `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  file: ${file}\n`,

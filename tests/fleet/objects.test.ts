@@ -289,3 +289,33 @@ test.each([
   const { json } = await plan(live({}).objects(), [bundle], "--no-objects", "-ojson");
   expect(json.problems).toMatchObject([{ code: "cannot-tell", message: expect.stringContaining(reason) }]);
 });
+
+test.each([
+  ["shows", { "fleet.cattle.io/repo-name": "repo" }, ["ws/c1", "ws/c2"]],
+  ["may show", {}, []],
+])("a Bundle that %s overrideTargets: []", async (_, labels, lost) => {
+  const targets = [{ clusterSelector: {} }];
+  const repo = {
+    apiVersion: API,
+    kind: "GitRepo",
+    metadata: { name: "repo", namespace: "ws" },
+    spec: { targets },
+  };
+  const [web, other] = [bundleWith({}), bundleWith({}, {}, "other")];
+  web.spec.targets = [{ name: "default", clusterGroup: "default" }];
+  Object.assign(other.spec, { targets, targetRestrictions: targets });
+  for (const { metadata } of [web, other]) metadata.labels = labels;
+  const { json } = await plan(
+    [
+      ...live({}).objects(),
+      repo,
+      { apiVersion: API, kind: "ClusterGroup", metadata: { name: "none", namespace: "ws" }, spec: {} },
+    ],
+    [web, other],
+    "--repo=repo",
+    "--no-objects",
+    "-ojson",
+  );
+  expect(json.bundles.find(({ name }) => name === "web").clusters.lost).toEqual(lost);
+  expect(json.unchecked.some(({ what }) => what === "overrideTargets: []")).toBe(lost.length === 0);
+});

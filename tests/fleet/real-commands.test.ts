@@ -103,8 +103,7 @@ describeBesideRealFleet("printed commands", (site) => {
             await site.user.run("heal", `bundle/${name}`, "--allow=redeploy", "--yes", "-ojson")
           ).json;
           expect(stepsOf(report)).toEqual([site.hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
-          for (const command of commandsIn(report.repairs[0].instead ?? []))
-            await runWithHelm(helm, `${command} --kube-context edge-1`);
+          for (const command of commandsIn(report.repairs[0].instead ?? [])) await runWithHelm(helm, command);
           expect(await fleet.deployedValues(name)).toEqual({ replicas: 1 });
           await expectNextCommit(name);
         }

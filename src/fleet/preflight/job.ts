@@ -111,7 +111,7 @@ export function asJobWrites(
   repo: string,
 ): { bundles: Bundle[]; gaps: Gap[] } {
   let isGuessed = false;
-  const hasTargetsFile = bundles.some((bundle) => {
+  const withRepoTargets = bundles.filter((bundle) => {
     const job = store.get(GIT_REPO_JOBS, { ...bundle.metadata, name: repo });
     return (
       job &&
@@ -119,6 +119,13 @@ export function asJobWrites(
       !bundle.spec.valuesHash
     );
   });
+  // One Bundle alone may have an `overrideTargets` that repeats the GitRepo's, unless the job's flags labelled it.
+  const hasTargetsFile =
+    withRepoTargets.length > 1 || withRepoTargets.some(({ metadata }) => metadata.labels?.[LABEL.repo]);
+  const isUnclear =
+    !hasTargetsFile &&
+    withRepoTargets.length > 0 &&
+    bundles.some(({ spec }) => !spec.targetRestrictions?.length);
   const written = bundles.map((bundle) => {
     const { namespace } = bundle.metadata;
     const gitRepo = store.get(GIT_REPO_JOBS, { namespace, name: repo });
@@ -139,7 +146,12 @@ export function asJobWrites(
   const reason = `GitRepo ${repo} was not found or not read, so its targets, labels and settings are taken from the live Bundles`;
   return {
     bundles: written,
-    gaps: isGuessed ? [{ what: "the GitRepo's settings", cause: "omitted", reason, essential: false }] : [],
+    gaps: [
+      ...(isGuessed
+        ? [{ what: "the GitRepo's settings", cause: "omitted" as const, reason, essential: false }]
+        : []),
+      ...(isUnclear ? [EMPTY_OVERRIDE] : []),
+    ],
   };
 }
 
@@ -162,6 +174,13 @@ function settingsOf({ spec }: Job): Options {
   const correctDrift = spec.correctDrift?.enabled && setIn(spec.correctDrift);
   return setIn({ serviceAccount, namespace, paused, keepResources, deleteNamespace, correctDrift });
 }
+
+const EMPTY_OVERRIDE: Gap = {
+  what: "overrideTargets: []",
+  cause: "omitted",
+  reason: "it would uninstall a Bundle everywhere, and the input does not show whether one has it",
+  essential: false,
+};
 
 /** Before v0.16 a Bundle holds its fleet.yaml. */
 function hasEmptyOverride({ spec }: Bundle): boolean {
