@@ -1,5 +1,3 @@
-// Generated estates, and two commits for each: the live one and the one to foretell.
-import { escapeForTerminals } from "#encoding/escape.ts";
 import { seededRandom } from "../support/random.ts";
 
 const SOUND = [
@@ -80,7 +78,10 @@ export function generatePair(seed: number) {
     () => web.targetCustomizations.unshift(customization(0.4)),
     () => web.targetCustomizations.reverse().pop(),
     () => Object.assign(web, { kustomize: { dir: "" } }),
-    () => Object.assign(web.helm, { values: { a: pick(["x\u007fy", "x\u009by", "x\u0001y"]) } }),
+    () =>
+      Object.assign(web.helm, {
+        values: { a: pick(['${ printf "x%cy" 127 }', '${ printf "x%cy" 155 }', "x\u0001y"]) },
+      }),
     () => web.targetCustomizations.push({ name: "default", clusterGroup: "default", namespace: "own" }),
     () => Object.assign(web, { overrideTargets: [matcher()] }),
     () => Object.assign(web, { rolloutStrategy: strategy() }),
@@ -112,7 +113,7 @@ function filesOf(bundles) {
   const present = Object.entries(bundles).filter(([, bundle]) => bundle);
   return Object.fromEntries(
     present.flatMap(([name, { file, ...fleetYaml }]) => [
-      [`${name}/fleet.yaml`, escapeForTerminals(JSON.stringify(fleetYaml))],
+      [`${name}/fleet.yaml`, JSON.stringify(fleetYaml)],
       [
         `${name}/cm.yaml`,
         `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  file: ${file}\n`,
