@@ -72,7 +72,7 @@ export async function watch(cluster: Cluster, options: WatchOptions): Promise<vo
       ? new SystemController({ ...system, watcher }, { ...options, scope, values }, shared)
       : [];
   });
-  const scopes = (await Promise.all(controllers.map((controller) => controller.prepare()))).filter(Boolean);
+  const scopes = (await allFinished(controllers.map((controller) => controller.prepare()))).filter(Boolean);
   if (scopes.length > 0 && scopes.every((scope) => scope === "nowhere")) {
     const { namespace } = options.scope;
     const where = namespace

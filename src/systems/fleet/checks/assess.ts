@@ -103,15 +103,17 @@ function aboutDeployment(
 
 function aboutBundle(group: BundleGroup, bundle: BundleFacts): Doubt | undefined {
   const unread = unreadDeploymentsOf(group);
-  const message = "Not all of its deployments were read.";
-  if (unread > 0 || group.isComplete === false) {
-    // `coverage`, or the failed read itself, says whether that makes the exit code 2.
-    const ofSecret = aboutSecret(bundle);
-    return ofSecret?.weight === "essential"
-      ? ofSecret
-      : { what: BUNDLE_DEPLOYMENT.plural, weight: "noted", message };
-  }
-  return aboutSecret(bundle);
+  const ofSecret = aboutSecret(bundle);
+  if (ofSecret?.weight === "essential" || (unread === 0 && group.isComplete !== false)) return ofSecret;
+  // An unread Secret makes the group incomplete too, and is then the reason to give.
+  if (unread === 0 && group.deployments.some(({ values }) => values.secret.isSkipped))
+    return { what: SECRET.plural, weight: "skipped", message: "Its deployments' Secrets were not read." };
+  // `coverage`, or the failed read itself, says whether that makes the exit code 2.
+  return {
+    what: BUNDLE_DEPLOYMENT.plural,
+    weight: "noted",
+    message: "Not all of its deployments were read.",
+  };
 }
 
 function ofCluster(facts: FleetFacts, index: EstateIndex, cluster: ClusterFacts): Assessment {
