@@ -1,5 +1,6 @@
 // Each kind of repair, cut off and disturbed at each of its writes, on a real API server.
 import { beforeAll, describe, expect, test } from "bun:test";
+import { installReleases } from "../helm-controller/dumps.ts";
 import { operator, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import {
@@ -57,6 +58,7 @@ describeOnCluster("healing through a faulty proxy", (cluster) => {
   async function scene({ make, flags = [] }, workspace: string, proxy: ApiProxy) {
     const { objects, absent } = make(workspace);
     await load(cluster, objects);
+    await installReleases(cluster, objects);
     const env = { KUBECONFIG: proxy.kubeconfig, HOME: scratchFolder() };
     const watched = [...objects, ...absent];
     const heal = () =>

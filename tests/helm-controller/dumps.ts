@@ -1,7 +1,9 @@
+import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { run, scratchFolder } from "../support/binary.ts";
-import { recording } from "../support/objects.ts";
+import type { ControlPlane } from "../support/control-plane.ts";
+import { collectionPath, ensureNamespace, recording } from "../support/objects.ts";
 import { recordOf } from "../support/releases.ts";
 
 export function writeDump(items) {
@@ -42,17 +44,23 @@ export function recorded(file: string, namespace: string) {
       "helmcharts.helm.cattle.io/chart": metadata.labels["helmcharts.helm.cattle.io/chart"],
     };
   }
-  // No Pod ran in a recording. On a server, a complete Job without a release is a fault.
-  const charts = items.filter(({ kind }) => kind === "HelmChart");
-  const installed = charts.filter(
-    ({ metadata }) => find(items, "Job", `helm-install-${metadata.name}`)?.status?.succeeded,
-  );
-  return [
-    ...items,
-    ...installed.map(({ metadata, spec }) =>
-      recordOf(metadata.name, "", { namespace: spec.targetNamespace ?? namespace }),
-    ),
-  ];
+  return items;
+}
+
+/**
+ * No Pod ran in a recording, and on a server a complete Job without a release is a fault. A Job's target
+ * namespace is hashed and cannot be moved, so the copies of one recording share their releases.
+ */
+export async function installReleases(cluster: ControlPlane, items) {
+  for (const { kind, spec, status } of items) {
+    if (kind !== "Job" || !status?.succeeded) continue;
+    const env = Object.fromEntries(
+      spec.template.spec.containers[0].env.map(({ name, value }) => [name, value]),
+    );
+    const record = recordOf(env.NAME, "", { namespace: env.TARGET_NAMESPACE });
+    await ensureNamespace(cluster, env.TARGET_NAMESPACE);
+    expect([201, 409]).toContain((await cluster.send("POST", collectionPath(record), record)).status);
+  }
 }
 
 export const at = (seconds: number) =>

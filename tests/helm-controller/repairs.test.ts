@@ -11,7 +11,7 @@ import {
   versionsOf,
 } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
-import { brief, find, outcomes, recorded } from "./dumps.ts";
+import { brief, find, installReleases, outcomes, recorded } from "./dumps.ts";
 
 describeOnCluster("helm-controller on an API server", (cluster) => {
   const read = (object) => cluster.call("GET", pathOf(object));
@@ -25,6 +25,7 @@ describeOnCluster("helm-controller on an API server", (cluster) => {
   async function scenario(file: string, namespace: string, change = (items) => items) {
     const items = change(recorded(file, namespace));
     await load(cluster, items);
+    await installReleases(cluster, items);
     const user = operator(cluster.kubeconfig);
     const json = async (...args: string[]) => {
       const result = await user.run(...args, "-n", namespace, "-o", "json");
