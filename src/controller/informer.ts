@@ -55,6 +55,8 @@ export class Informer<T extends KubeObject> {
   lastContact = 0;
   /** Where to resume; undefined when the next step is a list. */
   resourceVersion: string | undefined;
+  /** Of the events since `takeHighestVersion`. After a restore, a new list lowers `resourceVersion`. */
+  private highestVersion = 0;
   private failures = 0;
   /** When a list, an event or a bookmark last set the version. */
   private advancedAt = 0;
@@ -78,6 +80,13 @@ export class Informer<T extends KubeObject> {
     const { clock, silenceMs = 0 } = this.options;
     const silenceLimitMs = 2 * Math.max(silenceMs, SILENCE_MS);
     return this.hasSynced && !this.isOutdated && clock.now() - this.lastContact <= silenceLimitMs;
+  }
+
+  /** The highest version that it has held since the last call. */
+  takeHighestVersion(): number {
+    const highest = Math.max(this.highestVersion, Number(this.resourceVersion ?? 0));
+    this.highestVersion = 0;
+    return highest;
   }
 
   /** For when storage may have gone back in time, which a watch never reports. */
@@ -231,6 +240,7 @@ export class Informer<T extends KubeObject> {
     this.failures = 0;
     this.lastContact = this.advancedAt = this.options.clock.now();
     this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion;
+    this.highestVersion = Math.max(this.highestVersion, Number(this.resourceVersion));
     if (event.type === "DELETED") this.drop(event.object);
     else if (event.type !== "BOOKMARK") this.store(event.object);
   }

@@ -33,7 +33,8 @@ export class RestoreDetector {
 
   private async check(probe: Informer<KubeObject>, stop: AbortSignal): Promise<void> {
     const { informers, onRestore } = this.options;
-    const was = Math.max(this.lastVersion, Number(probe.resourceVersion ?? 0));
+    this.lastVersion = Math.max(this.lastVersion, probe.takeHighestVersion());
+    const was = this.lastVersion;
     const now = Number(await probe.source.currentVersion({ consistent: true, signal: stop }));
     if (now < was) onRestore?.({ was, now });
     // During an outage, a restored etcd may have caught up with the version that we knew.

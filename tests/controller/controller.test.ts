@@ -120,3 +120,14 @@ test("shutdown finishes the work in hand, starts no more, and leaves no timer or
   await clock.advance(1);
   expect([state.outcome, timesOf("c"), clock.sleepers.size, server.openWatches]).toEqual(["ended", [], 0, 0]);
 });
+
+test("notices a restore once, also where the probed kind has listed again before the probe", async () => {
+  const restores = [];
+  const { server, clock } = await started(["a"], { onRestore: (versions) => restores.push(versions) });
+  await clock.advance(2000);
+  await server.send("MODIFIED", thing("a", "500"));
+  server.version = "20";
+  await server.fail(new ApiError(410, "too old resource version"));
+  await clock.advance(40_000);
+  expect(restores).toEqual([{ was: 500, now: 20 }]);
+});
