@@ -1,5 +1,6 @@
 // `npm test [-- [--update] ARGUMENTS OF bun test]`: builds the binary, finds a control plane, runs the tests.
-// `--update` rewrites the golden files. `--quick` leaves out what needs a server or a package install.
+// `--update` rewrites the golden files. `--quick` leaves out what needs a server or a package install,
+// and tries fewer random inputs.
 import { compile, ROOT } from "./compile.ts";
 import { hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
 
@@ -12,7 +13,11 @@ ${"!".repeat(100)}`;
 
 const isQuick = process.argv.includes("--quick");
 const QUICK_FLAGS: string[] = ["--parallel", "--path-ignore-patterns=tests/packaging/**"];
-const QUICK_ENV: Record<string, string> = { WITHOUT_SERVERS: "true", MODEL_SCHEDULES: "200" };
+const QUICK_ENV: Record<string, string> = {
+  WITHOUT_SERVERS: "true",
+  MODEL_SCHEDULES: "200",
+  FUZZ_RUNS: "20",
+};
 
 await Promise.all([compile(), isQuick || installControlPlane()]);
 const args = process.argv

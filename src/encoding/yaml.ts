@@ -39,8 +39,8 @@ const GO_SCHEMA: Schema = CORE_SCHEMA.withTags(
 
 /** The parser takes some 400 bytes for each. An object that etcd stores has a tenth of this at most, in real use. */
 const MAX_NODES = 600_000;
-/** Quoted text, or what comes before a value. */
-const NODE_START = /"(?:[^"\\\n]|\\.){0,4096}"|[,[{]|[-:?](?=\s)/g;
+/** Quoted text, or what comes before a value. Escapes are consumed, or each `\"` would start a new scan. */
+const NODE_START = /"(?:[^"\\\n]|\\.){0,4096}"|\\["\\]|[,[{]|[-:?](?=\s)/g;
 
 /** Counted before parsing, and so only roughly: a block of text with many commas or colons counts too. */
 export function hasTooManyNodes(text: string): boolean {

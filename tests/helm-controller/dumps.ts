@@ -1,8 +1,9 @@
 import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { run, scratchFolder } from "../support/binary.ts";
+import { scratchFolder } from "../support/binary.ts";
 import type { ControlPlane } from "../support/control-plane.ts";
+import { runHere } from "../support/in-process.ts";
 import { collectionPath, ensureNamespace, recording } from "../support/objects.ts";
 import { recordOf } from "../support/releases.ts";
 
@@ -15,7 +16,7 @@ export function writeDump(items) {
 /** Runs a command on dumps, each given as its objects, and returns its JSON. */
 export async function offline(command: string | string[], ...dumps) {
   const files = dumps.flatMap((items) => ["-f", writeDump(items)]);
-  const result = await run([command, files, "-o", "json"].flat());
+  const result = await runHere([command, files, "-o", "json"].flat());
   return { code: result.code, ...result.json };
 }
 
