@@ -12,11 +12,11 @@ micromamba, mamba or conda and they will be fetched from conda-forge.
 ${"!".repeat(100)}`;
 
 const isQuick = process.argv.includes("--quick");
-const QUICK_FLAGS: string[] = ["--parallel", "--path-ignore-patterns=tests/packaging/**"];
+const QUICK_FLAGS: string[] = ["--parallel", "--no-isolate", "--path-ignore-patterns=tests/packaging/**"];
 const QUICK_ENV: Record<string, string> = {
   WITHOUT_SERVERS: "true",
-  MODEL_SCHEDULES: "200",
-  FUZZ_RUNS: "20",
+  MODEL_SCHEDULES: "100",
+  FUZZ_RUNS: "10",
 };
 
 await Promise.all([compile(), isQuick || installControlPlane()]);

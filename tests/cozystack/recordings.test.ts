@@ -5,13 +5,14 @@ import { join } from "node:path";
 import { nudgeReason } from "#systems/cozystack/checks/remedy.ts";
 import { find, offline, outcomes, writeDump } from "../helm-controller/dumps.ts";
 import { run, scratchFolder } from "../support/binary.ts";
+import { runHere } from "../support/in-process.ts";
 import { fixture, recording } from "../support/objects.ts";
 import { HASHES } from "./known-hashes.ts";
 
 const load = (file: string) => recording(`cozystack/${file}.json`);
 /** Reads the file itself, as parsing it here would round its one huge integer. */
 const onFile = (file: string, ...args: string[]) =>
-  run([...args, "-f", fixture(`cozystack/${file}.json`), "-o", "json"]);
+  runHere([...args, "-f", fixture(`cozystack/${file}.json`), "-o", "json"]);
 const diagnoses = ({ findings }) => findings.map(({ code, repair }) => `${code} ${repair.action}`);
 
 const NUDGE = "config-hash-stale nudge";

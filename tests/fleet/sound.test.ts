@@ -150,11 +150,17 @@ function beforeTrouble({ metadata, ...object }) {
   return { ...object, metadata: { ...metadata, resourceVersion }, status };
 }
 
-test.each(RECORDINGS.map((path, index) => [path, index]))("%s", async (path, seed) => {
+/** All of them, or as many as FUZZ_RUNS asks for, spread evenly. */
+const sampleOf = <T>(cases: T[]) =>
+  cases.filter(
+    (_, index) => index % Math.ceil(cases.length / Number(process.env.FUZZ_RUNS ?? cases.length)) === 0,
+  );
+
+test.each(sampleOf(RECORDINGS.map((path, index) => [path, index])))("%s", async (path, seed) => {
   expect(await turnedSound(recording(path), seed)).toEqual([]);
 });
 
-test.each(Array.from({ length: 60 }, (_, seed) => seed))("generated estate %d", async (seed) => {
+test.each(sampleOf(Array.from({ length: 60 }, (_, seed) => seed)))("generated estate %d", async (seed) => {
   const { before, objects } = generatedEstate(seed);
   expect(await turnedSound(objects, seed, before)).toEqual([]);
 });
