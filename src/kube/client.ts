@@ -4,16 +4,15 @@ import { JsonSplitter } from "#encoding/json-splitter.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { ApiError, asksToRetry, hasStatus, ignoring, isTransient } from "./errors.ts";
-import { type KubeObject, type Name, type Resource, SECRET } from "./objects.ts";
+import type { KubeObject, Name, Resource } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
-import { ACCEPT_PROTOBUF, SecretListSplitter } from "./protobuf/list.ts";
-import { isProtobuf, type ListMetadata } from "./protobuf/messages.ts";
 import type { Request, Transport } from "./transport.ts";
 
 /** More requests at once gain nothing against one API server, and cost it more. */
 export const CONCURRENCY = 8;
 const READ_RETRY_DELAYS_MS: number[] = [100, 500];
 const PAGE_SIZE = "500";
+const METADATA_LIST: string = metadataType("PartialObjectMetadataList");
 
 export type Query = {
   namespace?: string;
@@ -83,7 +82,7 @@ export class KubeClient {
 
   /** Every matching object, or an error: never part of a list. */
   list<T>(resource: Resource, query: Query, options: ListOptions<T>): Promise<List<T>> {
-    const accept = listTypeOf(resource, query);
+    const accept = query.metadataOnly ? METADATA_LIST : undefined;
     const readPage = (parameters: Parameters): Promise<Page<T>> => {
       const path = queryPath(resource, query, parameters);
       return this.page({ method: "GET", path, accept, signal: options.signal }, options.reduce, query.isBulk);
@@ -113,7 +112,6 @@ export class KubeClient {
     { namespace, fieldSelector }: Query,
     { consistent, signal }: Omit<ListOptions<never>, "reduce">,
   ): Promise<string> {
-    const accept = listTypeOf(resource, { metadataOnly: true });
     // A role may allow one name alone. The cache ignores `limit`, so there a name keeps the answer short.
     const named =
       /^metadata\.name=[^,]+/.exec(fieldSelector ?? "")?.[0] ??
@@ -123,7 +121,7 @@ export class KubeClient {
       { namespace, fieldSelector: named },
       consistent ? { limit: "1" } : { resourceVersion: "0" },
     );
-    return (await this.page({ method: "GET", path, accept, signal }, String)).resourceVersion;
+    return (await this.page({ method: "GET", path, accept: METADATA_LIST, signal }, String)).resourceVersion;
   }
 
   /** Yields events until the server closes the watch. An error event, such as 410, is thrown. */
@@ -189,16 +187,11 @@ export class KubeClient {
     depth: number,
     onItem: (item: KubeObject) => void,
     isBulk?: boolean,
-  ): Promise<{ metadata?: ListMetadata }> {
-    const json = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
-    let splitter: JsonSplitter | SecretListSplitter | undefined;
+  ): Promise<{ metadata?: { resourceVersion?: string; continue?: string } }> {
+    const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
     try {
-      for await (const chunk of this.transport.stream(request)) {
-        splitter ??=
-          request.accept === ACCEPT_PROTOBUF && isProtobuf(chunk) ? new SecretListSplitter(onItem) : json;
-        splitter.push(chunk);
-      }
-      return splitter instanceof SecretListSplitter ? splitter.end() : (JSON.parse(json.end() || "{}") ?? {});
+      for await (const chunk of this.transport.stream(request)) splitter.push(chunk);
+      return JSON.parse(splitter.end() || "{}") ?? {};
     } catch (error) {
       throw error instanceof SyntaxError ? this.transport.malformed() : error;
     }
@@ -221,12 +214,6 @@ export class KubeClient {
 function queryPath(resource: Resource, query: Query, parameters: Parameters): string {
   const { namespace, labelSelector, fieldSelector } = query;
   return withParameters(collectionPath(resource, namespace), { labelSelector, fieldSelector, ...parameters });
-}
-
-/** Custom resources have no protobuf. */
-function listTypeOf({ kind }: Resource, { metadataOnly }: Query): string | undefined {
-  if (metadataOnly) return metadataType("PartialObjectMetadataList");
-  return kind === SECRET.kind ? ACCEPT_PROTOBUF : undefined;
 }
 
 function metadataType(kind: string): string {

@@ -9,7 +9,6 @@ import { messageOf } from "#support/errors.ts";
 import type { Connection } from "./connection.ts";
 import { RANCHER_PATH } from "./connection.ts";
 import { ApiError, asksToRetry, NetworkError } from "./errors.ts";
-import { decodeStatus, isProtobuf } from "./protobuf/messages.ts";
 
 export type Request = {
   method: "GET" | "POST" | "PATCH" | "DELETE";
@@ -188,8 +187,7 @@ export class Transport {
   private async errorOf(response: IncomingMessage): Promise<ApiError> {
     const code = response.statusCode ?? 0;
     const status: V1Status | null = await Array.fromAsync<Buffer>(decoded(response))
-      .then((chunks) => Buffer.concat(chunks))
-      .then((body) => (isProtobuf(body) ? decodeStatus(body) : JSON.parse(body.toString())))
+      .then((chunks) => JSON.parse(Buffer.concat(chunks).toString()))
       .catch(() => null);
     const retryAfter = Number(response.headers["retry-after"] ?? Number.NaN);
     const message =

@@ -129,11 +129,11 @@ export class ControlPlane {
     return path;
   }
 
-  send(method: string, path: string, body?: unknown, accept = "application/json") {
+  send(method: string, path: string, body?: unknown) {
     return fetch(this.url + path, {
       method,
       headers: {
-        accept,
+        accept: "application/json",
         authorization: `Bearer ${ADMIN_TOKEN}`,
         "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
       },
