@@ -11,6 +11,7 @@ const LIST_START: Buffer = Buffer.from("[");
 const LIST_END: Buffer = Buffer.from("]");
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
 const OPEN_BRACE = 0x7b;
 const OPEN_BRACKET = 0x5b;
 const CLOSE_BRACE = 0x7d;
@@ -67,13 +68,14 @@ export class JsonSplitter {
    * item, only a right guess gives valid JSON. Returns where scanning goes on.
    */
   private parseWholeItems(chunk: Buffer): number {
-    const end = this.item && this.separator ? chunk.lastIndexOf(this.separator) + 1 : 0;
-    if (!this.item || end === 0) return 0;
+    // The server flushes after whole items, so most chunks begin with the comma between two.
+    const isBetween = this.depth === this.itemDepth && !this.inString && chunk[0] === COMMA;
+    const end = this.separator && (this.item || isBetween) ? chunk.lastIndexOf(this.separator) + 1 : 0;
+    if (end === 0) return 0;
+    const pieces = this.item ? [...this.item, chunk.subarray(0, end)] : [chunk.subarray(1, end)];
     let items: unknown[];
     try {
-      items = JSON.parse(
-        Buffer.concat([LIST_START, ...this.item, chunk.subarray(0, end), LIST_END]).toString(),
-      );
+      items = JSON.parse(Buffer.concat([LIST_START, ...pieces, LIST_END]).toString());
     } catch {
       return 0;
     }

@@ -115,7 +115,7 @@ export class Transport {
     const response = await this.exchange(request, options);
     this.quickestAnswerMs = Math.min(this.quickestAnswerMs, this.clock.now() - sentAt);
     this.noteDate(response);
-    if ((response.statusCode ?? 0) < 300) return decoded(response);
+    if ((response.statusCode ?? 0) < 300) return request.longRunning ? response : decoded(response);
     const error = await this.errorOf(response);
     const canRenew = error.status === 401 && mayRenew && this.connection.refused(options);
     return canRenew ? this.authenticated(request, false) : error;
@@ -204,12 +204,16 @@ export class Transport {
 }
 
 function decoded(response: IncomingMessage): Readable {
-  if (response.headers["content-encoding"] !== "gzip") return response;
   // An error reaches whoever reads the result, so the callback has nothing to do.
-  return pipeline(response, batcher(), createGunzip({ chunkSize: BATCH_BYTES }), () => {});
+  return response.headers["content-encoding"] === "gzip"
+    ? pipeline(response, batcher(), createGunzip({ chunkSize: BATCH_BYTES }), () => {})
+    : pipeline(response, batcher(), () => {});
 }
 
-/** The server flushes every kilobyte or so, and each piece would cost zlib a trip to another thread. */
+/**
+ * The server flushes every few kilobytes. Each piece would cost zlib a trip to another thread, and would
+ * be too short for the splitter to parse whole items at once.
+ */
 function batcher(): Transform {
   const pieces: Buffer[] = [];
   let size = 0;

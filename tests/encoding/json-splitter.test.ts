@@ -62,6 +62,19 @@ test("shortcuts give the same items, even where objects hold what looks like the
   fc.assert(fc.property(fc.array(object, { size: "medium" }), chunkSizes, holds), SEEDED);
 });
 
+test("shortcuts give the same items wherever one cut falls, as between two items", () => {
+  const items = ["a", ",", '},{"metadata":{', "d", "e"].map((name) => ({
+    metadata: { name },
+    ports: [1, 2],
+  }));
+  const list = { items, metadata: { resourceVersion: "7", continue: "," } };
+  const text = JSON.stringify(list);
+  for (let cut = 1; cut < text.length; cut++) {
+    const result = split(text, 2, [cut, text.length], true);
+    expect([result.items, JSON.parse(result.rest).metadata]).toEqual([items, list.metadata]);
+  }
+});
+
 test("a list that is cut off at any byte is an error", () => {
   const list = Buffer.from(JSON.stringify({ items: [{ a: '"}]}' }, { b: [1, "é"] }], metadata: {} }));
   for (let length = 1; length < list.length; length++)
