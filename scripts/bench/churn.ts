@@ -15,7 +15,7 @@ import {
 } from "./estate.ts";
 import { corrupt } from "./healing.ts";
 import { report } from "./measure.ts";
-import { megabytesOf } from "./watching.ts";
+import { megabytesOf } from "./process.ts";
 
 export const CHURN_CLUSTERS = 10;
 const EVERY_MS = 2000;

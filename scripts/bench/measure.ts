@@ -26,7 +26,10 @@ export function percentile(values: number[], fraction: number): number {
   return values.toSorted((a, b) => a - b)[Math.ceil(fraction * values.length) - 1] ?? Number.NaN;
 }
 
-/** Runs the jobs in turn, round after round, so that a slow minute hits them all alike. Gives medians. */
+/**
+ * Runs the jobs round after round, so that a slow minute hits them all alike, and gives medians. The order
+ * is random, because the server collects one job's garbage during the next.
+ */
 export async function interleaved<Name extends string>(
   rounds: number,
   jobs: Record<Name, Job | undefined>,
@@ -36,7 +39,10 @@ export async function interleaved<Name extends string>(
   );
   const samples = new Map<string, Sample[]>(given.map(([name]) => [name, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const [name, job] of given) samples.get(name)?.push(await job());
+    const shuffled = given
+      .map((entry) => ({ entry, place: Math.random() }))
+      .sort((a, b) => a.place - b.place);
+    for (const [name, job] of shuffled.map(({ entry }) => entry)) samples.get(name)?.push(await job());
   }
   const medians = [...samples].map(([name, all]) => {
     const times = all.map(({ seconds }) => seconds);

@@ -5,10 +5,11 @@ import type { ControlPlane } from "../../tests/support/control-plane.ts";
 import { BINARY } from "../compile.ts";
 import { findProgram } from "../control-plane-assets.ts";
 import { checkIn, clusterName, LISTS, nameOf, WORKSPACE } from "./estate.ts";
-import { interleaved, type Job, measure, reportNumber, type Sample } from "./measure.ts";
+import { interleaved, type Job, measure, percentile, reportNumber, type Sample } from "./measure.ts";
+import { cpuSecondsOf } from "./process.ts";
 import { slowLink } from "./slow-link.ts";
 
-const ROUNDS = 9;
+const ROUNDS = 11;
 const ROUND_TRIP_MS = 50;
 
 /** Paths of programs to measure too. */
@@ -29,8 +30,15 @@ export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }
     (args: string[], env: Record<string, string> = near): Job =>
     () =>
       measure([[BINARY, ...args]], env);
-  return await interleaved(ROUNDS, {
-    diagnose: ours(["diagnose"]),
+  const serverSeconds: number[] = [];
+  const serverCpu = (): number => cpuSecondsOf(cluster.apiServer?.pid ?? 0);
+  const scans = await interleaved(ROUNDS, {
+    async diagnose(): Promise<Sample> {
+      const before = serverCpu();
+      const sample = await ours(["diagnose"])();
+      serverSeconds.push(serverCpu() - before);
+      return sample;
+    },
     baseline: baseline ? () => measure([[baseline, "diagnose"]], near) : undefined,
     "raw lists": () => measure(rawLists, near),
     "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], near) : undefined,
@@ -41,6 +49,8 @@ export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }
     "diagnose one": ours(["diagnose", `bundledeployment/${name}`, "-n", namespace]),
     "inspect one": ours(["inspect", `bundledeployment/${name}`, "-n", namespace]),
   });
+  reportNumber("the API server's CPU seconds for one diagnose", percentile(serverSeconds, 0.5));
+  return scans;
 }
 
 /** Every agent has been silent for a day, so each cluster has a finding to confirm. */

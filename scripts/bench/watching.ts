@@ -8,24 +8,12 @@ import { BINARY } from "../compile.ts";
 import { BUNDLES, deploymentPath, revisionOf, type Slot, secretPath } from "./estate.ts";
 import { corrupt } from "./healing.ts";
 import { percentile, report, reportNumber } from "./measure.ts";
+import { cpuSecondsOf, megabytesOf } from "./process.ts";
 
 /** Long enough to hold one of the watcher's periodic passes. */
 const IDLE_SECONDS = 305;
 const FAULTS = 200;
 const FAULT_INTERVAL_MS = 200;
-const TICKS_PER_SECOND = 100;
-
-function cpuSecondsOf(pid: number): number {
-  const [user, system] =
-    readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11, 13) ?? [];
-  return (Number(user) + Number(system)) / TICKS_PER_SECOND;
-}
-
-export function megabytesOf(pid: number, field: "VmRSS" | "VmHWM"): number {
-  return (
-    Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024
-  );
-}
 
 export async function benchWatching(cluster: ControlPlane, clusters: number, updates: number): Promise<void> {
   const watcher = cluster.spawn("watcher", [BINARY, "heal", "--watch", "--yes"]);

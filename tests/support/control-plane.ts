@@ -16,7 +16,7 @@ export class ControlPlane {
   readonly kubeconfig: string;
   private readonly etcdUrl = `http://127.0.0.1:${freePort()}`;
   private readonly children = new Set<Bun.Subprocess>();
-  private apiServer?: Bun.Subprocess;
+  apiServer?: Bun.Subprocess;
   private etcd?: Bun.Subprocess;
 
   constructor(
