@@ -1,6 +1,6 @@
 // `npm test [-- [--update] ARGUMENTS OF bun test]`: builds the binary, finds a control plane, runs the tests.
 // `--update` rewrites the golden files. `--quick` leaves out what needs a server or a package install,
-// and tries fewer random inputs.
+// and gives the property tests a sample of their inputs.
 import { compile, ROOT } from "./compile.ts";
 import { hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
 

@@ -115,6 +115,7 @@ export class Transport {
     const response = await this.exchange(request, options);
     this.quickestAnswerMs = Math.min(this.quickestAnswerMs, this.clock.now() - sentAt);
     this.noteDate(response);
+    // A watch is never compressed, and its events must not wait for a batch to fill.
     if ((response.statusCode ?? 0) < 300) return request.longRunning ? response : decoded(response);
     const error = await this.errorOf(response);
     const canRenew = error.status === 401 && mayRenew && this.connection.refused(options);
