@@ -105,9 +105,7 @@ export function analyze(
     return assessed;
   };
   const { gaps: unread = [], releases } = analyzer.coverage?.(evidence, isInScope) ?? {};
-  // A watcher's key holds only a part of what its objects' verdicts rest on.
-  const ofDoubts = key === undefined ? gapsBehind(assessments(), isInScope) : [];
-  return withoutAccepted({
+  const diagnosis = withoutAccepted({
     ...evidence,
     acceptances,
     accepted: [],
@@ -126,8 +124,11 @@ export function analyze(
     findings: byIgnored.get(false) ?? [],
     ignored: byIgnored.get(true) ?? [],
     unconfirmed: [],
-    gaps: withGaps(ofReads, [...unread, ...ofDoubts]),
+    gaps: ofReads,
   });
+  // A watcher's key holds only a part of what its objects' verdicts rest on.
+  const ofDoubts = key === undefined ? gapsBehind(diagnosis) : [];
+  return { ...diagnosis, gaps: withGaps(ofReads, [...unread, ...ofDoubts]) };
 }
 
 function withoutAccepted(diagnosis: Diagnosis): Diagnosis {
@@ -166,15 +167,21 @@ function findingsFor(findings: Finding[], isInScope: (object: ObjectRef) => bool
   });
 }
 
-function gapsBehind(assessments: Assessment[], isInScope: (object: ObjectRef) => boolean): Gap[] {
-  const doubted = assessments.filter(
+function gapsBehind({ assessments, isInScope, findings, server }: Diagnosis): Gap[] {
+  const doubted = assessments().filter(
     ({ object, doubt }) => doubt?.weight === "essential" && isInScope(object),
   );
+  // A fault in a file gives no all-clear, so it keeps its exit code. One in a cluster is yet to be confirmed.
+  const faults = server === undefined ? findings.filter(isFault) : [];
+  const hasError = faults.some(({ severity }) => severity === "error");
+  const faulty = new Set(faults.map(({ object }) => describeRef(object)));
+  const isEssential = ({ object, doubt }: Assessment): boolean =>
+    !(doubt?.isAboutOthers && (hasError || faulty.has(describeRef(object))));
   return groupsOf(doubted, ({ doubt }) => doubt?.what).map((alike) => ({
     what: alike[0].doubt?.what ?? "",
     cause: "omitted",
     reason: `not in the input for ${count(alike.length, "object")}`,
-    essential: true,
+    essential: alike.some(isEssential),
   }));
 }
 

@@ -14,6 +14,8 @@ export type Doubt = {
   message: string;
   /** `essential` makes the exit code 2. `skipped` was the user's choice. */
   weight: "essential" | "holds-back-wait" | "noted" | "skipped";
+  /** What is lacking are other objects, and no check of this one was left out. That only rules out an all-clear. */
+  isAboutOthers?: boolean;
 };
 
 /** What a check has seen of one object. */

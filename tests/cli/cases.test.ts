@@ -3,6 +3,6 @@ import { scratchFolder } from "../support/binary.ts";
 import { testCases } from "../support/cases.ts";
 import { recordedFleet } from "../support/recorded-fleet.ts";
 
-describe.each(["verdicts", "advice", "daily"])("%s", (folder) => testCases(folder));
+describe.each(["safety", "verdicts", "advice", "daily"])("%s", (folder) => testCases(folder));
 
 describe("plans", () => testCases("plans", { PATH: recordedFleet(scratchFolder()) }));

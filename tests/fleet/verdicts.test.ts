@@ -47,6 +47,42 @@ test("a GitRepo or a Cluster that was pasted alone is judged by its own status",
 });
 
 test.each([
+  ["edge-1", ["gitrepo-bundle-missing"], 1],
+  ["elsewhere", [], 2],
+])(
+  "in a dump without Bundles, a GitRepo for %s that counts none gives %j",
+  async (clusterName, codes, exit) => {
+    const objects = recording("plans/account-refused.cluster.json");
+    find(objects, "GitRepo").spec.targets = [{ clusterName }];
+    const report = await onDump(objects);
+    expect([causesOf(report), report.exitCode]).toEqual([codes, exit]);
+  },
+);
+
+describe("a dump of a deployment without its Bundle", () => {
+  function alone(edit = (_secret) => {}) {
+    const { deployments, secrets } = estate("ws");
+    edit(secrets[0]);
+    return [deployments[0], secrets[0]];
+  }
+  const corrupt = (secret) => Object.assign(secret.data, { values: btoa("{}") });
+
+  test("gives no all-clear", async () => {
+    expect(await onDump(alone())).toMatchObject({ exitCode: 2, summary: { unchecked: 1 } });
+  });
+
+  test("fails by its fault, and still says what it lacks", async () => {
+    const { exitCode, unchecked } = await onDump(alone(corrupt));
+    expect(exitCode).toBe(1);
+    expect(unchecked).toContainEqual(expect.objectContaining({ what: "bundles", essential: false }));
+  });
+
+  test("gives no all-clear once that fault is ignored", async () => {
+    expect((await onDump(alone(corrupt), "--ignore=options-hash-mismatch")).exitCode).toBe(2);
+  });
+});
+
+test.each([
   [4812, ["deployment-modified"]],
   [3, []],
 ])("drift that was just seen, with the release at revision %d, gives %j", async (revision, codes) => {

@@ -170,6 +170,7 @@ export const GIT_REPO_SHAPE = {
     paths: [""],
     bundles: [MAP],
     targetNamespace: "",
+    targets: [MATCHER],
   },
   status: {
     ...ORIGIN_SHAPE.status,

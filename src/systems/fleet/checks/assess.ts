@@ -19,7 +19,9 @@ import type {
 } from "../facts/types.ts";
 import { isShownGone } from "./stalls/abandoned.ts";
 
-const lacks = (what: string, message: string): Doubt => ({ what, message, weight: "essential" });
+function lacks(what: string, message: string, isEssential = true): Doubt {
+  return { what, message, weight: isEssential ? "essential" : "noted", isAboutOthers: true };
+}
 
 export function assess({ facts }: FleetEvidence): Assessment[] {
   const index = new EstateIndex(facts);
@@ -71,8 +73,11 @@ function aboutSecret({
   deletingSince,
 }: DeploymentFacts | BundleFacts): Doubt | undefined {
   if (!recordedHash || secret.state !== "unread" || deletingSince) return undefined;
-  const doubt = lacks(SECRET.plural, "The Secret with its values was not read.");
-  return secret.isSkipped ? { ...doubt, weight: "skipped" } : doubt;
+  return {
+    what: SECRET.plural,
+    weight: secret.isSkipped ? "skipped" : "essential",
+    message: "The Secret with its values was not read.",
+  };
 }
 
 function aboutDeployment(
@@ -84,7 +89,7 @@ function aboutDeployment(
   const ofSecret = aboutSecret(deployment);
   if (ofSecret?.weight === "essential") return ofSecret;
   const isAbandoned = group.state === "absent" && isShownGone(facts, group.ref);
-  if (!group.bundle && !isAbandoned && isDone(deployment))
+  if (!group.bundle && !isAbandoned && isCurrent(deployment))
     return lacks(BUNDLE.plural, "Its Bundle, which may have a change for it, was not read.");
   if (isRedeployOwed && running?.state !== "verified")
     return {
@@ -109,11 +114,7 @@ function aboutBundle(group: BundleGroup, bundle: BundleFacts): Doubt | undefined
   if (unread === 0 && group.deployments.some(({ values }) => values.secret.isSkipped))
     return { what: SECRET.plural, weight: "skipped", message: "Its deployments' Secrets were not read." };
   // `coverage`, or the failed read itself, says whether that makes the exit code 2.
-  return {
-    what: BUNDLE_DEPLOYMENT.plural,
-    weight: "noted",
-    message: "Not all of its deployments were read.",
-  };
+  return lacks(BUNDLE_DEPLOYMENT.plural, "Not all of its deployments were read.", false);
 }
 
 function ofCluster(facts: FleetFacts, index: EstateIndex, cluster: ClusterFacts): Assessment {
@@ -127,10 +128,7 @@ function ofCluster(facts: FleetFacts, index: EstateIndex, cluster: ClusterFacts)
   return {
     object: ref,
     isDone: !deletingSince && (!unmet || index.onlyLags(cluster)) && awaited.length === 0,
-    doubt:
-      isAlone || isPartial
-        ? { what: BUNDLE_DEPLOYMENT.plural, message, weight: isAlone ? "essential" : "noted" }
-        : undefined,
+    doubt: isAlone || isPartial ? lacks(BUNDLE_DEPLOYMENT.plural, message, Boolean(isAlone)) : undefined,
     parts: deployments.map((one) => one.ref),
   };
 }
@@ -145,13 +143,13 @@ function ofOrigin(facts: FleetFacts, index: EstateIndex, origin: OriginFacts): A
   const isPartial =
     groups.length < ((origin as GitRepoFacts).bundleNames?.length ?? 0) ||
     (groups.reduce((sum, { deployments }) => sum + deployments.length, 0) < counted && Boolean(unmet));
-  const doubt = lacks(BUNDLE.plural, "Not all of its Bundles were read.");
+  const isEssential = Boolean(isAlone) && facts.groups.length === 0;
   return {
     object: ref,
     isDone: !deletingSince && !isShownEmpty && (!unmet || index.onlyLags(origin)),
     doubt:
       isAlone || isPartial
-        ? { ...doubt, weight: isAlone && facts.groups.length === 0 ? "essential" : "noted" }
+        ? lacks(BUNDLE.plural, "Not all of its Bundles were read.", isEssential)
         : undefined,
     parts: groups.map((group) => group.ref),
   };

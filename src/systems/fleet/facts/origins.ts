@@ -4,17 +4,18 @@ import { Sensitive } from "#analysis/sensitive.ts";
 import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
-import type { Store } from "#store/store.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
 import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
 import { credentialsOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import type { GitRepo, HelmOp, Origin } from "../api/shapes.ts";
 import { pendingEdits } from "../model/helm-op.ts";
-import { ANY_SECRETS, BUNDLES, CLUSTERS, REPO_BUNDLES } from "../sources/management.ts";
+import { DEFAULT_TARGETS, targetingOf } from "../model/targeting.ts";
+import { ANY_SECRETS, BUNDLES, REPO_BUNDLES } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
 import { laterStatusWrite } from "./deployment.ts";
 import { leaseFacts } from "./install.ts";
+import { listersOf } from "./listers.ts";
 import { namesInOrigin } from "./names.ts";
 import { objectFacts } from "./object-facts.ts";
 import type { GitRepoFacts, OriginFacts } from "./types.ts";
@@ -35,7 +36,7 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
     lease: leaseFacts(context.store, context.systemNamespace, "gitops", repo),
     pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling", names),
     ...sourceFacts(repo),
-    bundleNames: bundleNamesOf(context.store, repo),
+    bundleNames: bundleNamesOf(context, repo),
     // A forced sync fetches the branch's head, which is never older than a commit that was announced before it.
     webhook: wasRetried ? undefined : lostWebhookOf(repo),
     wasRetried: wasRetried || undefined,
@@ -108,14 +109,23 @@ function lostWebhookOf({ metadata, spec, status }: GitRepo): GitRepoFacts["webho
 }
 
 /** Undefined unless all of them were looked for. */
-function bundleNamesOf(store: Store, { metadata }: GitRepo): string[] | undefined {
+function bundleNamesOf(context: DeriveContext, repo: GitRepo): string[] | undefined {
+  const { store } = context;
+  const { metadata } = repo;
   const listed = store.get(REPO_BUNDLES, metadata);
   if (listed) return listed.names;
   // A dump of Fleet's kinds has no Bundle at all once the only one is gone.
   const wereListed =
-    store.wasListed(BUNDLES, metadata.namespace) || (store.origin === "dump" && store.wasListed(CLUSTERS));
+    store.wasListed(BUNDLES, metadata.namespace) || (store.origin === "dump" && hasTarget(context, repo));
   const own = store.group(BUNDLES, idOf(metadata));
   return wereListed ? own.map((bundle) => bundle.metadata.name) : undefined;
+}
+
+/** A GitRepo that targets no cluster counts no deployment either, whether or not it has Bundles. */
+function hasTarget({ store, members }: DeriveContext, { metadata, spec }: GitRepo): boolean {
+  const targets = spec.targets?.length ? spec.targets : DEFAULT_TARGETS;
+  const isTarget = targetingOf(listersOf(store), { metadata, spec: { targets }, status: {} });
+  return members.values().some((member) => isTarget(member) === true);
 }
 
 function sourceFacts({ spec }: GitRepo): Partial<GitRepoFacts> {
