@@ -34,10 +34,10 @@ export function withOthers<S extends object>(fields: S): JsonMap & S {
 
 export const MAP: JsonMap = {};
 export const TEXTS = { "*": "" };
-/** Go writes a time that was never set as null. */
-export const TIME = "" as string | null;
+/** RFC 3339. Go writes a time that was never set as null, and Fleet's conditions as an empty text. */
+export const TIME: string = "2006-01-02T15:04:05Z";
 export const CONDITIONS: Condition[] = [
-  { type: "", status: "", reason: "", message: "", lastUpdateTime: "" },
+  { type: "", status: "", reason: "", message: "", lastUpdateTime: TIME },
 ];
 const REQUIREMENTS: V1LabelSelectorRequirement[] = [{ key: "", operator: "", values: [""] }];
 export const SELECTOR = { matchLabels: TEXTS, matchExpressions: REQUIREMENTS };

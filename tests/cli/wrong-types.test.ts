@@ -61,3 +61,26 @@ test.each(["v1", "v1-with-values", "v2"])("nor is one in the released snapshot %
   const text = readFileSync(fixture(`formats/snapshot-${version}.json`), "utf8");
   expect(await crashesOn(text, "cluster/edge-1")).toEqual([]);
 });
+
+describe("a time", () => {
+  const dump = listOf(recording("daily/two-sites-offline.json"));
+  const diagnose = (stdin: string) => runHere(["-f", "-", "-owide", "--now=2026-12-25T16:00:00Z"], { stdin });
+
+  test.each(["lastSeen", "creationTimestamp", "lastUpdateTime"])(
+    "that is none is named: %s",
+    async (field) => {
+      const { code, stderr } = await diagnose(
+        dump.replace(new RegExp(`"${field}":"[^"]+"`), `"${field}":"2h ago"`),
+      );
+      expect([code, stderr]).toEqual([2, expect.stringContaining(`${field} must be a time such as`)]);
+    },
+  );
+
+  test("in a local zone, as PowerShell writes it, reads like the same in UTC", async () => {
+    const local = dump.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) =>
+      new Date(Date.parse(time) + 2 * 3_600_000).toISOString().replace(".000Z", "+02:00"),
+    );
+    const snapshotOf = async (stdin: string) => (await runHere(["snapshot", "-f", "-"], { stdin })).json;
+    expect(await snapshotOf(local)).toEqual(await snapshotOf(dump));
+  });
+});

@@ -24,7 +24,7 @@ const SHAPE = {
   },
   status: {
     observedGeneration: 0,
-    conditions: [{ type: "", status: "", reason: "", message: "", lastTransitionTime: "" }],
+    conditions: [{ type: "", status: "", reason: "", message: "", lastTransitionTime: TIME }],
     failures: 0,
     history: [{ status: "", lastDeployed: TIME }],
   },

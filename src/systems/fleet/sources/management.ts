@@ -13,7 +13,7 @@ import {
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
-import { type Fields, POD_TEMPLATE, TEXTS } from "#store/shape.ts";
+import { type Fields, POD_TEMPLATE, TEXTS, TIME } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
@@ -211,7 +211,7 @@ export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byName
 export const LEASES = sourceOf(LEASE, {
   groupBy: byNamespace,
   byNameOnly: true,
-  ...keeping({ spec: { renewTime: "", leaseDurationSeconds: 0 } }),
+  ...keeping({ spec: { renewTime: TIME, leaseDurationSeconds: 0 } }),
 });
 
 export const CONTROLLER: Source<KubeObject & { image?: string }> = sourceOf(DEPLOYMENT, {

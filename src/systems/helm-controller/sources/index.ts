@@ -178,7 +178,7 @@ export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
   configmap: releaseRecords(CONFIG_MAP),
 };
 
-export const LEASES = sourceOf(LEASE, { byNameOnly: true, ...keeping({ spec: { acquireTime: "" } }) });
+export const LEASES = sourceOf(LEASE, { byNameOnly: true, ...keeping({ spec: { acquireTime: TIME } }) });
 
 /** Held by the server that runs the controller: in k3s, in RKE2, and on its own. */
 export const LEADER_LEASES: Name[] = ["k3s", "rke2", "helm-controller-lock"].map((name) => ({
