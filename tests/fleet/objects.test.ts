@@ -319,3 +319,24 @@ test.each([
   expect(json.bundles.find(({ name }) => name === "web").clusters.lost).toEqual(lost);
   expect(json.unchecked.some(({ what }) => what === "overrideTargets: []")).toBe(lost.length === 0);
 });
+
+describe("a setting that reaches no release", () => {
+  const templates = { web: workload("web:1") };
+  function paused(helm = {}) {
+    const bundle = bundleWith(templates, helm);
+    return [{ ...bundle, spec: { ...bundle.spec, paused: true } }];
+  }
+
+  test("is named", async () => {
+    const { stdout } = await plan(live(templates).objects(), paused(), "--no-objects");
+    expect(stdout).toContain("Settings  paused; no release changes");
+  });
+
+  test("is named beside the changes that do", async () => {
+    const incoming = paused({ atomic: true, values: {} });
+    const { json } = await plan(live(templates).objects(), incoming, "--no-objects", "-ojson");
+    expect(json.bundles).toMatchObject([
+      { settings: ["paused"], changes: [{ options: ["helm.atomic"], values: ["password"] }] },
+    ]);
+  });
+});

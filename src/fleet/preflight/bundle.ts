@@ -7,7 +7,7 @@ import type { Staged } from "#systems/fleet/model/staging.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "#systems/fleet/sources/management.ts";
 import type { LiveBundle } from "../live-bundle.ts";
 import { changesOf } from "./changes.ts";
-import { isUnchanged, stableLabelsOf } from "./compare.ts";
+import { differingFields, stableLabelsOf } from "./compare.ts";
 import type { PlanContext } from "./context.ts";
 import { notesOn } from "./notes.ts";
 import type { BundleInstall } from "./overlaps.ts";
@@ -15,7 +15,7 @@ import { doubts, frozenProblems, releaseChanges, stoppingProblems, unreadProblem
 import { releaseIn } from "./releases.ts";
 import { declaredIn } from "./resources.ts";
 import { type Rollout, rolloutOf, type Step } from "./steps.ts";
-import type { BundleForecast, ClusterPlan, Problem } from "./types.ts";
+import type { BundleForecast, Change, ClusterPlan, Problem } from "./types.ts";
 import { whyRefused } from "./validation.ts";
 
 function blankForecast(
@@ -26,6 +26,7 @@ function blankForecast(
   const lists = {
     partitions: [],
     changes: [],
+    settings: [],
     rendered: [],
     labelsRemoved: [],
     overwrites: [],
@@ -95,11 +96,24 @@ export function forecastBundle(
   const ofLive = live
     ? [...frozenProblems(live.bundle), ...releaseChanges(install, declaredIn(live.bundle), updates)]
     : [];
+  const effects = effectsOf(context, { ...whole, steps }, bundle, live);
   return {
-    forecast: { ...forecast, ...verdict, ...effectsOf(context, { ...whole, steps }, bundle, live) },
+    forecast: {
+      ...forecast,
+      ...verdict,
+      ...effects,
+      settings: notShownIn(effects.changes, forecast.settings),
+    },
     problems: [...ofLive, ...doubtsIn(steps), ...(isSame ? [] : notesOn(context, bundle, steps))],
     steps,
   };
+}
+
+/** What is left reaches no release, as a pause or a dependency does, and would otherwise go unmentioned. */
+function notShownIn(changes: Change[], fields: string[]): string[] {
+  if (changes.length === 0) return fields;
+  const options = changes.flatMap((change) => change.options ?? []).map((path) => path.split(/[.[]/)[0]);
+  return fields.filter((field) => ![...options, "values", "resources", "targets"].includes(field));
 }
 
 /** A block such as `helm: {}` reads like none, and is hashed. */
@@ -116,8 +130,10 @@ function compared(bundle: Bundle, live: Bundle, isHashedAnew: boolean): BundleFo
   const [labels, before] = [stableLabelsOf(bundle), stableLabelsOf(live)];
   const [owner, next] = [before[LABEL.repo], labels[LABEL.repo]];
   const reason = owner && next && owner !== next ? `takes the Bundle over from GitRepo ${owner}` : undefined;
+  const settings = differingFields(bundle, live);
   return {
-    ...blankForecast(bundle, isUnchanged(bundle, live) && !isHashedAnew ? "unchanged" : "update", reason),
+    ...blankForecast(bundle, settings.length > 0 || isHashedAnew ? "update" : "unchanged", reason),
+    settings,
     labelsRemoved: Object.keys(before)
       .filter((key) => !Object.hasOwn(labels, key))
       .sort(),

@@ -25,7 +25,7 @@ import { requireRead } from "../collector.ts";
 import { isReconciled } from "../live-bundle.ts";
 import type { Commit } from "./commit.ts";
 import { appliedCluster } from "./commit.ts";
-import { isUnchanged, withoutEmpty } from "./compare.ts";
+import { differingFields, withoutEmpty } from "./compare.ts";
 import type { Job } from "./job.ts";
 import { asJobWrites, GIT_REPO_JOBS, placedByJob, requireSameFiles, withoutJob } from "./job.ts";
 import { WHOLE_BUNDLES, WHOLE_HELM_OPS } from "./sources.ts";
@@ -169,7 +169,7 @@ async function collectValues(collector: Collector, incoming: Bundle): Promise<vo
   const { store } = collector;
   const { metadata, spec } = incoming;
   const live = store.get(WHOLE_BUNDLES, metadata);
-  if (!live || (isUnchanged(incoming, live) && isReconciled(live))) return;
+  if (!live || (differingFields(incoming, live).length === 0 && isReconciled(live))) return;
   if (live.spec.valuesHash && live.spec.valuesHash !== spec.valuesHash)
     await collector.get(VALUES_SECRETS, metadata, false);
   const isRolledOut =

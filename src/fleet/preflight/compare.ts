@@ -12,24 +12,27 @@ import { hashBundleValues } from "#systems/fleet/model/values-hash.ts";
 
 const MANIFEST: Struct = { resources: { struct: fields("name", "content", "encoding") } };
 
-export function isUnchanged(incoming: Bundle, live: Bundle): boolean {
-  return stableStringify(normalized(incoming)) === stableStringify(normalized(live));
+/** The fields of the spec that differ, and `labels`. `values` stands for the values of every target. */
+export function differingFields(incoming: Bundle, live: Bundle): string[] {
+  const [after, before] = [normalized(incoming), normalized(live)];
+  return Object.keys({ ...before, ...after })
+    .filter((field) => stableStringify(after[field]) !== stableStringify(before[field]))
+    .sort();
 }
 
 /** The Bundle as `fleet apply` stores it, less what the server and the apply itself fill in. */
-function normalized(bundle: Bundle): object {
+function normalized(bundle: Bundle): Record<string, unknown> {
   const { resources: _resources, contentsId: _contentsId, overwrites: _overwrites, ...spec } = bundle.spec;
   const { targetCustomizationMode = "FirstMatch", targets = [], ...options } = spec;
-  return {
+  return withoutEmpty({
+    ...withoutValues(options),
+    targetCustomizationMode,
+    targets: targets.map(withoutValues),
     labels: stableLabelsOf(bundle),
-    content: contentOf(bundle),
-    spec: withoutEmpty({
-      ...withoutValues(options),
-      targetCustomizationMode,
-      targets: targets.map(withoutValues),
-      valuesHash: valuesHashOf(bundle),
-    }),
-  };
+    resources: contentOf(bundle),
+    valuesHash: undefined,
+    values: valuesHashOf(bundle),
+  }) as Record<string, unknown>;
 }
 
 /** Fleet's job sets the first anew for each commit, and its controller removes the second. */

@@ -91,6 +91,7 @@ class PlanPrinter {
     if (stops) printer.field("Stops", "Fleet stops on it, and changes no cluster. The reason is below.");
     this.clusters(bundle);
     for (const change of bundle.changes) this.change(change, bundle.changes.length > 1);
+    this.settings(bundle);
     if (labelsRemoved.length > 0) printer.field("Unlabels", labelsRemoved.join(", "));
     if (overwrites.length > 0)
       printer.field("Adopts", `${overwrites.map(describeResource).join(", ")} (as spec.overwrites)`);
@@ -150,6 +151,12 @@ class PlanPrinter {
         index === 0 ? "Order" : "",
         `${index + 1}. ${name || "unnamed"}, ${maxUnavailable} at a time: ${this.listed(clusters)}`,
       );
+  }
+
+  private settings({ settings, stops, clusters }: BundleForecast): void {
+    const isIdle = stops === false && Object.values(clusters).every(({ length }) => length === 0);
+    if (settings.length > 0)
+      this.printer.field("Settings", `${this.listed(settings)}${isIdle ? "; no release changes" : ""}`);
   }
 
   private change(

@@ -63,6 +63,8 @@ export type BundleForecast = {
   /** In their order, each with its gained and updated clusters. Empty where no strategy holds any back. */
   partitions: Partition[];
   changes: Change[];
+  /** The Bundle's other fields that differ, such as `paused` or `dependsOn`. */
+  settings: string[];
   /** Empty where nothing was rendered. */
   rendered: ObjectPlan[];
   labelsRemoved: string[];
