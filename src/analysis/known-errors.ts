@@ -19,6 +19,10 @@ const ERRORS = {
     "the field manager $3 owns $4 of $2 $1",
   ],
   lock: [/another operation \S{1,40} is in progress/, "a revision of the release is still pending"],
+  "none-deployed": [
+    /"([a-z\d.-]{1,53})" has no deployed releases/,
+    "release $1 has a history, and no deployed revision",
+  ],
   resource: [
     /(?:^|\]; )([a-z]{1,63})\.[a-z\d.]{1,253} ([a-z\d.:/-]{1,317}) (?:\[|modified|missing|extra|is not owned)/,
     "see $1 $2",
@@ -48,6 +52,10 @@ const ERRORS = {
     "$2 $3/$4 has no key $1",
   ],
   "namespace-missing": [/\bnamespaces? "([a-z\d-]{1,63})" not found/i, "namespace $1 is missing"],
+  "namespace-terminating": [
+    /in namespace ([a-z\d-]{1,63}) because it is being terminated/,
+    "namespace $1 is being deleted",
+  ],
   "account-missing": [/\bserviceaccounts? "([a-z\d.-]{1,253})" not found/i, "ServiceAccount $1 is missing"],
   "kind-missing": [/no matches for kind "(\w{1,63})"/, "the cluster has no kind $1"],
 

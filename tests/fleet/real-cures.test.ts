@@ -341,6 +341,41 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
+  cure("values that break the chart's schema are named by their path, and a commit cures them", async () => {
+    const schema = JSON.stringify({ properties: { token: { pattern: "^a" } } });
+    const repo = await repoOf("checked").create({
+      fleetYaml: { helm: { values: { token: "made-up-otter4" } } },
+      files: { "app/chart/values.schema.json": schema },
+    });
+    const finding = await repo.find("rollout-stalled/helm-error");
+    expect(finding.message).toContain("at '/token': *** does not match pattern");
+    await repo.merge({ helm: { values: { token: "a" } } });
+    await untilSound(site.user, repo.target);
+    await repo.follow(finding, { only: /wait/ });
+    await repo.expectCured();
+  });
+
+  cure("the history of a release that was uninstalled by hand is deleted", async () => {
+    for (let round = 0; round < ROUNDS; round++) {
+      const repo = await repoOf(`history${round}`).deploy();
+      await site.shell(`helm uninstall ${repo.bundle} --keep-history -n apps --kube-context edge-1`);
+      await repo.merge({ helm: { values: { replicas: 2 } } });
+      await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /delete secrets/ });
+      await repo.expectCured();
+    }
+  });
+
+  cure("a namespace that is being deleted is named, and the release follows once it is gone", async () => {
+    const path = "/api/v1/namespaces/leaving";
+    await edge.call("POST", "/api/v1/namespaces", { metadata: { name: "leaving" } });
+    await edge.call("DELETE", path);
+    const repo = await repoOf("leaving").create({ fleetYaml: { defaultNamespace: "leaving" } });
+    await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /describe namespace\/leaving/ });
+    await edge.call("PUT", `${path}/finalize`, { metadata: { name: "leaving" }, spec: { finalizers: [] } });
+    await untilSound(site.user, repo.target);
+    await management.call("DELETE", pathOf(git.repo("leaving")));
+  });
+
   cure("an upgrade that loops on a conflict is ended", async () => {
     if (!site.hasHelm4) return;
     const repo = await repoOf("looping").deploy({ templates: SETTINGS("looping") });

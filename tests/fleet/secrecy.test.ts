@@ -139,6 +139,8 @@ test.each([
   expect(reasonsIn(message).join()).not.toContain("hunter2");
 });
 
+const SCHEMA = "values don't meet the specifications of the schema(s) in the following chart(s):";
+
 // `@` is where upstream would print a value.
 const ERRORS_WITH_VALUES = [
   "execution error at (web/templates/cm.yaml:4:7): the password @ is too weak",
@@ -146,7 +148,8 @@ const ERRORS_WITH_VALUES = [
   'template: values:1: unexpected "@" in operand',
   "failed to interpret rendered template as helm values: map[db:map[password:@]]",
   "error converting YAML to JSON: yaml: line 7: cannot unmarshal !!str `@` into int",
-  "values don't meet the specifications of the schema(s):\nweb:\n- at '/db/password': '@' does not match pattern",
+  `${SCHEMA}\nweb:\n- at '/db/key': '@' does not match pattern`,
+  `${SCHEMA}\nweb:\n- at '/db/key': 'a - at @: b - @: c' is not valid`,
   'Secret "web" is invalid: data[password]: Invalid value: "@": must be shorter',
   'cannot patch "web" with kind Secret: patch: {"stringData":{"password":"@"}}',
   ".spec.replicas: expected numeric (int or float), got @",
@@ -217,6 +220,16 @@ test.each([
   [
     "parse error at (web/templates/cm.yaml:4): line 7: zebra otter",
     "parse error at (web/templates/cm.yaml:4): line 7: ***",
+  ],
+  ["yaml: line 7: mapping values are not allowed", "yaml: line 7: mapping values are not allowed"],
+  ["bad value must be set", "bad value ***"],
+  [
+    `${SCHEMA}\nweb:\n- at '/db': missing property 'host'\n- at '/db/key': '/otter' does not match pattern '^a'\n- at '/n': got number, want string`,
+    `${SCHEMA} web: - at '/db': missing property 'host' - at '/db/key': *** does not match pattern *** - at '/n': got number, want string`,
+  ],
+  [
+    `${SCHEMA}\nweb:\n- db.port: Invalid type. Expected: integer, given: string`,
+    `${SCHEMA} web: - db.port: Invalid type. Expected: integer, given: string`,
   ],
   ['unknown field "spec.replicaz"', 'unknown field "spec.replicaz"'],
 ])("%j is said as %j", (message, masked) => {

@@ -74,6 +74,24 @@ const REMEDIES: Partial<Record<KnownError, Remedy>> = {
     resourceStep(deployment, { kind, namespace, name }, `Add the key ${key}:`, ["edit"]),
   "namespace-missing": (troubled, [name = ""]) =>
     onCluster(troubled, "Create it, or add it to the Bundle:", "create", "namespace", name),
+  "namespace-terminating": (troubled, [name = ""]) =>
+    onCluster(
+      troubled,
+      "Nothing can be installed there until it is gone. Its conditions say what holds that up:",
+      "describe",
+      `namespace/${name}`,
+    ),
+  "none-deployed": (troubled, [name = ""]) =>
+    onCluster(
+      troubled,
+      "That is what helm uninstall --keep-history leaves. Delete the history. No object is removed, and the agent installs afresh, with the install hooks:",
+      "delete",
+      "secrets",
+      "-n",
+      namespaceOf(troubled),
+      "-l",
+      `owner=helm,name=${name}`,
+    ),
   "account-missing": (troubled, [name = ""]) =>
     onCluster(
       troubled,
@@ -160,7 +178,9 @@ function generalSteps(troubled: Troubled, { cause, known }: AgentError): Step[] 
       settingStep(troubled, "If it only needs longer", { helm: { timeoutSeconds: 900 } }),
     ];
   const [file] = known?.template ?? [];
-  return [authorStep(troubled, file ? `${file}, or the values that it reads,` : "what the error names")];
+  if (file) return [authorStep(troubled, `${file}, or the values that it reads,`)];
+  const where = cause === "other" ? ", unless that is on the cluster," : "";
+  return [authorStep(troubled, `what the error names${where}`)];
 }
 
 function allowClusterScope(troubled: Troubled): Step[] {
