@@ -30,6 +30,7 @@ const ERRORS = {
 
   // Where it happened.
   path: [/(?:failed reading resources for|checking for bundle in path) "([\w./-]{1,200})"/, "in the path $1"],
+  "values-file": [/reading values file: ([\w./-]{1,200}): /, "in $1"],
   chart: [/ repo=\S* chart=([\w.-]{1,100}) version=/, "fetching the chart $1"],
   server: [
     /(?:(?:Get|Post|Head|downloading|chart from) \\?"| repo=|helm repo from )(?:https?|oci):\/\/(?:[^\s/@"]{1,300}@)?([a-z\d.-]{1,253}(?::\d{1,5})?)(?=[\s/",]|$)(?![^\s"]{0,600}@)/,
@@ -118,8 +119,13 @@ const ERRORS = {
     "no chart version fits",
   ],
   login: [
-    /authentication required|unable to authenticate|Unauthorized|authorization failed|(?:error code:|status) 40[13]\b/i,
+    /authentication required|unable to authenticate|Unauthorized|authorization failed|(?:error code:|status(?: code:?)?) 40[13]\b/i,
     "the login is refused",
+  ],
+  "login-kind": [/invalid auth method/, "its Secret's type does not suit the URL"],
+  "ssh-key": [
+    /SSH private key file is required|SSH agent requested|ssh: no key found|private key is passphrase protected/,
+    "it has no SSH key that it can use",
   ],
   "repository-missing": [/repository (?:"[^"]{1,300}" )?not found/i, "the repository is not found"],
   "revision-missing": [
@@ -127,10 +133,10 @@ const ERRORS = {
     "the branch or revision is not found",
   ],
   certificate: [/x509: /, "the server's certificate is not trusted"],
-  "host-key": [/knownhosts: /, "the server's host key is not trusted"],
+  "host-key": [/knownhosts: |no known_hosts data was found/, "the server's host key is not trusted"],
   "no-such-host": [/no such host/, "the host name does not resolve"],
   connection: [/connection (refused|reset)/, "connection $1"],
-  "http-status": [/(?:status code:|error code:|unexpected status) ([1-5]\d\d)\b/, "HTTP status $1"],
+  "http-status": [/(?:status code:?|error code:|unexpected status) ([1-5]\d\d)\b/, "HTTP status $1"],
   timeout: [/i\/o timeout|context deadline exceeded|Timeout exceeded/, "a request timed out"],
 
   // Pods.
@@ -167,6 +173,7 @@ export const KNOWN_ERRORS: { name: KnownError; pattern: RegExp; words: Words }[]
 export const PLACES: Set<KnownError> = new Set([
   "failed-on",
   "path",
+  "values-file",
   "chart",
   "server",
   "template",

@@ -14,6 +14,7 @@ import { base64, load, pathOf } from "../support/objects.ts";
 import { chartFiles, ENV, WORKSPACE } from "../support/real-fleet.ts";
 import { RealGit } from "../support/real-git.ts";
 import { describeBesideRealFleet, stepsOf } from "../support/real-site.ts";
+import { SSHD, serveSsh } from "../support/ssh-server.ts";
 import { eventually } from "../support/wait.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
@@ -444,12 +445,52 @@ describeBesideRealFleet("cures", (site) => {
     }
   });
 
+  cure("a chart repository's Secret is given the CA that it lacks", async () => {
+    using charts = await serveCharts({ hasTls: true });
+    await site.shell(`kubectl create secret generic charts -n ${WORKSPACE}`);
+    const spec = { helmSecretName: "charts", helmRepoURLRegex: `^${charts.url}` };
+    const repo = await repoOf("retrusted").create({ ...remoteChart(charts.url), spec });
+    await repo.follow(await failedJobOf(repo), { fill: { BASE64_OF_CA_FILE: base64(charts.ca) } });
+    await repo.expectCured();
+  });
+
+  test.skipIf(!SSHD)(
+    "over SSH, Fleet is given a Secret of the right type, the host's key, and a key that may read",
+    async () => {
+      using ssh = await serveSsh();
+      await site.shell(
+        `kubectl create secret generic basic -n ${WORKSPACE} --type=kubernetes.io/basic-auth --from-literal=username=a --from-literal=password=b`,
+      );
+      const repo = await repoOf("keyed").create({ spec: { repo: ssh.url + git.folderOf("keyed") } });
+      const failing = (reason: string) => {
+        let last: string;
+        return eventually(async () => {
+          const finding = await repo.find("rollout-stalled/git-unreachable");
+          last = finding.message;
+          return last.includes(reason) && finding;
+        }, reason).catch(() => expect(last).toContain(reason));
+      };
+      expect((await failing("no SSH key")).next[0].command).toContain("--type=kubernetes.io/ssh-auth");
+      await management.call("PATCH", pathOf(git.repo("keyed")), { spec: { clientSecretName: "basic" } });
+      await repo.follow(await failing("type does not suit"), { fill: { KEY_FILE: ssh.keyFile("wrong") } });
+      await repo.follow(await failing("host key"), {
+        fill: { BASE64_OF_KNOWN_HOSTS_FILE: base64(ssh.knownHosts) },
+      });
+      const key = await Bun.file(ssh.keyFile("right")).text();
+      await repo.follow(await failing("login is refused"), { fill: { BASE64_OF_KEY_FILE: base64(key) } });
+      await repo.expectCured();
+    },
+    LIMIT_MS,
+  );
+
   cure("a chart repository's CA and a chart's version are given", async () => {
     using charts = await serveCharts({ hasTls: true });
     const repo = await repoOf("trusted").create(remoteChart(charts.url, "9.9.9"));
+    const file = `${scratchFolder()}/ca.pem`;
+    await Bun.write(file, charts.ca);
     await repo.follow(await failedJobOf(repo), {
       only: /secret|patch/,
-      fill: { CA_PEM: `"${charts.ca}"`, CHART_REPO_URL: charts.url },
+      fill: { CA_FILE: file, CHART_REPO_URL: charts.url },
     });
     const finding = await eventually(async () => {
       const found = await failedJobOf(repo);
@@ -470,6 +511,34 @@ describeBesideRealFleet("cures", (site) => {
         await repo.follow(finding, { only: /force-sync/ });
         await untilSound(site.user, repo.target);
       }
+    await repo.expectCured();
+  });
+
+  cure("a job that hangs is not taken for done, and the printed command finds its Pod", async () => {
+    let job: { metadata: { name: string } };
+    const repo = repoOf("hanging");
+    const rounds = [
+      [() => repo.create(), "gitrepo-bundle-missing"],
+      [() => repo.merge({ helm: { values: { replicas: 2 } } }), "rollout-stalled/commit-not-applied"],
+    ] as const;
+    for (const [change, name] of rounds) {
+      job = undefined;
+      git.hangs = (one) => {
+        job = one;
+        return true;
+      };
+      await change();
+      await eventually(() => job, "the job has started");
+      const finding = await eventually(async () => {
+        const found = await repo.find(name);
+        return /or (the job has not finished|was never made)/.test(found.message) && found;
+      }, "Fleet calls the job Current");
+      expect(finding.next[0].command).toContain(`describe pods -l job-name=${job.metadata.name} `);
+      await repo.follow(finding, { only: /describe/ });
+      git.hangs = undefined;
+      await git.runJob(job);
+      await untilSound(site.user, repo.target);
+    }
     await repo.expectCured();
   });
 

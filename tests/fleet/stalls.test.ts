@@ -1,5 +1,6 @@
 // States that the real controller and agent were brought into, one for each cause.
 import { expect, test } from "bun:test";
+import { jobNameOf } from "#systems/fleet/api/names.ts";
 import { run } from "../support/binary.ts";
 import { codesOf, dataFor } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
@@ -135,4 +136,31 @@ test.each([
   status.summary.nonReadyResources = [{ name: "fleet-default/edge-1", bundleState: "WaitApplied" }];
   const { repairs } = await onDump(objects, "heal", "bundle/healthy-plain", "--dry-run");
   expect(repairs.map(({ action }) => action)).toEqual(actions);
+});
+
+// The names are those that Fleet's own functions give.
+test.each([
+  ["shop", "shop-73a11"],
+  ["a".repeat(60), `${"a".repeat(57)}-725fd`],
+  [`${"a".repeat(56)}-bcd`, `${"a".repeat(56)}-d21153`],
+])("the job of GitRepo %s is %s", (name, job) => {
+  const repo = {
+    metadata: { name },
+    spec: { repo: "https://git.example.com/shop" },
+    status: { commit: "abc" },
+  };
+  expect(jobNameOf(repo)).toBe(job);
+});
+
+test.each([
+  ["https://git.example.com/shop", "authentication required", "--type=kubernetes.io/basic-auth"],
+  ["git@git.example.com:shop", "ssh: unable to authenticate", "--type=kubernetes.io/ssh-auth"],
+  ["ssh://git.example.com:2222/shop", "SSH private key file is required", "--from-file=ssh-privatekey="],
+  ["git@git.example.com:shop", "knownhosts: key is unknown", "patch secret/gitcredential"],
+])("for %s, %j is cured with %s", async (repo, message, words) => {
+  const objects = recording("cures/git-job-not-retried.json");
+  const { spec, status } = objects.find(({ kind }) => kind === "GitRepo");
+  spec.repo = repo;
+  status.conditions.find(({ type }) => type === "Stalled").message = message;
+  expect((await onDump(objects)).findings[0].next[0].command).toContain(words);
 });

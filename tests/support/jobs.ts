@@ -3,10 +3,24 @@ import { scratchFolder } from "./binary.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { collectionPath, load } from "./objects.ts";
 
+const timeNow = () => new Date().toISOString().replace(/\.\d+/, "");
+const statusPath = ({ metadata }) =>
+  `/apis/batch/v1/namespaces/${metadata.namespace}/jobs/${metadata.name}/status`;
+
+/** As the Job controller does at once, before any Pod runs. */
+export async function startJob(cluster: ControlPlane, job) {
+  job.status.startTime ??= timeNow();
+  const { metadata, status } = job;
+  await cluster.call("PATCH", statusPath(job), {
+    metadata: { uid: metadata.uid },
+    status: { startTime: status.startTime },
+  });
+}
+
 /** Writes what the kubelet and the Job controller would, once a Job's command has ended. */
 export async function finishJob(cluster: ControlPlane, job, failure?: string) {
   const { name, namespace, uid } = job.metadata;
-  const now = new Date().toISOString().replace(/\.\d+/, "");
+  const now = timeNow();
   const condition = (type: string, reason: string) => ({
     type,
     status: "True",
@@ -40,9 +54,9 @@ export async function finishJob(cluster: ControlPlane, job, failure?: string) {
       },
     ]);
   }
-  await cluster.call("PATCH", `/apis/batch/v1/namespaces/${namespace}/jobs/${name}/status`, {
+  await cluster.call("PATCH", statusPath(job), {
     metadata: { uid },
-    status: { startTime: now, ...status },
+    status: { startTime: job.status?.startTime ?? now, ...status },
   });
 }
 

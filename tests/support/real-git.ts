@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { $ } from "bun";
 import { scratchFolder } from "./binary.ts";
 import { API } from "./fleet.ts";
-import { finishJob, mountVolumes, runJobs } from "./jobs.ts";
+import { finishJob, mountVolumes, runJobs, startJob } from "./jobs.ts";
 import { fromBase64, load } from "./objects.ts";
 import { ENV, type RealFleet, WORKSPACE } from "./real-fleet.ts";
 
@@ -21,6 +21,8 @@ export class RealGit {
   private jobs: ReturnType<typeof runJobs>;
   /** Answers in the Git server's place, where it gives a response. */
   intercept?: (request: Request) => Response | undefined;
+  /** Such a job is started, and left for the test to run. */
+  hangs?: (job) => boolean;
 
   constructor(private readonly fleet: RealFleet) {}
 
@@ -87,16 +89,18 @@ export class RealGit {
     return new Response(new Blob([head, stdout]), { headers: { "content-type": type } });
   }
 
-  private async runJob(job) {
+  async runJob(job) {
     const { cluster } = this.fleet;
     const { initContainers, containers } = job.spec.template.spec;
+    await startJob(cluster, job);
+    if (this.hangs?.(job)) return;
     const mounted = await mountVolumes(cluster, job);
     const envOf = async ({ name, value = "", valueFrom }, local) => {
       const { name: secret, key } = valueFrom?.secretKeyRef ?? {};
       const { data } = secret
         ? await cluster.call("GET", `/api/v1/namespaces/${WORKSPACE}/secrets/${secret}`)
         : {};
-      return [name, secret ? fromBase64(data[key]) : local(value)];
+      return [name, secret ? fromBase64(data?.[key] ?? "") : local(value)];
     };
     for (const container of [...initContainers, ...containers]) {
       const { command, args = [], env = [], workingDir = "/workspace" } = container;

@@ -1,8 +1,9 @@
 import { posix } from "node:path";
+import { sha256 } from "#encoding/digest.ts";
 import type { KubeObject, Name } from "#kube/objects.ts";
 import { describeRef, refOf } from "#kube/objects.ts";
 import { LABEL } from "./labels.ts";
-import type { BundleDeployment, DeployedResource, Origin } from "./shapes.ts";
+import type { BundleDeployment, DeployedResource, GitRepo, Origin } from "./shapes.ts";
 
 export const OPTIONS_SECRET_TYPE = "fleet.cattle.io/bundle-deployment/v1alpha1";
 
@@ -85,4 +86,13 @@ export function bundlePrefixOf(repo: string, path: string): string {
     .replace(/-$/, "");
   // A name that is too long ends in a hash instead.
   return name.slice(0, 46);
+}
+
+/** The Job that applies a GitRepo's present commit: jobName in gitops/reconciler, and SafeConcatName in internal/names. */
+export function jobNameOf({ metadata, spec, status }: GitRepo): string {
+  const suffix = Bun.CryptoHasher.hash("md5", `${spec.repo ?? ""}${status.commit ?? ""}`, "hex").slice(0, 5);
+  const name = `${metadata.name}-${suffix}`;
+  if (name.length < 64) return name;
+  const kept = /[a-z\d]/.test(name.charAt(56)) ? 57 : 56;
+  return `${name.slice(0, kept)}-${sha256(name).slice(0, 62 - kept)}`;
 }

@@ -178,7 +178,7 @@ export const GIT_REPO_SHAPE = {
     pollingCommit: "",
     webhookCommit: "",
     lastWebhookTime: TIME,
-    /** kstatus of its latest job: InProgress, Current, Failed or Terminating. */
+    /** kstatus of its latest job. That is Current for one that is complete, still running or gone. */
     gitJobStatus: "",
     observedGeneration: 0,
     updateGeneration: 0,

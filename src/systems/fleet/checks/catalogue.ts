@@ -216,7 +216,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     code: "gitrepo-bundle-missing",
     severity: "error if it has no Bundle at all, else warning",
     object: "GitRepo",
-    summary: "Its job has succeeded, and one of its paths has no Bundle.",
+    summary: "One of its paths has no Bundle, though its job has not failed.",
     details:
       "Deleting a Bundle uninstalls it, and Fleet makes it again only at the next commit. A Bundle is matched to its path by name, so one that is missing beside others goes unseen where a path has several, or a fleet.yaml sets `name`.",
     repair: "`--allow force-sync` has Fleet make it again.",

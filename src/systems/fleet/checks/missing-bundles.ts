@@ -7,17 +7,21 @@ import { pathsWithoutBundle } from "../facts/missing-bundles.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { groupsOfRepo } from "../facts/state.ts";
 import type { FleetFacts, GitRepoFacts } from "../facts/types.ts";
-import { syncing } from "./cures/repositories.ts";
+import { jobPodSteps, syncing } from "./cures/repositories.ts";
 import { fleetWords } from "./cures/settings.ts";
 
 /** Fleet makes a GitRepo's Bundles only when a job runs, so one that was deleted stays away until the next commit. */
 export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
   return facts.gitRepos.flatMap((repo): Finding | [] => {
     const { ref, commit, bundleNames = [] } = repo;
-    const paths = isApplied(facts, repo) ? pathsWithoutBundle(repo) : [];
+    const paths = mayBeApplied(facts, repo) ? pathsWithoutBundle(repo) : [];
     if (paths.length === 0) return [];
     const since = latest(repo.jobChangedAt, repo.changedAt, repo.repairedAt);
-    const sync = syncing(facts, repo, "To have Fleet make it again");
+    const sync = syncing(facts, repo, "If there is none, have Fleet make the Bundle again");
+    const steps = [
+      ...jobPodSteps(repo, "A job that hangs still has its Pod, whose events say why:"),
+      ...sync.next,
+    ];
     const kept = { spec: { paths: repo.paths?.filter((path) => !paths.includes(path)) } };
     const isEmpty = bundleNames.length === 0;
     return {
@@ -26,14 +30,14 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
       severity: isEmpty ? "error" : "warning",
       object: ref,
       message: isEmpty
-        ? "Its job has succeeded, and it has no Bundle: someone deleted what the job made."
-        : `It has no Bundle for ${someOf(paths)}: someone deleted that, or Git no longer has the path.`,
+        ? "It has no Bundle: someone deleted what its job made, or the job has not finished."
+        : `It has no Bundle for ${someOf(paths)}: someone deleted that, Git no longer has the path, or the job has not finished.`,
       impact:
-        "Fleet has uninstalled it from every cluster, calls the GitRepo Ready, and makes it again only at the next commit.",
+        "It is on no cluster, and Fleet calls the GitRepo Ready. A deleted Bundle comes back only with the next commit.",
       evidence: { since, commit, paths },
       next: isEmpty
-        ? sync.next
-        : [...sync.next, patchStep(fleetWords(ref), kept, "Or, if the path is gone on purpose:")],
+        ? steps
+        : [...steps, patchStep(fleetWords(ref), kept, "Or, if the path is gone on purpose:")],
       grace: { since },
       key: CLUSTER_KEY,
       fingerprint: `${commit} ${paths}`,
@@ -42,7 +46,7 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
 }
 
 /** A dump that lacks deployments which the GitRepo counts has left its Bundles out. */
-function isApplied(facts: FleetFacts, repo: GitRepoFacts): boolean {
+function mayBeApplied(facts: FleetFacts, repo: GitRepoFacts): boolean {
   const { ref, jobStatus, isObserved, commit, refusal, isPaused, deletingSince, counted = 0 } = repo;
   const isLeftOut =
     facts.isDump && counted > groupsOfRepo(facts, ref).flatMap((group) => group.deployments).length;

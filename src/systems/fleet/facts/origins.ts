@@ -6,7 +6,7 @@ import { idOf } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
 import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
-import { credentialsOf } from "../api/names.ts";
+import { credentialsOf, jobNameOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import type { GitRepo, HelmOp, Origin } from "../api/shapes.ts";
 import { pendingEdits } from "../model/helm-op.ts";
@@ -50,6 +50,7 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
     jobChangedAt: latest(...(ofJob ?? []).map((condition) => condition.lastUpdateTime)),
     // A failed poll sets Stalled too, and nothing clears it, so only this field speaks for the job.
     jobStatus: status.gitJobStatus,
+    jobName: jobNameOf(repo),
     hasFailedJob: status.gitJobStatus === "Failed",
     jobFailure: failureOf(status.conditions, "Stalled", names),
     sensitive: new Sensitive(repo),
@@ -130,6 +131,8 @@ function hasTarget({ store, members }: DeriveContext, { metadata, spec }: GitRep
 
 function sourceFacts({ spec }: GitRepo): Partial<GitRepoFacts> {
   return {
+    // Git takes a URL without a scheme, such as git@host:path, for SSH.
+    usesSsh: /^(?:ssh:\/\/|[^/]+:(?!\/\/))/.test(spec.repo ?? "") || undefined,
     branch: spec.revision ? undefined : spec.branch || "master",
     revision: spec.revision || undefined,
     // With `bundles`, Fleet ignores the paths.

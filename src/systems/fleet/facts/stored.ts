@@ -321,6 +321,7 @@ const GIT_REPO_FACTS = v.pipe(
   fieldsOfType<GitRepoFacts & { pollingFailsSince?: string }>(
     {
       ...ORIGIN,
+      usesSsh: FLAG,
       branch: TEXT,
       revision: TEXT,
       paths: MAYBE_LIST,
@@ -337,6 +338,7 @@ const GIT_REPO_FACTS = v.pipe(
       jobChangedAt: MAYBE_TIME,
       hasFailedJob: v.boolean(),
       jobStatus: TEXT,
+      jobName: TEXT,
       jobFailure: FAILURE,
       sensitive: sensitive(WITH_SPEC),
       pollingFailsSince: MAYBE_TIME,

@@ -249,6 +249,7 @@ export type OriginFacts = ObjectFacts & {
 };
 
 export type GitRepoFacts = OriginFacts & {
+  usesSsh?: boolean;
   /** It follows a branch, or is pinned to a revision. */
   branch?: string;
   revision?: string;
@@ -272,6 +273,7 @@ export type GitRepoFacts = OriginFacts & {
   jobChangedAt?: string;
   hasFailedJob: boolean;
   jobStatus?: string;
+  jobName?: string;
   jobFailure?: Failure;
   sensitive?: Sensitive<GitRepo>;
 };

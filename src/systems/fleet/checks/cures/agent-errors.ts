@@ -179,8 +179,8 @@ function generalSteps(troubled: Troubled, { cause, known }: AgentError): Step[] 
     ];
   const [file] = known?.template ?? [];
   if (file) return [authorStep(troubled, `${file}, or the values that it reads,`)];
-  const where = cause === "other" ? ", unless that is on the cluster," : "";
-  return [authorStep(troubled, `what the error names${where}`)];
+  const lead = cause === "other" ? "Unless the cause is on the cluster, correct" : undefined;
+  return [authorStep(troubled, "what the error names", lead)];
 }
 
 function allowClusterScope(troubled: Troubled): Step[] {

@@ -7,43 +7,20 @@ import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import type { ObjectRef } from "#kube/objects.ts";
-import { SECRET } from "#kube/objects.ts";
-import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
+import { HELM_OP } from "../../api/resources.ts";
 import { syncConsent } from "../../facts/consent.ts";
 import { syncInputs } from "../../facts/inputs.ts";
 import type { FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
+import { loginSteps } from "./logins.ts";
 import { fleetWords } from "./settings.ts";
 
-type Login = { field: "clientSecretName" | "helmSecretName"; secret?: string };
-
-const LOGIN = { username: "USER", password: "PASSWORD" };
-
 /** Empty where the error names nothing that a command could put right. */
-export function repositorySteps(origin: OriginFacts, { known = {} }: Explanation, isChart: boolean): Step[] {
-  const { ref, missingSecrets = [], gitSecret, helmSecret } = origin;
-  const login: Login = isChart
-    ? { field: "helmSecretName", secret: helmSecret }
-    : { field: "clientSecretName", secret: gitSecret };
+export function repositorySteps(origin: OriginFacts, explanation: Explanation, isChart: boolean): Step[] {
+  const { ref } = origin;
+  const { known = {} } = explanation;
   const change = (spec: object, note: string): Step[] => [patchStep(fleetWords(ref), { spec }, note)];
-  if (missingSecrets.length > 0) return missingSecrets.map((name) => createStep(origin, name, LOGIN));
-  if (known.login || known["repository-missing"])
-    return secretSteps(origin, login, LOGIN, "If the URL is right, give Fleet a login that may read it");
-  if (known.certificate)
-    return isChart
-      ? secretSteps(
-          origin,
-          login,
-          { cacerts: "CA_PEM" },
-          "Give Fleet the CA that signed the server's certificate",
-        )
-      : change({ caBundle: "BASE64_OF_CA_PEM" }, "Give Fleet the CA that signed the server's certificate:");
-  if (known["host-key"])
-    return secretSteps(
-      origin,
-      login,
-      { known_hosts: "KNOWN_HOSTS" },
-      "Check the host's key, and give Fleet the lines that ssh-keyscan prints",
-    );
+  const ofLogin = loginSteps(origin, explanation, isChart);
+  if (ofLogin) return ofLogin;
   if (known["revision-missing"])
     return change(
       (origin as GitRepoFacts).revision ? { revision: "REVISION" } : { branch: "BRANCH" },
@@ -77,44 +54,10 @@ function versionStep({ ref }: OriginFacts, path: string = ""): Step {
   };
 }
 
-function createStep(
-  { ref }: OriginFacts,
-  name: string,
-  data: Record<string, string>,
-  goal: string = "Create the Secret",
-): Step {
-  const type = data === LOGIN ? ["--type=kubernetes.io/basic-auth"] : [];
-  const literals = Object.entries(data).map(([key, value]) => `--from-literal=${key}=${value}`);
-  return {
-    note: `${goal}:`,
-    kubectl: ["create", "secret", "generic", name, "-n", ref.namespace ?? "", ...type, ...literals],
-  };
-}
-
-function secretSteps(
-  origin: OriginFacts,
-  { field, secret }: Login,
-  data: Record<string, string>,
-  goal: string,
-): Step[] {
-  const { ref, helmSecretForPaths } = origin;
-  const inSecret = (name: string): string[] => targetWords({ ...ref, kind: SECRET.kind, name });
-  if (field === "helmSecretName" && helmSecretForPaths)
-    return [
-      {
-        note: `${goal}, under the chart's path in secrets-path.yaml:`,
-        kubectl: ["edit", ...inSecret(helmSecretForPaths)],
-      },
-    ];
-  if (secret) return [patchStep(inSecret(secret), { stringData: data }, `${goal}:`)];
-  const name = `${ref.name}-${field === "helmSecretName" ? "charts" : "git"}`;
-  // A GitRepo sends a chart repository's login only to the URLs that this matches.
-  const scope = field === "helmSecretName" &&
-    ref.kind === GIT_REPO.kind && { helmRepoURLRegex: "^CHART_REPO_URL" };
-  return [
-    createStep(origin, name, data, goal),
-    { ...patchStep(fleetWords(ref), { spec: { [field]: name, ...scope } }, ""), note: undefined },
-  ];
+/** Fleet's status does not tell a job that hangs from one that is done. It deletes the latter, with its Pod. */
+export function jobPodSteps({ ref, jobName }: GitRepoFacts, note: string): Step[] {
+  const pods = ["pods", "-l", `job-name=${jobName}`, "-n", ref.namespace ?? ""];
+  return jobName ? [{ note, kubectl: ["describe", ...pods] }] : [];
 }
 
 /** A forced sync, with what it needs. */

@@ -71,15 +71,15 @@ function editStep(owner: Owner, lead: string, setting: JsonMap): Step {
 }
 
 /** For what only its author can put right. */
-export function authorStep(owner: Owner, what: string): Step {
+export function authorStep(owner: Owner, what: string, lead: string = "Correct"): Step {
   const object = objectWithSettings(owner.group);
   return object
     ? {
-        note: `Correct ${what}, in the ${object.kind} or in its chart:`,
+        note: `${lead} ${what}, in the ${object.kind} or in its chart:`,
         kubectl: ["edit", ...fleetWords(object)],
       }
     : {
-        note: `Correct ${what} beside ${fleetYamlOf(owner)} in Git. The commit is installed by itself, and this waits for it:`,
+        note: `${lead} ${what} beside ${fleetYamlOf(owner)} in Git. The commit is installed by itself, and this waits for it:`,
         kubectl: ["fleetdoctor", "wait", ...targetWords(owner.group.ref)],
       };
 }

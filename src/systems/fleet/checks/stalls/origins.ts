@@ -16,7 +16,7 @@ import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/s
 import type { BundleFacts, FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
 import { controllerSteps } from "../cures/controllers.ts";
-import { repositorySteps, syncing } from "../cures/repositories.ts";
+import { jobPodSteps, repositorySteps, syncing } from "../cures/repositories.ts";
 import { fleetWords } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { Root, Stall } from "./root.ts";
@@ -216,7 +216,7 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
   const editedAt = latest(repo.changedAt, repo.repairedAt);
   const controller = controllerSteps(facts, repo);
   const explanation = withMissingSecrets(repo, hasFailedJob ? repo.jobFailure : undefined);
-  const idle = jobStatus === "Current" ? "no job is running for it" : "its job has not finished";
+  const idle = `its job has not finished${jobStatus === "Current" ? ", or was never made" : ""}`;
   const job = because(hasFailedJob ? "its job has failed" : idle, explanation);
   const ofJob = {
     since: bundles.reduce(
@@ -228,7 +228,14 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
       .join(),
     isPermanent: jobStatus === "Failed",
     explanation,
-    ...(hasFailedJob ? failedJobCure(facts, repo, explanation) : { next: controller }),
+    ...(hasFailedJob
+      ? failedJobCure(facts, repo, explanation)
+      : {
+          next: [
+            ...jobPodSteps(repo, "If the job has a Pod, its events say what holds it up:"),
+            ...controller,
+          ],
+        }),
   };
   const unsynced = bundles.filter(
     ({ forceSyncGeneration = 0 }) => forceSyncGeneration < repo.forceSyncGeneration,
