@@ -143,6 +143,15 @@ describe("objects", () => {
     ]);
   });
 
+  test("a change to crds/ is said to reach no running release", async () => {
+    const bundle = bundleWith({});
+    const content = manifest("CustomResourceDefinition", "a.example.com", {}, "apiextensions.k8s.io/v1");
+    bundle.spec.resources.push({ name: "chart/crds/a.yaml", content });
+    expect((await plan(live({}).objects(), [bundle], "-ojson")).json.bundles[0].rendered).toMatchObject([
+      { objects: [], doubts: [expect.stringContaining("only at a first install")] },
+    ]);
+  });
+
   test("an overlap is found in a name that only rendering gives, and is given once", async () => {
     const named = { shared: manifest("ConfigMap", '{{ print "sha" "red" }}').replaceAll("'", "") };
     const { json } = await plan(

@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { CHANGING_FUNCTIONS } from "#gotemplate/sprig/index.ts";
 import type { BundleResource } from "#systems/fleet/api/shapes.ts";
-import { filesFor } from "../charts.ts";
+import { chartOf, filesFor } from "../charts.ts";
 import { textOf } from "../resources.ts";
 import type { Installation } from "./fleet-cli.ts";
 
@@ -44,6 +44,14 @@ export class Doubts {
     ];
   }
 
+  /** The CLI leaves them out, and a change to them looks as if it would reach the cluster. */
+  aboutCrds(before: Installation | undefined, after: Installation): string[] {
+    if (Bun.deepEquals(before ? crdsOf(before) : [], crdsOf(after))) return [];
+    return before
+      ? ["the chart's crds/ change, and Helm applies those only at a first install"]
+      : ["the chart's crds/ are installed too, and are not shown"];
+  }
+
   mayBeRandom(installation: Installation): boolean {
     return this.templatesOf(installation).some(({ text }) => RANDOM.test(text));
   }
@@ -73,4 +81,11 @@ export class Doubts {
       ),
     );
   }
+}
+
+function crdsOf({ bundle, options }: Installation): string[] {
+  const files = chartOf(bundle, options) ? filesFor(bundle, options) : [];
+  return files
+    .filter(({ name = "" }) => /(^|\/)crds\//.test(name) && !/(^|\/)templates\//.test(name))
+    .map(textOf);
 }

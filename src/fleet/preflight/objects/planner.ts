@@ -90,7 +90,9 @@ export class ObjectPlanner {
       { before: from, after: to, again: typeof again === "object" ? again : undefined, keepsAll },
       this.showsValues,
     );
-    const doubts = [...new Set(sides.flatMap((side) => this.doubts.about(side)))];
+    const ofCrds =
+      typeof after === "object" && typeof before !== "string" ? this.doubts.aboutCrds(before, after) : [];
+    const doubts = [...new Set(sides.flatMap((side) => this.doubts.about(side))), ...ofCrds];
     return {
       objects,
       doubts,
