@@ -6,9 +6,15 @@ import type { Piece } from "./split/piece.ts";
 const NOISE =
   /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|```\w*\s*$|\/\/ )/;
 
-/** Such as `$`, `root@host:~#`, `[me@host dir]$`, `me@host ~ %` or `PS C:\>`, and then the command. */
+/** Such as `$`, `root@host:~#`, `[me@host dir]$`, `node:~ #` or `PS C:\>`. None can be a YAML key with its value. */
 const PROMPT =
-  /^(\(\S{1,64}\) )?(\[?[\w.-]{1,64}@[\w.-]{1,253}[^$#%>]{0,200}|PS [^>]{1,200}|[\w~/.-]{0,200} ?)[$#%>❯] ((sudo|k3s) )*(kubectl|helm|k|oc|cat|fleet) |^\[?[\w.-]{1,64}@[\w.-]{1,253}[: ][^$#%>"']{0,200}[$#%] ?$/;
+  /(?:\(\S{1,64}\) )?(?:\[?[\w.-]{1,64}@[\w.-]{1,253}[^$#%>"']{0,200}|PS [^>]{1,200}|[\w~/.:\\-]{0,200}(?<!:) ?)[$#%>❯]/;
+const COMMAND =
+  /(?:(?:sudo|k3s|\w{1,64}=\S{0,300}) ){0,5}(?:[\w~/.-]{0,200}\/)?(?:kubectl|helm|k|oc|cat|fleet) /;
+/** A command after a prompt, or after oh-my-zsh's arrow; a bare kubectl get; and the prompt that follows the output. */
+const PASTED = new RegExp(
+  `^(?!- )(?:${PROMPT.source}(?: ?${COMMAND.source}|\\s*$)|➜ .{0,200} ${COMMAND.source}|kubectl get )`,
+);
 
 export type DocumentHandlers = {
   onPiece(piece: Piece): void;
@@ -23,7 +29,7 @@ export async function readDocuments(
 ): Promise<void> {
   const splitter = new DocumentSplitter(
     onPiece,
-    (line) => (NOISE.test(line) || PROMPT.test(line)) && onNoise(line),
+    (line) => (NOISE.test(line) || PASTED.test(line)) && onNoise(line),
   );
   let decoder: TextDecoder | undefined;
   const decode = (chunk?: Buffer): string => {

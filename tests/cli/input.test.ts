@@ -47,6 +47,18 @@ describe("a dump as people save it gives the clean file's result", () => {
       `the prompt ${prompt}`,
       `${prompt} kubectl get bundles -A -o yaml\n${yaml}`,
     ]),
+    ...[
+      "node1:~ # KUBECONFIG=rke2.yaml /var/lib/rancher/rke2/bin/kubectl",
+      "➜  shop git:(main) k",
+      "C:\\Users\\me>kubectl",
+      "kubectl",
+    ].map((start) => [`the command ${start}`, `${start} get bundles -A -o json\n${json}`]),
+    ...["root@rancher-1:~# \n", "$ ", "PS C:\\>\r\n"].flatMap((prompt) =>
+      Object.entries({ json, yaml }).map(([format, text]) => [
+        `${format} up to the next prompt, ${prompt.trim()}`,
+        `${text}\n${prompt}`,
+      ]),
+    ),
     ["a ticket's code block", `\`\`\`yaml\n${yaml}\`\`\`\n`],
     ["a note above JSON, in a code block", `\`\`\`\n// from production\n${json}\n\`\`\``],
     ["YAML Lists appended with >>", objects.map((one) => formatYaml(JSON.parse(listOf([one])))).join("")],
