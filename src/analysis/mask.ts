@@ -15,7 +15,8 @@ const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "`": "`", "{": "}"
 /** After these a value follows without quotes, up to the end. */
 const BARE_VALUE = /\b(?:got|given|value|values|unmarshal \S+|near):? $/;
 /** Unless one of these comes next, and shows that upstream's own sentence goes on. */
-const NOT_A_VALUE = /^(?:are|don't|file|from|into|template|string|number|integer|boolean|object|array|null)$/;
+const NOT_A_VALUE =
+  /^(?:are|don't|file|for|from|into|template|string|number|integer|boolean|object|array|null)$/;
 /** Where a chart's schema names a key, in the words of Helm's newer validator and of its older one. */
 const BEFORE_KEY = /(?:- at|missing property|\S -) $/;
 const KEY = /^\/?[\w-]{1,63}(?:[./][\w-]{1,63}){0,20}$/;

@@ -514,6 +514,56 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
+  /** Any pass of Fleet's cures these too, so wait until the Cluster's summary, which starts one, has caught up. */
+  const untilQuiet = () => Bun.sleep(20_000);
+
+  async function expectNudge({ next }) {
+    const { json } = await site.user.run(...next[0].command.split(" ").slice(2), "--yes", "-ojson");
+    expect(stepsOf(json)).toEqual(["nudge healed"]);
+  }
+
+  cure("a nudge puts a deployment's labels back", async () => {
+    const repo = await repoOf("labelled").deploy();
+    const deployment = fleet.deployment(repo.bundle);
+    await untilQuiet();
+    for (let round = 0; round < ROUNDS; round++) {
+      await management.call("PATCH", pathOf(deployment), { metadata: { labels: { stray: "label" } } });
+      await expectNudge(await findingNamed(site.user, "labels-out-of-sync", repo.target));
+      expect((await stateOf(management, deployment)).metadata.labels.stray).toBeUndefined();
+    }
+    await repo.expectCured();
+  });
+
+  cure("a nudge has Fleet take up a Bundle that it has missed", async () => {
+    const repo = await repoOf("missed").deploy();
+    const status = { observedGeneration: 0 };
+    await untilQuiet();
+    await management.call("PATCH", `${pathOf(fleet.bundle(repo.bundle))}/status`, { status });
+    await expectNudge(await findingNamed(site.user, "rollout-stalled/bundle-not-reconciled", repo.target));
+    await repo.expectCured();
+  });
+
+  cure("a nudge has Fleet store a Content again", async () => {
+    const repo = await repoOf("unstored").deploy();
+    const contentOf = async () =>
+      (await stateOf(management, fleet.deployment(repo.bundle))).spec.deploymentID.split(":")[0];
+    const before = await contentOf();
+    // The agent's error would start a pass too.
+    fleet.agent.kill("SIGSTOP");
+    try {
+      await repo.template("note", "# changed");
+      await eventually(async () => (await contentOf()) !== before, "the commit has arrived");
+      await untilQuiet();
+      const path = `/apis/${API}/contents/${await contentOf()}`;
+      await management.call("PATCH", path, { metadata: { finalizers: null } });
+      await management.call("DELETE", path);
+      await expectNudge(await findingNamed(site.user, "rollout-stalled/content-missing", repo.target));
+    } finally {
+      fleet.agent.kill("SIGCONT");
+    }
+    await repo.expectCured();
+  });
+
   cure("a job that hangs is not taken for done, and the printed command finds its Pod", async () => {
     let job: { metadata: { name: string } };
     const repo = repoOf("hanging");

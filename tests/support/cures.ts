@@ -50,14 +50,14 @@ export async function follow(user: User, { next }, { only = /./, fill = {}, edit
     }
 }
 
-export async function untilSound(user: User, args: string[]) {
+export async function untilSound(user: User, args: string[], limitMs = 90_000) {
   let last: unknown;
   const isSound = async () => {
     const { findings, waiting, summary } = (await user.run(...args, "-ojson")).json;
     last = [...findings, ...waiting].map(({ message }) => message);
     return findings.length + waiting.length + summary.unchecked === 0;
   };
-  await eventually(isSound, `${args[0]} is sound`, 90_000).catch((error) => {
+  await eventually(isSound, `${args[0]} is sound`, limitMs).catch((error) => {
     throw new Error(`${error.message}: ${JSON.stringify(last)}`);
   });
 }

@@ -27,11 +27,16 @@ export class RealGit {
   constructor(private readonly fleet: RealFleet) {}
 
   async start() {
+    await this.startJobs();
+    const flags = ["gitjob", "--disable-metrics", "--listen=127.0.0.1:0"];
+    this.fleet.cluster.spawn("gitjob", [this.fleet.program("fleetcontroller"), ...flags], ENV);
+  }
+
+  /** For a test that runs the controller itself. */
+  async startJobs() {
     const { cluster } = this.fleet;
     const metadata = { name: "known-hosts", namespace: ENV.NAMESPACE };
     await load(cluster, [{ apiVersion: "v1", kind: "ConfigMap", metadata, data: { known_hosts: "# none" } }]);
-    const flags = ["gitjob", "--disable-metrics", "--listen=127.0.0.1:0"];
-    cluster.spawn("gitjob", [this.fleet.program("fleetcontroller"), ...flags], ENV);
     this.jobs = runJobs(cluster, `/apis/batch/v1/namespaces/${WORKSPACE}/jobs`, (job) => this.runJob(job));
   }
 

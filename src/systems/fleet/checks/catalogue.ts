@@ -153,7 +153,6 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "Its labels are not its Bundle's, though Fleet has had time.",
     details: "Selectors, such as those of dependsOn, see the old labels.",
     repair: "`nudge` annotates the Bundle.",
-    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
     code: "deployment-not-ready",
@@ -182,7 +181,6 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "An agent is offline once its check-in is late by a third of Fleet's agentCheckinInterval, and at least a minute. Where a deployment waits on it, it is a `rollout-stalled` instead.",
     repair: STALL_CAUSES["agent-offline"].cure,
-    untested: STALL_CAUSES["agent-offline"].untested,
   },
   {
     code: "no-cluster-targeted",

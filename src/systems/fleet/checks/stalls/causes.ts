@@ -2,15 +2,11 @@ import { defineCauses } from "#analysis/cause.ts";
 
 const NUDGE = "`nudge` annotates the Bundle. It is healed once Fleet gets through a pass.";
 
-const RESTART = {
-  cure: "The finding gives the commands that show the controller and its log, and the one that restarts it.",
-  untested: "A restart of a Deployment needs a kubelet.",
-};
+const RESTART =
+  "The finding gives the commands that show the controller and its log, and the one that restarts it.";
 
-const AGENT = {
-  cure: "The finding gives the commands for the agent's Pod and log and, where Fleet installs the agent, the patch of redeployAgentGeneration.",
-  untested: "Starting the agent's Pod needs a kubelet.",
-};
+const AGENT =
+  "The finding gives the commands for the agent's Pod and log and, where Fleet installs the agent, the patch of redeployAgentGeneration.";
 
 /** Every `evidence.cause` of `rollout-stalled`, in the order of the chain from Git to the cluster. */
 export const STALL_CAUSES = defineCauses({
@@ -33,7 +29,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet has stopped polling the repository, and every condition stays green.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    ...RESTART,
+    cure: RESTART,
   },
   "chart-repo-unreachable": {
     object: "HelmOp",
@@ -48,14 +44,14 @@ export const STALL_CAUSES = defineCauses({
       "Fleet has made no Bundle for it, or has not passed an edit on to the Bundle, and reports no error.",
     canPassByItself: true,
     holdsBackWait: "always",
-    ...RESTART,
+    cure: RESTART,
   },
   "gitrepo-not-reconciled": {
     object: "GitRepo",
     summary: "The GitRepo has changed, and Fleet has not taken it up.",
     canPassByItself: true,
     holdsBackWait: "always",
-    ...RESTART,
+    cure: RESTART,
   },
   "commit-not-applied": {
     object: "GitRepo",
@@ -77,7 +73,6 @@ export const STALL_CAUSES = defineCauses({
     summary: "A raised forceSyncGeneration has not reached the Bundles, or the agent has not carried it out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    ...RESTART,
     cure: "The finding gives the commands for the gitjob controller, or for the agent.",
   },
   "no-controller": {
@@ -121,7 +116,6 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: `${NUDGE} If it stays pending, Fleet is retrying an error that only its log shows.`,
-    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   "content-missing": {
     object: "Bundle",
@@ -129,15 +123,14 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "`nudge` has Fleet store it again, if it is the present commit's.",
-    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   "content-mismatch": {
     object: "BundleDeployment",
     summary: "The agent refuses the Content, because the checksum that it computes is not the recorded one.",
     canPassByItself: false,
     holdsBackWait: "always",
-    ...AGENT,
     cure: "Install an agent of the controller's release, as for agent-offline.",
+    untested: "The commands are run for agent-offline. No agent with this fault has been built.",
   },
   "partition-held": {
     object: "BundleDeployment",
@@ -160,21 +153,20 @@ export const STALL_CAUSES = defineCauses({
     canPassByItself: true,
     holdsBackWait: "always",
     cure: "The finding gives the command that creates or replaces the Secret in spec.kubeConfigSecret.",
-    untested: "Fleet's controller for imports has not been run.",
   },
   "agent-offline": {
     object: "Cluster",
     summary: "Deployments wait for an agent that has stopped checking in.",
     canPassByItself: true,
     holdsBackWait: "always",
-    ...AGENT,
+    cure: AGENT,
   },
   "agent-not-applying": {
     object: "Cluster",
     summary: "The agent checks in, but neither installs its deployments nor reports an error.",
     canPassByItself: true,
     holdsBackWait: "always",
-    ...AGENT,
+    cure: AGENT,
   },
   "helm-error": {
     object: "BundleDeployment",
