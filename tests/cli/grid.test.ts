@@ -166,6 +166,12 @@ const GRID = {
     waitingPod("ImagePullBackOff"),
   ],
   "helm-job-stuck/running": [helm("v0.15.5/thrash-1"), helm("v0.15.5/healthy")],
+  "helm-job-stuck/suspended": [
+    helm("v0.15.5/thrash-1", "Job", (job) =>
+      Object.assign(job, { spec: { ...job.spec, suspend: true }, status: {} }),
+    ),
+    helm("v0.15.5/thrash-1"),
+  ],
   "helm-job-stuck/no-pod": [podRefused, field("pod-unschedulable")],
   "helm-job-stuck/no-job": [neverRun, field("pod-unschedulable")],
   "helm-job-thrash/edited-source": [helm("v0.15.5/stale-key"), helm("v0.15.5/thrash-3")],
@@ -311,7 +317,7 @@ test("a cure is marked as not run, unless a test beside the real controller name
   const files = new Bun.Glob("*/real-*.test.ts").scanSync({ cwd: fixture(".."), absolute: true });
   const tests = Array.from(files, (path) => readFileSync(path, "utf8")).join();
   const found = tests.matchAll(
-    /(?:\.find\(|findingNamed\([\w.]+,)\s*"([\w/-]+)"|^ {4}"([\w-]+)": (?:async )?\(name/gm,
+    /(?:\.find\(|findingNamed\(\s*[\w.]+,)\s*"([\w/-]+)"|^ {4}"([\w-]+)": (?:async )?\(name/gm,
   );
   const run = new Set([...Array.from(found, ([, named, key]) => named ?? key), ...RUN_FROM_TABLES]);
   const cures = CATALOGUE.flatMap(({ code, untested, causes }) =>

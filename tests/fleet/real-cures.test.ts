@@ -633,6 +633,10 @@ describeBesideRealFleet("cures", (site) => {
     const repo = await repoOf("random").create({ fleetYaml: { helm: { values: { id: "${ uuidv4 }" } } } });
     const finding = await repo.find("rollout-stalled/random-values");
     await repo.merge({ helm: { values: { id: "fixed" } } });
+    // In v0.13 the last new ID can purge the Content too.
+    await untilSound(site.user, repo.target, { limitMs: 30_000 }).catch(async () =>
+      repo.follow(await findingNamed(site.user, "rollout-stalled/content-missing", repo.target)),
+    );
     await untilSound(site.user, repo.target);
     await repo.follow(finding);
     await repo.expectCured();

@@ -144,7 +144,7 @@ for (const release of FLEET_RELEASES)
         });
         await patchStatus(CLUSTER, { agent: { lastSeen: HOUR_AGO() } });
         await follow(user, await findingNamed(user, "agent-offline", ON_CLUSTER));
-        await untilSound(user, ON_CLUSTER, 180_000);
+        await untilSound(user, ON_CLUSTER, { limitMs: 180_000 });
         expect(fromBase64((await edge.call("GET", path)).data.kubeconfig)).not.toContain("expired");
         expect(await fleet.releaseRecords("shop-app")).toEqual(before);
         await expectNextCommit();

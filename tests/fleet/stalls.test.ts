@@ -164,3 +164,13 @@ test.each([
   status.conditions.find(({ type }) => type === "Stalled").message = message;
   expect((await onDump(objects)).findings[0].next[0].command).toContain(words);
 });
+
+test("random values are the cause of a Content that their new ID has purged", async () => {
+  const objects = recording("verdicts/random-values.json");
+  const deployment = objects.find(({ kind }) => kind === "BundleDeployment");
+  Object.assign(deployment.metadata, { generation: 3 });
+  const message = `content.fleet.cattle.io "${deployment.spec.deploymentID.split(":")[0]}" not found`;
+  deployment.status = { conditions: [{ type: "Deployed", status: "False", message }] };
+  const { findings } = await onDump(objects, "--stuck-after=0s");
+  expect(findings.map(({ evidence }) => evidence.cause)).toEqual(["random-values"]);
+});

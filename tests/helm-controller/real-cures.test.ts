@@ -43,6 +43,8 @@ async function runPod(cluster: ControlPlane, pod) {
   );
   await Bun.write(`${home}/entry`, script);
   const env = Object.fromEntries(container.env.map(({ name, value = "" }) => [name, value]));
+  // The script of an older image puts no hash on the release.
+  if (container.image === "old") delete env.CONFIG_HASH;
   const { exitCode } = await $`bash ${home}/entry ${container.args}`
     .env({
       ...env,
@@ -76,6 +78,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
     const on = (name: string) => [`helmchart/${name}`, "-n", NAMESPACE];
     const shell = (command: string) => shellOf(user, command).quiet();
     let kubelet: Promise<void> | undefined;
+    let controller: Bun.Subprocess;
 
     async function runPods() {
       await Bun.sleep(0);
@@ -98,7 +101,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
         `--kubeconfig=${cluster.kubeconfig}`,
         ...flags,
       ]);
-      cluster.spawn("helm-controller", [binary, `--kubeconfig=${cluster.kubeconfig}`]);
+      controller = cluster.spawn("helm-controller", [binary, `--kubeconfig=${cluster.kubeconfig}`]);
       await eventually(
         () => cluster.call("GET", "/apis/helm.cattle.io/v1/helmchartconfigs"),
         "the CRDs are installed",
@@ -125,7 +128,8 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
     }
 
     async function expectCured(name: string) {
-      await untilSound(user, on(name));
+      // A thrash that has ended stays as a note.
+      await untilSound(user, on(name), { toleratesNotes: true });
       await cluster.call("PATCH", pathOf(chartOf(name)), { spec: { valuesContent: "replicas: 5\n" } });
       await eventually(
         async () =>
@@ -248,6 +252,129 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
       await follow(user, await findingNamed(user, "helm-values-stale-key", on("drifted")));
       await expectCured("drifted");
     });
+
+    async function whileDown<T>(work: () => Promise<T>) {
+      await cluster.kill(controller);
+      await cluster.send(
+        "DELETE",
+        "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/helm-controller-lock",
+      );
+      return work().finally(() => {
+        controller = cluster.spawn("helm-controller", [binary, `--kubeconfig=${cluster.kubeconfig}`]);
+      });
+    }
+    const setValues = (name: string, valuesContent: string) =>
+      cluster.call("PATCH", pathOf(chartOf(name)), { spec: { valuesContent } });
+
+    test("a chart gets its Job once the controller runs", async () => {
+      await whileDown(async () => {
+        await install("unseen");
+        await follow(user, await findingNamed(user, "helm-job-stuck/no-job", on("unseen")));
+      });
+      await expectCured("unseen");
+    });
+
+    test("an edit that the controller has not seen is run once that is back", async () => {
+      await install("missed");
+      await untilSound(user, on("missed"));
+      const { healing } = await whileDown(async () => {
+        await setValues("missed", "replicas: 2\n");
+        const finding = await findingNamed(user, "helm-config-hash-mismatch", on("missed"));
+        const healing = follow(user, finding);
+        await eventually(
+          async () =>
+            (await cluster.call("GET", pathOf(chartOf("missed")))).metadata.annotations["fleetdoctor/nudged"],
+          "heal has written",
+        );
+        return { healing };
+      });
+      await healing;
+      await expectCured("missed");
+    }, 240_000);
+
+    test("a chart that nothing uninstalls is given up, and its release stays", async () => {
+      await install("kept");
+      await untilSound(user, on("kept"));
+      await whileDown(async () => {
+        await cluster.call("DELETE", pathOf(chartOf("kept")));
+        await follow(user, await findingNamed(user, "helm-chart-stuck-deleting", on("kept")), {
+          only: /patch/,
+        });
+        expect((await cluster.send("GET", pathOf(chartOf("kept")))).status).toBe(404);
+      });
+      await shell(`helm status kept -n ${NAMESPACE}`);
+      await install("kept");
+      await expectCured("kept");
+    }, 240_000);
+
+    const observing = (name: string) => [...on(name), "--observe=15s"];
+
+    test("a writer that keeps editing a chart is named, and stopped", async () => {
+      await install("edited");
+      await untilSound(user, on("edited"));
+      const writer = setInterval(
+        () =>
+          cluster.send("PATCH", `${pathOf(chartOf("edited"))}?fieldManager=restless`, {
+            spec: { valuesContent: `time: ${Date.now()}\n` },
+          }),
+        2000,
+      );
+      const finding = await findingNamed(user, "helm-job-thrash/edited-source", observing("edited")).finally(
+        () => clearInterval(writer),
+      );
+      expect(await shell(finding.next[0].command).nothrow().text()).toContain("restless");
+      await expectCured("edited");
+    }, 300_000);
+
+    test("a second controller with other settings is stopped", async () => {
+      await install("disputed");
+      await untilSound(user, on("disputed"));
+      const flags = [
+        `--kubeconfig=${cluster.kubeconfig}`,
+        `--namespace=${NAMESPACE}`,
+        "--default-job-image=other",
+      ];
+      const rival = cluster.spawn("rival", [binary, ...flags]);
+      const finding = await findingNamed(
+        user,
+        "helm-job-thrash/rival-controllers",
+        observing("disputed"),
+      ).finally(() => cluster.kill(rival));
+      await follow(user, finding, { only: /get nodes/ });
+      // The fight can leave a Job suspended, and a new edit replaces that too.
+      await Promise.all(["disputed", "bystander"].map((name) => setValues(name, "replicas: 2\n")));
+      await expectCured("disputed");
+    }, 300_000);
+
+    test("a Job that stays suspended is deleted", async () => {
+      await install("suspended", { jobImage: "missing" });
+      const path = `/apis/batch/v1/namespaces/${NAMESPACE}/jobs/helm-install-suspended`;
+      await findingNamed(user, "helm-job-stuck/not-starting", on("suspended"));
+      const { metadata } = await cluster.call("PATCH", path, { spec: { suspend: true } });
+      await follow(user, await findingNamed(user, "helm-job-stuck/suspended", on("suspended")));
+      await findingNamed(user, "helm-job-stuck/not-starting", on("suspended"));
+      expect((await cluster.call("GET", path)).metadata.uid).not.toBe(metadata.uid);
+      await cluster.call("PATCH", pathOf(chartOf("suspended")), { spec: { jobImage: null } });
+      await expectCured("suspended");
+    }, 240_000);
+
+    test("a job image that leaves the hash off the release is dropped", async () => {
+      await install("unlabelled", { jobImage: "old" });
+      const job = await eventually(
+        () => cluster.call("GET", `/apis/batch/v1/namespaces/${NAMESPACE}/jobs/helm-install-unlabelled`),
+        "it has a Job",
+      );
+      // An older controller does not look for the label.
+      if (JSON.stringify(job).includes("CONFIG_HASH"))
+        await follow(
+          user,
+          await findingNamed(user, "helm-job-thrash/unlabelled-release", observing("unlabelled")),
+          {
+            only: /jobImage/,
+          },
+        );
+      await expectCured("unlabelled");
+    }, 300_000);
 
     test("a quota that keeps the Pod out is raised", async () => {
       const hard = { pods: "0" };

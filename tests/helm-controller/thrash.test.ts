@@ -62,6 +62,23 @@ describe("causes", () => {
     expect(JSON.stringify(thrash)).not.toMatch(/random order|stringData/);
   });
 
+  const loop = () => [1, 2].map((n) => load(`v0.17.7/unlabelled-release-loop-${n}`));
+
+  test.concurrent("the same, where the Job is ahead of the records that were read", async () => {
+    const dumps = loop().map((items) => items.filter(({ metadata }) => !metadata.name.endsWith(".v2")));
+    expect((await thrashOf(...dumps)).evidence.cause).toBe("unlabelled-release");
+  });
+
+  test.concurrent("the same, which has settled once a run has labelled its revision", async () => {
+    const dumps = loop();
+    find(dumps[1], "Job").status = { conditions: [{ type: "Complete", status: "True" }] };
+    expect((await thrashOf(...dumps)).severity).toBe("error");
+    const record = structuredClone(find(dumps[1], "Secret", "sh.helm.release.v1.reports.v2"));
+    Object.assign(record.metadata, { name: "sh.helm.release.v1.reports.v3", uid: "third" });
+    Object.assign(record.metadata.labels, { version: "3", "helmcharts.helm.cattle.io/configHash": "A1" });
+    expect((await thrashOf(dumps[0], [...dumps[1], record])).severity).toBe("info");
+  });
+
   test.concurrent("rival controllers, with the field that they flip", async () => {
     const dumps = series("v0.15.8/secret-corrupted", [0, 5, 10], (items, index) => {
       find(items, "Job").spec.template.spec.containers[0].image = `klipper-helm:${index % 2}`;

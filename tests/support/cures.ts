@@ -50,12 +50,17 @@ export async function follow(user: User, { next }, { only = /./, fill = {}, edit
     }
 }
 
-export async function untilSound(user: User, args: string[], limitMs = 90_000) {
+export async function untilSound(
+  user: User,
+  args: string[],
+  { limitMs = 90_000, toleratesNotes = false } = {},
+) {
   let last: unknown;
   const isSound = async () => {
     const { findings, waiting, summary } = (await user.run(...args, "-ojson")).json;
-    last = [...findings, ...waiting].map(({ message }) => message);
-    return findings.length + waiting.length + summary.unchecked === 0;
+    const left = [...findings.filter(({ severity }) => !toleratesNotes || severity !== "info"), ...waiting];
+    last = left.map(({ message }) => message);
+    return left.length + summary.unchecked === 0;
   };
   await eventually(isSound, `${args[0]} is sound`, limitMs).catch((error) => {
     throw new Error(`${error.message}: ${JSON.stringify(last)}`);

@@ -7,7 +7,7 @@ import { type BundleError, bundleErrorOf, classify, isObserved, unmetCondition }
 import { contentNameOf } from "../api/names.ts";
 import { BUNDLE, MANAGED_CHART } from "../api/resources.ts";
 import type { Bundle, BundleDeployment, BundleSummary } from "../api/shapes.ts";
-import { changingFunctionsIn, outrunsBundle } from "../model/changing-values.ts";
+import { changingFunctionsIn, mayLoop } from "../model/changing-values.ts";
 import { rolloutLimits } from "../model/partitions.ts";
 import { loadValues } from "../model/stored-values.ts";
 import { describeTargets, shadowedCustomizations, targetingOf } from "../model/targeting.ts";
@@ -114,7 +114,7 @@ function bundleFacts(
     isObserved: isObserved(bundle),
     generation: metadata.generation,
     ...targetsWithoutDeployment(context, bundle, deployments),
-    changingFunctions: deployments.some((one) => outrunsBundle(one.metadata.generation, metadata.generation))
+    changingFunctions: deployments.some((one) => mayLoop(one, bundle))
       ? changingFunctionsIn(loadValues(bundle, store.get(VALUES_SECRETS, metadata)?.data) ?? bundle)
       : undefined,
     isPaused: spec.paused,

@@ -2,13 +2,24 @@
 // install starts the next pass.
 
 import { CHANGING_FUNCTIONS } from "#gotemplate/sprig/index.ts";
-import type { Bundle } from "../api/shapes.ts";
+import type { Bundle, BundleDeployment } from "../api/shapes.ts";
 import { stringsIn } from "./render-values.ts";
 import { functionsOf, LEFT_DELIMITER, ValuesTemplate } from "./template.ts";
 
 /** One change of a Bundle is up to two writes of a deployment. Pauses and cluster labels explain a few more. */
 export function outrunsBundle(ofDeployment: number = 0, ofBundle: number = 0): boolean {
   return ofDeployment - 2 * ofBundle >= 10;
+}
+
+/** Only then is it worth parsing the Bundle's templates. */
+export function mayLoop(
+  { metadata: { generation = 0 }, spec, status }: BundleDeployment,
+  { metadata }: Bundle,
+): boolean {
+  const isUnapplied = spec.deploymentID !== status.appliedDeploymentID;
+  return (
+    outrunsBundle(generation, metadata.generation) || (isUnapplied && generation > (metadata.generation ?? 0))
+  );
 }
 
 export function changingFunctionsIn({ spec }: Bundle): string[] {

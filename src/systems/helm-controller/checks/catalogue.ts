@@ -86,7 +86,6 @@ export const CATALOGUE: CatalogueEntry[] = [
     details: "The controller's finalizer stays until a Job has uninstalled the release.",
     repair:
       "Put right what keeps the Job from uninstalling. The finding also gives the patch that removes the finalizer, which leaves the release installed.",
-    untested: "The cause is tested on recordings only.",
   },
   {
     code: "helm-values-stale-key",
@@ -114,6 +113,5 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "The chart, its config or a Secret in valuesSecrets has changed, and the controller has not replaced the Job. Where an input of the hash cannot be reproduced, the verdict is unknown and there is no finding.",
     repair: "rerun, with --allow rerun, annotates the HelmChart. A running controller then runs Helm again.",
-    untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
 ];

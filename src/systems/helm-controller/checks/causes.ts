@@ -12,19 +12,16 @@ export const THRASH_CAUSES = defineCauses({
     ...OF_CHART,
     summary: "The job image leaves the configHash label off the release, so the controller runs it again.",
     cure: "Use the job image that ships with the controller.",
-    untested: "The cause is tested on recordings only.",
   },
   "edited-source": {
     ...OF_CHART,
     summary: "Something keeps editing the chart, its config or a Secret of its values.",
     cure: "Stop that writer. `inspect` names it.",
-    untested: "The cause is tested on recordings only.",
   },
   "rival-controllers": {
     ...OF_CHART,
     summary: "Two controllers disagree on the Job.",
     cure: "Give every server the same version and settings, or stop the second controller.",
-    untested: "The cause is tested on recordings only.",
   },
   unknown: {
     ...OF_CHART,
@@ -57,6 +54,11 @@ export const JOB_CAUSES = defineCauses({
     cure: "Read its log.",
     untested: "Reading a log needs a kubelet.",
   },
+  suspended: {
+    ...OF_CHART,
+    summary: "The Job stays suspended, as it can after two controllers have fought over it.",
+    cure: "The finding gives the command that deletes the Job, so that the controller makes a new one.",
+  },
   "no-pod": {
     ...OF_CHART,
     summary: "The API server refuses the Job's Pod.",
@@ -66,6 +68,5 @@ export const JOB_CAUSES = defineCauses({
     ...OF_CHART,
     summary: "The controller has made no Job.",
     cure: "Start helm-controller.",
-    untested: "The controller runs inside k3s or RKE2.",
   },
 });

@@ -1,6 +1,6 @@
 import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
-import { targetWords } from "#analysis/step.ts";
+import { patchStep, targetWords } from "#analysis/step.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
@@ -85,10 +85,12 @@ function explain(
       return [
         "Each run leaves a Helm release without the configHash label, so the controller runs it again.",
         [
-          {
-            note: "Use the job image that ships with the controller. Look for spec.jobImage, then for the controller's own default:",
-            kubectl: ["get", ...targetWords(chart.object), "-o", "jsonpath={.spec.jobImage}"],
-          },
+          patchStep(
+            targetWords(chart.object),
+            { spec: { jobImage: null } },
+            "Use the job image that ships with the controller, here and in the manifest that the chart comes from:",
+          ),
+          { note: "If the chart names no image, take the job image out of the server's own settings." },
         ],
       ];
     case "rival-controllers":

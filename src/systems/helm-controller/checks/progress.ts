@@ -26,7 +26,9 @@ export function checkProgress(chart: ChartFacts, crdChart?: ChartFacts): Finding
     chart.management === "uninstalling"
       ? stuckDeleting(chart)
       : (invalidValues(chart) ??
-        (chart.job.state === "failed" ? undefined : (stuckRelease(chart) ?? stuckJob(chart))));
+        (chart.job.state === "failed"
+          ? undefined
+          : (stuckRelease(chart) ?? suspendedJob(chart) ?? stuckJob(chart))));
   // The finding on the CRDs' chart names this one.
   if (!found || (found.cause === JOB_CAUSES.crashing && crdChart?.isReleaseGone)) return undefined;
   const about = aboutChart(chart);
@@ -156,6 +158,26 @@ function unstickSteps(chart: ChartFacts, newest: Revision): Step[] {
         },
     ...(job.state === "complete" ? [newJobStep(chart)] : []),
   ];
+}
+
+/** From era F the controller makes a Job suspended, and resumes it only if nothing else has changed its spec. */
+function suspendedJob({ job }: ChartFacts): Details | undefined {
+  if (job.state !== "running" || !job.isSuspended) return undefined;
+  const since = job.createdAt;
+  return {
+    code: "helm-job-stuck",
+    message: "Its Job is suspended, and so has no Pod.",
+    impact: "The release is not what the chart asks for until it runs.",
+    cause: JOB_CAUSES.suspended,
+    evidence: { since, job: job.object.name },
+    next: [
+      {
+        note: "Unless that is meant, delete the Job. A running controller makes a new one, and Helm runs:",
+        kubectl: ["delete", ...targetWords(job.object)],
+      },
+    ],
+    grace: { since, progress: job.uid },
+  };
 }
 
 function stuckJob(chart: ChartFacts): Details | undefined {

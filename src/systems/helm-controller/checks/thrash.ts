@@ -41,7 +41,8 @@ export function findThrash(chart: ChartFacts, now: number): Thrash | undefined {
   const flippingFields = [...new Set(changesAmong(runsIn(burst)))].sort();
   const cause = causeOf(burst, chart);
   // A Job that lives to its end stops the burst, except where its end is what starts the next one.
-  const hasEnded = ["complete", "failed"].includes(chart.job.state) && cause.type !== "unlabelled-release";
+  const startsNext = cause.type === "unlabelled-release" && !chart.release?.isNextLabelled;
+  const hasEnded = ["complete", "failed"].includes(chart.job.state) && !startsNext;
   const isOngoing = now - last.time <= QUICK_MS && !hasEnded;
   return {
     replacements: burst.length,

@@ -59,6 +59,7 @@ export type ChartFacts = {
     uid?: string;
     createdAt?: string;
     failureReason?: string;
+    isSuspended?: boolean;
   };
   /** The Job's newest. */
   pod?: { object: ObjectRef; trouble?: PodTrouble };
@@ -103,7 +104,12 @@ export type Input = {
 };
 
 /** From era F: the newest Helm release record that the controller saw when it made the Job. */
-export type ReleaseRecord = Name & { driver: keyof typeof RELEASE_RECORDS; hasHashLabel?: boolean };
+export type ReleaseRecord = Name & {
+  driver: keyof typeof RELEASE_RECORDS;
+  hasHashLabel?: boolean;
+  /** The revision after it, which this Job has made, has that label. */
+  isNextLabelled?: boolean;
+};
 
 export function derive(store: Store, _provider: ValuesProvider, key?: string): Facts {
   const charts = store.list(CHARTS).filter(({ metadata }) => key === undefined || idOf(metadata) === key);
@@ -142,6 +148,7 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
       uid: job?.metadata.uid,
       createdAt: job?.metadata.creationTimestamp,
       failureReason: job?.failureReason,
+      isSuspended: job?.isSuspended,
     },
     ...progressOf(store, chain),
     runs: runsOf(store, chain),
@@ -212,8 +219,13 @@ export function releaseRecordOf(store: Store, chain: Chain): ReleaseRecord | und
   if (!TARGET_NAMESPACE || !Number(revision)) return undefined;
   const { driver, ...release } = helmReleaseOf(chain);
   const name = recordNameOf(release, revision);
-  const record = store.get(RELEASE_RECORDS[driver], name);
-  return { ...name, driver, hasHashLabel: record && record.metadata.labels?.[CONFIG_HASH] !== undefined };
+  // In a loop the Job can be a run or two ahead of the records that we have read.
+  const seen = Math.min(Number(revision), newestRevision(store, chain)?.revision ?? 0);
+  const [hasHashLabel, isNextLabelled] = [seen, Number(revision) + 1].map((one) => {
+    const record = store.get(RELEASE_RECORDS[driver], recordNameOf(release, one));
+    return record && record.metadata.labels?.[CONFIG_HASH] !== undefined;
+  });
+  return { ...name, driver, hasHashLabel, isNextLabelled };
 }
 
 export function ownersIn({ charts }: Facts): OwnersOf {

@@ -100,6 +100,7 @@ const CHART = fieldsOfType<ChartFacts>(
       uid: TEXT,
       createdAt: MAYBE_TIME,
       failureReason: TEXT,
+      isSuspended: FLAG,
     }),
     pod: v.optional(v.looseObject({ object: REF, trouble: v.optional(POD_TROUBLE) })),
     podRefusal: v.optional(fieldsOfType<Explanation>(EXPLANATION_FIELDS)),
@@ -136,7 +137,14 @@ const CHART = fieldsOfType<ChartFacts>(
       setBy: v.picklist(["HelmChart", "HelmChartConfig"]),
       overrides: TEXT,
     }),
-    release: v.optional(fieldsOfType<ReleaseRecord>({ ...NAME_FIELDS, driver: DRIVER, hasHashLabel: FLAG })),
+    release: v.optional(
+      fieldsOfType<ReleaseRecord>({
+        ...NAME_FIELDS,
+        driver: DRIVER,
+        hasHashLabel: FLAG,
+        isNextLabelled: FLAG,
+      }),
+    ),
     chart: sensitive(),
   },
   IN_FILE,

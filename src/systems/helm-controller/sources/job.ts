@@ -19,6 +19,7 @@ export type Job = KubeObject & {
   /** One of the Job controller's fixed words, such as BackoffLimitExceeded. */
   failureReason?: string;
   backoffLimit?: number;
+  isSuspended?: boolean;
   env: Record<string, string | undefined>;
   valuesVolume?: "configMap" | "secret" | "projected";
   /** What a projected volume mounts, by Secret and key. */
@@ -41,6 +42,7 @@ export function slimJob(job: ApiJob): Job {
     state: stateOf(job),
     failureReason: conditionOf(job, "Failed")?.reason,
     backoffLimit: job.spec?.backoffLimit,
+    isSuspended: job.spec?.suspend === true || undefined,
     env,
     valuesVolume: (["configMap", "secret", "projected"] as const).find((type) => volume?.[type]),
     projections: (volume?.projected?.sources ?? []).flatMap(

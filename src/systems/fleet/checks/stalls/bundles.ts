@@ -130,12 +130,16 @@ function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | 
   const { changingFunctions = [], generation, changedAt = "" } = bundle;
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
-    // Pauses and regenerates write the deployment too, but install nothing. In v0.13 a new ID can purge the Content.
-    ((parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 || one.content === "absent") &&
+    // Pauses and regenerates write the deployment too, but install nothing.
+    (parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 &&
     (one.changedAt === undefined
       ? one.id !== one.appliedId
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
-  if (changingFunctions.length === 0 || !deployments.some(isLooping)) return undefined;
+  // In v0.13 a new ID can purge the Content, and the loop then stands still until the next pass.
+  const isPurged = (one: DeploymentFacts): boolean =>
+    (one.content === "absent" || one.error?.cause === "content") && (one.generation ?? 0) > (generation ?? 0);
+  if (changingFunctions.length === 0 || !deployments.some((one) => isLooping(one) || isPurged(one)))
+    return undefined;
   return {
     cause: STALL_CAUSES["random-values"],
     message: `Its values call ${changingFunctions.join(" and ")}, so each of Fleet's passes makes a new deploymentID, and the release is installed again and again.`,
