@@ -20,12 +20,16 @@ const NOT_A_VALUE =
 /** Where a chart's schema names a key, in the words of Helm's newer validator and of its older one. */
 const BEFORE_KEY = /(?:- at|missing property|\S -) $/;
 const KEY = /^\/?[\w-]{1,63}(?:[./][\w-]{1,63}){0,20}$/;
+const GO_FIELD = /cannot unmarshal \w{1,20} into Go struct field ([\w.]{1,300}) of type /;
 const FIELD_PATH =
   /^\.?(?:spec|metadata|status|data|stringData|webhooks|rules)(?:\.[a-zA-Z]{1,63}|\[\d{1,4}\]){1,20}$/;
 const CHART_KEY = /^\.(?:Values|Release|Chart|Capabilities)(?:\.[a-zA-Z]{1,63}){1,20}$/;
 
 export function mask(message: string, names: string[]): string {
-  const known = new Set(names.flatMap((name) => [name, ...withoutLine(name).split("/")]).filter(Boolean));
+  const field = GO_FIELD.exec(message)?.[1] ?? "";
+  const known = new Set(
+    [...names, field].flatMap((name) => [name, ...withoutLine(name).split("/")]).filter(Boolean),
+  );
   const isOfChart = message.includes("/templates/");
   const isOfSchema = message.includes("don't meet the specifications of the schema");
   const isName = (text: string): boolean =>
@@ -33,8 +37,7 @@ export function mask(message: string, names: string[]): string {
   const words: string[] = [];
   for (const token of tokensOf(message)) {
     const before = `${words.slice(-2).join(" ")} `;
-    const isKey =
-      before === "struct field " || (isOfSchema && BEFORE_KEY.test(before) && /^'|:$/.test(token));
+    const isKey = isOfSchema && BEFORE_KEY.test(before) && /^'|:$/.test(token);
     const word = masked(
       token,
       before,

@@ -48,7 +48,9 @@ function faultIn(value: unknown, shape: Shape): string | undefined {
 function faultInScalar(value: unknown, shape: string | number | boolean): string | undefined {
   const type = isExactInteger(value) ? "number" : typeof value;
   if (type !== typeof shape) return ` must be ${typeof shape === "string" ? "text" : `a ${typeof shape}`}`;
-  return shape === TIME && value && !isTime(value as string) ? ` must be a time such as ${TIME}` : undefined;
+  return shape === TIME && value && !isTime((value as string).replace(" ", "T"))
+    ? ` must be a time such as ${TIME}`
+    : undefined;
 }
 
 function faultInMap(map: Record<string, unknown>, shape: Record<string, Shape>): string | undefined {
@@ -63,6 +65,7 @@ function faultInMap(map: Record<string, unknown>, shape: Record<string, Shape>):
   return undefined;
 }
 
+/** PowerShell writes a local offset, and PyYAML a space for the T. */
 function inUtc(time: string): string {
-  return time === "" || time.endsWith("Z") ? time : new Date(time).toISOString().replace(".000Z", "Z");
+  return /^$|T.*Z$/.test(time) ? time : new Date(time).toISOString().replace(".000Z", "Z");
 }

@@ -454,6 +454,36 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
+  cure("a Git server's CA is given", async () => {
+    using front = await serveCharts({ hasTls: true });
+    front.intercept = (request) => git.serve(request);
+    const repo = await repoOf("secured").create({ spec: { repo: `${front.url}/secured` } });
+    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+      fill: { BASE64_OF_CA_FILE: base64(front.ca) },
+    });
+    await repo.expectCured();
+  });
+
+  test.skipIf(!SSHD)(
+    "the host's key goes into the workspace's default Secret, where that has the login",
+    async () => {
+      using ssh = await serveSsh();
+      const secret = `gitcredential -n ${WORKSPACE}`;
+      const contents = `--type=kubernetes.io/ssh-auth --from-file=ssh-privatekey=${ssh.keyFile("right")}`;
+      await site.shell(`kubectl create secret generic ${secret} ${contents}`);
+      try {
+        const repo = await repoOf("shared").create({ spec: { repo: ssh.url + git.folderOf("shared") } });
+        await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+          fill: { BASE64_OF_KNOWN_HOSTS_FILE: base64(ssh.knownHosts) },
+        });
+        await repo.expectCured();
+      } finally {
+        await site.shell(`kubectl delete secret ${secret}`);
+      }
+    },
+    LIMIT_MS,
+  );
+
   test.skipIf(!SSHD)(
     "over SSH, Fleet is given a Secret of the right type, the host's key, and a key that may read",
     async () => {

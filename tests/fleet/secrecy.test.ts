@@ -223,6 +223,11 @@ test.each([
   ],
   ["yaml: line 7: mapping values are not allowed", "yaml: line 7: mapping values are not allowed"],
   ["bad value must be set", "bad value ***"],
+  ["bad struct field zebra", "bad struct field ***"],
+  [
+    "cannot unmarshal string into Go struct field Spec.targets of type []v1.Target",
+    "cannot unmarshal string into Go struct field Spec.targets of type ***",
+  ],
   [
     `${SCHEMA}\nweb:\n- at '/db': missing property 'host'\n- at '/db/key': '/otter' does not match pattern '^a'\n- at '/n': got number, want string`,
     `${SCHEMA} web: - at '/db': missing property 'host' - at '/db/key': *** does not match pattern *** - at '/n': got number, want string`,

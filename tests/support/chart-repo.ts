@@ -33,7 +33,7 @@ export async function serveCharts({ hasTls = false } = {}) {
   const repo = {
     ca: cert,
     url: "",
-    intercept: undefined as (request: Request) => Response | undefined,
+    intercept: undefined as (request: Request) => Response | Promise<Response> | undefined,
     [Symbol.dispose]: () => void server.stop(true),
   };
   const server = Bun.serve({

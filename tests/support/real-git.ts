@@ -79,7 +79,7 @@ export class RealGit {
   read = (name: string, path: string) => Bun.file(join(this.folder, name, path)).text();
 
   /** Git's smart HTTP protocol, for reading. */
-  private async serve(request: Request) {
+  async serve(request: Request) {
     const answer = this.intercept?.(request);
     if (answer) return answer;
     const folder = join(this.folder, new URL(request.url).pathname.split("/")[1]);
