@@ -48,7 +48,7 @@ function faultIn(value: unknown, shape: Shape): string | undefined {
 function faultInScalar(value: unknown, shape: string | number | boolean): string | undefined {
   const type = isExactInteger(value) ? "number" : typeof value;
   if (type !== typeof shape) return ` must be ${typeof shape === "string" ? "text" : `a ${typeof shape}`}`;
-  return shape === TIME && value && !isTime((value as string).replace(" ", "T"))
+  return shape === TIME && value && !isTime(asRfc3339(value as string))
     ? ` must be a time such as ${TIME}`
     : undefined;
 }
@@ -65,7 +65,11 @@ function faultInMap(map: Record<string, unknown>, shape: Record<string, Shape>):
   return undefined;
 }
 
-/** PowerShell writes a local offset, and PyYAML a space for the T. */
+/** PyYAML writes a space for the T, and strftime an offset without a colon. */
+function asRfc3339(time: string): string {
+  return time.replace(" ", "T").replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
+}
+
 function inUtc(time: string): string {
-  return /^$|T.*Z$/.test(time) ? time : new Date(time).toISOString().replace(".000Z", "Z");
+  return /^$|T.*Z$/.test(time) ? time : new Date(asRfc3339(time)).toISOString().replace(".000Z", "Z");
 }

@@ -76,14 +76,14 @@ describe("a time", () => {
     },
   );
 
-  test.each(["T", " "])(
-    "in a local zone, with %j before the hour, reads like the same in UTC",
-    async (gap) => {
-      const local = dump.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) =>
-        new Date(Date.parse(time) + 2 * 3_600_000).toISOString().replace(".000Z", "+02:00").replace("T", gap),
-      );
-      const snapshotOf = async (stdin: string) => (await runHere(["snapshot", "-f", "-"], { stdin })).json;
-      expect(await snapshotOf(local)).toEqual(await snapshotOf(dump));
-    },
-  );
+  test.each([
+    ["T", "+02:00"],
+    [" ", "+0200"],
+  ])("with %j before the hour and the zone %s reads like the same in UTC", async (gap, zone) => {
+    const local = dump.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) =>
+      new Date(Date.parse(time) + 2 * 3_600_000).toISOString().replace(".000Z", zone).replace("T", gap),
+    );
+    const snapshotOf = async (stdin: string) => (await runHere(["snapshot", "-f", "-"], { stdin })).json;
+    expect(await snapshotOf(local)).toEqual(await snapshotOf(dump));
+  });
 });
