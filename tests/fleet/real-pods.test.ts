@@ -78,8 +78,12 @@ for (const release of FLEET_RELEASES)
     afterAll(() => Promise.all([git.stop(), controllers.stop(), agents.stop()]));
 
     const cure = (title: string, body: () => Promise<unknown>) => test(title, body, ROUNDS * LIMIT_MS);
+    // A file changes too, since v0.13 can purge a Content that a new ID still uses.
     const commit = () =>
-      git.push("shop", chartFiles("shop-app", { helm: { values: { replicas: ++replicas } } }, "app/"));
+      git.push("shop", {
+        ...chartFiles("shop-app", { helm: { values: { replicas: ++replicas } } }, "app/"),
+        "app/chart/templates/note.yaml": `# ${replicas}`,
+      });
     const patchStatus = (object, status: object) =>
       management.call("PATCH", `${pathOf(object)}/status`, { status });
 
