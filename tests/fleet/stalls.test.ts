@@ -173,4 +173,5 @@ test("random values are the cause of a Content that their new ID has purged", as
   deployment.status = { conditions: [{ type: "Deployed", status: "False", message }] };
   const { findings } = await onDump(objects, "--stuck-after=0s");
   expect(findings.map(({ evidence }) => evidence.cause)).toEqual(["random-values"]);
+  expect((await onDump(objects, "--stuck-after=1h")).findings).toEqual([]);
 });

@@ -14,9 +14,14 @@ export async function eventually<T>(condition: () => T | Promise<T>, what: strin
   throw new Error(`gave up waiting until ${what}`, { cause });
 }
 
-export function freePort() {
+const givenOut = new Set<number>();
+
+/** A server takes its port only later, so the system may offer the same one again meanwhile. */
+export function freePort(): number {
   const listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
   const { port } = listener;
   listener.stop(true);
+  if (givenOut.has(port)) return freePort();
+  givenOut.add(port);
   return port;
 }

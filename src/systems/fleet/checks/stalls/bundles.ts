@@ -1,6 +1,7 @@
 // Stalls in the controller: it does not get through its pass over a Bundle.
 
 import type { Cause } from "#analysis/cause.ts";
+import { hasWaited } from "#analysis/grace.ts";
 import { because } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, showMessagesStep, targetWords } from "#analysis/step.ts";
@@ -87,11 +88,8 @@ function hasStaleSummary(
   );
 }
 
-function reasonOf(
-  { facts, now }: FleetEvidence,
-  group: BundleGroup,
-  bundle: BundleFacts,
-): Reason | undefined {
+function reasonOf(evidence: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Reason | undefined {
+  const { facts, now } = evidence;
   const { error, ref } = bundle;
   const ofError = {
     since: latest(error?.since, lastRepairOf(group)),
@@ -119,14 +117,13 @@ function reasonOf(
             showMessagesStep(ref),
           ],
     };
-  return bundle.isObserved
-    ? randomValues({ facts, group }, bundle, now)
-    : notReconciled(facts, group, bundle);
+  return bundle.isObserved ? randomValues(evidence, group, bundle) : notReconciled(facts, group, bundle);
 }
 
 /** A function may be used in a way that gives the same result, so the IDs must still be changing. */
-function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | undefined {
-  const { ref, deployments } = owner.group;
+function randomValues(evidence: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Reason | undefined {
+  const { facts, now } = evidence;
+  const { ref, deployments } = group;
   const { changingFunctions = [], generation, changedAt = "" } = bundle;
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
@@ -135,9 +132,11 @@ function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | 
     (one.changedAt === undefined
       ? one.id !== one.appliedId
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
-  // In v0.13 a new ID can purge the Content, and the loop then stands still until the next pass.
+  // In v0.13 a new ID can purge the Content, and the loop then stands still. In a rollout that passes by itself.
   const isPurged = (one: DeploymentFacts): boolean =>
-    (one.content === "absent" || one.error?.cause === "content") && (one.generation ?? 0) > (generation ?? 0);
+    (one.content === "absent" || one.error?.cause === "content") &&
+    (one.generation ?? 0) > (generation ?? 0) &&
+    hasWaited(evidence, one.changedAt);
   if (changingFunctions.length === 0 || !deployments.some((one) => isLooping(one) || isPurged(one)))
     return undefined;
   return {
@@ -149,7 +148,7 @@ function randomValues(owner: Owner, bundle: BundleFacts, now: number): Reason | 
         note: "This names the value:",
         kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
       },
-      authorStep(owner, "it to a fixed value, or read one with helm.valuesFrom,"),
+      authorStep({ facts, group }, "it to a fixed value, or read one with helm.valuesFrom,"),
     ],
   };
 }
