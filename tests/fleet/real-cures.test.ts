@@ -611,7 +611,7 @@ describeBesideRealFleet("cures", (site) => {
       await eventually(() => job, "the job has started");
       const finding = await eventually(async () => {
         const found = await repo.find(name);
-        return /or (the job has not finished|was never made)/.test(found.message) && found;
+        return /or (the job has not finished|is still running)/.test(found.message) && found;
       }, "Fleet calls the job Current");
       expect(finding.next[0].command).toContain(`describe pods -l job-name=${job.metadata.name} `);
       await repo.follow(finding, { only: /describe/ });

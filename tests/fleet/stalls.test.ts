@@ -175,3 +175,11 @@ test("random values are the cause of a Content that their new ID has purged", as
   expect(findings.map(({ evidence }) => evidence.cause)).toEqual(["random-values"]);
   expect((await onDump(objects, "--stuck-after=1h")).findings).toEqual([]);
 });
+
+test("a job that was never made for want of a Secret is cured with that Secret, and a sync", async () => {
+  const [{ next }] = (await onDump(recording("field/gitrepo-no-job.json"))).findings;
+  expect(next.map(({ command }) => command)).toEqual([
+    expect.stringContaining("create secret generic shop-chart-login"),
+    expect.stringContaining("--allow force-sync"),
+  ]);
+});

@@ -216,7 +216,8 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
   const editedAt = latest(repo.changedAt, repo.repairedAt);
   const controller = controllerSteps(facts, repo);
   const explanation = withMissingSecrets(repo, hasFailedJob ? repo.jobFailure : undefined);
-  const idle = `its job has not finished${jobStatus === "Current" ? ", or was never made" : ""}`;
+  const idle =
+    jobStatus === "Current" ? "its job was never made, or is still running" : "its job has not finished";
   const job = because(hasFailedJob ? "its job has failed" : idle, explanation);
   const ofJob = {
     since: bundles.reduce(
@@ -228,7 +229,8 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
       .join(),
     isPermanent: jobStatus === "Failed",
     explanation,
-    ...(hasFailedJob
+    // Fleet makes no job while a Secret is missing, and some releases do not try again.
+    ...(hasFailedJob || repo.missingSecrets?.length
       ? failedJobCure(facts, repo, explanation)
       : {
           next: [
