@@ -128,7 +128,7 @@ function randomValues(evidence: FleetEvidence, group: BundleGroup, bundle: Bundl
   const isLooping = (one: DeploymentFacts): boolean =>
     outrunsBundle(one.generation, generation) &&
     // Pauses and regenerates write the deployment too, but install nothing.
-    (parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 &&
+    ((parseRelease(one.release)?.revision ?? Infinity) > (generation ?? 0) + 2 || one.content === "absent") &&
     (one.changedAt === undefined
       ? one.id !== one.appliedId
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
