@@ -148,6 +148,7 @@ const ERRORS_WITH_VALUES = [
   'template: values:1: unexpected "@" in operand',
   "failed to interpret rendered template as helm values: map[db:map[password:@]]",
   "error converting YAML to JSON: yaml: line 7: cannot unmarshal !!str `@` into int",
+  "values don't meet the specifications of the schema(s):\nweb:\n- at '/db/password': '@' does not match pattern",
   `${SCHEMA}\nweb:\n- at '/db/key': '@' does not match pattern`,
   `${SCHEMA}\nweb:\n- at '/db/key': 'a - at @: b - @: c' is not valid`,
   'Secret "web" is invalid: data[password]: Invalid value: "@": must be shorter',

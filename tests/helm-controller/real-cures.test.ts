@@ -127,9 +127,8 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
       ]);
     }
 
-    async function expectCured(name: string) {
-      // A thrash that has ended stays as a note.
-      await untilSound(user, on(name), { toleratesNotes: true });
+    async function expectCured(name: string, options = {}) {
+      await untilSound(user, on(name), options);
       await cluster.call("PATCH", pathOf(chartOf(name)), { spec: { valuesContent: "replicas: 5\n" } });
       await eventually(
         async () =>
@@ -307,6 +306,8 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
       await expectCured("kept");
     }, 240_000);
 
+    // A thrash that has ended stays as a note.
+    const AFTER_THRASH = { toleratesNotes: true };
     const observing = (name: string) => [...on(name), "--observe=15s"];
 
     test("a writer that keeps editing a chart is named, and stopped", async () => {
@@ -323,7 +324,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
         () => clearInterval(writer),
       );
       expect(await shell(finding.next[0].command).nothrow().text()).toContain("restless");
-      await expectCured("edited");
+      await expectCured("edited", AFTER_THRASH);
     }, 300_000);
 
     test("a second controller with other settings is stopped", async () => {
@@ -343,7 +344,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
       await follow(user, finding, { only: /get nodes/ });
       // The fight can leave a Job suspended, and a new edit replaces that too.
       await Promise.all(["disputed", "bystander"].map((name) => setValues(name, "replicas: 2\n")));
-      await expectCured("disputed");
+      await expectCured("disputed", AFTER_THRASH);
     }, 300_000);
 
     test("a Job that stays suspended is deleted", async () => {
@@ -355,7 +356,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
       await findingNamed(user, "helm-job-stuck/not-starting", on("suspended"));
       expect((await cluster.call("GET", path)).metadata.uid).not.toBe(metadata.uid);
       await cluster.call("PATCH", pathOf(chartOf("suspended")), { spec: { jobImage: null } });
-      await expectCured("suspended");
+      await expectCured("suspended", AFTER_THRASH);
     }, 240_000);
 
     test("a job image that leaves the hash off the release is dropped", async () => {
@@ -373,7 +374,7 @@ describe.each(BINARIES)("cures beside %s", (binary) => {
             only: /jobImage/,
           },
         );
-      await expectCured("unlabelled");
+      await expectCured("unlabelled", AFTER_THRASH);
     }, 300_000);
 
     test("a quota that keeps the Pod out is raised", async () => {
