@@ -17,7 +17,7 @@ import type { Options } from "#systems/fleet/api/shapes.ts";
 import { type Bundle, type BundleTarget, type ClusterMatcher, MATCHER } from "#systems/fleet/api/shapes.ts";
 import { setIn } from "#systems/fleet/model/merge-options.ts";
 import { defaultAccountOf } from "#systems/fleet/model/policies.ts";
-import { DEFAULT_TARGETS } from "#systems/fleet/model/targeting.ts";
+import { DEFAULT_TARGETS, targetsOf } from "#systems/fleet/model/targeting.ts";
 import { POLICIES } from "#systems/fleet/sources/management.ts";
 import { withoutEmpty } from "./compare.ts";
 import { textOf } from "./resources.ts";
@@ -163,10 +163,6 @@ function liveBundlesOf(store: Store, repo: Name): Bundle[] {
   throw new UserError(
     `GitRepo ${idOf(repo)} ${found}, and no Bundle is from it; check --repo and -n, or add a new GitRepo's manifest with -f`,
   );
-}
-
-function targetsOf({ spec }: Job): ClusterMatcher[] {
-  return spec.targets?.length ? spec.targets : DEFAULT_TARGETS;
 }
 
 function settingsOf({ spec }: Job): Options {

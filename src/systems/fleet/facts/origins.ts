@@ -10,7 +10,7 @@ import { credentialsOf, jobNameOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
 import type { GitRepo, HelmOp, Origin } from "../api/shapes.ts";
 import { pendingEdits } from "../model/helm-op.ts";
-import { DEFAULT_TARGETS, targetingOf } from "../model/targeting.ts";
+import { targetingOf, targetsOf } from "../model/targeting.ts";
 import { ANY_SECRETS, BUNDLES, REPO_BUNDLES } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
 import { laterStatusWrite } from "./deployment.ts";
@@ -123,9 +123,9 @@ function bundleNamesOf(context: DeriveContext, repo: GitRepo): string[] | undefi
 }
 
 /** A GitRepo that targets no cluster counts no deployment either, whether or not it has Bundles. */
-function hasTarget({ store, members }: DeriveContext, { metadata, spec }: GitRepo): boolean {
-  const targets = spec.targets?.length ? spec.targets : DEFAULT_TARGETS;
-  const isTarget = targetingOf(listersOf(store), { metadata, spec: { targets }, status: {} });
+function hasTarget({ store, members }: DeriveContext, repo: GitRepo): boolean {
+  const bundle = { metadata: repo.metadata, spec: { targets: targetsOf(repo) }, status: {} };
+  const isTarget = targetingOf(listersOf(store), bundle);
   return members.values().some((member) => isTarget(member) === true);
 }
 

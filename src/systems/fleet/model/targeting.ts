@@ -20,6 +20,10 @@ export function memberOf(listers: Listers, cluster: Cluster): MemberCluster {
 /** Of a GitRepo or a HelmOp that has none, and of a Bundle that is given none. */
 export const DEFAULT_TARGETS: ClusterMatcher[] = [{ name: "default", clusterGroup: "default" }];
 
+export function targetsOf({ spec }: { spec: { targets?: ClusterMatcher[] } }): ClusterMatcher[] {
+  return spec.targets?.length ? spec.targets : DEFAULT_TARGETS;
+}
+
 const MATCH_RULES = ["matchesDisplayName", "splitsTargets", "partitionsUngrouped"] as const;
 type MatchRules = Pick<Behaviour, (typeof MATCH_RULES)[number]>;
 
