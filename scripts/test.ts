@@ -2,13 +2,12 @@
 // `--update` rewrites the golden files. `--quick` leaves out what needs a server or a package install,
 // and gives the property tests a sample of their inputs.
 import { compile, ROOT } from "./compile.ts";
-import { hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
+import { HOW_TO_INSTALL, hasControlPlane, installControlPlane } from "./control-plane-assets.ts";
 
 const SKIPPED = `
 ${"!".repeat(100)}
 SKIPPED: every test that needs a real API server, which includes all tests of writes.
-etcd, kube-apiserver and kubectl were not found. Put them on PATH or in KUBEBUILDER_ASSETS, or install
-micromamba, mamba or conda and they will be fetched from conda-forge.
+${HOW_TO_INSTALL}
 ${"!".repeat(100)}`;
 
 const isQuick = process.argv.includes("--quick");

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
-import { hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
+import { HOW_TO_INSTALL, hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
 import { benchChurn, CHURN_CLUSTERS } from "./churn.ts";
 import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, checkIn, seed, untilWarm } from "./estate.ts";
@@ -52,8 +52,7 @@ async function withEstate<T>(clusters: number, work: (cluster: ControlPlane) => 
 }
 
 await Promise.all([compile(), installControlPlane()]);
-if (!hasControlPlane())
-  throw new Error("the benchmark needs etcd, kube-apiserver and kubectl, as the tests do");
+if (!hasControlPlane()) throw new Error(`the benchmark needs a control plane. ${HOW_TO_INSTALL}`);
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}`);
 const wants = (part: string): boolean => options.only.includes(part);
 const peers = { fleetCli: options["fleet-cli"], baseline: options.baseline };

@@ -25,11 +25,10 @@ describeBesideRealFleet("printed commands", (site) => {
       data: { values: '{"replicas":9}' },
     });
   const untilStatus = (name: string, holds) =>
-    eventually(async () => {
-      await fleet.touch(fleet.deployment(name));
-      await Bun.sleep(500);
-      return holds((await stateOf(management, fleet.deployment(name))).status);
-    }, `the agent has looked at ${name}`);
+    eventually(
+      async () => holds((await stateOf(management, fleet.deployment(name))).status),
+      `the agent has looked at ${name}`,
+    );
 
   async function deploy(name: string, replicas = 1, commit = {}) {
     await fleet.commit(name, { values: { replicas }, ...commit });
@@ -146,7 +145,7 @@ describeBesideRealFleet("printed commands", (site) => {
       const redeploy = async () =>
         (await site.user.run("heal", "bundle/dependent", "--allow=redeploy", "--yes", "-ojson")).json;
       for (let round = 0; round < ROUNDS; round++) {
-        await edge.call("DELETE", configMap("database"));
+        await fleet.deleteByHand(configMap("database"));
         await untilStatus("database", ({ modifiedStatus }) => modifiedStatus);
         expect((await redeploy()).repairs).toMatchObject([
           { outcome: "skipped", reason: expect.stringContaining("its dependency database is") },

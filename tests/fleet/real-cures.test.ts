@@ -78,13 +78,7 @@ describeBesideRealFleet("cures", (site) => {
         await untilSound(site.user, target);
         return repo;
       },
-      /** The agent does not always notice by itself that an object has changed. */
-      async find(finding: string, ...flags: string[]) {
-        await management.send("PATCH", pathOf(fleet.deployment(bundle)), {
-          metadata: { annotations: { touched: `${performance.now()}` } },
-        });
-        return findingNamed(site.user, finding, [...target, ...flags]);
-      },
+      find: (finding: string, ...flags: string[]) => findingNamed(site.user, finding, [...target, ...flags]),
       follow: (finding, choice = {}) =>
         follow(site.user, finding, { commit: ({ file, yaml }) => merge(file, parseYaml(yaml)), ...choice }),
       async expectCured(values = {}) {
@@ -147,7 +141,7 @@ describeBesideRealFleet("cures", (site) => {
   cure("a missing object comes back with a redeploy", async () => {
     const repo = await repoOf("missing").deploy({ templates: SETTINGS("missing") });
     for (let round = 0; round < ROUNDS; round++) {
-      await edge.call("DELETE", inApps("configmaps/missing"));
+      await fleet.deleteByHand(inApps("configmaps/missing"));
       await repo.follow(await repo.find("deployment-modified", ...(round % 2 ? ["--downstream"] : [])), {
         only: /redeploy/,
       });
@@ -158,7 +152,7 @@ describeBesideRealFleet("cures", (site) => {
 
   cure("a missing object comes back with correctDrift", async () => {
     const repo = await repoOf("corrected").deploy({ templates: SETTINGS("corrected") });
-    await edge.call("DELETE", inApps("configmaps/corrected"));
+    await fleet.deleteByHand(inApps("configmaps/corrected"));
     await repo.follow(await repo.find("deployment-modified"), { only: /correctDrift/ });
     await repo.expectCured();
   });
@@ -190,9 +184,7 @@ describeBesideRealFleet("cures", (site) => {
     const path = "/apis/batch/v1/namespaces/apps/jobs/migrate";
     const expire = async () => {
       await finishJob(edge, await eventually(() => edge.call("GET", path), "the Job exists"));
-      await edge.call("DELETE", `${path}?propagationPolicy=Background`);
-      await Bun.sleep(1000);
-      await fleet.touch(fleet.deployment(repo.bundle));
+      await fleet.deleteByHand(`${path}?propagationPolicy=Background`);
     };
     await expire();
     const finding = await repo.find("deployment-modified");
@@ -684,7 +676,7 @@ describeBesideRealFleet("cures", (site) => {
 
   cure("a dependency with a missing object is redeployed", async () => {
     const base = await repoOf("base").deploy({ templates: SETTINGS("base") });
-    await edge.call("DELETE", inApps("configmaps/base"));
+    await fleet.deleteByHand(inApps("configmaps/base"));
     await base.find("deployment-modified");
     const repo = await repoOf("top").create({ fleetYaml: { dependsOn: [{ name: base.bundle }] } });
     await repo.follow(await repo.find("rollout-stalled/dependency-not-ready"), { only: /redeploy/ });
@@ -839,7 +831,6 @@ describeBesideRealFleet("cures", (site) => {
       metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },
       data: { values: '{"replicas":5}' },
     });
-    await fleet.touch(fleet.deployment("remote"));
     await follow(site.user, await findingNamed(site.user, "deployment-modified", target), {
       only: /comparePatches/,
     });

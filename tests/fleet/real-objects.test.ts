@@ -162,9 +162,8 @@ describeBesideRealFleet("objects", (site) => {
     const isKept = json.problems.some(({ code }) => code === "object-kept");
     if (isKept) {
       await findingNamed(site.user, "deployment-modified", [`gitrepo/${name}`]);
-      await edge.call("DELETE", `/api/v1/namespaces/${name}/configmaps/kept`);
+      await fleet.deleteByHand(`/api/v1/namespaces/${name}/configmaps/kept`);
       before.delete("ConfigMap kept");
-      await fleet.touch(fleet.deployment(name));
     }
     await Bun.sleep(3000);
     if (kind !== "untargeted") {

@@ -79,7 +79,6 @@ for (const release of FLEET_RELEASES) {
       await cluster.call("PATCH", `${pathOf(workload("slow"))}/status`, {
         status: { observedGeneration: 1, ...counts, conditions },
       });
-      await fleet.touch(fleet.deployment("slow"));
       await eventually(
         async () => (await cluster.call("GET", pathOf(fleet.deployment("slow")))).status.ready,
         "it is ready",
@@ -96,8 +95,6 @@ for (const release of FLEET_RELEASES) {
       await fleet.commit("edited", { values: { password: "made-up-hunter2" } });
       await fleet.untilDeployed("edited", { password: "made-up-hunter2" });
       await cluster.call("PATCH", "/api/v1/namespaces/apps/configmaps/edited", { data: { values: "{}" } });
-      // So soon after the install, the agent may not be watching the ConfigMap yet.
-      await fleet.touch(fleet.deployment("edited"));
       const finding = await findingOf("edited", "--stuck-after=0s");
       expect(finding).toMatchObject({
         code: "deployment-modified",

@@ -204,6 +204,12 @@ export class RealFleet {
     return items.map(({ metadata }) => metadata.name);
   }
 
+  /** The agent starts to watch a kind 5 s after an install, and never learns of a deletion before that. */
+  async deleteByHand(path: string) {
+    await Bun.sleep(7000);
+    await this.downstream.call("DELETE", path);
+  }
+
   touch(object) {
     return this.cluster.call("PATCH", pathOf(object), {
       metadata: { annotations: { "example.com/touched": base64(`${performance.now()}`) } },
@@ -247,6 +253,7 @@ export class RealFleet {
         "DELETE",
         `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
       );
+      // The agent sees the ConfigMap go, but looks for a lost release only when the deployment is written.
       await this.touch(this.deployment(name));
       return eventually(async () => (await this.downstream.send("GET", configMap)).ok, "it is back", 15_000);
     }, `${name} is installed again`);

@@ -57,7 +57,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     severity: "error",
     object: "BundleDeployment",
     summary: "Fleet reports it as installed, and its Helm release is gone. Found with --downstream.",
-    details: "Someone ran `helm uninstall`, or deleted its records. The agent notices only when it is woken.",
+    details:
+      "Someone ran `helm uninstall`, or deleted its records. The agent looks for a lost release only when the deployment changes, or when the agent restarts.",
     repair:
       "`--allow redeploy` installs it again. After `--keep-history`, first remove the history as the finding shows.",
   },

@@ -164,7 +164,7 @@ function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: Ru
   const details = {
     code: "release-missing",
     message: "Fleet reports it as installed, and its Helm release is gone from the cluster.",
-    impact: "The agent notices only when something wakes it.",
+    impact: "The agent installs it again only when the deployment changes, or when the agent restarts.",
   };
   const again = redeploying(group, healTarget(group, deployment), "To install it again:");
   if (!newest) return { ...details, ...again };
