@@ -1,6 +1,6 @@
 import type { List, WatchOptions } from "#kube/client.ts";
 import { ApiError, hasStatus } from "#kube/errors.ts";
-import { idOf, type KubeObject } from "#kube/objects.ts";
+import { idOf, type KubeObject, type Name } from "#kube/objects.ts";
 import type { Clock } from "#support/clock.ts";
 import { MINUTE, SECOND } from "#support/duration.ts";
 import { messageOf, UserError } from "#support/errors.ts";
@@ -15,6 +15,8 @@ const SILENCE_MS: number = 80 * SECOND;
 const LONGEST_QUIET_MS: number = 25 * MINUTE;
 /** How often to look whether a kind that is not served has been installed. */
 export const INSTALL_POLL_MS: number = 10 * SECOND;
+const STALE_CACHE =
+  "the API server's cache is ahead of its restored etcd; restart the API server, and then this watcher if it stays unready";
 
 export type Event<T> =
   { type: "ADDED" | "MODIFIED" | "DELETED"; object: T } | { type: "BOOKMARK"; object: KubeObject };
@@ -24,8 +26,10 @@ export type ListWatch<T> = {
   list(options: { consistent: boolean; signal: AbortSignal }): Promise<List<T> | undefined>;
   /** Must end, or throw, when the signal aborts. */
   watch(options: WatchOptions): AsyncIterable<Event<T>>;
-  /** Of storage if `consistent`, or else of the server's watch cache. */
+  /** The version of the server's watch cache. If `consistent`, it is at least as new as that of storage. */
   currentVersion(options: { consistent: boolean; signal: AbortSignal }): Promise<string>;
+  /** Whether storage has reached this version. `sample` is any object of the kind, if there is one. */
+  isStored(version: string, sample: Name | undefined, signal: AbortSignal): Promise<boolean>;
 };
 
 /** `current` is absent after a deletion, and `previous` for a new object. */
@@ -55,6 +59,8 @@ export class Informer<T extends KubeObject> {
   lastContact = 0;
   /** Where to resume; undefined when the next step is a list. */
   resourceVersion: string | undefined;
+  /** The API server's cache holds what a restore of etcd has undone, so it cannot be watched. */
+  isServerCacheStale = false;
   /** Of the events since `takeHighestVersion`. After a restore, a new list lowers `resourceVersion`. */
   private highestVersion = 0;
   private failures = 0;
@@ -90,7 +96,8 @@ export class Informer<T extends KubeObject> {
   }
 
   /** For when storage may have gone back in time, which a watch never reports. */
-  relist(): void {
+  relist(isServerCacheStale: boolean = false): void {
+    this.isServerCacheStale = isServerCacheStale;
     this.isOutdated = true;
     this.attempt.abort();
     this.options.onRestart?.("restored");
@@ -139,7 +146,6 @@ export class Informer<T extends KubeObject> {
   }
 
   private async list(signal: AbortSignal): Promise<void> {
-    const isWatchable = !this.isOutdated || (await this.isCacheSound(signal));
     // A cached list could take a filled cache back in time.
     const list = await this.source.list({ consistent: this.hasSynced, signal });
     if (signal.aborted) return;
@@ -150,26 +156,13 @@ export class Informer<T extends KubeObject> {
     }
     for (const object of gone.values()) this.drop(object);
     // The retries then poll, since a watch would replay what the restore has undone, and miss what is new.
-    if (list && !isWatchable)
-      throw new UserError("the API server's cache is ahead of its restored etcd; restart the API server");
+    if (list && this.isServerCacheStale) throw new UserError(STALE_CACHE);
     this.resourceVersion = list?.resourceVersion;
     if (!list || !this.hasSynced) this.failures = 0;
     this.hasSynced = true;
     this.isOutdated = false;
     this.lastContact = this.advancedAt = this.options.clock.now();
     this.firstList.resolve();
-  }
-
-  private async isCacheSound(signal: AbortSignal): Promise<boolean> {
-    const versionOf = async (consistent: boolean): Promise<number> =>
-      Number(await this.source.currentVersion({ consistent, signal }));
-    try {
-      return !((await versionOf(false)) > (await versionOf(true)));
-    } catch (error) {
-      // The list that follows deals with a kind that is forbidden or not served.
-      if (hasStatus(error, 403, 404)) return true;
-      throw error;
-    }
   }
 
   private async watch(resourceVersion: string, stop: AbortSignal): Promise<void> {

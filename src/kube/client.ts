@@ -124,6 +124,28 @@ export class KubeClient {
     return (await this.page({ method: "GET", path, accept: METADATA_LIST, signal }, String)).resourceVersion;
   }
 
+  /**
+   * Whether etcd has reached this version. The API server can answer any other list from its watch cache, but it
+   * hands a list of one name at an exact version on to etcd: ShouldDelegateExactRV in its storage/cacher.
+   */
+  async isStored(resource: Resource, version: string, one: Name, signal: AbortSignal): Promise<boolean> {
+    const path = queryPath(
+      resource,
+      { namespace: one.namespace, fieldSelector: `metadata.name=${one.name}` },
+      { resourceVersion: version, resourceVersionMatch: "Exact" },
+    );
+    try {
+      await this.page({ method: "GET", path, accept: METADATA_LIST, signal }, String);
+      return true;
+    } catch (error) {
+      // etcd has compacted a version that it has long passed.
+      if (hasStatus(error, 410)) return true;
+      if (hasStatus(error, 500, 504) && /Too large resource version|future revision/.test(error.message))
+        return false;
+      throw error;
+    }
+  }
+
   /** Yields events until the server closes the watch. An error event, such as 410, is thrown. */
   async *watch(resource: Resource, query: Query, options: WatchOptions): AsyncGenerator<WatchEvent> {
     const { resourceVersion, timeoutSeconds, signal } = options;

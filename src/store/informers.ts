@@ -1,7 +1,7 @@
 import { type Event, Informer, type InformerOptions, type ListWatch } from "#controller/informer.ts";
 import type { KubeClient, List, Query, WatchOptions } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
-import type { KubeObject } from "#kube/objects.ts";
+import type { KubeObject, Name } from "#kube/objects.ts";
 import { queryOf, type Reader } from "./reader.ts";
 import type { Source } from "./source.ts";
 import type { Store } from "./store.ts";
@@ -59,10 +59,17 @@ function listWatch(
       }
     },
     currentVersion: (from): Promise<string> => client.currentVersion(source.resource, query, from),
+    isStored: (version, sample, signal): Promise<boolean> =>
+      client.isStored(source.resource, version, sample ?? nameIn(query), signal),
     async *watch(from: WatchOptions): AsyncIterable<Event<KubeObject>> {
       for await (const { type, object } of client.watch(source.resource, query, from)) {
         yield type === "BOOKMARK" ? { type, object } : { type, object: source.slim(object) };
       }
     },
   };
+}
+
+/** The object need not exist, but a role may allow one name alone. */
+function nameIn({ namespace = "default", fieldSelector = "" }: Query): Name {
+  return { namespace, name: /^metadata\.name=([^,]+)/.exec(fieldSelector)?.[1] ?? "none" };
 }

@@ -131,3 +131,20 @@ test("notices a restore once, also where the probed kind has listed again before
   await clock.advance(40_000);
   expect(restores).toEqual([{ was: 500, now: 20 }]);
 });
+
+test("distrusts a cache that is ahead of etcd until it is filled anew, also once etcd has caught up", async () => {
+  const restores = [];
+  const { server, clock, controller } = await started(["a"], { onRestore: (one) => restores.push(one) });
+  const isCurrent = async () => {
+    await clock.advance(45_000);
+    return controller.informers.every((informer) => informer.isCurrent);
+  };
+  await server.send("MODIFIED", thing("a", "500"));
+  server.storedVersion = "20";
+  expect(await isCurrent()).toBe(false);
+  [server.version, server.storedVersion] = ["600", "600"];
+  expect(await isCurrent()).toBe(false);
+  [server.version, server.storedVersion] = ["30", "30"];
+  expect(await isCurrent()).toBe(true);
+  expect(restores).toEqual([{ was: 500, now: undefined }]);
+});

@@ -60,6 +60,10 @@ export class FakeServer {
     return this.version;
   };
 
+  /** The version of etcd, where that is behind the server's cache. */
+  storedVersion?: string;
+  isStored = async (version: string) => Number(version) <= Number(this.storedVersion ?? this.version);
+
   async *watch({ signal, ...options }) {
     this.watches.push({ at: this.clock.time, ...options });
     const events = new ReadableStream({

@@ -9,7 +9,7 @@ for (const restartsServer of [true, false]) {
   describeOnCluster(
     `etcd is restored, ${restartsServer ? "with" : "without"} a restart of the API server`,
     (cluster) => {
-      test("the watcher notices, and restores a Secret that is deleted afterwards", async () => {
+      test("the watcher is ready only while it can watch, and restores a Secret that is deleted afterwards", async () => {
         const { deployments, secrets, bundle, objects } = estate("restored");
         await installFleet(cluster);
         await load(cluster, objects());
@@ -30,18 +30,21 @@ for (const restartsServer of [true, false]) {
         if (restartsServer) await cluster.startApiServer();
         await eventually(async () => (await cluster.send("DELETE", pathOf(secrets[0]))).ok, "it is deleted");
 
+        if (!restartsServer) {
+          await eventually(async () => !(await watcher.get("/readyz")).ok, "it is not ready");
+          await eventually(() => watcher.output.stderr.includes("restart the API server"), "it says why");
+          expect(await contact()).toBeLessThan(before + 10);
+          await cluster.killApiServer();
+          await cluster.startApiServer();
+        }
         await eventually(
           async () => (await stateOf(cluster, deployments[0])).isSound,
           "the Secret is back",
           100_000,
         );
         expect(watcher.log("found")).toMatchObject([{ code: "options-secret-missing" }]);
-        expect((await contact()) > before).toBe(restartsServer);
-        if (!restartsServer) expect(watcher.output.stderr).toContain("restart the API server");
-        await eventually(
-          async () => (await watcher.get("/readyz")).ok === restartsServer,
-          "it is ready only if it can watch",
-        );
+        await eventually(async () => (await watcher.get("/readyz")).ok, "it is ready again");
+        expect(await contact()).toBeGreaterThan(before);
       }, 240_000);
     },
   );
