@@ -4,10 +4,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { VERSION } from "../src/version.ts";
 import { ROOT } from "./compile.ts";
+import { errorsPage } from "./docs/errors.ts";
 import { findingsPage } from "./docs/findings.ts";
 import { flagsPage } from "./docs/flags.ts";
 
 export const GENERATED_PAGES: Record<string, () => string> = {
+  "docs/errors.md": errorsPage,
   "docs/findings.md": findingsPage,
   "docs/flags.md": flagsPage,
   "plugin.yaml": () =>

@@ -4,6 +4,7 @@ import { isMap } from "#encoding/json.ts";
 import type { LastWrite } from "#kube/metadata.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { isTime } from "#support/duration.ts";
+import { ERROR_NAMES } from "./errors/catalogue.ts";
 import { Sensitive } from "./sensitive.ts";
 
 // The parts from which each system builds the schema of its facts, by which a snapshot is checked when it is read.
@@ -58,7 +59,9 @@ export function sensitive<T>(
 
 export const EXPLANATION_FIELDS = {
   reasons: v.optional(LIST),
-  known: v.optional(v.record(v.string(), LIST)),
+  errors: v.optional(
+    v.array(v.looseObject({ name: v.picklist(ERROR_NAMES), parts: v.record(v.string(), v.string()) })),
+  ),
   masked: TEXT,
   text: sensitive<string>(v.string()),
 };

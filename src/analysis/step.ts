@@ -1,22 +1,40 @@
 import type { Name, ObjectRef } from "#kube/objects.ts";
+import { type StepTarget, wordsOfTarget } from "./step-target.ts";
+
+type ReadingVerb = "get" | "describe" | "logs" | "events" | "wait" | "fleetdoctor";
+export type WritingVerb =
+  "create" | "patch" | "edit" | "delete" | "label" | "annotate" | "scale" | "rollout restart";
+
+/** A command that writes must have a `StepTarget`. Our own commands need none: they read before they write. */
+export type Kubectl = [ReadingVerb, ...(string | StepTarget)[]] | [WritingVerb, StepTarget, ...string[]];
 
 /** What to do next. A command is given as its words, which the report quotes for the shell. */
 export type Step = {
   /** It names no cluster, so that findings which differ only in that fold into one entry. */
   note?: string;
-  kubectl?: string[];
+  kubectl?: Kubectl;
   helm?: string[];
+  /** Where Helm keeps the release's records, if that is not in Secrets. */
+  helmDriver?: "configmap";
+  git?: string[];
   /** The kubeconfig context of the downstream cluster that the command is for. Without one, it is for this cluster. */
   context?: string;
-  /** What to merge into a file in Git. The note says how. */
-  edit?: { file: string; yaml: string };
+  /** What to merge into the fleet.yaml of each of these Bundles. `file` is absent unless it is one known file. */
+  edit?: { file?: string; bundles: string[]; yaml: string };
+  /** It deletes something that may hold data, and so comes after every other cure. */
+  canLoseData?: boolean;
   /** It is of no use on the files that this run has read. */
   needsCluster?: boolean;
   /** Its finding is shown only because it holds up an object in scope. */
   isOutsideScope?: boolean;
 };
 
-/** A target as our own commands and kubectl take it: `["bundle/web", "-n", "fleet-default"]`. */
+export function kubectlWords([verb, ...rest]: Kubectl): string[] {
+  const words = rest.flatMap((word) => (typeof word === "string" ? word : wordsOfTarget(word, verb)));
+  return [...verb.split(" "), ...words];
+}
+
+/** An object as our own commands take it: `["bundle/web", "-n", "fleet-default"]`. */
 export function targetWords(
   { kind, namespace, name }: ObjectRef,
   type: string = kind.toLowerCase(),
@@ -31,8 +49,12 @@ export function healStep(target: string[], allow: string[] = [], note?: string):
   };
 }
 
-export function patchStep(target: string[], patch: object, note: string): Step {
-  return { note, kubectl: ["patch", ...target, "--type=merge", "-p", JSON.stringify(patch)] };
+export function patchStep(target: StepTarget, patch: object, note?: string): Step {
+  return { note, kubectl: ["patch", target, "--type=merge", "-p", JSON.stringify(patch)] };
+}
+
+export function jsonPatchStep(target: StepTarget, operations: object[], note?: string): Step {
+  return { note, kubectl: ["patch", target, "--type=json", "-p", JSON.stringify(operations)] };
 }
 
 /** In a suggested command, the report replaces it with the routes of this run, if it has any. */
@@ -40,18 +62,13 @@ export const DOWNSTREAM_FLAG = "--downstream";
 export const SHOW_MESSAGES = "--show-messages";
 
 export function showMessagesStep(object: ObjectRef): Step {
-  const kubectl = ["fleetdoctor", "diagnose", ...targetWords(object), SHOW_MESSAGES];
+  const kubectl: Kubectl = ["fleetdoctor", "diagnose", ...targetWords(object), SHOW_MESSAGES];
   return { note: "For the controller's own message, which may quote values:", kubectl };
-}
-
-/** The log of a Pod's container, or of a workload's. */
-export function logStep(target: string[], note: string): Step {
-  return { note, kubectl: ["logs", ...target, "--tail=50"] };
 }
 
 /** Takes one finalizer off, and fails if the list has changed since it was read. */
 export function removeFinalizerStep(
-  target: string[],
+  target: StepTarget,
   finalizers: string[],
   name: string,
   note: string,
@@ -61,13 +78,20 @@ export function removeFinalizerStep(
     { op: "test", path, value: name },
     { op: "remove", path },
   ];
-  return { note, kubectl: ["patch", ...target, "--type=json", "-p", JSON.stringify(operations)] };
+  return jsonPatchStep(target, operations, note);
 }
 
-/** A rollback with server-side apply would hand every field to the manager `helm`, and the next upgrade would fail. */
-export function rollBackStep({ namespace = "", name }: Name, revision: number, note: string): Step {
+/**
+ * Where the revision was not read, the operator fills it in from `helm history`. A rollback with server-side apply
+ * would hand every field to the manager `helm`, and the next upgrade would fail.
+ */
+export function rollBackStep(
+  { namespace, name }: Required<Name>,
+  revision: number | undefined,
+  note: string,
+): Step {
   return {
     note: `${note} (Helm 3 has no --server-side, and needs none):`,
-    helm: ["rollback", name, `${revision}`, "--server-side=false", "-n", namespace],
+    helm: ["rollback", name, `${revision ?? "REVISION"}`, "--server-side=false", "-n", namespace],
   };
 }

@@ -23,13 +23,15 @@ const BY_COMMAND: Record<string, string[]> = {
   inspect: [...OF_READS, "accept"],
   // A repair is for the cluster, whatever file showed the fault.
   heal: [...OF_SCANS, ...NARROWING, "ignore", "accept", "values-from"],
+  // A short `--stuck-after` shows a fault sooner, but would end the wait for its cure too soon.
+  wait: [...OF_SCANS.filter((name) => name !== "stuck-after"), ...NARROWING, "without-secrets", "accept"],
   render: ["fleet-namespace", "filename", ...NARROWING],
 };
 
 export function carriedFlagsOf(args: Record<string, unknown>): CarriedFlags {
   const spelled = (name: string): string[] =>
     [args[name] ?? []].flat().flatMap((value) => spell(name, value));
-  const toKubectl = ({ kubectl: words = [], isOutsideScope, context, ...step }: Step): string[] => {
+  const toKubectl = (words: string[], { isOutsideScope, context, ...step }: Step): string[] => {
     if (context) return [...words, ...spelled("kubeconfig")];
     const own = (words[0] === "fleetdoctor" && BY_COMMAND[words[1] ?? ""]) || [];
     // A dump is never compared with a live downstream cluster.

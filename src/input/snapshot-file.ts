@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { type Diagnosis, isEverything, selectedIn } from "#analysis/diagnosis.ts";
+import { withErrorsOfVersion4 } from "#analysis/errors/migrate.ts";
 import { findingId } from "#analysis/finding.ts";
 import type { Schema } from "#analysis/schemas.ts";
 import { FLAG, fieldsOfType, LIST, MILLISECONDS, REF, TEXT, TIMESTAMP } from "#analysis/schemas.ts";
@@ -14,8 +15,11 @@ import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
 import { API_VERSION } from "#version.ts";
 
-/** Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. Version 3 adds `within`. */
-export const SNAPSHOT_VERSION = 3;
+/**
+ * Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. Version 3 adds `within`.
+ * Version 4 keeps each error of a message by itself, with named parts.
+ */
+export const SNAPSHOT_VERSION = 4;
 const SENSITIVE_KEY = "$sealed";
 
 type SystemRecord = {
@@ -143,7 +147,7 @@ function parsed<T>(schema: Schema<T>, value: unknown, where: string): T {
 /** Throws unless all of the file can be read: a part that is passed over would read as healthy. */
 export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot {
   const { version } = document;
-  if (![1, 2, SNAPSHOT_VERSION].includes(version)) refuse(`format version ${JSON.stringify(version)}`);
+  if (![1, 2, 3, SNAPSHOT_VERSION].includes(version)) refuse(`format version ${JSON.stringify(version)}`);
   const { takenAt, withValues, stuckAfterMs, systems } = parsed(HEADER, document, "");
   const now = Date.parse(takenAt);
   const records = systems.map(({ name, facts, gaps, within, withheld }): [string, Recorded] => {
@@ -154,7 +158,8 @@ export function openSnapshot(document: SnapshotFile, known: System[]): Snapshot 
       reason: "not in a version 1 snapshot",
       essential: false,
     }));
-    const opened = withValues && facts ? JSON.parse(JSON.stringify(facts), concealing) : facts;
+    const migrated = version < 4 && facts ? JSON.parse(JSON.stringify(facts), withErrorsOfVersion4) : facts;
+    const opened = withValues && facts ? JSON.parse(JSON.stringify(migrated), concealing) : migrated;
     return [
       name,
       {

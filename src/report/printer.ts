@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import type { Step } from "#analysis/step.ts";
+import { kubectlWords, type Step } from "#analysis/step.ts";
 import type { ClusterSets } from "#analysis/view.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
@@ -13,7 +13,7 @@ const GUTTER = "  ";
 const MOST_NAMES = 10;
 
 /** Adds the flags of this run that a suggested command needs too. */
-export type CarriedFlags = { toKubectl(step: Step): string[]; toHelm(step: Step): string[] };
+export type CarriedFlags = { toKubectl(words: string[], step: Step): string[]; toHelm(step: Step): string[] };
 
 export type Colour = "red" | "yellow" | "green" | "cyan" | "bold" | "dim";
 
@@ -38,7 +38,7 @@ export class Printer {
     protected readonly sink: Sink,
     env: Env,
     private readonly carried: CarriedFlags = {
-      toKubectl: ({ kubectl = [] }) => kubectl,
+      toKubectl: (words) => words,
       toHelm: ({ helm = [] }) => helm,
     },
   ) {
@@ -123,11 +123,18 @@ export class Printer {
 
   /** `context` is the one that the step was found in, under `--contexts`. */
   commandOf(step: Step, context?: string): string | undefined {
-    const [program, flag, words] = step.helm
-      ? ["helm", "--kube-context", this.carried.toHelm(step)]
-      : ["kubectl", "--context", step.kubectl && this.carried.toKubectl(step)];
-    const chosen = step.context ?? context;
-    return words && [program, ...words, ...(chosen ? [flag, chosen] : [])].map(shellWord).join(" ");
+    const { kubectl, helm, helmDriver, git, context: chosen = context } = step;
+    const choosing = (flag: string): string[] => (chosen ? [flag, chosen] : []);
+    const driver = helmDriver ? [`HELM_DRIVER=${helmDriver}`] : [];
+    const words =
+      (git && ["git", ...git]) ??
+      (helm && [...driver, "helm", ...this.carried.toHelm(step), ...choosing("--kube-context")]) ??
+      (kubectl && [
+        "kubectl",
+        ...this.carried.toKubectl(kubectlWords(kubectl), step),
+        ...choosing("--context"),
+      ]);
+    return words?.map(shellWord).join(" ");
   }
 
   stepFields(step: Step, context?: string): object {

@@ -16,3 +16,15 @@ export function interner<T>(keyOf: (value: T) => string): (value: T) => T {
     return value;
   };
 }
+
+/** A result can be large, and the same text mostly recurs within one Bundle. */
+const MAX_RESULTS = 256;
+
+/** Remembers a function's results by its text. It forgets when full, and so stays bounded. */
+export function memoized<T extends object>(compute: (text: string) => T): (text: string) => T {
+  const results = new Map<string, T>();
+  return (text: string): T => {
+    if (results.size >= MAX_RESULTS && !results.has(text)) results.clear();
+    return results.getOrInsertComputed(text, compute);
+  };
+}

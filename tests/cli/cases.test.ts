@@ -3,6 +3,10 @@ import { scratchFolder } from "../support/binary.ts";
 import { testCases } from "../support/cases.ts";
 import { recordedFleet } from "../support/recorded-fleet.ts";
 
-describe.each(["safety", "verdicts", "advice", "daily"])("%s", (folder) => testCases(folder));
+describe.each(["safety", "verdicts", "advice", "daily", "printed-commands"])("%s", (folder) =>
+  testCases(folder),
+);
 
-describe("plans", () => testCases("plans", { PATH: recordedFleet(scratchFolder()) }));
+describe.each(["plans", "masking"])("%s", (folder) =>
+  testCases(folder, { PATH: recordedFleet(scratchFolder()) }),
+);

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { operator, run } from "../support/binary.ts";
+import { commandsIn, operator, run } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { codesOf, estate, installFleet, stateOf, valuesOf } from "../support/fleet.ts";
 import { fixture, load, pathOf } from "../support/objects.ts";
@@ -66,6 +66,29 @@ test("a version 3 snapshot keeps its scope", async () => {
     ["rollout-stalled edge-1"],
     { BundleDeployment: 1, Cluster: 1 },
   ]);
+});
+
+test("a version 3 snapshot keeps its errors, and no command takes an object from its mixed-up parts", async () => {
+  const { findings } = (await run(["-f", fixture("formats/snapshot-v3-errors.json"), "-ojson"])).json;
+  const byName = Object.fromEntries(findings.map((one) => [one.object.name, one]));
+  expect(
+    [byName.db, byName.claims, byName.vf].map(({ evidence }) => [evidence.cause, evidence.errors]),
+  ).toEqual([
+    ["helm-error", ["immutable"]],
+    ["helm-lock", ["lock"]],
+    ["helm-error", ["secret-missing"]],
+  ]);
+  expect(JSON.stringify(findings)).not.toMatch(/kubectl (delete|create)|uninstall/);
+});
+
+test("a version 4 snapshot keeps each error with its own object", async () => {
+  const { findings } = (await run(["-f", fixture("formats/snapshot-v4.json"), "-ojson"])).json;
+  expect(findings.flatMap(({ next }) => commandsIn(next))).toEqual(
+    expect.arrayContaining([
+      "kubectl delete job.batch/migrate -n apps --context edge-1",
+      "kubectl create secret generic db-values -n data --from-file=prod.yaml=VALUES_FILE --context edge-1",
+    ]),
+  );
 });
 
 for (const version of [1, 2, 3])

@@ -1,10 +1,11 @@
 // The printed cures for Cozystack's HelmReleases, beside Flux's real helm-controller, which FLUX_HELM_CONTROLLER names.
 
-import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { afterAll, beforeAll, describe, expect } from "bun:test";
 import { operator } from "../support/binary.ts";
 import { chartArchive } from "../support/chart-repo.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
+import { cure } from "../support/declared-cures.ts";
 import { installCrds, load, pathOf } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
 
@@ -35,7 +36,7 @@ describe.skipIf(!BINARY)("cures beside Flux's helm-controller", () => {
     let flux: Bun.Subprocess;
 
     beforeAll(async () => {
-      await installCrds(cluster, "cozystack.io/v1alpha1", ["ApplicationDefinition"], "Cluster");
+      await installCrds(cluster, "cozystack.io/v1alpha1", ["ApplicationDefinition", "Package"], "Cluster");
       await installCrds(cluster, "helm.toolkit.fluxcd.io/v2", ["HelmRelease"]);
       await installCrds(cluster, "source.toolkit.fluxcd.io/v1", [
         "HelmChart",
@@ -103,33 +104,37 @@ describe.skipIf(!BINARY)("cures beside Flux's helm-controller", () => {
       await eventually(async () => (await replicas()) === 5, "the next change has arrived");
     }
 
-    test("the root of an app's dependsOn is named with its Package, and tried again", async () => {
-      const files = {
-        "templates/rule.yaml": "apiVersion: example.com/v1\nkind: Rule\nmetadata:\n  name: one\n",
-      };
-      await install("operator", "cozy-storage", {
-        files,
-        labels: { "cozystack.io/package": "cozystack.storage" },
-      });
-      await install("storage", "cozy-storage", { spec: { dependsOn: [{ name: "operator" }] } });
-      await install("bucket", "tenant-a", {
-        spec: { dependsOn: [{ name: "storage", namespace: "cozy-storage" }] },
-      });
-      const finding = await eventually(async () => {
-        const found = await findingNamed(user, "helmrelease-not-ready/release-failed", ["-n", "tenant-a"]);
-        return found.evidence.waiting.length === 2 && found;
-      }, "both wait");
-      expect(finding).toMatchObject({
-        object: { name: "operator" },
-        evidence: { package: "cozystack.storage" },
-      });
-      expect(finding.message).toContain("the cluster has no kind Rule");
-      await installCrds(cluster, "example.com/v1", ["Rule"]);
-      await follow(user, finding);
-      await expectCured("bucket", "tenant-a");
-    });
+    cure(
+      "the root of an app's dependsOn is named with its Package, and tried again",
+      ["helmrelease-not-ready/release-failed:kind-missing"],
+      async () => {
+        const files = {
+          "templates/rule.yaml": "apiVersion: example.com/v1\nkind: Rule\nmetadata:\n  name: one\n",
+        };
+        await install("operator", "cozy-storage", {
+          files,
+          labels: { "cozystack.io/package": "cozystack.storage" },
+        });
+        await install("storage", "cozy-storage", { spec: { dependsOn: [{ name: "operator" }] } });
+        await install("bucket", "tenant-a", {
+          spec: { dependsOn: [{ name: "storage", namespace: "cozy-storage" }] },
+        });
+        const finding = await eventually(async () => {
+          const found = await findingNamed(user, "helmrelease-not-ready/release-failed", ["-n", "tenant-a"]);
+          return found.evidence.waiting.length === 2 && found;
+        }, "both wait");
+        expect(finding).toMatchObject({
+          object: { name: "operator" },
+          evidence: { package: "cozystack.storage" },
+        });
+        expect(finding.message).toContain("the cluster has no kind Rule");
+        await installCrds(cluster, "example.com/v1", ["Rule"]);
+        await follow(user, finding);
+        await expectCured("bucket", "tenant-a");
+      },
+    );
 
-    test("a suspended dependency is resumed", async () => {
+    cure("a suspended dependency is resumed", ["helmrelease-not-ready/release-suspended"], async () => {
       await install("resting", "tenant-b", { spec: { suspend: true } });
       await install("waiting", "tenant-b", { spec: { dependsOn: [{ name: "resting" }] } });
       await follow(
@@ -139,16 +144,20 @@ describe.skipIf(!BINARY)("cures beside Flux's helm-controller", () => {
       await expectCured("waiting", "tenant-b");
     });
 
-    test("one that Flux has not taken up is reconciled", async () => {
-      await cluster.kill(flux);
-      await install("idle", "tenant-c");
-      const finding = await findingNamed(user, "helmrelease-not-ready/release-not-reconciled", [
-        "-n",
-        "tenant-c",
-      ]);
-      flux = startFlux();
-      await follow(user, finding);
-      await expectCured("idle", "tenant-c");
-    });
+    cure(
+      "one that Flux has not taken up is reconciled",
+      ["helmrelease-not-ready/release-not-reconciled"],
+      async () => {
+        await cluster.kill(flux);
+        await install("idle", "tenant-c");
+        const finding = await findingNamed(user, "helmrelease-not-ready/release-not-reconciled", [
+          "-n",
+          "tenant-c",
+        ]);
+        flux = startFlux();
+        await follow(user, finding);
+        await expectCured("idle", "tenant-c");
+      },
+    );
   });
 });

@@ -1,7 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-// Each command that we print and that writes is run as printed, and the next commit must then arrive.
 import { dirname } from "node:path";
 import { commandsIn } from "../support/binary.ts";
+import { follow } from "../support/cures.ts";
+// Each command that we print and that writes is run as printed, and the next commit must then arrive.
+import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { secretOf, stateOf } from "../support/fleet.ts";
 import { load, pathOf } from "../support/objects.ts";
 import { chartFiles, WORKSPACE } from "../support/real-fleet.ts";
@@ -12,7 +14,7 @@ import { eventually } from "../support/wait.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
 /** Helm 4 is the one on PATH. */
-const HELMS = process.env.HELM3 ? [4, 3] : [4];
+const HELMS = [4, 3];
 
 describeBesideRealFleet("printed commands", (site) => {
   const { fleet, management, edge, shell, on } = site;
@@ -61,55 +63,60 @@ describeBesideRealFleet("printed commands", (site) => {
       : load(edge, [{ ...first, metadata, data }]));
   }
 
-  describe.each(HELMS)("with Helm %d", (helm) => {
-    test.each([
-      ["pending-upgrade", 2],
-      ["failed", 2],
-      ["uninstalling", 1],
-    ])("a release that stays %s", async (status, revision) => {
-      const name = `${status}-${helm}`;
-      await deploy(name);
-      // An agent that is still at work on it would put it right.
-      await Bun.sleep(3000);
-      await interrupt(name, status, revision);
-      const report = await diagnose(name);
-      expect(causesIn(report)).toEqual([`release-stuck ${status}`]);
-      for (const command of commandsIn(report.findings[0].next)) await runWithHelm(helm, command);
-      await site.expectVerified(name);
-      await expectNextCommit(name);
-    });
-
-    test("a release that was uninstalled with --keep-history", async () => {
-      const name = `kept-${helm}`;
-      await deploy(name);
-      await Bun.sleep(3000);
-      await runWithHelm(helm, `helm uninstall ${name} --keep-history -n apps --kube-context edge-1`);
-      const report = await diagnose(name);
-      expect(causesIn(report)).toEqual(["release-missing"]);
-      for (const command of commandsIn(report.findings[0].next)) await runWithHelm(helm, command);
-      await expectNextCommit(name);
-    });
-
-    test(
-      "an edited object is redeployed only where that cannot conflict",
-      async () => {
-        for (let round = 0; round < ROUNDS; round++) {
-          const name = `edited-${helm}-${round}`;
+  for (const helm of HELMS)
+    describe.skipIf(helm === 3 && !process.env.HELM3)(`with Helm ${helm}`, () => {
+      for (const [status, revision] of [
+        ["pending-upgrade", 2],
+        ["failed", 2],
+        ["uninstalling", 1],
+      ])
+        cure(`a release that stays ${status}`, ["release-stuck"], async () => {
+          const name = `${status}-${helm}`;
           await deploy(name);
-          await editByHand(name);
-          await untilStatus(name, ({ modifiedStatus }) => modifiedStatus);
-          const report = (
-            await site.user.run("heal", `bundle/${name}`, "--allow=redeploy", "--yes", "-ojson")
-          ).json;
-          expect(stepsOf(report)).toEqual([site.hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
-          for (const command of commandsIn(report.repairs[0].instead ?? [])) await runWithHelm(helm, command);
-          expect(await fleet.deployedValues(name)).toEqual({ replicas: 1 });
+          // An agent that is still at work on it would put it right.
+          await Bun.sleep(3000);
+          await interrupt(name, status, revision);
+          const report = await diagnose(name);
+          expect(causesIn(report)).toEqual([`release-stuck ${status}`]);
+          for (const command of commandsIn(report.findings[0].next)) await runWithHelm(helm, command);
+          noteFollowed(report.findings[0]);
+          await site.expectVerified(name);
           await expectNextCommit(name);
-        }
-      },
-      ROUNDS * 120_000,
-    );
-  });
+        });
+
+      cure("a release that was uninstalled with --keep-history", ["release-missing"], async () => {
+        const name = `kept-${helm}`;
+        await deploy(name);
+        await Bun.sleep(3000);
+        await runWithHelm(helm, `helm uninstall ${name} --keep-history -n apps --kube-context edge-1`);
+        const report = await diagnose(name);
+        expect(causesIn(report)).toEqual(["release-missing"]);
+        for (const command of commandsIn(report.findings[0].next)) await runWithHelm(helm, command);
+        noteFollowed(report.findings[0]);
+        await expectNextCommit(name);
+      });
+
+      test(
+        "an edited object is redeployed only where that cannot conflict",
+        async () => {
+          for (let round = 0; round < ROUNDS; round++) {
+            const name = `edited-${helm}-${round}`;
+            await deploy(name);
+            await editByHand(name);
+            await untilStatus(name, ({ modifiedStatus }) => modifiedStatus);
+            const report = (
+              await site.user.run("heal", `bundle/${name}`, "--allow=redeploy", "--yes", "-ojson")
+            ).json;
+            expect(stepsOf(report)).toEqual([site.hasHelm4 ? "redeploy skipped" : "redeploy healed"]);
+            for (const command of commandsIn(report.repairs[0].instead ?? []))
+              await runWithHelm(helm, command);
+            expect(await fleet.deployedValues(name)).toEqual({ replicas: 1 });
+            await expectNextCommit(name);
+          }
+        },
+        ROUNDS * 120_000,
+      );
+    });
 
   test.if(site.hasHelm4)(
     "a redeploy that meets a hidden edit has failed, and its way out ends the loop",
@@ -161,7 +168,7 @@ describeBesideRealFleet("printed commands", (site) => {
     ROUNDS * 120_000,
   );
 
-  test("a deployment that its Bundle left behind is deleted", async () => {
+  cure("a deployment that its Bundle left behind is deleted", ["rollout-stalled/bundle-gone"], async () => {
     await deploy("left");
     await fleet.stopController();
     await management.call("PATCH", pathOf(fleet.bundle("left")), { metadata: { finalizers: null } });
@@ -169,7 +176,7 @@ describeBesideRealFleet("printed commands", (site) => {
     await fleet.startController();
     const report = (await site.user.run("bd/left", "--stuck-after=0s", "-ojson")).json;
     expect(causesIn(report)).toEqual(["rollout-stalled bundle-gone"]);
-    await shell(commandsIn(report.findings[0].next)[0]);
+    await follow(site.user, report.findings[0]);
     await expectNextCommit("left");
   });
 

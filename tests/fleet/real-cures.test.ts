@@ -1,97 +1,33 @@
 // Each cause is brought about on the whole stack. Its printed cure is run, and then the next commit must arrive.
 
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { beforeAll, expect, test } from "bun:test";
 import { parseYaml } from "#encoding/yaml.ts";
-import { mergeValues } from "#systems/fleet/model/render-values.ts";
-import { findProgram } from "../../scripts/control-plane-assets.ts";
 import { scratchFolder } from "../support/binary.ts";
 import { serveCharts } from "../support/chart-repo.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
+import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { API, corrupt, secretOf, sha256, stateOf } from "../support/fleet.ts";
 import { onDump } from "../support/in-process.ts";
 import { finishJob } from "../support/jobs.ts";
 import { base64, load, pathOf } from "../support/objects.ts";
 import { chartFiles, ENV, WORKSPACE } from "../support/real-fleet.ts";
-import { RealGit } from "../support/real-git.ts";
+import { inApps, manifest, podTemplate, withRepos } from "../support/real-repos.ts";
 import { describeBesideRealFleet, stepsOf } from "../support/real-site.ts";
 import { SSHD, serveSsh } from "../support/ssh-server.ts";
 import { eventually } from "../support/wait.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
 const LIMIT_MS = 240_000;
-const manifest = (apiVersion: string, kind: string, name: string, fields = {}) =>
-  JSON.stringify({ apiVersion, kind, metadata: { name }, ...fields });
-const podTemplate = (app: string, image = "none", restartPolicy = "Always") => ({
-  metadata: { labels: { app } },
-  spec: { containers: [{ name: "main", image }], restartPolicy },
-});
-
 describeBesideRealFleet("cures", (site) => {
   const { fleet, management, edge } = site;
-  const git = new RealGit(fleet);
-  beforeAll(async () => {
-    await git.start();
+  const { git, repoOf } = withRepos(site);
+  beforeAll(() => {
     management.spawn("helmops", [fleet.program("fleetcontroller"), "helmops", "--disable-metrics"], {
       ...ENV,
       EXPERIMENTAL_HELM_OPS: "true",
     });
-    const flags = ["--controllers=garbage-collector-controller", "--leader-elect=false", "--secure-port=0"];
-    edge.spawn("kube-controller-manager", [
-      findProgram("kube-controller-manager"),
-      `--kubeconfig=${edge.kubeconfig}`,
-      ...flags,
-    ]);
   });
-  afterAll(() => git.stop());
 
-  const cure = (title: string, body: () => Promise<unknown>) => test(title, body, ROUNDS * LIMIT_MS);
-  const inApps = (path: string) => `/api/v1/namespaces/apps/${path}`;
-
-  /** A GitRepo of this name with one Bundle, `NAME-app`, whose chart has these further templates. */
-  function repoOf(name: string) {
-    const bundle = `${name}-app`;
-    const target = [`gitrepo/${name}`, "-n", WORKSPACE];
-    const merge = async (file: string, setting: object) =>
-      git.push(name, { [file]: JSON.stringify(mergeValues(parseYaml(await git.read(name, file)), setting)) });
-    const repo = {
-      bundle,
-      target,
-      merge: (setting: object) => merge("app/fleet.yaml", setting),
-      template: (file: string, text: string | null) =>
-        git.push(name, { [`app/chart/templates/${file}.yaml`]: text }),
-      async create({ fleetYaml = {}, templates = {}, spec = {}, files = {} } = {}) {
-        const own = Object.entries(templates).map(([file, text]) => [
-          `app/chart/templates/${file}.yaml`,
-          text,
-        ]);
-        const helm = { values: { replicas: 1 }, ...fleetYaml.helm };
-        await git.push(name, {
-          ...chartFiles(bundle, { ...fleetYaml, helm }, "app/"),
-          ...Object.fromEntries(own),
-          ...files,
-        });
-        await git.create(name, { paths: ["app"], ...spec });
-        return repo;
-      },
-      async deploy(options = {}) {
-        await repo.create(options);
-        await untilSound(site.user, target);
-        return repo;
-      },
-      find: (finding: string, ...flags: string[]) => findingNamed(site.user, finding, [...target, ...flags]),
-      follow: (finding, choice = {}) =>
-        follow(site.user, finding, { commit: ({ file, yaml }) => merge(file, parseYaml(yaml)), ...choice }),
-      async expectCured(values = {}) {
-        await untilSound(site.user, target);
-        const commit = await repo.merge({ helm: { values: { replicas: 5 } } });
-        const { code, stdout } = await site.user.run("wait", ...target, "--commit", commit, "--timeout=90s");
-        expect(code, stdout).toBe(0);
-        expect(await fleet.deployedValues(bundle)).toMatchObject({ replicas: 5, ...values });
-        await management.call("DELETE", pathOf(git.repo(name)));
-      },
-    };
-    return repo;
-  }
   const untilUnready = (name: string) =>
     eventually(
       async () => (await management.call("GET", pathOf(fleet.deployment(name)))).status.nonReadyStatus,
@@ -104,7 +40,7 @@ describeBesideRealFleet("cures", (site) => {
     edge.call("PATCH", inApps(`configmaps/${name}?fieldManager=kubectl-edit`), { data: { mode: "b" } });
   const modeOf = async (name: string) => (await edge.call("GET", inApps(`configmaps/${name}`))).data.mode;
 
-  cure("no state that a new GitRepo passes through is sound, until its agent has installed it", async () => {
+  test("no state that a new GitRepo passes through is sound, until its agent has installed it", async () => {
     const kinds = ["gitrepos", "bundles", "bundledeployments", "clusters"];
     const path = (plural: string) => `/apis/${API}/${plural}`;
     // A list from the watch cache has a version that the cache can be watched from.
@@ -138,7 +74,7 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a missing object comes back with a redeploy", async () => {
+  cure("a missing object comes back with a redeploy", ["deployment-modified"], async () => {
     const repo = await repoOf("missing").deploy({ templates: SETTINGS("missing") });
     for (let round = 0; round < ROUNDS; round++) {
       await fleet.deleteByHand(inApps("configmaps/missing"));
@@ -150,24 +86,30 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a missing object comes back with correctDrift", async () => {
+  cure("a missing object comes back with correctDrift", ["deployment-modified"], async () => {
     const repo = await repoOf("corrected").deploy({ templates: SETTINGS("corrected") });
     await fleet.deleteByHand(inApps("configmaps/corrected"));
     await repo.follow(await repo.find("deployment-modified"), { only: /correctDrift/ });
     await repo.expectCured();
   });
 
-  cure("an edit is named with its author, and undone with correctDrift", async () => {
-    const repo = await repoOf("edited").deploy({ templates: SETTINGS("edited") });
-    await editByHand("edited");
-    const finding = await repo.find("deployment-modified", "--downstream");
-    expect(finding.message).toContain("(modified at /data/mode). The fields were last set by kubectl-edit.");
-    await repo.follow(finding, { only: /rollback|correctDrift/ });
-    await repo.expectCured();
-    expect(await modeOf("edited")).toBe("a");
-  });
+  cure(
+    "an edit is named with its author, and undone with correctDrift",
+    ["deployment-modified"],
+    async () => {
+      const repo = await repoOf("edited").deploy({ templates: SETTINGS("edited") });
+      await editByHand("edited");
+      const finding = await repo.find("deployment-modified", "--downstream");
+      expect(finding.message).toContain(
+        "(modified at /data/mode). The fields were last set by kubectl-edit.",
+      );
+      await repo.follow(finding, { only: /rollback|correctDrift/ });
+      await repo.expectCured();
+      expect(await modeOf("edited")).toBe("a");
+    },
+  );
 
-  cure("an edit is kept with comparePatches", async () => {
+  cure("an edit is kept with comparePatches", ["deployment-modified"], async () => {
     const repo = await repoOf("kept").deploy({ templates: SETTINGS("kept") });
     await editByHand("kept");
     await repo.follow(await repo.find("deployment-modified"), { only: /comparePatches/ });
@@ -176,7 +118,7 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a Job that its TTL removed is overlooked", async () => {
+  cure("a Job that its TTL removed is overlooked", ["deployment-modified"], async () => {
     const job = manifest("batch/v1", "Job", "migrate", {
       spec: { template: podTemplate("migrate", "none", "Never") },
     });
@@ -197,101 +139,119 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("an object in the way is deleted, and the agent is made to try again", async () => {
-    for (let round = 0; round < ROUNDS; round++) {
-      const name = `blocked${round}`;
-      await edge.call("POST", inApps("configmaps"), { metadata: { name } });
-      const repo = await repoOf(name).create({ templates: SETTINGS(name) });
-      const finding = await repo.find("rollout-stalled/helm-error");
-      expect(finding.message).toEndWith("Fleet does not try again.");
-      const early = await site.user.run("heal", ...repo.target, "--allow=redeploy", "--yes", "-ojson");
-      expect(stepsOf(early.json)).toEqual(["redeploy failed"]);
-      await repo.follow(finding, { only: /^kubectl/ });
-      await repo.expectCured();
-    }
-  });
+  cure(
+    "an object in the way is deleted, and the agent is made to try again",
+    ["rollout-stalled/helm-error:not-owned"],
+    async () => {
+      for (let round = 0; round < ROUNDS; round++) {
+        const name = `blocked${round}`;
+        await edge.call("POST", inApps("configmaps"), { metadata: { name } });
+        const repo = await repoOf(name).create({ templates: SETTINGS(name) });
+        const finding = await repo.find("rollout-stalled/helm-error");
+        expect(finding.message).toEndWith("Fleet does not try again.");
+        const early = await site.user.run("heal", ...repo.target, "--allow=redeploy", "--yes", "-ojson");
+        expect(stepsOf(early.json)).toEqual(["redeploy failed"]);
+        await repo.follow(finding, { only: /^kubectl get/ });
+        await edge.call("DELETE", inApps(`configmaps/${name}`));
+        await repo.follow(finding, { only: /redeploy/ });
+        await repo.expectCured();
+      }
+    },
+  );
 
-  cure("an object in the way is taken over", async () => {
+  cure("an object in the way is taken over", ["rollout-stalled/helm-error:not-owned"], async () => {
     await edge.call("POST", inApps("configmaps"), { metadata: { name: "taken" } });
     const repo = await repoOf("taken").create({ templates: SETTINGS("taken") });
     await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /takeOwnership/ });
     await repo.expectCured();
   });
 
-  cure("watch mode redeploys once while the cause stands", async () => {
-    await edge.call("POST", inApps("configmaps"), { metadata: { name: "once" } });
-    const repo = await repoOf("once").create({ templates: SETTINGS("once") });
-    await repo.find("rollout-stalled/helm-error");
-    for (const awaited of ["outcome=(pending|failed)", "it was tried once"]) {
-      const watcher = site.user.start("heal", "--watch", "--yes", "--allow=redeploy", ...repo.target);
-      await eventually(() => new RegExp(awaited).test(watcher.output.stderr), awaited, 90_000).finally(() =>
-        watcher.child.kill(),
-      );
-      expect((await watcher.finished).stderr.match(/outcome=pending/g)?.length ?? 0).toBeLessThan(
-        awaited.includes("once") ? 1 : 2,
-      );
-    }
-    await management.call("DELETE", pathOf(git.repo("once")));
-  });
+  test(
+    "watch mode redeploys once while the cause stands",
+    async () => {
+      await edge.call("POST", inApps("configmaps"), { metadata: { name: "once" } });
+      const repo = await repoOf("once").create({ templates: SETTINGS("once") });
+      await repo.find("rollout-stalled/helm-error");
+      for (const awaited of ["outcome=(pending|failed)", "it was tried once"]) {
+        const watcher = site.user.start("heal", "--watch", "--yes", "--allow=redeploy", ...repo.target);
+        await eventually(() => new RegExp(awaited).test(watcher.output.stderr), awaited, 90_000).finally(() =>
+          watcher.child.kill(),
+        );
+        expect((await watcher.finished).stderr.match(/outcome=pending/g)?.length ?? 0).toBeLessThan(
+          awaited.includes("once") ? 1 : 2,
+        );
+      }
+      await management.call("DELETE", pathOf(git.repo("once")));
+    },
+    LIMIT_MS,
+  );
 
-  cure("an object with an immutable field is deleted", async () => {
+  cure("an object with an immutable field is deleted", ["rollout-stalled/helm-error:immutable"], async () => {
     const frozen = (mode: string) =>
       manifest("v1", "ConfigMap", "frozen", { immutable: true, data: { mode } });
     const repo = await repoOf("frozen").deploy({ templates: { frozen: frozen("a") } });
     await repo.template("frozen", frozen("b"));
-    await repo.follow(await repo.find("rollout-stalled/helm-error", "--downstream"));
+    await repo.follow(await repo.find("rollout-stalled/helm-error", "--downstream"), { only: /^kubectl/ });
     await repo.expectCured();
   });
 
-  cure("a StatefulSet is deleted without its Pods, and redeployed", async () => {
-    const set = (serviceName: string) =>
-      manifest("apps/v1", "StatefulSet", "db", {
-        spec: {
-          replicas: 0,
-          serviceName,
-          selector: { matchLabels: { app: "db" } },
-          template: podTemplate("db"),
-        },
+  cure(
+    "a StatefulSet is deleted without its Pods, and redeployed",
+    ["rollout-stalled/helm-error:immutable"],
+    async () => {
+      const set = (serviceName: string) =>
+        manifest("apps/v1", "StatefulSet", "db", {
+          spec: {
+            replicas: 0,
+            serviceName,
+            selector: { matchLabels: { app: "db" } },
+            template: podTemplate("db"),
+          },
+        });
+      const markReady = () =>
+        eventually(
+          () =>
+            edge.call("PATCH", "/apis/apps/v1/namespaces/apps/statefulsets/db/status", {
+              status: { observedGeneration: 1, replicas: 0 },
+            }),
+          "it is there",
+        );
+      const repo = await repoOf("stateful").create({ templates: { set: set("a") } });
+      await markReady();
+      await untilSound(site.user, repo.target);
+      await repo.template("set", set("b"));
+      await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /^kubectl/ });
+      await markReady();
+      await repo.expectCured();
+    },
+  );
+
+  cure(
+    "targetNamespace gives way to defaultNamespace",
+    ["rollout-stalled/helm-error:cluster-scoped"],
+    async () => {
+      const role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "fenced");
+      const repo = await repoOf("fenced").create({
+        fleetYaml: { defaultNamespace: "other" },
+        templates: { role },
+        spec: { targetNamespace: "apps" },
       });
-    const markReady = () =>
-      eventually(
-        () =>
-          edge.call("PATCH", "/apis/apps/v1/namespaces/apps/statefulsets/db/status", {
-            status: { observedGeneration: 1, replicas: 0 },
-          }),
-        "it is there",
-      );
-    const repo = await repoOf("stateful").create({ templates: { set: set("a") } });
-    await markReady();
-    await untilSound(site.user, repo.target);
-    await repo.template("set", set("b"));
-    await repo.follow(await repo.find("rollout-stalled/helm-error"));
-    await markReady();
-    await repo.expectCured();
-  });
+      await repo.follow(await repo.find("rollout-stalled/helm-error"));
+      await repo.expectCured();
+    },
+  );
 
-  cure("targetNamespace gives way to defaultNamespace", async () => {
-    const role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "fenced");
-    const repo = await repoOf("fenced").create({
-      fleetYaml: { defaultNamespace: "other" },
-      templates: { role },
-      spec: { targetNamespace: "apps" },
-    });
-    await repo.follow(await repo.find("rollout-stalled/helm-error"));
-    await repo.expectCured();
-  });
-
-  cure("a source of values is created", async () => {
+  cure("a source of values is created", ["rollout-stalled/helm-error:configmap-missing"], async () => {
     const valuesFrom = [{ configMapKeyRef: { name: "site-values", namespace: "apps", key: "values.yaml" } }];
     const repo = await repoOf("sourced").create({ fleetYaml: { helm: { valuesFrom } } });
     const finding = await repo.find("rollout-stalled/helm-error");
     const file = `${scratchFolder()}/values.yaml`;
     await Bun.write(file, "site: north\n");
-    await site.shell(finding.next[0].command.replace("values.yaml", file));
+    await repo.follow(finding, { fill: { VALUES_FILE: file } });
     await repo.expectCured({ site: "north" });
   });
 
-  cure("a Bundle waits for the one with its CRD", async () => {
+  cure("a Bundle waits for the one with its CRD", ["rollout-stalled/helm-error:kind-missing"], async () => {
     const repo = await repoOf("custom").create({
       templates: { widget: manifest("example.com/v1", "Widget", "one") },
     });
@@ -319,134 +279,165 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a chart's own error is said, masked, and a commit cures it", async () => {
-    const broken = '{{ fail (printf "replicas must be set, and not %s" .Values.password) }}';
-    const repo = await repoOf("broken").create({
-      fleetYaml: { helm: { values: { password: "made-up-otter4" } } },
-      templates: { broken },
-    });
-    const finding = await repo.find("rollout-stalled/helm-error");
-    expect(finding.message).toContain("templates/broken.yaml:1");
-    expect(finding.message).toContain("must be set, and not ***");
-    await repo.template("broken", null);
-    await untilSound(site.user, repo.target);
-    await repo.follow(finding, { only: /wait/ });
-    await repo.expectCured();
-  });
-
-  cure("values that break the chart's schema are named by their path, and a commit cures them", async () => {
-    const schema = JSON.stringify({ properties: { token: { pattern: "^a" } } });
-    const repo = await repoOf("checked").create({
-      fleetYaml: { helm: { values: { token: "made-up-otter4" } } },
-      files: { "app/chart/values.schema.json": schema },
-    });
-    const finding = await repo.find("rollout-stalled/helm-error");
-    expect(finding.message).toContain("at '/token': *** does not match pattern");
-    await repo.merge({ helm: { values: { token: "a" } } });
-    await untilSound(site.user, repo.target);
-    await repo.follow(finding, { only: /wait/ });
-    await repo.expectCured();
-  });
-
-  cure("the history of a release that was uninstalled by hand is deleted", async () => {
-    for (let round = 0; round < ROUNDS; round++) {
-      const repo = await repoOf(`history${round}`).deploy();
-      await site.shell(`helm uninstall ${repo.bundle} --keep-history -n apps --kube-context edge-1`);
-      await repo.merge({ helm: { values: { replicas: 2 } } });
-      await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /delete secrets/ });
+  cure(
+    "a chart's own error is said, masked, and a commit cures it",
+    ["rollout-stalled/helm-error:chart-fails"],
+    async () => {
+      const broken = '{{ fail (printf "replicas must be set, and not %s" .Values.password) }}';
+      const repo = await repoOf("broken").create({
+        fleetYaml: { helm: { values: { password: "made-up-otter4" } } },
+        templates: { broken },
+      });
+      const finding = await repo.find("rollout-stalled/helm-error");
+      expect(finding.message).toContain("templates/broken.yaml:1");
+      expect(finding.message).toContain("must be set, and not ***");
+      await repo.template("broken", null);
+      await repo.follow(finding, { only: /wait/ });
       await repo.expectCured();
-    }
-  });
+    },
+  );
 
-  cure("a namespace that is being deleted is named, and the release follows once it is gone", async () => {
-    const path = "/api/v1/namespaces/leaving";
-    await edge.call("POST", "/api/v1/namespaces", { metadata: { name: "leaving" } });
-    await edge.call("DELETE", path);
-    const repo = await repoOf("leaving").create({ fleetYaml: { defaultNamespace: "leaving" } });
-    await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /describe namespace\/leaving/ });
-    await edge.call("PUT", `${path}/finalize`, { metadata: { name: "leaving" }, spec: { finalizers: [] } });
-    await untilSound(site.user, repo.target);
-    await management.call("DELETE", pathOf(git.repo("leaving")));
-  });
+  cure(
+    "values that break the chart's schema are named by their path, and a commit cures them",
+    ["rollout-stalled/helm-error:values-schema"],
+    async () => {
+      const schema = JSON.stringify({ properties: { token: { pattern: "^a" } } });
+      const repo = await repoOf("checked").create({
+        fleetYaml: { helm: { values: { token: "made-up-otter4" } } },
+        files: { "app/chart/values.schema.json": schema },
+      });
+      const finding = await repo.find("rollout-stalled/helm-error");
+      expect(finding.message).toContain("at '/token': *** does not match pattern");
+      await repo.merge({ helm: { values: { token: "a" } } });
+      await repo.follow(finding, { only: /wait/ });
+      await repo.expectCured();
+    },
+  );
 
-  cure("an upgrade that loops on a conflict is ended", async () => {
-    if (!site.hasHelm4) return;
-    const repo = await repoOf("looping").deploy({ templates: SETTINGS("looping") });
-    await editByHand("looping");
-    await repo.merge({ helm: { values: { replicas: 2 } } });
-    await repo.follow(await repo.find("rollout-stalled/field-conflict", "--downstream"));
-    await repo.expectCured();
-  });
+  cure(
+    "the history of a release that was uninstalled by hand is deleted",
+    ["rollout-stalled/helm-error:none-deployed"],
+    async () => {
+      for (let round = 0; round < ROUNDS; round++) {
+        const repo = await repoOf(`history${round}`).deploy();
+        await site.shell(`helm uninstall ${repo.bundle} --keep-history -n apps --kube-context edge-1`);
+        await repo.merge({ helm: { values: { replicas: 2 } } });
+        await repo.follow(await repo.find("rollout-stalled/helm-error"), { only: /delete secrets/ });
+        await repo.expectCured();
+      }
+    },
+  );
 
-  cure("a login for Git is made, and a wrong one replaced", async () => {
-    const login = `Basic ${base64("ci:made-up-otter4")}`;
-    git.intercept = ({ url, headers }) =>
-      url.includes("/private") && headers.get("authorization") !== login
-        ? new Response("", { status: 401 })
-        : undefined;
-    const repo = await repoOf("private").create();
-    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
-      fill: { USER: "ci", PASSWORD: "wrong" },
-    });
-    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
-      fill: { USER: "ci", PASSWORD: "made-up-otter4" },
-    });
-    await untilSound(site.user, repo.target);
-    await management.call("DELETE", `/api/v1/namespaces/${WORKSPACE}/secrets/private-git`);
-    await repo.follow(
-      await repo
-        .find("rollout-stalled/git-unreachable")
-        .catch(() => repo.find("rollout-stalled/not-accepted")),
-      { fill: { USER: "ci", PASSWORD: "made-up-otter4" } },
-    );
-    await repo.expectCured();
-  });
+  cure(
+    "a namespace that is being deleted is named, and the release follows once it is gone",
+    ["rollout-stalled/helm-error:namespace-terminating"],
+    async () => {
+      const path = "/api/v1/namespaces/leaving";
+      await edge.call("POST", "/api/v1/namespaces", { metadata: { name: "leaving" } });
+      await edge.call("DELETE", path);
+      const repo = await repoOf("leaving").create({ fleetYaml: { defaultNamespace: "leaving" } });
+      await repo.follow(await repo.find("rollout-stalled/helm-error"), {
+        only: /describe namespace\/leaving/,
+      });
+      await edge.call("PUT", `${path}/finalize`, { metadata: { name: "leaving" }, spec: { finalizers: [] } });
+      await untilSound(site.user, repo.target);
+      await management.call("DELETE", pathOf(git.repo("leaving")));
+    },
+  );
 
-  cure("a branch and a path that do not exist are corrected", async () => {
-    const repo = await repoOf("astray").create({ spec: { branch: "mian", paths: ["ap"] } });
-    await repo.follow(await repo.find("rollout-stalled/git-unreachable"), { fill: { BRANCH: "master" } });
-    const finding = await eventually(async () => {
-      const found = await repo.find("rollout-stalled/commit-not-applied");
-      return found.repair && found;
-    }, "its job has failed");
-    await repo.follow(finding, { only: /patch/, fill: { PATH: "app" } });
-    await repo.expectCured();
-  });
+  cure(
+    "an upgrade that loops on a conflict is ended",
+    ["rollout-stalled/field-conflict:conflict"],
+    async () => {
+      const repo = await repoOf("looping").deploy({ templates: SETTINGS("looping") });
+      await editByHand("looping");
+      await repo.merge({ helm: { values: { replicas: 2 } } });
+      await repo.follow(await repo.find("rollout-stalled/field-conflict", "--downstream"));
+      await repo.expectCured();
+    },
+    { isSkipped: !site.hasHelm4 },
+  );
 
-  const failedJobOf = (repo) =>
-    eventually(async () => {
-      const finding = await repo.find("rollout-stalled/commit-not-applied");
-      return finding.repair && finding;
-    }, "its job has failed");
+  cure(
+    "a login for Git is made, and a wrong one replaced",
+    ["rollout-stalled/git-unreachable:login"],
+    async () => {
+      const login = `Basic ${base64("ci:made-up-otter4")}`;
+      git.intercept = ({ url, headers }) =>
+        url.includes("/private") && headers.get("authorization") !== login
+          ? new Response("", { status: 401 })
+          : undefined;
+      const repo = await repoOf("private").create();
+      await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+        fill: { USER: "ci", PASSWORD: "wrong" },
+      });
+      await repo.follow(await repo.find("rollout-stalled/git-unreachable"), {
+        fill: { USER: "ci", PASSWORD: "made-up-otter4" },
+      });
+      await untilSound(site.user, repo.target);
+      await management.call("DELETE", `/api/v1/namespaces/${WORKSPACE}/secrets/private-git`);
+      await repo.follow(
+        await repo
+          .find("rollout-stalled/git-unreachable")
+          .catch(() => repo.find("rollout-stalled/not-accepted")),
+        { fill: { USER: "ci", PASSWORD: "made-up-otter4" } },
+      );
+      await repo.expectCured();
+    },
+  );
+
+  cure(
+    "a branch and a path that do not exist are corrected",
+    ["rollout-stalled/git-unreachable:revision-missing", "rollout-stalled/commit-not-applied:no-resources"],
+    async () => {
+      const repo = await repoOf("astray").create({ spec: { branch: "mian", paths: ["ap"] } });
+      await repo.follow(await repo.find("rollout-stalled/git-unreachable"), { fill: { BRANCH: "master" } });
+      const finding = await eventually(async () => {
+        const found = await repo.find("rollout-stalled/commit-not-applied");
+        return found.repair && found;
+      }, "its job has failed");
+      await repo.follow(finding, { only: /edit/, editor: "s/- ap$/- app/" });
+      await repo.expectCured();
+    },
+  );
+
   const remoteChart = (url: string, version = "1.0.0") => ({
     fleetYaml: { helm: { repo: url, chart: "shop", version } },
   });
 
-  cure("a job that failed while the chart repository was down is run again", async () => {
-    using charts = await serveCharts();
-    for (let round = 0; round < ROUNDS; round++) {
-      charts.intercept = () => new Response("", { status: 503 });
-      const repo = await repoOf(`outage${round}`).create(remoteChart(charts.url));
-      const finding = await failedJobOf(repo);
-      expect(finding.message).toContain(new URL(charts.url).host);
-      const early = await site.user.run("heal", ...repo.target, "--allow=force-sync", "--yes", "-ojson");
-      expect(stepsOf(early.json)).toEqual(["force-sync failed"]);
-      charts.intercept = undefined;
-      await repo.follow(finding, { only: /force-sync/ });
+  cure(
+    "a job that failed while the chart repository was down is run again",
+    ["rollout-stalled/commit-not-applied"],
+    async () => {
+      using charts = await serveCharts();
+      for (let round = 0; round < ROUNDS; round++) {
+        charts.intercept = () => new Response("", { status: 503 });
+        const repo = await repoOf(`outage${round}`).create(remoteChart(charts.url));
+        const finding = await repo.failedJob();
+        expect(finding.message).toContain(new URL(charts.url).host);
+        const early = await site.user.run("heal", ...repo.target, "--allow=force-sync", "--yes", "-ojson");
+        expect(stepsOf(early.json)).toEqual(["force-sync failed"]);
+        charts.intercept = undefined;
+        await repo.follow(finding, { only: /force-sync/ });
+        await repo.expectCured();
+      }
+    },
+  );
+
+  cure(
+    "a chart repository's Secret is given the CA that it lacks",
+    ["rollout-stalled/commit-not-applied:certificate"],
+    async () => {
+      using charts = await serveCharts({ hasTls: true });
+      await site.shell(`kubectl create secret generic charts -n ${WORKSPACE}`);
+      const spec = { helmSecretName: "charts", helmRepoURLRegex: `^${charts.url}` };
+      const repo = await repoOf("retrusted").create({ ...remoteChart(charts.url), spec });
+      await repo.follow(await repo.failedJob(), { fill: { BASE64_OF_CA_FILE: base64(charts.ca) } });
       await repo.expectCured();
-    }
-  });
+    },
+  );
 
-  cure("a chart repository's Secret is given the CA that it lacks", async () => {
-    using charts = await serveCharts({ hasTls: true });
-    await site.shell(`kubectl create secret generic charts -n ${WORKSPACE}`);
-    const spec = { helmSecretName: "charts", helmRepoURLRegex: `^${charts.url}` };
-    const repo = await repoOf("retrusted").create({ ...remoteChart(charts.url), spec });
-    await repo.follow(await failedJobOf(repo), { fill: { BASE64_OF_CA_FILE: base64(charts.ca) } });
-    await repo.expectCured();
-  });
-
-  cure("a Git server's CA is given", async () => {
+  cure("a Git server's CA is given", ["rollout-stalled/git-unreachable:certificate"], async () => {
     using front = await serveCharts({ hasTls: true });
     front.intercept = (request) => git.serve(request);
     const repo = await repoOf("secured").create({ spec: { repo: `${front.url}/secured` } });
@@ -456,8 +447,9 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  test.skipIf(!SSHD)(
+  cure(
     "the host's key goes into the workspace's default Secret, where that has the login",
+    ["rollout-stalled/git-unreachable:host-key"],
     async () => {
       using ssh = await serveSsh();
       const secret = `gitcredential -n ${WORKSPACE}`;
@@ -473,11 +465,16 @@ describeBesideRealFleet("cures", (site) => {
         await site.shell(`kubectl delete secret ${secret}`);
       }
     },
-    LIMIT_MS,
+    { isSkipped: !SSHD },
   );
 
-  test.skipIf(!SSHD)(
+  cure(
     "over SSH, Fleet is given a Secret of the right type, the host's key, and a key that may read",
+    [
+      "rollout-stalled/git-unreachable:login-kind",
+      "rollout-stalled/git-unreachable:host-key",
+      "rollout-stalled/git-unreachable:login",
+    ],
     async () => {
       using ssh = await serveSsh();
       await site.shell(
@@ -502,27 +499,31 @@ describeBesideRealFleet("cures", (site) => {
       await repo.follow(await failing("login is refused"), { fill: { BASE64_OF_KEY_FILE: base64(key) } });
       await repo.expectCured();
     },
-    LIMIT_MS,
+    { isSkipped: !SSHD },
   );
 
-  cure("a chart repository's CA and a chart's version are given", async () => {
-    using charts = await serveCharts({ hasTls: true });
-    const repo = await repoOf("trusted").create(remoteChart(charts.url, "9.9.9"));
-    const file = `${scratchFolder()}/ca.pem`;
-    await Bun.write(file, charts.ca);
-    await repo.follow(await failedJobOf(repo), {
-      only: /secret|patch/,
-      fill: { CA_FILE: file, CHART_REPO_URL: charts.url },
-    });
-    const finding = await eventually(async () => {
-      const found = await failedJobOf(repo);
-      return found.message.includes("no chart version") && found;
-    }, "the version is refused");
-    await repo.follow(finding, { only: /version/, fill: { VERSION: "1.0.0" } });
-    await repo.expectCured();
-  });
+  cure(
+    "a chart repository's CA and a chart's version are given",
+    ["rollout-stalled/commit-not-applied:certificate", "rollout-stalled/commit-not-applied:chart-version"],
+    async () => {
+      using charts = await serveCharts({ hasTls: true });
+      const repo = await repoOf("trusted").create(remoteChart(charts.url, "9.9.9"));
+      const file = `${scratchFolder()}/ca.pem`;
+      await Bun.write(file, charts.ca);
+      await repo.follow(await repo.failedJob(), {
+        only: /secret|patch/,
+        fill: { CA_FILE: file },
+      });
+      const finding = await eventually(async () => {
+        const found = await repo.failedJob();
+        return found.message.includes("no chart version") && found;
+      }, "the version is refused");
+      await repo.follow(finding, { only: /version/, fill: { VERSION: "1.0.0" } });
+      await repo.expectCured();
+    },
+  );
 
-  cure("a Bundle that was deleted is made again", async () => {
+  cure("a Bundle that was deleted is made again", ["gitrepo-bundle-missing"], async () => {
     const files = chartFiles("deleted-db", { helm: { values: {} } }, "db/");
     const repo = await repoOf("deleted").deploy({ files, spec: { paths: ["app", "db"] } });
     for (let round = 0; round < ROUNDS; round++)
@@ -539,12 +540,14 @@ describeBesideRealFleet("cures", (site) => {
   /** Any pass of Fleet's cures these too, so wait until the Cluster's summary, which starts one, has caught up. */
   const untilQuiet = () => Bun.sleep(20_000);
 
-  async function expectNudge({ next }) {
+  async function expectNudge(finding) {
+    const { next } = finding;
     const { json } = await site.user.run(...next[0].command.split(" ").slice(2), "--yes", "-ojson");
     expect(stepsOf(json)).toEqual(["nudge healed"]);
+    noteFollowed(finding);
   }
 
-  cure("a nudge puts a deployment's labels back", async () => {
+  cure("a nudge puts a deployment's labels back", ["labels-out-of-sync"], async () => {
     const repo = await repoOf("labelled").deploy();
     const deployment = fleet.deployment(repo.bundle);
     await untilQuiet();
@@ -556,16 +559,20 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a nudge has Fleet take up a Bundle that it has missed", async () => {
-    const repo = await repoOf("missed").deploy();
-    const status = { observedGeneration: 0 };
-    await untilQuiet();
-    await management.call("PATCH", `${pathOf(fleet.bundle(repo.bundle))}/status`, { status });
-    await expectNudge(await findingNamed(site.user, "rollout-stalled/bundle-not-reconciled", repo.target));
-    await repo.expectCured();
-  });
+  cure(
+    "a nudge has Fleet take up a Bundle that it has missed",
+    ["rollout-stalled/bundle-not-reconciled"],
+    async () => {
+      const repo = await repoOf("missed").deploy();
+      const status = { observedGeneration: 0 };
+      await untilQuiet();
+      await management.call("PATCH", `${pathOf(fleet.bundle(repo.bundle))}/status`, { status });
+      await expectNudge(await findingNamed(site.user, "rollout-stalled/bundle-not-reconciled", repo.target));
+      await repo.expectCured();
+    },
+  );
 
-  cure("a nudge has Fleet store a Content again", async () => {
+  cure("a nudge has Fleet store a Content again", ["rollout-stalled/content-missing"], async () => {
     const repo = await repoOf("unstored").deploy();
     const contentOf = async () =>
       (await stateOf(management, fleet.deployment(repo.bundle))).spec.deploymentID.split(":")[0];
@@ -586,37 +593,42 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a job that hangs is not taken for done, and the printed command finds its Pod", async () => {
-    let job: { metadata: { name: string } };
-    const repo = repoOf("hanging");
-    const rounds = [
-      [() => repo.create(), "gitrepo-bundle-missing"],
-      [() => repo.merge({ helm: { values: { replicas: 2 } } }), "rollout-stalled/commit-not-applied"],
-    ] as const;
-    for (const [change, name] of rounds) {
-      job = undefined;
-      git.hangs = (one) => {
-        job = one;
-        return true;
-      };
-      await change();
-      await eventually(() => job, "the job has started");
-      const finding = await eventually(async () => {
-        const found = await repo.find(name);
-        return /or (the job has not finished|is still running)/.test(found.message) && found;
-      }, "Fleet calls the job Current");
-      expect(finding.next[0].command).toContain(`describe pods -l job-name=${job.metadata.name} `);
-      await repo.follow(finding, { only: /describe/ });
-      git.hangs = undefined;
-      await git.runJob(job);
-      await untilSound(site.user, repo.target);
-    }
-    await repo.expectCured();
-  });
+  cure(
+    "a job that hangs is not taken for done, and the printed command finds its Pod",
+    ["gitrepo-bundle-missing", "rollout-stalled/commit-not-applied"],
+    async () => {
+      let job: { metadata: { name: string } };
+      const repo = repoOf("hanging");
+      const rounds = [
+        [() => repo.create(), "gitrepo-bundle-missing"],
+        [() => repo.merge({ helm: { values: { replicas: 2 } } }), "rollout-stalled/commit-not-applied"],
+      ] as const;
+      for (const [change, name] of rounds) {
+        job = undefined;
+        git.hangs = (one) => {
+          job = one;
+          return true;
+        };
+        await change();
+        await eventually(() => job, "the job has started");
+        const finding = await eventually(async () => {
+          const found = await repo.find(name);
+          return /or (the job has not finished|is still running)/.test(found.message) && found;
+        }, "Fleet calls the job Current");
+        expect(finding.next[0].command).toContain(`describe pods -l job-name=${job.metadata.name} `);
+        await repo.follow(finding, { only: /describe/ });
+        git.hangs = undefined;
+        await git.runJob(job);
+        await untilSound(site.user, repo.target);
+      }
+      await repo.expectCured();
+    },
+  );
 
   // From v0.15.3 Fleet looks again by itself.
-  test.skipIf(site.hasHelm4)(
+  cure(
     "a webhook that was lost is made up for",
+    ["rollout-stalled/webhook-lost"],
     async () => {
       const repo = await repoOf("hooked").deploy({ spec: { disablePolling: true } });
       for (let round = 0; round < ROUNDS; round++) {
@@ -637,21 +649,25 @@ describeBesideRealFleet("cures", (site) => {
       });
       await repo.expectCured();
     },
-    ROUNDS * LIMIT_MS,
+    { isSkipped: site.hasHelm4 },
   );
 
-  cure("a cluster is given the label that a template reads", async () => {
-    const repo = await repoOf("zoned").create({
-      fleetYaml: { helm: { values: { zone: "${ .ClusterLabels.zone }" } } },
-    });
-    await repo.follow(await repo.find("rollout-stalled/template-error"), {
-      only: /label/,
-      fill: { VALUE: "north" },
-    });
-    await repo.expectCured({ zone: "north" });
-  });
+  cure(
+    "a cluster is given the label that a template reads",
+    ["rollout-stalled/template-error:cluster-key-missing"],
+    async () => {
+      const repo = await repoOf("zoned").create({
+        fleetYaml: { helm: { values: { zone: "${ .ClusterLabels.zone }" } } },
+      });
+      await repo.follow(await repo.find("rollout-stalled/template-error"), {
+        only: /label/,
+        fill: { VALUE: "north" },
+      });
+      await repo.expectCured({ zone: "north" });
+    },
+  );
 
-  cure("a random value is replaced", async () => {
+  cure("a random value is replaced", ["rollout-stalled/random-values"], async () => {
     const repo = await repoOf("random").create({ fleetYaml: { helm: { values: { id: "${ uuidv4 }" } } } });
     const finding = await repo.find("rollout-stalled/random-values");
     await repo.merge({ helm: { values: { id: "fixed" } } });
@@ -664,26 +680,34 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a dependency that is missing, or waits in turn, is dropped", async () => {
-    const repo = await repoOf("needy").create({ fleetYaml: { dependsOn: [{ name: "needy-db" }] } });
-    const missing = await repo.find("rollout-stalled/dependency-missing");
-    await fleet.commit("needy-db", { values: {}, fleetYaml: { dependsOn: [{ name: "needy-app" }] } });
-    const cycle = await repo.find("rollout-stalled/dependency-cycle");
-    expect(cycle.next[0].edit).toEqual(missing.next[0].edit);
-    await repo.follow(cycle);
-    await repo.expectCured();
-  });
+  cure(
+    "a dependency that is missing, or waits in turn, is dropped",
+    ["rollout-stalled/dependency-cycle"],
+    async () => {
+      const repo = await repoOf("needy").create({ fleetYaml: { dependsOn: [{ name: "needy-db" }] } });
+      const missing = await repo.find("rollout-stalled/dependency-missing");
+      await fleet.commit("needy-db", { values: {}, fleetYaml: { dependsOn: [{ name: "needy-app" }] } });
+      const cycle = await repo.find("rollout-stalled/dependency-cycle");
+      expect(cycle.next[0].edit).toEqual(missing.next[0].edit);
+      await repo.follow(cycle);
+      await repo.expectCured();
+    },
+  );
 
-  cure("a dependency with a missing object is redeployed", async () => {
-    const base = await repoOf("base").deploy({ templates: SETTINGS("base") });
-    await fleet.deleteByHand(inApps("configmaps/base"));
-    await base.find("deployment-modified");
-    const repo = await repoOf("top").create({ fleetYaml: { dependsOn: [{ name: base.bundle }] } });
-    await repo.follow(await repo.find("rollout-stalled/dependency-not-ready"), { only: /redeploy/ });
-    await repo.expectCured();
-  });
+  cure(
+    "a dependency with a missing object is redeployed",
+    ["rollout-stalled/dependency-not-ready"],
+    async () => {
+      const base = await repoOf("base").deploy({ templates: SETTINGS("base") });
+      await fleet.deleteByHand(inApps("configmaps/base"));
+      await base.find("deployment-modified");
+      const repo = await repoOf("top").create({ fleetYaml: { dependsOn: [{ name: base.bundle }] } });
+      await repo.follow(await repo.find("rollout-stalled/dependency-not-ready"), { only: /redeploy/ });
+      await repo.expectCured();
+    },
+  );
 
-  cure("what is not ready is described, and a commit cures it", async () => {
+  cure("what is not ready is described, and a commit cures it", ["deployment-not-ready"], async () => {
     const web = manifest("apps/v1", "Deployment", "web", {
       spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
     });
@@ -696,21 +720,27 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("an object that two Bundles claim is kept, and left to one", async () => {
-    const options = { fleetYaml: { helm: { takeOwnership: true } }, templates: SETTINGS("shared") };
-    const first = await repoOf("first").deploy(options);
-    const second = await repoOf("second").create(options);
-    await second.follow(await findingNamed(site.user, "resource-overlap", ["cluster/edge-1"]));
-    await first.template("settings", null);
-    await second.expectCured();
-    expect((await edge.call("GET", inApps("configmaps/shared")).catch(() => undefined))?.metadata.name).toBe(
-      "shared",
+  cure("an object that two Bundles have installed is left to one", ["resource-overlap"], async () => {
+    const first = await repoOf("first").deploy({ templates: SETTINGS("shared") });
+    const { uid } = (await edge.call("GET", inApps("configmaps/shared"))).metadata;
+    // An upgrade takes an object over without being asked to.
+    const second = await repoOf("second").deploy();
+    await second.template("settings", SETTINGS("shared").settings);
+    const finding = await findingNamed(site.user, "resource-overlap", ["cluster/edge-1"]);
+    await first.follow(finding, { only: /keepResources|wait/ });
+    await management.call("DELETE", pathOf(git.repo("first")));
+    await eventually(
+      async () => (await fleet.releaseRecords(first.bundle)).length === 0,
+      "the first is gone",
     );
-    await first.expectCured();
+    await second.follow(finding, { only: /takeOwnership/ });
+    expect((await edge.call("GET", inApps("configmaps/shared"))).metadata.uid).toBe(uid);
+    await second.expectCured();
   });
 
-  test.if(site.hasHelm4)(
+  cure(
     "a shadowed customization is applied with AllMatches",
+    ["customization-shadowed"],
     async () => {
       const targetCustomizations = ["one", "two"].map((name) => ({
         name,
@@ -721,11 +751,12 @@ describeBesideRealFleet("cures", (site) => {
       await repo.follow(await repo.find("customization-shadowed"));
       await repo.expectCured({ one: true, two: true });
     },
-    LIMIT_MS,
+    { isSkipped: !site.hasHelm4 },
   );
 
-  test.if(site.hasHelm4)(
+  cure(
     "a Bundle is given an account that the Policy allows",
+    ["rollout-stalled/bundle-error"],
     async () => {
       const policy = {
         apiVersion: API,
@@ -750,10 +781,10 @@ describeBesideRealFleet("cures", (site) => {
       expect(spec.options.serviceAccount).toBe("fleet-default");
       await management.call("DELETE", pathOf(fleet.bundle("policed")));
     },
-    LIMIT_MS,
+    { isSkipped: !site.hasHelm4 },
   );
 
-  cure("a long pause is ended", async () => {
+  cure("a long pause is ended", ["long-pause"], async () => {
     const repo = await repoOf("resting").deploy();
     await management.call("PATCH", pathOf(git.repo("resting")), { spec: { paused: true } });
     await eventually(
@@ -773,7 +804,7 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("a shard that is not installed is taken off", async () => {
+  cure("a shard that is not installed is taken off", ["rollout-stalled/no-controller"], async () => {
     await fleet.commit("sharded", { values: {}, flags: ["--label", "fleet.cattle.io/shard-ref=blue"] });
     await follow(
       site.user,
@@ -785,7 +816,7 @@ describeBesideRealFleet("cures", (site) => {
     await fleet.untilDeployed("sharded", { replicas: 5 });
   });
 
-  cure("a finalizer that is not Fleet's is taken off", async () => {
+  cure("a finalizer that is not Fleet's is taken off", ["bundle-stuck-deleting"], async () => {
     await fleet.commit("held", { values: {} });
     await fleet.untilDeployed("held", {});
     await fleet.kubectl(
@@ -804,66 +835,83 @@ describeBesideRealFleet("cures", (site) => {
     await fleet.untilDeployed("held", { replicas: 5 });
   });
 
-  cure("a HelmOp gets a version, a login and comparePatches", async () => {
-    using charts = await serveCharts();
-    const helmOp = { apiVersion: API, kind: "HelmOp", metadata: { name: "remote", namespace: WORKSPACE } };
-    const helm = { repo: charts.url, chart: "shop", version: "9.x", values: { replicas: 1 } };
-    await load(management, [
-      {
-        ...helmOp,
-        spec: { defaultNamespace: "apps", helm, pollingInterval: "2s", targets: [{ clusterName: "edge-1" }] },
-      },
-    ]);
-    const target = ["helmop/remote", "-n", WORKSPACE];
-    await follow(site.user, await findingNamed(site.user, "rollout-stalled/not-accepted", target), {
-      fill: { VERSION: "1.x" },
-    });
-    await untilSound(site.user, target);
-    charts.intercept = ({ headers }) =>
-      headers.get("authorization") ? undefined : new Response("", { status: 401 });
-    // Fleet v0.13 may report it in the Accepted condition instead.
-    const refusal = fleet.release.startsWith("v0.13")
-      ? await findingNamed(site.user, "rollout-stalled", target)
-      : await findingNamed(site.user, "rollout-stalled/chart-repo-unreachable", target);
-    await follow(site.user, refusal);
-    await untilSound(site.user, target);
-    await edge.call("PATCH", inApps("configmaps/remote"), {
-      metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },
-      data: { values: '{"replicas":5}' },
-    });
-    await follow(site.user, await findingNamed(site.user, "deployment-modified", target), {
-      only: /comparePatches/,
-    });
-    await untilSound(site.user, target);
-    await management.call("PATCH", pathOf(helmOp), { spec: { helm: { values: { replicas: 5 } } } });
-    expect((await site.user.run("wait", ...target, "--timeout=90s")).code).toBe(0);
-    await management.call("DELETE", pathOf(helmOp));
-  });
+  cure(
+    "a HelmOp gets a version, a login and comparePatches",
+    [
+      "rollout-stalled/not-accepted:chart-version",
+      "deployment-modified",
+      ...(site.hasHelm4 ? ["rollout-stalled/chart-repo-unreachable:login"] : []),
+    ],
+    async () => {
+      using charts = await serveCharts();
+      const helmOp = { apiVersion: API, kind: "HelmOp", metadata: { name: "remote", namespace: WORKSPACE } };
+      const helm = { repo: charts.url, chart: "shop", version: "9.x", values: { replicas: 1 } };
+      await load(management, [
+        {
+          ...helmOp,
+          spec: {
+            defaultNamespace: "apps",
+            helm,
+            pollingInterval: "2s",
+            targets: [{ clusterName: "edge-1" }],
+          },
+        },
+      ]);
+      const target = ["helmop/remote", "-n", WORKSPACE];
+      await follow(site.user, await findingNamed(site.user, "rollout-stalled/not-accepted", target), {
+        fill: { VERSION: "1.x" },
+      });
+      await untilSound(site.user, target);
+      charts.intercept = ({ headers }) =>
+        headers.get("authorization") ? undefined : new Response("", { status: 401 });
+      // Fleet v0.13 may report it in the Accepted condition instead.
+      const refusal = fleet.release.startsWith("v0.13")
+        ? await findingNamed(site.user, "rollout-stalled", target)
+        : await findingNamed(site.user, "rollout-stalled/chart-repo-unreachable", target);
+      await follow(site.user, refusal);
+      await untilSound(site.user, target);
+      await edge.call("PATCH", inApps("configmaps/remote"), {
+        metadata: { labels: { "app.kubernetes.io/managed-by": "Helm" } },
+        data: { values: '{"replicas":5}' },
+      });
+      await follow(site.user, await findingNamed(site.user, "deployment-modified", target), {
+        only: /comparePatches/,
+      });
+      await untilSound(site.user, target);
+      await management.call("PATCH", pathOf(helmOp), { spec: { helm: { values: { replicas: 5 } } } });
+      expect((await site.user.run("wait", ...target, "--timeout=90s")).code).toBe(0);
+      await management.call("DELETE", pathOf(helmOp));
+    },
+  );
 
-  cure("a canary that is not ready holds the rollout, until a commit cures it", async () => {
-    const web = manifest("apps/v1", "Deployment", "canary", {
-      spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
-    });
-    const partitions = ["edge-1", "edge-2"].map((name) => ({ name, clusterName: name, maxUnavailable: 0 }));
-    const targets = ["edge-1", "edge-2"].map((clusterName) => ({ clusterName }));
-    const repo = await repoOf("canary").create({
-      fleetYaml: { rolloutStrategy: { partitions } },
-      templates: { web },
-      spec: { targets },
-    });
-    await untilUnready(repo.bundle);
-    await repo.follow(await repo.find("rollout-stalled/partition-held"), { only: /describe/ });
-    await repo.template("web", null);
-    await eventually(
-      () => management.call("GET", pathOf(fleet.deployment(repo.bundle, "edge-2"))),
-      "the rollout goes on",
-    );
-    await management.call("PATCH", pathOf(git.repo("canary")), { spec: { targets: targets.slice(0, 1) } });
-    await repo.merge({ rolloutStrategy: { partitions: [] } });
-    await repo.expectCured();
-  });
+  cure(
+    "a canary that is not ready holds the rollout, until a commit cures it",
+    ["rollout-stalled/partition-held"],
+    async () => {
+      const web = manifest("apps/v1", "Deployment", "canary", {
+        spec: { selector: { matchLabels: { app: "web" } }, template: podTemplate("web") },
+      });
+      const partitions = ["edge-1", "edge-2"].map((name) => ({ name, clusterName: name, maxUnavailable: 0 }));
+      const targets = ["edge-1", "edge-2"].map((clusterName) => ({ clusterName }));
+      const repo = await repoOf("canary").create({
+        fleetYaml: { rolloutStrategy: { partitions } },
+        templates: { web },
+        spec: { targets },
+      });
+      await untilUnready(repo.bundle);
+      await repo.follow(await repo.find("rollout-stalled/partition-held"), { only: /describe/ });
+      await repo.template("web", null);
+      await eventually(
+        () => management.call("GET", pathOf(fleet.deployment(repo.bundle, "edge-2"))),
+        "the rollout goes on",
+      );
+      await management.call("PATCH", pathOf(git.repo("canary")), { spec: { targets: targets.slice(0, 1) } });
+      await repo.merge({ rolloutStrategy: { partitions: [] } });
+      await repo.expectCured();
+    },
+  );
 
-  cure("a maxUnavailable of 0 is raised", async () => {
+  cure("a maxUnavailable of 0 is raised", ["rollout-stalled/max-unavailable-zero"], async () => {
     const repo = await repoOf("zero").deploy({ fleetYaml: { rolloutStrategy: { maxUnavailable: 0 } } });
     await repo.merge({ helm: { values: { replicas: 2 } } });
     await repo.follow(await repo.find("rollout-stalled/max-unavailable-zero"));
@@ -871,14 +919,14 @@ describeBesideRealFleet("cures", (site) => {
     await repo.expectCured();
   });
 
-  cure("targets that select no cluster are corrected", async () => {
+  cure("targets that select no cluster are corrected", ["no-cluster-targeted"], async () => {
     const repo = await repoOf("aimless").create({ spec: { targets: [{ clusterName: "egde-1" }] } });
     await repo.follow(await repo.find("no-cluster-targeted"), { editor: "s/egde/edge/" });
     await fleet.untilDeployed(repo.bundle, { replicas: 1 });
     await repo.expectCured();
   });
 
-  cure("a HelmOp with a Bundle's name is made again under another", async () => {
+  cure("a HelmOp with a Bundle's name is made again under another", ["bundle-name-clash"], async () => {
     using charts = await serveCharts();
     const repo = await repoOf("clash").deploy();
     const helmOp = (name: string) => ({
@@ -892,16 +940,18 @@ describeBesideRealFleet("cures", (site) => {
       targets: [{ clusterName: "edge-1" }],
     };
     await load(management, [{ ...helmOp(repo.bundle), spec }]);
-    const [{ command }] = (await findingNamed(site.user, "bundle-name-clash", [`helmop/${repo.bundle}`]))
-      .next;
+    const finding = await findingNamed(site.user, "bundle-name-clash", [`helmop/${repo.bundle}`]);
+    const [{ command }] = finding.next;
     await load(management, [{ ...helmOp("renamed"), spec: parseYaml(await site.shell(command)).spec }]);
+    noteFollowed(finding);
     await untilSound(site.user, ["helmop/renamed"]);
     await management.call("DELETE", pathOf(helmOp("renamed")));
     await repo.expectCured();
   });
 
-  test.skipIf(site.hasHelm4)(
+  cure(
     "a renamed release keeps its name",
+    ["release-name-too-long"],
     async () => {
       await git.push(
         "dotted",
@@ -918,12 +968,13 @@ describeBesideRealFleet("cures", (site) => {
       await repo.follow(await findingNamed(site.user, "release-name-too-long", repo.target), { commit });
       await repo.expectCured();
     },
-    LIMIT_MS,
+    { isSkipped: site.hasHelm4 },
   );
 
   // Later releases go on by themselves.
-  test.skipIf(site.hasHelm4)(
+  cure(
     "an error that outlasts its cause is nudged away",
+    ["rollout-stalled/stale-error"],
     async () => {
       const repo = await repoOf("stale").deploy();
       const { secret } = await stateOf(management, fleet.deployment(repo.bundle));
@@ -939,7 +990,7 @@ describeBesideRealFleet("cures", (site) => {
       await repo.follow(await findingNamed(site.user, "rollout-stalled/stale-error", repo.target));
       await repo.expectCured();
     },
-    LIMIT_MS,
+    { isSkipped: site.hasHelm4 },
   );
 
   const ofValues = {
@@ -972,7 +1023,7 @@ describeBesideRealFleet("cures", (site) => {
       }),
   };
   for (const [code, bringAbout] of Object.entries(ofValues))
-    cure(`${code} is healed as printed`, async () => {
+    cure(`${code} is healed as printed`, [code], async () => {
       const repo = await repoOf(code).deploy();
       await Bun.sleep(2000);
       await bringAbout(repo.bundle);

@@ -1,9 +1,9 @@
-import { beforeAll, describe, expect, test } from "bun:test";
+import { beforeAll, expect, test } from "bun:test";
 import { operator, run } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { corrupt, dataFor, secretOf, sha256, specFor, stateOf, valuesOf } from "../support/fleet.ts";
 import { pathOf } from "../support/objects.ts";
-import { FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { eventually } from "../support/wait.ts";
 
 const plain = (replicas: number) => ({
@@ -15,11 +15,7 @@ const beyondUs = (replicas: number) => ({
   deployed: { replicas, id: `x${sha256("edge-1").slice(0, 8)}` },
 });
 
-describe.skipIf(FLEET_RELEASES.length > 0)("Fleet's real controller and agent", () =>
-  test.todo("set FLEET_BINARIES to run these"),
-);
-
-for (const release of FLEET_RELEASES) {
+forEachFleetRelease((release) => {
   describeOnCluster(`beside the real Fleet ${release}`, (cluster) => {
     const fleet = new RealFleet(cluster, release);
     const user = operator(cluster.kubeconfig);
@@ -213,4 +209,4 @@ for (const release of FLEET_RELEASES) {
       }
     });
   });
-}
+});

@@ -1,21 +1,21 @@
 // The cures that restart or replace a Pod. Fleet imports the cluster and installs its agent, as it does under Rancher.
 
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { afterAll, beforeAll, expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { operator } from "../support/binary.ts";
 import { serveCharts } from "../support/chart-repo.ts";
 import { describeOnTwoClusters } from "../support/cluster.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
+import { cure } from "../support/declared-cures.ts";
 import { API } from "../support/fleet.ts";
 import { base64, ensureNamespace, fromBase64, load, pathOf } from "../support/objects.ts";
 import { Pods } from "../support/pods.ts";
-import { chartFiles, ENV, FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { chartFiles, ENV, forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { RealGit } from "../support/real-git.ts";
 import { kubeconfigOf, saved } from "../support/releases.ts";
 import { eventually } from "../support/wait.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
-const LIMIT_MS = 300_000;
 const SYSTEM = ENV.NAMESPACE;
 const CLUSTER = { apiVersion: API, kind: "Cluster", metadata: { name: "edge-1", namespace: WORKSPACE } };
 const ON_CLUSTER = ["cluster/edge-1", "-n", WORKSPACE];
@@ -45,7 +45,7 @@ function deploymentOf(app: string, ...args: string[]) {
   };
 }
 
-for (const release of FLEET_RELEASES)
+forEachFleetRelease((release) =>
   describeOnTwoClusters(`Pods beside the real Fleet ${release}`, (management, edge) => {
     const fleet = new RealFleet(management, release, edge);
     const git = new RealGit(fleet);
@@ -77,7 +77,6 @@ for (const release of FLEET_RELEASES)
     }, 120_000);
     afterAll(() => Promise.all([git.stop(), controllers.stop(), agents.stop()]));
 
-    const cure = (title: string, body: () => Promise<unknown>) => test(title, body, ROUNDS * LIMIT_MS);
     // A file changes too, since v0.13 can purge a Content that a new ID still uses.
     const commit = () =>
       git.push("shop", {
@@ -96,6 +95,7 @@ for (const release of FLEET_RELEASES)
 
     cure(
       "a cluster is imported once its Secret is made, and then given a kubeconfig that works",
+      ["rollout-stalled/cluster-not-imported"],
       async () => {
         await load(management, [{ ...CLUSTER, spec: { kubeConfigSecret: "edge-1" } }]);
         const refused = saved(kubeconfigOf({ edge: { on: edge, user: { token: "expired" } } }));
@@ -115,7 +115,7 @@ for (const release of FLEET_RELEASES)
       },
     );
 
-    cure("an agent that hangs is restarted", async () => {
+    cure("an agent that hangs is restarted", ["rollout-stalled/agent-offline"], async () => {
       for (let round = 0; round < ROUNDS; round++) {
         agents.freeze("fleet-agent");
         await patchStatus(CLUSTER, { agent: { lastSeen: HOUR_AGO() } });
@@ -128,68 +128,93 @@ for (const release of FLEET_RELEASES)
       }
     });
 
-    cure("an agent that hangs between two check-ins is restarted", async () => {
-      agents.freeze("fleet-agent");
-      await commit();
-      await follow(user, await findingNamed(user, "rollout-stalled/agent-not-applying", ON_CLUSTER), {
-        only: /app=/,
-      });
-      await expectNextCommit();
-    });
-
-    cure("an agent whose login is refused is replaced, and no release is touched", async () => {
-      const path = `/api/v1/namespaces/${SYSTEM}/secrets/fleet-agent`;
-      for (let round = 0; round < ROUNDS; round++) {
-        const before = await fleet.releaseRecords("shop-app");
+    cure(
+      "an agent that hangs between two check-ins is restarted",
+      ["rollout-stalled/agent-not-applying"],
+      async () => {
         agents.freeze("fleet-agent");
-        const login = fromBase64((await edge.call("GET", path)).data.kubeconfig);
-        await edge.call("PATCH", path, {
-          stringData: { kubeconfig: login.replace(/token: \S+/, "token: expired") },
+        await commit();
+        await follow(user, await findingNamed(user, "rollout-stalled/agent-not-applying", ON_CLUSTER), {
+          only: /app=/,
         });
-        await patchStatus(CLUSTER, { agent: { lastSeen: HOUR_AGO() } });
-        await follow(user, await findingNamed(user, "agent-offline", ON_CLUSTER));
-        await untilSound(user, ON_CLUSTER, { limitMs: 180_000 });
-        expect(fromBase64((await edge.call("GET", path)).data.kubeconfig)).not.toContain("expired");
-        expect(await fleet.releaseRecords("shop-app")).toEqual(before);
         await expectNextCommit();
-      }
-    });
+      },
+    );
+
+    cure(
+      "an agent whose login is refused is replaced, and no release is touched",
+      ["agent-offline"],
+      async () => {
+        const path = `/api/v1/namespaces/${SYSTEM}/secrets/fleet-agent`;
+        for (let round = 0; round < ROUNDS; round++) {
+          const before = await fleet.releaseRecords("shop-app");
+          agents.freeze("fleet-agent");
+          const login = fromBase64((await edge.call("GET", path)).data.kubeconfig);
+          await edge.call("PATCH", path, {
+            stringData: { kubeconfig: login.replace(/token: \S+/, "token: expired") },
+          });
+          await patchStatus(CLUSTER, { agent: { lastSeen: HOUR_AGO() } });
+          await follow(user, await findingNamed(user, "agent-offline", ON_CLUSTER));
+          await untilSound(user, ON_CLUSTER, { limitMs: 180_000 });
+          expect(fromBase64((await edge.call("GET", path)).data.kubeconfig)).not.toContain("expired");
+          expect(await fleet.releaseRecords("shop-app")).toEqual(before);
+          await expectNextCommit();
+        }
+      },
+    );
 
     const editRepo = (spec: object) => management.call("PATCH", pathOf(git.repo("shop")), { spec });
 
-    cure("a controller that polls no more is restarted", async () => {
+    cure("a controller that polls no more is restarted", ["rollout-stalled/polling-stopped"], async () => {
       controllers.freeze("gitjob");
       await patchStatus(git.repo("shop"), { lastPollingTriggered: HOUR_AGO() });
       await follow(user, await findingNamed(user, "rollout-stalled/polling-stopped", ON_REPO));
       await expectNextCommit();
     });
 
-    cure("a controller that does not take up an edit is restarted", async () => {
-      controllers.freeze("gitjob");
-      await editRepo({ pollingInterval: "2s" });
-      await follow(user, await findingNamed(user, "rollout-stalled/gitrepo-not-reconciled", ON_REPO));
-      await expectNextCommit();
-    });
+    cure(
+      "a controller that does not take up an edit is restarted",
+      ["rollout-stalled/gitrepo-not-reconciled"],
+      async () => {
+        controllers.freeze("gitjob");
+        await editRepo({ pollingInterval: "2s" });
+        await follow(user, await findingNamed(user, "rollout-stalled/gitrepo-not-reconciled", ON_REPO));
+        await expectNextCommit();
+      },
+    );
 
-    cure("a controller that does not start a forced sync is restarted", async () => {
-      controllers.freeze("gitjob");
-      await editRepo({ forceSyncGeneration: 1 });
-      await follow(user, await findingNamed(user, "rollout-stalled/force-sync-unapplied", ON_REPO));
-      await expectNextCommit();
-    });
+    cure(
+      "a controller that does not start a forced sync is restarted",
+      ["rollout-stalled/force-sync-unapplied"],
+      async () => {
+        controllers.freeze("gitjob");
+        await editRepo({ forceSyncGeneration: 1 });
+        await follow(user, await findingNamed(user, "rollout-stalled/force-sync-unapplied", ON_REPO));
+        await expectNextCommit();
+      },
+    );
 
-    cure("a controller that does not take up a HelmOp is restarted", async () => {
-      using charts = await serveCharts();
-      const target = ["helmop/metrics", "-n", WORKSPACE];
-      const helmOp = { apiVersion: API, kind: "HelmOp", metadata: { name: "metrics", namespace: WORKSPACE } };
-      const helm = { repo: charts.url, chart: "shop", version: "1.0.0", values: { replicas: 1 } };
-      controllers.freeze("helmops");
-      const spec = { helm, defaultNamespace: "apps", targets: [{ clusterName: "edge-1" }] };
-      await load(management, [{ ...helmOp, spec }]);
-      await follow(user, await findingNamed(user, "rollout-stalled/helmop-not-reconciled", target));
-      await untilSound(user, target);
-      await management.call("PATCH", pathOf(helmOp), { spec: { helm: { values: { replicas: 5 } } } });
-      expect((await user.run("wait", ...target, "--timeout=2m")).code).toBe(0);
-      expect(await fleet.deployedValues("metrics")).toEqual({ replicas: 5 });
-    });
-  });
+    cure(
+      "a controller that does not take up a HelmOp is restarted",
+      ["rollout-stalled/helmop-not-reconciled"],
+      async () => {
+        using charts = await serveCharts();
+        const target = ["helmop/metrics", "-n", WORKSPACE];
+        const helmOp = {
+          apiVersion: API,
+          kind: "HelmOp",
+          metadata: { name: "metrics", namespace: WORKSPACE },
+        };
+        const helm = { repo: charts.url, chart: "shop", version: "1.0.0", values: { replicas: 1 } };
+        controllers.freeze("helmops");
+        const spec = { helm, defaultNamespace: "apps", targets: [{ clusterName: "edge-1" }] };
+        await load(management, [{ ...helmOp, spec }]);
+        await follow(user, await findingNamed(user, "rollout-stalled/helmop-not-reconciled", target));
+        await untilSound(user, target);
+        await management.call("PATCH", pathOf(helmOp), { spec: { helm: { values: { replicas: 5 } } } });
+        expect((await user.run("wait", ...target, "--timeout=2m")).code).toBe(0);
+        expect(await fleet.deployedValues("metrics")).toEqual({ replicas: 5 });
+      },
+    );
+  }),
+);

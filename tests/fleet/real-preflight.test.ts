@@ -7,7 +7,7 @@ import { run, scratchFolder } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { API, clusterNamespace } from "../support/fleet.ts";
 import { ensureNamespace, fromBase64, load } from "../support/objects.ts";
-import { ENV, FLEET_RELEASES, RealFleet } from "../support/real-fleet.ts";
+import { ENV, forEachFleetRelease, RealFleet } from "../support/real-fleet.ts";
 import { eventually } from "../support/wait.ts";
 import { generatePair } from "./commits.ts";
 
@@ -16,7 +16,7 @@ const REPO = "shop";
 /** A pass that fails as the last one did writes nothing, so only time shows that it has been. */
 const QUIET_MS = 2500;
 
-for (const release of FLEET_RELEASES) {
+forEachFleetRelease((release) => {
   describeOnCluster(`plans beside the real Fleet ${release}`, (cluster) => {
     const fleet = new RealFleet(cluster, release);
     const env = { PATH: process.env.PATH, HOME: scratchFolder(), KUBECONFIG: cluster.kubeconfig };
@@ -196,4 +196,4 @@ for (const release of FLEET_RELEASES) {
     const limit = pLimit(8);
     test.concurrent.each(SEEDS)("pair %d", (seed) => limit(foretell, seed), 600_000);
   });
-}
+});

@@ -2,7 +2,10 @@
 import { beforeAll, expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parseYaml } from "#encoding/yaml.ts";
 import { commandsIn, type operator, scratchFolder } from "../support/binary.ts";
+import { follow } from "../support/cures.ts";
+import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { dataFor, secretOf, sha256, stateOf } from "../support/fleet.ts";
 import { load, pathOf } from "../support/objects.ts";
 import { ENV } from "../support/real-fleet.ts";
@@ -41,9 +44,17 @@ describeBesideRealFleet("releases", (site) => {
     await fleet.untilDeployed(name, running);
   }
 
+  /** Runs the finding's own heal, for its report. */
+  function runPrinted(finding, only: RegExp) {
+    const command = commandsIn(finding.next).find((one) => only.test(one));
+    noteFollowed(finding);
+    return user.run(...command.split(" ").slice(2), "--yes", "-ojson");
+  }
+
   async function expectCured(name: string, fault: string, running: object = values) {
-    expect(causesIn((await user.run(...on(name))).json)).toEqual([fault]);
-    const { code, json } = await user.run("heal", ...on(name), "--allow=redeploy", "--yes");
+    const report = (await user.run(...on(name))).json;
+    expect(causesIn(report)).toEqual([fault]);
+    const { code, json } = await runPrinted(report.findings[0], /--allow redeploy/);
     expect([code, stepsOf(json), await fleet.deployedValues(name)]).toEqual([
       0,
       ["redeploy healed"],
@@ -116,8 +127,9 @@ describeBesideRealFleet("releases", (site) => {
     await site.expectVerified("busy");
   }, 900_000);
 
-  test(
+  cure(
     `defaults-running is cured ${REDEPLOYS} times in a row`,
+    ["release-values-differ/no-values"],
     async () => {
       await deploy("defaults");
       for (let run = 0; run < REDEPLOYS; run++) {
@@ -125,9 +137,8 @@ describeBesideRealFleet("releases", (site) => {
         // Every second time the values are restored first, as by a heal that could not see the release.
         if (run % 2 === 0) {
           await user.run("heal", "bundle/defaults", "--yes");
-          expect(causesIn((await user.run(...on("defaults"))).json)).toEqual([
-            "release-values-differ no-values",
-          ]);
+          await expectCured("defaults", "release-values-differ no-values");
+          continue;
         }
         const { code, json } = await user.run(
           "heal",
@@ -146,10 +157,10 @@ describeBesideRealFleet("releases", (site) => {
         }).toEqual({ run, code: 0, last: "redeploy healed", running: values });
       }
     },
-    REDEPLOYS * 60_000,
+    { limitMs: REDEPLOYS * 60_000 },
   );
 
-  test("old-values-running", async () => {
+  cure("old-values-running", ["release-values-differ/other-values"], async () => {
     await deploy("old");
     const deployment = fleet.deployment("old");
     const old = JSON.stringify({ replicas: 1 });
@@ -163,7 +174,7 @@ describeBesideRealFleet("releases", (site) => {
     await expectCured("old", "release-values-differ other-values");
   });
 
-  test("values-from-changed", async () => {
+  cure("values-from-changed", ["release-values-differ/values-from-changed"], async () => {
     const source = configMap("site", { "values.yaml": "port: 010\nflag: yes\n" });
     await load(edge, [source]);
     const fleetYaml = { helm: { valuesFrom: [{ configMapKeyRef: { name: "site" } }] } };
@@ -173,13 +184,13 @@ describeBesideRealFleet("releases", (site) => {
     await expectCured("sourced", "release-values-differ values-from-changed", { ...values, port: 2 });
   });
 
-  test("upgraded-by-hand", async () => {
+  cure("upgraded-by-hand", ["release-values-differ/changed-outside-fleet"], async () => {
     await deploy("upgraded");
     await helm(`upgrade upgraded ${chartFolder("upgraded")} --set replicas=9 --server-side=false`);
     await expectCured("upgraded", "release-values-differ changed-outside-fleet");
   });
 
-  test("rolled-back-by-hand", async () => {
+  cure("rolled-back-by-hand", ["release-values-differ/changed-outside-fleet"], async () => {
     await deploy("rolled", { values: { replicas: 1 } });
     await deploy("rolled");
     await helm("rollback rolled 1 --server-side=false");
@@ -200,27 +211,39 @@ describeBesideRealFleet("releases", (site) => {
     await site.expectVerified("forced");
   });
 
-  test("uninstalled-by-hand", async () => {
+  test("a release that was uninstalled by hand comes back by itself", async () => {
+    await deploy("uninstalled");
+    await fleet.untilWatching();
+    await helm("uninstall uninstalled");
+    await fleet.untilDeployed("uninstalled", values);
+    await site.expectVerified("uninstalled");
+  });
+
+  cure("a release whose records were deleted is installed again", ["release-missing"], async () => {
     await deploy("removed");
-    // An agent that is still at work on it would install it again.
-    await Bun.sleep(3000);
-    await helm("uninstall removed");
+    // The agent looks at the release once more, 5 s after its watch has begun.
+    await Bun.sleep(15_000);
+    await fleet.deleteRecords("removed");
     await expectCured("removed", "release-missing");
   });
 
-  test("values-removed is not redeployed, and its way out works", async () => {
-    await deploy("emptied");
-    await fleet.commit("emptied", { values: {} });
-    await eventually(async () => (await fleet.releaseRecords("emptied")).length > 1, "it is upgraded");
-    await fleet.untilReady("emptied");
-    const { json } = await user.run("heal", ...on("emptied"), "--allow=redeploy", "--yes");
-    expect([causesIn(json), stepsOf(json)]).toEqual([
-      ["release-values-differ values-removed"],
-      ["redeploy skipped"],
-    ]);
-    await deploy("emptied", { values: { unused: true } });
-    await site.expectVerified("emptied");
-  });
+  cure(
+    "values-removed is not redeployed, and its way out works",
+    ["release-values-differ/values-removed"],
+    async () => {
+      await deploy("emptied");
+      await fleet.commit("emptied", { values: {} });
+      await eventually(async () => (await fleet.releaseRecords("emptied")).length > 1, "it is upgraded");
+      await fleet.untilReady("emptied");
+      const { json } = await user.run("heal", ...on("emptied"), "--allow=redeploy", "--yes");
+      expect([causesIn(json), stepsOf(json)]).toEqual([
+        ["release-values-differ values-removed"],
+        ["redeploy skipped"],
+      ]);
+      await follow(user, json.findings[0], { commit: ({ yaml }) => deploy("emptied", parseYaml(yaml).helm) });
+      await site.expectVerified("emptied");
+    },
+  );
 
   test("a lost Secret comes back from the release, which stays as it is", async () => {
     const random = { values: { id: `\${ uuidv4 | len }` } };
@@ -238,8 +261,9 @@ describeBesideRealFleet("releases", (site) => {
     ]).toEqual(['{"id":36}', ["sh.helm.release.v1.lost.v1"]]);
   });
 
-  test(
+  cure(
     "clearing the note of an earlier repair changes nothing else",
+    ["release-unverified"],
     async () => {
       await deploy("noted");
       for (let run = 0; run < REDEPLOYS / 3; run++) {
@@ -249,7 +273,8 @@ describeBesideRealFleet("releases", (site) => {
           async () => (await stateOf(management, fleet.deployment("noted"))).staged,
           "Fleet has staged them",
         );
-        const { code, json } = await user.run("heal", ...on("noted"), "--yes");
+        const [note] = (await user.run("bundle/noted", "-ojson")).json.findings;
+        const { code, json } = await runPrinted(note, /--downstream/);
         expect({ run, code, steps: stepsOf(json) }).toEqual({
           run,
           code: 0,
@@ -259,6 +284,6 @@ describeBesideRealFleet("releases", (site) => {
       }
       expect(await fleet.releaseRecords("noted")).toHaveLength(1);
     },
-    REDEPLOYS * 20_000,
+    { limitMs: REDEPLOYS * 20_000 },
   );
 });

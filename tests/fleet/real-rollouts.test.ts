@@ -4,7 +4,7 @@ import { operator } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { secretOf, stateOf } from "../support/fleet.ts";
 import { pathOf } from "../support/objects.ts";
-import { FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { eventually } from "../support/wait.ts";
 
 const REDEPLOYS = Number(process.env.REDEPLOYS ?? 30);
@@ -29,7 +29,7 @@ const sites = (...clusters: string[]) => ({
   },
 });
 
-for (const release of FLEET_RELEASES) {
+forEachFleetRelease((release) => {
   describeOnCluster(`redeploys beside the real Fleet ${release}`, (cluster) => {
     const fleet = new RealFleet(cluster, release);
     const values = { replicas: 3 };
@@ -207,4 +207,4 @@ for (const release of FLEET_RELEASES) {
       expect((await versions("silent")).at(-1)).toBe(1);
     });
   });
-}
+});

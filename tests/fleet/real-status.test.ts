@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "bun:test";
 import { operator } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { pathOf } from "../support/objects.ts";
-import { FLEET_RELEASES, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { eventually } from "../support/wait.ts";
 
 const APPLIES = Number(process.env.APPLIES ?? 100);
@@ -25,7 +25,7 @@ const workload = (name: string) => ({
   },
 });
 
-for (const release of FLEET_RELEASES) {
+forEachFleetRelease((release) => {
   describeOnCluster(`verdicts beside the real Fleet ${release}`, (cluster) => {
     const fleet = new RealFleet(cluster, release);
     const user = operator(cluster.kubeconfig);
@@ -147,4 +147,4 @@ for (const release of FLEET_RELEASES) {
       });
     });
   });
-}
+});

@@ -2,8 +2,8 @@
 
 import { expect, test } from "bun:test";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { mask } from "#analysis/mask.ts";
-import { reasonsIn } from "#analysis/reasons.ts";
+import { explain } from "#analysis/errors/explain.ts";
+import { mask, namesOf, tokensOf } from "#analysis/errors/mask.ts";
 import { run } from "../support/binary.ts";
 import { API, dataFor, estate } from "../support/fleet.ts";
 import { listOf, runHere } from "../support/in-process.ts";
@@ -136,7 +136,7 @@ test.each([
   'failed to pull image "user:hunter2@registry.example/app"',
   'cannot patch with patch: {"a":"had taint {hunter2}"}',
 ])("no reason quotes the value in: %s", (message) => {
-  expect(reasonsIn(message).join()).not.toContain("hunter2");
+  expect(JSON.stringify(explain(message))).not.toContain("hunter2");
 });
 
 const SCHEMA = "values don't meet the specifications of the schema(s) in the following chart(s):";
@@ -202,7 +202,7 @@ test.each(ERRORS_WITH_VALUES)("no value shows, masked or as a reason, in: %s", a
       const { stdout } = await runHere([...command, "-f", "-", "--stuck-after=0s"], {
         stdin: listOf([...parts.objects(), ...others]),
       });
-      expect(stdout).toContain("***");
+      expect(stdout).toMatch(/\*\*\*|must be a number/);
       for (const part of value.match(/[a-z\d]{3,}/gi))
         expect(stdout).not.toMatch(new RegExp(`\\b${part}\\b`));
     }
@@ -239,11 +239,13 @@ test.each([
   ],
   ['unknown field "spec.replicaz"', 'unknown field "spec.replicaz"'],
 ])("%j is said as %j", (message, masked) => {
-  expect(mask(message, ["web", "chart/templates/cm.yaml"])).toBe(masked);
+  expect(mask(tokensOf(message), { names: [namesOf(["web", "chart/templates/cm.yaml"])], values: [] })).toBe(
+    masked,
+  );
 });
 
 test("a long message without a space is masked in time that grows with its length", () => {
-  expect(mask(`${"([".repeat(16_000)}`, [])).toBe("***");
+  expect(mask(tokensOf("([".repeat(16_000)), { names: [], values: [] })).toBe("***");
 });
 
 test.each([

@@ -1,6 +1,6 @@
 // Sound, waiting or at fault: what Fleet does not call done is never sound, and a wait is as old as its cause.
 import { describe, expect, test } from "bun:test";
-import { reasonsIn } from "#analysis/reasons.ts";
+import { explain } from "#analysis/errors/explain.ts";
 import { WaitTimer } from "#analysis/wait-timer.ts";
 import { codesOf, estate } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
@@ -255,7 +255,10 @@ describe("a controller's message", () => {
       'executing "values" at <.ClusterLabels.zone>: map has no entry for key "zone"',
       "the key .ClusterLabels.zone is not set",
     ],
-    ["execution error at (shop/templates/cm.yaml:4:7): made-up-secret", "in shop/templates/cm.yaml:4"],
+    [
+      "execution error at (shop/templates/cm.yaml:4:7): made-up-secret",
+      "in shop/templates/cm.yaml:4; the chart stops with its own message",
+    ],
     ["shop/templates/cm.yaml:1:10\n  executing at <.Values.no.such>", "in shop/templates/cm.yaml:1"],
     ['no matches for kind "Widget" in version "example.com/v1"', "the cluster has no kind Widget"],
     [
@@ -265,7 +268,7 @@ describe("a controller's message", () => {
     ["1 node(s) had untolerated taint {dedicated: made-up-secret}", "the taint dedicated is not tolerated"],
     ["0/3 nodes are available: 3 Insufficient memory.", "no node has enough memory"],
   ])("%s gives its names alone", (message, reason) => {
-    expect(reasonsIn(message)).toEqual([reason]);
+    expect(explain(message).reasons.join("; ")).toBe(reason);
   });
 
   test("is shown under --show-messages", async () => {

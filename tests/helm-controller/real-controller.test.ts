@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, test } from "bun:test";
-// Runs only where HELM_CONTROLLER_BINARY names a build of k3s-io/helm-controller v0.15.5.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { findProgram } from "../../scripts/control-plane-assets.ts";
 import { commandsIn, operator, shellOf } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
+// Runs only where HELM_CONTROLLER_BINARY names a build of k3s-io/helm-controller v0.15.5.
+import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { base64, collectionPath, ensureNamespace, pathOf } from "../support/objects.ts";
 import { eventually } from "../support/wait.ts";
 import { brief, outcomes } from "./dumps.ts";
@@ -30,13 +30,7 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
       (await operator(cluster.kubeconfig).run(...args, "-n", namespace, "-o", "json")).json;
 
     beforeAll(async () => {
-      cluster.spawn("kube-controller-manager", [
-        findProgram("kube-controller-manager"),
-        `--kubeconfig=${cluster.kubeconfig}`,
-        "--controllers=job-controller,garbage-collector-controller",
-        "--leader-elect=false",
-        "--secure-port=0",
-      ]);
+      cluster.startControllers("job-controller", "garbage-collector-controller");
       cluster.spawn("helm-controller", [BINARY, `--kubeconfig=${cluster.kubeconfig}`]);
       await eventually(
         () => cluster.call("GET", "/apis/helm.cattle.io/v1/helmchartconfigs"),
@@ -89,39 +83,44 @@ describe.skipIf(!BINARY)("beside the real helm-controller v0.15.5", () => {
       ]);
     });
 
-    test.concurrent("names a live thrash, and the printed edit ends it", async () => {
-      await install("thrash", { repoCA: "not a certificate\n" }, { valuesContent: "logLevel: debug\n" });
-      const [thrash, risk] = await eventually(async () => {
-        const observed = json("thrash", "diagnose", "--observe=8s");
-        // A pass may draw the same order again, and then nothing happens until the next.
-        for (let pass = 0; pass < 8; pass++) await wake("thrash").then(() => Bun.sleep(1000));
-        const { findings } = await observed;
-        return findings[0]?.code === "helm-job-thrash" && findings;
-      }, "a burst has been seen");
-      expect(thrash).toMatchObject({ severity: "error", evidence: { cause: "key-order", era: "B" } });
+    cure(
+      "names a live thrash, and the printed edit ends it",
+      ["helm-job-thrash/key-order", "helm-stringdata-risk"],
+      async () => {
+        await install("thrash", { repoCA: "not a certificate\n" }, { valuesContent: "logLevel: debug\n" });
+        const [thrash, risk] = await eventually(async () => {
+          const observed = json("thrash", "diagnose", "--observe=8s");
+          // A pass may draw the same order again, and then nothing happens until the next.
+          for (let pass = 0; pass < 8; pass++) await wake("thrash").then(() => Bun.sleep(1000));
+          const { findings } = await observed;
+          return findings[0]?.code === "helm-job-thrash" && findings;
+        }, "a burst has been seen");
+        expect(thrash).toMatchObject({ severity: "error", evidence: { cause: "key-order", era: "B" } });
 
-      await writeFile(join(cluster.folder, "ca.pem"), "not a certificate\n");
-      // The first is an editor, for a merge that this chart's values do not need.
-      const [, moveCa, dropKeys, , abort] = commandsIn(risk.next);
-      for (const command of [moveCa, dropKeys, abort]) await shell(command);
-      await eventually(
-        async () => (await json("thrash", "hash")).hashes[0].verdict === "match",
-        "the Job follows the edit",
-      );
-      expect(outcomes(await json("thrash", "heal", "--yes"))).toEqual(["remove-stale-key healed"]);
-      await wake("thrash");
-      expect(
-        brief(await json("thrash", "diagnose")).filter((line) => !line.includes("helm-job-thrash")),
-      ).toEqual([]);
-      expect((await read(secretIn("thrash"))).data).toEqual({
-        "values-10_HelmChartConfig.yaml": base64("logLevel: debug\n"),
-      });
-      const job = await read(jobIn("thrash"));
-      await cluster.call("PATCH", pathOf(chartIn("thrash")), { spec: { version: "2.0.0" } });
-      await eventually(
-        async () => (await read(jobIn("thrash"))).metadata.uid !== job.metadata.uid,
-        "the next change has its Job",
-      );
-    });
+        await writeFile(join(cluster.folder, "ca.pem"), "not a certificate\n");
+        // The first is an editor, for a merge that this chart's values do not need.
+        const [, moveCa, dropKeys, , abort] = commandsIn(risk.next);
+        for (const command of [moveCa, dropKeys, abort]) await shell(command);
+        for (const finding of [thrash, risk]) noteFollowed(finding);
+        await eventually(
+          async () => (await json("thrash", "hash")).hashes[0].verdict === "match",
+          "the Job follows the edit",
+        );
+        expect(outcomes(await json("thrash", "heal", "--yes"))).toEqual(["remove-stale-key healed"]);
+        await wake("thrash");
+        expect(
+          brief(await json("thrash", "diagnose")).filter((line) => !line.includes("helm-job-thrash")),
+        ).toEqual([]);
+        expect((await read(secretIn("thrash"))).data).toEqual({
+          "values-10_HelmChartConfig.yaml": base64("logLevel: debug\n"),
+        });
+        const job = await read(jobIn("thrash"));
+        await cluster.call("PATCH", pathOf(chartIn("thrash")), { spec: { version: "2.0.0" } });
+        await eventually(
+          async () => (await read(jobIn("thrash"))).metadata.uid !== job.metadata.uid,
+          "the next change has its Job",
+        );
+      },
+    );
   });
 });

@@ -84,6 +84,20 @@ export class ControlPlane {
     await eventually(async () => (await this.send("GET", "/readyz")).ok, "the API server is ready", 110_000);
   }
 
+  /** Runs these controllers of kube-controller-manager, and no others. */
+  startControllers(...names: string[]) {
+    const flags = [
+      `--kubeconfig=${this.kubeconfig}`,
+      `--controllers=${names}`,
+      "--leader-elect=false",
+      "--secure-port=0",
+    ];
+    return this.spawn("kube-controller-manager", [
+      findProgram("kube-controller-manager") as string,
+      ...flags,
+    ]);
+  }
+
   async killApiServer() {
     if (this.apiServer) await this.kill(this.apiServer);
   }

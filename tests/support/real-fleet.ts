@@ -1,5 +1,6 @@
 // Fleet's own controller, agent and CLI, run against a test control plane.
 
+import { describe } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { $ } from "bun";
@@ -16,9 +17,15 @@ export const WORKSPACE = "fleet-default";
 
 /** FLEET_BINARIES holds one folder for each release, with fleetcontroller, fleetagent, fleetcli and, optionally, crds.yaml. */
 const ROOT = process.env.FLEET_BINARIES ?? "";
-export const FLEET_RELEASES = ROOT
+const RELEASES = ROOT
   ? readdirSync(ROOT).filter((name) => existsSync(join(ROOT, name, "fleetcontroller")))
   : [];
+
+/** Declares the tests once for each release. Without any, they are declared once, so that each counts as skipped. */
+export function forEachFleetRelease(tests: (release: string) => void) {
+  for (const release of RELEASES) tests(release);
+  if (RELEASES.length === 0) describe.skip("without FLEET_BINARIES", () => tests("v0.16.1"));
+}
 
 export const ENV = {
   NAMESPACE: SYSTEM,
@@ -205,8 +212,10 @@ export class RealFleet {
   }
 
   /** The agent starts to watch a kind 5 s after an install, and never learns of a deletion before that. */
+  untilWatching = () => Bun.sleep(7000);
+
   async deleteByHand(path: string) {
-    await Bun.sleep(7000);
+    await this.untilWatching();
     await this.downstream.call("DELETE", path);
   }
 
@@ -243,19 +252,22 @@ export class RealFleet {
     await this.untilReady(name);
   }
 
-  /** Removes the release behind the agent's back, so that it installs again from the Secret. */
+  deleteRecords(name: string) {
+    return this.downstream.call(
+      "DELETE",
+      `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
+    );
+  }
+
+  /** Removes the release behind the agent's back. The agent sees its ConfigMap go, and installs again from the Secret. */
   async reinstall(name: string) {
     const configMap = `/api/v1/namespaces/apps/configmaps/${name}`;
-    // An agent that is at work meanwhile can leave a record without its ConfigMap, so this may take another try.
-    await eventually(async () => {
-      await this.downstream.send("DELETE", configMap);
-      await this.downstream.call(
-        "DELETE",
-        `/api/v1/namespaces/apps/secrets?labelSelector=owner%3Dhelm,name%3D${name}`,
-      );
-      // The agent sees the ConfigMap go, but looks for a lost release only when the deployment is written.
-      await this.touch(this.deployment(name));
-      return eventually(async () => (await this.downstream.send("GET", configMap)).ok, "it is back", 15_000);
-    }, `${name} is installed again`);
+    await this.untilWatching();
+    await this.deleteRecords(name);
+    await this.downstream.call("DELETE", configMap);
+    await eventually(
+      async () => (await this.downstream.send("GET", configMap)).ok,
+      `${name} is installed again`,
+    );
   }
 }

@@ -4,7 +4,7 @@ import { describeOnTwoClusters } from "./cluster.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { API } from "./fleet.ts";
 import { ensureNamespace, pathOf } from "./objects.ts";
-import { FLEET_RELEASES, RealFleet, WORKSPACE } from "./real-fleet.ts";
+import { forEachFleetRelease, RealFleet, WORKSPACE } from "./real-fleet.ts";
 import { kubeconfigOf, saved, uidOf } from "./releases.ts";
 
 // Fleet's real controller on one API server, its real agent on a second, and an operator who can reach both.
@@ -53,12 +53,13 @@ export class RealSite {
 
 /** Declares the tests once for each release in FLEET_BINARIES. */
 export function describeBesideRealFleet(title: string, tests: (site: RealSite) => void) {
-  for (const release of FLEET_RELEASES)
+  forEachFleetRelease((release) =>
     describeOnTwoClusters(`${title} beside the real Fleet ${release}`, (management, edge) => {
       const site = new RealSite(management, edge, release);
       beforeAll(() => site.start(), 120_000);
       tests(site);
-    });
+    }),
+  );
 }
 
 export const causesIn = ({ findings }) =>

@@ -4,8 +4,8 @@ import { posix } from "node:path";
 import { sha256 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
+import { textOf } from "#systems/fleet/api/files.ts";
 import type { Bundle, BundleResource, Options } from "#systems/fleet/api/shapes.ts";
-import { textOf } from "./resources.ts";
 
 export type Chart = { name: string; version: string };
 

@@ -11,6 +11,7 @@ import { MAP } from "#store/shape.ts";
 import { type Gap, keeping, type Source, sourceOf } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
+import { textOf } from "#systems/fleet/api/files.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { GIT_REPO } from "#systems/fleet/api/resources.ts";
 import type { Options } from "#systems/fleet/api/shapes.ts";
@@ -20,7 +21,6 @@ import { defaultAccountOf } from "#systems/fleet/model/policies.ts";
 import { DEFAULT_TARGETS, targetsOf } from "#systems/fleet/model/targeting.ts";
 import { POLICIES } from "#systems/fleet/sources/management.ts";
 import { withoutEmpty } from "./compare.ts";
-import { textOf } from "./resources.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 
 /** Where `fleet apply` puts Bundles when it is given no namespace. */

@@ -1,13 +1,9 @@
 // The Kubernetes objects that a Bundle's files declare.
-import { gunzipSync } from "node:zlib";
-import { fromBase64 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
 import { parseYaml } from "#encoding/yaml.ts";
-import { messageOf, UserError } from "#support/errors.ts";
-import type { Bundle, BundleResource } from "#systems/fleet/api/shapes.ts";
+import { textOf } from "#systems/fleet/api/files.ts";
+import type { Bundle } from "#systems/fleet/api/shapes.ts";
 
-/** A Bundle must fit in etcd even when packed, so no real file unpacks to this much. */
-const MAX_UNPACKED_BYTES: number = 64 * 1024 ** 2;
 const MANIFEST = /\.(ya?ml|json)$/;
 /** Patches and kustomize's own files name objects, but install none. */
 const NOT_INSTALLED = /(^|\/)(overlays\/|kustomization\.ya?ml$)/;
@@ -27,18 +23,6 @@ export type Declared = Identity & {
   /** For one that was rendered: where it was. */
   clusters?: Set<string>;
 };
-
-export function textOf({ name, content = "", encoding }: BundleResource): string {
-  try {
-    if (!encoding) return content;
-    if (encoding === "base64") return fromBase64(content).toString();
-    if (encoding === "base64+gz")
-      return gunzipSync(fromBase64(content), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
-    throw new UserError(`its encoding "${encoding}" is unknown`);
-  } catch (error) {
-    throw new UserError(`cannot decode the bundled file ${name}: ${messageOf(error)}`);
-  }
-}
 
 const declared: WeakMap<Bundle, Declared[]> = new WeakMap();
 

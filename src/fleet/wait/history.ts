@@ -1,14 +1,13 @@
 // What the local clone knows of two commits. It is only read, and nothing is fetched.
 
 import type { Env } from "#host.ts";
+import { COMMIT_HASH } from "#systems/fleet/api/names.ts";
 
 /**
  * How another commit stands to the awaited one. `apart` is neither before it nor known to contain it, and
  * `unknown` could be either.
  */
 export type Relation = "contains" | "earlier" | "apart" | "unknown";
-
-export const COMMIT_HASH: RegExp = /^[\da-f]{7,64}$/;
 
 export class History {
   private readonly known: Map<string, Relation> = new Map();

@@ -24,6 +24,8 @@ export type Behaviour = {
   fillsOverwrites: boolean;
   /** The agent's clean-up recognises a release that is not named exactly as its deployment. */
   knowsRenamedReleases: boolean;
+  /** Without `helmRepoURLRegex`, a GitRepo's job sends its chart login to no server, instead of to every one. */
+  needsLoginPattern: boolean;
 };
 
 const OLDEST: Behaviour = {
@@ -38,6 +40,7 @@ const OLDEST: Behaviour = {
   ignoresByPattern: false,
   fillsOverwrites: false,
   knowsRenamedReleases: false,
+  needsLoginPattern: false,
 };
 
 /**
@@ -51,12 +54,15 @@ const CHANGES: Record<string, Partial<Behaviour>> = {
   "0.11.6": { storesValuesInSecret: true },
   "0.12.0": {},
   "0.12.1": { storesValuesInSecret: true },
+  "0.12.15": { needsLoginPattern: true },
   "0.12.19": { hasHostLookup: false },
   "0.13.0": { optionsLayout: "0.13", storesValuesInSecret: true, partitionsUngrouped: true },
   "0.13.7": { matchesDisplayName: true },
+  "0.13.11": { needsLoginPattern: true },
   "0.13.15": { hasHostLookup: false },
   "0.14.0": {},
   "0.14.2": { matchesDisplayName: true },
+  "0.14.6": { needsLoginPattern: true },
   "0.14.10": { hasHostLookup: false },
   "0.15.0": {
     optionsLayout: "0.15",
@@ -65,8 +71,9 @@ const CHANGES: Record<string, Partial<Behaviour>> = {
     ignoresByPattern: true,
     fillsOverwrites: true,
   },
+  "0.15.2": { needsLoginPattern: true },
   "0.15.6": { hasHostLookup: false, knowsRenamedReleases: true },
-  "0.16.0": { optionsLayout: "0.16", splitsTargets: true, mergesLists: true },
+  "0.16.0": { optionsLayout: "0.16", splitsTargets: true, mergesLists: true, needsLoginPattern: true },
   "0.16.1": { hasHostLookup: false, knowsRenamedReleases: true },
 };
 

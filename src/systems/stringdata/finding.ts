@@ -1,6 +1,7 @@
 import { type CatalogueEntry, CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
-import { patchStep, targetWords } from "#analysis/step.ts";
-import { type Name, refOf } from "#kube/objects.ts";
+import { patchStep } from "#analysis/step.ts";
+import { targetOf } from "#analysis/step-target.ts";
+import { type Name, refOf, SECRET } from "#kube/objects.ts";
 import type { StringDataTrace } from "./trace.ts";
 
 export const STRINGDATA_WRITER: CatalogueEntry = {
@@ -38,7 +39,7 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, user?: S
     next: [
       { note: "Have the writer send data (base64) in place of stringData." },
       ...(unused.length > 0
-        ? [patchStep(targetWords(object), { data }, "If nothing needs what lingers:")]
+        ? [patchStep(targetOf(SECRET, secret), { data }, "If nothing needs what lingers:")]
         : []),
     ],
     key: user?.key ?? CLUSTER_KEY,

@@ -2,9 +2,9 @@
 
 import { posix } from "node:path";
 import { CHANGING_FUNCTIONS } from "#gotemplate/sprig/index.ts";
+import { textOf } from "#systems/fleet/api/files.ts";
 import type { BundleResource } from "#systems/fleet/api/shapes.ts";
 import { chartOf, filesFor } from "../charts.ts";
-import { textOf } from "../resources.ts";
 import type { Installation } from "./fleet-cli.ts";
 
 type Source = { doubt: string; pattern: RegExp };

@@ -1,15 +1,16 @@
 // Renders each deployment before and after, and folds the clusters that come out alike.
 
-import type { Explanation } from "#analysis/reasons.ts";
-import { because, explain } from "#analysis/reasons.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
+import { because, explain } from "#analysis/errors/explain.ts";
+import { type MaskContext, namesOf, wordsOf } from "#analysis/errors/mask.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import { groupsOf } from "#support/collections.ts";
+import { chartMessagesIn, textOf } from "#systems/fleet/api/files.ts";
 import type { Bundle, BundleResource } from "#systems/fleet/api/shapes.ts";
-import { namesInBundle } from "#systems/fleet/facts/names.ts";
+import { inlineContextOf } from "#systems/fleet/facts/mask-context.ts";
 import { chartOf, filesFor } from "../charts.ts";
 import type { Fault } from "../problems.ts";
 import { problemOf } from "../problems.ts";
-import { textOf } from "../resources.ts";
 import type { ObjectPlan, Problem } from "../types.ts";
 import { objectChanges, objectsOf } from "./compare.ts";
 import { Doubts } from "./doubts.ts";
@@ -110,18 +111,14 @@ export class ObjectPlanner {
 
   private failure(error: string, installation: Installation): Outcome {
     const { bundle } = installation;
-    const files = bundle.spec.resources?.map(({ name = "" }) => name) ?? [];
-    const explanation = explain(error, () => [
-      ...namesInBundle(bundle),
-      ...files,
-      chartOf(bundle, installation.options)?.name ?? "",
-    ]);
+    const explanation = explain(error, () => maskContextOf(installation));
     const { file, line } = placeOf(error, explanation, filesFor(bundle, installation.options));
     const doubt = this.doubts.behind(error, installation);
     const sentence = doubt
       ? `Cannot tell: it does not render here, but ${doubt}`
       : "It does not render, so the agent will install nothing";
-    const place = file && !explanation.known?.template ? [`in ${file}${line ? `:${line}` : ""}`] : [];
+    const place =
+      file && !explanation.errors?.[0]?.parts.template ? [`in ${file}${line ? `:${line}` : ""}`] : [];
     const fault: Fault = {
       code: doubt ? "cannot-tell" : "render-failed",
       severity: doubt ? "warning" : "error",
@@ -133,13 +130,23 @@ export class ObjectPlanner {
   }
 }
 
+function maskContextOf({ bundle, options }: Installation): MaskContext {
+  const { names, values } = inlineContextOf(bundle);
+  const files = bundle.spec.resources ?? [];
+  return {
+    names: [...names, namesOf([...files.map(({ name }) => name), chartOf(bundle, options)?.name])],
+    values: [...values, wordsOf(options.helm?.values)],
+    messages: wordsOf(chartMessagesIn(files)),
+  };
+}
+
 /** Helm names a template. For a plain manifest Fleet gives only the parser's words, so we look for the file. */
 function placeOf(
   error: string,
-  { known }: Explanation,
+  { errors }: Explanation,
   files: BundleResource[],
 ): { file?: string; line?: number } {
-  const [template, at = /\bline (\d+)/.exec(error)?.[1]] = known?.template?.[0]?.split(":") ?? [];
+  const [template, at = /\bline (\d+)/.exec(error)?.[1]] = errors?.[0]?.parts.template?.split(":") ?? [];
   if (template) return { file: template, line: at ? Number(at) : undefined };
   for (const file of /yaml|json/i.test(error) ? files : []) {
     const isManifest = /\.(ya?ml|json)$/.test(file.name ?? "") && !/(^|\/)templates\//.test(file.name ?? "");

@@ -2,17 +2,20 @@
 
 import type { Evidence } from "#analysis/analyzer.ts";
 import { defineCauses } from "#analysis/cause.ts";
+import { remedyFor } from "#analysis/errors/catalogue.ts";
+import { because, errorNamesIn } from "#analysis/errors/explain.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
 import { CLUSTER_KEY, describeHeldUp } from "#analysis/finding.ts";
-import { because } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
-import { patchStep, showMessagesStep, targetWords } from "#analysis/step.ts";
-import { groupOf, idOf } from "#kube/objects.ts";
+import { patchStep, showMessagesStep } from "#analysis/step.ts";
+import { targetOf } from "#analysis/step-target.ts";
+import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import type { Facts } from "../facts/derive.ts";
 import type { HelmReleaseFacts } from "../facts/helm-releases.ts";
 import { HELM_RELEASE, HELM_RELEASES, LABEL } from "../sources/helm-releases.ts";
+import { RELEASE_REMEDIES } from "./release-remedies.ts";
 
 const OF_RELEASE = { object: "HelmRelease", canPassByItself: true, holdsBackWait: "always" } as const;
 
@@ -64,7 +67,13 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       object,
       message: `${describeOwner(root)}${message}`,
       impact: describeHeldUp(holdsUp),
-      evidence: { since: trouble?.since, reason: trouble?.reason, ...ownerOf(root), waiting: holdsUp },
+      evidence: {
+        since: trouble?.since,
+        reason: trouble?.reason,
+        errors: errorNamesIn(trouble),
+        ...ownerOf(root),
+        waiting: holdsUp,
+      },
       next,
       holdsUp,
       grace: trouble?.isStalled ? undefined : { since: trouble?.since },
@@ -113,14 +122,14 @@ function detailsOf(
   now: number,
 ): Pick<Finding, "cause" | "message" | "next"> {
   const { object, trouble = {}, isSuspended } = release;
-  const target = targetWords(object, `helmrelease.${groupOf(HELM_RELEASE.apiVersion)}`);
+  const target = targetOf(HELM_RELEASE, object);
   // What `flux reconcile --reset` writes. Any new text is a new request.
   const requests = ["requestedAt", "resetAt"].map(
     (key) => `reconcile.fluxcd.io/${key}=${new Date(now).toISOString()}`,
   );
   const reconcile = (note: string): Step => ({
     note,
-    kubectl: ["annotate", ...target, "--overwrite", ...requests],
+    kubectl: ["annotate", target, "--overwrite", ...requests],
   });
   if (isSuspended)
     return {
@@ -149,13 +158,18 @@ function detailsOf(
         reconcile("Then have it look again:"),
       ],
     };
-  const [kind] = trouble.known?.["kind-missing"] ?? [];
+  const exact = (trouble.errors ?? []).flatMap(
+    (error) => remedyFor(RELEASE_REMEDIES, error)?.(error.parts) ?? [],
+  );
   return {
     cause: RELEASE_CAUSES["release-failed"],
     message: `${because(`Flux reports ${trouble.reason}`, trouble)} Flux ${trouble.isStalled ? "does not try again" : "tries again by itself"}.`,
     next: [
+      ...exact,
       reconcile(
-        `Once ${kind ? `the CRD of ${kind} is installed` : "the cause is gone"}, have Flux try again now:`,
+        exact.length > 0
+          ? "Then have Flux try again now:"
+          : "Once the cause is gone, have Flux try again now:",
       ),
       ...(trouble.masked ? [showMessagesStep(object)] : []),
     ],

@@ -1,8 +1,9 @@
 import type { Coverage, Evidence } from "#analysis/analyzer.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
-import { healStep, targetWords } from "#analysis/step.ts";
-import { describeRef } from "#kube/objects.ts";
+import { healStep } from "#analysis/step.ts";
+import { targetOf } from "#analysis/step-target.ts";
+import { DEPLOYMENT, describeRef } from "#kube/objects.ts";
 import { addressOf, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
@@ -101,7 +102,7 @@ function staleHashSteps(
   workload: WorkloadFacts,
   remedy: Remedy,
 ): Step[] {
-  const controller = targetWords({ kind: "Deployment", ...CONTROLLER });
+  const controller = targetOf(DEPLOYMENT, CONTROLLER);
   const steps: Step[] = unsafeSteps(facts);
   if (facts.patchedKind && facts.patchedKind !== workload.object.kind) {
     steps.push({
@@ -110,7 +111,7 @@ function staleHashSteps(
   } else if (facts.controller === "stopped") {
     steps.push({
       note: "Once started, the controller writes the hash itself:",
-      kubectl: ["scale", ...controller, "--replicas=1"],
+      kubectl: ["scale", controller, "--replicas=1"],
     });
   }
   if (remedy.action === "nudge")

@@ -1,5 +1,6 @@
-import type { Explanation } from "#analysis/reasons.ts";
-import { explain } from "#analysis/reasons.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
+import { explain } from "#analysis/errors/explain.ts";
+import { type MaskContext, namesOf } from "#analysis/errors/mask.ts";
 import { earliest, lastWrite, latest } from "#kube/metadata.ts";
 import type { Name, ObjectRef } from "#kube/objects.ts";
 import { idOf, refOf } from "#kube/objects.ts";
@@ -26,20 +27,28 @@ export function helmReleaseFacts(release: HelmRelease): HelmReleaseFacts {
   };
 }
 
-function troubleOf({ metadata, spec, status }: HelmRelease): HelmReleaseFacts["trouble"] {
+function troubleOf({ metadata, spec, status, valueWords }: HelmRelease): HelmReleaseFacts["trouble"] {
   const conditionOf = (wanted: string) => status.conditions?.find(({ type }) => type === wanted);
   const [ready, released] = [conditionOf("Ready"), conditionOf("Released")];
   if (ready?.status === "True" && (status.observedGeneration ?? 0) >= (metadata.generation ?? 0))
     return undefined;
   // While Flux retries, Ready is Unknown, and only Released still has the failure.
   const failed = [ready, released].find((condition) => condition?.status === "False");
-  const names = (): string[] =>
-    [metadata.namespace, metadata.name, spec.releaseName, spec.targetNamespace, spec.chartRef?.name].flatMap(
-      (name) => name ?? [],
-    );
+  const maskContext = (): MaskContext => ({
+    names: [
+      namesOf([
+        metadata.namespace,
+        metadata.name,
+        spec.releaseName,
+        spec.targetNamespace,
+        spec.chartRef?.name,
+      ]),
+    ],
+    values: [new Set(valueWords)],
+  });
   const changedAt = lastWrite(metadata)?.time ?? metadata.creationTimestamp;
   return {
-    ...explain(failed?.message, names),
+    ...explain(failed?.message, maskContext),
     reason: failed?.reason?.match(/^[A-Za-z]{1,64}$/)?.[0],
     // Each retry makes the condition new, so repeated failures count from the last change of the spec.
     since:

@@ -1,6 +1,7 @@
 // Flux's HelmReleases, through which Cozystack installs its Packages and its apps.
 
-import type { Name, Resource } from "#kube/objects.ts";
+import { wordsOf } from "#analysis/errors/mask.ts";
+import type { KubeObject, Name, Resource } from "#kube/objects.ts";
 import { resourceOf } from "#kube/objects.ts";
 import type { ObjectOf } from "#store/shape.ts";
 import { TIME } from "#store/shape.ts";
@@ -30,10 +31,16 @@ const SHAPE = {
   },
 };
 
-export type HelmRelease = ObjectOf<typeof SHAPE>;
+/** The words of its values are kept only while it has an error, from which they must be masked. */
+export type HelmRelease = ObjectOf<typeof SHAPE> & { valueWords?: string[] };
 
 export const HELM_RELEASES: Source<HelmRelease> = sourceOf(HELM_RELEASE, {
-  ...keeping(SHAPE),
+  shape: SHAPE,
+  slim(object: KubeObject & { spec?: { values?: unknown } }): HelmRelease {
+    const release = keeping(SHAPE).slim(object);
+    const hasError = release.status.conditions?.some(({ status }) => status === "False");
+    return hasError ? { ...release, valueWords: [...wordsOf(object.spec?.values)] } : release;
+  },
   groupBy: ({ metadata }: HelmRelease): string | undefined => metadata.labels?.[LABEL.applicationKind],
 });
 

@@ -8,9 +8,10 @@ export const LABEL = {
   commit: "fleet.cattle.io/commit",
   content: "fleet.cattle.io/content-name",
   displayName: "management.cattle.io/cluster-display-name",
-
   helmOp: "fleet.cattle.io/fleet-helm-name",
   managed: "fleet.cattle.io/managed",
+  /** The agent puts it on each object of a release, and finds them by it. */
+  objectSet: "objectset.rio.cattle.io/hash",
   rancherId: "management.cattle.io/cluster-name",
   repo: "fleet.cattle.io/repo-name",
   shard: "fleet.cattle.io/shard-ref",

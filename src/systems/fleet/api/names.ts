@@ -14,6 +14,13 @@ export const BUNDLE_VALUES_KEY = "values.yaml";
 
 export const DEFAULT_SYSTEM_NAMESPACE = "cattle-fleet-system";
 
+/** This is a constant of the agent, which no setting changes. */
+const AGENTS_DEFAULT_NAMESPACE = "default";
+
+export const COMMIT_HASH: RegExp = /^[\da-f]{7,64}$/;
+
+export const LONGEST_RELEASE_NAME = 53;
+
 /** Of the controller's Deployment, and of its ConfigMap. */
 export const CONTROLLER_NAME = "fleet-controller";
 
@@ -59,7 +66,7 @@ export function contentAwaitedBy({ spec, status }: BundleDeployment): Name | und
 }
 
 /** A BundleDeployment's `status.release`. */
-export function parseRelease(release: string = ""): (Name & { revision: number }) | undefined {
+export function parseRelease(release: string = ""): (Required<Name> & { revision: number }) | undefined {
   const [, namespace, name = "", revision] =
     /^([a-z\d][a-z\d-]*)\/([a-z\d][a-z\d.-]*):(\d+)$/.exec(release) ?? [];
   return namespace ? { namespace, name, revision: Number(revision) } : undefined;
@@ -86,6 +93,29 @@ export function bundlePrefixOf(repo: string, path: string): string {
     .replace(/-$/, "");
   // A name that is too long ends in a hash instead.
   return name.slice(0, 46);
+}
+
+/** The name of a path's Bundle, or of a Bundle's release: HelmReleaseName in internal/names. */
+export function helmReleaseNameOf(text: string): string {
+  const md5 = (of: string, length: number): string =>
+    Bun.CryptoHasher.hash("md5", of, "hex").slice(0, length);
+  const dashed = text.replaceAll("/", "-");
+  const name = (/[^a-z\d-]/.test(dashed) ? `${dashed}-${md5(dashed, 8)}` : dashed)
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, "-")
+    .replace(/^-|-$/g, "");
+  if (!name) return md5(text, 24);
+  return name.length <= LONGEST_RELEASE_NAME
+    ? name
+    : `${name.slice(0, 47).replace(/-$/, "")}-${md5(name, 5)}`;
+}
+
+/** The release that the agent makes from these options: getOpts in internal/helmdeployer/deployer.go. */
+export function releaseOf({ metadata, spec: { options } }: BundleDeployment): Required<Name> {
+  return {
+    namespace: options.namespace || options.defaultNamespace || AGENTS_DEFAULT_NAMESPACE,
+    name: options.helm?.releaseName || helmReleaseNameOf(metadata.name),
+  };
 }
 
 /** The Job that applies a GitRepo's present commit: jobName in gitops/reconciler, and SafeConcatName in internal/names. */

@@ -168,7 +168,8 @@ export const GIT_REPO_SHAPE = {
     branch: "",
     revision: "",
     paths: [""],
-    bundles: [MAP],
+    bundles: [{ base: "", options: "" }],
+    helmRepoURLRegex: "",
     targetNamespace: "",
     targets: [MATCHER],
   },
@@ -217,7 +218,11 @@ export type DeployedResource = Fields<typeof RESOURCE>;
 export type ResourceStatus = Fields<typeof RESOURCE_STATUS>;
 export type ResourceStatuses = Fields<typeof RESOURCE_STATUSES>;
 export type BundleSummary = Fields<typeof SUMMARY>;
-export type Bundle = ObjectOf<typeof BUNDLE_SHAPE> & { fileNames?: string[] };
+export type Bundle = ObjectOf<typeof BUNDLE_SHAPE> & {
+  fileNames?: string[];
+  /** What its chart's templates pass to `fail` and `required`. */
+  chartMessages?: string[];
+};
 export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
 export type ClusterGroup = ObjectOf<typeof CLUSTER_GROUP_SHAPE>;
 export type Origin = ObjectOf<typeof ORIGIN_SHAPE>;

@@ -58,7 +58,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     object: "BundleDeployment",
     summary: "Fleet reports it as installed, and its Helm release is gone. Found with --downstream.",
     details:
-      "Someone ran `helm uninstall`, or deleted its records. The agent looks for a lost release only when the deployment changes, or when the agent restarts.",
+      "Someone ran `helm uninstall`, or deleted its records. If the agent sees one of its objects go, it installs the release again within seconds. It does not notice when only the records are gone, or when the objects went while it was not watching.",
     repair:
       "`--allow redeploy` installs it again. After `--keep-history`, first remove the history as the finding shows.",
   },
@@ -145,7 +145,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "Helm refuses the second. With takeOwnership both are green, and removing either deletes the object.",
     repair:
-      "The finding gives the command that keeps Helm from deleting the object. Then take it out of one Bundle.",
+      "In the Bundle that gives the object up, commit the annotation `helm.sh/resource-policy: keep` on it, or `keepResources: true` if the whole Bundle is to go. Once every cluster has installed that, remove it there, and set `helm.takeOwnership` in the other Bundle.",
   },
   {
     code: "labels-out-of-sync",
@@ -172,7 +172,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "The finding names the resources and the paths, and never the values. With --downstream it names who set the fields. With drift correction on, the correction fails or is undone each time.",
     repair:
-      "For a missing object, `--allow redeploy`. For an edited one, the finding gives `correctDrift`, and a `comparePatches` block for just those paths. For a Job that its TTL removed, it gives `op: ignore`.",
+      "For a missing object, `--allow redeploy`. For an edited one, the finding gives `correctDrift`, and a `comparePatches` block for just those paths. For a Job that its TTL removed, it gives `op: ignore`. For an object that the release no longer has, take Fleet's label off it.",
   },
   {
     code: "agent-offline",

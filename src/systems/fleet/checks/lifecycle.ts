@@ -17,7 +17,7 @@ import { controllerOf, countDeployments, faultOf, mayBeFrozen } from "../facts/s
 import type { BundleFacts, BundleGroup, FleetFacts, ObjectFacts } from "../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, HELM_OPS } from "../sources/management.ts";
 import { controllerSteps } from "./cures/controllers.ts";
-import { fleetWords } from "./cures/settings.ts";
+import { fleetTarget } from "./cures/settings.ts";
 
 const isFleets = (finalizer: string): boolean => finalizer.startsWith("fleet.cattle.io/");
 
@@ -65,7 +65,7 @@ function finalizerSteps(facts: FleetFacts, bundle: BundleFacts, heldByOthers?: O
   const { ref, finalizers = [] } = heldByOthers;
   const note = "That finalizer is not Fleet's. If its controller is gone for good, skip that one's clean-up:";
   return [
-    removeFinalizerStep(fleetWords(ref), finalizers, finalizers.find((name) => !isFleets(name)) ?? "", note),
+    removeFinalizerStep(fleetTarget(ref), finalizers, finalizers.find((name) => !isFleets(name)) ?? "", note),
   ];
 }
 
@@ -84,7 +84,7 @@ export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: B
       next: [
         {
           note: "Create the HelmOp again under another name, from its manifest or from this. Renaming the Bundle would reinstall its releases:",
-          kubectl: ["get", ...fleetWords(helmOp.ref), "-o", "yaml"],
+          kubectl: ["get", fleetTarget(helmOp.ref), "-o", "yaml"],
         },
       ],
       key,

@@ -8,7 +8,7 @@ import type { FleetEvidence } from "../facts/state.ts";
 import { groupsOfRepo } from "../facts/state.ts";
 import type { FleetFacts, GitRepoFacts } from "../facts/types.ts";
 import { jobPodSteps, syncing } from "./cures/repositories.ts";
-import { fleetWords } from "./cures/settings.ts";
+import { fleetTarget } from "./cures/settings.ts";
 
 /** Fleet makes a GitRepo's Bundles only when a job runs, so one that was deleted stays away until the next commit. */
 export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
@@ -37,7 +37,7 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
       evidence: { since, commit, paths },
       next: isEmpty
         ? steps
-        : [...steps, patchStep(fleetWords(ref), kept, "Or, if the path is gone on purpose:")],
+        : [...steps, patchStep(fleetTarget(ref), kept, "Or, if the path is gone on purpose:")],
       grace: { since },
       key: CLUSTER_KEY,
       fingerprint: `${commit} ${paths}`,

@@ -1,5 +1,6 @@
 // A pause is someone's wish, and no fault. One that has lasted for days has often been forgotten.
 
+import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
@@ -43,7 +44,8 @@ export function checkPauses({ facts, now }: FleetEvidence): Finding[] {
     if (!bundle?.isPaused) return [];
     const repo = gitRepoOf(facts, bundle);
     // Each commit changes the Bundle, while its condition dates the first change that was held back.
-    const heldSince = bundle.unmet?.known?.state?.[0] === "OutOfSync" ? bundle.unmet.since : undefined;
+    const heldSince =
+      errorNamed(bundle.unmet, "state")?.parts.state === "OutOfSync" ? bundle.unmet?.since : undefined;
     const since = earliest(bundle.changedAt, heldSince, repo?.isPaused ? repo.changedAt : undefined);
     return finding(bundle, pauserOf({ facts, group }), since, unpauseStep({ facts, group }, GOAL));
   });

@@ -1,10 +1,8 @@
 import type { Finding } from "#analysis/finding.ts";
-import { isAgentBundle, parseRelease } from "../api/names.ts";
+import { helmReleaseNameOf, isAgentBundle, LONGEST_RELEASE_NAME, parseRelease } from "../api/names.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { FleetVersion } from "../versions.ts";
 import { settingStep } from "./cures/settings.ts";
-
-const LONGEST_RELEASE_NAME = 53;
 
 export function checkReleaseNames(facts: FleetFacts, group: BundleGroup): Finding[] {
   const { release = "" } = facts;
@@ -30,7 +28,9 @@ export function checkReleaseNames(facts: FleetFacts, group: BundleGroup): Findin
           { facts, group },
           "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or, to keep the release's present name",
           {
-            helm: { releaseName: parseRelease(deployment.release)?.name ?? "RELEASE" },
+            helm: {
+              releaseName: parseRelease(deployment.release)?.name ?? helmReleaseNameOf(deployment.ref.name),
+            },
           },
         ),
       ],

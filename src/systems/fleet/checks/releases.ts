@@ -6,7 +6,7 @@ import type { Revision } from "#helm/records.ts";
 import { conflictingEdit } from "../facts/conflicts.ts";
 import { uninstallConsent } from "../facts/consent.ts";
 import { deploymentInputs } from "../facts/inputs.ts";
-import { faultOf } from "../facts/state.ts";
+import { faultOf, isComplete, unreadDeploymentsOf } from "../facts/state.ts";
 import type {
   BundleGroup,
   DeploymentFacts,
@@ -15,18 +15,12 @@ import type {
   FleetFacts,
   RunningRelease,
 } from "../facts/types.ts";
+import { endConflictSteps, helmSteps, unstickSteps } from "./cures/releases.ts";
 import type { Troubled } from "./cures/resources.ts";
 import { settingStep } from "./cures/settings.ts";
 import { DIFFERENCE_CAUSES, revisionCause } from "./release-causes.ts";
-import {
-  describePaths,
-  endConflictStep,
-  helmStep,
-  releaseEvidence,
-  unstickSteps,
-} from "./release-evidence.ts";
+import { describePaths, releaseEvidence } from "./release-evidence.ts";
 import { describeResources } from "./stalls/root.ts";
-import { healTarget } from "./values.ts";
 
 type Details = Pick<Finding, "code" | "message" | "next"> & Partial<Finding>;
 
@@ -42,21 +36,33 @@ const DIFFERENCES: Record<DifferenceCause, string> = {
 
 export function checkReleases(facts: FleetFacts, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
-  return group.deployments.flatMap((deployment) => {
-    const details = (deployment.running || deployment.isRedeployOwed) && detailsOf(facts, group, deployment);
-    return details ? findingOf(group, deployment, details) : [];
-  });
+  const findingsFor = (targetOf: (deployment: DeploymentFacts) => string[]): Finding[] =>
+    group.deployments.flatMap((deployment) => {
+      const isChecked = deployment.running || deployment.isRedeployOwed;
+      const details = isChecked && detailsOf({ facts, group, deployment }, targetOf(deployment));
+      return details ? findingOf(group, deployment, details) : [];
+    });
+  const findings = findingsFor(({ ref }) => targetWords(ref, "bd"));
+  // A redeploy of the Bundle reinstalls on each of its clusters, so it is printed only where each has this fault.
+  const isEverywhere =
+    findings.length === group.deployments.length &&
+    group.bundle &&
+    isComplete(facts, group) &&
+    unreadDeploymentsOf(group) === 0 &&
+    new Set(findings.map(({ code, cause }) => `${code} ${cause?.name}`)).size === 1;
+  return isEverywhere ? findingsFor(() => targetWords(group.ref)) : findings;
 }
 
 /** One with a values fault or an agent's error has its finding already, and the release is evidence there. */
-function detailsOf(facts: FleetFacts, group: BundleGroup, deployment: DeploymentFacts): Details | undefined {
+function detailsOf(troubled: Troubled, target: string[]): Details | undefined {
+  const { group, deployment } = troubled;
   const { running, error, deletingSince, isRedeployOwed, values } = deployment;
   if (deletingSince || faultOf(deployment)) return undefined;
-  if (running?.difference && !error) return differs(facts, group, deployment, running.difference);
-  if (running?.state === "missing" && !error) return missing(group, deployment, running);
+  if (running?.difference && !error) return differs(troubled, running.difference, target);
+  if (running?.state === "missing" && !error) return missing(troubled, running, target);
   if (running?.state === "unsettled" && !error) return stuck(group, deployment, running);
   const isOwed = isRedeployOwed && values.proof === "proven" && running?.state !== "verified";
-  return isOwed ? unverified(group, deployment) : undefined;
+  return isOwed ? unverified(target) : undefined;
 }
 
 function findingOf(group: BundleGroup, deployment: DeploymentFacts, details: Details): Finding {
@@ -98,12 +104,8 @@ function redeploying(group: BundleGroup, target: string[], note: string): Pick<D
   };
 }
 
-function differs(
-  facts: FleetFacts,
-  group: BundleGroup,
-  deployment: DeploymentFacts,
-  difference: Difference,
-): Details {
+function differs(troubled: Troubled, difference: Difference, target: string[]): Details {
+  const { facts, deployment } = troubled;
   const { cause, copiedSource, installedBy } = difference;
   const isFromSources = cause === "values-from-changed";
   return {
@@ -118,21 +120,25 @@ function differs(
       ? {
           next: [
             { note: "A redeploy would fail on fields that another manager owns." },
-            endConflictStep(deployment),
+            ...endConflictSteps(deployment),
           ],
         }
-      : wayOut({ facts, group, deployment }, difference)),
+      : differenceCure(troubled, difference, target)),
   };
 }
 
-function wayOut(troubled: Troubled, difference: Difference): Pick<Details, "repair" | "next"> {
+function differenceCure(
+  troubled: Troubled,
+  difference: Difference,
+  target: string[],
+): Pick<Details, "repair" | "next"> {
   const { group, deployment } = troubled;
   const { cause, sourceProblem, installedBy, meansNone } = difference;
   if (sourceProblem)
     return {
       next: redeploying(
         group,
-        healTarget(group, deployment),
+        target,
         `${sourceProblem}, so the next install will fail. Put that right on its cluster, and then:`,
       ).next,
     };
@@ -154,26 +160,25 @@ function wayOut(troubled: Troubled, difference: Difference): Pick<Details, "repa
         }),
       ],
     };
-  if (cause !== "changed-outside-fleet")
-    return redeploying(group, healTarget(group, deployment), "To install it again:");
+  if (cause !== "changed-outside-fleet") return redeploying(group, target, "To install it again:");
   const note = "It may be someone's hotfix. Put it into Git to keep it, or discard it with:";
   return redeploying(group, targetWords(deployment.ref), note);
 }
 
-function missing(group: BundleGroup, deployment: DeploymentFacts, { newest }: RunningRelease): Details {
+function missing({ group, deployment }: Troubled, { newest }: RunningRelease, target: string[]): Details {
   const details = {
     code: "release-missing",
     message: "Fleet reports it as installed, and its Helm release is gone from the cluster.",
-    impact: "The agent installs it again only when the deployment changes, or when the agent restarts.",
+    impact: "The agent installs it again only once one of its objects changes, or the deployment does.",
   };
-  const again = redeploying(group, healTarget(group, deployment), "To install it again:");
+  const again = redeploying(group, target, "To install it again:");
   if (!newest) return { ...details, ...again };
-  const purge = helmStep(
+  const purge = helmSteps(
     deployment,
     "It was uninstalled with --keep-history, which keeps Helm from installing it. Remove the history",
     ["uninstall"],
   );
-  return { ...details, impact: undefined, next: [purge, ...again.next] };
+  return { ...details, impact: undefined, next: [...purge, ...again.next] };
 }
 
 function stuck(
@@ -208,8 +213,7 @@ function stuck(
   };
 }
 
-function unverified(group: BundleGroup, deployment: DeploymentFacts): Details {
-  const target = healTarget(group, deployment);
+function unverified(target: string[]): Details {
   return {
     code: "release-unverified",
     severity: "info",

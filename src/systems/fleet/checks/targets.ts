@@ -5,7 +5,7 @@ import { bundleInputs } from "../facts/inputs.ts";
 import { gitRepoOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { FleetVersion } from "../versions.ts";
-import { authorStep, fleetWords, settingStep } from "./cures/settings.ts";
+import { authorStep, fleetTarget, settingStep } from "./cures/settings.ts";
 
 /** Fleet calls a Bundle Ready when it goes to no cluster at all. */
 export function checkTargets(facts: FleetFacts, group: BundleGroup): Finding[] {
@@ -31,9 +31,9 @@ export function checkTargets(facts: FleetFacts, group: BundleGroup): Finding[] {
         repo
           ? {
               note: "Label the clusters, or correct spec.targets:",
-              kubectl: ["edit", ...fleetWords(repo.ref)],
+              kubectl: ["edit", fleetTarget(repo.ref)],
             }
-          : authorStep({ facts, group }, "the targets"),
+          : authorStep({ facts, group }, "Correct the targets"),
       ],
       key: group.key,
       inputs: bundleInputs(group),
@@ -64,7 +64,7 @@ export function checkCustomizations(facts: FleetFacts, group: BundleGroup): Find
           ? settingStep({ facts, group }, goal, { targetCustomizationMode: "AllMatches" })
           : authorStep(
               { facts, group },
-              "the order of targetCustomizations (Fleet v0.16 has targetCustomizationMode: AllMatches instead)",
+              "Fleet v0.16 has targetCustomizationMode: AllMatches. Until then, change the order of targetCustomizations",
             ),
       ],
       key: group.key,

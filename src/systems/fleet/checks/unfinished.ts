@@ -2,8 +2,8 @@
 // we can point at, or else it becomes a stall with the cause `unknown`.
 
 import type { Cause } from "#analysis/cause.ts";
+import { because, errorNamed } from "#analysis/errors/explain.ts";
 import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
-import { because } from "#analysis/reasons.ts";
 import { removeFinalizerStep, showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
@@ -38,9 +38,9 @@ import type {
 } from "../facts/types.ts";
 import { CLUSTERS, GIT_REPOS, HELM_OPS } from "../sources/management.ts";
 import type { Owner } from "./cures/settings.ts";
-import { fleetWords } from "./cures/settings.ts";
+import { fleetTarget } from "./cures/settings.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
-import { stallFinding } from "./stalls/root.ts";
+import { type Root, stallFinding } from "./stalls/root.ts";
 import { summaryFinding } from "./summary.ts";
 import { WAIT_CAUSES } from "./wait-causes.ts";
 
@@ -100,7 +100,7 @@ function behindBundle(group: BundleGroup, isNamed: (object: ObjectRef) => boolea
 
 /** What it depends on may be paused, or have a finding that is no stall, or not have been read. */
 function dependencyTest({ groups, wholeNamespaces }: FleetFacts): (deployment: DeploymentFacts) => boolean {
-  const isDependent = ({ error }: DeploymentFacts): boolean => error?.cause === "dependency";
+  const isDependent = ({ error }: DeploymentFacts): boolean => errorNamed(error, "dependency") !== undefined;
   let busy: Set<string | undefined> | undefined;
   return (deployment: DeploymentFacts): boolean => {
     if (!isDependent(deployment)) return false;
@@ -151,7 +151,7 @@ function unknownStall(
   const { ref, unmet, deletingSince, finalizers = [] } = object;
   const what = unmet ? `its ${unmet.type} condition is not met` : `its state is ${stateName ?? "not Ready"}`;
   const deleting = `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.`;
-  const root = {
+  const root: Root = {
     object: ref,
     cause: STALL_CAUSES.unknown,
     message: deletingSince ? deleting : because(`Fleet does not call it done, and ${what}`, unmet),
@@ -160,12 +160,12 @@ function unknownStall(
     next: [
       deletingSince && finalizers[0]
         ? removeFinalizerStep(
-            fleetWords(ref),
+            fleetTarget(ref),
             finalizers,
             finalizers[0],
             "If the controller behind that finalizer is gone for good, skip its clean-up:",
           )
-        : { note: "Its Events may say more:", kubectl: ["events", "--for", ...fleetWords(ref)] },
+        : { note: "Its Events may say more:", kubectl: ["events", "--for", fleetTarget(ref)] },
       showMessagesStep(ref),
     ],
     inputs,

@@ -1,9 +1,11 @@
 // The facts of one Bundle and its BundleDeployments.
 
+import { explain, type MaskContextOf } from "#analysis/errors/explain.ts";
+import type { MaskContext } from "#analysis/errors/mask.ts";
 import { lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type Name, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { type BundleError, bundleErrorOf, classify, isObserved, unmetCondition } from "../api/conditions.ts";
+import { type BundleError, bundleErrorOf, isObserved, unmetCondition } from "../api/conditions.ts";
 import { contentNameOf } from "../api/names.ts";
 import { BUNDLE, MANAGED_CHART } from "../api/resources.ts";
 import type { Bundle, BundleDeployment, BundleSummary } from "../api/shapes.ts";
@@ -24,7 +26,7 @@ import type { DeriveContext } from "./context.ts";
 import { deploymentFacts, laterStatusWrite } from "./deployment.ts";
 import { leaseFacts } from "./install.ts";
 import { listersOf } from "./listers.ts";
-import { namesInBundle } from "./names.ts";
+import { contextOfBundle } from "./mask-context.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { templateFailuresOf } from "./template-failures.ts";
 import type { BundleFacts, BundleGroup, SummaryFacts } from "./types.ts";
@@ -99,8 +101,12 @@ function bundleFacts(
 ): BundleFacts {
   const { store, provider, members, systemNamespace, secrets } = context;
   const { metadata, spec, status } = bundle;
-  const names = (): string[] => namesInBundle(bundle);
-  const error = bundleErrorOf(status.conditions, names);
+  let known: MaskContext | undefined;
+  const maskContext = (): MaskContext => {
+    known ??= contextOfBundle(store, bundle, deployments);
+    return known;
+  };
+  const error = bundleErrorOf(status.conditions, maskContext);
   const values = assessBundleValues(store, bundle, pool, provider);
   const isLeftOut =
     values.secret.state === "absent" &&
@@ -120,6 +126,7 @@ function bundleFacts(
     isPaused: spec.paused,
     isHelmOp: Boolean(spec.helmOpOptions),
     managedChart: metadata.ownerReferences?.find(({ kind }) => kind === MANAGED_CHART.kind)?.name,
+    hasFleetYml: bundle.fileNames?.includes("fleet.yml") || undefined,
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined
@@ -130,11 +137,11 @@ function bundleFacts(
     holdsPartitions:
       (status.unavailablePartitions ?? 0) > (status.maxUnavailablePartitions ?? 0) && hasWorkLeft,
     lease: leaseFacts(store, systemNamespace, "controller", bundle),
-    unmet: unmetCondition(status.conditions, names),
+    unmet: unmetCondition(status.conditions, maskContext),
     shadowed: store.wasListed(CLUSTERS, metadata.namespace)
       ? shadowedCustomizations(listersOf(store), bundle, members.values())
       : undefined,
-    summary: status.summary && summaryFacts(status.summary),
+    summary: status.summary && summaryFacts(status.summary, maskContext),
     // Fleet patches its status, so a summary that has only ever held zeros is absent.
     emptyTargets:
       status.display?.readyClusters === "0/0" || status.summary?.desiredReady === 0
@@ -155,16 +162,14 @@ function isAloneAndUnanswered(store: Store, bundle: Bundle): boolean {
   return isUnanswered && store.groupKeys(BUNDLE_DEPLOYMENTS).length <= 1;
 }
 
-export function summaryFacts({
-  desiredReady = 0,
-  ready = 0,
-  pending = 0,
-  nonReadyResources = [],
-}: BundleSummary): SummaryFacts {
+export function summaryFacts(
+  { desiredReady = 0, ready = 0, pending = 0, nonReadyResources = [] }: BundleSummary,
+  context: MaskContextOf,
+): SummaryFacts {
   const nonReady = nonReadyResources.map((entry) => ({
     cluster: entry.name ?? "",
     state: entry.bundleState ?? "",
-    error: entry.bundleState === "ErrApplied" ? classify(entry.message) : undefined,
+    error: entry.bundleState === "ErrApplied" ? explain(entry.message, context) : undefined,
     ...resourceListsOf(entry),
   }));
   return { targeted: desiredReady, ready, pending, nonReady };

@@ -1,6 +1,7 @@
 // From v0.15 the agent upgrades with Helm 4's server-side apply. That fails on a field that another manager has
 // changed, and the agent then tries again for ever.
 
+import { errorNamed } from "#analysis/errors/explain.ts";
 import { someOf } from "#support/words.ts";
 import { describeResource } from "../api/names.ts";
 import { FleetVersion } from "../versions.ts";
@@ -26,7 +27,7 @@ export function conflictingEdit(facts: FleetFacts, deployment: DeploymentFacts):
   if (!mayApplyServerSide(facts, deployment)) return undefined;
   const { unready, running } = deployment;
   if (running?.difference?.mayConflict) return "the release was changed with server-side apply";
-  if (running?.attempt?.cause === "conflict") return running.attempt.reasons?.[0];
+  if (errorNamed(running?.attempt, "conflict")) return running?.attempt?.reasons?.[0];
   const { modified = [] } = unready ?? {};
   const edited = modified.filter(({ reasons }) => !reasons.includes("missing") && !reasons.includes("extra"));
   if (edited.length > 0)

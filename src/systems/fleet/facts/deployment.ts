@@ -1,21 +1,23 @@
+import type { MaskContext } from "#analysis/errors/mask.ts";
 import { latest } from "#kube/metadata.ts";
 import { idOf, type ManagedFields } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Store } from "#store/store.ts";
-import { agentErrorOf, failureOf, unmetCondition } from "../api/conditions.ts";
+import { type AgentError, agentErrorOf, failureOf, unmetCondition } from "../api/conditions.ts";
 import { LABEL } from "../api/labels.ts";
-import { clusterNameOf, contentAwaitedBy } from "../api/names.ts";
+import { clusterNameOf, contentAwaitedBy, releaseOf } from "../api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "../api/resources.ts";
 import type { BundleDeployment, Options } from "../api/shapes.ts";
 import type { Targeting } from "../model/targeting.ts";
+import { valuesReferencesOf } from "../model/values-sources.ts";
 import { RELEASES } from "../sources/downstream.ts";
 import { CLUSTERS, CONTENTS } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
-import { namesInDeployment } from "./names.ts";
+import { contextOfDeployment } from "./mask-context.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { runningRelease } from "./running.ts";
-import type { DeploymentFacts, Presence, ValuesFacts } from "./types.ts";
+import type { DeploymentFacts, InstallFacts, Presence, RunningRelease, ValuesFacts } from "./types.ts";
 import type { Pair } from "./values/assessor.ts";
 
 export function deploymentFacts(
@@ -35,7 +37,13 @@ export function deploymentFacts(
       ? "absent"
       : "unread";
   const own = objectFacts(BUNDLE_DEPLOYMENT.kind, deployment);
-  const names = (): string[] => namesInDeployment(store, deployment);
+  const maskContext = (): MaskContext => contextOfDeployment(store, deployment);
+  const error = agentErrorOf(
+    status.conditions,
+    status.appliedDeploymentID === spec.deploymentID,
+    maskContext,
+  );
+  const running = runningRelease(store.get(RELEASES, metadata), deployment, values, maskContext);
   return {
     // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
     ref: own.ref,
@@ -64,8 +72,9 @@ export function deploymentFacts(
     reportedAt:
       metadata.managedFields?.reduce(laterStatusWrite, metadata.creationTimestamp) ??
       metadata.creationTimestamp,
-    error: agentErrorOf(status.conditions, status.appliedDeploymentID === spec.deploymentID, names),
-    unmet: unmetCondition(status.conditions, names),
+    error,
+    install: installFacts(deployment, error, running),
+    unmet: unmetCondition(status.conditions, maskContext),
     wasRetried: wasRetried(deployment),
     unready: unreadyFacts(deployment),
     release: status.release,
@@ -75,7 +84,23 @@ export function deploymentFacts(
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
-    running: runningRelease(store.get(RELEASES, metadata), deployment, values),
+    running,
+  };
+}
+
+function installFacts(
+  deployment: BundleDeployment,
+  error?: AgentError,
+  running?: RunningRelease,
+): InstallFacts | undefined {
+  if (!error && !running?.attempt) return undefined;
+  const { options, ociContents, helmChartOptions } = deployment.spec;
+  const release = releaseOf(deployment);
+  return {
+    release,
+    valuesFrom: valuesReferencesOf(options, release.namespace),
+    timeoutSeconds: options.helm?.timeoutSeconds || undefined,
+    downloadsFiles: Boolean(ociContents || helmChartOptions) || undefined,
   };
 }
 

@@ -1,3 +1,4 @@
+import type { MaskContext } from "#analysis/errors/mask.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { idOf, type Name, parseId, SECRET } from "#kube/objects.ts";
@@ -24,6 +25,7 @@ import type { DeriveContext } from "./context.ts";
 import { DumpedSecrets } from "./dumped-secrets.ts";
 import { DEFAULT_CHECKIN_MS, imageTagOf, systemNamespaceOf } from "./install.ts";
 import { listersOf } from "./listers.ts";
+import { contextOfCluster, contextOfClusterSummary } from "./mask-context.ts";
 import { objectFacts } from "./object-facts.ts";
 import { gitRepoFacts, helmOpFacts } from "./origins.ts";
 import { relatedBundles } from "./related.ts";
@@ -96,7 +98,8 @@ function clusterFacts(
   const { metadata, spec, status } = cluster;
   const { checkinIntervalMs, agentlessWorkspace } =
     store.get(CONFIG, { namespace: systemNamespace, name: CONTROLLER_NAME }) ?? {};
-  const unmet = unmetCondition(status.conditions);
+  const maskContext = (): MaskContext => contextOfCluster(cluster);
+  const unmet = unmetCondition(status.conditions, maskContext);
   // A mapping can send another workspace's Bundles here.
   const workspaces = [metadata.namespace, ...store.groupKeys(MAPPINGS)];
   return {
@@ -111,14 +114,12 @@ function clusterFacts(
       (metadata.name === LOCAL_CLUSTER && metadata.namespace === agentlessWorkspace) || undefined,
     importedAt: status.conditions?.find((one) => one.type === "Imported" && one.status === "True")
       ?.lastUpdateTime,
-    summary: unmet && status.summary && summaryFacts(status.summary),
+    summary:
+      unmet && status.summary && summaryFacts(status.summary, () => contextOfClusterSummary(store, cluster)),
     counted: status.summary?.desiredReady,
     lacksBundles: !workspaces.every((workspace) => store.wasListed(BUNDLES, workspace)) || undefined,
     groups: groups.map((group) => group.metadata.name),
-    importFailure: failureOf(status.conditions, "Imported", () => [
-      metadata.name,
-      spec.kubeConfigSecret ?? "",
-    ]),
+    importFailure: failureOf(status.conditions, "Imported", maskContext),
     kubeconfigSecret: spec.kubeConfigSecret
       ? { namespace: spec.kubeConfigSecretNamespace || metadata.namespace, name: spec.kubeConfigSecret }
       : undefined,

@@ -1,6 +1,7 @@
 // What a snapshot with a scope keeps: the objects in scope, and those that their verdicts rest on.
 
 import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { errorNamed } from "#analysis/errors/explain.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { describeRef, idOf, refOf } from "#kube/objects.ts";
 import { resolveDependencies } from "../model/dependencies.ts";
@@ -70,7 +71,7 @@ function withDependencies({ groups }: FleetFacts, deployments: DeploymentFacts[]
   );
   const all = new Set(deployments);
   for (const one of all)
-    if (one.error?.cause === "dependency" || one.running?.difference || one.isRedeployOwed)
+    if (errorNamed(one.error, "dependency") || one.running?.difference || one.isRedeployOwed)
       for (const { meant } of resolveDependencies(one, byNamespace.get(one.ref.namespace) ?? []))
         for (const other of meant) all.add(other);
   return all;

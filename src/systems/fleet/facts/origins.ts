@@ -1,5 +1,6 @@
 // The facts of what Bundles come from: GitRepos and HelmOps.
 
+import type { MaskContext } from "#analysis/errors/mask.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import { latest } from "#kube/metadata.ts";
 import { idOf } from "#kube/objects.ts";
@@ -14,9 +15,10 @@ import { targetingOf, targetsOf } from "../model/targeting.ts";
 import { ANY_SECRETS, BUNDLES, REPO_BUNDLES } from "../sources/management.ts";
 import type { DeriveContext } from "./context.ts";
 import { laterStatusWrite } from "./deployment.ts";
+import { sourceFacts } from "./git-source.ts";
 import { leaseFacts } from "./install.ts";
 import { listersOf } from "./listers.ts";
-import { namesInOrigin } from "./names.ts";
+import { contextOfOrigin } from "./mask-context.ts";
 import { objectFacts } from "./object-facts.ts";
 import type { GitRepoFacts, OriginFacts } from "./types.ts";
 
@@ -29,12 +31,12 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
   );
   // Before v0.16 a webhook's commit wins, and the polled one then stays behind until the next poll.
   const isPolled = !spec.disablePolling && status.webhookCommit !== status.commit;
-  const names = (): string[] => namesInOrigin(repo);
+  const maskContext = (): MaskContext => contextOfOrigin(context.store, repo);
   const wasRetried = repo.metadata.annotations?.[RETRIED_ANNOTATION] === retriedStateOf(repo);
   return {
     ...originFacts(context, GIT_REPO.kind, repo),
     lease: leaseFacts(context.store, context.systemNamespace, "gitops", repo),
-    pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling", names),
+    pollFailure: spec.disablePolling ? undefined : failureOf(status.conditions, "GitPolling", maskContext),
     ...sourceFacts(repo),
     bundleNames: bundleNamesOf(context, repo),
     // A forced sync fetches the branch's head, which is never older than a commit that was announced before it.
@@ -52,7 +54,7 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
     jobStatus: status.gitJobStatus,
     jobName: jobNameOf(repo),
     hasFailedJob: status.gitJobStatus === "Failed",
-    jobFailure: failureOf(status.conditions, "Stalled", names),
+    jobFailure: failureOf(status.conditions, "Stalled", maskContext),
     sensitive: new Sensitive(repo),
   };
 }
@@ -68,7 +70,7 @@ export function helmOpFacts(context: DeriveContext, helmOp: HelmOp): OriginFacts
     },
     pendingEdits: isComparable ? pendingEdits(helmOp, bundle) : undefined,
     lease: leaseFacts(context.store, context.systemNamespace, "helmops", helmOp),
-    pollFailure: failureOf(helmOp.status.conditions, "Polled", () => namesInOrigin(helmOp)),
+    pollFailure: failureOf(helmOp.status.conditions, "Polled", () => contextOfOrigin(context.store, helmOp)),
     polledAt: helmOp.status.lastPollingTriggered ?? undefined,
   };
 }
@@ -76,18 +78,18 @@ export function helmOpFacts(context: DeriveContext, helmOp: HelmOp): OriginFacts
 function originFacts({ store, secrets }: DeriveContext, kind: string, origin: Origin): OriginFacts {
   const { conditions } = origin.status;
   const { clientSecretName, helmSecretName, helmSecretNameForPaths } = origin.spec;
-  const names = (): string[] => namesInOrigin(origin);
+  const maskContext = (): MaskContext => contextOfOrigin(store, origin);
   return {
     ...objectFacts(kind, origin),
     isPaused: origin.spec.paused,
     counted: origin.status.summary?.desiredReady,
-    refusal: failureOf(conditions, "Accepted", names),
+    refusal: failureOf(conditions, "Accepted", maskContext),
     gitSecret: clientSecretName || undefined,
     helmSecret: helmSecretName || undefined,
     helmSecretForPaths: helmSecretNameForPaths || undefined,
     unmet: unmetCondition(
       conditions?.filter(({ type }) => type !== "GitPolling" || !origin.spec.disablePolling),
-      names,
+      maskContext,
     ),
     missingSecrets: credentialsOf(origin)
       .filter((name) => store.isAbsent(ANY_SECRETS, name) && secrets.wouldHoldAny(name))
@@ -127,16 +129,4 @@ function hasTarget({ store, members }: DeriveContext, repo: GitRepo): boolean {
   const bundle = { metadata: repo.metadata, spec: { targets: targetsOf(repo) }, status: {} };
   const isTarget = targetingOf(listersOf(store), bundle);
   return members.values().some((member) => isTarget(member) === true);
-}
-
-function sourceFacts({ spec }: GitRepo): Partial<GitRepoFacts> {
-  return {
-    // Git takes a URL without a scheme, such as git@host:path, for SSH.
-    usesSsh: /^(?:ssh:\/\/|[^/]+:(?!\/\/))/.test(spec.repo ?? "") || undefined,
-    branch: spec.revision ? undefined : spec.branch || "master",
-    revision: spec.revision || undefined,
-    // With `bundles`, Fleet ignores the paths.
-    paths: spec.bundles?.length ? undefined : spec.paths,
-    targetNamespace: spec.targetNamespace || undefined,
-  };
 }

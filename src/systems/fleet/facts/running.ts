@@ -1,5 +1,6 @@
 // Compares the release that runs on a cluster with what its BundleDeployment means.
 
+import { explain, type MaskContextOf } from "#analysis/errors/explain.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import { differingPaths } from "#encoding/diff.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
@@ -21,6 +22,7 @@ export function runningRelease(
   release: Release | undefined,
   deployment: BundleDeployment,
   values: ValuesFacts,
+  context: MaskContextOf,
 ): RunningRelease | undefined {
   if (!release) return undefined;
   const { failure, route, newest, deployed, record, valuesFrom = [] } = release;
@@ -31,7 +33,7 @@ export function runningRelease(
     deployedRevision: deployed?.revision,
     commit: record?.commit || undefined,
     isServerSide: record?.isServerSide,
-    attempt: release.attempt,
+    attempt: release.attempt === undefined ? undefined : explain(release.attempt, context),
     editors: release.editors,
   };
   const { spec, status } = deployment;

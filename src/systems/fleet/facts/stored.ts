@@ -1,6 +1,7 @@
 // How snapshot files keep Fleet's facts.
 
 import * as v from "valibot";
+import type { ErrorName, KnownError } from "#analysis/errors/catalogue.ts";
 import type { Entries } from "#analysis/schemas.ts";
 import {
   EXPLANATION_FIELDS,
@@ -14,7 +15,6 @@ import {
   NAME_FIELDS,
   NUMBER,
   REF,
-  REF_FIELDS,
   REVISION_FIELDS,
   renameKeys,
   sensitive,
@@ -24,7 +24,6 @@ import type { JsonMap } from "#encoding/json.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
-import { AGENT_ERROR_CAUSES } from "../api/conditions.ts";
 import type { ResourceLists } from "../api/shapes.ts";
 import type { RolloutLimits } from "../model/partitions.ts";
 import { narrow } from "./narrow.ts";
@@ -37,6 +36,7 @@ import type {
   Difference,
   FleetFacts,
   GitRepoFacts,
+  InstallFacts,
   LeaseFacts,
   ObjectFacts,
   OriginFacts,
@@ -72,15 +72,51 @@ const FAILURE_FIELDS: Entries<Failure> = {
 };
 const FAILURE = v.optional(fieldsOfType<Failure>(FAILURE_FIELDS));
 
+/** Before version 4 an agent's error had a `cause` too. Those that are not here are told by the error's `known`. */
+const ERROR_OF_CAUSE: Map<string, ErrorName> = new Map([
+  ["values", "hash-mismatch"],
+  ["dependency", "dependency"],
+  ["content", "content-missing"],
+  ["checksum", "content-checksum"],
+  ["lock", "lock"],
+  ["ownership", "not-owned"],
+  ["conflict", "conflict"],
+  ["timeout", "wait-timeout"],
+  ["invalid", "invalid-field"],
+]);
+
+type OldAgentError = AgentError & { cause?: string; claimed?: KnownError["parts"] };
+
+function migratedAgentError({ cause = "", claimed = {}, ...error }: OldAgentError): AgentError {
+  const name = ERROR_OF_CAUSE.get(cause);
+  const [known] = error.errors ?? [];
+  // These two causes were also given to errors that `known` names better.
+  const isVague = cause === "timeout" || cause === "invalid";
+  const isKnown = known && !["unknown", "request-timeout"].includes(known.name);
+  return !name || (isVague && isKnown)
+    ? error
+    : { ...error, errors: [{ name, parts: { ...known?.parts, ...claimed } }] };
+}
+
 const AGENT_ERROR = v.optional(
-  fieldsOfType<AgentError>({
-    ...EXPLANATION_FIELDS,
-    cause: v.picklist(AGENT_ERROR_CAUSES),
-    since: MAYBE_TIME,
-    isFinal: FLAG,
-    claimed: v.optional(v.looseObject({ ...REF_FIELDS, namespace: v.string() })),
-  }),
+  v.pipe(
+    fieldsOfType<OldAgentError>({
+      ...EXPLANATION_FIELDS,
+      since: MAYBE_TIME,
+      isFinal: FLAG,
+      cause: TEXT,
+      claimed: LABELS,
+    }),
+    v.transform(migratedAgentError),
+  ),
 );
+
+const INSTALL = fieldsOfType<InstallFacts>({
+  release: v.looseObject({ namespace: v.string(), name: v.string() }),
+  valuesFrom: v.array(v.looseObject({ object: REF, key: v.string(), isCopied: v.boolean() })),
+  timeoutSeconds: NUMBER,
+  downloadsFiles: FLAG,
+});
 
 const OBJECT: Entries<ObjectFacts> = {
   ref: REF,
@@ -186,6 +222,7 @@ const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
   isRedeployOwed: FLAG,
   reportedAt: MAYBE_TIME,
   error: AGENT_ERROR,
+  install: v.optional(INSTALL),
   unmet: FAILURE,
   unready: v.optional(v.looseObject({ ...FAILURE_FIELDS, ...RESOURCE_LISTS, correctsDrift: FLAG })),
   release: TEXT,
@@ -233,6 +270,7 @@ const BUNDLE_FACTS = fieldsOfType<BundleFacts>({
   isPaused: FLAG,
   isHelmOp: v.boolean(),
   managedChart: TEXT,
+  hasFleetYml: FLAG,
   forceSyncGeneration: NUMBER,
   content: TEXT,
   error: v.optional(
@@ -325,7 +363,10 @@ const GIT_REPO_FACTS = v.pipe(
       branch: TEXT,
       revision: TEXT,
       paths: MAYBE_LIST,
+      fleetYamls: v.optional(v.array(v.looseObject({ bundle: v.string(), file: v.string() }))),
       targetNamespace: TEXT,
+      helmRepoURLRegex: TEXT,
+      isChartUrlUnmatched: FLAG,
       bundleNames: MAYBE_LIST,
       webhook: v.optional(v.looseObject({ commit: v.string(), since: MAYBE_TIME })),
       wasRetried: FLAG,

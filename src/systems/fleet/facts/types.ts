@@ -18,6 +18,7 @@ import type {
 import type { RolloutLimits } from "../model/partitions.ts";
 import type { Shadowed } from "../model/targeting.ts";
 import type { EncodedValues, OptionsData } from "../model/values-hash.ts";
+import type { ValuesReference } from "../model/values-sources.ts";
 import type { Release } from "../sources/downstream.ts";
 
 export type Presence = "present" | "absent" | "unread";
@@ -84,6 +85,16 @@ export type ValuesFacts = {
   sensitive?: Sensitive<{ deployment: BundleDeployment; secret?: Secret; proven?: OptionsData }>;
 };
 
+/** What the agent makes of a deployment's options. Its error is checked against this before a cure is printed. */
+export type InstallFacts = {
+  /** The release that it installs. `status.release` is blank after a final error, also while the release runs. */
+  release: Required<Name>;
+  valuesFrom: ValuesReference[];
+  timeoutSeconds?: number;
+  /** It downloads a HelmOp's chart or an OCI artifact, with a login that it reads on the management cluster. */
+  downloadsFiles?: boolean;
+};
+
 export type DeploymentFacts = ObjectFacts & {
   /** `namespace/name` of its Cluster. */
   cluster?: string;
@@ -112,6 +123,8 @@ export type DeploymentFacts = ObjectFacts & {
   /** When its status was last written; without managed fields, when it was created. */
   reportedAt?: string;
   error?: AgentError;
+  /** Only where the agent fails. */
+  install?: InstallFacts;
   unmet?: Failure;
   /** Only where it is not ready, or modified. */
   unready?: Failure & ResourceLists & { correctsDrift?: boolean };
@@ -159,6 +172,8 @@ export type BundleFacts = ObjectFacts & {
   isHelmOp: boolean;
   /** The name of the ManagedChart that owns it. */
   managedChart?: string;
+  /** Its settings are in fleet.yml, which a new fleet.yaml beside it would replace. */
+  hasFleetYml?: boolean;
   forceSyncGeneration?: number;
   /** The name of the Content that its resources make. */
   content?: string;
@@ -254,7 +269,12 @@ export type GitRepoFacts = OriginFacts & {
   branch?: string;
   revision?: string;
   paths?: string[];
+  /** The Bundles whose fleet.yaml can be told from the GitRepo's spec, and where that file is. */
+  fleetYamls?: { bundle: string; file: string }[];
   targetNamespace?: string;
+  helmRepoURLRegex?: string;
+  /** Its job has failed on a chart repository that this pattern does not match, and so was sent no login. */
+  isChartUrlUnmatched?: boolean;
   /** Of all its Bundles, where all were looked for. */
   bundleNames?: string[];
   /** A commit that a webhook has announced, and that Fleet is not at. */

@@ -1,5 +1,5 @@
 // A template's failure in words that quote no value.
-import { CONTEXT_KEY } from "#analysis/known-errors.ts";
+import { CONTEXT_KEY } from "#analysis/errors/keys.ts";
 import { isFunctionName } from "#gotemplate/function-names.ts";
 import type { TemplateFailure } from "./template.ts";
 

@@ -1,7 +1,7 @@
 // A forced sync acts on the GitRepo, so it is planned and gated once, by what it does to every Bundle of that.
 
+import { because } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { because } from "#analysis/reasons.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { mayPatch } from "#kube/access.ts";
 import type { ObjectRef } from "#kube/objects.ts";

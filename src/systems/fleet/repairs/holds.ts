@@ -4,7 +4,7 @@ import { targetWords } from "#analysis/step.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Hold, Repair } from "#repair/plan.ts";
 import { blocked, deferred, isReady, lacksPermission } from "#repair/plan.ts";
-import { endConflictStep } from "../checks/release-evidence.ts";
+import { endConflictSteps } from "../checks/cures/releases.ts";
 import { conflictingEdit } from "../facts/conflicts.ts";
 import { uninstallConsent } from "../facts/consent.ts";
 import { bundleFaultOf, freezes, hasValuesError } from "../facts/state.ts";
@@ -22,7 +22,7 @@ export function conflictHold(facts: FleetFacts, deployment: DeploymentFacts): Ho
   return blocked(
     `${edit}. From Fleet v0.15 the upgrade then fails on a field conflict, and the agent repeats it for ever`,
     [
-      ...(deployment.release ? [endConflictStep(deployment)] : []),
+      ...(deployment.release ? endConflictSteps(deployment) : []),
       {
         note: "Or have Fleet undo such edits by itself. This gives the setting:",
         kubectl: ["fleetdoctor", "diagnose", ...targetWords(deployment.ref, "bd"), "--stuck-after=0s"],

@@ -1,4 +1,4 @@
-import { because } from "#analysis/reasons.ts";
+import { because, errorNamed } from "#analysis/errors/explain.ts";
 import { reveal } from "#analysis/sensitive.ts";
 import { mayPatch } from "#kube/access.ts";
 import type { Effect, Hold, Repair, RepairState } from "#repair/plan.ts";
@@ -9,7 +9,8 @@ import type { Address } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
 import { describeResource } from "../api/names.ts";
 import { BUNDLE_DEPLOYMENT } from "../api/resources.ts";
-import { describePaths, endConflictStep } from "../checks/release-evidence.ts";
+import { endConflictSteps } from "../checks/cures/releases.ts";
+import { describePaths } from "../checks/release-evidence.ts";
 import { mayApplyServerSide } from "../facts/conflicts.ts";
 import { redeployNudge } from "../facts/redeploy-state.ts";
 import type { BundleGroup, DeploymentFacts, FleetFacts } from "../facts/types.ts";
@@ -89,7 +90,7 @@ function redeployEffect(deployment: DeploymentFacts, group: BundleGroup, { basis
   if (appliedId !== id && running?.attempt)
     return {
       failure: because("Helm fails to install it, and the agent keeps trying", running.attempt).slice(0, -1),
-      instead: running.attempt.cause === "conflict" ? [endConflictStep(deployment)] : undefined,
+      instead: errorNamed(running.attempt, "conflict") ? endConflictSteps(deployment) : undefined,
     };
   if (appliedId !== id || isRedeployOwed || basis?.fingerprint !== redeployFingerprint(group, deployment))
     return "awaited";

@@ -16,8 +16,6 @@ import type { Route } from "#store/downstream.ts";
 import { TEXTS } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
-import type { AgentError } from "../api/conditions.ts";
-import { classify } from "../api/conditions.ts";
 import type { BundleDeployment } from "../api/shapes.ts";
 import { type EncodedValues, encodeValues } from "../model/values-hash.ts";
 
@@ -54,8 +52,8 @@ export type Release = KubeObject & {
   failure?: string;
   newest?: Revision;
   deployed?: Revision;
-  /** Why the newest revision has failed. */
-  attempt?: AgentError;
+  /** Helm's words on why the newest revision has failed. They can quote values. */
+  attempt?: string;
   /** These two are read only where the deployment is applied. */
   record?: DeployedRecord;
   valuesFrom?: ValuesFrom[];
@@ -115,12 +113,11 @@ export const RECORDS: Source<DeployedRecord> = sourceOf(SECRET, {
   },
 });
 
-export const FAILED_RECORDS: Source<KubeObject & { attempt?: AgentError }> = sourceOf(SECRET, {
+export const FAILED_RECORDS: Source<KubeObject & { attempt?: string }> = sourceOf(SECRET, {
   byNameOnly: true,
   slim: (secret: Secret) => ({
     metadata: { name: secret.metadata.name },
-    attempt:
-      secret.metadata.labels?.status === "failed" ? classify(decodeRecord(secret).description) : undefined,
+    attempt: secret.metadata.labels?.status === "failed" ? decodeRecord(secret).description : undefined,
   }),
 });
 

@@ -18,6 +18,7 @@ import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts"
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
+import { chartMessagesIn } from "../api/files.ts";
 import { isExported, LABEL } from "../api/labels.ts";
 import { bundleNameOf, CONTROLLER_NAME, OPTIONS_SECRET_TYPE, VALUES_SECRET_TYPE } from "../api/names.ts";
 import {
@@ -108,7 +109,13 @@ export const BUNDLES: Source<Bundle> = sourceOf(BUNDLE, {
   slim(object: KubeObject): Bundle {
     const { resources, ...spec } = (object as Partial<Bundle>).spec ?? {};
     const fileNames = resources?.map(({ name = "" }) => name);
-    return { ...keeping({ status: BUNDLE_SHAPE.status }).slim(object), spec, fileNames };
+    const kept = keeping({ status: BUNDLE_SHAPE.status }).slim(object);
+    // Unpacking every file of every Bundle would slow a scan, so that is done only for one that is not Ready.
+    const isFailing = kept.status.conditions?.some(({ status }) => status === "False");
+    const files = resources?.filter(({ content = "", encoding }) =>
+      encoding ? isFailing : content.includes("fail") || content.includes("required"),
+    );
+    return { ...kept, spec, fileNames, chartMessages: files && chartMessagesIn(files) };
   },
 });
 

@@ -1,6 +1,6 @@
 // What is kept of the resources that a status lists. A patch or a message can hold Secret data, so neither is.
 
-import { reasonsIn } from "#analysis/reasons.ts";
+import { explain } from "#analysis/errors/explain.ts";
 import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import type { ResourceLists, ResourceStatus, ResourceStatuses, TroubledResource } from "../api/shapes.ts";
@@ -19,7 +19,7 @@ export function resourceListsOf({ nonReadyStatus, modifiedStatus }: ResourceStat
   });
   return {
     nonReady: nonReadyStatus?.map((resource) =>
-      slim(resource, reasonsIn(resource.summary?.message?.join("\n"))),
+      slim(resource, explain(resource.summary?.message?.join("\n")).reasons ?? []),
     ),
     modified: modifiedStatus?.map((resource) => slim(resource, [changeOf(resource)])),
   };

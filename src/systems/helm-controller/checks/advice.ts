@@ -1,10 +1,15 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
 
+import { remedyFor } from "#analysis/errors/catalogue.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
+import { targetOf } from "#analysis/step-target.ts";
+import { CONFIG_MAP, SECRET } from "#kube/objects.ts";
+import { HELM_CHART_CONFIG } from "../api/objects.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import type { PodTrouble } from "../sources/pod.ts";
 import { ERAS } from "../versions.ts";
+import { chartTarget, NODE_STEP, REMEDIES, specStep } from "./remedies.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
@@ -18,7 +23,6 @@ export function keyOrderSteps(chart: ChartFacts): Step[] {
 }
 
 function oneKeySteps(chart: ChartFacts): Step[] {
-  const target = targetWords(chart.object);
   const { expected } = chart.values;
   const hasCa = expected.some(({ field }) => field === "repoCA");
   const hasBothValues = expected.filter(({ field }) => field === "valuesContent").length === 2;
@@ -31,27 +35,27 @@ function oneKeySteps(chart: ChartFacts): Step[] {
   };
   const mergeValues: Step = {
     note: "Until then, get down to one key. First merge the HelmChart's valuesContent into its config's:",
-    kubectl: ["edit", ...targetWords(chart.object, "helmchartconfig")],
+    kubectl: ["edit", targetOf(HELM_CHART_CONFIG, chart.object)],
   };
   const moveCa: Step = {
     note: `${hasBothValues ? "Next" : "Until then, get down to one key. First"} save spec.repoCA as ca.pem, and run:`,
-    kubectl: ["create", "configmap", caMap, "-n", chart.object.namespace ?? "", "--from-file=ca.pem"],
+    kubectl: ["create", targetOf(CONFIG_MAP, { ...chart.object, name: caMap }), "--from-file=ca.pem"],
   };
   return [
     ...(hasBothValues ? [mergeValues] : []),
     ...(hasCa ? [moveCa] : []),
     patchStep(
-      target,
+      chartTarget(chart.object),
       { spec },
       "Only then, here and in the manifest that the chart comes from (Helm runs again):",
     ),
-    healStep(target, [], "Last, remove the keys that this leaves behind:"),
+    healStep(targetWords(chart.object), [], "Last, remove the keys that this leaves behind:"),
   ];
 }
 
 export function abortSteps({ object, failurePolicy }: ChartFacts): Step[] {
   if (failurePolicy.effective !== "reinstall") return [];
-  const target = targetWords(object, failurePolicy.setBy.toLowerCase());
+  const target = chartTarget({ ...object, kind: failurePolicy.setBy });
   const note = "To rule out an uninstall (this replaces the Job once):";
   return [patchStep(target, { spec: { failurePolicy: "abort" } }, note)];
 }
@@ -89,29 +93,27 @@ export const CONTROLLER_STEP: Step = {
 export function newJobStep(chart: ChartFacts): Step {
   return {
     note: "Once the cause is gone, delete the Job. The controller makes a new one, and Helm runs again:",
-    kubectl: ["delete", ...targetWords(chart.job.object)],
+    kubectl: ["delete", chartTarget(chart.job.object)],
   };
 }
 
 /** What would let the Job's Pod start, or finish. */
-export function podSteps({ object, pod, podRefusal, missingSecrets = [] }: ChartFacts): Step[] {
-  const { cause, known = {} } = { ...(pod?.trouble ?? podRefusal) } as Partial<PodTrouble>;
-  const namespace = ["-n", object.namespace ?? ""];
-  const change = (spec: object, goal: string): Step[] => [
-    patchStep(targetWords(object), { spec }, `${goal}, here and in the manifest that the chart comes from:`),
-  ];
-  if (known.quota)
-    return [{ note: "Raise the quota:", kubectl: ["edit", `resourcequota/${known.quota[0]}`, ...namespace] }];
-  if (known.image) return change({ jobImage: "IMAGE" }, "Name an image that the nodes can pull");
-  if (cause === "unschedulable")
-    return [{ note: "Give it a node with room, and without that taint:", kubectl: ["describe", "nodes"] }];
+export function podSteps(chart: ChartFacts): Step[] {
+  const { object, pod, podRefusal, missingSecrets = [] } = chart;
+  const { cause, errors = [] } = { ...(pod?.trouble ?? podRefusal) } as Partial<PodTrouble>;
+  const exact = errors.flatMap((error) => remedyFor(REMEDIES, error)?.(chart, error.parts) ?? []);
+  if (exact.length > 0) return exact;
+  if (cause === "unschedulable") return [NODE_STEP];
   if (cause === "crashing")
-    return change(
-      { takeOwnership: true },
-      'If the log says "exists and cannot be imported", have the release take that object over (from helm-controller v0.16.14)',
-    );
+    return [
+      specStep(
+        chart,
+        { takeOwnership: true },
+        'If the log says "exists and cannot be imported", have the release take that object over (from helm-controller v0.16.14)',
+      ),
+    ];
   return missingSecrets.map((name) => ({
     note: "Create the Secret, with the keys that the chart names:",
-    kubectl: ["create", "secret", "generic", name, ...namespace, "--from-file=KEY=FILE"],
+    kubectl: ["create", targetOf(SECRET, { ...object, name }), "--from-file=KEY=FILE"],
   }));
 }

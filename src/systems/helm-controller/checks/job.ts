@@ -1,6 +1,6 @@
 import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
-import { patchStep, targetWords } from "#analysis/step.ts";
+import { type Kubectl, patchStep, targetWords } from "#analysis/step.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
@@ -15,6 +15,7 @@ import {
   UPGRADE,
 } from "./advice.ts";
 import { THRASH_CAUSES } from "./causes.ts";
+import { chartTarget } from "./remedies.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
 /** A controller that has just taken over passes over every chart well within this. */
@@ -86,7 +87,7 @@ function explain(
         "Each run leaves a Helm release without the configHash label, so the controller runs it again.",
         [
           patchStep(
-            targetWords(chart.object),
+            chartTarget(chart.object),
             { spec: { jobImage: null } },
             "Use the job image that ships with the controller, here and in the manifest that the chart comes from:",
           ),
@@ -113,7 +114,7 @@ function explain(
         ],
       ];
     case "unknown": {
-      const kubectl = ["fleetdoctor", "diagnose", ...targetWords(chart.object), "--observe", "30s"];
+      const kubectl: Kubectl = ["fleetdoctor", "diagnose", ...targetWords(chart.object), "--observe", "30s"];
       return [
         "What is left of those Jobs does not show why.",
         isOngoing

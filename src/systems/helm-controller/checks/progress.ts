@@ -1,7 +1,7 @@
 // Why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
 
+import { because, type Explanation, errorNamed, errorNamesIn } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { because } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
 import { removeFinalizerStep, rollBackStep, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { recordNameOf } from "#helm/records.ts";
@@ -15,6 +15,7 @@ import type { Revision } from "../facts/release.ts";
 import { PODS, RELEASE_RECORDS } from "../sources/index.ts";
 import { abortSteps, CONTROLLER_STEP, newJobStep, nextRunEffect, podSteps } from "./advice.ts";
 import { JOB_CAUSES } from "./causes.ts";
+import { chartTarget } from "./remedies.ts";
 
 type Details = Pick<Finding, "code" | "cause" | "message" | "impact" | "evidence" | "next" | "grace">;
 
@@ -37,7 +38,7 @@ export function checkProgress(chart: ChartFacts, crdChart?: ChartFacts): Finding
     ...found,
     ...(found.cause === JOB_CAUSES.crashing && crdChart && withoutCrds(found, crdChart)),
     severity: "error",
-    upstreamMessage: (chart.pod?.trouble ?? chart.podRefusal)?.text,
+    upstreamMessage: podErrorOf(chart)?.text,
     inputs: [...about.inputs, ...progressInputs(chart)],
     fingerprint: `${chart.job.uid} ${chart.newest?.revision}`,
   };
@@ -47,7 +48,7 @@ export function checkProgress(chart: ChartFacts, crdChart?: ChartFacts): Finding
 function withoutCrds({ message, next }: Details, crdChart: ChartFacts): Partial<Details> {
   const { object, job, newest } = crdChart;
   if (job.state === "complete" || newest?.status === "deployed") return {};
-  const look = {
+  const look: Step = {
     note: "Put that chart right first:",
     kubectl: ["fleetdoctor", "diagnose", ...targetWords(object)],
   };
@@ -70,6 +71,10 @@ function progressInputs({ pod, newest }: ChartFacts): Address[] {
   ];
 }
 
+function podErrorOf({ pod, podRefusal }: ChartFacts): Explanation | undefined {
+  return pod?.trouble ?? podRefusal;
+}
+
 function podClause({ pod, podRefusal, missingSecrets = [] }: ChartFacts): string {
   if (podRefusal) return ` ${because("It cannot create a Pod", podRefusal)}`;
   if (!pod?.trouble) return "";
@@ -86,7 +91,11 @@ function lookAtJob(chart: ChartFacts): Step[] {
   const look: Step = hasRun
     ? { note: "Helm's output, which may show values:", kubectl: ["logs", ...targetWords(job.object)] }
     : { kubectl: ["describe", ...targetWords(pod?.object ?? job.object)] };
-  return [look, ...podSteps(chart), ...(pod?.trouble?.masked ? [showMessagesStep(object)] : [])];
+  return [
+    look,
+    ...podSteps(chart),
+    ...(errorNamed(pod?.trouble, "unknown") ? [showMessagesStep(object)] : []),
+  ];
 }
 
 function invalidValues(chart: ChartFacts): Details | undefined {
@@ -102,7 +111,7 @@ function invalidValues(chart: ChartFacts): Details | undefined {
     next: [
       {
         note: "Correct it here, and in the manifest that it comes from:",
-        kubectl: ["edit", ...targetWords(source)],
+        kubectl: ["edit", chartTarget(source)],
       },
     ],
   };
@@ -142,20 +151,26 @@ function stuckRelease(chart: ChartFacts): Details | undefined {
 }
 
 function unstickSteps(chart: ChartFacts, newest: Revision): Step[] {
-  const { lastGoodRevision = newest.revision - 1, job } = chart;
-  const release = [newest.name, "-n", newest.namespace ?? ""];
-  return [
+  const { lastGoodRevision, job } = chart;
+  const { name, namespace = "", revision, driver } = newest;
+  const release = [name, "-n", namespace];
+  const goal = lastGoodRevision ? "the last good revision" : "a revision that worked";
+  const steps: Step[] = [
     { note: "Its history says why:", helm: ["history", ...release] },
-    lastGoodRevision > 0
+    lastGoodRevision || revision > 1
       ? rollBackStep(
-          newest,
+          { namespace, name },
           lastGoodRevision,
-          "Once no Job is at work on it, go back to the last good revision",
+          `Once no Job is at work on it, go back to ${goal}`,
         )
       : {
-          note: "It was never installed. Once no Job is at work on it, remove what is there:",
+          note: "Its first install never finished. Once no Job is at work on it, remove what is there. That deletes its objects, with the data in its volume claims:",
           helm: ["uninstall", ...release],
+          canLoseData: true,
         },
+  ];
+  return [
+    ...steps.map((step): Step => (driver === "configmap" ? { ...step, helmDriver: driver } : step)),
     ...(job.state === "complete" ? [newJobStep(chart)] : []),
   ];
 }
@@ -173,7 +188,7 @@ function suspendedJob({ job }: ChartFacts): Details | undefined {
     next: [
       {
         note: "Unless that is meant, delete the Job. A running controller makes a new one, and Helm runs:",
-        kubectl: ["delete", ...targetWords(job.object)],
+        kubectl: ["delete", chartTarget(job.object)],
       },
     ],
     grace: { since, progress: job.uid },
@@ -197,7 +212,13 @@ function stuckJob(chart: ChartFacts): Details | undefined {
         ? nextRunEffect(chart)
         : "The release is not what the chart asks for until it does.",
     cause: JOB_CAUSES[cause],
-    evidence: { since, job: job.object.name, pod: pod?.object.name, releaseStatus: newest?.status },
+    evidence: {
+      since,
+      job: job.object.name,
+      pod: pod?.object.name,
+      releaseStatus: newest?.status,
+      errors: errorNamesIn(podErrorOf(chart)),
+    },
     next: isMissing ? [CONTROLLER_STEP] : lookAtJob(chart),
     // A Pod that is simply at work may take as long as Helm's own timeout.
     grace: { since, progress: job.uid, atLeastMs: cause === "running" ? chart.timeoutMs : undefined },
@@ -224,7 +245,7 @@ function stuckDeleting(chart: ChartFacts): Details {
       : [
           CONTROLLER_STEP,
           removeFinalizerStep(
-            targetWords(chart.object),
+            chartTarget(chart.object),
             finalizers,
             finalizers[0] ?? "",
             "Or, to give the chart up and leave its release installed:",
@@ -250,7 +271,7 @@ export function checkDottedKeys(chart: ChartFacts): Finding | undefined {
     },
     next: dotted.map(({ source }) => ({
       note: "Write it as nested maps, here and in the manifest that it comes from:",
-      kubectl: ["edit", ...targetWords(source)],
+      kubectl: ["edit", chartTarget(source)],
     })),
     inputs: [],
     fingerprint: "",

@@ -1,5 +1,5 @@
 import type { OwnersOf } from "#analysis/analyzer.ts";
-import type { Explanation } from "#analysis/reasons.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";

@@ -1,7 +1,7 @@
 // How snapshot files keep helm-controller's facts.
 
 import * as v from "valibot";
-import type { Explanation } from "#analysis/reasons.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
 import {
   EXPLANATION_FIELDS,
   FLAG,

@@ -1,4 +1,4 @@
-import { type Explanation, explain } from "#analysis/reasons.ts";
+import { type Explanation, explain } from "#analysis/errors/explain.ts";
 import { RECORD_SELECTOR } from "#helm/records.ts";
 import { latest, slimMetadata } from "#kube/metadata.ts";
 import {
@@ -157,7 +157,7 @@ export const JOB_EVENTS: Source<JobEvent> = sourceOf(EVENT, {
     },
     job: { namespace: metadata.namespace, name: involvedObject?.name ?? "", uid: involvedObject?.uid },
     time: firstTimestamp ?? metadata.creationTimestamp,
-    refusal: reason === "FailedCreate" ? explain(message) : undefined,
+    refusal: reason === "FailedCreate" ? explain(message, () => ({ names: [], values: [] })) : undefined,
   }),
   groupBy: (event: JobEvent): string => idOf(event.job),
 });

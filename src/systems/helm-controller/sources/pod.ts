@@ -1,5 +1,5 @@
 import type { V1PodStatus } from "@kubernetes/client-node";
-import { type Explanation, explain } from "#analysis/reasons.ts";
+import { type Explanation, explain } from "#analysis/errors/explain.ts";
 import { slimMetadata } from "#kube/metadata.ts";
 import type { KubeObject } from "#kube/objects.ts";
 

@@ -1,23 +1,35 @@
 import type { Step } from "#analysis/step.ts";
-import { logStep } from "#analysis/step.ts";
+import { type StepTarget, targetOf } from "#analysis/step-target.ts";
+import { DEPLOYMENT } from "#kube/objects.ts";
 import { LABEL } from "../../api/labels.ts";
-import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { CONTROLLER_NAME } from "../../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
-import type { FleetFacts, ObjectFacts } from "../../facts/types.ts";
-import { fleetWords } from "./settings.ts";
+import type { FleetFacts, LeaseFacts, ObjectFacts } from "../../facts/types.ts";
+import { fleetTarget } from "./settings.ts";
 
 const DEPLOYMENTS: Record<string, string> = { [GIT_REPO.kind]: "gitjob", [HELM_OP.kind]: "helmops" };
 
-function controllerWords(
-  { systemNamespace = DEFAULT_SYSTEM_NAMESPACE }: FleetFacts,
-  { ref, labels }: ObjectFacts,
-): string[] {
+/** Fleet's chart gives each controller's Deployment this name. */
+function controllerNameOf({ ref, labels }: ObjectFacts): string {
   const shard = labels?.[LABEL.shard];
-  return [
-    `deployment/${DEPLOYMENTS[ref.kind] ?? CONTROLLER_NAME}${shard ? `-shard-${shard}` : ""}`,
-    "-n",
-    systemNamespace,
-  ];
+  return `${DEPLOYMENTS[ref.kind] ?? CONTROLLER_NAME}${shard ? `-shard-${shard}` : ""}`;
+}
+
+/** Undefined unless Fleet's own Deployment, or the Lease of this controller, shows where it runs. */
+function controllerOf(
+  { systemNamespace: namespace, release }: FleetFacts,
+  object: ObjectFacts & { lease?: LeaseFacts },
+): StepTarget | undefined {
+  // A shard that no Lease vouches for may never have been installed.
+  const isInstalled = object.lease?.state === "present" || (release && !object.labels?.[LABEL.shard]);
+  return namespace && isInstalled
+    ? targetOf(DEPLOYMENT, { namespace, name: controllerNameOf(object) })
+    : undefined;
+}
+
+function findingStep(object: ObjectFacts, note: string): Step {
+  const selector = `--field-selector=metadata.name=${controllerNameOf(object)}`;
+  return { note, kubectl: ["get", "deployments.apps", "-A", selector] };
 }
 
 export function controllerLogStep(
@@ -25,23 +37,28 @@ export function controllerLogStep(
   object: ObjectFacts,
   note: string = "Its controller's log may say why:",
 ): Step {
-  return logStep(controllerWords(facts, object), note);
+  const controller = controllerOf(facts, object);
+  return controller ? { note, kubectl: ["logs", controller, "--tail=50"] } : findingStep(object, note);
 }
 
 /** For an object that its controller does not get to. */
 export function controllerSteps(facts: FleetFacts, object: ObjectFacts): Step[] {
-  const controller = controllerWords(facts, object);
-  const unshard = {
+  const controller = controllerOf(facts, object);
+  const unshard: Step = {
     note: "If no such shard is installed, take the label off, here and where the object comes from:",
-    kubectl: ["label", ...fleetWords(object.ref), `${LABEL.shard}-`],
+    kubectl: ["label", fleetTarget(object.ref), `${LABEL.shard}-`],
   };
-  return [
-    { note: "See that its controller runs, and read its log:", kubectl: ["get", ...controller] },
-    { kubectl: ["logs", ...controller, "--tail=50"] },
-    {
-      note: "If it hangs, restart it. No release is touched:",
-      kubectl: ["rollout", "restart", ...controller],
-    },
-    ...(object.labels?.[LABEL.shard] ? [unshard] : []),
-  ];
+  const steps: Step[] = controller
+    ? [
+        { note: "See that its controller runs, and read its log:", kubectl: ["get", controller] },
+        { kubectl: ["logs", controller, "--tail=50"] },
+        { note: "If it hangs, restart it. No release is touched:", kubectl: ["rollout restart", controller] },
+      ]
+    : [
+        findingStep(
+          object,
+          "Find its controller, and see that it runs. Read its log, and restart it if it hangs:",
+        ),
+      ];
+  return object.labels?.[LABEL.shard] ? [...steps, unshard] : steps;
 }

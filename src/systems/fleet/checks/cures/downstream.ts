@@ -1,14 +1,18 @@
 // Commands for a downstream cluster. Each names a context, so that it cannot reach the management cluster by mistake.
 
-import type { Step } from "#analysis/step.ts";
-import { patchStep, targetWords } from "#analysis/step.ts";
-import { groupOf, idOf, parseId, refOf } from "#kube/objects.ts";
+import type { Parts } from "#analysis/errors/record.ts";
+import type { Kubectl, Step } from "#analysis/step.ts";
+import { patchStep } from "#analysis/step.ts";
+import { type StepTarget, targetFrom, targetsLabelled, typeWordOf } from "#analysis/step-target.ts";
+import { groupOf, idOf, POD, parseId, refOf } from "#kube/objects.ts";
 import { LABEL } from "../../api/labels.ts";
-import { DEFAULT_SYSTEM_NAMESPACE, LOCAL_CLUSTER } from "../../api/names.ts";
+import { LOCAL_CLUSTER } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
 import type { DeployedResource } from "../../api/shapes.ts";
 import type { ClusterFacts, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
-import { fleetWords } from "./settings.ts";
+import { fleetTarget } from "./settings.ts";
+
+const AGENT_SELECTOR = "app=fleet-agent";
 
 /** The one that its release was read through, or else the name that Rancher's kubeconfig has for the cluster. */
 export function kubeContextOf({ running, displayName, cluster = "" }: DeploymentFacts): string | undefined {
@@ -19,40 +23,50 @@ function contextNamed(name: string, displayName?: string): string | undefined {
   return name === LOCAL_CLUSTER ? undefined : displayName || name || "CONTEXT";
 }
 
-/** None for a kind or a name that could be taken for a flag: the agent reports them, and is trusted less. */
-export function resourceStep(
-  deployment: DeploymentFacts,
-  resource: DeployedResource,
-  note: string | undefined,
-  [verb = "", ...rest]: string[],
-): Step[] {
-  const { apiVersion = "", kind = "", namespace, name = "" } = resource;
-  const type = [kind.toLowerCase(), groupOf(apiVersion)].filter(Boolean).join(".");
-  if (!/^[a-z][a-z\d.-]*$/.test(type)) return [];
+export function onCluster(deployment: DeploymentFacts, note: string | undefined, kubectl: Kubectl): Step {
+  return { note, kubectl, context: kubeContextOf(deployment) };
+}
+
+/** For an entry of the deployment's status, which gives no namespace for a cluster-scoped object. */
+export function resourceTarget({
+  apiVersion,
+  kind,
+  namespace = "",
+  name,
+}: DeployedResource): StepTarget | undefined {
+  return targetFrom({ group: apiVersion && groupOf(apiVersion), kind, namespace, name });
+}
+
+/** The object of an error. What the error leaves out is taken from the release, if just one of its objects fits. */
+export function errorTarget({ resources = [] }: DeploymentFacts, parts: Parts): StepTarget | undefined {
+  const fitting = resources
+    .flatMap((resource) => resourceTarget(resource) ?? [])
+    .filter(
+      ({ group, kind, namespace, name }) =>
+        kind === parts.kind &&
+        name === parts.name &&
+        group === (parts.group ?? group) &&
+        namespace === (parts.namespace ?? namespace),
+    );
+  return targetFrom(parts) ?? (fitting.length === 1 ? fitting[0] : undefined);
+}
+
+/** The command that finds an object of which some part is unknown. There is none without its kind and name. */
+export function lookSteps(deployment: DeploymentFacts, parts: Parts, note: string): Step[] {
+  const { kind, namespace, name } = parts;
+  if (!targetFrom({ group: "", namespace: "", ...parts })) return [];
+  const scope = namespace ? ["-n", namespace] : ["-A"];
+  const selector = `--field-selector=metadata.name=${name}`;
   return [
-    {
-      note,
-      kubectl: [verb, ...targetWords({ kind, namespace, name }, type), ...rest],
-      context: kubeContextOf(deployment),
-    },
+    onCluster(deployment, note, ["get", typeWordOf({ ...parts, kind }), ...scope, selector, "--show-labels"]),
   ];
 }
 
 /** The agent's Pod and log, and a new agent where Fleet can install one. */
 export function agentSteps(cluster: ClusterFacts): Step[] {
-  const { ref, labels, agentNamespace = DEFAULT_SYSTEM_NAMESPACE, kubeconfigSecret } = cluster;
-  const { agentGeneration = 0, deployedAgentGeneration = 0 } = cluster;
+  const { ref, labels, kubeconfigSecret, agentGeneration = 0, deployedAgentGeneration = 0 } = cluster;
   const context = contextNamed(ref.name, labels?.[LABEL.displayName]);
-  const pods = ["-l", "app=fleet-agent", "-n", agentNamespace];
-  const steps = [
-    { note: "See that the agent's Pod runs, and read its log:", kubectl: ["get", "pods", ...pods], context },
-    { kubectl: ["logs", ...pods, "--tail=50"], context },
-    {
-      note: "If it hangs, restart it. That cuts off a Helm operation that is under way:",
-      kubectl: ["delete", "pods", ...pods],
-      context,
-    },
-  ];
+  const steps = agentPodSteps(cluster).map((step): Step => ({ ...step, context }));
   if (!kubeconfigSecret || labels?.[LABEL.clusterManagement] || cluster.isAgentDisabled) return steps;
   if (agentGeneration !== deployedAgentGeneration)
     return [
@@ -63,7 +77,27 @@ export function agentSteps(cluster: ClusterFacts): Step[] {
     "If the log shows a refused login or certificate, have Fleet install a new agent. It deletes the old one first, so with a wrong server URL or CA the cluster is left without one. Try one cluster first:";
   return [
     ...steps,
-    patchStep(fleetWords(ref), { spec: { redeployAgentGeneration: agentGeneration + 1 } }, note),
+    patchStep(fleetTarget(ref), { spec: { redeployAgentGeneration: agentGeneration + 1 } }, note),
+  ];
+}
+
+/** An agent names its namespace when it checks in. */
+function agentPodSteps({ agentNamespace }: ClusterFacts): Step[] {
+  if (!agentNamespace)
+    return [
+      {
+        note: "Find the agent's Pod, see that it runs, and read its log:",
+        kubectl: ["get", "pods", "-l", AGENT_SELECTOR, "-A"],
+      },
+    ];
+  const pods = targetsLabelled(POD, agentNamespace, AGENT_SELECTOR);
+  return [
+    { note: "See that the agent's Pod runs, and read its log:", kubectl: ["get", pods] },
+    { kubectl: ["logs", "-l", AGENT_SELECTOR, "-n", agentNamespace, "--tail=50"] },
+    {
+      note: "If it hangs, restart it. That cuts off a Helm operation that is under way:",
+      kubectl: ["delete", pods],
+    },
   ];
 }
 

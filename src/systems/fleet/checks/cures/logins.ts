@@ -1,12 +1,15 @@
 // What to do when a Git server or a chart repository refuses Fleet, or Fleet does not trust it.
 
-import type { Explanation } from "#analysis/reasons.ts";
+import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";
-import { patchStep, targetWords } from "#analysis/step.ts";
+import { patchStep } from "#analysis/step.ts";
+import { type StepTarget, targetOf } from "#analysis/step-target.ts";
 import { SECRET } from "#kube/objects.ts";
 import { GIT_REPO } from "../../api/resources.ts";
 import type { GitRepoFacts, OriginFacts } from "../../facts/types.ts";
-import { fleetWords } from "./settings.ts";
+import { FleetVersion } from "../../versions.ts";
+import type { Fetching } from "./repositories.ts";
+import { fleetTarget } from "./settings.ts";
 
 /** Fleet uses it for a GitRepo that names no Secret. */
 const DEFAULT_GIT_SECRET = "gitcredential";
@@ -30,75 +33,111 @@ function fileAt(key: string, file: string, ...flags: string[]): Contents {
   return { flags: [...flags, `--from-file=${key}=${file}`], patch: { data: { [key]: `BASE64_OF_${file}` } } };
 }
 
-/** Undefined where the error is about neither a login nor trust. */
-export function loginSteps(
-  origin: OriginFacts,
-  { known = {} }: Explanation,
-  isChart: boolean,
-): Step[] | undefined {
-  const { ref, missingSecrets = [], gitSecret, usesSsh } = origin as GitRepoFacts;
-  const ofGit = usesSsh ? SSH_KEY : PASSWORD;
-  const login = usesSsh && !isChart ? "an SSH key without a passphrase" : "a login";
-  const trust = "Give Fleet the CA that signed the server's certificate";
-  if (missingSecrets.length > 0)
-    return missingSecrets.map((name) =>
-      createStep(origin, name, name === gitSecret ? ofGit : PASSWORD, "Create the Secret"),
-    );
-  if (known["login-kind"] && !isChart)
-    return newSecretSteps(origin, false, ofGit, `A Secret's type cannot change, so make one with ${login}`);
-  if (known.login || known["ssh-key"] || known["repository-missing"])
-    return secretSteps(
-      origin,
-      isChart,
-      isChart ? PASSWORD : ofGit,
-      `If the URL is right, give Fleet ${login} that may read it`,
-    );
-  if (known.certificate)
-    return isChart
-      ? secretSteps(origin, true, CHART_CA, trust)
-      : [patchStep(fleetWords(ref), { spec: { caBundle: "BASE64_OF_CA_FILE" } }, `${trust}:`)];
-  if (!known["host-key"]) return undefined;
+function gitLoginOf(origin: OriginFacts): [Contents, words: string] {
+  return (origin as GitRepoFacts).usesSsh
+    ? [SSH_KEY, "an SSH key without a passphrase"]
+    : [PASSWORD, "a login"];
+}
+
+/** For the Secrets that it names, and that were looked for and not found. */
+export function missingSecretSteps(origin: OriginFacts): Step[] {
+  const { missingSecrets = [], gitSecret, helmSecretForPaths } = origin;
+  const contentsOf = (name: string): Contents => {
+    if (name === gitSecret) return gitLoginOf(origin)[0];
+    return name === helmSecretForPaths ? fileAt("secrets-path.yaml", "LOGINS_FILE") : PASSWORD;
+  };
+  return missingSecrets.map((name) => createStep(origin, name, contentsOf(name), "Create the Secret"));
+}
+
+export function loginSteps(fetching: Fetching, parts: Parts): Step[] {
+  const [contents, login] = fetching.isChart ? [PASSWORD, "a login"] : gitLoginOf(fetching.origin);
+  const steps = secretSteps(fetching, contents, `If the URL is right, give Fleet ${login} that may read it`);
+  if (!fetching.isChart || fetching.origin.ref.kind !== GIT_REPO.kind) return steps;
+  const { helmSecret, helmSecretForPaths, helmRepoURLRegex, isChartUrlUnmatched } =
+    fetching.origin as GitRepoFacts;
+  const needsPattern = FleetVersion.of(fetching.facts.release).does("needsLoginPattern");
+  const allow = (reason: string): Step => allowLoginStep(fetching.origin as GitRepoFacts, parts, reason);
+  if (!helmSecret && !helmSecretForPaths)
+    return helmRepoURLRegex && !isChartUrlUnmatched
+      ? steps
+      : [allow("Fleet sends a chart login only to the URLs that helmRepoURLRegex matches."), ...steps];
+  if (isChartUrlUnmatched)
+    return [
+      allow("Fleet has sent no login, because helmRepoURLRegex does not match this URL from its start."),
+    ];
+  if (helmRepoURLRegex || needsPattern === false) return steps;
+  return needsPattern
+    ? [allow("Fleet has sent no login, because the GitRepo has no helmRepoURLRegex.")]
+    : [
+        allow(
+          "The GitRepo has no helmRepoURLRegex. Since v0.13.11, v0.14.6 and v0.15.2, Fleet then sends no login.",
+        ),
+        ...steps,
+      ];
+}
+
+/** The pattern ends at the host, so that a longer host name does not get the login too. */
+function allowLoginStep(
+  { ref, helmRepoURLRegex }: GitRepoFacts,
+  { scheme, server }: Parts,
+  reason: string,
+): Step {
+  const url = server ? `${scheme}://${server.replaceAll(".", "\\.")}` : "CHART_REPO_URL";
+  const pattern = [helmRepoURLRegex, `^${url}(/|$)`].filter(Boolean).join("|");
+  const note = `${reason} If this server may get the login:`;
+  return patchStep(fleetTarget(ref), { spec: { helmRepoURLRegex: pattern } }, note);
+}
+
+export function loginKindSteps(fetching: Fetching): Step[] {
+  const [contents, login] = gitLoginOf(fetching.origin);
+  const goal = `A Secret's type cannot change, so make one with ${login}`;
+  return fetching.isChart ? [] : newSecretSteps(fetching, contents, goal);
+}
+
+export function certificateSteps(fetching: Fetching): Step[] {
+  const goal = "Give Fleet the CA that signed the server's certificate";
+  return fetching.isChart
+    ? secretSteps(fetching, CHART_CA, goal)
+    : [patchStep(fleetTarget(fetching.origin.ref), { spec: { caBundle: "BASE64_OF_CA_FILE" } }, `${goal}:`)];
+}
+
+export function hostKeySteps(fetching: Fetching): Step[] {
   // Fleet has got as far as the host's key, so it has a Secret with its own, which a new one would replace.
-  const inUse = { ...origin, gitSecret: gitSecret ?? DEFAULT_GIT_SECRET };
+  const origin = { ...fetching.origin, gitSecret: fetching.origin.gitSecret ?? DEFAULT_GIT_SECRET };
   return secretSteps(
-    inUse,
-    isChart,
+    { ...fetching, origin },
     HOST_KEYS,
     "Check the host's key, and give Fleet what ssh-keyscan prints",
   );
 }
 
-function secretSteps(origin: OriginFacts, isChart: boolean, contents: Contents, goal: string): Step[] {
-  const { ref, gitSecret, helmSecret, helmSecretForPaths } = origin;
-  const inSecret = (name: string): string[] => targetWords({ ...ref, kind: SECRET.kind, name });
+function secretOf({ ref }: OriginFacts, name: string): StepTarget {
+  return targetOf(SECRET, { namespace: ref.namespace, name });
+}
+
+function secretSteps(fetching: Fetching, contents: Contents, goal: string): Step[] {
+  const { origin, isChart } = fetching;
+  const { gitSecret, helmSecret, helmSecretForPaths } = origin;
   if (isChart && helmSecretForPaths)
     return [
       {
         note: `${goal}, under the chart's path in secrets-path.yaml:`,
-        kubectl: ["edit", ...inSecret(helmSecretForPaths)],
+        kubectl: ["edit", secretOf(origin, helmSecretForPaths)],
       },
     ];
   const secret = isChart ? helmSecret : gitSecret;
   return secret
-    ? [patchStep(inSecret(secret), contents.patch, `${goal}:`)]
-    : newSecretSteps(origin, isChart, contents, goal);
+    ? [patchStep(secretOf(origin, secret), contents.patch, `${goal}:`)]
+    : newSecretSteps(fetching, contents, goal);
 }
 
-function newSecretSteps(origin: OriginFacts, isChart: boolean, contents: Contents, goal: string): Step[] {
+function newSecretSteps({ origin, isChart }: Fetching, contents: Contents, goal: string): Step[] {
   const { ref } = origin;
   const name = `${ref.name}-${isChart ? "charts" : contents === SSH_KEY ? "ssh" : "git"}`;
-  // A GitRepo sends a chart repository's login only to the URLs that this matches.
-  const scope = ref.kind === GIT_REPO.kind && { helmRepoURLRegex: "^CHART_REPO_URL" };
-  const spec = isChart ? { helmSecretName: name, ...scope } : { clientSecretName: name };
-  return [
-    createStep(origin, name, contents, goal),
-    { ...patchStep(fleetWords(ref), { spec }, ""), note: undefined },
-  ];
+  const spec = isChart ? { helmSecretName: name } : { clientSecretName: name };
+  return [createStep(origin, name, contents, goal), patchStep(fleetTarget(ref), { spec })];
 }
 
-function createStep({ ref }: OriginFacts, name: string, { flags }: Contents, goal: string): Step {
-  return {
-    note: `${goal}:`,
-    kubectl: ["create", "secret", "generic", name, "-n", ref.namespace ?? "", ...flags],
-  };
+function createStep(origin: OriginFacts, name: string, { flags }: Contents, goal: string): Step {
+  return { note: `${goal}:`, kubectl: ["create", secretOf(origin, name), ...flags] };
 }

@@ -1,8 +1,8 @@
 // What to do when Fleet cannot read a Git repository or a chart repository.
 
 import { posix } from "node:path";
+import type { Parts } from "#analysis/errors/record.ts";
 import type { Finding } from "#analysis/finding.ts";
-import type { Explanation } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { formatYaml } from "#encoding/yaml.ts";
@@ -11,47 +11,35 @@ import { HELM_OP } from "../../api/resources.ts";
 import { syncConsent } from "../../facts/consent.ts";
 import { syncInputs } from "../../facts/inputs.ts";
 import type { FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
-import { loginSteps } from "./logins.ts";
-import { fleetWords } from "./settings.ts";
+import { fleetTarget } from "./settings.ts";
 
-/** Empty where the error names nothing that a command could put right. */
-export function repositorySteps(origin: OriginFacts, explanation: Explanation, isChart: boolean): Step[] {
-  const { ref } = origin;
-  const { known = {} } = explanation;
-  const change = (spec: object, note: string): Step[] => [patchStep(fleetWords(ref), { spec }, note)];
-  const ofLogin = loginSteps(origin, explanation, isChart);
-  if (ofLogin) return ofLogin;
-  if (known["revision-missing"])
-    return change(
-      (origin as GitRepoFacts).revision ? { revision: "REVISION" } : { branch: "BRANCH" },
-      "Name one that exists:",
-    );
-  if (known["no-resources"]) return change({ paths: ["PATH"] }, "Name the paths that hold its Bundles:");
-  if (known["fleet-policy"])
-    return policySteps(ref, {
-      note: `Change the ${ref.kind} to fit:`,
-      kubectl: ["edit", ...fleetWords(ref)],
-    });
-  return known["chart-version"] ? [versionStep(origin, known.path?.[0])] : [];
+/** A GitRepo or a HelmOp, and whether the server that it fails on has charts or Git. */
+export type Fetching = { facts: FleetFacts; origin: OriginFacts; isChart: boolean };
+
+export function revisionSteps({ origin, isChart }: Fetching): Step[] {
+  const spec = (origin as GitRepoFacts).revision ? { revision: "REVISION" } : { branch: "BRANCH" };
+  return isChart ? [] : [patchStep(fleetTarget(origin.ref), { spec }, "Name one that exists:")];
 }
 
-export function policySteps({ namespace = "" }: ObjectRef, change: Step): Step[] {
-  const kinds = "policies.fleet.cattle.io,gitreporestrictions.fleet.cattle.io";
-  return [
-    { note: "See what the workspace allows:", kubectl: ["get", kinds, "-n", namespace, "-o", "yaml"] },
-    change,
-  ];
+/** One command for both kinds would fail whole on a Fleet that has no Policies. */
+export function policySteps({ namespace = "" }: ObjectRef): Step[] {
+  return ["gitreporestrictions", "policies"].map((plural, index) => ({
+    note: index === 0 ? "See what the workspace allows. An older Fleet has only the first kind:" : undefined,
+    kubectl: ["get", `${plural}.fleet.cattle.io`, "-n", namespace, "-o", "yaml"],
+  }));
 }
 
-function versionStep({ ref }: OriginFacts, path: string = ""): Step {
+export function versionSteps({ origin: { ref } }: Fetching, { folder, chart }: Parts): Step[] {
   const setting = { helm: { version: "VERSION" } };
-  if (ref.kind === HELM_OP.kind)
-    return patchStep(fleetWords(ref), { spec: setting }, "Name a version that the repository has:");
-  const file = posix.join(path, "fleet.yaml");
-  return {
-    note: `Name a version that the repository has in ${file}, and commit it:`,
-    edit: { file, yaml: formatYaml(setting) },
-  };
+  const goal = "Name a version that the repository has";
+  if (ref.kind === HELM_OP.kind) return [patchStep(fleetTarget(ref), { spec: setting }, `${goal}:`)];
+  const file = folder && posix.join(folder, "fleet.yaml");
+  return [
+    {
+      note: `${goal} in ${file ?? `the fleet.yaml that names ${chart ? `the chart ${chart}` : "that chart"}`}, and commit it:`,
+      edit: { file, bundles: [], yaml: formatYaml(setting) },
+    },
+  ];
 }
 
 /** Fleet's status does not tell a job that hangs from one that is done. It deletes the latter, with its Pod. */

@@ -3,13 +3,15 @@
 import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, targetWords } from "#analysis/step.ts";
+import type { StepTarget } from "#analysis/step-target.ts";
+import { LABEL } from "../../api/labels.ts";
 import type { TroubledResource } from "../../api/shapes.ts";
 import { conflictingEdit, mayApplyServerSide } from "../../facts/conflicts.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { isAgentModified } from "../../facts/state.ts";
 import type { DeploymentFacts } from "../../facts/types.ts";
 import { FleetVersion } from "../../versions.ts";
-import { resourceStep } from "./downstream.ts";
+import { onCluster, resourceTarget } from "./downstream.ts";
 import type { Owner } from "./settings.ts";
 import { addingStep, authorStep, settingStep } from "./settings.ts";
 
@@ -20,6 +22,13 @@ const MOST_COMMANDS = 3;
 const DROP_FIELDS: Step = {
   note: "In that case take the fields out of the chart too. From Fleet v0.15 an upgrade fails on a field that another manager owns.",
 };
+
+/** Deleting one of these deletes volumes, or all the objects in it or of its kind. No such command is ever printed. */
+export function holdsData(kind: string = ""): boolean {
+  return ["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"].includes(
+    kind,
+  );
+}
 
 export function redeploying({ group, deployment }: Troubled, note: string, flags: string[] = []): Cure {
   const allow = ["redeploy", ...uninstallConsent(group)];
@@ -34,17 +43,36 @@ export function resourceCure(troubled: Troubled): Cure {
   const { nonReady = [], modified = [] } = deployment.unready ?? {};
   if (modified.length > 0 && (deployment.isReady || isAgentModified(deployment) || nonReady.length === 0))
     return driftCure(troubled, modified);
-  const looks = nonReady
-    .slice(0, MOST_COMMANDS)
-    .flatMap((one, index) =>
-      resourceStep(
-        deployment,
-        one,
-        index === 0 ? "Their conditions and Events say what they lack:" : undefined,
-        ["describe"],
-      ),
-    );
-  return { next: [...looks, authorStep(troubled, "what they lack, if the last change took it away,")] };
+  const looks = targetsOf(nonReady).map((target, index) =>
+    onCluster(deployment, index === 0 ? "Their conditions and Events say what they lack:" : undefined, [
+      "describe",
+      target,
+    ]),
+  );
+  return { next: [...looks, authorStep(troubled, "If the last change is the cause, correct it")] };
+}
+
+function targetsOf(resources: TroubledResource[]): StepTarget[] {
+  return resources.slice(0, MOST_COMMANDS).flatMap((one) => resourceTarget(one) ?? []);
+}
+
+/** The agent finds a release's objects by one label, so it no longer minds an object without that label. */
+function extraSteps(deployment: DeploymentFacts, extra: TroubledResource[]): Step[] {
+  const targets = targetsOf(extra);
+  const keep =
+    "It has the release's label, and is not in the release. To keep it, and have Fleet overlook it:";
+  const drop = "Or, if nothing needs it or its data:";
+  return [
+    ...targets.map((target, index) =>
+      onCluster(deployment, index === 0 ? keep : undefined, ["label", target, `${LABEL.objectSet}-`]),
+    ),
+    ...targets
+      .filter(({ kind }) => !holdsData(kind))
+      .map((target, index) => ({
+        ...onCluster(deployment, index === 0 ? drop : undefined, ["delete", target]),
+        canLoseData: true,
+      })),
+  ];
 }
 
 function driftCure(troubled: Troubled, modified: TroubledResource[]): Cure {
@@ -85,17 +113,8 @@ function driftCure(troubled: Troubled, modified: TroubledResource[]): Cure {
       expired,
       "Kubernetes removes a finished Job once its ttlSecondsAfterFinished has passed, and a redeploy would run it again. To have Fleet overlook that",
     ),
-    ...extra
-      .slice(0, MOST_COMMANDS)
-      .flatMap((one) =>
-        resourceStep(
-          deployment,
-          one,
-          "It has the release's labels, and is not in the release. If nothing needs it or its data:",
-          ["delete"],
-        ),
-      ),
-    ...(taken.length > 0 ? [authorStep(troubled, "the objects, so that only one Bundle has them,")] : []),
+    ...(taken.length > 0 ? [authorStep(troubled, "Leave the objects to one Bundle")] : []),
+    ...extraSteps(deployment, extra),
   ];
   return { repair: again?.repair, next };
 }

@@ -1,6 +1,5 @@
 // A BundleDeployment whose Bundle or Cluster is gone.
 
-import { targetWords } from "#analysis/step.ts";
 import { type ObjectRef, parseId, refOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { BUNDLE, CLUSTER } from "../../api/resources.ts";
@@ -8,6 +7,7 @@ import type { DeploymentInGroup } from "../../facts/state.ts";
 import { type FleetEvidence, mayBeFrozen } from "../../facts/state.ts";
 import type { FleetFacts } from "../../facts/types.ts";
 import { BUNDLE_DEPLOYMENTS, BUNDLES, CLUSTERS } from "../../sources/management.ts";
+import { fleetTarget } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { Root, Stall } from "./root.ts";
 
@@ -15,14 +15,14 @@ export function abandonedStall(evidence: FleetEvidence, placed: DeploymentInGrou
   const { ref, deletingSince, changedAt } = placed.deployment;
   const parent = lostParentOf(placed);
   if (!parent || deletingSince || !isShownGone(evidence.facts, parent)) return undefined;
-  const note = `Create the ${parent.kind} again. Or delete the deployment yourself, which uninstalls its release:`;
+  const note = `Create the ${parent.kind} again. Or delete the deployment yourself, which uninstalls its release, with the data in its volume claims:`;
   const root: Root = {
     object: ref,
     about: parent,
     cause: parent.kind === BUNDLE.kind ? STALL_CAUSES["bundle-gone"] : STALL_CAUSES["cluster-gone"],
     message: `The deployment's ${parent.kind} is gone, and Fleet has left the deployment behind.`,
     since: changedAt,
-    next: [{ note, kubectl: ["delete", ...targetWords(ref)] }],
+    next: [{ note, kubectl: ["delete", fleetTarget(ref)], canLoseData: true }],
     inputs: [
       addressOf(BUNDLE_DEPLOYMENTS, ref),
       addressOf(parent.kind === BUNDLE.kind ? BUNDLES : CLUSTERS, parent),

@@ -1,18 +1,16 @@
 // Stalls in the controller: it does not get through its pass over a Bundle.
 
 import type { Cause } from "#analysis/cause.ts";
+import { because, errorNamed } from "#analysis/errors/explain.ts";
 import { hasWaited } from "#analysis/grace.ts";
-import { because } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
-import { healStep, patchStep, showMessagesStep, targetWords } from "#analysis/step.ts";
+import { healStep, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
-import { parseId, refOf } from "#kube/objects.ts";
 import { MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../api/conditions.ts";
 import { LABEL } from "../../api/labels.ts";
 import { parseRelease } from "../../api/names.ts";
-import { CLUSTER } from "../../api/resources.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { bundleInputs } from "../../facts/inputs.ts";
 import { labelDrift } from "../../facts/labels.ts";
@@ -29,9 +27,9 @@ import {
 import type { BundleFacts, BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
 import { outrunsBundle } from "../../model/changing-values.ts";
 import { controllerLogStep, controllerSteps } from "../cures/controllers.ts";
-import { policySteps } from "../cures/repositories.ts";
+import { bundleErrorSteps } from "../cures/errors.ts";
 import type { Owner } from "../cures/settings.ts";
-import { authorStep, fleetWords, settingStep } from "../cures/settings.ts";
+import { authorStep } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { Root, Stall } from "./root.ts";
 
@@ -90,7 +88,7 @@ function hasStaleSummary(
 
 function reasonOf(evidence: FleetEvidence, group: BundleGroup, bundle: BundleFacts): Reason | undefined {
   const { facts, now } = evidence;
-  const { error, ref } = bundle;
+  const { error } = bundle;
   const ofError = {
     since: latest(error?.since, lastRepairOf(group)),
     explanation: error,
@@ -106,18 +104,20 @@ function reasonOf(evidence: FleetEvidence, group: BundleGroup, bundle: BundleFac
       ...ofError,
       cause: STALL_CAUSES["bundle-error"],
       message: because("Fleet's controller stops on an error in this Bundle", error),
-      next: error.known?.["fleet-policy"]
-        ? policySteps(
-            ref,
-            settingStep({ facts, group }, "To use an account that it allows", { serviceAccount: "ACCOUNT" }),
-          )
-        : [
-            authorStep({ facts, group }, "what the error names"),
-            controllerLogStep(facts, bundle),
-            showMessagesStep(ref),
-          ],
+      next: otherErrorSteps({ facts, group }, bundle, error),
     };
   return bundle.isObserved ? randomValues(evidence, group, bundle) : notReconciled(facts, group, bundle);
+}
+
+function otherErrorSteps(owner: Owner, bundle: BundleFacts, error: BundleError): Step[] {
+  const exact = bundleErrorSteps(owner, error);
+  return exact.length > 0
+    ? exact
+    : [
+        authorStep(owner, "Correct what the error names"),
+        controllerLogStep(owner.facts, bundle),
+        showMessagesStep(bundle.ref),
+      ];
 }
 
 /** A function may be used in a way that gives the same result, so the IDs must still be changing. */
@@ -134,7 +134,7 @@ function randomValues(evidence: FleetEvidence, group: BundleGroup, bundle: Bundl
       : one.changedAt > changedAt && now - Date.parse(one.changedAt) < MINUTE);
   // In v0.13 a new ID can purge the Content, and the loop then stands still. In a rollout that passes by itself.
   const isPurged = (one: DeploymentFacts): boolean =>
-    (one.content === "absent" || one.error?.cause === "content") &&
+    (one.content === "absent" || errorNamed(one.error, "content-missing") !== undefined) &&
     (one.generation ?? 0) > (generation ?? 0) &&
     hasWaited(evidence, one.changedAt);
   if (changingFunctions.length === 0 || !deployments.some((one) => isLooping(one) || isPurged(one)))
@@ -148,7 +148,7 @@ function randomValues(evidence: FleetEvidence, group: BundleGroup, bundle: Bundl
         note: "This names the value:",
         kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
       },
-      authorStep({ facts, group }, "it to a fixed value, or read one with helm.valuesFrom,"),
+      authorStep({ facts, group }, "Put a fixed value there, or read one with helm.valuesFrom"),
     ],
   };
 }
@@ -164,7 +164,7 @@ function templateError(
   );
   const why = rendered.join(" ") || because(`The values template fails for Cluster ${error.subject}`, error);
   const clusters = templateFailures.flatMap((failure) => failure.clusters).sort();
-  const render = {
+  const render: Step = {
     note: "To list every cluster with its values or its error:",
     kubectl: ["fleetdoctor", "render", ...targetWords(ref)],
   };
@@ -173,28 +173,11 @@ function templateError(
     message: `${why} That stops the Bundle for every cluster.`,
     details: { cluster: error.subject, clusters: clusters.length > 0 ? clusters : undefined },
     next: [
-      ...missingKeySteps(error),
-      authorStep(owner, "the template in its values"),
+      ...bundleErrorSteps(owner, error),
+      authorStep(owner, "Correct the template in its values"),
       clusters.length > 0 ? render : showMessagesStep(ref),
     ],
   };
-}
-
-function missingKeySteps({ known, subject = "" }: BundleError): Step[] {
-  const [, map, ...keys] = known?.["cluster-key-missing"]?.[0]?.split(".") ?? [];
-  const cluster = fleetWords(refOf(CLUSTER.kind, parseId(subject)));
-  const note = "Give that cluster the key. The Bundle then goes on to all its clusters:";
-  if (map === "ClusterValues")
-    return [
-      patchStep(
-        cluster,
-        { spec: { templateValues: keys.reduceRight<unknown>((inner, key) => ({ [key]: inner }), "VALUE") } },
-        note,
-      ),
-    ];
-  return map
-    ? [{ note, kubectl: [map === "ClusterLabels" ? "label" : "annotate", ...cluster, `${keys[0]}=VALUE`] }]
-    : [];
 }
 
 function notReconciled(facts: FleetFacts, group: BundleGroup, bundle: BundleFacts): Reason {

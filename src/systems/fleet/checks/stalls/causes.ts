@@ -152,7 +152,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet's controller cannot reach the cluster to install or update its agent.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the command that creates or replaces the Secret in spec.kubeConfigSecret.",
+    cure: "Create or replace the Secret in spec.kubeConfigSecret. If Rancher owns it, see that Rancher reaches the cluster, and then delete the Secret, so that Rancher makes a new one. That has not been run under a real Rancher.",
   },
   "agent-offline": {
     object: "Cluster",
@@ -188,9 +188,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "An earlier Helm operation never finished, and locks the release.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the `helm rollback` that unlocks it.",
-    untested:
-      "Fleet v0.13.15 and v0.16.1 roll back by themselves, so the error could not be brought about. The same command is run for release-stuck.",
+    cure: "Run `helm rollback` to the revision that is deployed. Nothing is uninstalled.",
   },
   "dependency-not-ready": {
     object: "BundleDeployment",

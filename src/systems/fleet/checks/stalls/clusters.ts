@@ -1,29 +1,22 @@
 // A cluster whose agent was never installed, has gone silent, or does nothing.
 
+import { because } from "#analysis/errors/explain.ts";
 import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
-import { because } from "#analysis/reasons.ts";
-import type { Step } from "#analysis/step.ts";
-import { patchStep, showMessagesStep } from "#analysis/step.ts";
+import { showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
-import type { Name } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { formatAge } from "#support/duration.ts";
-import type { Failure } from "../../api/conditions.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../sources/management.ts";
 import { agentSteps } from "../cures/downstream.ts";
+import { kubeconfigSteps } from "../cures/kubeconfigs.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import { outageOf } from "./outages.ts";
 import { type Root, stallFinding } from "./root.ts";
 
-export function importRoot({
-  ref,
-  importFailure,
-  lastSeen,
-  createdAt,
-  kubeconfigSecret,
-}: ClusterFacts): Root | undefined {
+export function importRoot(cluster: ClusterFacts): Root | undefined {
+  const { ref, importFailure, lastSeen, createdAt } = cluster;
   return (
     importFailure && {
       object: ref,
@@ -37,27 +30,10 @@ export function importRoot({
       isPermanent: importFailure.isPermanent,
       explanation: importFailure,
       isRetried: true,
-      next: [
-        kubeconfigStep(kubeconfigSecret ?? { ...ref, name: "KUBECONFIG_SECRET" }, importFailure),
-        showMessagesStep(ref),
-      ],
+      next: [...kubeconfigSteps(cluster, importFailure), showMessagesStep(ref)],
       inputs: [addressOf(CLUSTERS, ref)],
     }
   );
-}
-
-function kubeconfigStep({ namespace = "", name }: Name, { known }: Failure): Step {
-  const goal = "a kubeconfig with which Fleet's controller can reach the cluster";
-  return known?.["secret-missing"]
-    ? {
-        note: `Create the Secret, with ${goal}:`,
-        kubectl: ["create", "secret", "generic", name, "-n", namespace, "--from-file=value=KUBECONFIG"],
-      }
-    : patchStep(
-        [`secret/${name}`, "-n", namespace],
-        { data: { value: "BASE64_OF_KUBECONFIG" } },
-        `If the cluster is up, give the Secret ${goal}:`,
-      );
 }
 
 export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts): Root {

@@ -1,7 +1,7 @@
 // What is said of each cause that keeps an agent from installing.
 
-import type { Cause } from "#analysis/cause.ts";
-import { because } from "#analysis/reasons.ts";
+import { distance } from "fastest-levenshtein";
+import { because, cannotPass } from "#analysis/errors/explain.ts";
 import type { Step } from "#analysis/step.ts";
 import { DOWNSTREAM_FLAG, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { type Address, addressOf } from "#store/source.ts";
@@ -15,8 +15,8 @@ import { stateOf, waitingSince } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
 import { resolveDependencies } from "../../model/dependencies.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
-import { agentErrorCure } from "../cures/agent-errors.ts";
 import { agentSteps, agentStepsFor } from "../cures/downstream.ts";
+import { agentErrorCure, mainRemedyOf } from "../cures/errors.ts";
 import type { Troubled } from "../cures/resources.ts";
 import { resourceCure } from "../cures/resources.ts";
 import { settingStep } from "../cures/settings.ts";
@@ -25,40 +25,15 @@ import { nudged } from "./bundles.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import { describeResources, type Root } from "./root.ts";
 
-const AGENT_ERRORS: Partial<Record<AgentError["cause"], [Cause, string]>> = {
-  lock: [
-    STALL_CAUSES["helm-lock"],
-    "Helm holds a lock on the release, because an earlier operation never finished",
-  ],
-  checksum: [
-    STALL_CAUSES["content-mismatch"],
-    "The agent refuses the Bundle's Content, whose checksum it computes differently",
-  ],
-  conflict: [
-    STALL_CAUSES["field-conflict"],
-    "Each upgrade fails on a conflict, and the agent repeats it for ever",
-  ],
-  ownership: [
-    STALL_CAUSES["helm-error"],
-    "Helm refuses the release, because one of its objects exists and is not the release's own",
-  ],
-  timeout: [STALL_CAUSES["helm-error"], "Helm timed out waiting for the release"],
-  invalid: [STALL_CAUSES["helm-error"], "Helm or the cluster refuses the release's manifests"],
-};
-const PERMANENT: Set<AgentError["cause"]> = new Set(["ownership", "invalid"]);
-
 export function describeAgentError(
   error: AgentError,
 ): Pick<Root, "cause" | "message" | "isPermanent" | "isRetried"> {
-  const [cause, sentence] = AGENT_ERRORS[error.cause] ?? [
-    STALL_CAUSES["helm-error"],
-    "The agent fails to install the release",
-  ];
+  const { cause = "helm-error", headline = "The agent fails to install the release" } = mainRemedyOf(error);
   return {
-    cause,
-    message: because(sentence, error),
-    isPermanent: error.isFinal || PERMANENT.has(error.cause),
-    isRetried: error.cause === "conflict" ? undefined : !error.isFinal,
+    cause: STALL_CAUSES[cause],
+    message: because(headline, error),
+    isPermanent: error.isFinal || cannotPass(error),
+    isRetried: cause === "field-conflict" ? undefined : !error.isFinal,
   };
 }
 
@@ -95,7 +70,7 @@ export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts, no
             {
               note: "The agent is alive. An upgrade that keeps failing on a field conflict looks like this, and only the release shows it:",
               kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref), DOWNSTREAM_FLAG],
-            },
+            } satisfies Step,
           ]),
       ...agentSteps(cluster),
     ],
@@ -149,6 +124,7 @@ export function missingDependencyRoot(placed: Troubled, dependency: Dependency):
     cause: STALL_CAUSES["dependency-missing"],
     message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
+      ...renamedDependency(placed, dependency),
       withoutDependency(
         placed,
         "Make the dependency target this cluster. Or, to do without it",
@@ -156,6 +132,20 @@ export function missingDependencyRoot(placed: Troubled, dependency: Dependency):
       ),
     ],
   };
+}
+
+/** Fleet names a Bundle after its GitRepo and its path, and people often write only the path. */
+function renamedDependency(troubled: Troubled, dependency: Dependency): Step[] {
+  const { facts, group, deployment } = troubled;
+  const names = facts.groups
+    .filter(({ ref }) => ref.namespace === group.ref.namespace && ref.name !== group.ref.name)
+    .map(({ ref }) => ref.name);
+  const { name } = dependency;
+  if (!name || names.includes(name)) return [];
+  const [meant, ...others] = names.filter((one) => one.endsWith(`-${name}`) || distance(one, name) <= 2);
+  if (!meant || others.length > 0) return [];
+  const dependsOn = deployment.dependsOn?.map((one) => (one === dependency ? { ...one, name: meant } : one));
+  return [settingStep(troubled, `There is a Bundle ${meant}. If that one is meant`, { dependsOn })];
 }
 
 function withoutDependency(

@@ -1,5 +1,6 @@
 // Stalls at the agent: a BundleDeployment that should be installed, and is not.
 
+import { errorNamed } from "#analysis/errors/explain.ts";
 import { idOf } from "#kube/objects.ts";
 import type { DeploymentInGroup } from "../../facts/state.ts";
 import {
@@ -49,11 +50,11 @@ export class RootFinder {
     if (cluster && isAgentOffline(cluster, this.evidence.now) && isBehind(deployment) && !hasReported) {
       return importRoot(cluster) ?? offlineRoot(this.evidence, cluster);
     }
-    if (deployment.error?.cause === "dependency") return this.dependencyRoot(placed, chain);
+    if (errorNamed(deployment.error, "dependency")) return this.dependencyRoot(placed, chain);
     if (
       deployment.content === "absent" ||
       deployment.content === "deleting" ||
-      deployment.error?.cause === "content"
+      errorNamed(deployment.error, "content-missing")
     )
       return contentRoot(placed);
     // While the agent retries, its status often shows no error, and the failed revision does.
@@ -75,7 +76,7 @@ export class RootFinder {
       isHeldOnPurpose(deployment) ||
       Boolean(faultOf(deployment) || isWaitingForValues || group.bundle?.deletingSince) ||
       values.proof === "regenerating" ||
-      error?.cause === "values" ||
+      errorNamed(error, "hash-mismatch") !== undefined ||
       // The agent gives up on a bad Secret without a word in the status.
       (hasUnreadSecret(deployment) && !error) ||
       this.explained.has(idOf(ref))

@@ -1,5 +1,6 @@
 // `rollout-stalled`: one finding for each root cause, with all that waits on it.
 
+import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
@@ -23,7 +24,7 @@ export function checkStalls(evidence: FleetEvidence, overlaps: Finding[]): Findi
   const abandoned = placed.map((one) => abandonedStall(evidence, one)).filter((stall) => stall !== undefined);
   const overlapping = new Set(overlaps.map(({ object }) => idOf(object)));
   const refused = placed.filter(
-    ({ deployment }) => deployment.error?.cause === "ownership" && overlapping.has(idOf(deployment.ref)),
+    ({ deployment }) => errorNamed(deployment.error, "not-owned") && overlapping.has(idOf(deployment.ref)),
   );
   const explained = [
     ...abandoned.map(({ root }) => root.object),

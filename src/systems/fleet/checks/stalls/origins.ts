@@ -1,7 +1,7 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
 
+import { because, type Explanation } from "#analysis/errors/explain.ts";
 import { hasWaited } from "#analysis/grace.ts";
-import { because, type Explanation } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
 import { patchStep, showMessagesStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
@@ -16,8 +16,9 @@ import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/s
 import type { BundleFacts, FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
 import { controllerSteps } from "../cures/controllers.ts";
-import { jobPodSteps, repositorySteps, syncing } from "../cures/repositories.ts";
-import { fleetWords } from "../cures/settings.ts";
+import { originErrorSteps } from "../cures/errors.ts";
+import { jobPodSteps, syncing } from "../cures/repositories.ts";
+import { fleetTarget } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { Root, Stall } from "./root.ts";
 
@@ -39,7 +40,7 @@ export function originStalls(evidence: FleetEvidence): Stall[] {
     if (origin.isPaused || origin.deletingSince || bundles.some(({ deletingSince }) => deletingSince))
       return [];
     const causes = [
-      notAccepted(origin),
+      notAccepted(evidence, origin),
       pollFailure(evidence, origin),
       noController(evidence, origin),
       ...ownCauses(bundles),
@@ -86,12 +87,12 @@ function withMissingSecrets(
 }
 
 /** Where the error names no cure, the address or the way to it is the likeliest fault. */
-function fetchSteps(origin: OriginFacts, explanation: Explanation): Step[] {
+function fetchSteps(facts: FleetFacts, origin: OriginFacts, explanation: Explanation): Step[] {
   const { ref } = origin;
-  const exact = repositorySteps(origin, explanation, ref.kind === HELM_OP.kind);
-  const edit = {
+  const exact = originErrorSteps({ facts, origin, isChart: ref.kind === HELM_OP.kind }, explanation);
+  const edit: Step = {
     note: "If the server is up, and Fleet's controller can reach it, correct the address:",
-    kubectl: ["edit", ...fleetWords(ref)],
+    kubectl: ["edit", fleetTarget(ref)],
   };
   return exact.length > 0 ? exact : [edit, showMessagesStep(ref)];
 }
@@ -112,7 +113,7 @@ function lostWebhook({ facts }: FleetEvidence, repo: GitRepoFacts): Reason | und
     next: [
       ...sync.next,
       patchStep(
-        fleetWords(ref),
+        fleetTarget(ref),
         poll,
         "To keep it from happening again, upgrade Fleet to v0.15.3, or have it poll too:",
       ),
@@ -120,7 +121,7 @@ function lostWebhook({ facts }: FleetEvidence, repo: GitRepoFacts): Reason | und
   };
 }
 
-function notAccepted(origin: OriginFacts): Reason | undefined {
+function notAccepted({ facts }: FleetEvidence, origin: OriginFacts): Reason | undefined {
   const { ref, refusal } = origin;
   if (!refusal) return undefined;
   const explanation = withMissingSecrets(origin, refusal);
@@ -134,7 +135,7 @@ function notAccepted(origin: OriginFacts): Reason | undefined {
     isPermanent: Boolean(refusal.isPermanent || origin.missingSecrets?.length),
     explanation,
     isRetried: true,
-    next: fetchSteps(origin, explanation),
+    next: fetchSteps(facts, origin, explanation),
   };
 }
 
@@ -155,7 +156,7 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Reason | und
     isPermanent: Boolean(origin.missingSecrets?.length),
     explanation,
     isRetried: true,
-    next: fetchSteps(origin, explanation),
+    next: fetchSteps(evidence.facts, origin, explanation),
   };
 }
 
@@ -288,8 +289,9 @@ function failedJobCure(
   repo: GitRepoFacts,
   explanation: Explanation,
 ): Pick<Reason, "next" | "repair" | "inputs" | "isRetried"> {
-  const { known, masked } = explanation;
-  const exact = repositorySteps(repo, explanation, Boolean(known?.path ?? known?.chart));
+  const { errors = [], masked } = explanation;
+  const isChart = errors.some(({ parts }) => parts.folder ?? parts.chart);
+  const exact = originErrorSteps({ facts, origin: repo, isChart }, explanation);
   const goal = masked
     ? "An error in the files needs a commit. For any other, once its cause is gone, run the job again"
     : "Once the cause is gone, run the job again, unless a change has started one";

@@ -1,6 +1,6 @@
 import type { Cause } from "#analysis/cause.ts";
+import { type Explanation, errorNamesIn } from "#analysis/errors/explain.ts";
 import { CLUSTER_KEY, describeHeldUp, type Finding } from "#analysis/finding.ts";
-import type { Explanation } from "#analysis/reasons.ts";
 import type { Step } from "#analysis/step.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
@@ -47,7 +47,13 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
     about,
     message: isRetried === undefined ? message : message + retry,
     impact: describeHeldUp(holdsUp),
-    evidence: { since, ...details, retried: isRetried, waiting: holdsUp },
+    evidence: {
+      since,
+      ...details,
+      errors: errorNamesIn(root.explanation),
+      retried: isRetried,
+      waiting: holdsUp,
+    },
     repair,
     next,
     holdsUp,

@@ -9,7 +9,6 @@ import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
 import { UserError } from "#support/errors.ts";
-import type { AgentError } from "../../api/conditions.ts";
 import { parseRelease } from "../../api/names.ts";
 import type { BundleDeployment } from "../../api/shapes.ts";
 import type { DeployedRecord } from "../../sources/downstream.ts";
@@ -100,13 +99,13 @@ export class ReleaseReader {
   }
 
   /** An agent that retries makes a revision every second or two, and Helm drops the older ones as it does. */
-  private async latestFailure(release: Name, revisions: Revision[]): Promise<AgentError | undefined> {
+  private async latestFailure(release: Name, revisions: Revision[]): Promise<string | undefined> {
     const [newest, previous] = revisions as [Revision, Revision?];
     const failed = [newest, previous].find((one) => one?.status === "failed");
     for (let step = 0; failed && step < 3; step++) {
       const { attempt } =
         (await this.route.reader.get(FAILED_RECORDS, recordNameOf(release, failed.revision + step))) ?? {};
-      if (attempt) return attempt;
+      if (attempt !== undefined) return attempt;
     }
     return undefined;
   }

@@ -1,18 +1,17 @@
-// Reads `helm.valuesFrom` as the agent does: getValues in internal/helmdeployer/install.go.
+// Reads `helm.valuesFrom` as the agent does.
 
 import { fromBase64 } from "#encoding/digest.ts";
 import { unmarshalYaml } from "#encoding/go-yaml/unmarshal.ts";
 import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import { lastWrite } from "#kube/metadata.ts";
-import { describeRef, refOf, type Secret } from "#kube/objects.ts";
+import { describeRef, SECRET, type Secret } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import type { Source } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
-import type { KeyRef, Options } from "../../api/shapes.ts";
+import type { Options } from "../../api/shapes.ts";
+import { valuesReferencesOf } from "../../model/values-sources.ts";
 import { CONFIG_MAPS, SECRETS, type ValuesFrom } from "../../sources/downstream.ts";
-
-const DEFAULT_KEY = "values.yaml";
 
 /** In the order in which they are merged. */
 export function readValuesFrom(
@@ -20,19 +19,10 @@ export function readValuesFrom(
   options: Options,
   releaseNamespace?: string,
 ): Promise<ValuesFrom[]> {
-  const read = (source: Source<Secret>, { name = "", namespace, key }: KeyRef): Promise<ValuesFrom> => {
-    const { kind } = source.resource;
-    const isCopied = (options.downstreamResources ?? []).some(
-      (copied) => copied.name === name && copied.kind?.toLowerCase() === kind.toLowerCase(),
-    );
-    const object = refOf(kind, { namespace: (!isCopied && namespace) || releaseNamespace, name });
-    return readSource(route, source, { object, isCopied }, key || DEFAULT_KEY);
-  };
   return Promise.all(
-    (options.helm?.valuesFrom ?? []).flatMap(({ configMapKeyRef, secretKeyRef }) => [
-      ...(configMapKeyRef ? [read(CONFIG_MAPS, configMapKeyRef)] : []),
-      ...(secretKeyRef ? [read(SECRETS, secretKeyRef)] : []),
-    ]),
+    valuesReferencesOf(options, releaseNamespace).map(({ key, ...known }) =>
+      readSource(route, known.object.kind === SECRET.kind ? SECRETS : CONFIG_MAPS, known, key),
+    ),
   );
 }
 

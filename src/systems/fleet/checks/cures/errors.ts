@@ -1,0 +1,71 @@
+// Turns the errors that Fleet reports into a finding's words and steps, through the table of remedies.
+
+import { type KnownError, remedyFor } from "#analysis/errors/catalogue.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
+import type { Step } from "#analysis/step.ts";
+import { idOf } from "#kube/objects.ts";
+import { groupsOf } from "#support/collections.ts";
+import type { AgentError } from "../../api/conditions.ts";
+import { isAgentBundle } from "../../api/names.ts";
+import { agentStepsFor } from "./downstream.ts";
+import { missingSecretSteps } from "./logins.ts";
+import { REMEDIES, type Remedy } from "./remedies.ts";
+import type { Fetching } from "./repositories.ts";
+import type { Cure, Troubled } from "./resources.ts";
+import { redeploying } from "./resources.ts";
+import { authorStep, type Owner } from "./settings.ts";
+
+/** The remedy for the error that matters most. */
+export function mainRemedyOf({ errors: [first] = [] }: Explanation): Remedy {
+  return (first && remedyFor(REMEDIES, first)) ?? {};
+}
+
+/** Several errors can share a step, such as the revert. A step that can lose data comes after all others. */
+function stepsFor(
+  { errors = [] }: Explanation,
+  stepsOf: (remedy: Remedy, error: KnownError) => Step[] | undefined,
+): Step[] {
+  const steps = errors.flatMap((error) => stepsOf(remedyFor(REMEDIES, error) ?? {}, error) ?? []);
+  return groupsOf(steps, ({ note, ...command }) => (Object.keys(command).length > 0 ? command : note))
+    .map(([first]) => first)
+    .sort((a, b) => Number(a.canLoseData === true) - Number(b.canLoseData === true));
+}
+
+export function agentErrorCure(troubled: Troubled, error: AgentError): Cure {
+  const { facts, deployment, group } = troubled;
+  const { cause, needsCommit } = mainRemedyOf(error);
+  // Fleet makes the agent's own Bundle, so no edit of it would last.
+  if (!cause && isAgentBundle(deployment.ref)) return { next: agentStepsFor(facts, deployment) };
+  // The agent downloads a HelmOp's chart itself, with the HelmOp's login.
+  const origin = group.bundle?.isHelmOp && facts.helmOps.find(({ ref }) => idOf(ref) === group.key);
+  const exact = stepsFor(error, ({ ofAgent, ofOrigin }, { parts }) =>
+    ofAgent
+      ? ofAgent(troubled, parts)
+      : origin && (parts.chart || parts.scheme)
+        ? ofOrigin?.({ facts, origin, isChart: true }, parts)
+        : [],
+  );
+  const steps =
+    exact.length > 0
+      ? exact
+      : [authorStep(troubled, "Unless the cause is on the cluster, correct what the error names")];
+  if (!error.isFinal || needsCommit) return { next: steps };
+  const again = redeploying(
+    troubled,
+    "If the cause was on the cluster, and is gone, have the agent try again:",
+  );
+  return { repair: again.repair, next: [...steps, ...again.next] };
+}
+
+/** Empty where the error names nothing that a command could put right. */
+export function originErrorSteps(fetching: Fetching, error: Explanation): Step[] {
+  // Git answers a login that is missing like one that is wrong, so what we have read comes first.
+  const missing = missingSecretSteps(fetching.origin);
+  return missing.length > 0
+    ? missing
+    : stepsFor(error, ({ ofOrigin }, { parts }) => ofOrigin?.(fetching, parts));
+}
+
+export function bundleErrorSteps(owner: Owner, error: Explanation): Step[] {
+  return stepsFor(error, ({ ofBundle }, { parts }) => ofBundle?.(owner, parts));
+}
