@@ -30,6 +30,31 @@ describeOnCluster("--timeout", (cluster) => {
       },
     );
 
+  test.concurrent.each([
+    ["deployments", "/bundledeployments"],
+    ["everything", "/"],
+  ])("a wait whose last look stalls on %s prints the last whole state, with its age", async (name, path) => {
+    const parts = estate(`slow-${name}`, { clusters: 3 });
+    parts.bundle.status.summary = { desiredReady: 3, ready: 2 };
+    parts.deployments[0].status.ready = false;
+    await load(cluster, parts.objects());
+    using proxy = new ApiProxy(cluster);
+    const waiting = operator(proxy.kubeconfig).start(
+      "wait",
+      "bundle/web",
+      "-n",
+      `slow-${name}`,
+      "--timeout=8s",
+    );
+    await eventually(() => waiting.output.stderr.includes("2 of 3"), "it has looked");
+    proxy.handle = (exchange) => exchange.path.includes(path) || exchange.pass();
+    const { code, stdout } = await waiting.finished;
+    expect(stdout.replace(/\s+/g, " ")).toMatch(
+      /Timed out: 2 of 3 deployments ready.* This was read \d+s ago/,
+    );
+    expect([code, stdout]).toEqual([1, expect.not.stringContaining("no deployment yet")]);
+  });
+
   test.concurrent.each([[500], [403], [401]])("a spell of %d in mid-wait does not end it", async (status) => {
     const parts = estate(`spell-${status}`);
     parts.deployments[0].status.ready = false;

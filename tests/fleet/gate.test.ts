@@ -117,6 +117,42 @@ describeOnCluster("a gate", (cluster) => {
     );
   });
 
+  test("never passes over a cluster that took the commit and is not ready", async () => {
+    const { deployments } = await deployed("took", 1);
+    const setStatus = (status) => cluster.call("PATCH", `${pathOf(deployments[9])}/status`, { status });
+    await setStatus({ ready: false });
+    expect((await wait("took", "--min-ready=50%", "-ojson")).json).toMatchObject({
+      outcome: "timed-out",
+      heldBack: [{ cluster: "c10" }],
+      leftBehind: [{ cluster: "c1" }],
+    });
+    const conditions = [{ type: "Deployed", status: "False", message: "context deadline exceeded" }];
+    await setStatus({ appliedDeploymentID: specFor(valuesOf(2)).deploymentID, conditions });
+    expect((await wait("took", "--min-ready=50%", "-ojson")).json.heldBack).toMatchObject([
+      { cluster: "c10" },
+    ]);
+  });
+
+  test("gives an agent that is online time to take the commit, and so sees it break", async () => {
+    const { deployments } = await deployed("taking");
+    const setStatus = (status) => cluster.call("PATCH", `${pathOf(deployments[9])}/status`, { status });
+    await setStatus({ appliedDeploymentID: specFor(valuesOf(2)).deploymentID });
+    expect((await wait("taking", "--min-ready=90%")).code).toBe(0);
+    const waiting = waitIn(scratchFolder(), "taking", "--min-ready=90%", "--timeout=5s");
+    await eventually(() => waiting.output.stderr.includes("9 of 10"), "it has looked");
+    await setStatus({ appliedDeploymentID: deployments[9].spec.deploymentID, ready: false });
+    expect((await waiting.finished).code).toBe(1);
+  });
+
+  test("does not pass with fewer clusters than the number that was asked for", async () => {
+    await deployed("few");
+    expect((await wait("few", "--min-ready=10")).code).toBe(0);
+    expect((await wait("few", "--min-ready=190", "-ojson")).json).toMatchObject({
+      outcome: "timed-out",
+      heldBack: [{ cause: "too-few-clusters" }],
+    });
+  });
+
   test("fails on a fault that waiting cannot cure, although enough are ready", async () => {
     await corrupt(cluster, (await deployed("broken")).deployments[0]);
     expect((await wait("broken", "--min-ready=5", "--timeout=1h", "-ojson")).json.outcome).toBe("failed");
@@ -165,6 +201,52 @@ describeOnCluster("a gate", (cluster) => {
     ]);
   });
 
+  const repoAt = (namespace: string, status: object) => ({
+    apiVersion: API,
+    kind: "GitRepo",
+    metadata: { name: "repo", namespace },
+    spec: { branch: "main" },
+    status: { observedGeneration: 1, ...status },
+  });
+
+  test.each([["with"], ["without"]])(
+    "does not take a later commit that a forced push took off the branch, %s a GitRepo",
+    async (has) => {
+      const [remote, clone, workspace] = [scratchFolder(), scratchFolder(), `forced-${has}`];
+      await $`git clone -q --bare ${full} ${remote} && git clone -q ${remote} ${clone}`;
+      const parts = await deployed(workspace, 0, commits.later);
+      if (has === "with") await load(cluster, [repoAt(workspace, { commit: commits.later })]);
+      const outcome = async () =>
+        (await waitIn(clone, workspace, "--commit", commits.mine, "--timeout=0s", "-ojson").finished).json;
+      expect((await outcome()).outcome).toBe("ready");
+      await $`git -C ${clone} push -q origin HEAD:feature +${commits.mine}:main`;
+      expect(await outcome()).toMatchObject({
+        outcome: "timed-out",
+        heldBack: [{ cause: "other-commit", message: expect.stringContaining("still on the branch") }],
+      });
+      await moveTo(parts, commits.mine);
+      if (has === "with")
+        await cluster.call("PATCH", `${pathOf(repoAt(workspace, {}))}/status`, {
+          status: { commit: commits.mine },
+        });
+      expect((await outcome()).outcome).toBe("ready");
+    },
+  );
+
+  test("does not take a later commit once Fleet has seen the branch go back, whatever the clone shows", async () => {
+    await deployed("back", 0, commits.later);
+    await load(cluster, [repoAt("back", { commit: commits.later, pollingCommit: commits.mine })]);
+    expect((await waitIn(full, "back", "--commit", commits.mine, "--timeout=0s").finished).code).toBe(1);
+  });
+
+  test("ends although git hangs", async () => {
+    await deployed("hangs", 0, commits.later);
+    const bin = scratchFolder();
+    writeFileSync(`${bin}/git`, "#!/bin/sh\nexec /bin/sleep 600\n", { mode: 0o755 });
+    const args = ["wait", "bundle/web", "-n", "hangs", "--commit", commits.mine, "--timeout=0s"];
+    expect((await start(args, { env: { ...user.env, PATH: bin }, cwd: full }).finished).code).toBe(1);
+  });
+
   test.each([["full"], ["shallow"], ["no"]])(
     "waits on from an earlier commit with %s clone, and logs its progress",
     async (clone) => {
@@ -202,14 +284,7 @@ describeOnCluster("a gate", (cluster) => {
   test("lets a poll decide where a shallow clone cannot", async () => {
     await deployed("polls", 0, commits.later);
     const polled = (offsetMs: number) => new Date(Date.now() + offsetMs).toISOString().replace(/\.\d+/, "");
-    const status = { commit: commits.later, observedGeneration: 1, lastPollingTriggered: polled(0) };
-    const repo = {
-      apiVersion: API,
-      kind: "GitRepo",
-      metadata: { name: "repo", namespace: "polls" },
-      spec: {},
-      status,
-    };
+    const repo = repoAt("polls", { commit: commits.later, lastPollingTriggered: polled(0) });
     await load(cluster, [repo]);
     const waiting = waitIn(shallow, "polls", "--commit", commits.mine, "--timeout=1h", "-ojson");
     await eventually(

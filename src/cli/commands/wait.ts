@@ -3,13 +3,13 @@ import { Cluster } from "#engine/cluster.ts";
 import { printBlockers } from "#fleet/status/report.ts";
 import { AwaitedCommit } from "#fleet/wait/awaited-commit.ts";
 import { History } from "#fleet/wait/history.ts";
-import { type WaitReport, wait } from "#fleet/wait/index.ts";
-import type { Obstacle, Progress } from "#fleet/wait/progress.ts";
-import { describeProgress, progressLines } from "#fleet/wait/report.ts";
-import { describeRef } from "#kube/objects.ts";
+import { wait } from "#fleet/wait/index.ts";
+import { parseMinReady } from "#fleet/wait/min-ready.ts";
+import type { Obstacle } from "#fleet/wait/obstacles.ts";
+import type { Progress } from "#fleet/wait/progress.ts";
+import { describeEnding, describeProgress, namesOf, progressLines } from "#fleet/wait/report.ts";
 import { acceptanceStatuses, printAcceptances } from "#report/accepted.ts";
 import { printFindings, printGaps } from "#report/findings.ts";
-import { describeReleases } from "#report/summary.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { COMMIT_HASH } from "#systems/fleet/api/names.ts";
@@ -27,13 +27,6 @@ const { "downstream-file": ___, ...LIVE_DOWNSTREAM } = DOWNSTREAM;
 /** The last look confirms its findings, which takes 2 s. */
 const GRACE_MS: number = 5 * SECOND;
 
-const ENDINGS: Record<WaitReport["outcome"], string> = {
-  ready: "Ready",
-  failed: "Waiting will not help",
-  "timed-out": "Timed out",
-  unchecked: "Incomplete",
-};
-
 export const waitCommand: Command = defineCommand({
   name: "wait",
   words: "TARGET",
@@ -45,7 +38,10 @@ export const waitCommand: Command = defineCommand({
     ...MESSAGES,
     ...ACCEPT,
     commit: { ...VALUE, describe: "The commit to wait for (default: the newest that Fleet has seen)" },
-    "min-ready": { ...VALUE, describe: "How many clusters are enough for each Bundle: N or P%" },
+    "min-ready": {
+      ...VALUE,
+      describe: "How many clusters are enough, where some have not taken the commit: N or P%",
+    },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
   },
   examples: [
@@ -65,30 +61,29 @@ export const waitCommand: Command = defineCommand({
       throw new UserError(
         `--commit: "${args.commit}" is not a commit hash; give at least its first 7 digits`,
       );
-    const commit = hash === undefined ? undefined : new AwaitedCommit(new History(hash, host.env));
-    const enoughOf = args["min-ready"] === undefined ? undefined : parseMinReady(args["min-ready"]);
+    const commit = hash === undefined ? undefined : new AwaitedCommit(new History(hash, host, endsAt));
+    const minReady = args["min-ready"] === undefined ? undefined : parseMinReady(args["min-ready"]);
     using cluster = await Cluster.connect(overridesOf(args), host);
     const onProgress = host.err.isTerminal
       ? (progress: Progress): void => options.observer?.progress(describeProgress(progress))
       : progressLines(host, endsAt);
-    const waiting = wait(cluster, { ...options, commit, enoughOf, endsAt, onProgress });
-    const { outcome, progress, scan } = await waiting.finally(() => options.observer?.progress());
+    const waiting = wait(cluster, { ...options, commit, minReady, endsAt, onProgress });
+    const report = await waiting.finally(() => options.observer?.progress());
+    const { outcome, progress, scan, ageMs } = report;
     const { targeted, current, commits, blockers, fatal } = progress;
     const output = new Output(args, host).about([scan]);
     const fieldsOf = ({ isAccepted, ...blocker }: Obstacle): object => ({ ...blocker, accepted: isAccepted });
     const [heldBack, leftBehind] = [blockers, progress.leftBehind].map((some) => some.map(fieldsOf));
-    const fields = { outcome, commits, deployments: { targeted, current }, heldBack, leftBehind };
+    const ageSeconds = ageMs === undefined ? undefined : Math.round(ageMs / SECOND);
+    const fields = { outcome, ageSeconds, commits, deployments: { targeted, current }, heldBack, leftBehind };
     // A wait that ends well has confirmed no finding, and so reports none.
     const scans = [outcome === "ready" ? { ...scan, findings: [] } : scan];
     output.result("WaitReport", { ...fields, ...output.findingsFields(scans) }, (printer) => {
       const byAccepted = Map.groupBy(progress.leftBehind, ({ isAccepted }) => isAccepted === true);
-      const names = (some: Obstacle[]): string[] => [
-        ...new Set(some.map(({ cluster, object }) => cluster ?? describeRef(object))),
-      ];
       printBlockers(output, blockers);
       printBlockers(output, byAccepted.get(false) ?? [], "LEFT BEHIND");
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
-      const accepted = names(byAccepted.get(true) ?? []);
+      const accepted = namesOf(byAccepted.get(true) ?? []);
       if (accepted.length > 0)
         printer.paragraph(printer.clusters(accepted, output.isWide), "Left behind, as accepted: ");
       printAcceptances(
@@ -97,29 +92,8 @@ export const waitCommand: Command = defineCommand({
         scan.now,
       );
       printGaps(printer, gapsOf(scans));
-      const isLater = hash && outcome === "ready" && commits.some((one) => !one.startsWith(hash));
-      const parts = [
-        outcome === "unchecked"
-          ? "the rollout could not be checked"
-          : describeProgress(progress) + (isLater ? `, which contains ${hash.slice(0, 8)}` : ""),
-        progress.leftBehind.length > 0 && `${names(progress.leftBehind).length} left behind`,
-        scan.releases?.total && describeReleases(scan.releases),
-      ];
-      printer.paragraph(`${ENDINGS[outcome]}: ${parts.filter(Boolean).join("; ")}.`);
+      printer.paragraph(describeEnding(report, hash));
     });
     return output.exitCode(gapsOf(scans), outcome !== "ready");
   },
 });
-
-/** It never asks for more than all, nor for less than one. */
-function parseMinReady(text: string): (clusters: number) => number {
-  const [, digits, percent] = /^(\d+(?:\.\d+(?= ?%))?) ?(%?)$/.exec(text) ?? [];
-  const amount = Number(digits);
-  if (!(amount > 0) || (percent && amount > 100))
-    throw new UserError(
-      `--min-ready: "${text}" is not a number of clusters or a percentage; write it like 190 or 95%`,
-    );
-  // In floating point, 7% of 100 is a little over 7.
-  return (clusters: number): number =>
-    Math.min(clusters, percent ? Math.ceil((clusters * amount) / 100 - 1e-9) || 1 : amount);
-}

@@ -10,8 +10,8 @@ import { Store } from "#store/store.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { fleet } from "#systems/fleet/index.ts";
-import type { Goal } from "./progress.ts";
-import { type Progress, progressOf, UNVERIFIED } from "./progress.ts";
+import { PENDING, UNVERIFIED } from "./obstacles.ts";
+import { type Goal, type Progress, progressOf } from "./progress.ts";
 import { watchesFor } from "./watches.ts";
 
 /** Between two looks at least this passes, however busy the rollout. */
@@ -31,42 +31,98 @@ export type WaitReport = {
   outcome: "ready" | "failed" | "timed-out" | "unchecked";
   progress: Progress;
   scan: Scan;
+  /** Set where the last look failed. The report is then of the last look that read everything, this long ago. */
+  ageMs?: number;
 };
 
 export async function wait(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
-  const { clock } = cluster.host;
-  const { scope, observer, endsAt, onProgress } = options;
+  const { clock, deadline } = cluster.host;
+  const { scope, endsAt, onProgress } = options;
   const foreign = scope.targets.find(({ type }) => !fleet.targetTypes?.includes(type));
   if (foreign)
     throw new UserError(`wait follows Fleet's rollouts, and ${foreign.type.name} is not one of its kinds`);
 
-  const looking: WaitOptions = {
-    ...options,
-    systems: [fleet],
-    isSingleRead: true,
-    timer: new WaitTimer(),
-    observer: undefined,
-  };
+  const looks = new Looks(cluster, options);
   using changes = new Changes(cluster, options);
-  let report = await look(cluster, looking, false);
-  // At the first look, that ends the wait at once.
+  let report = await looks.first();
+  // At the first look, a missing right ends the wait at once.
   let givesUpAt = isShutOut(report) ? 0 : Infinity;
   while (report.outcome !== "ready" && report.outcome !== "failed" && clock.now() < givesUpAt) {
-    onProgress?.(report.progress);
+    if (isWhole(report)) onProgress?.(report.progress);
     await changes.next(Math.min(RESYNC_MS, endsAt - clock.now()));
-    const isLast = clock.now() >= endsAt;
-    try {
-      report = await look(cluster, looking, isLast);
-    } catch (error) {
-      // An API server that restarts must not fail a pipeline.
-      if (clock.now() >= endsAt || !(error instanceof UserError)) throw error;
-      observer?.warn(`${error.message}; trying again`);
-      await clock.sleep(SECOND);
-    }
-    if (isLast || cluster.host.deadline?.aborted) break;
+    const isLastLook = clock.now() >= endsAt;
+    report = (await looks.next(isLastLook)) ?? report;
+    if (isLastLook || deadline?.aborted) break;
     givesUpAt = isShutOut(report) ? Math.min(givesUpAt, clock.now() + PATIENCE_MS) : Infinity;
   }
-  return report;
+  return looks.final(report);
+}
+
+/** The scans of one wait. It keeps the last that read everything, in case the server is too slow at the end. */
+class Looks {
+  private readonly options: WaitOptions;
+  private lastWhole?: { report: WaitReport; readAt: number };
+  private failure?: UserError;
+  private readonly warn: (message: string) => void;
+
+  constructor(
+    private readonly cluster: Cluster,
+    options: WaitOptions,
+  ) {
+    this.warn = (message: string): void => options.observer?.warn(message);
+    this.options = {
+      ...options,
+      systems: [fleet],
+      isSingleRead: true,
+      timer: new WaitTimer(),
+      observer: undefined,
+    };
+  }
+
+  async first(): Promise<WaitReport> {
+    return this.noted(await look(this.cluster, this.options));
+  }
+
+  /** Returns undefined if the look fails, because an API server that restarts must not fail a pipeline. */
+  async next(isLastLook: boolean): Promise<WaitReport | undefined> {
+    const { clock } = this.cluster.host;
+    try {
+      return this.noted(await look(this.cluster, { ...this.options, isLastLook }));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      this.failure = error;
+      if (clock.now() >= this.options.endsAt) return undefined;
+      this.warn(`${error.message}; trying again`);
+      await clock.sleep(SECOND);
+      return undefined;
+    }
+  }
+
+  final(report: WaitReport): WaitReport {
+    const { lastWhole, failure } = this;
+    if (!failure && (isWhole(report) || isShutOut(report))) return report;
+    if (lastWhole)
+      return {
+        ...withoutFindings(lastWhole.report),
+        ageMs: this.cluster.host.clock.now() - lastWhole.readAt,
+      };
+    if (failure) throw failure;
+    return report;
+  }
+
+  private noted(report: WaitReport): WaitReport {
+    this.failure = undefined;
+    if (isWhole(report)) this.lastWhole = { report, readAt: this.cluster.host.clock.now() };
+    return report;
+  }
+}
+
+const isWhole = ({ outcome }: WaitReport): boolean => outcome !== "unchecked";
+
+/** What there was no time to confirm is no finding, and what holds the rollout back is still known. */
+function withoutFindings(report: WaitReport): WaitReport {
+  const { findings, unconfirmed } = report.scan;
+  return { ...report, scan: { ...report.scan, findings: [], unconfirmed: [...unconfirmed, ...findings] } };
 }
 
 /** Rights are missing, or a downstream cluster cannot be reached. */
@@ -75,28 +131,28 @@ function isShutOut({ scan: last }: WaitReport): boolean {
 }
 
 /** The downstream clusters are read only once Fleet itself is done. */
-async function look(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
-  const report = await scanOnce(cluster, { ...options, downstream: undefined }, isLast);
-  const isFleetDone =
-    report.outcome !== "unchecked" && report.progress.blockers.every(({ cause }) => cause === UNVERIFIED);
-  return options.downstream && isFleetDone ? scanOnce(cluster, options, isLast) : report;
+async function look(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
+  const report = await scanOnce(cluster, { ...options, downstream: undefined });
+  const isFleetDone = isWhole(report) && report.progress.blockers.every(({ cause }) => cause === UNVERIFIED);
+  return options.downstream && isFleetDone ? scanOnce(cluster, options) : report;
 }
 
 /** Confirming takes 2 s, so it is done only for findings that the wait would end with. */
-async function scanOnce(cluster: Cluster, options: WaitOptions, isLast: boolean): Promise<WaitReport> {
+async function scanOnce(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
   const [first] = (await scan(cluster, options)) as [LiveScan];
   const reportOf = (diagnosis: Diagnosis): WaitReport => {
     const progress = progressOf(diagnosis, options);
-    const scanned = { ...diagnosis, system: first.system };
-    return { outcome: outcomeOf(diagnosis, progress), progress, scan: scanned };
+    const outcome = outcomeOf(diagnosis, progress);
+    // A deployment that could not be read may well exist.
+    const blockers = progress.blockers.filter(({ cause }) => outcome !== "unchecked" || cause !== PENDING);
+    return { outcome, progress: { ...progress, blockers }, scan: { ...diagnosis, system: first.system } };
   };
   const report = reportOf(first);
-  const endsBadly = report.outcome === "failed" || (isLast && report.outcome !== "ready");
+  const endsBadly = report.outcome === "failed" || (options.isLastLook && report.outcome !== "ready");
   if (!endsBadly) return report;
   const confirmed = reportOf(await first.confirmer.diagnose());
-  // What there was no time to confirm is no finding, and what holds the rollout back is still known.
   return cluster.host.deadline?.aborted && report.outcome === "timed-out"
-    ? { ...report, scan: { ...report.scan, findings: [], unconfirmed: first.findings } }
+    ? withoutFindings(report)
     : confirmed;
 }
 

@@ -1,8 +1,12 @@
 import type { Host } from "#host.ts";
+import { describeRef } from "#kube/objects.ts";
 import { Printer } from "#report/printer.ts";
-import { SECOND } from "#support/duration.ts";
+import { describeReleases } from "#report/summary.ts";
+import { formatAge, SECOND } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import { UNORDERED } from "./awaited-commit.ts";
+import type { WaitReport } from "./index.ts";
+import type { Obstacle } from "./obstacles.ts";
 import type { Progress } from "./progress.ts";
 
 /** A large rollout changes many times a second. */
@@ -11,6 +15,34 @@ const LINE_EVERY_MS: number = 2 * SECOND;
 export function describeProgress({ targeted, current, commits: [commit, ...others] }: Progress): string {
   const at = commit && others.length === 0 ? ` at commit ${commit.slice(0, 8)}` : "";
   return `${current.toLocaleString("en")} of ${count(targeted, "deployment")} ready${at}`;
+}
+
+const ENDINGS: Record<WaitReport["outcome"], string> = {
+  ready: "Ready",
+  failed: "Waiting will not help",
+  "timed-out": "Timed out",
+  unchecked: "Incomplete",
+};
+
+export function namesOf(obstacles: Obstacle[]): string[] {
+  return [...new Set(obstacles.map(({ cluster, object }) => cluster ?? describeRef(object)))];
+}
+
+/** The last line of `wait`. */
+export function describeEnding({ outcome, progress, scan, ageMs }: WaitReport, awaited?: string): string {
+  const isLater = awaited && outcome === "ready" && progress.commits.some((one) => !one.startsWith(awaited));
+  const parts = [
+    outcome === "unchecked"
+      ? "the rollout could not be checked"
+      : describeProgress(progress) + (isLater ? `, which contains ${awaited.slice(0, 8)}` : ""),
+    progress.leftBehind.length > 0 && `${namesOf(progress.leftBehind).length} left behind`,
+    scan.releases?.total && describeReleases(scan.releases),
+  ];
+  const age =
+    ageMs === undefined
+      ? ""
+      : ` This was read ${formatAge(ageMs)} ago. The server has not answered in full since.`;
+  return `${ENDINGS[outcome]}: ${parts.filter(Boolean).join("; ")}.${age}`;
 }
 
 /** For a pipeline's log: a line on standard error whenever something has changed. */
