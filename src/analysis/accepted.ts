@@ -4,6 +4,7 @@ import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { OwnersOf } from "./analyzer.ts";
 import type { Finding, Wait } from "./finding.ts";
 import { listHeldUp } from "./finding.ts";
+import type { Step } from "./step.ts";
 
 /** One entry of the file that `--accept` names. */
 export type Acceptance = {
@@ -59,10 +60,10 @@ export class Acceptances {
   }
 
   /** To accept one dead site is not to accept that a rollout has stopped behind it. */
-  heldUpBeyond({ holdsUp = [], code, cause }: Finding): ObjectRef[] {
+  heldUpBeyond({ holdsUp = [], stops = holdsUp, code, cause }: Finding): ObjectRef[] {
     const covers = (entry: Acceptance): boolean =>
       !hasExpired(entry, this.now) && [undefined, code, cause?.name].includes(entry.cause);
-    return holdsUp.filter((object) => !this.naming(object, true).some(covers));
+    return stops.filter((object) => !this.naming(object, true).some(covers));
   }
 
   /** The entries whose target is the object or one that it belongs to, whatever their cause and date. */
@@ -97,8 +98,14 @@ export function acceptedAmong(acceptances: Acceptances, findings: Finding[], wai
   return [...matches.values()];
 }
 
-/** An accepted finding that still counts is not repaired either. */
+/** An accepted finding that still counts is not repaired either, so its `heal` command sets the entries aside. */
 export function stillCounting(finding: Finding, beyond: ObjectRef[]): Finding {
   const impact = `It is accepted, but counts, since it holds up what is not: ${listHeldUp(beyond)}.`;
-  return { ...finding, impact, repair: undefined, isAccepted: true };
+  const next = finding.next.map(
+    (step): Step =>
+      step.kubectl?.[0] === "fleetdoctor" && step.kubectl[1] === "heal"
+        ? { ...step, kubectl: [...step.kubectl, "--accept", ""] }
+        : step,
+  );
+  return { ...finding, impact, next, repair: undefined, isAccepted: true };
 }

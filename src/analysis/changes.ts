@@ -1,11 +1,10 @@
 // What differs between two diagnoses of one system. Something that only one of them covers is no change.
 
-import type { LastWrite } from "#kube/metadata.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
-import { type Diagnosis, verdictsOf } from "./diagnosis.ts";
-import { causeOf, type Finding, findingId } from "./finding.ts";
-import { causeIn, isFault } from "./verdict.ts";
+import { someOf } from "#support/words.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+import { isSameObject, type Tracked } from "./tracked.ts";
 
 export type Change = {
   /** Such as `fault-appeared` or `cluster-joined`. */
@@ -23,21 +22,27 @@ export type Change = {
   details?: Record<string, unknown>;
 };
 
-export type Pair<Facts = unknown> = Record<"before" | "after", Diagnosis & { facts: Facts }>;
+export type Draft = Omit<Change, "object">;
+export type Side<Facts = unknown> = Diagnosis & { facts: Facts };
+export type Pair<Facts = unknown> = Record<"before" | "after", Side<Facts>>;
+export type Uncompared = ObjectRef & { reason: string };
+export type Comparison = { changes: Change[]; uncompared: Uncompared[] };
 
-export type Comparison = {
-  changes: Change[];
-  /** What one side has, and the other would not show. */
-  uncompared: ObjectRef[];
-};
+export const ONE_SIDE = "only one side covers them";
+const NO_SPEC = "one side does not hold their spec";
 
 /** How `diff` compares a system's objects, apart from their faults. */
 export type Differ<Facts = unknown> = {
-  compare(pair: Pair<Facts>): Comparison;
+  /** Every object that the system follows. They also tell the snapshots of two clusters apart. */
+  tracked(facts: Facts): Tracked[];
+  /** The changes that only this system has. They replace the plain `created`, `deleted` and `paused`. */
+  describe?(pair: Pair<Facts>, from: Tracked | undefined, to: Tracked | undefined): Draft[];
+  /** For an object that a controller writes from another, whose spec is compared instead. */
+  isDerived?(object: ObjectRef): boolean;
   /** For an object that installs something on a downstream cluster. */
-  clusterOf(side: Pair<Facts>["before"], object: ObjectRef): string | undefined;
+  clusterOf?(side: Side<Facts>, object: ObjectRef): string | undefined;
   /** Whether this side would hold the object if it existed. `other` holds it. */
-  wouldHold(side: Pair<Facts>["before"], other: Pair<Facts>["before"]): (object: ObjectRef) => boolean;
+  wouldHold(side: Side<Facts>, other: Side<Facts>): (object: ObjectRef) => boolean;
 };
 
 /** A time from before the earlier state dates something else. The API keeps whole seconds. */
@@ -45,67 +50,73 @@ export function timeIn({ before }: Pair, time: string | undefined): string | und
   return time && Date.parse(time) + SECOND > before.now ? time : undefined;
 }
 
-export function compare(pair: Pair, differ: Differ | undefined): Comparison {
+/** For a system that reads all of a kind, or leaves a gap named after the kind's plural. */
+export function holdsAllRead({ within, gaps }: Side): (object: ObjectRef) => boolean {
+  const unread = new Set(gaps.map(({ what }) => what));
+  const isIncomplete = within !== undefined || gaps.some(({ essential }) => essential);
+  return ({ kind }: ObjectRef): boolean => !isIncomplete && !unread.has(`${kind.toLowerCase()}s`);
+}
+
+export function compareObjects(pair: Pair, differ: Differ): Comparison {
   const { before, after } = pair;
-  const [came, went] = [faultsOnlyIn(after, before, differ), faultsOnlyIn(before, after, differ)];
-  const own = differ?.compare(pair);
-  const changeOf = (type: string, { object, code, cause, severity }: Finding, text: string): Change => ({
-    type,
-    object,
-    cluster: differ?.clusterOf(type === "fault-appeared" ? after : before, object),
-    message: `${[code, cause?.name].filter(Boolean).join("/")}${text}`,
-    causes: [code, cause?.name],
-    details: { code, cause: cause?.name, severity },
-  });
-  return {
-    changes: [
-      ...(own?.changes ?? []),
-      ...came.changed.map((finding) => ({
-        ...changeOf("fault-appeared", finding, `: ${finding.message}`),
-        at: startOf(pair, finding),
-      })),
-      ...went.changed.map((finding) => changeOf("fault-resolved", finding, " is gone.")),
-    ],
-    uncompared: [...(own?.uncompared ?? []), ...came.unknown, ...went.unknown],
-  };
-}
-
-/** A wait can have begun before the earlier state, and become a fault only since. */
-function startOf(pair: Pair, { evidence: { since, secretLastWrite } }: Finding): string | undefined {
-  return typeof since === "string" ? since : timeIn(pair, (secretLastWrite as LastWrite | undefined)?.time);
-}
-
-/** A silent agent is one fault, whether or not a rollout waits on it. */
-const faultId = (finding: Finding): string => findingId({ ...finding, code: causeOf(finding).name });
-
-function faultsIn({ findings, accepted }: Diagnosis): Map<string, Finding> {
-  const all = [...findings, ...accepted.flatMap((one) => one.findings)].filter(isFault);
-  return new Map(all.map((finding) => [faultId(finding), finding]));
-}
-
-function faultsOnlyIn(
-  side: Diagnosis,
-  other: Diagnosis,
-  differ: Differ | undefined,
-): { changed: Finding[]; unknown: ObjectRef[] } {
-  const [others, verdicts] = [faultsIn(other), verdictsOf(other)];
-  const held = new Set(other.select({ targets: [] }).map(describeRef));
-  const wouldHold =
-    differ?.wouldHold(other, side) ??
-    ((): boolean => !other.within && !other.gaps.some(({ essential }) => essential));
-  const hasReadReleases = Boolean(other.releases?.asked);
-  const result: { changed: Finding[]; unknown: ObjectRef[] } = { changed: [], unknown: [] };
-  for (const [id, finding] of faultsIn(side)) {
-    const { object } = finding;
-    const verdict = verdicts.own(object);
-    // Waiting for the same cause is no cure, although it may not have been a fault before.
-    const stands = other.now > side.now && causeIn(verdict)?.cause.name === causeOf(finding).name;
-    if (others.has(id) || stands) continue;
-    const isSeen = held.has(describeRef(object))
-      ? verdict.state !== "unchecked" && !verdicts.doubtAbout(object)
-      : wouldHold(object);
-    if (isSeen && (hasReadReleases || finding.cluster === undefined)) result.changed.push(finding);
-    else result.unknown.push(object);
+  const [hadRoomFor, hasRoomFor] = [differ.wouldHold(before, after), differ.wouldHold(after, before)];
+  const byRef = ({ facts }: Side): Map<string, Tracked> =>
+    new Map(differ.tracked(facts).map((one) => [describeRef(one.ref), one]));
+  const [old, next] = [byRef(before), byRef(after)];
+  const result: Comparison = { changes: [], uncompared: [] };
+  for (const [id, { ref }] of new Map([...old, ...next])) {
+    const [from, to] = [old.get(id), next.get(id)];
+    if (from ? !to && !hasRoomFor(ref) : !hadRoomFor(ref)) {
+      result.uncompared.push({ ...ref, reason: ONE_SIDE });
+      continue;
+    }
+    if (lacksSpec(from, to) && !differ.isDerived?.(ref)) result.uncompared.push({ ...ref, reason: NO_SPEC });
+    const cluster = differ.clusterOf?.(to ? after : before, ref);
+    for (const draft of draftsOf(pair, differ, from, to))
+      result.changes.push({ ...draft, object: ref, cluster });
   }
   return result;
+}
+
+const lacksSpec = (from?: Tracked, to?: Tracked): boolean => Boolean(from && to && !(from.spec && to.spec));
+
+function draftsOf(pair: Pair, differ: Differ, from?: Tracked, to?: Tracked): Draft[] {
+  const own = (differ.describe ?? describePlainly)(pair, from, to);
+  return from && to ? [...ofIdentity(pair, from, to), ...own, ...ofSpec(pair, from, to)] : own;
+}
+
+export function describePlainly(pair: Pair, from?: Tracked, to?: Tracked): Draft[] {
+  if (!to) return [{ type: "deleted", message: "It was deleted." }];
+  return from
+    ? ofPause(pair, from, to)
+    : [{ type: "created", at: timeIn(pair, to.createdAt), message: "It was created." }];
+}
+
+export function ofPause(pair: Pair, from: Tracked, to: Tracked): Draft[] {
+  const type = to.isPaused ? "paused" : "unpaused";
+  return Boolean(from.isPaused) === Boolean(to.isPaused)
+    ? []
+    : [{ type, at: timeIn(pair, to.changedAt), message: `It was ${type}.`, causes: ["paused"] }];
+}
+
+function ofIdentity(pair: Pair, from: Tracked, to: Tracked): Draft[] {
+  return isSameObject(from, to) === false
+    ? [{ type: "recreated", at: timeIn(pair, to.createdAt), message: "It was deleted and made again." }]
+    : [];
+}
+
+function ofSpec(pair: Pair, { spec: old }: Tracked, { spec: next, changedAt }: Tracked): Draft[] {
+  if (!old || !next) return [];
+  const fields = Object.keys({ ...old, ...next })
+    .filter((path) => old[path] !== next[path])
+    .sort();
+  const words = fields.map((path) => {
+    const sides = [old[path], next[path]];
+    const isShown = sides.some((text) => text?.startsWith("="));
+    return isShown ? `${path} ${sides.map((text) => text?.slice(1) ?? "(none)").join(" → ")}` : path;
+  });
+  const message = `Its spec changed: ${someOf(words, 10)}.`;
+  return fields.length > 0
+    ? [{ type: "spec", at: timeIn(pair, changedAt), message, details: { fields } }]
+    : [];
 }

@@ -1,5 +1,5 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import type { Gap } from "#store/source.ts";
+import type { Gap, Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
 import type { Acceptance, Accepted } from "./accepted.ts";
@@ -28,34 +28,33 @@ export type AnalysisOptions = {
   within?: ObjectRef[];
 };
 
-export type Diagnosis = Evidence<unknown> & {
-  analyzer: Analyzer;
-  scope: Scope;
-  server?: string;
-  /** Under `--contexts`. */
-  context?: string;
-  gaps: Gap[];
-  releases?: ReleaseCount;
-  findings: Finding[];
-  waiting: Wait[];
-  /** Faults that no two reads agreed on. */
-  unconfirmed: Finding[];
-  /** Those in scope that `--ignore` names. */
-  ignored: Finding[];
-  acceptances: Acceptances;
-  /** What each entry of `--accept` matches in scope. None of that is among `findings` or `waiting`. */
-  accepted: Accepted[];
-  ownersOf: OwnersOf;
-  /** A snapshot's own scope. */
-  within?: ObjectRef[];
-  /** What the checks gave, before the scope narrowed it. */
-  judgement: Judgement;
-  assessments(): Assessment[];
-  select(scope: Scope): ObjectRef[];
-  isInScope(object: ObjectRef): boolean;
-  /** In watch mode, the one key that it covers. */
-  key?: string;
-};
+export type Diagnosis = Evidence<unknown> &
+  Place & {
+    analyzer: Analyzer;
+    scope: Scope;
+    server?: string;
+    gaps: Gap[];
+    releases?: ReleaseCount;
+    findings: Finding[];
+    waiting: Wait[];
+    /** Faults that no two reads agreed on. */
+    unconfirmed: Finding[];
+    /** Those in scope that `--ignore` names. */
+    ignored: Finding[];
+    acceptances: Acceptances;
+    /** What each entry of `--accept` matches in scope. None of that is among `findings` or `waiting`. */
+    accepted: Accepted[];
+    ownersOf: OwnersOf;
+    /** A snapshot's own scope. */
+    within?: ObjectRef[];
+    /** What the checks gave, before the scope narrowed it. */
+    judgement: Judgement;
+    assessments(): Assessment[];
+    select(scope: Scope): ObjectRef[];
+    isInScope(object: ObjectRef): boolean;
+    /** In watch mode, the one key that it covers. */
+    key?: string;
+  };
 
 /** The part of the scope that concerns a system; undefined if every target belongs to another. */
 export function scopeFor(
@@ -262,37 +261,42 @@ function withMessage(finding: Finding): Finding {
 
 /** The findings of all systems and clusters, each once, the most severe first. */
 export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
-  const all = diagnoses.flatMap(({ findings, context }) => inContext(findings, context));
-  const idOf = (finding: Finding): string => `${finding.context} ${finding.server} ${findingId(finding)}`;
+  const all = diagnoses.flatMap((diagnosis) => inPlace(diagnosis.findings, diagnosis));
+  const idOf = (finding: Finding): string => `${placeId(finding)} ${finding.server} ${findingId(finding)}`;
   return distinctBy(all, idOf).sort(bySeverity);
 }
 
 /** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */
 export function waitsOf(diagnoses: Diagnosis[]): Wait[] {
-  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope, context }) =>
-    inContext([...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)), ...waiting], context),
+  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope, context, file }) =>
+    inPlace([...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)), ...waiting], {
+      context,
+      file,
+    }),
   );
-  const byObject = new Map(all.map((wait) => [`${wait.context} ${describeRef(wait.object)}`, wait]));
+  const byObject = new Map(all.map((wait) => [`${placeId(wait)} ${describeRef(wait.object)}`, wait]));
   return [...byObject.keys()].sort().map((id) => byObject.get(id) as Wait);
 }
 
 export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
   // An essential gap goes last, so that it wins over another about the same kind.
   const all = diagnoses
-    .flatMap(({ gaps, context }) => inContext(gaps, context))
+    .flatMap((diagnosis) => inPlace(diagnosis.gaps, diagnosis))
     .sort((a, b) => Number(a.essential) - Number(b.essential));
-  return distinctBy(all, (gap) => `${gap.context} ${gap.what}`).sort((a, b) => (a.what < b.what ? -1 : 1));
+  return distinctBy(all, (gap) => `${placeId(gap)} ${gap.what}`).sort((a, b) => (a.what < b.what ? -1 : 1));
 }
 
-function inContext<T extends Finding | Wait | Gap>(results: T[], context: string | undefined): T[] {
-  return context === undefined ? results : results.map((result) => ({ ...result, context }));
+function inPlace<T extends Place>(results: T[], { context, file }: Place): T[] {
+  return (context ?? file) === undefined ? results : results.map((result) => ({ ...result, context, file }));
 }
+
+export const placeId = ({ context, file }: Place): string => `${context ?? file}`;
 
 export function nowOf(diagnoses: Diagnosis[]): number {
   return Math.max(...diagnoses.map(({ now }) => now));
 }
 
-export type Unchecked = Pick<Doubt, "what" | "message"> & { object: ObjectRef; context?: string };
+export type Unchecked = Pick<Doubt, "what" | "message"> & Place & { object: ObjectRef };
 
 /** The objects in scope that are neither sound nor troubled, apart from those that rest on a skipped kind. */
 export function uncheckedIn(diagnosis: Diagnosis): Unchecked[] {
@@ -301,6 +305,6 @@ export function uncheckedIn(diagnosis: Diagnosis): Unchecked[] {
     const verdict = verdicts.own(object);
     if (verdict.state !== "unchecked" || verdict.doubt?.weight === "skipped") return [];
     const { what = "state", message = "No check has seen that it is done." } = verdict.doubt ?? {};
-    return { object, context: diagnosis.context, what, message };
+    return { object, context: diagnosis.context, file: diagnosis.file, what, message };
   });
 }

@@ -1,5 +1,5 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
-import type { Address } from "#store/source.ts";
+import type { Address, Place } from "#store/source.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Cause, WaitCause } from "./cause.ts";
 import type { Sensitive } from "./sensitive.ts";
@@ -12,7 +12,7 @@ export type Severity = (typeof SEVERITIES)[number];
 export const CLUSTER_KEY = "*";
 
 /** An object that its controller does not call done, and that is not at fault. `since` is absent where unknown. */
-export type Wait = {
+export type Wait = Place & {
   object: ObjectRef;
   key: string;
   cause: WaitCause;
@@ -20,7 +20,6 @@ export type Wait = {
   code?: string;
   since?: string;
   message: string;
-  context?: string;
 };
 
 /** Makes a finding count only once its cause has lasted for `--stuck-after`. Until then its object is waiting. */
@@ -36,7 +35,7 @@ export type Grace = {
 };
 
 /** No text here may hold a value, or quote a controller's message that could. */
-export type Finding = {
+export type Finding = Place & {
   code: string;
   /** For a code that has several. The scan copies its name to `evidence.cause`. */
   cause?: Cause;
@@ -44,8 +43,6 @@ export type Finding = {
   object: ObjectRef;
   /** The API server that holds `object` and `inputs`. The scan sets it; files have none. */
   server?: string;
-  /** The scan sets it under `--contexts`, where many servers can have one address. */
-  context?: string;
   /** The downstream cluster whose release it is about. */
   cluster?: string;
   /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
@@ -62,6 +59,11 @@ export type Finding = {
   about?: ObjectRef;
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
   holdsUp?: ObjectRef[];
+  /**
+   * What the fault keeps from other objects, where that is not `holdsUp`. To accept the fault, these must be accepted
+   * too. They can be more, if it would stop their next change, or fewer, while their rollout still moves.
+   */
+  stops?: ObjectRef[];
   /** Absent for a fault that waiting cannot cure. */
   grace?: Grace;
   /** The controller's own words. `--show-messages` copies them to `evidence.message`. */

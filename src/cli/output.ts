@@ -15,7 +15,7 @@ import {
   isForScripts,
   waitFields,
 } from "#report/document.ts";
-import { inContext, printFindings, printUnchecked, printWaits } from "#report/findings.ts";
+import { inPlace, printFindings, printUnchecked, printWaits } from "#report/findings.ts";
 import { MarkdownPrinter } from "#report/markdown.ts";
 import { Printer } from "#report/printer.ts";
 import { Progress } from "#report/progress.ts";
@@ -112,7 +112,7 @@ export class Output {
     if (!out.isTerminal)
       new Printer(err, env).alert(
         ["red", "error:"],
-        `could not check ${inContext(gap.what, gap.context)}: ${gap.reason}`,
+        `could not check ${inPlace(gap.what, gap)}: ${gap.reason}`,
       );
     return 2;
   }

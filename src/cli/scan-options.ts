@@ -6,7 +6,7 @@ import type { Finding } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import { type Scan, type ScanOptions, scan } from "#engine/scan.ts";
-import { readFiles, scanFiles } from "#engine/scan-files.ts";
+import { scanFiles, scanFilesOfClusters } from "#engine/scan-files.ts";
 import type { Host } from "#host.ts";
 import type { Resource } from "#kube/objects.ts";
 import { SECRET } from "#kube/objects.ts";
@@ -78,16 +78,20 @@ export function scanOptionsOf(
 /** Scans the files that `-f` names, or else the cluster. */
 export async function scanAsAsked(args: ScanArguments, host: Host): Promise<Scan[]> {
   const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
-  if (args.filename) return scanFiles(await readFiles(args.filename, host, options), options);
+  if (args.filename) return scanFiles(args.filename, host, options);
   using cluster = await Cluster.connect(overridesOf(args), host);
   return await scan(cluster, options);
 }
 
-/** The same for a command that takes `--contexts`. Without that flag there are no `contexts`. */
+/** The same for a command that takes several clusters, in files or under `--contexts`. Without that flag there are no `contexts`. */
 export async function scanEach(
   args: ScanArguments & Arguments<typeof CONTEXTS>,
   host: Host,
 ): Promise<{ scans: Scan[]; contexts?: ContextScan[] }> {
+  if (args.filename && !args.contexts && !args["downstream-file"]) {
+    const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
+    return { scans: await scanFilesOfClusters(args.filename, host, options) };
+  }
   if (!args.contexts) return { scans: await scanAsAsked(args, host) };
   const clash = FOR_ONE_CLUSTER.find((flag) => Object.hasOwn(args, flag));
   if (clash)

@@ -18,7 +18,7 @@ const FAULT =
 
 /** One alert for each target, so that a site that stays dead does not hide the next. */
 function faultAlert(name: string, severity: string, ofFinding: string, lasting: string): object {
-  const expr = `max by (workspace, target, code, cause) (fleetdoctor_faults{severity="${ofFinding}"}) > 0`;
+  const expr = `max by (namespace, workspace, target, code, cause) (fleetdoctor_faults{severity="${ofFinding}"}) > 0`;
   const summary = `${FAULT}: run ${COMMAND}`;
   return {
     ...alert(name, severity, { expr, for: lasting }, summary),
@@ -26,7 +26,12 @@ function faultAlert(name: string, severity: string, ofFinding: string, lasting: 
   };
 }
 
-export const ALERT_RULES: object = {
+/**
+ * The Prometheus operator routes an alert by its `namespace` label. Each alert takes that from the scrape of the
+ * watcher, except the one for a watcher that is not scraped, which needs to be told. `isScrapedByOperator` says that
+ * the scrape has that label for certain, so that one watcher cannot stand in for another.
+ */
+export const alertRules = (namespace: string, isScrapedByOperator = false): object => ({
   groups: [
     {
       name: "fleetdoctor",
@@ -59,13 +64,19 @@ export const ALERT_RULES: object = {
           { expr: "time() - fleetdoctor_last_contact_timestamp_seconds > 300", for: "5m" },
           "The watcher has no news of {{ $labels.resource }}, and would miss a fault: read the log",
         ),
-        alert(
-          "Down",
-          "critical",
-          { expr: "absent(fleetdoctor_backoffs_total)", for: "10m" },
-          "No watcher is being scraped",
-        ),
+        {
+          ...alert(
+            "Down",
+            "critical",
+            {
+              expr: `absent(fleetdoctor_backoffs_total${isScrapedByOperator ? `{namespace="${namespace}"}` : ""})`,
+              for: "10m",
+            },
+            "No watcher is being scraped",
+          ),
+          labels: { severity: "critical", namespace },
+        },
       ],
     },
   ],
-};
+});

@@ -1,6 +1,6 @@
 import type { V1Container, V1Deployment, V1ObjectMeta } from "@kubernetes/client-node";
 import type { System } from "#systems/system.ts";
-import { ALERT_RULES } from "./alerts.ts";
+import { alertRules } from "./alerts.ts";
 import { type Grant, journalRules, policyRules, rulesOf } from "./rbac.ts";
 
 const NAME = "fleetdoctor";
@@ -62,7 +62,7 @@ function watcher(installation: Installation, account: string): object[] {
             selector: { matchLabels: labels },
             podMetricsEndpoints: [{ port: "metrics" }],
           }),
-          monitoring("PrometheusRule", ALERT_RULES),
+          monitoring("PrometheusRule", alertRules(installation.namespace, true)),
         ]
       : []),
   ];

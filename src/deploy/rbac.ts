@@ -13,20 +13,31 @@ export type Grant = {
   role: Role;
   allow: ReadonlySet<string>;
   skippedKinds: Resource[];
+  /** Also grants the rights that only old releases of these systems need. */
+  coversOldReleases?: boolean;
   /** How the watcher reaches downstream clusters, of which the management cluster can be one. */
   downstream?: string;
 };
 
 const IDENTITY: Right = { resource: NAMESPACE, name: IDENTITY_NAMESPACE, verbs: ["get"] };
 
-export function policyRules({ systems, role, allow, skippedKinds, downstream: mode }: Grant): V1PolicyRule[] {
+export function policyRules({
+  systems,
+  role,
+  allow,
+  skippedKinds,
+  coversOldReleases,
+  downstream: mode,
+}: Grant): V1PolicyRule[] {
   const downstream = systems.flatMap(({ loader }) => loader.downstreamSources ?? []).map(readRight);
   const reads = [
     ...systems.flatMap(({ loader }) => loader.sources).map(readRight),
     ...(mode ? downstream : []),
   ];
   const writes = [
-    ...systems.flatMap((system) => writeRights(system, allow)),
+    ...systems
+      .flatMap((system) => writeRights(system, allow))
+      .filter(({ isForOldReleases }) => coversOldReleases || !isForOldReleases),
     IDENTITY,
     { resource: EVENT, verbs: ["create"] },
   ];

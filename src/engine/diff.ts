@@ -1,14 +1,15 @@
 // Compares two scans. Both are judged whole, and the scope only chooses what is shown.
 
 import type { Scope } from "#analysis/analyzer.ts";
-import { type Change, compare } from "#analysis/changes.ts";
+import { type Change, compareObjects, ONE_SIDE, type Uncompared } from "#analysis/changes.ts";
 import { isEverything, scopeFor } from "#analysis/diagnosis.ts";
+import { compareFaults } from "#analysis/fault-changes.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
 import type { Scan } from "./scan.ts";
 
-export type Diff = { changes: (Change & { isAccepted: boolean })[]; uncompared: ObjectRef[] };
+export type Diff = { changes: (Change & { isAccepted: boolean })[]; uncompared: Uncompared[] };
 
 export function diffOf(olds: Scan[], news: Scan[], scope: Scope): Diff {
   const diffs = [...new Set([...olds, ...news].map(({ system }) => system))].map((system): Diff => {
@@ -20,10 +21,12 @@ export function diffOf(olds: Scan[], news: Scan[], scope: Scope): Diff {
     });
     const own = scopeFor(system, scope);
     const selected = own ? [before, after].flatMap((side) => side?.select(own) ?? []) : [];
-    if (!before || !after) return { changes: [], uncompared: selected };
+    if (!before || !after)
+      return { changes: [], uncompared: selected.map((object) => ({ ...object, reason: ONE_SIDE })) };
     const ids = new Set(selected.map(describeRef));
     const isShown = (object: ObjectRef): boolean => isEverything(scope) || ids.has(describeRef(object));
-    const { changes, uncompared } = compare({ before, after }, system.differ);
+    const both = [compareObjects, compareFaults].map((compare) => compare({ before, after }, system.differ));
+    const [changes, uncompared] = [both.flatMap((one) => one.changes), both.flatMap((one) => one.uncompared)];
     return {
       changes: changes
         .filter(({ object }) => isShown(object))
@@ -35,7 +38,7 @@ export function diffOf(olds: Scan[], news: Scan[], scope: Scope): Diff {
     changes: diffs.flatMap(({ changes }) => changes),
     uncompared: distinctBy(
       diffs.flatMap(({ uncompared }) => uncompared),
-      describeRef,
+      (one) => `${describeRef(one)} ${one.reason}`,
     ),
   };
 }

@@ -5,11 +5,11 @@ import { findingId } from "#analysis/finding.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
 import { isFault } from "#analysis/verdict.ts";
 import type { FailedList } from "#input/failed-lists.ts";
-import type { Input } from "#input/input.ts";
-import { readInput } from "#input/input.ts";
-import type { Recorded, SnapshotFile } from "#input/snapshot-file.ts";
-import { openSnapshot, recordedIn } from "#input/snapshot-file.ts";
-import { describeRef } from "#kube/objects.ts";
+import type { ClusterInput, Input } from "#input/input.ts";
+import { onlyCluster, readClusters } from "#input/input.ts";
+import type { Recorded, Snapshot } from "#input/snapshot-file.ts";
+import { openSnapshot, recordedIn, snapshotsByCluster } from "#input/snapshot-file.ts";
+import { describeRef, type KubeObject } from "#kube/objects.ts";
 import { DumpReader } from "#store/dump-reader.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
@@ -21,23 +21,38 @@ import { requireTargets } from "./require-targets.ts";
 import type { Scan, ScanOptions } from "./scan.ts";
 import { isEmpty, scanSystems, withGaps } from "./scan.ts";
 
-/** The arguments of `-f`, with only what these systems read. */
-export function readFiles(paths: string[], host: Host, { systems, observer }: ScanOptions): Promise<Input> {
-  const sources = systems.flatMap(({ loader }) => loader.sources);
-  return readInput(paths, host, { sources, warn: (message) => observer?.warn(message) });
+/** Scans the arguments of `-f`, which must be of one cluster. */
+export async function scanFiles(paths: string[], host: Host, options: ScanOptions): Promise<Scan[]> {
+  const scans = await scanFilesOfClusters(paths, host, options);
+  onlyCluster(scans);
+  return scans;
 }
 
-export async function scanFiles(input: Input, options: ScanOptions): Promise<Scan[]> {
-  const { objects, snapshots } = input;
-  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDumps(input, options);
-  const { namespace } = options.scope;
+/** Judges each cluster in the arguments of `-f` by itself. If there are several, each scan names its `file`. */
+export async function scanFilesOfClusters(
+  paths: string[],
+  host: Host,
+  options: ScanOptions,
+): Promise<Scan[]> {
+  const { systems, observer, scope } = options;
+  const sources = systems.flatMap(({ loader }) => loader.sources);
+  const inputs = await readClusters(paths, host, { sources, warn: (message) => observer?.warn(message) });
+  const scans = (await Array.fromAsync(inputs, (input) => scanInput(input, options))).flat();
+  const { namespace } = scope;
+  const isIn = ({ kind, metadata }: KubeObject): boolean =>
+    (kind === "Namespace" ? metadata.name : metadata.namespace) === namespace;
   const isKnown = (): boolean =>
-    objects.some(
-      ({ kind, metadata }) => (kind === "Namespace" ? metadata.name : metadata.namespace) === namespace,
-    ) || scans.some(({ select }) => select({ namespace, targets: [] }).length > 0);
+    inputs.some(({ objects }) => objects.some(isIn)) ||
+    scans.some(({ select }) => select({ namespace, targets: [] }).length > 0);
   if (namespace && !isKnown()) throw new UserError(`namespace ${namespace} is not in the input`);
+  return requireTargets(scans, options);
+}
+
+async function scanInput(input: ClusterInput, options: ScanOptions): Promise<Scan[]> {
+  const { snapshots, file } = input;
+  const scans = snapshots.length > 0 ? scanSnapshots(snapshots, options) : await scanDumps(input, options);
   const gaps = [...input.gaps, ...input.failedLists.flatMap((list) => gapOf(list, scans, options.systems))];
-  return requireTargets(withGaps(scans, gaps), options);
+  return withGaps(scans, gaps).map((scan) => ({ file, ...scan }));
 }
 
 /** A list that failed is as bad as it would be on a cluster. One that nothing reads is no gap. */
@@ -92,12 +107,20 @@ function doubtsFrom(other: Scan[], judged: Scan[], isEarlier: boolean): Gap[] {
   return open.length > 0 ? [{ what, cause: "omitted", reason, essential: true }] : [];
 }
 
-function scanSnapshots(files: SnapshotFile[], options: ScanOptions): Scan[] {
+function scanSnapshots(files: Input["snapshots"], options: ScanOptions): Scan[] {
   if (options.downstream)
     throw new UserError("a snapshot has no values to compare; pass --downstream-file when taking it");
   const snapshots = files
-    .map((file) => openSnapshot(file, options.systems))
+    .map(({ path, document }) => ({ ...openSnapshot(document, options.systems), path }))
     .sort((a, b) => a.takenAt - b.takenAt);
+  const clusters = snapshotsByCluster(snapshots, options.systems);
+  return clusters.flatMap((series) => {
+    const file = clusters.length > 1 ? series.at(-1)?.path : undefined;
+    return scanSeries(series, options).map((scan) => ({ ...scan, file }));
+  });
+}
+
+function scanSeries(snapshots: Snapshot[], options: ScanOptions): Scan[] {
   return options.systems.flatMap((system) => {
     const judged: Scan[] = [];
     const seen = new Set<string>();

@@ -125,7 +125,8 @@ export async function scanSystems(origin: Origin, options: ScanOptions): Promise
   const scans = options.systems.map(async (system): Promise<LiveScan[]> => {
     const { loader, analyzer } = system;
     const scope = scopeFor(system, options.scope);
-    if (!scope || !(await isInstalled(origin.reader, loader.markers))) return [];
+    const markers = [...loader.markers, ...((origin.kind === "dump" && loader.dumpMarkers) || [])];
+    if (!scope || !(await isInstalled(origin.reader, markers))) return [];
     const reader = skipping(origin.reader, options.skippedKinds);
     const collector = new Collector(reader, new Store(origin.kind), origin.downstream);
     const earlyReads =

@@ -9,7 +9,7 @@ import type { JournalStorage, UndoMark } from "#repair/journal/journal.ts";
 import { newestFirst } from "#repair/journal/journal.ts";
 import { isOfCluster, ranOn } from "#repair/journal/provenance.ts";
 import { requireRights } from "#repair/rights.ts";
-import { previewUndo, type RevertResult, undoEntry, validateUndo } from "#repair/undo.ts";
+import { previewUndo, type RevertResult, undoEntry, validateUndo, withoutSuperseded } from "#repair/undo.ts";
 import { Writer } from "#repair/writer.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
@@ -84,11 +84,11 @@ export async function undo(cluster: Cluster, options: UndoOptions): Promise<Undo
   const { client } = cluster;
   const { dryRun, onPlan, confirm } = options;
   const run = await findRun(cluster, options);
-  const entries = run.entries.toReversed();
+  const { due: entries, superseded } = withoutSuperseded(run.entries.toReversed());
   const previews = await Promise.all(entries.map((entry) => previewUndo(client, entry)));
   const planned = {
     run: run.run,
-    reverts: previews.map(([result]) => result),
+    reverts: [...previews.map(([result]) => result), ...superseded],
     lasting: lastingEffectsOf(run),
   };
   const due = planned.reverts.filter(({ outcome }) => outcome === "planned").length;
@@ -96,7 +96,10 @@ export async function undo(cluster: Cluster, options: UndoOptions): Promise<Undo
   if (dryRun === "server")
     return {
       ...planned,
-      reverts: await pLimit(CONCURRENCY).map(previews, (one) => validateUndo(client, one)),
+      reverts: [
+        ...(await pLimit(CONCURRENCY).map(previews, (one) => validateUndo(client, one))),
+        ...superseded,
+      ],
     };
   if (dryRun || due === 0) return planned;
   const writes = previews.flatMap(([, ofEntry]) => ofEntry);
@@ -106,7 +109,7 @@ export async function undo(cluster: Cluster, options: UndoOptions): Promise<Undo
       ...planned,
       reverts: planned.reverts.map((one) => ({ ...one, outcome: "skipped", reason: "declined" })),
     };
-  const reverts = await undoAll(new Writer(client), entries);
+  const reverts = [...(await undoAll(new Writer(client), entries)), ...superseded];
   const outcomes = new Set(reverts.map(({ outcome }) => outcome));
   const isPartial = outcomes.has("skipped") || outcomes.has("failed");
   if (outcomes.has("reverted")) await run.storage.markUndone(run.run, isPartial ? "partly" : "wholly");

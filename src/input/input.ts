@@ -9,6 +9,7 @@ import type { Gap, Source } from "#store/source.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { count, someOf } from "#support/words.ts";
 import type { InputFile } from "./archives.ts";
+import { byCluster, type Dump } from "./clusters.ts";
 import { readDocuments } from "./documents.ts";
 import type { FailedList } from "./failed-lists.ts";
 import { failureOfKubectl, failureOfSupportBundle } from "./failed-lists.ts";
@@ -28,7 +29,7 @@ const IN_BACKUP = /(^|[/\\])[a-z]+\.[a-z\d.-]*#v\w+[/\\]/;
 
 export type Input = State & {
   failedLists: FailedList[];
-  snapshots: SnapshotFile[];
+  snapshots: { path: string; document: SnapshotFile }[];
   gaps: Gap[];
   /** A support bundle's own time. */
   takenAt?: number;
@@ -36,18 +37,35 @@ export type Input = State & {
   hasOnlySomeSecrets?: boolean;
 };
 
+/** The input of one cluster among several. `file` names the files or the folder that it came from. */
+export type ClusterInput = Input & { file?: string };
+
 export type InputOptions = {
   /** The objects are checked against these, and only what they read is kept. Without them all is kept. */
   sources?: Source[];
   warn?(message: string): void;
 };
 
-/** Everything that the `-f` arguments hold, in their order. */
-export async function readInput(
+/** Everything that the `-f` arguments hold, in their order. They must be of one cluster. */
+export async function readInput(paths: string[], host: Host, options: InputOptions = {}): Promise<Input> {
+  return onlyCluster(await readClusters(paths, host, options));
+}
+
+export function onlyCluster<T extends { file?: string }>(clusters: T[]): T {
+  const files = [...new Set(clusters.map(({ file }) => file ?? ""))];
+  if (files.length > 1)
+    throw new UserError(
+      `the input holds ${files.length} clusters, whose objects have the same names but other UIDs: ${someOf(files)}. Give one at a time; only diagnose and status take several`,
+    );
+  return clusters[0] as T;
+}
+
+/** Returns one input for each cluster whose dumps the `-f` arguments hold, and never none. */
+export async function readClusters(
   paths: string[],
   host: Host,
   { sources, warn }: InputOptions = {},
-): Promise<Input> {
+): Promise<ClusterInput[]> {
   const [requireShape, compact] = [shapeChecker(sources ?? []), sources && compactor(sources)];
   const reader = new InputReader(host, (object) => {
     requireShape(object);
@@ -57,7 +75,13 @@ export async function readInput(
   const input = reader.finish();
   if (input.snapshots.length > 0 && input.objects.length > 0)
     throw new UserError("a fleetdoctor snapshot cannot be combined with plain dumps; give one or the other");
-  return { ...input, ...newestState(reader.dumps) };
+  const clusters = byCluster(reader.dumps);
+  return clusters.map(({ name, dumps }) => ({
+    ...input,
+    ...newestState(dumps.map(({ objects }) => objects)),
+    takenAt: dumps.findLast(({ takenAt }) => takenAt)?.takenAt,
+    file: clusters.length > 1 ? name : undefined,
+  }));
 }
 
 export class InputReader {
@@ -69,8 +93,10 @@ export class InputReader {
     gaps: [],
     failedLists: [],
   };
-  /** Where each file or List ends among the objects. */
-  private readonly ends: number[] = [];
+  /** The objects, by the file or the List that they came in. */
+  readonly dumps: Dump[] = [];
+  /** How many objects the dumps hold so far. */
+  private dumped = 0;
   private readonly skipped: string[] = [];
 
   constructor(
@@ -102,11 +128,6 @@ export class InputReader {
     if (documents === 0) throw new UserError(`${path} holds no JSON or YAML document`);
   }
 
-  /** The objects, by the file or the List that they came in. */
-  get dumps(): KubeObject[][] {
-    return this.ends.map((end, index) => this.input.objects.slice(this.ends[index - 1] ?? 0, end));
-  }
-
   finish(): Input {
     const { input, skipped } = this;
     const what =
@@ -135,7 +156,7 @@ export class InputReader {
     try {
       if (chunks) await readDocuments(chunks, { onPiece, onNoise });
       else this.skipped.push(path);
-      this.ends.push(input.objects.length);
+      this.endDump(path);
       return documents;
     } catch (error) {
       // A file of ours that breaks off must not pass for one of someone else's.
@@ -156,13 +177,19 @@ export class InputReader {
     const { input, host } = this;
     const { document } = piece;
     const takenAt = captureTimeIn(document);
-    if (isSnapshotFile(document)) input.snapshots.push(document);
-    else if (takenAt) input.takenAt = takenAt;
+    if (isSnapshotFile(document)) input.snapshots.push({ path, document });
+    else if (takenAt) this.dumps.push({ path, objects: [], takenAt });
     else if (typeof document === "string" && IN_BACKUP.test(path))
       this.noteGap("part of the backup", "encrypted");
     else finder.add(piece);
-    if (isMap(document) && "items" in document && !piece.isPartial) this.ends.push(input.objects.length);
+    if (isMap(document) && "items" in document && !piece.isPartial) this.endDump(path);
     host.collectGarbage();
+  }
+
+  private endDump(path: string): void {
+    const objects = this.input.objects.slice(this.dumped);
+    this.dumped += objects.length;
+    if (objects.length > 0) this.dumps.push({ path, objects });
   }
 
   private addObject(object: KubeObject, path: string): void {

@@ -6,8 +6,10 @@ import type { Piece } from "./split/piece.ts";
 import { isInSupportBundle, withoutRewrites } from "./support-bundle.ts";
 
 const TEXT = v.nullish(v.string());
-const TEXT_MAP = v.nullish(v.record(v.string(), v.string()));
-const MAPS = v.nullish(v.array(v.looseObject({})));
+/** Valibot takes anything of the type `object` for a map, and so would take a very long number for one. */
+const MAP = v.custom<JsonMap>(isMap);
+const TEXT_MAP = v.nullish(v.pipe(MAP, v.record(v.string(), v.string())));
+const OWNER = v.pipe(MAP, v.looseObject({ apiVersion: TEXT, kind: TEXT, name: TEXT, uid: TEXT }));
 
 const OBJECT = v.looseObject({
   apiVersion: v.string(),
@@ -22,10 +24,11 @@ const OBJECT = v.looseObject({
     labels: TEXT_MAP,
     annotations: TEXT_MAP,
     finalizers: v.nullish(v.array(v.string())),
-    ownerReferences: MAPS,
-    managedFields: MAPS,
+    resourceVersion: v.nullish(v.union([v.string(), v.pipe(v.number(), v.safeInteger())])),
+    ownerReferences: v.nullish(v.array(OWNER)),
+    managedFields: v.nullish(v.array(MAP)),
   }),
-  spec: v.nullish(v.looseObject({})),
+  spec: v.nullish(MAP),
 });
 
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;

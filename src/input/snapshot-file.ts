@@ -7,9 +7,10 @@ import { findingId } from "#analysis/finding.ts";
 import type { Schema } from "#analysis/schemas.ts";
 import { FLAG, fieldsOfType, LIST, MILLISECONDS, REF, TEXT, TIMESTAMP } from "#analysis/schemas.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import { isSameObject, type Tracked } from "#analysis/tracked.ts";
 import { escapeForTerminals } from "#encoding/escape.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
-import type { ObjectRef } from "#kube/objects.ts";
+import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
@@ -17,7 +18,8 @@ import { API_VERSION } from "#version.ts";
 
 /**
  * Version 2 adds `stuckAfterMs`, the facts behind waits and their causes, and the releases. Version 3 adds `within`.
- * Version 4 keeps each error of a message by itself, with named parts.
+ * Version 4 keeps each error of a message by itself, with named parts. It adds UIDs, a hash of each field of a
+ * spec, and Cozystack's Packages.
  */
 export const SNAPSHOT_VERSION = 4;
 const SENSITIVE_KEY = "$sealed";
@@ -189,4 +191,25 @@ export function recordedIn(snapshots: Snapshot[], { name, stored }: System): Rec
     });
   }
   return series;
+}
+
+/** Two snapshots are of different clusters if they name the same objects, and none of those is the same one. */
+export function snapshotsByCluster<T extends Snapshot>(snapshots: T[], known: System[]): T[][] {
+  if (snapshots.length < 2) return [snapshots];
+  const clusters: { series: T[]; objects: Map<string, Tracked> }[] = [];
+  for (const snapshot of snapshots) {
+    const objects = known.flatMap(({ name, differ }) => {
+      const recorded = snapshot.systems.get(name);
+      return recorded ? differ.tracked(recorded.facts) : [];
+    });
+    const answers = clusters.map((cluster) =>
+      objects.map((one) => isSameObject(one, cluster.objects.get(describeRef(one.ref)) ?? {})),
+    );
+    const own: (typeof clusters)[number] = clusters.find((_, index) => answers[index]?.includes(true)) ??
+      clusters.find((_, index) => !answers[index]?.includes(false)) ?? { series: [], objects: new Map() };
+    if (own.series.length === 0) clusters.push(own);
+    own.series.push(snapshot);
+    for (const one of objects) own.objects.set(describeRef(one.ref), one);
+  }
+  return clusters.map(({ series }) => series);
 }

@@ -14,6 +14,8 @@ export type Right = {
   name?: string;
   namespace?: string;
   verbs: string[];
+  /** Only an old release of the system calls for it, so it is neither granted nor demanded by default. */
+  isForOldReleases?: boolean;
 };
 
 export const mayPatch = (resource: Resource): Right => ({ resource, verbs: ["patch"] });

@@ -26,7 +26,13 @@ export type Metadata = {
   isInexact?: boolean;
 };
 
-export type KubeObject = { apiVersion?: string; kind?: string; metadata: Metadata };
+export type KubeObject = {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Metadata;
+  /** Ours: what `diff` compares of the spec. Only some sources keep it. */
+  specFields?: Record<string, string>;
+};
 
 /** Values in `data` are base64 text, as the API sends them. */
 export type Secret = KubeObject & { type?: string; data?: Record<string, string> };

@@ -1,5 +1,5 @@
 import stableStringify from "json-stable-stringify";
-import type { JsonMap } from "#encoding/json.ts";
+import { isMap, type JsonMap } from "#encoding/json.ts";
 import type { KubeClient } from "#kube/client.ts";
 import { hasStatus } from "#kube/errors.ts";
 import { FIELD_MANAGER, lastWrite, latest } from "#kube/metadata.ts";
@@ -20,6 +20,40 @@ export type RevertResult = {
   outcome: "planned" | "reverted" | "unchanged" | "skipped" | "failed";
   reason?: string;
 };
+
+/**
+ * A run can repair one object several times. If it was broken anew in between, its earlier state is not the one that
+ * the earlier repair left, and to undo the latest repair is all that there is to do.
+ */
+export function withoutSuperseded(latestFirst: Entry[]): { due: Entry[]; superseded: RevertResult[] } {
+  const later = new Map<string, Change>();
+  const idOf = (change: Change): string => describeRef(refOf(change.resource.kind, change));
+  const result: ReturnType<typeof withoutSuperseded> = { due: [], superseded: [] };
+  const ended = new Set<string>();
+  for (const entry of latestFirst) {
+    const changes = entry.changes.some(({ irreversible }) => irreversible) ? [] : entry.changes;
+    const isSuperseded = changes.some((change) => {
+      const next = later.get(idOf(change));
+      return ended.has(idOf(change)) || (next && !leadsTo(change, next));
+    });
+    for (const change of changes.filter(({ isPrecondition }) => !isPrecondition))
+      if (isSuperseded) ended.add(idOf(change));
+      else later.set(idOf(change), change);
+    if (isSuperseded)
+      result.superseded.push(revertResult(entry, "unchanged", "a later repair of this run has replaced it"));
+    else result.due.push(entry);
+  }
+  return result;
+}
+
+/** Whether the later change found the object as the earlier one had left it, in the fields that both set. */
+function leadsTo({ after }: Change, { before }: Change): boolean {
+  const agree = (a: unknown, b: unknown): boolean =>
+    isMap(a) && isMap(b)
+      ? Object.keys(a).every((key) => !Object.hasOwn(b, key) || agree(a[key], b[key]))
+      : Bun.deepEquals(a, b);
+  return agree(after, before);
+}
 
 /** Where each object of a repair stands, by the fields that the repair wrote. */
 type ChangeState = { change: Change; current: KubeObject | undefined; isOld: boolean; isNew: boolean };

@@ -1,15 +1,16 @@
 // What has become of each entry of `--accept`.
 
 import { type Acceptance, hasExpired } from "#analysis/accepted.ts";
-import { type Diagnosis, isEverything, selectedIn } from "#analysis/diagnosis.ts";
+import { type Diagnosis, isEverything, placeId, selectedIn } from "#analysis/diagnosis.ts";
 import { isFault } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
+import type { Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import { MOST_ROWS, type TableStyle } from "./table.ts";
 
-export type Problem = { object: ObjectRef; cause: string; context?: string };
+export type Problem = Place & { object: ObjectRef; cause: string };
 export type AcceptanceStatus = {
   entry: Acceptance;
   state: "matched" | "expired" | "unmatched";
@@ -22,13 +23,13 @@ export function acceptanceStatuses(diagnoses: Diagnosis[]): AcceptanceStatus[] {
   const relevant = new Set(diagnoses.flatMap(entriesWithin));
   const isIncomplete = diagnoses.some(({ gaps }) => gaps.some(({ essential }) => essential));
   return [...Map.groupBy(matches, ({ entry }) => entry)].flatMap(([entry, all]): AcceptanceStatus | [] => {
-    const problems = all.flatMap(({ findings, waits, diagnosis: { context } }) =>
+    const problems = all.flatMap(({ findings, waits, diagnosis: { context, file } }) =>
       // The waits behind a finding are the same problem.
       findings.length > 0
-        ? findings.map(({ object, code, cause }) => ({ object, cause: cause?.name ?? code, context }))
+        ? findings.map(({ object, code, cause }) => ({ object, cause: cause?.name ?? code, context, file }))
         : waits
             .filter(({ cause, code }) => code || cause.holdsBackWait !== "never")
-            .map(({ object, cause }) => ({ object, cause: cause.name, context })),
+            .map(({ object, cause }) => ({ object, cause: cause.name, context, file })),
     );
     if (problems.length > 0) return { entry, state: "matched", problems };
     const isExpired = all.some(({ diagnosis }) => hasExpired(entry, diagnosis.now));
@@ -53,8 +54,10 @@ function entriesWithin(diagnosis: Diagnosis): Acceptance[] {
 
 export function countAccepted(statuses: AcceptanceStatus[]): number {
   const problems = statuses.flatMap((status) => status.problems);
-  return distinctBy(problems, ({ object, cause, context }) => `${context} ${describeRef(object)} ${cause}`)
-    .length;
+  return distinctBy(
+    problems,
+    ({ object, cause, ...place }) => `${placeId(place)} ${describeRef(object)} ${cause}`,
+  ).length;
 }
 
 export function acceptanceFields({ entry, state, problems }: AcceptanceStatus): object {

@@ -23,13 +23,14 @@ export function formatJson(value: object, indent?: number): string {
 }
 
 export function findingFields(finding: Finding, printer: Printer): object {
-  const { code, severity, object, cluster, context, message, impact, evidence, repair, next } = finding;
+  const { code, severity, object, cluster, context, file, message, impact, evidence, repair, next } = finding;
   return {
     code,
     severity,
     object,
     cluster,
     context,
+    file,
     message,
     impact,
     evidence,
@@ -40,10 +41,10 @@ export function findingFields(finding: Finding, printer: Printer): object {
   };
 }
 
-export function waitFields({ object, context, cause, since, message }: Wait): object {
-  return { object, context, cause: cause.name, since: since ?? null, message };
+export function waitFields({ object, context, file, cause, since, message }: Wait): object {
+  return { object, context, file, cause: cause.name, since: since ?? null, message };
 }
 
-export function gapFields({ what, reason, essential, cluster, context, advice }: Gap): object {
-  return { what, reason, essential, cluster, context, advice };
+export function gapFields({ what, reason, essential, cluster, context, file, advice }: Gap): object {
+  return { what, reason, essential, cluster, context, file, advice };
 }

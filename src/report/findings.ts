@@ -1,7 +1,7 @@
 import type { Unchecked } from "#analysis/diagnosis.ts";
 import { describeHeldUp, type Finding, type Severity, type Wait } from "#analysis/finding.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
-import type { Gap } from "#store/source.ts";
+import type { Gap, Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
@@ -51,22 +51,25 @@ function impactOf(folded: Finding[]): string | undefined {
 function printPlaces(printer: Printer, folded: Finding[], heading: string): void {
   const [{ object }] = folded as [Finding];
   const contexts = [...new Set(folded.flatMap(({ context }) => context ?? []))];
+  const files = [...new Set(folded.flatMap(({ file }) => file ?? []))];
   const clusters = [...new Set(folded.flatMap(({ cluster }) => cluster ?? []))];
   const ids = [...new Set(folded.map((finding) => idOf(finding.object)))];
   const set = ids.length > 2 && printer.clusterSets?.(ids);
   if (contexts.length > 0) printer.field(contexts.length > 1 ? "Contexts" : "Context", someOf(contexts, 10));
+  if (files.length > 0) printer.field(files.length > 1 ? "Files" : "File", someOf(files, 10));
   if (clusters.length > 0) printer.field("On", printer.clusters(clusters));
   else if (set) printer.field("Where", `${count(ids.length, object.kind)}: ${set}`);
   else if (ids.length > 1) printer.field("Where", `${count(ids.length, object.kind)}: ${someOf(ids, 2)}`);
   else if (heading !== describeRef(object)) printer.field("Where", describeRef(object));
 }
 
-export function inContext(text: string, context: string | undefined): string {
+export function inPlace(text: string, { context, file }: Place): string {
+  if (file) return `${text} in ${file}`;
   return context ? `${text} in context ${context}` : text;
 }
 
-function printEvidence(printer: Printer, { object, context, evidence }: Finding): void {
-  printer.field("Where", inContext(describeRef(object), context));
+function printEvidence(printer: Printer, { object, evidence, ...place }: Finding): void {
+  printer.field("Where", inPlace(describeRef(object), place));
   for (const [name, value] of Object.entries(evidence)) {
     if (value !== undefined)
       printer.field("", `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
@@ -74,17 +77,17 @@ function printEvidence(printer: Printer, { object, context, evidence }: Finding)
 }
 
 export function printWaits(printer: Printer, waits: Wait[], now: number): void {
-  for (const { object, context, cause, since, message } of waits) {
+  for (const { object, cause, since, message, ...place } of waits) {
     const age = since ? `for ${formatAge(now - Date.parse(since))}` : "since an unknown time";
-    printer.heading(["dim", "WAITING"], cause.name, `${inContext(describeRef(object), context)}, ${age}`);
+    printer.heading(["dim", "WAITING"], cause.name, `${inPlace(describeRef(object), place)}, ${age}`);
     printer.field("Why", message);
   }
   if (waits.length > 0) printer.line();
 }
 
 export function printUnchecked(printer: Printer, unchecked: Unchecked[]): void {
-  for (const { object, context, what, message } of unchecked) {
-    printer.heading(["dim", "UNCHECKED"], what, inContext(describeRef(object), context));
+  for (const { object, what, message, ...place } of unchecked) {
+    printer.heading(["dim", "UNCHECKED"], what, inPlace(describeRef(object), place));
     printer.field("Why", message);
   }
   if (unchecked.length > 0) printer.line();
@@ -98,7 +101,7 @@ export function printGaps(printer: Printer, gaps: Gap[]): void {
     const [first] = alike;
     const reason = alike.length > 1 ? causeOf(first) : first.reason;
     const kinds = someOf(
-      alike.map((gap) => inContext(gap.what, gap.context)),
+      alike.map((gap) => inPlace(gap.what, gap)),
       12,
     );
     printer.paragraph(`${kinds} (${reason})`, first.essential ? "COULD NOT CHECK: " : "Not checked: ");

@@ -81,7 +81,10 @@ function tallyOf({ errors, warnings, infos, waiting, accepted, ignored, unchecke
 }
 
 function endingOf(omitted: Gap[], releases: ReleaseCount | undefined): string {
-  const kinds = omitted.length > 0 ? `; ${count(omitted.length, "kind")} ${NOT_IN_INPUT}` : "";
+  const kinds =
+    omitted.length > 0
+      ? `; ${count(new Set(omitted.map(({ what }) => what)).size, "kind")} ${NOT_IN_INPUT}`
+      : "";
   return `${kinds}${releases ? `; ${describeReleases(releases)}` : ""}.`;
 }
 

@@ -2,7 +2,8 @@ import { isMap } from "#encoding/json.ts";
 import type { Query } from "#kube/client.ts";
 import { idOf, type KubeObject, type Name, type Resource, SECRET, typeOf } from "#kube/objects.ts";
 import { matchesSelector, parseSelector } from "#kube/selector.ts";
-import { matchesFields, newestTimeOf, slimmed } from "./compact.ts";
+import { matchesFields, slimmed, timesOf } from "./compact.ts";
+import { presentIn } from "./dump-time.ts";
 import type { Reader } from "./reader.ts";
 import type { Source } from "./source.ts";
 
@@ -33,9 +34,9 @@ export class DumpReader implements Reader {
     }
   }
 
-  /** The time from which ages count: the newest one in the input. */
+  /** The time from which ages count. */
   newestTime(): number {
-    return this.objects.reduce((newest, object) => Math.max(newest, newestTimeOf(object)), 0);
+    return presentIn(this.objects.values().map(timesOf));
   }
 
   async serves(resource: Resource): Promise<boolean> {

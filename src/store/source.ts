@@ -3,6 +3,7 @@ import type { Query } from "#kube/client.ts";
 import { slimMetadata } from "#kube/metadata.ts";
 import type { KubeObject, Name, Resource } from "#kube/objects.ts";
 import type { ObjectOf, Shape } from "./shape.ts";
+import { specFieldsOf } from "./spec-fields.ts";
 
 /**
  * One stream of objects that a system reads, the same from a cluster, a file or a watch. Its query narrows
@@ -41,8 +42,16 @@ export function addressOf(source: Source, { namespace, name }: Name): Address {
   return { source, namespace, name };
 }
 
+/** Which of several clusters a result is about. With only one cluster, neither is set. */
+export type Place = {
+  /** The kubeconfig context, under `--contexts`. */
+  context?: string;
+  /** The file or folder, where `-f` holds several clusters. */
+  file?: string;
+};
+
 /** Something that was not looked at, and why. */
-export type Gap = {
+export type Gap = Place & {
   what: string;
   /**
    * For decisions. `omitted` is from an input file, `skipped` was the user's choice, and `recorded` was a gap
@@ -54,8 +63,6 @@ export type Gap = {
   essential: boolean;
   /** The downstream cluster that it is about. */
   cluster?: string;
-  /** Under `--contexts`. */
-  context?: string;
   /** What would get round it. */
   advice?: string;
 };
@@ -104,6 +111,14 @@ export function keeping<S extends Record<string, Shape>>(
         metadata: slimMetadata(object, keepAnnotation),
         ...Object.fromEntries(fields(object)),
       }) as ObjectOf<S>,
+  };
+}
+
+/** Also keeps what `diff` compares of the spec, which is all of it but the `noise`. */
+export function withSpecFields<T extends KubeObject>(source: Source<T>, ...noise: string[]): Source<T> {
+  return {
+    ...source,
+    slim: (object) => ({ specFields: specFieldsOf(object, noise), ...source.slim(object) }),
   };
 }
 

@@ -23,7 +23,7 @@ export type System<Facts = unknown> = {
   analyzer: Analyzer<Facts>;
   stored: StoredFacts<Facts>;
   view?: View<Facts>;
-  differ?: Differ<Facts>;
+  differ: Differ<Facts>;
   repairer?: Repairer<Facts>;
   watcher?: Watcher<Facts>;
   /** For a system whose objects are grouped in workspaces, each with namespaces of its own. */
@@ -40,6 +40,8 @@ export type System<Facts = unknown> = {
 export type Loader = {
   /** The system is installed if any of these kinds is. One with none runs on every cluster. */
   markers: Resource[];
+  /** A dump of these kinds alone is checked too. On a cluster they do not show that the system is installed. */
+  dumpMarkers?: Resource[];
   sources: Source[];
   /** What `--downstream` reads on the clusters that it deploys to. */
   downstreamSources?: Source[];

@@ -4,6 +4,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { endOf } from "#support/dates.ts";
 import { scratchFolder } from "../support/binary.ts";
+import { estate, idOf, valuesOf } from "../support/fleet.ts";
 import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 
@@ -197,3 +198,30 @@ test.each([
   "15 Janvier 2027",
   "2027-01-15 25:00",
 ])("%s is not one clear date", (text) => expect(endOf(text)).toContain("write it like"));
+
+test("a broken Secret that freezes a Bundle counts until all of its clusters are accepted", async () => {
+  const frozen = () => recording("false-verdicts/accept-frozen-bundle.json");
+  const { findings } = await onDump(frozen(), accepting({ target: "cluster/edge-1" }));
+  expect(findings).toMatchObject([{ next: [{ command: expect.stringMatching(/heal .* --accept ''$/) }] }]);
+  expect((await onDump(frozen(), accepting({ target: "cluster/edge-*" }))).exitCode).toBe(0);
+});
+
+test.each([
+  ["2026-12-25T15:59:00Z", []],
+  ["2026-12-25T15:00:00Z", ["c1"]],
+])(
+  "an accepted site that counts against a limit is no fault while the rollout moves: %s",
+  async (movedAt, left) => {
+    const parts = estate("shop", { clusters: 3, spec: { rolloutStrategy: { maxUnavailable: 2 } } });
+    const [off, installing, next] = parts.deployments;
+    for (const [index, { status }] of parts.clusters.entries())
+      status.agent.lastSeen = index === 0 ? "2026-12-01T00:00:00Z" : "2026-12-25T16:00:00Z";
+    off.status.appliedDeploymentID = idOf(valuesOf(2));
+    next.spec.stagedDeploymentID = idOf(valuesOf(4));
+    for (const { metadata } of [parts.bundle, ...parts.deployments])
+      metadata.managedFields = [
+        { manager: "fleet", time: metadata === installing.metadata ? movedAt : "2026-12-25T14:00:00Z" },
+      ];
+    expect(names(await onDump(parts.objects(), NOW, accepting({ target: "cluster/c1" })))).toEqual(left);
+  },
+);

@@ -3,8 +3,9 @@ import { scratchFolder } from "../support/binary.ts";
 import { testCases } from "../support/cases.ts";
 import { recordedFleet } from "../support/recorded-fleet.ts";
 
-describe.each(["safety", "verdicts", "advice", "daily", "printed-commands"])("%s", (folder) =>
-  testCases(folder),
+describe.each(["safety", "verdicts", "advice", "daily", "printed-commands", "false-verdicts"])(
+  "%s",
+  (folder) => testCases(folder),
 );
 
 describe.each(["plans", "masking"])("%s", (folder) =>

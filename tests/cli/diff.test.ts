@@ -143,3 +143,56 @@ test.each([
 ])("%j is refused", async (args, reason) => {
   expect(await diff(...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(reason) });
 });
+
+const pair = (name: string) =>
+  ["before", "after"].map((side) => fixture(`false-verdicts/diff/${name}.${side}.json`));
+
+test.each([
+  ["branch", ["spec shop"]],
+  ["recreated", ["recreated shop-web", "recreated edge-1"]],
+  ["chart-deleted", ["deleted network"]],
+  ["suspended", ["paused storage-operator"]],
+])("%s is a change, in dumps and in their snapshots", async (name, types) => {
+  expect(await typesIn(...pair(name))).toEqual(types);
+  expect(await typesIn(...(await Promise.all(pair(name).map((path) => snapshotOf(path)))))).toEqual(types);
+});
+
+test.each([
+  [
+    "daily/two-sites-offline.json",
+    "GitRepo",
+    { repo: "https://user:made-up-hunter2@git.example/other" },
+    ["repo"],
+  ],
+  ["daily/two-sites-offline.json", "GitRepo", { fieldOfANewRelease: true }, ["fieldOfANewRelease"]],
+  ["daily/two-sites-offline.json", "Cluster", { agentTolerations: [{ key: "edge" }] }, ["agentTolerations"]],
+  ["helm-controller/v0.17.7/healthy.json", "HelmChart", { set: { password: "made-up-hunter2" } }, ["set"]],
+  ["false-verdicts/release-installing.json", "HelmRelease", { values: { "made-up-hunter2": 1 } }, ["values"]],
+  ["false-verdicts/package-not-ready.json", "Package", { variant: "drbd" }, ["variant"]],
+])("in %s a %s's %j is named, and no value is", async (path, kind, spec, fields) => {
+  const objects = recording(path);
+  Object.assign(objects.find((one) => one.kind === kind).spec, spec);
+  const later = await snapshotOf(saved(listOf(objects)));
+  const { json, stdout } = await diff(fixture(path), later, "-ojson");
+  expect(json.changes.filter(({ type }) => type === "spec")).toMatchObject([{ object: { kind }, fields }]);
+  expect(stdout + (await Bun.file(later).text())).not.toContain("hunter2");
+});
+
+test("a snapshot without specs says that they were not compared", async () => {
+  const old = fixture("formats/snapshot-v2.json");
+  const { stdout, code } = await diff(old, old);
+  expect([code, stdout.replace(/\s+/g, " ")]).toEqual([
+    0,
+    expect.stringMatching(/does not hold their spec\) Nothing differs among what was compared/),
+  ]);
+});
+
+test("a Bundle's creation has its own time, and no later commit", async () => {
+  const [before, later] = ["before", "later"].map((name) => fixture(`false-verdicts/tenant-${name}.json.gz`));
+  const { changes } = (await diff(before, later, "-ojson")).json;
+  expect(changes.find(({ object }) => object.name === "tenant-base-db")).toMatchObject({
+    type: "bundle-created",
+    at: "2026-12-31T21:39:51Z",
+    message: "It was created, and is now at commit 1854f702.",
+  });
+});

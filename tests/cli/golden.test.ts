@@ -181,6 +181,7 @@ test("manifests", async () => {
   const healer = [
     "manifests",
     "--role=heal",
+    "--system=fleet,helm-controller,cozystack",
     "--allow=redeploy,delete-orphan,rerun",
     "--image=example/fleetdoctor",
   ];

@@ -1,6 +1,7 @@
 // Each finding code and each cause has an input that raises it, and a similar one that does not.
 
 import { find, series, without, writeDump } from "../helm-controller/dumps.ts";
+import { liveLease } from "../support/fleet.ts";
 import { recording } from "../support/objects.ts";
 import { recordedReleases } from "../support/recorded-releases.ts";
 import { downstreamFile } from "../support/releases.ts";
@@ -67,6 +68,15 @@ const failingRelease = (spec: object, conditions?: object[]) =>
     release.status.conditions = conditions ?? release.status.conditions;
   });
 const HEALTHY = fleet("healthy");
+/** Without a time, the Lease is as new as the dump's last check-in. */
+const withLease = (renewTime?: string) => () => {
+  const objects = without(HEALTHY(), "Lease");
+  const { lastSeen } = find(objects, "Cluster").status.agent;
+  return [
+    ...objects,
+    { ...liveLease(), spec: { renewTime: renewTime ?? lastSeen, leaseDurationSeconds: 3600 } },
+  ];
+};
 const MISMATCH = "targeting error: hash mismatch between secret and bundledeployment";
 
 /** One Bundle of the recordings with releases. `edit` gets both clusters' objects. */
@@ -215,6 +225,15 @@ export const GRID = {
     failingRelease({}, []),
     cure("cozystack-releases-failing"),
   ],
+  "package-not-ready": [
+    dump("false-verdicts/package-not-ready", "Package", ({ status }) =>
+      Object.assign(status.conditions[0], { lastTransitionTime: "2026-12-25T12:00:00Z" }),
+    ),
+    dump("false-verdicts/package-not-ready", "Package", ({ status }) =>
+      Object.assign(status.conditions[0], { status: "True" }),
+    ),
+  ],
+  "controller-down": [withLease("2026-01-01T00:00:00.000000Z"), withLease(undefined)],
   "helm-release-stuck": [field("job-done-release-pending"), field("dotted-keys")],
   "helm-values-invalid": [field("values-not-yaml"), field("abort-policy")],
   "helm-values-dotted-key": [field("dotted-keys"), field("values-not-yaml")],

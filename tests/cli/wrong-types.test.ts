@@ -6,7 +6,8 @@ import { fixture, recording } from "../support/objects.ts";
 import { seededRandom } from "../support/random.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 120);
-const WRONG = [undefined, null, 7, -1, 1e300, "", "text", true, [], [7], [null], {}, { key: 7 }];
+const LONG_NUMBER = JSON.rawJSON("123456789012345678901");
+const WRONG = [undefined, null, 7, -1, 1e300, LONG_NUMBER, "", "text", true, [], [7], [null], {}, { key: 7 }];
 
 function fieldsOf(value: unknown): [object, string][] {
   if (typeof value !== "object" || value === null) return [];
@@ -60,6 +61,22 @@ describe.each([
 test.each(["v1", "v1-with-values", "v2"])("nor is one in the released snapshot %s", async (version) => {
   const text = readFileSync(fixture(`formats/snapshot-${version}.json`), "utf8");
   expect(await crashesOn(text, "cluster/edge-1")).toEqual([]);
+});
+
+test.each([
+  ["fleet/v0.16.1/secret-corrupted.json"],
+  ["helm-controller/v0.17.7/secret-corrupted.json"],
+  ["false-verdicts/package-not-ready.json"],
+])("a number of 21 digits anywhere in the metadata is no internal error: %s", async (path) => {
+  const objects = recording(path);
+  const oneOfEachKind = new Map(objects.map((object) => [object.kind, object])).values();
+  for (const [parent, key] of oneOfEachKind.flatMap(({ metadata }) => fieldsOf(metadata))) {
+    const original = parent[key];
+    parent[key] = LONG_NUMBER;
+    const { stderr } = await runHere(["heal", "--dry-run", "-f", "-"], { stdin: listOf(objects) });
+    expect(stderr, key).not.toContain("internal error");
+    parent[key] = original;
+  }
 });
 
 describe("a time", () => {

@@ -7,7 +7,7 @@ import { serveCharts } from "../support/chart-repo.ts";
 import { describeOnTwoClusters } from "../support/cluster.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
 import { cure } from "../support/declared-cures.ts";
-import { API } from "../support/fleet.ts";
+import { API, liveLease } from "../support/fleet.ts";
 import { base64, ensureNamespace, fromBase64, load, pathOf } from "../support/objects.ts";
 import { Pods } from "../support/pods.ts";
 import { chartFiles, ENV, forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
@@ -216,5 +216,20 @@ forEachFleetRelease((release) =>
         expect(await fleet.deployedValues("metrics")).toEqual({ replicas: 5 });
       },
     );
+
+    cure("a controller that hangs while nothing waits for it is restarted", ["controller-down"], async () => {
+      const deployment = deploymentOf("fleet-controller", "--disable-metrics");
+      const lease = pathOf(liveLease());
+      await fleet.stopController();
+      await management.call("DELETE", lease);
+      await management.call("DELETE", pathOf(deployment));
+      await load(management, [deployment]);
+      await eventually(async () => (await management.send("GET", lease)).ok, "the Pod leads");
+      await untilSound(user, ON_REPO);
+      controllers.freeze("fleet-controller");
+      await management.call("PATCH", lease, { spec: { renewTime: HOUR_AGO().replace("Z", ".000000Z") } });
+      await follow(user, await findingNamed(user, "controller-down", ON_REPO));
+      await expectNextCommit();
+    });
   }),
 );

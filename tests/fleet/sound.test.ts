@@ -135,7 +135,77 @@ async function turnedSound(objects, seed: number, older = undefined) {
     [...input, ...earlier],
   ])
     note("an older dump", await allSoundRows(objects, files));
+  turned.push(...(await hiddenByAnotherCluster(objects, input, whole)));
+  turned.push(...(await hiddenByAccepting(objects, input, some(unsound, 2), note)));
+  turned.push(...(await resolvedWithoutCure(objects, now)));
   return turned;
+}
+
+const faultsIn = ({ findings }) => findings.filter(({ severity }) => severity === "error");
+
+/** The same names with other UIDs, newer and without the trouble, are another cluster. It must hide nothing. */
+async function hiddenByAnotherCluster(objects, input: string[], whole) {
+  if (
+    objects.some(({ metadata }) => !metadata.uid) ||
+    !objects.some(({ kind }) => TARGET_KINDS.includes(kind))
+  )
+    return [];
+  const twin = listOf(objects.map(beforeTrouble))
+    .replace(/("uid": ?")/g, "$1twin-")
+    .replace(/("creationTimestamp": ?")2026/g, "$12027");
+  const both = await report("diagnose", ...input, ...saved("twin.json", twin));
+  const shown = new Set(
+    both.findings.flatMap(({ object, file }) => (file?.endsWith("whole.json") ? refId(object) : [])),
+  );
+  return faultsIn(whole).flatMap(({ object }) =>
+    shown.has(refId(object)) ? [] : `another cluster: ${refId(object)}`,
+  );
+}
+
+/** An entry turns nothing sound. One for a cluster hides no fault that stops a Bundle on other clusters too. */
+async function hiddenByAccepting(objects, input: string[], targets, note) {
+  const accepting = (target: string) =>
+    `--accept=${saved("accept.yaml", JSON.stringify([{ target, reason: "Known", until: "2099-01-01" }]))[1]}`;
+  for (const { kind, metadata } of targets)
+    note("--accept", await allSoundRows(objects, [...input, accepting(`${kind}/${metadata.name}`)]));
+  const hidden: string[] = [];
+  for (const { object, evidence } of faultsIn(await report("diagnose", ...input))) {
+    const siblings = objects.filter(
+      ({ kind, metadata }) => kind === object.kind && metadata.name === object.name,
+    );
+    if (!evidence.freezesBundle || !evidence.cluster || siblings.length < 2) continue;
+    const left = await report("diagnose", ...input, accepting(`cluster/${evidence.cluster.split("/")[1]}`));
+    if (!faultsIn(left).some((one) => refId(one.object) === refId(object)))
+      hidden.push(`--accept: ${refId(object)}`);
+  }
+  return hidden;
+}
+
+const WITHOUT_CURE = {
+  "silent agents": ({ kind, status }) =>
+    kind === "Cluster" && status?.agent && Object.assign(status.agent, { lastSeen: "2020-01-01T00:00:00Z" }),
+  "a pause": ({ kind, spec }) =>
+    /^(GitRepo|HelmOp|Bundle|BundleDeployment|HelmRelease)$/.test(kind) &&
+    spec &&
+    Object.assign(spec, { paused: true, suspend: true }),
+};
+
+/** Neither edit mends anything, so `diff` may call no fault resolved. */
+async function resolvedWithoutCure(objects, now: string) {
+  const resolved: string[] = [];
+  const [, before] = saved(
+    "before.json",
+    (await runHere(["snapshot", ...saved("whole.json", listOf(objects)), "--stuck-after=0s"])).stdout,
+  );
+  for (const [way, edit] of Object.entries(WITHOUT_CURE)) {
+    const later = structuredClone(objects);
+    for (const object of later) edit(object);
+    const [, after] = saved("after.json", listOf(later));
+    const { changes = [] } = (await report("diff", before, after, "--now", now, "--stuck-after=0s")) ?? {};
+    for (const { type, object, code } of changes)
+      if (type === "fault-resolved") resolved.push(`diff after ${way}: ${code} ${refId(object)}`);
+  }
+  return resolved;
 }
 
 function beforeTrouble({ metadata, ...object }) {

@@ -9,7 +9,7 @@ import { chartArchive } from "../support/chart-repo.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import type { ControlPlane } from "../support/control-plane.ts";
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
-import { cure, noteFollowed } from "../support/declared-cures.ts";
+import { cure, noteFollowed, noteNotApplicable } from "../support/declared-cures.ts";
 import { mountVolumes } from "../support/jobs.ts";
 import { ensureNamespace, load, pathOf } from "../support/objects.ts";
 import { packed, unpacked } from "../support/releases.ts";
@@ -392,7 +392,9 @@ for (const binary of BINARIES)
             "it has a Job",
           );
           // An older controller does not look for the label.
-          if (JSON.stringify(job).includes("CONFIG_HASH"))
+          if (!JSON.stringify(job).includes("CONFIG_HASH"))
+            noteNotApplicable("helm-job-thrash/unlabelled-release");
+          else
             await follow(
               user,
               await findingNamed(user, "helm-job-thrash/unlabelled-release", observing("unlabelled")),

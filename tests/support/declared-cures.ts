@@ -16,6 +16,11 @@ export function noteFollowed(finding) {
   for (const name of namesOf(finding)) followed.add(name);
 }
 
+/** For a release of a controller that cannot have the fault. The test must run the cure beside another. */
+export function noteNotApplicable(name: string) {
+  followed.add(name);
+}
+
 /** Each of `runs` is `CODE`, `CODE/CAUSE` or `CODE/CAUSE:ERROR`. */
 export function cure(
   title: string,

@@ -42,7 +42,11 @@ export function generatedEstate(seed: number) {
   const atVersion = (objects, resourceVersion: string) =>
     structuredClone(objects).map((object) => ({
       ...object,
-      metadata: { ...object.metadata, resourceVersion },
+      metadata: {
+        uid: sha256(object.kind + object.metadata.namespace + object.metadata.name),
+        ...object.metadata,
+        resourceVersion,
+      },
     }));
   const before = atVersion(all, "1");
   const removed = [];

@@ -25,13 +25,19 @@ const queriesOf = async () =>
   );
 
 withPromtool("each rule fires on its fault, and none on a healthy watcher", async () => {
-  const rules = (await run(["manifests", "--alerts"])).stdout;
+  const rules = (await run(["manifests", "--alerts", "-n", "watch"])).stdout;
   const alerts = Bun.YAML.parse(rules).groups[0].rules;
   const steady = { fleetdoctor_backoffs_total: "0+0x90" };
   const finding = (severity: string) =>
-    `fleetdoctor_faults{workspace="shop",target="bundle/web",code="rollout-stalled",cause="helm-error",severity="${severity}"}`;
+    `fleetdoctor_faults{namespace="watch",workspace="shop",target="bundle/web",code="rollout-stalled",cause="helm-error",severity="${severity}"}`;
   const contact = 'fleetdoctor_last_contact_timestamp_seconds{resource="secrets"}';
-  const routed = { workspace: "shop", target: "bundle/web", code: "rollout-stalled", cause: "helm-error" };
+  const routed = {
+    namespace: "watch",
+    workspace: "shop",
+    target: "bundle/web",
+    code: "rollout-stalled",
+    cause: "helm-error",
+  };
   const command = "kubectl fleetdoctor diagnose bundle/web -n shop";
   const summary = {
     command,
@@ -45,7 +51,7 @@ withPromtool("each rule fires on its fault, and none on a healthy watcher", asyn
     ["ObjectKeepsBreaking", { fleetdoctor_backoffs_total: "0+1x90" }],
     ["CannotRepair", { ...steady, fleetdoctor_journal_errors_total: "0+1x90" }],
     ["CannotWatch", { ...steady, [contact]: "60+0x90" }, { resource: "secrets" }],
-    ["Down", { up: "0+0x90" }],
+    ["Down", { up: "0+0x90" }, { namespace: "watch" }],
   ];
   expect(cases).toHaveLength(alerts.length + 1);
   const tests = cases.map(([name, series, labels, text]) => ({

@@ -69,7 +69,7 @@ describeOnCluster("a watcher in daily use", (cluster) => {
     `- { target: ${target}, reason: Known, until: "${until}" }\n`;
 
   test.concurrent("repairs nothing that is accepted, keeps the last good file, and repairs once the entry goes", async () => {
-    const file = acceptFile(entry("cluster/c1"));
+    const file = acceptFile(entry("bundle/web"));
     using watcher = await watched("accepts", "--yes", file.flag);
     await corrupt(cluster, watcher.deployments[0]);
     expect(await watcher.until("accepted")).toMatchObject({ code: "options-hash-mismatch", reason: "Known" });
@@ -86,6 +86,19 @@ describeOnCluster("a watcher in daily use", (cluster) => {
     ]);
     file.write("");
     expect(await watcher.until("repair")).toMatchObject({ outcome: "healed" });
+  });
+
+  test.concurrent("takes an error back once the accepted problem holds nothing else up", async () => {
+    const file = acceptFile(entry("cluster/c1"));
+    using watcher = await watched("takes-back", "--dry-run", file.flag);
+    await corrupt(cluster, watcher.deployments[0]);
+    expect(await watcher.until("found")).toMatchObject({ code: "options-hash-mismatch" });
+    expect(watcher.log("accepted")).toEqual([]);
+    for (const object of watcher.deployments.slice(1)) await cluster.call("DELETE", pathOf(object));
+    for (const object of watcher.clusters.slice(1)) await cluster.call("DELETE", pathOf(object));
+    await patch(watcher.bundle, { metadata: { annotations: { touched: "now" } } });
+    expect(await watcher.until("accepted")).toMatchObject({ code: "options-hash-mismatch" });
+    expect(await watcher.metrics()).not.toContain("fleetdoctor_faults{");
   });
 
   test.concurrent("tells of entries that expire or match nothing", async () => {
@@ -228,6 +241,8 @@ describeOnCluster("a watcher in daily use", (cluster) => {
       selector: { matchLabels: metadata.labels },
       podMetricsEndpoints: [{ port: ports[0].name }],
     });
-    expect(rule.spec).toEqual((await run(["manifests", "--alerts", "-ojson"])).json);
+    const { stdout } = await run(["manifests", "--alerts", "-ojson"]);
+    const ofOwnNamespace = '(fleetdoctor_backoffs_total{namespace=\\"fleetdoctor\\"})';
+    expect(rule.spec).toEqual(JSON.parse(stdout.replace("(fleetdoctor_backoffs_total)", ofOwnNamespace)));
   });
 });

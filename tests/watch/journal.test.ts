@@ -1,8 +1,9 @@
 import { beforeAll, expect, test } from "bun:test";
+import { randomBytes } from "node:crypto";
 import { operator, run } from "../support/binary.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { corrupt, estate, installFleet, stateOf, unrenderable } from "../support/fleet.ts";
-import { load, pathOf } from "../support/objects.ts";
+import { base64, load, pathOf } from "../support/objects.ts";
 import { tokenOf, untilAllowed } from "../support/rbac.ts";
 import { eventually } from "../support/wait.ts";
 import { startWatcher } from "../support/watcher.ts";
@@ -60,6 +61,59 @@ describeOnCluster("the journal in Secrets", (cluster) => {
     expect((await user.run("undo", "--list", "-n", "kept", "-ojson")).json.runs).toMatchObject([
       { undone: { extent: "wholly" } },
     ]);
+  });
+
+  test.concurrent.each([[4], [300_000], [480_000]])(
+    "keeps three repairs with %d bytes of values beside a second watcher",
+    async (bytes) => {
+      const workspace = `twice-${bytes}`;
+      const values = JSON.stringify({ blob: randomBytes(Math.ceil(bytes * 0.75)).toString("base64") });
+      const parts = estate(workspace, { values });
+      await load(cluster, parts.objects());
+      using first = startWatcher(kubeconfig, ...flags, "-n", workspace);
+      using second = startWatcher(kubeconfig, ...flags, "-n", workspace);
+      await Promise.all([first.untilSynced(), second.untilSynced()]);
+      for (let round = 1; round <= 3; round++) {
+        await cluster.call("PATCH", pathOf(parts.secrets[0]), {
+          data: { values: base64(`round: ${round}`) },
+        });
+        await eventually(
+          async () => (await stateOf(cluster, parts.deployments[0])).isSound,
+          "it is repaired",
+        );
+      }
+      const user = operator(cluster.kubeconfig);
+      const restores = async () =>
+        (await user.run("undo", "--list", "-n", workspace, "-ojson")).json.runs.reduce(
+          (sum, { repairs }) => sum + repairs,
+          0,
+        );
+      await eventually(async () => (await restores()) === 3, "three repairs are listed");
+    },
+  );
+
+  test.concurrent("undoes a run that repaired one object three times, back to before the last repair", async () => {
+    const parts = estate("thrice");
+    await load(cluster, parts.objects());
+    {
+      using watcher = startWatcher(kubeconfig, ...flags, "-n", "thrice");
+      await watcher.untilSynced();
+      for (let round = 1; round <= 3; round++) {
+        await cluster.call("PATCH", pathOf(parts.secrets[0]), {
+          data: { values: base64(`round: ${round}`) },
+        });
+        await eventually(
+          () => watcher.log("repair").filter(({ outcome }) => outcome === "healed").length === round,
+          "it is healed",
+        );
+      }
+    }
+    const { code, json } = await operator(cluster.kubeconfig).run("undo", "-n", "thrice", "--yes", "-ojson");
+    expect([code, json.reverts.map(({ outcome }) => outcome)]).toEqual([
+      0,
+      ["reverted", "unchanged", "unchanged"],
+    ]);
+    expect((await stateOf(cluster, parts.deployments[0])).live).toBe("round: 3");
   });
 
   test.concurrent("lends its values to the next watcher", async () => {

@@ -115,6 +115,20 @@ describeOnCluster("limited rights", (cluster) => {
     expect([code, flat(stderr)]).toEqual([2, expect.stringContaining(message)]);
   });
 
+  test.concurrent("the heal role is for the systems that are installed, and writes no ConfigMap unasked", async () => {
+    const rulesOf = async (...flags: string[]) => {
+      const { json } = await operator(cluster.kubeconfig).run("manifests", "--role=heal", "-ojson", ...flags);
+      const rules = json.items.flatMap(({ rules = [] }) => rules);
+      return rules.flatMap(({ resources, verbs }) => verbs.map((verb) => `${verb} ${resources}`));
+    };
+    const rules = await rulesOf();
+    expect(rules).toEqual(expect.arrayContaining(["patch bundles", "list helmcharts"]));
+    expect(rules.join("\n")).not.toMatch(
+      /(create|patch) configmaps|applicationdefinitions|patch deployments/,
+    );
+    expect(await rulesOf("--system=helm-controller")).toContain("patch configmaps");
+  });
+
   test.concurrent("a forbidden list that would work with -n is said once", async () => {
     await load(cluster, estate("own").objects());
     await userWith(cluster, "owner", { own: READ, "cluster-own-c1": READ });

@@ -3,7 +3,7 @@ import { isFault } from "#analysis/verdict.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { diffOf } from "#engine/diff.ts";
 import { type Scan, scan } from "#engine/scan.ts";
-import { readFiles, scanFiles } from "#engine/scan-files.ts";
+import { scanFiles } from "#engine/scan-files.ts";
 import { describeArgument } from "#input/files.ts";
 import { describeRef } from "#kube/objects.ts";
 import { acceptanceFields, acceptanceStatuses, printAcceptances } from "#report/accepted.ts";
@@ -47,7 +47,7 @@ export const diff: Command = defineCommand({
     // Otherwise a cluster that was relabelled out of a selector would seem to have left.
     const whole = { ...options, scope: { targets: [] } };
     const ofFile = async (path: string, present?: number): Promise<Scan[]> => {
-      const scans = await scanFiles(await readFiles([path], host, whole), { ...whole, now: present });
+      const scans = await scanFiles([path], host, { ...whole, now: present });
       if (scans.every((one) => selectedIn(one).length === 0))
         throw new UserError(`${describeArgument(path)} holds nothing to compare`);
       return scans;
@@ -82,14 +82,15 @@ export const diff: Command = defineCommand({
         to,
       );
       printGaps(printer, gaps);
-      if (uncompared.length > 0)
+      for (const [reason, objects] of Map.groupBy(uncompared, (one) => one.reason))
         printer.paragraph(
-          `${someOf(uncompared.map(describeRef), output.isWide ? Infinity : 3)} (only one side covers them)`,
+          `${someOf(objects.map(describeRef), output.isWide ? Infinity : 3)} (${reason})`,
           "Not compared: ",
         );
       const standing = findingsOf(news).filter(isFault).length;
+      const nothing = uncompared.length > 0 ? "Nothing differs among what was compared" : "No change";
       const parts = [
-        `${counted > 0 ? count(counted, "change") : "No change"}${to > from ? ` in ${formatAge(to - from)}` : ""}`,
+        `${counted > 0 ? count(counted, "change") : nothing}${to > from ? ` in ${formatAge(to - from)}` : ""}`,
         changes.length > counted && `${changes.length - counted} accepted`,
         standing > 0 && `${count(standing, "fault")} at the end`,
       ];

@@ -1,7 +1,7 @@
 import { findingId } from "#analysis/finding.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
-import { readFiles, scanFiles } from "#engine/scan-files.ts";
+import { scanFiles } from "#engine/scan-files.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
 import { withAdvice } from "#repair/advice.ts";
 import type { RepairResult } from "#repair/outcome.ts";
@@ -86,7 +86,7 @@ export const healCommand: Command = defineCommand({
         );
     };
     if (args.filename) {
-      const scans = await scanFiles(await readFiles(args.filename, host, options), options);
+      const scans = await scanFiles(args.filename, host, options);
       const results = plannedIn(scans);
       warnIfUnused(results);
       return conclude(args, output, { scans, results });

@@ -1,12 +1,15 @@
-import { ALERT_RULES } from "#deploy/alerts.ts";
+import { alertRules } from "#deploy/alerts.ts";
 import { DASHBOARD } from "#deploy/dashboard.ts";
 import { manifestsFor, type Workspace } from "#deploy/manifests.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import { Cluster } from "#engine/cluster.ts";
+import { CLUSTER_TIMEOUT_MS } from "#engine/cluster-queue.ts";
 import { requireNamespace } from "#engine/require-targets.ts";
 import { namespacesUnder } from "#engine/workspace.ts";
 import type { Host } from "#host.ts";
 import { formatJson } from "#report/document.ts";
+import { Progress } from "#report/progress.ts";
+import { ClusterReader, isInstalled } from "#store/reader.ts";
 import { parseDuration } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { INSTALLABLE, SYSTEMS } from "#systems/index.ts";
@@ -42,7 +45,10 @@ const OF_RBAC = {
     describe: "read (default), heal, or downstream to verify releases",
   },
   image: { ...VALUE, describe: "Add a Deployment that runs this image" },
-  system: { ...VALUES, describe: `Grant only what these need: ${INSTALLABLE.join(", ")}` },
+  system: {
+    ...VALUES,
+    describe: `Grant only what these need: ${INSTALLABLE.join(", ")} (default for heal: those installed)`,
+  },
   allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
   "without-secrets": { type: "boolean", describe: "With the read role: grant nothing on Secrets" },
   workspace: { ...VALUE, describe: "Grant rights only on this Fleet workspace and its clusters" },
@@ -72,8 +78,9 @@ export const manifests: Command = defineCommand({
     refuseBadCombinations(args);
     refuseBadWatcherFlags(args);
     const isJson = args.output === "json";
+    const alerts = alertRules(namespaceOf(args) ?? DEFAULT_NAMESPACE);
     if (args.dashboard) host.out.write(formatJson(DASHBOARD, 2));
-    else if (args.alerts) host.out.write(isJson ? formatJson(ALERT_RULES, 2) : formatYaml(ALERT_RULES));
+    else if (args.alerts) host.out.write(isJson ? formatJson(alerts, 2) : formatYaml(alerts));
     else {
       const items = JSON.parse(JSON.stringify(await objectsOf(args, host))) as object[];
       host.out.write(
@@ -87,7 +94,7 @@ export const manifests: Command = defineCommand({
 });
 
 async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]> {
-  const names = args.system ? listed(args.system) : INSTALLABLE;
+  const names = args.system ? listed(args.system) : await systemsInUse(args, host);
   const unknownName = names.find((name) => !INSTALLABLE.includes(name));
   if (unknownName !== undefined) throw unknown("system", unknownName, INSTALLABLE);
   const namespace = namespaceOf(args);
@@ -97,6 +104,7 @@ async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]
     role: args.role ?? "read",
     allow: allowedActions(args.allow),
     skippedKinds: skippedKindsOf(args),
+    coversOldReleases: args.system !== undefined,
     image: args.image,
     accepted: args.accept ? new AcceptFile(args.accept).text : undefined,
     stuckAfter: args["stuck-after"],
@@ -105,6 +113,31 @@ async function objectsOf(args: ManifestsArguments, host: Host): Promise<object[]
     workspace: args.workspace ? await workspaceOf(validName(args.workspace), args, host) : undefined,
   };
   return manifestsFor(installation, !namespace);
+}
+
+/** Only the role that writes asks the cluster. If that cannot tell, the role is for every system. */
+async function systemsInUse(args: ManifestsArguments, host: Host): Promise<string[]> {
+  if (args.role !== "heal" || args.workspace) return INSTALLABLE;
+  const warn = (reason: string): string[] => {
+    new Progress(host).warn(
+      `${reason}, so the role is for all of ${INSTALLABLE.join(", ")}; narrow it with --system`,
+    );
+    return INSTALLABLE;
+  };
+  try {
+    using cluster = await Cluster.connect(overridesOf(args), host);
+    await cluster.client.ping(CLUSTER_TIMEOUT_MS);
+    const reader = new ClusterReader(cluster.client);
+    const candidates = SYSTEMS.filter(({ name }) => INSTALLABLE.includes(name));
+    const areInstalled = await Promise.all(
+      candidates.map(({ loader }) => isInstalled(reader, loader.markers)),
+    );
+    const names = candidates.flatMap(({ name }, index) => (areInstalled[index] ? name : []));
+    return names.length > 0 ? names : warn("no system is installed in this cluster yet");
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return warn(`cannot see which systems are installed (${error.message})`);
+  }
 }
 
 async function workspaceOf(name: string, args: ManifestsArguments, host: Host): Promise<Workspace> {
@@ -122,7 +155,9 @@ async function workspaceOf(name: string, args: ManifestsArguments, host: Host): 
 
 function refuseBadCombinations(args: ManifestsArguments): void {
   const given = (flags: string[]): string[] => flags.filter((flag) => Object.hasOwn(args, flag));
-  const [file, other] = given(["alerts", "dashboard", ...Object.keys(OF_RBAC)]);
+  const [file, other] = given(["alerts", "dashboard", ...Object.keys(OF_RBAC)]).filter(
+    (flag) => !(args.alerts && flag === "namespace"),
+  );
   if ((args.alerts || args.dashboard) && other)
     throw new UserError(`--${file} prints a file of its own; leave out --${other}`);
   const [upstream] = given(["image", "workspace"]);

@@ -1,8 +1,9 @@
 import { findingsOf } from "#analysis/diagnosis.ts";
 import { blockersIn, printBlockers, printStatus, statusFields } from "#fleet/status/report.ts";
 import { statusOf } from "#fleet/status/status.ts";
+import { LEASE } from "#kube/objects.ts";
 import { contextStatusOf, printContexts } from "#report/contexts.ts";
-import { printFindings } from "#report/findings.ts";
+import { inPlace, printFindings } from "#report/findings.ts";
 import { fleet } from "#systems/fleet/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { CONTEXTS, DOWNSTREAM, MARKDOWN_OUTPUT, SCAN, VERDICT } from "../options.ts";
@@ -29,7 +30,7 @@ export const status: Command = defineCommand({
     const { isWide } = output;
     const ofContexts = contexts?.map(contextStatusOf);
     const fields = statusFields(
-      ofFleet.map(({ scan: { context }, rows }) => ({ ...rows, context })),
+      ofFleet.map(({ scan: { context, file }, rows }) => ({ ...rows, context, file })),
       hasTarget,
     );
     output.result(
@@ -37,16 +38,19 @@ export const status: Command = defineCommand({
       { contexts: ofContexts, ...fields, ...output.findingsFields(scans) },
       (printer) => {
         printContexts({ printer, isWide }, ofContexts ?? []);
-        for (const {
-          scan: { context, now },
-          rows,
-        } of ofFleet) {
-          if (context) printer.line(["bold", `Fleet in context ${context}`]);
-          printStatus({ printer, now, isWide }, rows, hasTarget);
+        for (const { scan, rows } of ofFleet) {
+          const heading = inPlace(rows.release ? `Fleet ${rows.release}` : "Fleet", scan);
+          if (heading !== "Fleet") printer.line(["bold", heading]);
+          printStatus({ printer, now: scan.now, isWide }, rows, hasTarget);
           if (hasTarget) printBlockers({ printer, isWide }, blockersIn(rows));
         }
-        // The other systems have no rows, so their findings would otherwise show only as a number.
-        printFindings(printer, findingsOf(scans.filter(({ system }) => system !== fleet)), isWide);
+        // Fleet's controllers and the other systems have no rows, so their findings would show only as a number.
+        const withoutRows = scans.map((scan) =>
+          scan.system === fleet
+            ? { ...scan, findings: scan.findings.filter(({ object }) => object.kind === LEASE.kind) }
+            : scan,
+        );
+        printFindings(printer, findingsOf(withoutRows), isWide);
         output.printSummary(scans);
         if (ofFleet.some(({ scan }) => scan.findings.length > 0))
           printer.hint("diagnose explains each fault, and what to run next.");

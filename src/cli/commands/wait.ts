@@ -40,7 +40,7 @@ export const waitCommand: Command = defineCommand({
     commit: { ...VALUE, describe: "The commit to wait for (default: the newest that Fleet has seen)" },
     "min-ready": {
       ...VALUE,
-      describe: "How many clusters are enough, where some have not taken the commit: N or P%",
+      describe: "How many ready clusters are enough: N or P%",
     },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
   },

@@ -109,12 +109,16 @@ export class FindingTracker {
     return ended;
   }
 
-  /** Returns the IDs of the key's accepted findings. */
-  private noteAccepted(key: string, { accepted }: Diagnosis): Set<string> {
+  /**
+   * Returns the IDs of the key's accepted findings. One that still counts, for what it holds up, is not among them. So
+   * it is logged as accepted again once it stops counting, which takes its error back.
+   */
+  private noteAccepted(key: string, { accepted, findings: counted, unconfirmed }: Diagnosis): Set<string> {
     const earlier = this.accepted.get(key)?.findings;
+    const counting = new Set([...counted, ...unconfirmed].map(findingId));
     const findings = new Set<string>();
     for (const { entry, findings: matched } of accepted)
-      for (const finding of matched) {
+      for (const finding of matched.filter((one) => !counting.has(findingId(one)))) {
         const { object, code, cause } = finding;
         const id = findingId(finding);
         if (!earlier?.has(id) && !findings.has(id))

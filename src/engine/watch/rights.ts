@@ -46,7 +46,7 @@ export async function requireWriteRights(
   const rights = [
     ...writeRights(system, settings.allow),
     ...(journalsInCluster ? journalRights(system, settings.allow) : []),
-  ].filter(({ subresource }) => subresource !== "finalizers");
+  ].filter(({ subresource, isForOldReleases }) => subresource !== "finalizers" && !isForOldReleases);
   const checks = rights.map(async (right) => {
     const wide = await lacking(client, [right]);
     if (wide.length === 0 || !namespace) return wide;

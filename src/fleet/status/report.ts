@@ -2,6 +2,7 @@ import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { TableStyle } from "#report/table.ts";
 import { MOST_ROWS, printTable, SHORT_TABLE } from "#report/table.ts";
+import type { Place } from "#store/source.ts";
 import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { someOf } from "#support/words.ts";
@@ -13,15 +14,17 @@ type Fields = Record<"sources" | "clusters" | "bundles" | "paused", object[]>;
 type Row = { verdict: Verdict; cells: string[] };
 
 /** There is a status for each management cluster: none without Fleet, and perhaps several under `--contexts`. */
-export function statusFields(
-  statuses: (FleetStatus & { context?: string })[],
-  withDeployments: boolean,
-): object {
+export function statusFields(statuses: (FleetStatus & Place)[], withDeployments: boolean): object {
   const rowsOf = (list: keyof Fields): object[] =>
     statuses.flatMap((status) =>
-      fieldsOf(status, withDeployments)[list].map((row) => ({ ...row, context: status.context })),
+      fieldsOf(status, withDeployments)[list].map((row) => ({
+        ...row,
+        context: status.context,
+        file: status.file,
+      })),
     );
   return {
+    controllers: statuses.map(({ release, context, file }) => ({ release: release ?? null, context, file })),
     sources: rowsOf("sources"),
     clusters: rowsOf("clusters"),
     bundles: rowsOf("bundles"),

@@ -68,6 +68,8 @@ export type SourceStatus = {
 };
 
 export type FleetStatus = {
+  /** The image tag of Fleet's controller, if its Deployment was read. */
+  release?: string;
   clusters: ClusterStatus[];
   bundles: BundleStatus[];
   sources: SourceStatus[];
@@ -132,6 +134,7 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
     .map(({ bundle }) => bundle)
     .filter((bundle) => !gitRepoOf(facts, bundle)?.isPaused);
   return {
+    release: facts.release,
     bundles: byVerdict(bundles),
     clusters: byVerdict(
       clusters.map((cluster) => ({

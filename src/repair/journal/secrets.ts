@@ -1,36 +1,29 @@
-// The journal in the cluster, for a watcher whose Pod has no disk that lasts. Each repaired object has one Secret
+// The journal in the cluster, for a watcher whose Pod has no disk that lasts. Each repaired object has its Secrets
 // in its own namespace, so whoever can read the journal can read the values already.
 
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
 import pLimit from "p-limit";
-import type { SecretData } from "#analysis/values-provider.ts";
 import { fromBase64, sha256, toBase64 } from "#encoding/digest.ts";
 import type { Right } from "#kube/access.ts";
 import type { KubeClient } from "#kube/client.ts";
 import { CONCURRENCY } from "#kube/client.ts";
-import { ApiError, hasStatus } from "#kube/errors.ts";
+import { ApiError } from "#kube/errors.ts";
 import type { ClusterIdentity } from "#kube/identity.ts";
 import type { Metadata, Resource, Secret } from "#kube/objects.ts";
 import { describeRef, idOf, SECRET } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { refusalOf } from "../executor.ts";
-import { patch } from "../write.ts";
-import { Writer } from "../writer.ts";
 import type { Change } from "./change.ts";
 import type { Amendment, Entry, Header, Run } from "./format.ts";
 import { formatLine, newHeader, parseRun, RUN_NAME } from "./format.ts";
 import type { EntryId, Journal, JournalStorage, UndoMark } from "./journal.ts";
 import { JournalError, newestFirst } from "./journal.ts";
+import { MAX_SECRET_BYTES, placeFor, SECRET_TYPE, storeKey } from "./secret-keys.ts";
 
-const SECRET_TYPE = "fleetdoctor/journal";
 /** One key for each entry, which holds its run's header too, and one for each run that was undone. */
 const ENTRY_KEY = new RegExp(`^(${RUN_NAME})\\.\\d+\\.jsonl\\.br$`);
-const MAX_KEYS = 20;
-/** What the API server allows. */
-const MAX_SECRET_BYTES: number = 1024 ** 2;
 const MAX_UNPACKED_BYTES: number = 16 * 1024 ** 2;
-const MAX_TRIES = 5;
 
 export const JOURNAL_RIGHT: Right = { resource: SECRET, verbs: ["get", "create", "patch"] };
 
@@ -41,37 +34,6 @@ function pack(text: string): string {
 
 function unpack(packed: string): string {
   return brotliDecompressSync(fromBase64(packed), { maxOutputLength: MAX_UNPACKED_BYTES }).toString();
-}
-
-/** Sets one key, and drops the oldest ones to make room for it. */
-async function storeKey(client: KubeClient, metadata: Metadata, key: string, value: string): Promise<void> {
-  const writer = new Writer(client);
-  for (let tries = 1; ; tries++) {
-    const secret: Secret | undefined = await client.get(SECRET, metadata);
-    const fresh: Secret = { metadata, type: SECRET_TYPE, data: { [key]: value } };
-    if (secret && secret.type !== SECRET_TYPE) throw new UserError("another Secret has its name");
-    try {
-      const data = { ...droppedFor(secret?.data ?? {}, key, value), [key]: value };
-      await writer.send(
-        secret ? patch(SECRET, secret, { data }) : { verb: "create", resource: SECRET, object: fresh },
-      );
-      return;
-    } catch (error) {
-      if (!hasStatus(error, 404, 409) || tries === MAX_TRIES) throw error;
-    }
-  }
-}
-
-function droppedFor(data: SecretData, key: string, value: string): Record<string, null> {
-  let bytes = Buffer.byteLength(value, "base64");
-  const others = Object.entries(data).filter(([other]) => other !== key);
-  const dropped = others
-    .sort(([a], [b]) => b.localeCompare(a, "en", { numeric: true }))
-    .filter(([, text], age) => {
-      bytes += Buffer.byteLength(text, "base64");
-      return bytes > MAX_SECRET_BYTES || age + 1 >= MAX_KEYS;
-    });
-  return Object.fromEntries(dropped.map(([other]) => [other, null]));
 }
 
 /** The garbage collector removes it with the repaired object, without which there is nothing to undo. */
@@ -110,37 +72,40 @@ export class SecretJournal implements Journal {
     const entry = { entry: ++this.entries, ...fields };
     const id = { run: this.header.run, entry: entry.entry };
     const key = `${id.run}.${id.entry}.jsonl.br`;
-    await this.store(id, {
-      metadata: metadataFor(entry),
-      key,
-      text: formatLine(this.header) + formatLine(entry),
+    const text = formatLine(this.header) + formatLine(entry);
+    const [first, packed] = [metadataFor(entry), pack(text)];
+    const metadata = await orRefuse(first, async () => {
+      if (Buffer.byteLength(packed, "base64") > MAX_SECRET_BYTES)
+        throw new UserError("the old and the new values do not fit into one Secret; run heal by hand");
+      const place = await placeFor(this.client, first, packed);
+      await storeKey(this.client, place, key, packed);
+      return place;
     });
+    this.stored.set(id, { metadata, key, text });
     return id;
   }
 
+  /** An abandoned entry is removed, because it would take the room of a repair that was written. */
   async amend(id: EntryId, amendment: Amendment): Promise<void> {
-    const stored = this.stored.get(id) as Stored;
-    await this.store(id, { ...stored, text: stored.text + formatLine(amendment) });
+    const { metadata, key, text: earlier } = this.stored.get(id) as Stored;
+    const text = earlier + formatLine(amendment);
+    await orRefuse(metadata, () =>
+      storeKey(this.client, metadata, key, "abandoned" in amendment ? null : pack(text)),
+    );
+    this.stored.set(id, { metadata, key, text });
   }
 
   async close(): Promise<void> {}
+}
 
-  private async store(id: EntryId, stored: Stored): Promise<void> {
-    const { metadata, key, text } = stored;
-    const packed = pack(text);
-    const failure = (reason: string): JournalError =>
-      new JournalError(
-        `cannot write the journal in Secret ${idOf(metadata)}, so no repair is started: ${reason}`,
-      );
-    if (Buffer.byteLength(packed, "base64") > MAX_SECRET_BYTES)
-      throw failure("the old and the new values do not fit into one Secret; run heal by hand");
-    await storeKey(this.client, metadata, key, packed).catch((error) => {
-      throw error instanceof UserError
-        ? failure(error instanceof ApiError ? refusalOf(error) : error.message)
-        : error;
-    });
-    this.stored.set(id, stored);
-  }
+function orRefuse<T>(secret: Metadata, write: () => Promise<T>): Promise<T> {
+  return write().catch((error) => {
+    if (!(error instanceof UserError)) throw error;
+    const reason = error instanceof ApiError ? refusalOf(error) : error.message;
+    throw new JournalError(
+      `cannot write the journal in Secret ${idOf(secret)}, so no repair is started: ${reason}`,
+    );
+  });
 }
 
 /** The runs in a cluster's journal Secrets, as they were when they were read. */

@@ -1,16 +1,19 @@
+import { holdsAllRead } from "#analysis/changes.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import type { System } from "#systems/system.ts";
 import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, coverage } from "./checks/index.ts";
 import { VARIANTS } from "./facts/config-hash.ts";
-import { derive, type Facts } from "./facts/derive.ts";
+import { derive, type Facts, trackedIn } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
 import { collect, keysOf, ownersIn, SOURCES, select, TARGETS } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
+import { HELM_RELEASE } from "./sources/helm-releases.ts";
 import { DEFINITIONS } from "./sources/index.ts";
+import { PACKAGE } from "./sources/packages.ts";
 import { hashes, inspect } from "./view/inspect.ts";
 
 export const cozystack: System<Facts> = {
@@ -22,10 +25,16 @@ export const cozystack: System<Facts> = {
       describe: "What Cozystack's controller hashes, where its image tag does not tell",
     },
   },
-  loader: { markers: DEFINITIONS.map(({ resource }) => resource), sources: SOURCES, collect },
+  loader: {
+    markers: DEFINITIONS.map(({ resource }) => resource),
+    dumpMarkers: [HELM_RELEASE, PACKAGE],
+    sources: SOURCES,
+    collect,
+  },
   analyzer: { catalogue: CATALOGUE, derive, select, ownersIn, check, assess, coverage },
   stored: STORED,
   view: { hashes, inspect },
+  differ: { tracked: trackedIn, wouldHold: holdsAllRead },
   repairer: { actions: ACTIONS, plan },
   watcher: { keysOf, debounceMs: QUIET_MS, periodicKeys: [CLUSTER_KEY] },
 };

@@ -1,9 +1,10 @@
+import { holdsAllRead } from "#analysis/changes.ts";
 import type { System } from "#systems/system.ts";
 import { HELM_CHART } from "./api/objects.ts";
 import { assess } from "./checks/assess.ts";
 import { CATALOGUE } from "./checks/catalogue.ts";
 import { check, coverage } from "./checks/index.ts";
-import { derive, type Facts, ownersIn } from "./facts/derive.ts";
+import { derive, type Facts, ownersIn, trackedIn } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { collect, keysOf, prepare, select } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
@@ -19,6 +20,7 @@ export const helmController: System<Facts> = {
   analyzer: { catalogue: CATALOGUE, derive, select, ownersIn, check, assess, coverage },
   stored: STORED,
   view: { hashes, inspect },
+  differ: { tracked: trackedIn, wouldHold: holdsAllRead },
   repairer: { actions: ACTIONS, plan },
   watcher: { keysOf, prepare, namespacesOf: (_source, namespace) => [namespace] },
 };

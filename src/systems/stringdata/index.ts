@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { type Analyzer, type Evidence, isInScope, type Scope, type Settings } from "#analysis/analyzer.ts";
+import { holdsAllRead } from "#analysis/changes.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { LABELS, NAME_FIELDS } from "#analysis/schemas.ts";
 import { type KubeObject, type Name, type ObjectRef, refOf, SECRET } from "#kube/objects.ts";
@@ -57,6 +58,8 @@ export const stringData: System<Facts> = {
   options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
   loader,
   analyzer,
+  // Its Secrets are of interest only for their findings.
+  differ: { tracked: () => [], wouldHold: holdsAllRead },
   stored: {
     narrow: ({ facts, isInScope }) => ({
       secrets: facts.secrets.filter((secret) => isInScope(refOf("Secret", secret))),

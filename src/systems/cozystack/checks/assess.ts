@@ -1,7 +1,7 @@
 import type { Evidence } from "#analysis/analyzer.ts";
 import type { Assessment, Doubt } from "#analysis/verdict.ts";
 import type { Facts } from "../facts/derive.ts";
-import { apiOf } from "../facts/derive.ts";
+import { apiOf, hasApi } from "../facts/derive.ts";
 import { compareHash } from "../facts/verdict.ts";
 import { API_WORKLOADS } from "../sources/index.ts";
 
@@ -17,8 +17,16 @@ export function assess(evidence: Evidence<Facts>): Assessment[] {
     message: `Its hash cannot be compared: ${note ?? "it was not read"}.`,
     weight: isLeftOut ? "essential" : "noted",
   };
+  const ofApi = {
+    object,
+    isDone: verdict === "match",
+    doubt: isLeftOut || verdict === "unknown" ? doubt : undefined,
+  };
   return [
-    { object, isDone: verdict === "match", doubt: isLeftOut || verdict === "unknown" ? doubt : undefined },
-    ...(facts.helmReleases ?? []).map((release) => ({ object: release.object, isDone: !release.trouble })),
+    ...(hasApi(facts) ? [ofApi] : []),
+    ...[...(facts.packages ?? []), ...(facts.helmReleases ?? [])].map((one) => ({
+      object: one.object,
+      isDone: !one.trouble,
+    })),
   ];
 }

@@ -24,6 +24,18 @@ export const CATALOGUE: CatalogueEntry[] = [
     untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
+    code: "package-not-ready",
+    severity: "error",
+    object: "Package",
+    summary:
+      "A Package has not been Ready for --stuck-after, so its HelmReleases are neither made nor updated.",
+    details:
+      "Its PackageSource or its variant does not exist, or it needs a Package that is missing or not Ready. It is reported once, on the Package at the root, with those that wait on it.",
+    repair:
+      "Add the PackageSource or the Package that the finding names, or set spec.variant to one that the source has.",
+    untested: "Cozystack's operator has not been run. The reasons are taken from its source.",
+  },
+  {
     code: "helmrelease-not-ready",
     severity: "error",
     object: "HelmRelease",

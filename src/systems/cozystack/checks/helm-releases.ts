@@ -12,10 +12,11 @@ import { targetOf } from "#analysis/step-target.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
-import type { Facts } from "../facts/derive.ts";
+import { type Facts, hasApi } from "../facts/derive.ts";
 import type { HelmReleaseFacts } from "../facts/helm-releases.ts";
 import { HELM_RELEASE, HELM_RELEASES, LABEL } from "../sources/helm-releases.ts";
 import { RELEASE_REMEDIES } from "./release-remedies.ts";
+import { byRoot } from "./roots.ts";
 
 const OF_RELEASE = { object: "HelmRelease", canPassByItself: true, holdsBackWait: "always" } as const;
 
@@ -48,7 +49,7 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
   const troubled = new Map(
     helmReleases.filter(({ trouble }) => trouble).map((one) => [idOf(one.object), one]),
   );
-  return [...Map.groupBy(troubled.values(), (one) => rootOf(one, troubled))].map(([root, behind]) => {
+  return [...byRoot(troubled, waitsFor)].map(([root, behind]) => {
     const holdsUp = behind.filter((one) => one !== root).map(({ object }) => object);
     const { object, isSuspended, trouble, dependsOn } = root;
     if (isSuspended && holdsUp.length === 0)
@@ -60,6 +61,8 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       };
     const lacking = dependsOn.map(idOf).filter((id) => missingReleases.includes(id) || troubled.has(id));
     const { cause, message, next } = detailsOf(root, trouble?.reason === WAITS ? lacking : [], now);
+    // A dump of HelmReleases alone has no newer time than the failure's own, so it cannot show how long that has lasted.
+    const isUndated = !hasApi(facts) && cause === RELEASE_CAUSES["release-failed"];
     return {
       code: "helmrelease-not-ready",
       cause,
@@ -76,7 +79,10 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       },
       next,
       holdsUp,
-      grace: trouble?.isStalled ? undefined : { since: trouble?.since },
+      grace:
+        trouble?.isStalled || isUndated
+          ? undefined
+          : { since: trouble?.since, atLeastMs: trouble?.timeoutMs },
       upstreamMessage: trouble?.text,
       key: CLUSTER_KEY,
       inputs: [object, ...dependsOn].map((name) => addressOf(HELM_RELEASES, name)),
@@ -87,22 +93,8 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
 
 const WAITS = "DependencyNotReady";
 
-/** In a cycle, every member arrives at the one with the first name. */
-function rootOf(release: HelmReleaseFacts, troubled: Map<string, HelmReleaseFacts>): HelmReleaseFacts {
-  const chain = new Set([release]);
-  for (const one of chain) {
-    const next =
-      one.trouble?.reason === WAITS &&
-      !one.isSuspended &&
-      one.dependsOn.map((name) => troubled.get(idOf(name))).find(Boolean);
-    if (!next) return one;
-    if (chain.has(next))
-      return [...chain]
-        .slice([...chain].indexOf(next))
-        .reduce((a, b) => (idOf(a.object) < idOf(b.object) ? a : b));
-    chain.add(next);
-  }
-  return release;
+function waitsFor({ trouble, isSuspended, dependsOn }: HelmReleaseFacts): string[] {
+  return trouble?.reason === WAITS && !isSuspended ? dependsOn.map(idOf) : [];
 }
 
 function ownerOf({ labels = {} }: HelmReleaseFacts): { package?: string; application?: string } {

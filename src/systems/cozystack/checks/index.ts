@@ -18,13 +18,14 @@ import {
 } from "../facts/verdict.ts";
 import { API_PODS, API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
 import { checkHelmReleases } from "./helm-releases.ts";
+import { checkPackages } from "./packages.ts";
 import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "./remedy.ts";
 
 /** The quiet period, and time for the controller's write. */
 const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
 
 export function check(evidence: Evidence<Facts>): (Finding | Wait)[] {
-  return [...checkHash(evidence), ...checkHelmReleases(evidence)];
+  return [...checkHash(evidence), ...checkPackages(evidence), ...checkHelmReleases(evidence)];
 }
 
 function checkHash(evidence: Evidence<Facts>): Finding[] {

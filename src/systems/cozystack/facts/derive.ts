@@ -1,4 +1,5 @@
 import { Sensitive } from "#analysis/sensitive.ts";
+import { type Tracked, trackedOf } from "#analysis/tracked.ts";
 import { hasOnlyKnownFields } from "#encoding/go-json.ts";
 import { FIELD_MANAGER, type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
 import { idOf, type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
@@ -7,12 +8,14 @@ import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { LAYOUTS, type Layout } from "../api/layouts.ts";
 import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../model/release-annotations.ts";
-import { dependenciesOf, HELM_RELEASES } from "../sources/helm-releases.ts";
+import { dependenciesOf, HELM_RELEASE, HELM_RELEASES } from "../sources/helm-releases.ts";
 import * as sources from "../sources/index.ts";
+import { PACKAGE, PACKAGES } from "../sources/packages.ts";
 import { knownVersionOf, layoutOf, workloadKindOf } from "../versions.ts";
 import { configHash, type Variant } from "./config-hash.ts";
 import type { HelmReleaseFacts } from "./helm-releases.ts";
 import { helmReleaseFacts } from "./helm-releases.ts";
+import { type PackageFacts, packageFacts } from "./packages.ts";
 
 export type WorkloadKind = keyof typeof sources.API_WORKLOADS;
 
@@ -35,6 +38,9 @@ export type Facts = {
   helmReleases?: HelmReleaseFacts[];
   /** `namespace/name` of the dependencies that were looked for, and do not exist. */
   missingReleases?: string[];
+  packages?: PackageFacts[];
+  /** The definitions, Packages and HelmReleases, as `diff` compares them. */
+  tracked?: Tracked[];
 };
 
 export type DefinitionFacts = {
@@ -93,7 +99,30 @@ export function derive(store: Store): Facts {
       .flatMap(dependenciesOf)
       .filter((name) => store.origin === "cluster" && store.isAbsent(HELM_RELEASES, name))
       .map(idOf),
+    packages: store.list(PACKAGES).map(packageFacts),
+    tracked: [
+      ...definitions.map((one) => trackedOf(refOf(source.resource.kind, one.metadata), one)),
+      ...store.list(PACKAGES).map((one) => trackedOf(refOf(PACKAGE.kind, one.metadata), one)),
+      ...store
+        .list(HELM_RELEASES)
+        .map((one) => trackedOf(refOf(HELM_RELEASE.kind, one.metadata), one, one.spec.suspend)),
+    ],
   };
+}
+
+/** A snapshot before version 4 has only the objects' names. */
+export function trackedIn({ tracked, definitions, helmReleases = [] }: Facts): Tracked[] {
+  return (
+    tracked ?? [
+      ...definitions.map(({ object: ref }) => ({ ref })),
+      ...helmReleases.map(({ object: ref, isSuspended: isPaused }) => ({ ref, isPaused })),
+    ]
+  );
+}
+
+/** False for a dump that holds only HelmReleases or Packages. */
+export function hasApi({ origin, definitions, workload, hasController }: Facts): boolean {
+  return origin === "cluster" || definitions.length > 0 || workload !== undefined || hasController === true;
 }
 
 /** The workload, or where it would be. */

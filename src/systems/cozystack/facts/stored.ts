@@ -9,6 +9,7 @@ import {
   LAST_WRITE,
   LIST,
   MAYBE_TIME,
+  MILLISECONDS,
   NAME_FIELDS,
   NUMBER,
   ORIGIN,
@@ -16,11 +17,13 @@ import {
   sensitive,
   TEXT,
 } from "#analysis/schemas.ts";
+import { TRACKED } from "#analysis/tracked.ts";
 import { idOf } from "#kube/objects.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "./derive.ts";
 import type { HelmReleaseFacts } from "./helm-releases.ts";
 import { withDependencies } from "./helm-releases.ts";
+import type { PackageFacts } from "./packages.ts";
 
 const KIND = v.picklist(["Deployment", "DaemonSet"]);
 
@@ -58,8 +61,16 @@ const RELEASE = fieldsOfType<HelmReleaseFacts>({
       since: MAYBE_TIME,
       isStalled: FLAG,
       failures: NUMBER,
+      timeoutMs: MILLISECONDS,
     }),
   ),
+});
+
+const PACKAGE = fieldsOfType<PackageFacts>({
+  object: REF,
+  labels: LABELS,
+  variant: v.string(),
+  trouble: v.optional(v.looseObject({ reason: TEXT, since: MAYBE_TIME, waitsFor: LIST })),
 });
 
 export const STORED: StoredFacts<Facts> = {
@@ -77,6 +88,8 @@ export const STORED: StoredFacts<Facts> = {
     hasController: FLAG,
     helmReleases: v.optional(v.array(RELEASE)),
     missingReleases: v.optional(LIST),
+    packages: v.optional(v.array(PACKAGE)),
+    tracked: TRACKED,
   }),
   narrow: ({ facts, isInScope }) => {
     const { helmReleases: all = [], missingReleases } = facts;
@@ -85,6 +98,12 @@ export const STORED: StoredFacts<Facts> = {
       all.filter(({ object }) => isInScope(object)),
     );
     const needed = new Set(helmReleases.flatMap(({ dependsOn }) => dependsOn.map(idOf)));
-    return { ...facts, helmReleases, missingReleases: missingReleases?.filter((id) => needed.has(id)) };
+    return {
+      ...facts,
+      helmReleases,
+      missingReleases: missingReleases?.filter((id) => needed.has(id)),
+      packages: facts.packages?.some(({ object }) => isInScope(object)) ? facts.packages : [],
+      tracked: facts.tracked?.filter(({ ref }) => isInScope(ref)),
+    };
   },
 };

@@ -4,18 +4,21 @@ import type { ObjectRef } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
-import { apiOf, type Facts } from "../facts/derive.ts";
+import { apiOf, type Facts, hasApi } from "../facts/derive.ts";
 import { helmReleaseFacts } from "../facts/helm-releases.ts";
+import type { PackageFacts } from "../facts/packages.ts";
 import { dependenciesOf, HELM_RELEASE, HELM_RELEASES } from "../sources/helm-releases.ts";
 import * as sources from "../sources/index.ts";
+import { PACKAGE, PACKAGES } from "../sources/packages.ts";
 
 const WORKLOADS: Source[] = Object.values(sources.API_WORKLOADS);
-/** A change to one of these needs no reconcile: the findings on HelmReleases take minutes, and the resync has them. */
-const DETAILS: Source[] = [sources.API_PODS, HELM_RELEASES];
+/** A change to one of these needs no reconcile: the findings on HelmReleases and Packages take minutes, and the resync has them. */
+const DETAILS: Source[] = [sources.API_PODS, HELM_RELEASES, PACKAGES];
 
 export const TARGETS = {
   all: { name: sources.KEY },
   helmRelease: { name: "helmrelease", aliases: ["hr"], resource: HELM_RELEASE },
+  package: { name: "package", resource: PACKAGE },
 } satisfies Record<string, TargetType>;
 
 export const SOURCES: Source[] = [
@@ -37,8 +40,14 @@ export async function collect(collector: Collector, scope: Scope): Promise<void>
     if (collector.store.origin === "cluster" || (await collector.reader.serves(source.resource)))
       await request();
   };
+  // Packages came with v1.0, which also renamed the definitions.
+  const hasPackages =
+    !(await collector.reader.serves(sources.RESOURCE_DEFINITIONS.resource)) ||
+    (await collector.reader.serves(PACKAGE));
   await Promise.all([
-    ...[...sources.DEFINITIONS, ...DETAILS].map((source) => read(source, () => collector.list(source))),
+    ...[...sources.DEFINITIONS, sources.API_PODS].map((source) => read(source, () => collector.list(source))),
+    collector.list(HELM_RELEASES),
+    hasPackages && collector.list(PACKAGES),
     ...WORKLOADS.map((source) => read(source, () => collector.get(source, sources.API))),
     collector.get(sources.CONTROLLER_WORKLOAD, sources.CONTROLLER),
   ]);
@@ -62,13 +71,26 @@ async function collectReleases(collector: Collector, namespace: string): Promise
 }
 
 export function select(facts: Facts, scope: Scope): ObjectRef[] {
-  const hasApi = scope.targets.length === 0 || scope.targets.some(({ type }) => type === TARGETS.all);
-  const releases = (facts.helmReleases ?? []).filter(({ object, labels }) =>
-    isInScope({ ...object, labels }, scope),
-  );
+  const scopeOf = (wanted?: TargetType): Scope | undefined => {
+    const targets = scope.targets.filter(({ type }) => type === wanted || type === TARGETS.all);
+    return targets.length > 0 || scope.targets.length === 0 ? { ...scope, targets } : undefined;
+  };
+  const among = (
+    type: TargetType | undefined,
+    objects: Pick<PackageFacts, "object" | "labels">[] = [],
+  ): ObjectRef[] => {
+    const own = scopeOf(type);
+    // A Package has no namespace, and counts as part of Cozystack's own.
+    return objects
+      .filter(
+        ({ object, labels }) => own && isInScope({ namespace: sources.NAMESPACE, ...object, labels }, own),
+      )
+      .map(({ object }) => object);
+  };
   return [
-    ...(hasApi && isInScope({ ...sources.API, labels: facts.workload?.labels }, scope) ? [apiOf(facts)] : []),
-    ...releases.map(({ object }) => object),
+    ...among(undefined, hasApi(facts) ? [{ object: apiOf(facts), labels: facts.workload?.labels }] : []),
+    ...among(TARGETS.package, facts.packages),
+    ...among(TARGETS.helmRelease, facts.helmReleases),
   ];
 }
 

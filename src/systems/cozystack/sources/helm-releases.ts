@@ -7,6 +7,7 @@ import type { ObjectOf } from "#store/shape.ts";
 import { TIME } from "#store/shape.ts";
 import type { Source } from "#store/source.ts";
 import { keeping, sourceOf } from "#store/source.ts";
+import { specFieldsOf } from "#store/spec-fields.ts";
 
 export const HELM_RELEASE: Resource = resourceOf("helm.toolkit.fluxcd.io/v2", "HelmRelease");
 export const LABEL = {
@@ -20,6 +21,9 @@ const SHAPE = {
     suspend: false,
     releaseName: "",
     targetNamespace: "",
+    timeout: "",
+    install: { timeout: "" },
+    upgrade: { timeout: "" },
     chartRef: { kind: "", name: "", namespace: "" },
     dependsOn: [{ name: "", namespace: "" }],
   },
@@ -37,7 +41,7 @@ export type HelmRelease = ObjectOf<typeof SHAPE> & { valueWords?: string[] };
 export const HELM_RELEASES: Source<HelmRelease> = sourceOf(HELM_RELEASE, {
   shape: SHAPE,
   slim(object: KubeObject & { spec?: { values?: unknown } }): HelmRelease {
-    const release = keeping(SHAPE).slim(object);
+    const release = { ...keeping(SHAPE).slim(object), specFields: specFieldsOf(object, ["suspend"]) };
     const hasError = release.status.conditions?.some(({ status }) => status === "False");
     return hasError ? { ...release, valueWords: [...wordsOf(object.spec?.values)] } : release;
   },

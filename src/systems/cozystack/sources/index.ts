@@ -3,7 +3,7 @@ import { type LastWrite, slimMetadata } from "#kube/metadata.ts";
 import { DEPLOYMENT, type KubeObject, type Name, POD, type Resource, resourceOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import { type Fields, POD_TEMPLATE } from "#store/shape.ts";
-import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
+import { METADATA_ONLY, type Source, sourceOf, withSpecFields } from "#store/source.ts";
 import { ownersOf, writtenAt } from "../../stringdata/ownership.ts";
 import { isReleaseAnnotation, releaseAnnotationsOf } from "../model/release-annotations.ts";
 
@@ -79,7 +79,7 @@ function slimWorkload(workload: KubeObject & Fields<typeof WORKLOAD_SHAPE>): Wor
 
 function definitions(kind: string): Source<Definition> {
   const resource = resourceOf("cozystack.io/v1alpha1", kind);
-  return sourceOf(resource, { essential: true, wholeSet: true, slim: slimDefinition });
+  return withSpecFields(sourceOf(resource, { essential: true, wholeSet: true, slim: slimDefinition }));
 }
 
 function workload(resource: Resource, { namespace, name }: Name): Source<Workload> {

@@ -2,12 +2,12 @@ import type { Evidence } from "#analysis/analyzer.ts";
 import type { HashRow, TreeNode } from "#analysis/view.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
-import { apiOf, type DefinitionFacts, type Facts } from "../facts/derive.ts";
+import { apiOf, type DefinitionFacts, type Facts, hasApi } from "../facts/derive.ts";
 import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
 
 export function hashes(evidence: Evidence<Facts>): HashRow[] {
   const { facts } = evidence;
-  if (!facts.layout) return [];
+  if (!facts.layout || !hasApi(facts)) return [];
   const row: HashRow = { object: apiOf(facts), field: "config-hash", ...compareHash(evidence) };
   const isTooEarly = row.verdict === "mismatch" && facts.origin === "dump" && isWithinQuietPeriod(evidence);
   return [isTooEarly ? { ...row, verdict: "unknown", note: "the controller is in its quiet period" } : row];
@@ -23,8 +23,10 @@ export function inspect(evidence: Evidence<Facts>, selected: ObjectRef[]): TreeN
   };
   const children = facts.definitions.map(definitionNode);
   const releases = new Map(facts.helmReleases?.map((release) => [describeRef(release.object), release]));
-  return selected.map((object) => {
+  return selected.map((object): TreeNode => {
     const release = releases.get(describeRef(object));
+    const own = facts.packages?.find((one) => describeRef(one.object) === describeRef(object));
+    if (own) return { object, details: { variant: own.variant } };
     return release
       ? {
           object,

@@ -3,7 +3,7 @@ import { healStep, targetWords } from "#analysis/step.ts";
 import { LABEL } from "../api/labels.ts";
 import { syncConsent, uninstallConsent } from "../facts/consent.ts";
 import { bundleInputs, syncInputs } from "../facts/inputs.ts";
-import { undeployedOf } from "../facts/progress.ts";
+import { reachedBy } from "../facts/progress.ts";
 import { type BundleFault, bundleFaultOf, describeClusters, repoRefOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 
@@ -14,7 +14,7 @@ const MESSAGES: Record<BundleFault, string> = {
 };
 
 export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Finding[] {
-  const { bundle, ref, deployments } = group;
+  const { bundle, ref } = group;
   const code = bundle && !bundle.deletingSince && bundleFaultOf(bundle);
   if (!code) return [];
   const { recordedHash, secret, source } = bundle.values;
@@ -45,7 +45,7 @@ export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Findin
       },
       repair: action ? { action, allow } : undefined,
       next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
-      holdsUp: [...deployments.map((deployment) => deployment.ref), ...undeployedOf(group)],
+      holdsUp: reachedBy(group),
       key: group.key,
       inputs: [...bundleInputs(group), ...(isSynced ? syncInputs(facts, repoRefOf(bundle)) : [])],
       fingerprint: [recordedHash, secret.hash, secret.version].join(" "),

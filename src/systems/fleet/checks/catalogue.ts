@@ -184,6 +184,16 @@ export const CATALOGUE: CatalogueEntry[] = [
     repair: STALL_CAUSES["agent-offline"].cure,
   },
   {
+    code: "controller-down",
+    severity: "error",
+    object: "Lease",
+    summary:
+      "Fleet's controller for a shard has not renewed its Lease for --stuck-after, so no change can roll out.",
+    details:
+      "There is one finding for each shard, whether or not a commit waits. A Bundle that has work waiting, and a GitRepo or HelmOp whose own controller has stopped, is a `rollout-stalled` with the cause `no-controller`. Nothing is reported if the Lease cannot be read.",
+    repair: "Read the controller's log, and restart its Deployment. No release is touched.",
+  },
+  {
     code: "no-cluster-targeted",
     severity: "info",
     object: "Bundle",

@@ -5,10 +5,11 @@ import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
 import { BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP } from "../api/resources.ts";
-import { undeployedOf } from "../facts/progress.ts";
+import { reachedBy, undeployedOf } from "../facts/progress.ts";
 import { type FleetEvidence, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
+import { checkControllers } from "./controllers.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkMissingBundles } from "./missing-bundles.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
@@ -65,6 +66,7 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     ...warnings,
     ...releases.filter((finding) => !isDue(finding)),
     ...checkUnfinished(evidence, namedIn([...faults, ...warnings.filter(isFinding)], true)),
+    ...checkControllers(evidence, stalls),
     ...evidence.facts.groups.flatMap((group) => checkReleaseNames(evidence.facts, group)),
   ];
   return results.map(withDeploymentsHeldUp(evidence.facts));
@@ -76,9 +78,7 @@ function withDeploymentsHeldUp({ groups }: FleetFacts): (result: Finding | Wait)
   return (result) => {
     if (!isFinding(result) || !result.holdsUp || ![GIT_REPO.kind, HELM_OP.kind].includes(result.object.kind))
       return result;
-    const beyond = result.holdsUp
-      .flatMap((bundle) => byKey.get(idOf(bundle)) ?? [])
-      .flatMap((group) => [...group.deployments.map(({ ref }) => ref), ...undeployedOf(group)]);
+    const beyond = result.holdsUp.flatMap((bundle) => byKey.get(idOf(bundle)) ?? []).flatMap(reachedBy);
     return { ...result, holdsUp: [...result.holdsUp, ...beyond] };
   };
 }

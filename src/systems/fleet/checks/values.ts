@@ -9,7 +9,7 @@ import { addressOf } from "#store/source.ts";
 import { LABEL } from "../api/labels.ts";
 import { uninstallConsent } from "../facts/consent.ts";
 import { bundleInputs, clusterInputs, deploymentInputs } from "../facts/inputs.ts";
-import { waitingForPass } from "../facts/progress.ts";
+import { reachedBy, waitingForPass } from "../facts/progress.ts";
 import type { DeploymentFault, FleetEvidence } from "../facts/state.ts";
 import { awaitsNudge, controllerOf, describeClusters, faultOf, freezes } from "../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../facts/types.ts";
@@ -84,6 +84,7 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
       ...releaseEvidence(deployment),
     },
     holdsUp: freezes(deployment) ? waitingForPass(group) : undefined,
+    stops: freezes(deployment) ? reachedBy(group) : undefined,
     repair: { action, allow },
     next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
     inputs: [

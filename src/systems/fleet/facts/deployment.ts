@@ -47,6 +47,8 @@ export function deploymentFacts(
   return {
     // Spreading `own` would have the runtime regrow each of 25,000 objects three times.
     ref: own.ref,
+    uid: own.uid,
+    createdAt: own.createdAt,
     labels: own.labels,
     lastWrite: own.lastWrite,
     changedAt: own.changedAt,

@@ -107,7 +107,6 @@ function clusterFacts(
     isPaused: spec.paused,
     lastSeen: status.agent?.lastSeen ?? undefined,
     deploymentNamespace: status.namespace,
-    createdAt: metadata.creationTimestamp,
     agentNamespace: status.agent?.namespace || undefined,
     checkinIntervalMs: checkinIntervalMs || DEFAULT_CHECKIN_MS,
     isAgentDisabled:

@@ -8,10 +8,13 @@ import type { ObjectFacts, Presence, SecretFacts } from "./types.ts";
 const isOurs = (manager: string): boolean => manager === FIELD_MANAGER;
 const isNotOurs = (manager: string): boolean => manager !== FIELD_MANAGER;
 
-export function objectFacts(kind: string, { metadata }: KubeObject): ObjectFacts {
+export function objectFacts(kind: string, { metadata, specFields }: KubeObject): ObjectFacts {
   const isAsCreated = metadata.managedFields === undefined && (metadata.generation ?? 1) <= 1;
   return {
     ref: refOf(kind, metadata),
+    uid: metadata.uid,
+    createdAt: metadata.creationTimestamp,
+    spec: specFields,
     labels: metadata.labels,
     lastWrite: lastWrite(metadata),
     changedAt: isAsCreated ? metadata.creationTimestamp : lastWrite(metadata, isNotOurs)?.time,

@@ -65,6 +65,16 @@ export function waitingForPass(group: BundleGroup): ObjectRef[] {
   ]);
 }
 
+const reached: WeakMap<BundleGroup, ObjectRef[]> = new WeakMap();
+
+/** All that the Bundle's next change would go to: its deployments, and the clusters that have none yet. */
+export function reachedBy(group: BundleGroup): ObjectRef[] {
+  return reached.getOrInsertComputed(group, () => [
+    ...group.deployments.map(({ ref }) => ref),
+    ...undeployedOf(group),
+  ]);
+}
+
 export function undeployedOf({ bundle }: BundleGroup): ObjectRef[] {
   return (bundle?.undeployed ?? []).map((cluster) => refOf(CLUSTER.kind, parseId(cluster)));
 }

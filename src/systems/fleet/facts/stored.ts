@@ -20,6 +20,7 @@ import {
   sensitive,
   TEXT,
 } from "#analysis/schemas.ts";
+import { IDENTITY_FIELDS } from "#analysis/tracked.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
 import type { StoredFacts } from "../../system.ts";
@@ -119,6 +120,7 @@ const INSTALL = fieldsOfType<InstallFacts>({
 });
 
 const OBJECT: Entries<ObjectFacts> = {
+  ...IDENTITY_FIELDS,
   ref: REF,
   labels: LABELS,
   lastWrite: LAST_WRITE,
@@ -322,7 +324,6 @@ const CLUSTER_FACTS = fieldsOfType<ClusterFacts>({
   isPaused: FLAG,
   lastSeen: MAYBE_TIME,
   deploymentNamespace: TEXT,
-  createdAt: MAYBE_TIME,
   agentNamespace: TEXT,
   checkinIntervalMs: MILLISECONDS,
   groups: MAYBE_LIST,

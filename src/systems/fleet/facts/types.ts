@@ -1,6 +1,7 @@
 // What checks and plans know of Fleet. Snapshot files store this shape, so it holds no value outside `Sensitive`.
 
 import type { Sensitive } from "#analysis/sensitive.ts";
+import type { Identity } from "#analysis/tracked.ts";
 import type { SecretData } from "#analysis/values-provider.ts";
 import type { Revision } from "#helm/records.ts";
 import type { LastWrite } from "#kube/metadata.ts";
@@ -23,7 +24,7 @@ import type { Release } from "../sources/downstream.ts";
 
 export type Presence = "present" | "absent" | "unread";
 
-export type ObjectFacts = {
+export type ObjectFacts = Identity & {
   ref: ObjectRef;
   labels?: Record<string, string>;
   lastWrite?: LastWrite;
@@ -218,7 +219,6 @@ export type ClusterFacts = ObjectFacts & {
   isPaused?: boolean;
   lastSeen?: string;
   deploymentNamespace?: string;
-  createdAt?: string;
   agentNamespace?: string;
   checkinIntervalMs?: number;
   /** The names of its ClusterGroups. */

@@ -14,7 +14,8 @@ import {
   type Secret,
 } from "#kube/objects.ts";
 import { type Fields, POD_TEMPLATE, TEXTS, TIME } from "#store/shape.ts";
-import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
+import { keeping, METADATA_ONLY, type Source, sourceOf, withSpecFields } from "#store/source.ts";
+import { specFieldsOf } from "#store/spec-fields.ts";
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
@@ -115,7 +116,9 @@ export const BUNDLES: Source<Bundle> = sourceOf(BUNDLE, {
     const files = resources?.filter(({ content = "", encoding }) =>
       encoding ? isFailing : content.includes("fail") || content.includes("required"),
     );
-    return { ...kept, spec, fileNames, chartMessages: files && chartMessagesIn(files) };
+    // `diff` has its own words for the files and the values.
+    const specFields = specFieldsOf(object, ["paused", "resources", "valuesHash"]);
+    return { ...kept, spec, specFields, fileNames, chartMessages: files && chartMessagesIn(files) };
   },
 });
 
@@ -152,17 +155,22 @@ export const BUNDLE_DEPLOYMENTS: Source<BundleDeployment> = sourceOf(BUNDLE_DEPL
   },
 });
 
-export const CLUSTERS: Source<Cluster> = sourceOf(CLUSTER, {
-  essential: true,
-  groupBy: byNamespace,
-  // Templates can read every annotation but those of kubectl and Rancher.
-  ...keeping(CLUSTER_SHAPE, isExported),
-});
+export const CLUSTERS: Source<Cluster> = withSpecFields(
+  sourceOf(CLUSTER, {
+    essential: true,
+    groupBy: byNamespace,
+    // Templates can read every annotation but those of kubectl and Rancher.
+    ...keeping(CLUSTER_SHAPE, isExported),
+  }),
+  "paused",
+);
 
-export const CLUSTER_GROUPS: Source<ClusterGroup> = sourceOf(CLUSTER_GROUP, {
-  groupBy: byNamespace,
-  ...keeping(CLUSTER_GROUP_SHAPE),
-});
+export const CLUSTER_GROUPS: Source<ClusterGroup> = withSpecFields(
+  sourceOf(CLUSTER_GROUP, {
+    groupBy: byNamespace,
+    ...keeping(CLUSTER_GROUP_SHAPE),
+  }),
+);
 
 export const MAPPINGS = sourceOf(NAMESPACE_MAPPING, {
   groupBy: byNamespace,
@@ -176,11 +184,14 @@ export const POLICIES: Source<Policy> = sourceOf(POLICY, {
   ...keeping(POLICY_SHAPE),
 });
 
-export const GIT_REPOS: Source<GitRepo> = sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE, isOurs));
+export const GIT_REPOS: Source<GitRepo> = withSpecFields(
+  sourceOf(GIT_REPO, keeping(GIT_REPO_SHAPE, isOurs)),
+  "paused",
+);
 
 /** The names of all Bundles of a GitRepo, kept under its name. */
 export const REPO_BUNDLES: Source<KubeObject & { names?: string[] }> = sourceOf(BUNDLE, METADATA_ONLY);
-export const HELM_OPS: Source<HelmOp> = sourceOf(HELM_OP, keeping(HELM_OP_SHAPE));
+export const HELM_OPS: Source<HelmOp> = withSpecFields(sourceOf(HELM_OP, keeping(HELM_OP_SHAPE)), "paused");
 
 /** Only whether they exist: the logins that a GitRepo or HelmOp names, and what else a dump holds. */
 export const ANY_SECRETS: Source<Secret> = sourceOf(SECRET, {

@@ -1,26 +1,45 @@
 // What `diff` says of Fleet's objects.
 
-import { type Change, type Comparison, type Differ, type Pair, timeIn } from "#analysis/changes.ts";
+import {
+  type Differ,
+  type Draft,
+  describePlainly,
+  ofPause,
+  type Pair,
+  type Side as SideOf,
+  timeIn,
+} from "#analysis/changes.ts";
+import type { Tracked } from "#analysis/tracked.ts";
 import { differingPaths } from "#encoding/diff.ts";
-import { describeRef, idOf, type ObjectRef, SECRET } from "#kube/objects.ts";
+import { describeRef, type ObjectRef, SECRET } from "#kube/objects.ts";
+import { SECOND } from "#support/duration.ts";
 import { someOf } from "#support/words.ts";
 import { LABEL } from "../api/labels.ts";
-import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, GIT_REPO, HELM_OP } from "../api/resources.ts";
+import { BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, CLUSTER_GROUP, GIT_REPO, HELM_OP } from "../api/resources.ts";
 import { gitRepoOf, isAgentOffline } from "../facts/state.ts";
-import type {
-  BundleFacts,
-  ClusterFacts,
-  DeploymentFacts,
-  FleetFacts,
-  ObjectFacts,
-  OriginFacts,
-} from "../facts/types.ts";
+import type { BundleFacts, ClusterFacts, DeploymentFacts, FleetFacts, OriginFacts } from "../facts/types.ts";
 import { decodeValues } from "../model/values-hash.ts";
 
-type Side = Pair<FleetFacts>["before"];
-type Draft = Omit<Change, "object">;
+type Side = SideOf<FleetFacts>;
+type Drafts = (Draft | false | undefined)[];
 
-export const DIFFER: Differ<FleetFacts> = { compare, wouldHold, clusterOf };
+/** Fleet's controller adds its finalizer within this time of a Bundle's creation. */
+const ADOPTION_MS: number = 5 * SECOND;
+
+export const DIFFER: Differ<FleetFacts> = {
+  tracked: ({ gitRepos, helmOps, groups, clusters, clusterGroups = [] }) => [
+    ...gitRepos,
+    ...helmOps,
+    ...groups.flatMap(({ bundle }) => bundle ?? []),
+    ...clusters,
+    ...clusterGroups,
+    ...groups.flatMap(({ deployments }) => deployments),
+  ],
+  describe: (pair, from, to) => draftsOf(pair, from, to).filter((draft): draft is Draft => Boolean(draft)),
+  isDerived: ({ kind }) => kind === BUNDLE_DEPLOYMENT.kind,
+  wouldHold,
+  clusterOf,
+};
 
 /** The last of its names is the one that people know. */
 function clusterOf({ ownersOf }: Side, object: ObjectRef): string | undefined {
@@ -32,7 +51,7 @@ function wouldHold(
   { facts, gaps, within, server, isInScope }: Side,
   other: Side,
 ): (object: ObjectRef) => boolean {
-  const unread = [GIT_REPO, HELM_OP, BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, SECRET]
+  const unread = [GIT_REPO, HELM_OP, BUNDLE, BUNDLE_DEPLOYMENT, CLUSTER, CLUSTER_GROUP, SECRET]
     .filter(({ plural }) => gaps.some(({ what }) => what === plural))
     .map(({ kind }) => kind);
   // A snapshot before version 3 does not record its scope, but shows that it had one.
@@ -48,74 +67,27 @@ function wouldHold(
     (!isScoped || other.ownersOf(object).some((owner) => whole.has(describeRef(owner))));
 }
 
-function compare(pair: Pair<FleetFacts>): Comparison {
-  const { before, after } = pair;
-  const [hadRoomFor, hasRoomFor] = [wouldHold(before, after), wouldHold(after, before)];
-  const result: Comparison = { changes: [], uncompared: [] };
-  const each = <T extends ObjectFacts>(
-    listOf: (facts: FleetFacts) => T[],
-    describe: (from: T | undefined, to: T | undefined) => (Draft | false | undefined)[],
-  ): void => {
-    const [old, next] = [before, after].map(
-      ({ facts }) => new Map(listOf(facts).map((one) => [idOf(one.ref), one])),
-    ) as [Map<string, T>, Map<string, T>];
-    for (const [id, { ref }] of new Map([...old, ...next])) {
-      const [from, to] = [old.get(id), next.get(id)];
-      if ((!from && !hadRoomFor(ref)) || (!to && !hasRoomFor(ref))) result.uncompared.push(ref);
-      else
-        result.changes.push(
-          ...describe(from, to).flatMap((draft) =>
-            draft ? { ...draft, object: ref, cluster: clusterOf(to ? after : before, ref) } : [],
-          ),
-        );
-    }
-  };
-  each(
-    ({ gitRepos }) => gitRepos,
-    (from, to) => ofSource(pair, from, to),
-  );
-  each(
-    ({ helmOps }) => helmOps,
-    (from, to) => ofSource(pair, from, to),
-  );
-  each(
-    ({ groups }) => groups.flatMap(({ bundle }) => bundle ?? []),
-    (from, to) => ofBundle(pair, from, to),
-  );
-  each(
-    ({ clusters }) => clusters,
-    (from, to) => ofCluster(pair, from, to),
-  );
-  each(
-    ({ groups }) => groups.flatMap(({ deployments }) => deployments),
-    (from, to) => [ofDeployment(pair, from, to)],
-  );
-  return result;
+function draftsOf(pair: Pair<FleetFacts>, from?: Tracked, to?: Tracked): Drafts {
+  switch ((to ?? from)?.ref.kind) {
+    case BUNDLE.kind:
+      return ofBundle(pair, from as BundleFacts, to as BundleFacts);
+    case BUNDLE_DEPLOYMENT.kind:
+      return ofDeployment(pair, from as DeploymentFacts, to as DeploymentFacts);
+    case CLUSTER.kind:
+      return ofCluster(pair, from, to);
+    case CLUSTER_GROUP.kind:
+      return describePlainly(pair, from, to);
+    default:
+      return ofSource(pair, from, to);
+  }
 }
 
-function ofPause(
-  pair: Pair,
-  from: { isPaused?: boolean },
-  to: ObjectFacts & { isPaused?: boolean },
-): Draft | false {
-  const type = to.isPaused ? "paused" : "unpaused";
-  return (
-    Boolean(from.isPaused) !== Boolean(to.isPaused) && {
-      type,
-      at: timeIn(pair, to.changedAt),
-      message: `It was ${type}.`,
-      causes: ["paused"],
-    }
-  );
-}
-
-function ofSource(pair: Pair, from?: OriginFacts, to?: OriginFacts): (Draft | false)[] {
+function ofSource(pair: Pair, from?: OriginFacts, to?: OriginFacts): Drafts {
   if (!to) return [{ type: "source-deleted", message: "It was deleted." }];
-  const at = timeIn(pair, to.changedAt);
-  if (!from) return [{ type: "source-created", at, message: "It was created." }];
+  if (!from) return [{ type: "source-created", at: timeIn(pair, to.createdAt), message: "It was created." }];
   const [old, next] = [from.chartVersion?.chosen, to.chartVersion?.chosen];
   return [
-    ofPause(pair, from, to),
+    ...ofPause(pair, from, to),
     Boolean(old && next) &&
       old !== next && {
         type: "chart-version",
@@ -125,7 +97,7 @@ function ofSource(pair: Pair, from?: OriginFacts, to?: OriginFacts): (Draft | fa
   ];
 }
 
-function ofBundle(pair: Pair<FleetFacts>, from?: BundleFacts, to?: BundleFacts): (Draft | false)[] {
+function ofBundle(pair: Pair<FleetFacts>, from?: BundleFacts, to?: BundleFacts): Drafts {
   if (!to) return [{ type: "bundle-deleted", message: "It was deleted." }];
   const [old, next] = [from, to].map((bundle) => bundle?.labels?.[LABEL.commit]);
   const at = timeIn(pair, to.changedAt);
@@ -133,12 +105,7 @@ function ofBundle(pair: Pair<FleetFacts>, from?: BundleFacts, to?: BundleFacts):
   const short = (commit: string = "none"): string => commit.slice(0, 8);
   if (!from)
     return [
-      {
-        type: "bundle-created",
-        at,
-        message: `It was created${next ? ` at commit ${short(next)}` : ""}.`,
-        details,
-      },
+      { type: "bundle-created", at: timeIn(pair, to.createdAt), message: describeCreation(to), details },
     ];
   // A GitRepo passes its pause on to its Bundles.
   const isOwnPause =
@@ -147,11 +114,30 @@ function ofBundle(pair: Pair<FleetFacts>, from?: BundleFacts, to?: BundleFacts):
   return [
     old !== next && { type: "commit", at, message: `Commit ${short(old)} → ${short(next)}.`, details },
     old === next && hasNewFiles && { type: "files", at, message: "Its files changed, with no new commit." },
-    isOwnPause && ofPause(pair, from, to),
+    // A deployment that takes the new values reports them too, with their paths. A pause can keep them from all.
+    to.isPaused &&
+      old === next &&
+      from.values.recordedHash !== to.values.recordedHash && {
+        type: "values",
+        at,
+        message: "Its values changed.",
+        details: { paths: null },
+      },
+    ...(isOwnPause ? ofPause(pair, from, to) : []),
   ];
 }
 
-function ofCluster(pair: Pair, from?: ClusterFacts, to?: ClusterFacts): (Draft | false)[] {
+/** A Bundle keeps only its latest commit. That is the first one only if nobody has written the Bundle since. */
+function describeCreation({ labels, createdAt = "", lastWrite }: BundleFacts): string {
+  const commit = labels?.[LABEL.commit]?.slice(0, 8);
+  if (!commit) return "It was created.";
+  const isAsCreated = Date.parse(lastWrite?.time ?? "") - Date.parse(createdAt) <= ADOPTION_MS;
+  return isAsCreated
+    ? `It was created at commit ${commit}.`
+    : `It was created, and is now at commit ${commit}.`;
+}
+
+function ofCluster(pair: Pair, from?: ClusterFacts, to?: ClusterFacts): Drafts {
   if (!to) return [{ type: "cluster-left", message: "It left." }];
   if (!from) return [{ type: "cluster-joined", at: timeIn(pair, to.createdAt), message: "It joined." }];
   const [wasSilent, isSilent] = [isAgentOffline(from, pair.before.now), isAgentOffline(to, pair.after.now)];
@@ -170,14 +156,27 @@ function ofCluster(pair: Pair, from?: ClusterFacts, to?: ClusterFacts): (Draft |
       message: `It was relabelled: ${keys.map((key) => `${key} ${old[key] ?? "(none)"} → ${next[key] ?? "(none)"}`).join(", ")}.`,
       details: { labels: keys.map((key) => ({ key, from: old[key] ?? null, to: next[key] ?? null })) },
     },
-    ofPause(pair, from, to),
+    ...ofPause(pair, from, to),
   ];
 }
 
-function ofDeployment(pair: Pair, from?: DeploymentFacts, to?: DeploymentFacts): Draft | undefined {
-  if (!to) return { type: "deployment-lost", message: "It is no longer deployed there." };
+function ofDeployment(pair: Pair, from?: DeploymentFacts, to?: DeploymentFacts): Drafts {
+  if (!to) return [{ type: "deployment-lost", message: "It is no longer deployed there." }];
+  if (!from)
+    return [
+      { type: "deployment-gained", at: timeIn(pair, to.createdAt), message: "It is newly deployed there." },
+    ];
   const at = timeIn(pair, to.changedAt);
-  if (!from) return { type: "deployment-gained", at, message: "It is newly deployed there." };
+  // A new label can give one cluster another customization, while the Bundle stays as it is.
+  const hasMoved = from.namespace && to.namespace && from.namespace !== to.namespace;
+  const message = `Its namespace changed: ${from.namespace} → ${to.namespace}.`;
+  return [
+    ofValues(from, to, at),
+    Boolean(hasMoved) && { type: "spec", at, message, details: { fields: ["namespace"] } },
+  ];
+}
+
+function ofValues(from: DeploymentFacts, to: DeploymentFacts, at: string | undefined): Draft | undefined {
   const [old, next] = [from, to].map(({ values }) => values.sensitive?.open().proven?.values);
   if (old === undefined || next === undefined) {
     const isChanged = from.id !== to.id && from.values.recordedHash !== to.values.recordedHash;

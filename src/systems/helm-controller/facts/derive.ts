@@ -1,6 +1,7 @@
 import type { OwnersOf } from "#analysis/analyzer.ts";
 import type { Explanation } from "#analysis/errors/explain.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
+import { type Tracked, trackedOf } from "#analysis/tracked.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
@@ -41,6 +42,8 @@ export type ChartFacts = {
   object: ObjectRef;
   uid?: string;
   labels?: Record<string, string>;
+  /** The chart and its config, as `diff` compares them. */
+  tracked?: Tracked[];
   management: Management;
   hash: Verdict;
   /** The chart, its config and the Secrets that the hash covers, as far as they exist. */
@@ -127,6 +130,10 @@ function chartFacts(store: Store, chain: Chain): ChartFacts {
     object: refOf("HelmChart", chart.metadata),
     uid: chart.metadata.uid,
     labels: chart.metadata.labels,
+    tracked: [
+      trackedOf(refOf("HelmChart", chart.metadata), chart, chain.management === "unmanaged"),
+      ...(config ? [trackedOf(refOf("HelmChartConfig", config.metadata), config)] : []),
+    ],
     management: chain.management,
     hash,
     inputs: [
@@ -233,4 +240,19 @@ export function ownersIn({ charts }: Facts): OwnersOf {
     charts.flatMap(({ object, secrets }) => secrets.map((secret) => [describeRef(secret.object), object])),
   );
   return (object: ObjectRef): ObjectRef[] => [ofSecrets.get(describeRef(object)) ?? object];
+}
+
+/** A snapshot before version 4 has only the names of a chart and its config, and when they were made. */
+export function trackedIn({ charts }: Facts): Tracked[] {
+  return charts.flatMap(
+    ({ tracked, inputs, management }): Tracked[] =>
+      tracked ??
+      inputs
+        .filter(({ object }) => object.kind !== "Secret")
+        .map(({ object: ref, createdAt }) => ({
+          ref,
+          createdAt,
+          isPaused: ref.kind === "HelmChart" && management === "unmanaged",
+        })),
+  );
 }

@@ -21,6 +21,7 @@ import {
   TEXT,
   TIMESTAMP,
 } from "#analysis/schemas.ts";
+import { TRACKED } from "#analysis/tracked.ts";
 import { idOf } from "#kube/objects.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
 import type { StoredFacts } from "../../system.ts";
@@ -78,6 +79,7 @@ const CHART = fieldsOfType<ChartFacts>(
     object: REF,
     uid: TEXT,
     labels: LABELS,
+    tracked: TRACKED,
     management: v.picklist(["managed", "unmanaged", "uninstalling"]),
     hash: HASH,
     inputs: v.pipe(

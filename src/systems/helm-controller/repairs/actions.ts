@@ -4,10 +4,11 @@ import { type Action, type Effect, type Repair, seenIf } from "#repair/plan.ts";
 import { HELM_CHART, JOB } from "../api/objects.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 
-const WRITE_VALUES: Right[] = [SECRET, CONFIG_MAP].map((resource) => ({
-  resource,
-  verbs: ["create", "patch"],
-}));
+const WRITE_VALUES: Right[] = [
+  { resource: SECRET, verbs: ["create", "patch"] },
+  // The first releases kept the values in a ConfigMap.
+  { resource: CONFIG_MAP, verbs: ["create", "patch"], isForOldReleases: true },
+];
 
 function onChart(isSeen: (chart: ChartFacts, code: string | null) => boolean): Action<Facts>["effect"] {
   return ({ charts }: Facts, { object, code }: Repair): Effect => {

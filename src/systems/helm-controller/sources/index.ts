@@ -16,6 +16,7 @@ import {
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
+import { specFieldsOf } from "#store/spec-fields.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "../../stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "../../stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
@@ -67,6 +68,7 @@ function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
   return {
     metadata: slimMetadata(chart, (key) => key === helm.UNMANAGED_ANNOTATION || key === RETRIED_ANNOTATION),
     spec: chart.spec ?? {},
+    specFields: specFieldsOf(chart),
     editedAt: writtenAt(chart.metadata, "spec"),
   };
 }

@@ -14,7 +14,7 @@ import { parseRelease } from "../../api/names.ts";
 import { uninstallConsent } from "../../facts/consent.ts";
 import { bundleInputs } from "../../facts/inputs.ts";
 import { labelDrift } from "../../facts/labels.ts";
-import { undeployedOf, waitingForPass } from "../../facts/progress.ts";
+import { reachedBy, waitingForPass } from "../../facts/progress.ts";
 import {
   awaitsNudge,
   controllerOf,
@@ -36,7 +36,7 @@ import type { Root, Stall } from "./root.ts";
 type Reason = Omit<Root, "object" | "inputs">;
 
 export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall | undefined {
-  const { bundle, deployments } = group;
+  const { bundle } = group;
   if (!bundle || bundle.deletingSince) return undefined;
   const cause =
     unfinishedRepair(group, bundle) ?? (bundle.isPaused ? undefined : reasonOf(evidence, group, bundle));
@@ -52,10 +52,7 @@ export function bundleStall(evidence: FleetEvidence, group: BundleGroup): Stall 
       progress: `${bundle.observedGeneration}`,
       ...cause,
     },
-    waiting:
-      cause.cause === STALL_CAUSES["no-controller"]
-        ? waitingForPass(group)
-        : [...deployments.map(({ ref }) => ref), ...undeployedOf(group)],
+    waiting: cause.cause === STALL_CAUSES["no-controller"] ? waitingForPass(group) : reachedBy(group),
   };
 }
 

@@ -1,3 +1,4 @@
+import { latest } from "#kube/metadata.ts";
 import { parseId, refOf } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import { splitId } from "../../api/names.ts";
@@ -77,6 +78,10 @@ export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
     ...(bundle.holdsPartitions ? notStarted.map((cluster) => refOf(CLUSTER.kind, parseId(cluster))) : []),
   ];
   if (held.length === 0 && !bundle.holdsPartitions) return [];
+  const movedAt = active.reduce(
+    (time, one) => (isHeld(one) ? time : latest(time, one.changedAt)),
+    bundle.changedAt,
+  );
   return blockers.flatMap((deployment) => {
     const found = finder.rootOf({ deployment, group });
     if (!found) return [];
@@ -88,6 +93,7 @@ export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
           ? { ...root, cause: STALL_CAUSES["partition-held"], message }
           : root,
       waiting: held,
+      movedAt,
     };
   });
 }

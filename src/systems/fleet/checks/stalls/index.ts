@@ -3,7 +3,7 @@
 import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
-import { describeRef, idOf } from "#kube/objects.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import type { DeploymentInGroup, FleetEvidence } from "../../facts/state.ts";
 import { isBehind, waitingSince } from "../../facts/state.ts";
@@ -62,7 +62,13 @@ function merged(evidence: FleetEvidence, stalls: Stall[]): Finding {
     root.since !== undefined &&
     root.since < (than.since ?? "");
   const root = roots.reduce((oldest, other) => (isOlder(other, oldest) ? other : oldest), first);
-  const waiting = new Map(stalls.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
-  waiting.delete(describeRef(root.object));
-  return stallFinding(root, [...waiting.values()]);
+  const waitingIn = (some: Stall[]): ObjectRef[] => {
+    const waiting = new Map(some.flatMap((stall) => stall.waiting).map((ref) => [describeRef(ref), ref]));
+    waiting.delete(describeRef(root.object));
+    return [...waiting.values()];
+  };
+  // A site that has long been off counts against a limit. It stops nobody while the rollout goes on around it.
+  const stopped = stalls.filter(({ movedAt }) => !movedAt || hasWaited(evidence, movedAt));
+  const stops = stopped.length < stalls.length ? waitingIn(stopped) : undefined;
+  return { ...stallFinding(root, waitingIn(stalls)), stops };
 }

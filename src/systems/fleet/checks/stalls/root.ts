@@ -30,7 +30,8 @@ export type Root = {
   inputs: Address[];
 };
 
-export type Stall = { root: Root; waiting: ObjectRef[] };
+/** `movedAt` is set where `waiting` only wait for their turn: it says when their rollout last moved on. */
+export type Stall = { root: Root; waiting: ObjectRef[]; movedAt?: string };
 
 export function isPermanent(root: Root): boolean {
   return root.isPermanent === true || !root.cause.canPassByItself;
