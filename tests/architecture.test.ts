@@ -11,7 +11,7 @@ const LAYERS = [
   ["controller", "helm"],
   ["store"],
   ["analysis"],
-  ["repair"],
+  ["repair", "workloads"],
   ["systems"],
   ["input"],
   ["engine"],

@@ -20,7 +20,7 @@ const MANIFEST: string = Array.from(
     `---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: part-${index}\n  labels:\n    app.kubernetes.io/managed-by: Helm\n    app.kubernetes.io/part-of: shop\ndata:\n  digest: ${sha256(`${index}`).slice(0, 16)}\n`,
 ).join("");
 
-function recordFor(slot: Slot): ReturnType<typeof recordOf> {
+export function recordFor(slot: Slot): ReturnType<typeof recordOf> {
   const { name } = nameOf(slot);
   const namespace = clusterName(slot.cluster);
   const metadata = { name, version: "1.0.0", annotations: { "fleet.cattle.io/bundle-id": name } };

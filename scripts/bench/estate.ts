@@ -66,10 +66,15 @@ export function revisionOf(
 }
 
 /** With the `clientID` of a server that all clusters share, each has its releases in a namespace of its own. */
-export async function seed(cluster: ControlPlane, clusters: number, clientID?: string): Promise<void> {
+export async function seed(
+  cluster: ControlPlane,
+  clusters: number,
+  clientID?: string,
+  bundles: number = BUNDLES,
+): Promise<void> {
   await installFleetCrds(cluster);
   await ensureNamespace(cluster, "cattle-fleet-system");
-  for (let bundle = 0; bundle < BUNDLES; bundle++) await seedBundle(cluster, bundle);
+  for (let bundle = 0; bundle < bundles; bundle++) await seedBundle(cluster, bundle);
   await pLimit(8).map(Array(clusters).keys(), async (index) => {
     const { namespace } = nameOf({ bundle: 0, cluster: index });
     const metadata = { name: clusterName(index), namespace: WORKSPACE, labels: { site: `site-${index}` } };
@@ -83,7 +88,7 @@ export async function seed(cluster: ControlPlane, clusters: number, clientID?: s
       },
     ]);
     await ensureNamespace(cluster, namespace);
-    for (let bundle = 0; bundle < BUNDLES; bundle++)
+    for (let bundle = 0; bundle < bundles; bundle++)
       await seedDeployment(cluster, { bundle, cluster: index }, clientID ? clusterName(index) : "apps");
   });
 }

@@ -38,7 +38,7 @@ export async function benchHealing(cluster: ControlPlane, clusters: number): Pro
 }
 
 /** Eight at a time, unparsed and without waits. Versions are dropped, and nudges made new, so that each write lands. */
-async function replay(cluster: ControlPlane, requests: ApiProxy["seen"]): Promise<Sample> {
+export async function replay(cluster: ControlPlane, requests: ApiProxy["seen"]): Promise<Sample> {
   const stamp = new Date().toISOString();
   const startedAt = performance.now();
   await pLimit(8).map(requests, async ({ method, path, body }) => {

@@ -15,6 +15,7 @@ import { benchHealing } from "./healing.ts";
 import { benchPreflight } from "./preflight.ts";
 import { benchReading, benchSick, benchStartUp, compareReading, type Scans } from "./reading.ts";
 import { benchWatching } from "./watching.ts";
+import { benchWorkloads } from "./workloads.ts";
 
 const SMALL = 50;
 const LARGE = 500;
@@ -27,7 +28,7 @@ const { values: options } = parseArgs({
     only: {
       type: "string",
       multiple: true,
-      default: ["start", "read", "sick", "files", "heal", "watch", "downstream", "preflight"],
+      default: ["start", "read", "sick", "files", "heal", "watch", "downstream", "workloads", "preflight"],
     },
     minutes: { type: "string", default: "60" },
     updates: { type: "string", default: "100000" },
@@ -70,7 +71,7 @@ if (["read", "sick", "files", "heal", "watch"].some(wants)) {
   });
 }
 if (wants("downstream")) await benchDownstream();
-
+if (wants("workloads")) await benchWorkloads();
 if (wants("preflight")) await benchPreflight(peers.fleetCli);
 if (wants("churn"))
   await withEstate(CHURN_CLUSTERS, (cluster) => benchChurn(cluster, Number(options.minutes)));

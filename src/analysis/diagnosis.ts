@@ -37,6 +37,8 @@ export type Diagnosis = Evidence<unknown> &
     releases?: ReleaseCount;
     findings: Finding[];
     waiting: Wait[];
+    /** The waits whose cause is known, as the findings that they will become. They change no exit code. */
+    young: Finding[];
     /** Faults that no two reads agreed on. */
     unconfirmed: Finding[];
     /** Those in scope that `--ignore` names. */
@@ -82,11 +84,12 @@ export function analyze(
     analyzer.select(facts, wanted).filter((object) => recorded?.has(describeRef(object)) ?? true);
   const selected = isEverything(scope) && !within ? undefined : new Set(select(scope).map(describeRef));
   const isInScope = (object: ObjectRef): boolean => selected?.has(describeRef(object)) ?? true;
-  const shown = findingsFor(judgement.findings, isInScope).map((found) => ({
-    ...(settings.showsMessages ? withMessage(found) : found),
-    server,
-  }));
-  const byIgnored = Map.groupBy(shown, (found) => isIgnored?.(found) === true);
+  const shownOf = (all: Finding[]): Finding[] =>
+    findingsFor(all, isInScope).map((found) => ({
+      ...(settings.showsMessages ? withMessage(found) : found),
+      server,
+    }));
+  const byIgnored = Map.groupBy(shownOf(judgement.findings), (found) => isIgnored?.(found) === true);
   let owners: OwnersOf | undefined;
   const ownersOf: OwnersOf = (object, isHeldUp) => {
     owners ??= analyzer.ownersIn?.(facts) ?? ((one): ObjectRef[] => [one]);
@@ -119,6 +122,9 @@ export function analyze(
     judgement,
     assessments,
     waiting,
+    young: shownOf(judgement.young).filter(
+      (found) => !isIgnored?.(found) && acceptances.ofFinding(found).length === 0,
+    ),
     releases,
     findings: byIgnored.get(false) ?? [],
     ignored: byIgnored.get(true) ?? [],
@@ -264,6 +270,10 @@ export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
   const all = diagnoses.flatMap((diagnosis) => inPlace(diagnosis.findings, diagnosis));
   const idOf = (finding: Finding): string => `${placeId(finding)} ${finding.server} ${findingId(finding)}`;
   return distinctBy(all, idOf).sort(bySeverity);
+}
+
+export function youngOf(diagnoses: Diagnosis[]): Finding[] {
+  return findingsOf(diagnoses.map((diagnosis) => ({ ...diagnosis, findings: diagnosis.young })));
 }
 
 /** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */

@@ -32,6 +32,8 @@ export type Grace = {
   atLeastMs?: number;
   /** What to say while it is only a wait. */
   message?: string;
+  /** An error or a cause has been read, so the wait is shown like a finding, marked as young. */
+  isCauseKnown?: boolean;
 };
 
 /** No text here may hold a value, or quote a controller's message that could. */
@@ -66,6 +68,8 @@ export type Finding = Place & {
   stops?: ObjectRef[];
   /** Absent for a fault that waiting cannot cure. */
   grace?: Grace;
+  /** Since when its Pods have shown a cause that a slow start does not explain. `wait` gives up on that early. */
+  brokenSince?: string;
   /** The controller's own words. `--show-messages` copies them to `evidence.message`. */
   upstreamMessage?: Sensitive<string>;
 

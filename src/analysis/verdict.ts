@@ -41,6 +41,8 @@ export type Verdict =
 export type Judgement = {
   /** Those that are due. */
   findings: Finding[];
+  /** Those that are not due yet, and whose cause is known. Each is among the waits too. */
+  young: Finding[];
   /** An object can have several. The first is the one that is shown. */
   waits: Wait[];
 };
@@ -62,6 +64,7 @@ export function judge(results: (Finding | Wait)[], evidence: Evidence<unknown>):
   const holders = Map.groupBy(all, ({ holdsUp }) => holdsUp);
   return {
     findings: all.filter(isDue),
+    young: all.filter((finding) => finding.grace?.isCauseKnown && !isDue(finding)),
     waits: [
       ...all.filter((finding) => !isDue(finding)).map(waitOf),
       ...[...holders.values()].flatMap(([first]) => heldUpBy(first as Finding)),

@@ -1,6 +1,6 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
-import { findingsOf, gapsOf, nowOf, selectedIn, uncheckedIn, waitsOf } from "#analysis/diagnosis.ts";
-import { findingId, SEVERITIES } from "#analysis/finding.ts";
+import { findingsOf, gapsOf, nowOf, selectedIn, uncheckedIn, waitsOf, youngOf } from "#analysis/diagnosis.ts";
+import { findingId, SEVERITIES, type Wait } from "#analysis/finding.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
@@ -79,6 +79,7 @@ export class Output {
   findingsFields(scans: Scan[]): object {
     return {
       findings: findingsOf(scans).map((finding) => findingFields(finding, this.printer)),
+      young: youngOf(scans).map((finding) => findingFields(finding, this.printer)),
       waiting: waitsOf(scans).map(waitFields),
       accepted: acceptanceStatuses(scans).map(acceptanceFields),
       unchecked: this.gapsOf(scans).map(gapFields),
@@ -90,11 +91,20 @@ export class Output {
   printFindings(scans: Scan[], shownAlready?: Set<string>): void {
     const findings = findingsOf(scans).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
+    this.printYoung(scans);
     if (this.isWide) printWaits(this.printer, waitsOf(scans), nowOf(scans));
     if (this.isWide) printUnchecked(this.printer, scans.flatMap(uncheckedIn));
     const { waiting, unchecked } = this.printSummary(scans);
     if (!this.isWide && waiting + unchecked > 0)
       this.printer.hint(`-o wide lists what is ${waiting > 0 ? "waiting" : "unchecked"}.`);
+    const isUnexplained = ({ cause }: Wait): boolean => cause.name === "deployment-not-ready";
+    if (scans.some((scan) => scan.releases?.asked === 0 && scan.waiting.some(isUnexplained)))
+      this.printer.hint("--downstream follows what is not ready to its Pods.");
+  }
+
+  printYoung(scans: Scan[]): void {
+    const { stuckAfterMs = 0 } = scans[0]?.settings ?? {};
+    printFindings(this.printer, youngOf(scans), this.isWide, { now: nowOf(scans), stuckAfterMs });
   }
 
   printSummary(scans: Scan[]): Summary {

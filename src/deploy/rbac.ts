@@ -2,7 +2,7 @@ import type { V1PolicyRule } from "@kubernetes/client-node";
 import type { Right } from "#kube/access.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import type { Resource } from "#kube/objects.ts";
-import { EVENT, groupOf, NAMESPACE } from "#kube/objects.ts";
+import { EVENT, groupOf, NAMESPACE, SECRET } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import { journalRights, readRight, writeRights } from "#systems/rights.ts";
 import type { System } from "#systems/system.ts";
@@ -42,7 +42,10 @@ export function policyRules({
     { resource: EVENT, verbs: ["create"] },
   ];
   const rights: Right[] = { read: reads, heal: [...reads, ...writes], downstream }[role];
-  return rulesOf(rights.filter(({ resource }) => !skippedKinds.includes(resource)));
+  // A log can hold whatever a Secret does.
+  const isSkipped = ({ resource, subresource }: Right): boolean =>
+    skippedKinds.includes(subresource === "log" ? SECRET : resource);
+  return rulesOf(rights.filter((right) => !isSkipped(right)));
 }
 
 /** By namespace, where a system that writes no Secret itself needs them for the journal. */

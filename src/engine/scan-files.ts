@@ -76,7 +76,7 @@ function gapOf({ plural, file, reason }: FailedList, scans: Scan[], systems: Sys
 async function scanDumps(input: Input, options: ScanOptions): Promise<Scan[]> {
   const { objects, replaced, alternatives, takenAt, hasOnlySomeSecrets } = input;
   const reader = new DumpReader(objects, hasOnlySomeSecrets, replaced);
-  const now = options.now ?? takenAt ?? reader.newestTime();
+  const now = options.now ?? takenAt ?? reader.now();
   const provider = combineProviders(options.values);
   const downstream = await openDownstream(options);
   const scanOf = (one: DumpReader): Promise<Scan[]> =>

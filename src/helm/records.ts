@@ -16,7 +16,7 @@ const MAX_UNPACKED_MIB = 64;
 /** What a record's labels say, so that its body need not be read. */
 export type Revision = { revision: number; status: string; since?: string };
 
-/** What is kept of a record's body. The chart and the manifest, which are most of it, are not. */
+/** What is read of a record's body. The chart, which is most of it, is not. */
 export type RecordBody = {
   /** The values that Helm was given, without the chart's defaults. */
   config: JsonMap;
@@ -29,6 +29,8 @@ export type RecordBody = {
   isRollback: boolean;
   rolledBackTo?: number;
   hasTemplates: boolean;
+  /** The release's manifest, and then that of each hook. They hold values. */
+  manifests: string[];
   /** Helm 4 made it with server-side apply, and by default applies the next revision that way too. */
   isServerSide: boolean;
 };
@@ -51,7 +53,7 @@ export function revisionsOf(records: KubeObject[]): Revision[] {
 
 /** No error quotes the record, which holds the values. */
 export function decodeRecord({ data }: Secret): RecordBody {
-  const { config, info, chart, apply_method: method } = mapOf(unpack(data?.release ?? ""));
+  const { config, info, chart, manifest, hooks, apply_method: method } = mapOf(unpack(data?.release ?? ""));
   if (!isMap(info) || !isMap(chart)) throw new UserError("its record is not a Helm release");
   if (nestsDeeperThan(MAX_NESTING, config))
     throw new UserError(`its values nest deeper than ${MAX_NESTING} levels, which is the limit`);
@@ -65,6 +67,9 @@ export function decodeRecord({ data }: Secret): RecordBody {
     isRollback: String(info.description).startsWith("Rollback"),
     rolledBackTo: Number(/^Rollback to (\d+)/.exec(String(info.description))?.[1]) || undefined,
     hasTemplates: Array.isArray(chart.templates) && chart.templates.length > 0,
+    manifests: [manifest, ...(Array.isArray(hooks) ? hooks.map((hook) => mapOf(hook).manifest) : [])].map(
+      String,
+    ),
     isServerSide: method === "ssa",
   };
 }

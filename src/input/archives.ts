@@ -5,6 +5,7 @@ import { createGunzip } from "node:zlib";
 import { extract } from "tar-stream";
 import { type Entry, fromBufferPromise, openPromise, type ZipFile } from "yauzl";
 import { messageOf, UserError } from "#support/errors.ts";
+import { machineryLogAt } from "./support-bundle.ts";
 
 export const CHUNK_BYTES: number = 256 * 1024;
 const MIB: number = 1024 ** 2;
@@ -17,7 +18,10 @@ const MAX_LAYERS = 6;
 /** Up to the end of a tar header's magic. */
 const HEAD_BYTES = 262;
 
-/** Logs, and what a support bundle collects on each node: most of its size. Its own error log is read. */
+/**
+ * Logs, and what a support bundle collects on each node, are most of its size. Its own error log is read, and so are
+ * the logs of the deployment machinery.
+ */
 const NEVER_OBJECTS = /(?<!bundleGenerationError)\.log(\.\d+)?(\.gz)?$|(^|\/)nodes\/[^/]+\.zip$/;
 
 export type InputFile = {
@@ -53,7 +57,7 @@ class Unpacker {
 
   async *unpack(file: Unopened, layer: number): AsyncGenerator<InputFile> {
     const { path, isMember } = file;
-    if (isMember && NEVER_OBJECTS.test(path)) return yield { path, isMember };
+    if (isMember && NEVER_OBJECTS.test(path) && !machineryLogAt(path)) return yield { path, isMember };
     if (layer > MAX_LAYERS)
       throw new UserError(`it is packed more than ${MAX_LAYERS} times, which is the limit`);
     const source = this.counted(await file.open(), layer);

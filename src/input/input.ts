@@ -5,6 +5,7 @@ import { isMap } from "#encoding/json.ts";
 import type { Host } from "#host.ts";
 import { type KubeObject, SECRET } from "#kube/objects.ts";
 import { compactor } from "#store/compact.ts";
+import { logObject } from "#store/dump-reader.ts";
 import type { Gap, Source } from "#store/source.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { count, someOf } from "#support/words.ts";
@@ -20,7 +21,7 @@ import { newestState } from "./series.ts";
 import { shapeChecker } from "./shapes.ts";
 import { isSnapshotFile, type SnapshotFile } from "./snapshot-file.ts";
 import type { Piece } from "./split/piece.ts";
-import { captureTimeIn, ERROR_LOG, isInSupportBundle } from "./support-bundle.ts";
+import { captureTimeIn, ERROR_LOG, isInSupportBundle, machineryLogAt, tailOf } from "./support-bundle.ts";
 
 /** A member with such a name is meant for us: it has a YAML or JSON ending, or comes from `fleet dump`. */
 const MEANT_FOR_US = /\.(json|ya?ml)(\.gz)?$|^(?!metrics_)[a-z]+s_[a-z\d-]*_/i;
@@ -142,6 +143,12 @@ export class InputReader {
   private async addFile({ path, isMember, chunks }: InputFile): Promise<number> {
     if (chunks && basename(path) === ERROR_LOG) return this.addErrorLog(chunks);
     const { input } = this;
+    const log = machineryLogAt(path);
+    if (chunks && log) {
+      input.objects.push(logObject(log, await tailOf(chunks)));
+      this.endDump(path);
+      return 0;
+    }
     const before = input.objects.length;
     const finder = new ObjectFinder(path, (object) => this.addObject(object, path));
     let documents = 0;

@@ -55,7 +55,7 @@ function faultInScalar(value: unknown, shape: string | number | boolean): string
 
 function faultInMap(map: Record<string, unknown>, shape: Record<string, Shape>): string | undefined {
   for (const key of Object.keys("*" in shape ? map : shape)) {
-    const [value, expected] = [map[key], shape["*"] ?? (shape[key] as Shape)];
+    const [value, expected] = [map[key], shape["*" in shape ? "*" : key] as Shape];
     if (value === null) delete map[key];
     if (value === null || value === undefined) continue;
     const fault = faultIn(value, expected);

@@ -2,6 +2,8 @@
 // in a quotation mark gains `null`, and numbers pass through a float.
 
 import { isExactInteger, isMap, type JsonMap } from "#encoding/json.ts";
+import { LOG_BYTES, LOG_LINES } from "#kube/client.ts";
+import type { LogRequest } from "#store/reader.ts";
 
 /** The maps in which an empty string is an entry. In a struct it is the same as none. */
 const TEXT_MAPS: Set<string> = new Set([
@@ -54,4 +56,21 @@ function hasLongNumber(value: unknown): boolean {
     isExactInteger(value) ||
     (typeof value === "object" && value !== null && Object.values(value).some(hasLongNumber))
   );
+}
+
+/** The Pods of Helm's Jobs and of Fleet itself, and the containers of a Git job. No other log is read. */
+const MACHINERY_LOG =
+  /(?:^|\/)logs\/(?<namespace>[^/]+)\/(?=(?:helm-(?:install|delete)|fleet-(?:agent|controller)|gitjob|helmops)-|[^/]+\/(?:fleet|gitcloner-initializer)\.log$)(?<name>[^/]+)\/(?<container>[^/]+)\.log$/;
+
+export function machineryLogAt(path: string): LogRequest | undefined {
+  const { namespace, name = "", container } = MACHINERY_LOG.exec(path.replaceAll("\\", "/"))?.groups ?? {};
+  return container ? { pod: { namespace, name }, container } : undefined;
+}
+
+/** The kit asks for each line's time, and puts it before the line. */
+export async function tailOf(chunks: AsyncIterable<Buffer>): Promise<string> {
+  let tail = Buffer.alloc(0);
+  for await (const chunk of chunks) tail = Buffer.concat([tail, chunk]).subarray(-LOG_BYTES);
+  const lines = tail.toString().split("\n").slice(-LOG_LINES);
+  return lines.map((line) => line.replace(/^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+) /, "")).join("\n");
 }

@@ -4,7 +4,7 @@ import { JsonSplitter } from "#encoding/json-splitter.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { ApiError, asksToRetry, hasStatus, ignoring, isTransient } from "./errors.ts";
-import type { KubeObject, Name, Resource } from "./objects.ts";
+import { type KubeObject, type Name, POD, type Resource } from "./objects.ts";
 import { collectionPath, groupPath, objectPath, type Parameters, withParameters } from "./paths.ts";
 import type { Request, Transport } from "./transport.ts";
 
@@ -12,6 +12,9 @@ import type { Request, Transport } from "./transport.ts";
 export const CONCURRENCY = 8;
 const READ_RETRY_DELAYS_MS: number[] = [100, 500];
 const PAGE_SIZE = "500";
+export const LOG_LINES = 50;
+export const LOG_BYTES: number = 256 * 1024;
+const LOG_TIMEOUT_MS: number = 5 * SECOND;
 const METADATA_LIST: string = metadataType("PartialObjectMetadataList");
 
 export type Query = {
@@ -78,6 +81,18 @@ export class KubeClient {
       if (hasStatus(error, 404) && error.objectName) return undefined;
       throw error;
     }
+  }
+
+  /** The tail of a container's log. The API server fetches it from the node, which may well not answer. */
+  async log(pod: Name, container: string, isPrevious?: boolean): Promise<string> {
+    const path = withParameters(`${objectPath(POD, pod)}/log`, {
+      container,
+      previous: isPrevious ? "true" : undefined,
+      tailLines: `${LOG_LINES}`,
+      limitBytes: `${LOG_BYTES}`,
+    });
+    const request: Request = { method: "GET", path, accept: "*/*", timeoutMs: LOG_TIMEOUT_MS };
+    return Buffer.concat(await this.limit(() => Array.fromAsync(this.transport.stream(request)))).toString();
   }
 
   /** Every matching object, or an error: never part of a list. */

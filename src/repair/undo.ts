@@ -46,13 +46,16 @@ export function withoutSuperseded(latestFirst: Entry[]): { due: Entry[]; superse
   return result;
 }
 
-/** Whether the later change found the object as the earlier one had left it, in the fields that both set. */
-function leadsTo({ after }: Change, { before }: Change): boolean {
+/**
+ * Whether the later change found the object as the earlier one had left it, in the fields that both set. If the
+ * earlier write never landed, that is as the earlier change had found it.
+ */
+function leadsTo(earlier: Change, { before }: Change): boolean {
   const agree = (a: unknown, b: unknown): boolean =>
     isMap(a) && isMap(b)
       ? Object.keys(a).every((key) => !Object.hasOwn(b, key) || agree(a[key], b[key]))
       : Bun.deepEquals(a, b);
-  return agree(after, before);
+  return agree(earlier.after, before) || agree(earlier.before, before);
 }
 
 /** Where each object of a repair stands, by the fields that the repair wrote. */

@@ -1,16 +1,21 @@
 import type { Unchecked } from "#analysis/diagnosis.ts";
 import { describeHeldUp, type Finding, type Severity, type Wait } from "#analysis/finding.ts";
+import { earliest } from "#kube/metadata.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import type { Gap, Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Colour, Printer } from "./printer.ts";
+import type { TableStyle } from "./table.ts";
 
 export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
 
+/** For findings that are not due yet. */
+type Young = { now: number; stuckAfterMs: number };
+
 /** One entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
-export function printFindings(printer: Printer, findings: Finding[], isWide: boolean): void {
+export function printFindings(printer: Printer, findings: Finding[], isWide: boolean, young?: Young): void {
   const entries = groupsOf(findings, ({ code, object, about = object, message, next, evidence }) => [
     code,
     about,
@@ -18,21 +23,38 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
     isWide ? next : next.map(({ note, edit }) => [note, edit]),
     evidence.message,
   ]);
-  for (const folded of entries) {
-    const [{ severity, code, about, object, message, evidence, next, context, cluster }] = folded;
-    const impact = impactOf(folded);
-    const heading = describeRef(about ?? object);
-    printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, heading);
-    if (isWide) for (const finding of folded) printEvidence(printer, finding);
-    else printPlaces(printer, folded, heading);
-    printer.field("Why", message);
-    if (impact) printer.field("Impact", impact);
-    if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
-    printer.steps("Next", next, context);
-    if (folded.some((finding) => !Bun.deepEquals(finding.next, next)))
-      printer.field("", `These commands are for ${cluster ?? idOf(object)}; -o wide has each one's.`);
-    printer.line();
-  }
+  for (const folded of entries) printEntry({ printer, isWide }, folded, young);
+}
+
+function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Finding[]], young?: Young): void {
+  const [{ severity, code, about, object, message, evidence, next, context, cluster }] = folded;
+  const impact = impactOf(folded);
+  const heading = describeRef(about ?? object);
+  printer.heading(
+    young ? ["cyan", "YOUNG"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
+    code,
+    heading,
+  );
+  if (isWide) for (const finding of folded) printEvidence(printer, finding);
+  else printPlaces(printer, folded, heading);
+  printer.field("Why", message);
+  if (young) printer.field("Age", describeAge(folded, young));
+  if (impact) printer.field("Impact", impact);
+  if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
+  printer.steps("Next", next, context);
+  if (folded.some((finding) => !Bun.deepEquals(finding.next, next)))
+    printer.field("", `These commands are for ${cluster ?? idOf(object)}; -o wide has each one's.`);
+  printer.line();
+}
+
+function describeAge(folded: [Finding, ...Finding[]], { now, stuckAfterMs }: Young): string {
+  const [{ severity, grace }] = folded;
+  const since = folded.reduce<string | undefined>((time, one) => earliest(time, one.grace?.since), undefined);
+  const age = since
+    ? `It began ${formatAge(Math.max(0, now - Date.parse(since)))} ago.`
+    : "The input does not show when it began.";
+  const limit = formatAge(Math.max(stuckAfterMs, grace?.atLeastMs ?? 0));
+  return `${age} It counts as ${severity === "error" ? "an error" : "a warning"} once it has lasted for ${limit}.`;
 }
 
 function impactOf(folded: Finding[]): string | undefined {

@@ -31,6 +31,8 @@ export type Visit<T> = {
 export type Downstream = {
   /** The clusters that were given a route by name. */
   names: string[];
+  /** Only the workloads in trouble are read, and no release is compared. */
+  skipsReleases?: boolean;
   includes(cluster: DownstreamCluster): boolean;
   /** Reads over the first route that passes. If none does, it throws a `UserError` with the reasons. */
   visit<T>(cluster: DownstreamCluster, visit: Visit<T>): Promise<T>;

@@ -2,10 +2,11 @@ import { isMap } from "#encoding/json.ts";
 import type { Query } from "#kube/client.ts";
 import { idOf, type KubeObject, type Name, type Resource, SECRET, typeOf } from "#kube/objects.ts";
 import { matchesSelector, parseSelector } from "#kube/selector.ts";
+import { UserError } from "#support/errors.ts";
 import { matchesFields, slimmed, timesOf } from "./compact.ts";
 import { presentIn } from "./dump-time.ts";
-import type { Reader } from "./reader.ts";
-import type { Source } from "./source.ts";
+import type { LogRequest, Reader } from "./reader.ts";
+import { NOT_IN_INPUT, type Source } from "./source.ts";
 
 type KindIndex = {
   all: KubeObject[];
@@ -13,9 +14,18 @@ type KindIndex = {
   byId: Map<string, KubeObject>;
 };
 
+/** A support bundle's log travels among the objects, so that it stays with its own cluster's. */
+type Log = KubeObject & { tail?: string };
+const LOG_TYPE = { apiVersion: "fleetdoctor/v1", kind: "Log" };
+
+export function logObject({ pod, container }: LogRequest, tail: string): Log {
+  return { ...LOG_TYPE, metadata: { namespace: pod.namespace, name: `${pod.name} ${container}` }, tail };
+}
+
 /** Answers reads from the objects of `-f`. */
 export class DumpReader implements Reader {
   private readonly indexes: Map<string, KindIndex> = new Map();
+  private present?: number;
 
   constructor(
     private readonly objects: KubeObject[],
@@ -35,8 +45,9 @@ export class DumpReader implements Reader {
   }
 
   /** The time from which ages count. */
-  newestTime(): number {
-    return presentIn(this.objects.values().map(timesOf));
+  now(): number {
+    this.present ??= presentIn(this.objects.values().map(timesOf));
+    return this.present;
   }
 
   async serves(resource: Resource): Promise<boolean> {
@@ -66,6 +77,14 @@ export class DumpReader implements Reader {
           matchesFields(query.fieldSelector, object) && matchesSelector(selector, object.metadata.labels),
       )
       .map((object) => slimmed(source, object));
+  }
+
+  async log(request: LogRequest): Promise<string> {
+    const log: Log | undefined = this.indexes
+      .get(typeOf(LOG_TYPE))
+      ?.byId.get(idOf(logObject(request, "").metadata));
+    if (typeof log?.tail !== "string") throw new UserError(NOT_IN_INPUT);
+    return log.tail;
   }
 
   async get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined> {

@@ -1,10 +1,12 @@
 import type { KubeClient, Query } from "#kube/client.ts";
-import type { KubeObject, Name, Resource } from "#kube/objects.ts";
+import { type KubeObject, type Name, type Resource, SECRET } from "#kube/objects.ts";
 import { UserError } from "#support/errors.ts";
 import type { Source } from "./source.ts";
 
 /** Long enough for the reads of one pass to share one answer. */
 const REDISCOVER_MS = 4000;
+
+export type LogRequest = { pod: Name; container: string; isPrevious?: boolean };
 
 /** Where objects come from. A read that fails throws; it never returns less. */
 export type Reader = {
@@ -20,6 +22,10 @@ export type Reader = {
   list<T extends KubeObject>(source: Source<T>, query: Query, consistent?: boolean): Promise<T[]>;
   /** Fresh. */
   get<T extends KubeObject>(source: Source<T>, name: Name): Promise<T | undefined>;
+  /** The present, by the server's clock or the newest time in a dump. */
+  now(): number;
+  /** The last lines of a container's log. */
+  log(request: LogRequest): Promise<string>;
 };
 
 /** The source's own selectors, narrowed further. */
@@ -73,6 +79,14 @@ export class ClusterReader implements Reader {
     return object && source.slim(object);
   }
 
+  now(): number {
+    return this.client.transport.serverTime();
+  }
+
+  log({ pod, container, isPrevious }: LogRequest): Promise<string> {
+    return this.client.log(pod, container, isPrevious);
+  }
+
   async find(apiVersion: string, kind: string): Promise<Resource | undefined> {
     return (await this.discover(apiVersion)).find((one) => one.kind === kind && !one.plural.includes("/"));
   }
@@ -92,15 +106,22 @@ export class SkippedError extends UserError {}
 /** Asks for no object of these kinds, and so leaves each one unread. */
 export function skipping(reader: Reader, kinds: Resource[] = []): Reader {
   if (kinds.length === 0) return reader;
-  const unlessSkipped = async <T>({ resource }: Source, read: () => Promise<T>): Promise<T> => {
+  const unlessSkipped = async <T>(
+    { resource }: Pick<Source, "resource">,
+    read: () => Promise<T>,
+  ): Promise<T> => {
     if (kinds.includes(resource)) throw new SkippedError();
     return read();
   };
   return {
     history: reader.history?.bind(reader),
+    now: () => reader.now(),
+    find: reader.find?.bind(reader),
     serves: async (resource) => kinds.includes(resource) || reader.serves(resource),
     list: (source, ...rest) => unlessSkipped(source, () => reader.list(source, ...rest)),
     get: (source, name) => unlessSkipped(source, () => reader.get(source, name)),
+    // A log can hold whatever a Secret does.
+    log: (request) => unlessSkipped({ resource: SECRET }, () => reader.log(request)),
   };
 }
 

@@ -13,6 +13,8 @@ export type Source<T extends KubeObject = KubeObject> = Query & {
   /** What reports call it when it could not be read, such as "secrets". */
   what: string;
   resource: Resource;
+  /** Such as `log`. It matters only for the right that the source needs. */
+  subresource?: string;
   /** Failing to read it makes the exit code 2. Otherwise it only adds detail. */
   essential?: boolean;
   /** Only ever read by name, so watch mode neither watches it nor needs the right to. */

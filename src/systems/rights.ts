@@ -10,9 +10,9 @@ export function isWatched({ byNameOnly, isUnwatched }: Source): boolean {
 }
 
 export function readRight(source: Source): Right {
-  const { resource, namespace, byNameOnly } = source;
+  const { resource, subresource, namespace, byNameOnly } = source;
   const verbs = byNameOnly ? ["get"] : ["get", "list", ...(isWatched(source) ? ["watch"] : [])];
-  return { resource, namespace, name: onlyNameOf(source), verbs };
+  return { resource, subresource, namespace, name: onlyNameOf(source), verbs };
 }
 
 /** A kind that is only read under one name is only written under it. */

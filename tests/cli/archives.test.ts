@@ -47,7 +47,7 @@ describe("a support bundle", () => {
     const extra = { "a/bundleGenerationError.log": "failed", "a/logs/x.log.1": "{", "a/nodes/n1.zip": "PK" };
     const { json } = await runHere(["-f", await folderOf({ ...members, ...extra }), "-o", "json"]);
     const unchecked = json.unchecked.map(({ what }) => what);
-    expect(unchecked).toContainEqual(expect.stringMatching(/^3 files: /));
+    expect(unchecked).toContainEqual(expect.stringMatching(/^2 files: /));
     expect(unchecked).toContain("part of the support bundle");
   });
 

@@ -3,7 +3,7 @@ import { scratchFolder } from "../support/binary.ts";
 import { testCases } from "../support/cases.ts";
 import { recordedFleet } from "../support/recorded-fleet.ts";
 
-describe.each(["safety", "verdicts", "advice", "daily", "printed-commands", "false-verdicts"])(
+describe.each(["safety", "verdicts", "advice", "daily", "printed-commands", "false-verdicts", "workloads"])(
   "%s",
   (folder) => testCases(folder),
 );

@@ -91,7 +91,113 @@ const noted = ({ metadata, spec }) => {
   metadata.annotations = { "fleetdoctor/release-unverified": `${spec.deploymentID} 1` };
 };
 
+const rootCause = (name: string, ...edit) => dump(`root-causes/${name}`, ...edit);
+
+/** One Bundle of the estate with broken workloads. `edit` gets the Bundle's newest Pod, and its cluster's objects. */
+const workload = (name: string, edit?) => () => {
+  const downstream = recording("workloads/edge-1.json");
+  const pod = downstream.findLast(({ kind, metadata }) => kind === "Pod" && metadata.labels.app === name);
+  edit?.(pod, downstream);
+  return Object.assign(recording("workloads/management.json"), {
+    flags: [`bundle/${name}`, downstreamFile(downstream)],
+  });
+};
+const waitingFor = (reason: string, message: string) => (pod) => {
+  pod.status.containerStatuses[0].state = { waiting: { reason, message } };
+};
+const pulling = (answer: string) =>
+  workload("mail", (pod) =>
+    waitingFor(
+      "ErrImagePull",
+      `failed to pull and unpack image "${pod.spec.containers[0].image}": ${answer}`,
+    )(pod),
+  );
+const named = (objects, kind: string, name: string) =>
+  objects.find((object) => object.kind === kind && object.metadata.name.startsWith(name));
+const notMounted = (pod, objects) => {
+  const { name, namespace, uid } = pod.metadata;
+  waitingFor("ContainerCreating", "")(pod);
+  objects.push({
+    apiVersion: "v1",
+    kind: "Event",
+    metadata: { name: "mount", namespace },
+    involvedObject: { kind: "Pod", name, namespace, uid },
+    type: "Warning",
+    reason: "FailedMount",
+    message: 'MountVolume.SetUp failed for volume "data" : rpc error',
+  });
+};
+const cutOff = () => {
+  const objects = workload("mail", (_, downstream) => {
+    const { status } = Object.assign(named(downstream, "Job", "orders-migrate"), { spec: {} });
+    status.conditions = [{ type: "Failed", status: "True", reason: "DeadlineExceeded" }];
+  })();
+  const [resource] = named(objects, "BundleDeployment", "mail").status.nonReadyStatus;
+  Object.assign(resource, { apiVersion: "batch/v1", kind: "Job", name: "orders-migrate" });
+  return objects;
+};
+const unlabelled = (labels?: object) => () => {
+  const objects = rootCause("healthy-escaped-dollar")();
+  find(objects, "Cluster").metadata.labels = labels;
+  return objects;
+};
+
+const WORKLOAD_ROWS = {
+  "image-missing": [workload("cart"), pulling("401 Unauthorized")],
+  "image-login": [pulling("401 Unauthorized"), workload("cart")],
+  "image-pull": [pulling("i/o timeout"), workload("cart")],
+  crash: [workload("till"), workload("search")],
+  "out-of-memory": [
+    workload("till", ({ status }) =>
+      Object.assign(status.containerStatuses[0].lastState.terminated, { reason: "OOMKilled", exitCode: 137 }),
+    ),
+    workload("till"),
+  ],
+  "config-missing": [workload("mail"), workload("mail", notMounted)],
+  "container-refused": [workload("mail", waitingFor("CreateContainerError", "no command")), workload("mail")],
+  "account-missing": [workload("audit"), workload("mail")],
+  probe: [workload("search"), workload("till")],
+  mount: [workload("mail", notMounted), workload("mail")],
+  "claim-pending": [workload("stock"), workload("ledger")],
+  unschedulable: [workload("ledger"), workload("stock")],
+  "pod-refused": [
+    workload("audit", (_, objects) => {
+      for (const condition of named(objects, "ReplicaSet", "audit").status.conditions)
+        condition.message = 'pods "audit-1" is forbidden: exceeded quota: team, requested: pods=1';
+    }),
+    workload("audit"),
+  ],
+  "node-not-ready": [
+    workload("mail", (pod, objects) => {
+      pod.status.containerStatuses = [];
+      find(objects, "Node").status.conditions = [{ type: "Ready", status: "Unknown" }];
+    }),
+    workload("mail", ({ status }) => Object.assign(status, { containerStatuses: [] })),
+  ],
+  "job-failed": [cutOff, workload("mail")],
+  "stale-status": [
+    workload("mail", (_, objects) => {
+      named(objects, "Deployment", "mail").status = {
+        ...named(objects, "Deployment", "price").status,
+        observedGeneration: named(objects, "Deployment", "mail").metadata.generation,
+      };
+    }),
+    workload("mail"),
+  ],
+};
+
 export const GRID = {
+  ...Object.fromEntries(
+    Object.entries(WORKLOAD_ROWS).map(([cause, row]) => [`deployment-not-ready/${cause}`, row]),
+  ),
+  "file-not-deployed": [rootCause("manifests-beside-chart"), rootCause("healthy-regex-and-dependency")],
+  "values-not-rendered": [unlabelled(), unlabelled({ site: "north" })],
+  "helm-config-emptied": [
+    rootCause("chart-config-wiped"),
+    rootCause("chart-config-wiped", "HelmChartConfig", ({ spec }) =>
+      Object.assign(spec, { valuesContent: "replicas: 2" }),
+    ),
+  ],
   "release-values-differ": [release("old-values-running"), release("healthy-upgraded")],
   "release-values-differ/no-values": [release("defaults-running"), release("healthy-no-values")],
   "release-values-differ/other-values": [release("old-values-running"), release("rolled-back-by-hand")],

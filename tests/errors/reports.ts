@@ -65,9 +65,26 @@ const ofPoll = (message: string) =>
 const ofBundle = (message: string) =>
   shop(({ Bundle }) => Object.assign(Bundle.status, { conditions: [condition("Ready", message)] }));
 
-function ofHelmJob(message: string) {
+const REFUSALS = ["quota", "webhook-down", "namespace-terminating"];
+
+/** The scheduler and the API server keep the Job's Pod from starting. Any other error is in Helm's log. */
+function ofHelmJob(error: string, message: string) {
   const objects = recording("field/pod-unschedulable.json");
-  find(objects, "Pod").status.conditions.find(({ type }) => type === "PodScheduled").message = message;
+  const pod = find(objects, "Pod");
+  const stuck = (waiting: object, lastState = {}) => {
+    pod.status = { phase: "Pending", containerStatuses: [{ name: "helm", state: { waiting }, lastState }] };
+    return objects;
+  };
+  if (error.startsWith("image")) {
+    pod.spec.containers[0].image = "registry.example.com/web:1.2";
+    return stuck({ reason: "ErrImagePull", message });
+  }
+  if (!REFUSALS.includes(error) && !/^\d+\/\d+ nodes/.test(message))
+    return stuck(
+      { reason: "CrashLoopBackOff" },
+      { terminated: { exitCode: 1, message: `Error: ${message}` } },
+    );
+  pod.status.conditions.find(({ type }) => type === "PodScheduled").message = message;
   if (/^\d+\/\d+ nodes/.test(message)) return objects;
   const { name, namespace, uid } = find(objects, "Job").metadata;
   const event = { reason: "FailedCreate", message, involvedObject: { kind: "Job", name, namespace, uid } };
@@ -102,7 +119,7 @@ export const REPORTS = ERROR_NAMES.flatMap((error) => {
     poll: fleet.ofOrigin && !sample.includes(" chart=") && (() => ofPoll(sample)),
     job: OF_CHARTS.includes(error) && (() => ofJob(chartSample)),
     bundle: fleet.ofBundle && (() => ofBundle(sample)),
-    "helm-controller": HELM_CONTROLLER_REMEDIES[error] !== "none" && (() => ofHelmJob(sample)),
+    "helm-controller": HELM_CONTROLLER_REMEDIES[error] !== "none" && (() => ofHelmJob(error, sample)),
     cozystack: RELEASE_REMEDIES[error] !== "none" && (() => ofHelmRelease(sample)),
   };
   return Object.entries(places).flatMap(([place, objects]) =>

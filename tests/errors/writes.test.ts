@@ -61,6 +61,7 @@ const WRITES: Record<string, string[]> = {
   "rollout-stalled/unknown": ["POST secrets fleet-default/shop-chart-login"],
   "rollout-stalled/git-unreachable": ["POST secrets fleet-default/repo-git"],
   "rollout-stalled/template-error": ["PATCH clusters fleet-default/edge-1"],
+  "controller-down": [restart("fleet-controller")],
   "helm-job-stuck/running": ONE_KEY,
   "helm-job-stuck/suspended": ["DELETE jobs edge/helm-install-gateway", ...ONE_KEY],
   "helm-job-stuck/no-pod": ["PATCH resourcequotas kube-system/pods"],

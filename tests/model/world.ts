@@ -153,6 +153,7 @@ export class World {
   private reader() {
     return {
       serves: async () => true,
+      now: () => this.store.now,
       list: (source, query) => {
         this.interleave();
         const objects = this.store.all(source.resource.kind);

@@ -26,6 +26,7 @@ export type Exchange = {
 export class ApiProxy {
   readonly seen: Pick<Exchange, "method" | "path" | "body" | "isWrite">[] = [];
   handle: (exchange: Exchange) => unknown = (exchange) => exchange.pass();
+  readonly url: string;
   readonly kubeconfig: string;
   private readonly agent: Agent;
   private readonly server: ReturnType<typeof createServer>;
@@ -39,9 +40,8 @@ export class ApiProxy {
       (incoming, response) => void this.serve(incoming, response).catch(() => response.destroy()),
     );
     const { port } = this.server.listen(0, "127.0.0.1").address() as AddressInfo;
-    this.kubeconfig = cluster.writeKubeconfig(`proxy-${port}`, {
-      cluster: { server: `https://127.0.0.1:${port}` },
-    });
+    this.url = `https://127.0.0.1:${port}`;
+    this.kubeconfig = cluster.writeKubeconfig(`proxy-${port}`, { cluster: { server: this.url } });
   }
 
   get writes() {

@@ -25,6 +25,8 @@ export const PLACES: Pick<ErrorRecord, "pattern" | "words">[] = [
     pattern: /(?:failed reading resources for|checking for bundle in path) "(?<folder>[\w./-]{1,200})"/,
     words: ({ folder }) => `in the path ${folder}`,
   },
+  // Helm 3 names a hook's Job in this way, and does not give its namespace.
+  { pattern: withNames(/\bjob (?<job>NAME) failed: /) },
   {
     pattern: /reading values file: (?<valuesFile>[\w./-]{1,200}): /,
     words: ({ valuesFile }) => `in ${valuesFile}`,

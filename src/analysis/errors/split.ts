@@ -36,6 +36,8 @@ const FREE_TEXT: string[] = [
   "error (?:converting YAML|unmarshaling|unmarshalling)",
   "\\byaml: ",
   "don't meet the specifications",
+  // A probe that runs a command reports that command's output.
+  '^\\w{1,9} probe (?:failed|errored): (?!HTTP probe failed with statuscode: \\d{3}$|Get "|dial tcp )',
   // A syntax error in a template quotes the text that it met.
   "(?:template: [^\\s:]{1,300}:\\d{1,9}|parse error at \\([^)]{0,600}\\)): (?!function )",
 ];

@@ -52,7 +52,7 @@ export const status: Command = defineCommand({
         );
         printFindings(printer, findingsOf(withoutRows), isWide);
         output.printSummary(scans);
-        if (ofFleet.some(({ scan }) => scan.findings.length > 0))
+        if (ofFleet.some(({ scan }) => scan.findings.length + scan.young.length > 0))
           printer.hint("diagnose explains each fault, and what to run next.");
       },
     );

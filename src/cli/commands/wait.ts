@@ -83,6 +83,7 @@ export const waitCommand: Command = defineCommand({
       printBlockers(output, blockers);
       printBlockers(output, byAccepted.get(false) ?? [], "LEFT BEHIND");
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
+      else if (outcome === "timed-out") output.printYoung(scans);
       const accepted = namesOf(byAccepted.get(true) ?? []);
       if (accepted.length > 0)
         printer.paragraph(printer.clusters(accepted, output.isWide), "Left behind, as accepted: ");

@@ -33,6 +33,7 @@ export type DownstreamOptions = {
   /** Where the kubeconfig is, and how long to wait. */
   overrides: ConfigOverrides;
   host: Host;
+  skipsReleases?: boolean;
 };
 
 /** Every confirming read would otherwise wait for the same dead cluster again. */
@@ -62,6 +63,7 @@ type Reached = { route: Route; connection?: Connection };
 
 class DownstreamClusters implements Downstream {
   readonly names: string[];
+  readonly skipsReleases?: boolean;
   private readonly queue: ClusterQueue;
   private readonly files: Map<string, Route>;
   /** Kept for their logins. Their sockets are closed after each visit: there may be hundreds of clusters. */
@@ -75,6 +77,7 @@ class DownstreamClusters implements Downstream {
     progress: (text?: string) => void,
   ) {
     this.names = [...options.contexts.keys(), ...options.files.keys()];
+    this.skipsReleases = options.skipsReleases;
     this.queue = new ClusterQueue(options.host.clock, progress);
     const routeTo = (path: string, objects: KubeObject[]): Route => ({
       description: `file ${path}`,

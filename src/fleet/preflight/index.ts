@@ -1,11 +1,10 @@
 // What Fleet would make of some Bundles, in a cluster or in a dump of one.
 
 import type { ClusterSets } from "#analysis/view.ts";
-import { Cluster } from "#engine/cluster.ts";
+import type { Cluster } from "#engine/cluster.ts";
 import type { Input } from "#input/input.ts";
 import { idOf, typeOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
-import type { DumpReader } from "#store/dump-reader.ts";
 import type { Gap } from "#store/source.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { CLUSTER } from "#systems/fleet/api/resources.ts";
@@ -46,8 +45,7 @@ export async function preflight(
   const { store, reader } = collector;
   const [collected] = await Promise.all([collectForCommit(collector, commit), collectConfig(collector)]);
   const { after, changed } = collected;
-  const now =
-    live instanceof Cluster ? live.client.transport.serverTime() : (reader as DumpReader).newestTime();
+  const now = reader.now();
   const context = { store, after, changed, members: membersOf(after), now, showsValues };
   const planner =
     typeof cli === "string" ? undefined : new ObjectPlanner(cli, imageTagOf(store), showsValues);

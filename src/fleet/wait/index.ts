@@ -63,6 +63,7 @@ class Looks {
   private readonly options: WaitOptions;
   private lastWhole?: { report: WaitReport; readAt: number };
   private failure?: UserError;
+  private podsReadAt: number = -Infinity;
   private readonly warn: (message: string) => void;
 
   constructor(
@@ -80,14 +81,14 @@ class Looks {
   }
 
   async first(): Promise<WaitReport> {
-    return this.noted(await look(this.cluster, this.options));
+    return this.noted(await this.look(false));
   }
 
   /** Returns undefined if the look fails, because an API server that restarts must not fail a pipeline. */
   async next(isLastLook: boolean): Promise<WaitReport | undefined> {
     const { clock } = this.cluster.host;
     try {
-      return this.noted(await look(this.cluster, { ...this.options, isLastLook }));
+      return this.noted(await this.look(isLastLook));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       this.failure = error;
@@ -110,6 +111,27 @@ class Looks {
     return report;
   }
 
+  /** Releases are compared only once Fleet itself is done. Until then, the Pods in trouble are read now and then. */
+  private async look(isLastLook: boolean): Promise<WaitReport> {
+    const { cluster } = this;
+    const options = { ...this.options, isLastLook };
+    const { downstream } = options;
+    const report = await scanOnce(cluster, { ...options, downstream: undefined });
+    if (!downstream || !isWhole(report)) return report;
+    if (report.progress.blockers.every(({ cause }) => cause === UNVERIFIED))
+      return scanOnce(cluster, options);
+    const isEnding = isLastLook || report.outcome === "failed";
+    if (!isEnding && cluster.host.clock.now() - this.podsReadAt < RESYNC_MS) return report;
+    const withPods = await scanOnce(cluster, {
+      ...options,
+      timer: undefined,
+      downstream: { ...downstream, skipsReleases: true },
+    });
+    this.podsReadAt = cluster.host.clock.now();
+    const isUsed = withPods.outcome === "failed" || (isEnding && withPods.outcome === report.outcome);
+    return isUsed ? withPods : report;
+  }
+
   private noted(report: WaitReport): WaitReport {
     this.failure = undefined;
     if (isWhole(report)) this.lastWhole = { report, readAt: this.cluster.host.clock.now() };
@@ -128,13 +150,6 @@ function withoutFindings(report: WaitReport): WaitReport {
 /** Rights are missing, or a downstream cluster cannot be reached. */
 function isShutOut({ scan: last }: WaitReport): boolean {
   return gapsOf([last]).some((gap) => gap.essential && (gap.cause === "forbidden" || gap.cluster));
-}
-
-/** The downstream clusters are read only once Fleet itself is done. */
-async function look(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
-  const report = await scanOnce(cluster, { ...options, downstream: undefined });
-  const isFleetDone = isWhole(report) && report.progress.blockers.every(({ cause }) => cause === UNVERIFIED);
-  return options.downstream && isFleetDone ? scanOnce(cluster, options) : report;
 }
 
 /** Confirming takes 2 s, so it is done only for findings that the wait would end with. */

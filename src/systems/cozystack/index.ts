@@ -8,7 +8,7 @@ import { VARIANTS } from "./facts/config-hash.ts";
 import { derive, type Facts, trackedIn } from "./facts/derive.ts";
 import { STORED } from "./facts/stored.ts";
 import { QUIET_MS, VARIANT_FLAG } from "./facts/verdict.ts";
-import { collect, keysOf, ownersIn, SOURCES, select, TARGETS } from "./read/collect.ts";
+import { collect, keysOf, ownersIn, prepare, SOURCES, select, TARGETS } from "./read/collect.ts";
 import { ACTIONS } from "./repairs/actions.ts";
 import { plan } from "./repairs/plan.ts";
 import { HELM_RELEASE } from "./sources/helm-releases.ts";
@@ -36,5 +36,5 @@ export const cozystack: System<Facts> = {
   view: { hashes, inspect },
   differ: { tracked: trackedIn, wouldHold: holdsAllRead },
   repairer: { actions: ACTIONS, plan },
-  watcher: { keysOf, debounceMs: QUIET_MS, periodicKeys: [CLUSTER_KEY] },
+  watcher: { keysOf, prepare, debounceMs: QUIET_MS, periodicKeys: [CLUSTER_KEY] },
 };

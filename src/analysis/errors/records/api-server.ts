@@ -40,7 +40,7 @@ export const API_SERVER_ERRORS = {
   },
   "unknown-field": {
     pattern: new RegExp(
-      `unknown field "(?<field>[\\w.\\[\\]/-]{1,300})"|(?<![^\\s])(?<field>${APPLIED_PATH}): field not declared in schema`,
+      `(?<!Kustomization: json: )unknown field "(?<field>[\\w.\\[\\]/-]{1,300})"|(?<![^\\s])(?<field>${APPLIED_PATH}): field not declared in schema`,
     ),
     words: ({ field, name }, object) => `there is no field ${field}${name ? ` in ${object}` : ""}`,
     canPassByItself: false,
@@ -73,6 +73,15 @@ export const API_SERVER_ERRORS = {
     needsText: true,
     sample:
       'server-side apply failed for object apps/web apps/v1, Kind=Deployment: Deployment.apps "web" is invalid: spec.template.spec.containers[0].image: Required value',
+  },
+
+  "too-large": {
+    pattern:
+      /etcdserver: request is too large|Request entity too large|trying to send message larger than max/,
+    words: () => "it is too large for etcd",
+    canPassByItself: false,
+    rank: "cause",
+    sample: "etcdserver: request is too large",
   },
 
   "webhook-down": {

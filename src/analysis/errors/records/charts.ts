@@ -28,6 +28,14 @@ export const CHART_ERRORS = {
     sample:
       "values don't meet the specifications of the schema(s) in the following chart(s):\nweb:\n- at '': additional properties 'replicsa' not allowed\n",
   },
+  kustomization: {
+    pattern: /invalid Kustomization(?:: json: unknown field "(?<key>\w{1,63})")?/,
+    words: ({ key }) =>
+      key ? `kustomization.yaml has the unknown field ${key}` : "kustomization.yaml is not valid",
+    canPassByItself: false,
+    rank: "cause",
+    sample: 'error while running post render on files: invalid Kustomization: json: unknown field "resource"',
+  },
   "yaml-syntax": {
     pattern: /YAML parse error|MalformedYAMLError|error converting YAML|\byaml: /,
     canPassByItself: false,

@@ -117,7 +117,8 @@ export const FLEET_ERRORS = {
     sample: 'template: values:1:9: executing "values" at <.zone>: map has no entry for key "zone"',
   },
   "function-missing": {
-    pattern: /function "(?<unsafeFunction>[^"]{1,600})" not defined/,
+    // `variable` is empty, and only says that the name is in capitals, like that of an environment variable.
+    pattern: /function "(?:(?=[A-Z][A-Z\d_]*")(?<variable>)|)(?<unsafeFunction>[^"]{1,600})" not defined/,
     words: ({ unsafeFunction: name = "" }) =>
       isFunctionName(name) ? `the function ${name} does not exist` : "a function does not exist",
     canPassByItself: false,

@@ -5,7 +5,7 @@ import { type ErrorRecord, withNames } from "../record.ts";
 const HOOK = "(?:failed (?<hook>p(?:re|ost)-install)|(?<hook>p(?:re|ost)-upgrade) hooks failed)";
 /** A request that times out ends in the same words as Helm's wait, but names its URL or its server before them. */
 const WAIT =
-  '(?:timed out waiting for the condition|(?<!(?:Get|Post|Put|Patch|Delete|Head) "[^"]{0,600}": |desc = |Timeout: .{0,80})context deadline exceeded)';
+  '(?:timed out waiting for the condition|timeout waiting for: |failed early due to stalled resources|(?<!(?:Get|Post|Put|Patch|Delete|Head) "[^"]{0,600}": |desc = |Timeout: .{0,80})context deadline exceeded)';
 
 export const HELM_ERRORS = {
   lock: {

@@ -8,7 +8,8 @@ const GET = 'Get "https://git.example.com/shop.git/info/refs?service=git-upload-
 
 export const NETWORK_ERRORS = {
   "chart-version": {
-    pattern: /no chart version found|no chart name found|improper constraint/,
+    pattern:
+      /no chart version found|chart "[^"]{1,253}" (?:version "[^"]{1,100}" )?not found in |no chart name found|improper constraint/,
     words: () => "no chart version fits",
     canPassByItself: false,
     rank: "cause",
@@ -66,7 +67,7 @@ export const NETWORK_ERRORS = {
     sample: "ssh: handshake failed: knownhosts: key is unknown",
   },
   "no-such-host": {
-    pattern: /no such host/,
+    pattern: /no such host|lookup \S{1,253} on \S{1,60} server misbehaving/,
     words: () => "the host name does not resolve",
     canPassByItself: true,
     rank: "symptom",

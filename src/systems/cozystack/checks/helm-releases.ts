@@ -12,6 +12,9 @@ import { targetOf } from "#analysis/step-target.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
+import { adviceFor } from "#workloads/advice.ts";
+import type { Walk } from "#workloads/types.ts";
+import { describeWalk, evidenceOf, messagesIn } from "#workloads/words.ts";
 import { type Facts, hasApi } from "../facts/derive.ts";
 import type { HelmReleaseFacts } from "../facts/helm-releases.ts";
 import { HELM_RELEASE, HELM_RELEASES, LABEL } from "../sources/helm-releases.ts";
@@ -51,7 +54,7 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
   );
   return [...byRoot(troubled, waitsFor)].map(([root, behind]) => {
     const holdsUp = behind.filter((one) => one !== root).map(({ object }) => object);
-    const { object, isSuspended, trouble, dependsOn } = root;
+    const { object, isSuspended, trouble, dependsOn, walks = [] } = root;
     if (isSuspended && holdsUp.length === 0)
       return {
         object,
@@ -61,6 +64,7 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       };
     const lacking = dependsOn.map(idOf).filter((id) => missingReleases.includes(id) || troubled.has(id));
     const { cause, message, next } = detailsOf(root, trouble?.reason === WAITS ? lacking : [], now);
+    const isCauseKnown = cause === RELEASE_CAUSES["release-failed"] || walks.some((walk) => walk.trouble);
     // A dump of HelmReleases alone has no newer time than the failure's own, so it cannot show how long that has lasted.
     const isUndated = !hasApi(facts) && cause === RELEASE_CAUSES["release-failed"];
     return {
@@ -68,12 +72,13 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       cause,
       severity: "error",
       object,
-      message: `${describeOwner(root)}${message}`,
+      message: [`${describeOwner(root)}${message}`, ...walks.map(describeWalk)].join(" ").trim(),
       impact: describeHeldUp(holdsUp),
       evidence: {
         since: trouble?.since,
         reason: trouble?.reason,
         errors: errorNamesIn(trouble),
+        workloads: walks.length > 0 ? walks.map(evidenceOf) : undefined,
         ...ownerOf(root),
         waiting: holdsUp,
       },
@@ -82,8 +87,8 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
       grace:
         trouble?.isStalled || isUndated
           ? undefined
-          : { since: trouble?.since, atLeastMs: trouble?.timeoutMs },
-      upstreamMessage: trouble?.text,
+          : { since: trouble?.since, atLeastMs: trouble?.timeoutMs, isCauseKnown },
+      upstreamMessage: messagesIn(walks, trouble?.text),
       key: CLUSTER_KEY,
       inputs: [object, ...dependsOn].map((name) => addressOf(HELM_RELEASES, name)),
       fingerprint: "",
@@ -106,6 +111,12 @@ function describeOwner(release: HelmReleaseFacts): string {
   const { package: name, application } = ownerOf(release);
   if (application) return `It is the app ${application}. `;
   return name ? `It is part of Package ${name}, whose own Ready does not show this. ` : "";
+}
+
+function walkSteps(walk: Walk): Step[] {
+  const { steps, change } = adviceFor(walk);
+  const where = "Cozystack writes the HelmRelease, so make that change in the app or the Package.";
+  return change ? [...steps, { note: `${change}. ${where}` }] : steps;
 }
 
 function detailsOf(
@@ -141,18 +152,23 @@ function detailsOf(
       message: `It waits for ${someOf(lacking)}, which does not exist, or waits for it in turn.`,
       next: [{ note: "See which Package should have made that:", kubectl: ["get", "packages.cozystack.io"] }],
     };
+  const ofWalks = (release.walks ?? []).flatMap(walkSteps);
   if (!trouble.reason || trouble.reason === WAITS)
     return {
       cause: RELEASE_CAUSES["release-not-reconciled"],
       message: because("Flux has not finished with it", trouble),
-      next: [
-        { note: "See that Flux runs:", kubectl: ["get", "pods", "-n", "cozy-fluxcd"] },
-        reconcile("Then have it look again:"),
-      ],
+      next:
+        ofWalks.length > 0
+          ? ofWalks
+          : [
+              { note: "See that Flux runs:", kubectl: ["get", "pods", "-n", "cozy-fluxcd"] },
+              reconcile("Then have it look again:"),
+            ],
     };
-  const exact = (trouble.errors ?? []).flatMap(
+  const ofErrors = (trouble.errors ?? []).flatMap(
     (error) => remedyFor(RELEASE_REMEDIES, error)?.(error.parts) ?? [],
   );
+  const exact = ofWalks.length > 0 ? ofWalks : ofErrors;
   return {
     cause: RELEASE_CAUSES["release-failed"],
     message: `${because(`Flux reports ${trouble.reason}`, trouble)} Flux ${trouble.isStalled ? "does not try again" : "tries again by itself"}.`,
@@ -161,7 +177,7 @@ function detailsOf(
       reconcile(
         exact.length > 0
           ? "Then have Flux try again now:"
-          : "Once the cause is gone, have Flux try again now:",
+          : "If the error is about the values, change them in the app or the Package. If you have changed the cluster instead, have Flux try again now:",
       ),
       ...(trouble.masked ? [showMessagesStep(object)] : []),
     ],

@@ -6,6 +6,7 @@ import { targetOf } from "#analysis/step-target.ts";
 import { DEPLOYMENT, describeRef } from "#kube/objects.ts";
 import { addressOf, notInInput } from "#store/source.ts";
 import { SECOND } from "#support/duration.ts";
+import { gapsIn } from "#workloads/words.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {
   compareHash,
@@ -163,8 +164,9 @@ function undelivered({ facts, settings }: Evidence<Facts>, workload: WorkloadFac
   return [finding];
 }
 
-export function coverage({ facts: { origin, layout, hashes, workload } }: Evidence<Facts>): Coverage {
-  return {
-    gaps: origin === "dump" && workload && layout && !hashes ? [notInInput(definitionSourceOf(layout))] : [],
-  };
+export function coverage({ facts }: Evidence<Facts>): Coverage {
+  const { origin, layout, hashes, workload, helmReleases = [] } = facts;
+  const ofDump =
+    origin === "dump" && workload && layout && !hashes ? [notInInput(definitionSourceOf(layout))] : [];
+  return { gaps: [...ofDump, ...gapsIn(helmReleases.flatMap(({ walks = [] }) => walks))] };
 }

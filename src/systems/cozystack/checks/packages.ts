@@ -37,7 +37,7 @@ export function checkPackages({ facts }: Evidence<Facts>): Finding[] {
       },
       next,
       holdsUp,
-      grace: { since: trouble?.since },
+      grace: { since: trouble?.since, isCauseKnown: trouble?.reason !== undefined },
       key: CLUSTER_KEY,
       inputs: [object.name, ...waitsFor(root)].map((name) => addressOf(PACKAGES, { name })),
       fingerprint: trouble?.reason ?? "",

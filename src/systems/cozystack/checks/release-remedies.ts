@@ -23,6 +23,7 @@ export const RELEASE_REMEDIES: Remedies<(parts: Parts) => Step[]> = {
     "invalid-field",
     "not-owned",
     "forbidden",
+    "too-large",
   ]),
   ...noneFor(["webhook-denied", "admission-policy", "pod-security", "quota"]),
   ...noneFor(["secret-missing", "configmap-missing", "account-missing", "namespace-missing"]),

@@ -6,6 +6,7 @@ import { idOf, type KubeObject, type ObjectRef, refOf } from "#kube/objects.ts";
 import { NUDGE_ANNOTATION } from "#repair/write.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
+import { walksOf } from "#workloads/stored.ts";
 import { LAYOUTS, type Layout } from "../api/layouts.ts";
 import { isReadBy, isValidSetting, releaseAnnotationsOf } from "../model/release-annotations.ts";
 import { dependenciesOf, HELM_RELEASE, HELM_RELEASES } from "../sources/helm-releases.ts";
@@ -93,7 +94,10 @@ export function derive(store: Store): Facts {
     workload: workload && workloadFacts(store, ...workload),
     controller: stateOf(controller),
     hasController: controller !== undefined,
-    helmReleases: store.list(HELM_RELEASES).map(helmReleaseFacts),
+    helmReleases: store
+      .list(HELM_RELEASES)
+      .map(helmReleaseFacts)
+      .map((one) => ({ ...one, walks: walksOf(store, one.object) })),
     missingReleases: store
       .list(HELM_RELEASES)
       .flatMap(dependenciesOf)

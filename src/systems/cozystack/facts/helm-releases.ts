@@ -5,6 +5,7 @@ import { earliest, lastWrite, latest } from "#kube/metadata.ts";
 import type { Name, ObjectRef } from "#kube/objects.ts";
 import { idOf, refOf } from "#kube/objects.ts";
 import { MINUTE, readDuration } from "#support/duration.ts";
+import type { Walk } from "#workloads/types.ts";
 import type { HelmRelease } from "../sources/helm-releases.ts";
 import { dependenciesOf, HELM_RELEASE } from "../sources/helm-releases.ts";
 
@@ -15,6 +16,8 @@ export type HelmReleaseFacts = {
   labels?: Record<string, string>;
   isSuspended?: boolean;
   dependsOn: Name[];
+  /** Its workloads that are not ready, or the one behind a webhook that it cannot get past. */
+  walks?: Walk[];
   /** Absent once Flux calls its present generation Ready. */
   trouble?: Explanation & {
     reason?: string;

@@ -19,6 +19,7 @@ import {
 } from "#analysis/schemas.ts";
 import { TRACKED } from "#analysis/tracked.ts";
 import { idOf } from "#kube/objects.ts";
+import { WALK } from "#workloads/types.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { DefinitionFacts, Facts, WorkloadFacts } from "./derive.ts";
 import type { HelmReleaseFacts } from "./helm-releases.ts";
@@ -53,6 +54,7 @@ const RELEASE = fieldsOfType<HelmReleaseFacts>({
   object: REF,
   labels: LABELS,
   isSuspended: FLAG,
+  walks: v.optional(v.array(WALK)),
   dependsOn: v.array(v.looseObject(NAME_FIELDS)),
   trouble: v.optional(
     v.looseObject({

@@ -1,15 +1,18 @@
 import type { OwnersOf, TargetType } from "#analysis/analyzer.ts";
-import { isInScope, type Scope } from "#analysis/analyzer.ts";
+import { isInScope, type Scope, type Settings } from "#analysis/analyzer.ts";
+import { CLUSTER_KEY } from "#analysis/finding.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
+import { LOGS, WALK_SOURCES } from "#workloads/sources.ts";
 import { apiOf, type Facts, hasApi } from "../facts/derive.ts";
 import { helmReleaseFacts } from "../facts/helm-releases.ts";
 import type { PackageFacts } from "../facts/packages.ts";
 import { dependenciesOf, HELM_RELEASE, HELM_RELEASES } from "../sources/helm-releases.ts";
 import * as sources from "../sources/index.ts";
 import { PACKAGE, PACKAGES } from "../sources/packages.ts";
+import { collectWalks } from "./walks.ts";
 
 const WORKLOADS: Source[] = Object.values(sources.API_WORKLOADS);
 /** A change to one of these needs no reconcile: the findings on HelmReleases and Packages take minutes, and the resync has them. */
@@ -26,13 +29,29 @@ export const SOURCES: Source[] = [
   ...WORKLOADS,
   sources.CONTROLLER_WORKLOAD,
   ...DETAILS,
+  // No log of the machinery is read here, and an application's only with the user's own rights.
+  ...WALK_SOURCES.filter((source) => source !== LOGS),
 ];
 
 export function keysOf(source: Source): string[] {
   return DETAILS.includes(source) ? [] : [sources.KEY];
 }
 
-export async function collect(collector: Collector, scope: Scope): Promise<void> {
+export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
+  await collectObjects(collector, scope);
+  await collectWalks(collector, settings);
+}
+
+/** Only the pass over everything reports on HelmReleases. */
+export async function prepare(
+  collector: Collector,
+  key: string,
+  { settings }: { settings: Settings },
+): Promise<void> {
+  if (key === CLUSTER_KEY) await collectWalks(collector, settings);
+}
+
+async function collectObjects(collector: Collector, scope: Scope): Promise<void> {
   if (scope.namespace && scope.namespace !== sources.NAMESPACE)
     return collectReleases(collector, scope.namespace);
   // Of each pair of kinds a dump has only one, and the other is no omission.

@@ -22,6 +22,8 @@ export const COMMIT_HASH: RegExp = /^[\da-f]{7,64}$/;
 export const LONGEST_RELEASE_NAME = 53;
 
 /** Of the controller's Deployment, and of its ConfigMap. */
+/** Of the agent's Deployment and its ConfigMap. */
+export const AGENT_NAME = "fleet-agent";
 export const CONTROLLER_NAME = "fleet-controller";
 
 /** Stands where a deploymentID names its Content, while a BundleDeployment waits to be regenerated. */
@@ -125,4 +127,16 @@ export function jobNameOf({ metadata, spec, status }: GitRepo): string {
   if (name.length < 64) return name;
   const kept = /[a-z\d]/.test(name.charAt(56)) ? 57 : 56;
   return `${name.slice(0, kept)}-${sha256(name).slice(0, 62 - kept)}`;
+}
+
+const CONTROLLER_OF_LEASE: Record<string, string> = {
+  controller: CONTROLLER_NAME,
+  gitops: "gitjob",
+  helmops: "helmops",
+};
+
+/** The name that Fleet's chart gives to the Deployment which holds this Lease. */
+export function controllerNameOf(lease: string): string | undefined {
+  const [, role, shard] = /^fleet-(controller|gitops|helmops)-leader-election-shard(-.+)?$/.exec(lease) ?? [];
+  return role && `${CONTROLLER_OF_LEASE[role]}${shard ? `-shard${shard}` : ""}`;
 }

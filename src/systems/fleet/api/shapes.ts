@@ -222,6 +222,15 @@ export type Bundle = ObjectOf<typeof BUNDLE_SHAPE> & {
   fileNames?: string[];
   /** What its chart's templates pass to `fail` and `required`. */
   chartMessages?: string[];
+  files?: FileFacts;
+};
+export type FileFacts = {
+  /** The manifests that the agent passes over, because it installs only the chart. */
+  besideChart?: string[];
+  /** The manifests that use Helm's template syntax, in a Bundle that has no chart. */
+  unrendered?: string[];
+  /** The sources of `helm.valuesFrom` that only the Bundle itself would create. */
+  ownSources?: { kind: string; name: string; file: string }[];
 };
 export type Cluster = ObjectOf<typeof CLUSTER_SHAPE>;
 export type ClusterGroup = ObjectOf<typeof CLUSTER_GROUP_SHAPE>;

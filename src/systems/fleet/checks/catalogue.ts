@@ -1,4 +1,5 @@
 import type { CatalogueEntry } from "#analysis/finding.ts";
+import { READINESS_CAUSES } from "./readiness-causes.ts";
 import { DIFFERENCE_CAUSES } from "./release-causes.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
@@ -157,12 +158,32 @@ export const CATALOGUE: CatalogueEntry[] = [
   },
   {
     code: "deployment-not-ready",
-    severity: "warning",
+    severity: "error if a workload has no available Pod, or Kubernetes has given up on it; otherwise warning",
     object: "BundleDeployment",
     summary: "It is installed, and its resources have not been ready for --stuck-after.",
-    details: "The finding names the resources. Where others wait for it, it is a `rollout-stalled` instead.",
+    details:
+      "With --downstream, and on the Cluster local, the finding follows each workload to its containers, and has one of the causes below. It counts at once when a progress deadline has passed or a Job has failed. Where others wait for the deployment, it is a `rollout-stalled` instead.",
     repair:
-      "The finding gives the commands that describe those resources. A commit that corrects them is installed by itself.",
+      "Run diagnose with --downstream, which names the cause and its cure. A commit that corrects the workload is installed by itself.",
+    causes: READINESS_CAUSES,
+  },
+  {
+    code: "values-not-rendered",
+    severity: "info",
+    object: "BundleDeployment",
+    summary: "Its values still hold a template as plain text, because its cluster has no labels.",
+    details:
+      "Fleet renders the templates in the values only for a cluster that has a label. It never fills in environment variables.",
+    repair:
+      "Give the cluster any label. If the text is meant for the application, set `helm.disablePreProcess`.",
+  },
+  {
+    code: "file-not-deployed",
+    severity: "info",
+    object: "Bundle",
+    summary: "It holds Kubernetes manifests beside a Helm chart, and the agent installs only the chart.",
+    details: "A Bundle with a kustomization is not checked, because that can bring such files in.",
+    repair: "Move the manifests into the chart's templates, or into a folder with a fleet.yaml of their own.",
   },
   {
     code: "deployment-modified",

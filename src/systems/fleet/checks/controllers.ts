@@ -5,6 +5,7 @@ import { describeRef, LEASE, type Name, refOf } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count } from "#support/words.ts";
+import { describeWalk, evidenceOf, messagesIn } from "#workloads/words.ts";
 import { LABEL } from "../api/labels.ts";
 import { leaseInputs } from "../facts/inputs.ts";
 import { controllerOf, type FleetEvidence } from "../facts/state.ts";
@@ -28,7 +29,7 @@ export function checkControllers({ facts, now }: FleetEvidence, stalls: Finding[
   );
   return groupsOf(idle, ({ bundle }) => bundle?.lease.name).map((groups) => {
     const bundle = groups[0].bundle as BundleFacts;
-    const { name, renewedAt: since } = bundle.lease;
+    const { name, renewedAt: since, controller } = bundle.lease;
     const shard = bundle.labels?.[LABEL.shard];
     const age = since
       ? `has not been renewed for ${formatAge(now - Date.parse(since))}`
@@ -38,12 +39,19 @@ export function checkControllers({ facts, now }: FleetEvidence, stalls: Finding[
       cause,
       severity: "error",
       object: refOf(LEASE.kind, name as Name),
-      message: `Fleet's controller${shard ? ` for shard ${shard}` : ""} is not running: its Lease ${age}.`,
+      message:
+        `Fleet's controller${shard ? ` for shard ${shard}` : ""} is not running: its Lease ${age}. ${controller ? describeWalk(controller) : ""}`.trim(),
       impact: `No change can roll out for ${count(groups.length, "Bundle")}. What runs on the clusters keeps running.`,
-      evidence: { since, shard: shard ?? "", bundles: groups.length },
+      evidence: {
+        since,
+        shard: shard ?? "",
+        bundles: groups.length,
+        workloads: controller && [evidenceOf(controller)],
+      },
       next: controllerSteps(facts, bundle).filter(({ kubectl }) => kubectl?.[0] !== "label"),
       holdsUp: groups.flatMap(({ ref, deployments }) => [ref, ...deployments.map((one) => one.ref)]),
-      grace: { since },
+      grace: { since, isCauseKnown: true },
+      upstreamMessage: messagesIn(controller ? [controller] : []),
       key: CLUSTER_KEY,
       inputs: leaseInputs(bundle),
       fingerprint: `${since}`,

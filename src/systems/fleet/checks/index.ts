@@ -1,15 +1,18 @@
 import type { Coverage } from "#analysis/analyzer.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
 import { hasWaited, isFinding } from "#analysis/grace.ts";
-import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
+import { describeRef, idOf, type ObjectRef, parseId } from "#kube/objects.ts";
 import type { Gap } from "#store/source.ts";
+import { distinctBy } from "#support/collections.ts";
 import { stringDataFinding } from "#systems/stringdata/finding.ts";
+import { gapsIn } from "#workloads/words.ts";
 import { BUNDLE_DEPLOYMENT, GIT_REPO, HELM_OP } from "../api/resources.ts";
 import { reachedBy, undeployedOf } from "../facts/progress.ts";
 import { type FleetEvidence, unreadDeploymentsOf } from "../facts/state.ts";
 import type { BundleGroup, FleetFacts } from "../facts/types.ts";
 import { checkBundleValues } from "./bundle-values.ts";
 import { checkControllers } from "./controllers.ts";
+import { checkFiles, checkUnrendered } from "./files.ts";
 import { checkLabels, checkNameClash, checkStuckDeleting } from "./lifecycle.ts";
 import { checkMissingBundles } from "./missing-bundles.ts";
 import { checkStaleOwners, checkStraySecrets } from "./orphans.ts";
@@ -36,6 +39,8 @@ export function check(evidence: FleetEvidence): (Finding | Wait)[] {
     ...checkStringData(group),
     ...checkTargets(evidence.facts, group),
     ...checkCustomizations(evidence.facts, group),
+    ...checkFiles(evidence.facts, group),
+    ...checkUnrendered(evidence.facts, group),
   ]);
   const overlaps = checkOverlaps(evidence.facts);
   const clashing = namedIn(
@@ -101,8 +106,28 @@ function checkStringData({ key, bundle, deployments }: BundleGroup): Finding[] {
 }
 
 export function coverage({ facts, now }: FleetEvidence, isInScope: (object: ObjectRef) => boolean): Coverage {
-  const gaps = [...leftOutOfDump(facts, isInScope), ...unreadReleases(facts, isInScope, now)];
+  const gaps = [
+    ...leftOutOfDump(facts, isInScope),
+    ...unreadReleases(facts, isInScope, now),
+    ...unreadOfWalks(facts, isInScope),
+  ];
   return { gaps, releases: countReleases(facts, isInScope) };
+}
+
+function unreadOfWalks(
+  { groups, clusters, gitRepos }: FleetFacts,
+  isInScope: (object: ObjectRef) => boolean,
+): Gap[] {
+  const gaps = [
+    ...groups.flatMap(({ deployments }) =>
+      deployments.flatMap(({ ref, live, cluster = "" }) =>
+        live && isInScope(ref) ? gapsIn(live.workloads, parseId(cluster).name) : [],
+      ),
+    ),
+    ...clusters.flatMap(({ ref, agent }) => (agent && isInScope(ref) ? gapsIn([agent], ref.name) : [])),
+    ...gitRepos.flatMap(({ ref, job }) => (job && isInScope(ref) ? gapsIn([job]) : [])),
+  ];
+  return distinctBy(gaps, ({ what }) => what);
 }
 
 /** In a cluster, a read that fails is a gap already, and a Bundle's count may only be ahead of our list. */

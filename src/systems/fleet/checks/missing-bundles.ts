@@ -3,11 +3,12 @@ import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { patchStep } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
 import { someOf } from "#support/words.ts";
+import { describeWalk, evidenceOf } from "#workloads/words.ts";
 import { pathsWithoutBundle } from "../facts/missing-bundles.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { groupsOfRepo } from "../facts/state.ts";
 import type { FleetFacts, GitRepoFacts } from "../facts/types.ts";
-import { jobPodSteps, syncing } from "./cures/repositories.ts";
+import { jobPodSteps, jobTroubleSteps, syncing } from "./cures/repositories.ts";
 import { fleetTarget } from "./cures/settings.ts";
 
 /** Fleet makes a GitRepo's Bundles only when a job runs, so one that was deleted stays away until the next commit. */
@@ -17,18 +18,34 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
     const paths = mayBeApplied(facts, repo) ? pathsWithoutBundle(repo) : [];
     if (paths.length === 0) return [];
     const since = latest(repo.jobChangedAt, repo.changedAt, repo.repairedAt);
+    const { job } = repo;
+    const isEmpty = bundleNames.length === 0;
+    const common = {
+      code: "gitrepo-bundle-missing",
+      severity: isEmpty ? "error" : "warning",
+      object: ref,
+      key: CLUSTER_KEY,
+      fingerprint: `${commit} ${paths}`,
+    } as const;
     const sync = syncing(facts, repo, "If there is none, have Fleet make the Bundle again");
+    if (job?.trouble)
+      return {
+        ...common,
+        inputs: sync.inputs,
+        message: `It has no Bundle${isEmpty ? "" : ` for ${someOf(paths)}`}, because its job has not finished. ${describeWalk(job)}`,
+        impact: "It is on no cluster, and Fleet calls the GitRepo Ready.",
+        evidence: { since, commit, paths, workloads: [evidenceOf(job)] },
+        next: jobTroubleSteps(repo),
+        grace: { since, isCauseKnown: true },
+      };
     const steps = [
       ...jobPodSteps(repo, "A job that hangs still has its Pod, whose events say why:"),
       ...sync.next,
     ];
     const kept = { spec: { paths: repo.paths?.filter((path) => !paths.includes(path)) } };
-    const isEmpty = bundleNames.length === 0;
     return {
       ...sync,
-      code: "gitrepo-bundle-missing",
-      severity: isEmpty ? "error" : "warning",
-      object: ref,
+      ...common,
       message: isEmpty
         ? "It has no Bundle: someone deleted what its job made, or the job has not finished."
         : `It has no Bundle for ${someOf(paths)}: someone deleted that, Git no longer has the path, or the job has not finished.`,
@@ -39,8 +56,6 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
         ? steps
         : [...steps, patchStep(fleetTarget(ref), kept, "Or, if the path is gone on purpose:")],
       grace: { since },
-      key: CLUSTER_KEY,
-      fingerprint: `${commit} ${paths}`,
     };
   });
 }

@@ -16,7 +16,7 @@ import type {
   RunningRelease,
 } from "../facts/types.ts";
 import { endConflictSteps, helmSteps, unstickSteps } from "./cures/releases.ts";
-import type { Troubled } from "./cures/resources.ts";
+import type { Troubled } from "./cures/settings.ts";
 import { settingStep } from "./cures/settings.ts";
 import { DIFFERENCE_CAUSES, revisionCause } from "./release-causes.ts";
 import { describePaths, releaseEvidence } from "./release-evidence.ts";

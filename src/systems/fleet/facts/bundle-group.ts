@@ -127,6 +127,7 @@ function bundleFacts(
     isHelmOp: Boolean(spec.helmOpOptions),
     managedChart: metadata.ownerReferences?.find(({ kind }) => kind === MANAGED_CHART.kind)?.name,
     hasFleetYml: bundle.fileNames?.includes("fleet.yml") || undefined,
+    files: bundle.files,
     forceSyncGeneration: spec.forceSyncGeneration,
     content: spec.contentsId
       ? undefined

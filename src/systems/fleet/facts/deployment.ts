@@ -12,12 +12,14 @@ import type { Targeting } from "../model/targeting.ts";
 import { valuesReferencesOf } from "../model/values-sources.ts";
 import { RELEASES } from "../sources/downstream.ts";
 import { CLUSTERS, CONTENTS } from "../sources/management.ts";
+import { LIVE_OBJECTS, type LiveObjects, liveStateOf } from "../sources/workloads.ts";
 import type { DeriveContext } from "./context.ts";
 import { contextOfDeployment } from "./mask-context.ts";
 import { objectFacts, presenceOf } from "./object-facts.ts";
 import { isRedeployOwed, isRedeployUnanswered } from "./redeploy-state.ts";
 import { runningRelease } from "./running.ts";
 import type { DeploymentFacts, InstallFacts, Presence, RunningRelease, ValuesFacts } from "./types.ts";
+import { unrenderedPathsOf } from "./unrendered.ts";
 import type { Pair } from "./values/assessor.ts";
 
 export function deploymentFacts(
@@ -86,8 +88,18 @@ export function deploymentFacts(
     dependsOn: spec.dependsOn,
     resources: status.resources,
     values,
+    unrenderedPaths: unrenderedPathsOf(deployment, member?.cluster, values),
     running,
+    live: liveObjectsOf(store, deployment),
   };
+}
+
+/** A look from before the agent's last word is of no use. */
+function liveObjectsOf(store: Store, deployment: BundleDeployment): LiveObjects | undefined {
+  const read = store.get(LIVE_OBJECTS, deployment.metadata);
+  return read && read.readFor === liveStateOf(deployment)
+    ? { workloads: read.workloads, missing: read.missing, change: read.change }
+    : undefined;
 }
 
 function installFacts(

@@ -1,8 +1,9 @@
 import type { MaskContext } from "#analysis/errors/mask.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
-import { idOf, type Name, parseId, SECRET } from "#kube/objects.ts";
+import { idOf, type Name, parseId, refOf, SECRET } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
+import { walksOf } from "#workloads/stored.ts";
 import { failureOf, unmetCondition } from "../api/conditions.ts";
 import { CONTROLLER_NAME, LOCAL_CLUSTER, OPTIONS_SECRET_TYPE } from "../api/names.ts";
 import { CLUSTER, CLUSTER_GROUP } from "../api/resources.ts";
@@ -111,6 +112,7 @@ function clusterFacts(
     checkinIntervalMs: checkinIntervalMs || DEFAULT_CHECKIN_MS,
     isAgentDisabled:
       (metadata.name === LOCAL_CLUSTER && metadata.namespace === agentlessWorkspace) || undefined,
+    agent: walksOf(store, refOf(CLUSTER.kind, metadata))?.[0],
     importedAt: status.conditions?.find((one) => one.type === "Imported" && one.status === "True")
       ?.lastUpdateTime,
     summary:

@@ -1,11 +1,12 @@
 // What differs from one install of Fleet to the next.
 
-import type { KubeObject, Name } from "#kube/objects.ts";
+import { type KubeObject, LEASE, type Name, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { MINUTE } from "#support/duration.ts";
+import { walksOf } from "#workloads/stored.ts";
 import { LABEL } from "../api/labels.ts";
 import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../api/names.ts";
-import { CONTROLLER, LEASES } from "../sources/management.ts";
+import { CONFIG, CONTROLLER, LEASES } from "../sources/management.ts";
 import { presenceOf } from "./object-facts.ts";
 import type { LeaseFacts } from "./types.ts";
 
@@ -44,7 +45,13 @@ export function leaseFacts(
   // A dump with the Leases of other namespaces says nothing about this one's.
   const isLeftOut = store.origin === "dump" && store.group(LEASES, namespace).length === 0;
   const state = isLeftOut ? "unread" : presenceOf(store, LEASES, name);
-  return { name, state, renewedAt: renewTime, durationSeconds: leaseDurationSeconds };
+  return {
+    name,
+    state,
+    renewedAt: renewTime,
+    durationSeconds: leaseDurationSeconds,
+    controller: walksOf(store, refOf(LEASE.kind, name))?.[0],
+  };
 }
 
 /** The controller's image tag. */
@@ -52,4 +59,11 @@ export function imageTagOf(store: Store): string | undefined {
   return /:([\w.-]+)(@|$)/.exec(
     store.get(CONTROLLER, { namespace: systemNamespaceOf(store), name: CONTROLLER_NAME })?.image ?? "",
   )?.[1];
+}
+
+export function checkinIntervalOf(store: Store): number {
+  return (
+    store.get(CONFIG, { namespace: systemNamespaceOf(store), name: CONTROLLER_NAME })?.checkinIntervalMs ||
+    DEFAULT_CHECKIN_MS
+  );
 }

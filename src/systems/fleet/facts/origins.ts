@@ -3,9 +3,10 @@
 import type { MaskContext } from "#analysis/errors/mask.ts";
 import { Sensitive } from "#analysis/sensitive.ts";
 import { latest } from "#kube/metadata.ts";
-import { idOf } from "#kube/objects.ts";
+import { idOf, refOf } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import { readDuration, SECOND } from "#support/duration.ts";
+import { walksOf } from "#workloads/stored.ts";
 import { failureOf, isObserved, unmetCondition } from "../api/conditions.ts";
 import { credentialsOf, jobNameOf } from "../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../api/resources.ts";
@@ -53,6 +54,7 @@ export function gitRepoFacts(context: DeriveContext, repo: GitRepo): GitRepoFact
     // A failed poll sets Stalled too, and nothing clears it, so only this field speaks for the job.
     jobStatus: status.gitJobStatus,
     jobName: jobNameOf(repo),
+    job: walksOf(context.store, refOf(GIT_REPO.kind, repo.metadata))?.[0],
     hasFailedJob: status.gitJobStatus === "Failed",
     jobFailure: failureOf(status.conditions, "Stalled", maskContext),
     sensitive: new Sensitive(repo),

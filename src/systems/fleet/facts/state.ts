@@ -17,6 +17,7 @@ import type {
   DeploymentFacts,
   FleetFacts,
   GitRepoFacts,
+  LeaseFacts,
   OriginFacts,
 } from "./types.ts";
 
@@ -94,8 +95,14 @@ export function isUnavailable({ id, appliedId, isReady }: DeploymentFacts): bool
 
 export function controllerOf({ lease }: BundleFacts | OriginFacts, now: number): "live" | "dead" | "unknown" {
   if (!lease || lease.state === "unread") return "unknown";
-  const expiry = Date.parse(lease.renewedAt ?? "") + (lease.durationSeconds ?? 0) * SECOND + LEASE_MARGIN_MS;
-  return now <= expiry ? "live" : "dead";
+  return isLeaseExpired(lease, now) ? "dead" : "live";
+}
+
+export function isLeaseExpired(
+  { renewedAt = "", durationSeconds = 0 }: Omit<LeaseFacts, "state">,
+  now: number,
+): boolean {
+  return !(now <= Date.parse(renewedAt) + durationSeconds * SECOND + LEASE_MARGIN_MS);
 }
 
 /** A check-in may be a third of the interval late, or a minute if that is more. */

@@ -23,10 +23,12 @@ import {
 import { IDENTITY_FIELDS } from "#analysis/tracked.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
+import { MAYBE_WALK, WALK } from "#workloads/types.ts";
 import type { StoredFacts } from "../../system.ts";
 import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
-import type { ResourceLists } from "../api/shapes.ts";
+import type { FileFacts, ResourceLists } from "../api/shapes.ts";
 import type { RolloutLimits } from "../model/partitions.ts";
+import type { LiveObjects } from "../sources/workloads.ts";
 import { narrow } from "./narrow.ts";
 import type {
   BundleFacts,
@@ -117,6 +119,18 @@ const INSTALL = fieldsOfType<InstallFacts>({
   valuesFrom: v.array(v.looseObject({ object: REF, key: v.string(), isCopied: v.boolean() })),
   timeoutSeconds: NUMBER,
   downloadsFiles: FLAG,
+});
+
+const LIVE = fieldsOfType<LiveObjects>({
+  workloads: v.array(WALK),
+  missing: v.optional(v.array(REF)),
+  change: v.optional(v.looseObject({ object: REF, commit: v.string(), previous: v.string() })),
+});
+
+const FILES = fieldsOfType<FileFacts>({
+  besideChart: MAYBE_LIST,
+  unrendered: MAYBE_LIST,
+  ownSources: v.optional(v.array(v.looseObject({ kind: v.string(), name: v.string(), file: v.string() }))),
 });
 
 const OBJECT: Entries<ObjectFacts> = {
@@ -240,6 +254,8 @@ const DEPLOYMENT_FACTS = fieldsOfType<DeploymentFacts>({
   resources: v.optional(v.array(v.looseObject({ ...RESOURCE_FIELDS, apiVersion: TEXT }))),
   values: VALUES,
   running: v.optional(RUNNING),
+  live: v.optional(LIVE),
+  unrenderedPaths: MAYBE_LIST,
 });
 
 const LEASE_FACTS = fieldsOfType<LeaseFacts>({
@@ -247,6 +263,7 @@ const LEASE_FACTS = fieldsOfType<LeaseFacts>({
   state: PRESENCE,
   renewedAt: MAYBE_TIME,
   durationSeconds: NUMBER,
+  controller: MAYBE_WALK,
 });
 
 const SUMMARY = fieldsOfType<SummaryFacts>({
@@ -273,6 +290,7 @@ const BUNDLE_FACTS = fieldsOfType<BundleFacts>({
   isHelmOp: v.boolean(),
   managedChart: TEXT,
   hasFleetYml: FLAG,
+  files: v.optional(FILES),
   forceSyncGeneration: NUMBER,
   content: TEXT,
   error: v.optional(
@@ -333,6 +351,7 @@ const CLUSTER_FACTS = fieldsOfType<ClusterFacts>({
   deployedAgentGeneration: NUMBER,
   importedAt: MAYBE_TIME,
   isAgentDisabled: FLAG,
+  agent: MAYBE_WALK,
   summary: v.optional(SUMMARY),
   counted: NUMBER,
   lacksBundles: FLAG,
@@ -381,6 +400,7 @@ const GIT_REPO_FACTS = v.pipe(
       hasFailedJob: v.boolean(),
       jobStatus: TEXT,
       jobName: TEXT,
+      job: MAYBE_WALK,
       jobFailure: FAILURE,
       sensitive: sensitive(WITH_SPEC),
       pollingFailsSince: MAYBE_TIME,

@@ -7,12 +7,14 @@ import type { Revision } from "#helm/records.ts";
 import type { LastWrite } from "#kube/metadata.ts";
 import type { Name, ObjectRef, Secret } from "#kube/objects.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
+import type { Walk } from "#workloads/types.ts";
 import type { AgentError, BundleError, Failure } from "../api/conditions.ts";
 import type {
   Bundle,
   BundleDeployment,
   Dependency,
   DeployedResource,
+  FileFacts,
   GitRepo,
   ResourceLists,
 } from "../api/shapes.ts";
@@ -21,6 +23,7 @@ import type { Shadowed } from "../model/targeting.ts";
 import type { EncodedValues, OptionsData } from "../model/values-hash.ts";
 import type { ValuesReference } from "../model/values-sources.ts";
 import type { Release } from "../sources/downstream.ts";
+import type { LiveObjects } from "../sources/workloads.ts";
 
 export type Presence = "present" | "absent" | "unread";
 
@@ -144,11 +147,22 @@ export type DeploymentFacts = ObjectFacts & {
   dependsOn?: Dependency[];
   resources?: DeployedResource[];
   values: ValuesFacts;
+  /** The values that still hold a template, because its cluster has no labels. */
+  unrenderedPaths?: string[];
   /** Absent unless the user asked to have its cluster read. */
   running?: RunningRelease;
+  /** Absent unless it is in trouble, or its agent does not look, and its cluster was read. */
+  live?: LiveObjects;
 };
 
-export type LeaseFacts = { name?: Name; state: Presence; renewedAt?: string; durationSeconds?: number };
+export type LeaseFacts = {
+  name?: Name;
+  state: Presence;
+  renewedAt?: string;
+  durationSeconds?: number;
+  /** The Deployment of its controller. That is read only once the Lease has expired. */
+  controller?: Walk;
+};
 
 /** What a Bundle's status says of its deployments. */
 export type SummaryFacts = {
@@ -175,6 +189,7 @@ export type BundleFacts = ObjectFacts & {
   managedChart?: string;
   /** Its settings are in fleet.yml, which a new fleet.yaml beside it would replace. */
   hasFleetYml?: boolean;
+  files?: FileFacts;
   forceSyncGeneration?: number;
   /** The name of the Content that its resources make. */
   content?: string;
@@ -232,6 +247,8 @@ export type ClusterFacts = ObjectFacts & {
   /** Each import blanks `lastSeen`. */
   importedAt?: string;
   isAgentDisabled?: boolean;
+  /** The agent's Deployment. That is read only while the agent is silent, and with `--downstream`. */
+  agent?: Walk;
   /** Only while it is not Ready. */
   summary?: SummaryFacts;
   /** How many deployments its status counts. */
@@ -294,6 +311,8 @@ export type GitRepoFacts = OriginFacts & {
   hasFailedJob: boolean;
   jobStatus?: string;
   jobName?: string;
+  /** It is read only while the commit has not reached the Bundles. */
+  job?: Walk;
   jobFailure?: Failure;
   sensitive?: Sensitive<GitRepo>;
 };

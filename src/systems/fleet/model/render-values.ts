@@ -41,9 +41,11 @@ function labelsOf(cluster: Cluster): Record<string, string> {
   );
 }
 
+const preprocessed: WeakMap<Cluster, boolean> = new WeakMap();
+
 /** Fleet leaves the values of a cluster without labels as they are, templates and all. */
 export function isPreprocessed(cluster: Cluster): boolean {
-  return Object.keys(labelsOf(cluster)).length > 0;
+  return preprocessed.getOrInsertComputed(cluster, () => Object.keys(labelsOf(cluster)).length > 0);
 }
 
 function dataOf(cluster: Cluster): TemplateData {

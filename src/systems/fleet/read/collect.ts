@@ -16,6 +16,7 @@ import { BUNDLE_DEPLOYMENTS, BUNDLES } from "../sources/management.ts";
 import { collectReleases } from "./downstream/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "./install.ts";
 import { ScopedLoader } from "./scoped-loader.ts";
+import { collectWalks } from "./walks.ts";
 
 export async function collect(collector: Collector, scope: Scope, settings: Settings): Promise<void> {
   const loader = new ScopedLoader(collector, scope.namespace, settings.allow.size > 0);
@@ -30,7 +31,8 @@ export async function collect(collector: Collector, scope: Scope, settings: Sett
   await Promise.all([controller.then(() => collectConfig(collector)), load()]);
   if (isDump && (await collector.reader.serves(SECRET))) await collector.list(sources.ANY_SECRETS);
   await collectDetails(collector);
-  if (collector.downstream) await collectReleases(collector, collector.downstream, scope);
+  await collectWalks(collector, settings);
+  if (collector.downstream) await collectReleases(collector, collector.downstream, { scope, settings });
 }
 
 /** What is only ever read by name: Leases, logins, awaited Contents, and the namespaces that mappings reach. */

@@ -16,6 +16,7 @@ import type { Route } from "#store/downstream.ts";
 import { TEXTS } from "#store/shape.ts";
 import { METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { interner } from "#support/intern.ts";
+import { WALK_SOURCES } from "#workloads/sources.ts";
 import type { BundleDeployment } from "../api/shapes.ts";
 import { type EncodedValues, encodeValues } from "../model/values-hash.ts";
 
@@ -135,4 +136,11 @@ export const KUBE_SYSTEM: Source = sourceOf(NAMESPACE, {
   fieldSelector: `metadata.name=${IDENTITY_NAMESPACE}`,
 });
 
-export const DOWNSTREAM_SOURCES: Source[] = [RECORD_LABELS, RECORDS, CONFIG_MAPS, SECRETS, KUBE_SYSTEM];
+export const DOWNSTREAM_SOURCES: Source[] = [
+  RECORD_LABELS,
+  RECORDS,
+  CONFIG_MAPS,
+  SECRETS,
+  KUBE_SYSTEM,
+  ...WALK_SOURCES,
+];

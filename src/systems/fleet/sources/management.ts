@@ -18,7 +18,9 @@ import { keeping, METADATA_ONLY, type Source, sourceOf, withSpecFields } from "#
 import { specFieldsOf } from "#store/spec-fields.ts";
 import { readDuration } from "#support/duration.ts";
 import { interner } from "#support/intern.ts";
+import { WALK_SOURCES } from "#workloads/sources.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
+import { fileFactsOf } from "../api/file-facts.ts";
 import { chartMessagesIn } from "../api/files.ts";
 import { isExported, LABEL } from "../api/labels.ts";
 import { bundleNameOf, CONTROLLER_NAME, OPTIONS_SECRET_TYPE, VALUES_SECRET_TYPE } from "../api/names.ts";
@@ -118,7 +120,14 @@ export const BUNDLES: Source<Bundle> = sourceOf(BUNDLE, {
     );
     // `diff` has its own words for the files and the values.
     const specFields = specFieldsOf(object, ["paused", "resources", "valuesHash"]);
-    return { ...kept, spec, specFields, fileNames, chartMessages: files && chartMessagesIn(files) };
+    return {
+      ...kept,
+      spec,
+      specFields,
+      fileNames,
+      chartMessages: files && chartMessagesIn(files),
+      files: fileFactsOf({ ...spec, resources }, isFailing === true),
+    };
   },
 });
 
@@ -254,4 +263,5 @@ export const SOURCES: Source[] = [
     HELM_OPS,
   ],
   ...[CONTENTS, NAMESPACES, LEASES, CONTROLLER, CONFIG, ANY_SECRETS, POLICIES],
+  ...WALK_SOURCES,
 ];

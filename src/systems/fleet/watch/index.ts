@@ -12,6 +12,7 @@ import { CLUSTER } from "../api/resources.ts";
 import type { FleetFacts } from "../facts/types.ts";
 import { collectDetails } from "../read/collect.ts";
 import { applyNamespaceFlag, collectConfig, collectController } from "../read/install.ts";
+import { collectWalks } from "../read/walks.ts";
 import {
   BUNDLE_DEPLOYMENTS,
   BUNDLES,
@@ -46,12 +47,15 @@ export const WATCHER: Watcher<FleetFacts> = {
     const chosen = applyNamespaceFlag(collector, settings);
     // A user who may read Deployments only in Fleet's namespace cannot watch for the controller.
     if (!collector.store.wasListed(CONTROLLER)) await collectController(collector, chosen);
-    if (key === CLUSTER_KEY) await Promise.all([collectConfig(collector), collectDetails(collector)]);
+    if (key === CLUSTER_KEY) {
+      await Promise.all([collectConfig(collector), collectDetails(collector)]);
+      await collectWalks(collector, settings);
+    }
     const { downstream } = collector;
     if (downstream)
       await releases
         .getOrInsertComputed(downstream, () => new ReleaseCache(downstream))
-        .fill(collector, key, scope);
+        .fill(collector, key, { scope, settings });
   },
   namespacesOf(source: Source, workspace: string, store: Store): string[] {
     if (source === CONTROLLER) return [];

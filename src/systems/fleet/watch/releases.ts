@@ -1,10 +1,11 @@
-import type { Scope } from "#analysis/analyzer.ts";
+import type { Scope, Settings } from "#analysis/analyzer.ts";
 import { CLUSTER_KEY } from "#analysis/finding.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Downstream } from "#store/downstream.ts";
 import { MINUTE } from "#support/duration.ts";
 import { deploymentsIn, ReleaseLoader } from "../read/downstream/collect.ts";
+import { needsLook } from "../read/downstream/live-objects.ts";
 import { RELEASES, type Release, releaseStateOf } from "../sources/downstream.ts";
 import { BUNDLE_DEPLOYMENTS } from "../sources/management.ts";
 
@@ -21,9 +22,13 @@ export class ReleaseCache {
 
   constructor(private readonly downstream: Downstream) {}
 
-  async fill(collector: Collector, key: string, scope: Scope): Promise<void> {
+  async fill(
+    collector: Collector,
+    key: string,
+    { scope, settings }: { scope: Scope; settings: Settings },
+  ): Promise<void> {
     const { store } = collector;
-    const loader = new ReleaseLoader(collector, this.downstream, this.releases);
+    const loader = new ReleaseLoader(collector, this.downstream, settings, this.releases);
     const readAll = async (): Promise<void> => {
       this.readAt = this.downstream.now();
       for (const [id, { metadata }] of this.releases)
@@ -36,7 +41,9 @@ export class ReleaseCache {
     const changed = deploymentsIn(collector, scope, key === CLUSTER_KEY ? undefined : key).filter((name) => {
       const [release, deployment] = [this.releases.get(idOf(name)), store.get(BUNDLE_DEPLOYMENTS, name)];
       if (release) store.put(RELEASES, release);
-      return !deployment || release?.readFor !== releaseStateOf(deployment);
+      // No look at the workloads is kept, and only the pass over everything reports on them.
+      const isLookDue = key === CLUSTER_KEY && deployment && needsLook(deployment, {});
+      return !deployment || isLookDue || release?.readFor !== releaseStateOf(deployment);
     });
     await loader.load(changed, true);
   }

@@ -22,3 +22,6 @@ export function ownedName({ namespace, name }: Name, prefix: NamePrefix): Name {
 export function chartOf({ namespace, name }: Name, prefix: NamePrefix): Name | undefined {
   return name.startsWith(`${prefix}-`) ? { namespace, name: name.slice(prefix.length + 1) } : undefined;
 }
+
+/** Wrangler names there the object that this one was applied for. */
+export const OWNER_ANNOTATION: string = `${OBJECT_SET}owner-name`;

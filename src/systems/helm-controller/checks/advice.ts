@@ -1,15 +1,23 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
 
 import { remedyFor } from "#analysis/errors/catalogue.ts";
+import type { Explanation } from "#analysis/errors/explain.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { targetOf } from "#analysis/step-target.ts";
 import { CONFIG_MAP, SECRET } from "#kube/objects.ts";
+import { adviceFor } from "#workloads/advice.ts";
 import { HELM_CHART_CONFIG } from "../api/objects.ts";
 import type { ChartFacts } from "../facts/derive.ts";
-import type { PodTrouble } from "../sources/pod.ts";
 import { ERAS } from "../versions.ts";
-import { chartTarget, NODE_STEP, REMEDIES, specStep } from "./remedies.ts";
+import {
+  chartTarget,
+  createNamespaceStep,
+  NODE_STEP,
+  REMEDIES,
+  repositoryStep,
+  takeOwnershipStep,
+} from "./remedies.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
@@ -92,28 +100,40 @@ export const CONTROLLER_STEP: Step = {
 
 export function newJobStep(chart: ChartFacts): Step {
   return {
-    note: "Once the cause is gone, delete the Job. The controller makes a new one, and Helm runs again:",
+    note: "Then delete the Job. The controller makes a new one, and Helm runs again:",
     kubectl: ["delete", chartTarget(chart.job.object)],
   };
 }
 
+/** Helm's own error where the log was read, and otherwise what keeps the Pod from running. */
+export function podErrorOf({ pod, walk, podRefusal }: ChartFacts): Explanation | undefined {
+  return podRefusal ?? (walk ? (walk.log ?? walk.trouble) : pod?.trouble);
+}
+
+/** The Job's script writes a termination message just before it installs or upgrades. */
+export function endsBeforeInstall({ walk, hasRepository }: ChartFacts): boolean {
+  return Boolean(hasRepository && walk?.trouble?.leftNoMessage && !walk.log);
+}
+
 /** What would let the Job's Pod start, or finish. */
 export function podSteps(chart: ChartFacts): Step[] {
-  const { object, pod, podRefusal, missingSecrets = [] } = chart;
-  const { cause, errors = [] } = { ...(pod?.trouble ?? podRefusal) } as Partial<PodTrouble>;
-  const exact = errors.flatMap((error) => remedyFor(REMEDIES, error)?.(chart, error.parts) ?? []);
+  const { object, pod, walk, missingSecrets = [] } = chart;
+  const exact = (podErrorOf(chart)?.errors ?? []).flatMap(
+    (error) => remedyFor(REMEDIES, error)?.(chart, error.parts) ?? [],
+  );
   if (exact.length > 0) return exact;
-  if (cause === "unschedulable") return [NODE_STEP];
-  if (cause === "crashing")
-    return [
-      specStep(
-        chart,
-        { takeOwnership: true },
-        'If the log says "exists and cannot be imported", have the release take that object over (from helm-controller v0.16.14)',
-      ),
-    ];
-  return missingSecrets.map((name) => ({
-    note: "Create the Secret, with the keys that the chart names:",
-    kubectl: ["create", targetOf(SECRET, { ...object, name }), "--from-file=KEY=FILE"],
-  }));
+  if (chart.isNamespaceMissing) return [createNamespaceStep(chart)];
+  if (endsBeforeInstall(chart)) return [repositoryStep(chart)];
+  if (pod?.trouble?.cause === "unschedulable") return [NODE_STEP];
+  if (pod?.trouble?.cause === "crashing")
+    return walk?.log
+      ? []
+      : [takeOwnershipStep(chart, 'If the log says "exists and cannot be imported", have')];
+  const secrets = missingSecrets.map(
+    (name): Step => ({
+      note: "Create the Secret, with the keys that the chart names:",
+      kubectl: ["create", targetOf(SECRET, { ...object, name }), "--from-file=KEY=FILE"],
+    }),
+  );
+  return secrets.length === 0 && walk?.trouble ? adviceFor(walk).steps : secrets;
 }

@@ -71,6 +71,16 @@ export const CATALOGUE: CatalogueEntry[] = [
     repair: "Correct the source.",
   },
   {
+    code: "helm-config-emptied",
+    severity: "info",
+    object: "HelmChart",
+    summary: "Its HelmChartConfig has been changed since it was made, and now sets no values.",
+    details:
+      "Rancher writes a HelmChartConfig for each entry of a cluster's chartValues, also for an empty one, and that replaces one that you made. The earlier values are not read, so this is a hint and not proof.",
+    repair: "Put the values back. If Rancher writes the config, put them into the cluster's chartValues.",
+    untested: "Rancher has not been run.",
+  },
+  {
     code: "helm-values-dotted-key",
     severity: "info",
     object: "HelmChart",

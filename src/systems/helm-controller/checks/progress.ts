@@ -1,6 +1,6 @@
 // Why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
 
-import { because, type Explanation, errorNamed, errorNamesIn } from "#analysis/errors/explain.ts";
+import { because, errorNamed, errorNamesIn } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { removeFinalizerStep, rollBackStep, showMessagesStep, targetWords } from "#analysis/step.ts";
@@ -9,11 +9,20 @@ import { earliest } from "#kube/metadata.ts";
 import { describeRef } from "#kube/objects.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
+import { describeCause, evidenceOf, messagesIn } from "#workloads/words.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
 import type { Revision } from "../facts/release.ts";
-import { PODS, RELEASE_RECORDS } from "../sources/index.ts";
-import { abortSteps, CONTROLLER_STEP, newJobStep, nextRunEffect, podSteps } from "./advice.ts";
+import { RELEASE_RECORDS } from "../sources/index.ts";
+import {
+  abortSteps,
+  CONTROLLER_STEP,
+  endsBeforeInstall,
+  newJobStep,
+  nextRunEffect,
+  podErrorOf,
+  podSteps,
+} from "./advice.ts";
 import { JOB_CAUSES } from "./causes.ts";
 import { chartTarget } from "./remedies.ts";
 
@@ -38,13 +47,16 @@ export function checkProgress(chart: ChartFacts, crdChart?: ChartFacts): Finding
     ...found,
     ...(found.cause === JOB_CAUSES.crashing && crdChart && withoutCrds(found, crdChart)),
     severity: "error",
-    upstreamMessage: podErrorOf(chart)?.text,
+    upstreamMessage: messagesIn(
+      chart.walk ? [chart.walk] : [],
+      chart.podRefusal?.text ?? chart.pod?.trouble?.text,
+    ),
     inputs: [...about.inputs, ...progressInputs(chart)],
     fingerprint: `${chart.job.uid} ${chart.newest?.revision}`,
   };
 }
 
-/** Only the Pod's log has Helm's error, so the link is by the charts' names. */
+/** The link is by the charts' names, because Helm's error does not say which chart has a CRD. */
 function withoutCrds({ message, next }: Details, crdChart: ChartFacts): Partial<Details> {
   const { object, job, newest } = crdChart;
   if (job.state === "complete" || newest?.status === "deployed") return {};
@@ -58,31 +70,31 @@ function withoutCrds({ message, next }: Details, crdChart: ChartFacts): Partial<
   };
 }
 
-function progressInputs({ pod, newest }: ChartFacts): Address[] {
+function progressInputs({ newest }: ChartFacts): Address[] {
   // A run that has succeeded since would have made the next revision.
   const records = newest
     ? [newest.revision, newest.revision + 1].map((revision) =>
         addressOf(RELEASE_RECORDS[newest.driver], recordNameOf(newest, revision)),
       )
     : [];
-  return [
-    ...(pod ? [addressOf(PODS, pod.object)] : []),
-    ...records.map((address) => ({ ...address, essential: false })),
-  ];
+  return records.map((address) => ({ ...address, essential: false }));
 }
 
-function podErrorOf({ pod, podRefusal }: ChartFacts): Explanation | undefined {
-  return pod?.trouble ?? podRefusal;
-}
-
-function podClause({ pod, podRefusal, missingSecrets = [] }: ChartFacts): string {
+function podClause(chart: ChartFacts): string {
+  const { pod, walk, podRefusal, missingSecrets = [], targetNamespace } = chart;
   if (podRefusal) return ` ${because("It cannot create a Pod", podRefusal)}`;
-  if (!pod?.trouble) return "";
-  const { cause, summary, reasons = [] } = pod.trouble;
-  // A volume that cannot be mounted leaves no message in the Pod's status.
-  const missing =
-    cause === "not-starting" ? missingSecrets.map((name) => `Secret ${name} was not found`) : [];
-  return ` ${because(`Its Pod ${summary}`, { reasons: [...reasons, ...missing] })}`;
+  const { cause, summary, reasons = [] } = pod?.trouble ?? {};
+  // The Event about a volume that cannot be mounted expires after an hour, and the Pod's status says nothing of it.
+  const isStarting = pod && (cause === "not-starting" || !cause) && walk?.trouble?.cause !== "config-missing";
+  const sentences = [
+    walk ? describeCause(walk) : summary && because(`Its Pod ${summary}`, { reasons }),
+    ...(isStarting ? missingSecrets.map((name) => `Secret ${name} was not found.`) : []),
+    chart.isNamespaceMissing &&
+      `The namespace ${targetNamespace} does not exist, and createNamespace is not set.`,
+    endsBeforeInstall(chart) &&
+      "It ends before Helm starts to install, as when the chart's repository cannot be reached.",
+  ];
+  return sentences.flatMap((sentence) => (sentence ? ` ${sentence}` : [])).join("");
 }
 
 function lookAtJob(chart: ChartFacts): Step[] {
@@ -94,7 +106,7 @@ function lookAtJob(chart: ChartFacts): Step[] {
   return [
     look,
     ...podSteps(chart),
-    ...(errorNamed(pod?.trouble, "unknown") ? [showMessagesStep(object)] : []),
+    ...(errorNamed(podErrorOf(chart), "unknown") ? [showMessagesStep(object)] : []),
   ];
 }
 
@@ -195,13 +207,17 @@ function suspendedJob({ job }: ChartFacts): Details | undefined {
   };
 }
 
+function causeOfPod({ pod, podRefusal }: ChartFacts): keyof typeof JOB_CAUSES {
+  return pod?.trouble?.cause ?? (podRefusal ? "no-pod" : "running");
+}
+
 function stuckJob(chart: ChartFacts): Details | undefined {
   const { job, pod, newest } = chart;
   // A dump may leave the release out, but a chart without a values object has never had a Job.
   const isMissing = job.state === "absent" && (chart.hasNoRelease || (!newest && !chart.firstAppliedAt));
   if (job.state !== "running" && job.state !== "leaving" && !isMissing) return undefined;
   const since = isMissing ? chart.inputs[0]?.createdAt : job.createdAt;
-  const cause = isMissing ? "no-job" : (pod?.trouble?.cause ?? (chart.podRefusal ? "no-pod" : "running"));
+  const cause = isMissing ? "no-job" : causeOfPod(chart);
   return {
     code: "helm-job-stuck",
     message: isMissing
@@ -218,10 +234,16 @@ function stuckJob(chart: ChartFacts): Details | undefined {
       pod: pod?.object.name,
       releaseStatus: newest?.status,
       errors: errorNamesIn(podErrorOf(chart)),
+      workloads: chart.walk && [evidenceOf(chart.walk)],
     },
     next: isMissing ? [CONTROLLER_STEP] : lookAtJob(chart),
     // A Pod that is simply at work may take as long as Helm's own timeout.
-    grace: { since, progress: job.uid, atLeastMs: cause === "running" ? chart.timeoutMs : undefined },
+    grace: {
+      since,
+      progress: job.uid,
+      atLeastMs: cause === "running" ? chart.timeoutMs : undefined,
+      isCauseKnown: cause !== "running" && !isMissing,
+    },
   };
 }
 
@@ -273,6 +295,35 @@ export function checkDottedKeys(chart: ChartFacts): Finding | undefined {
       note: "Write it as nested maps, here and in the manifest that it comes from:",
       kubectl: ["edit", chartTarget(source)],
     })),
+    inputs: [],
+    fingerprint: "",
+  };
+}
+
+export function checkEmptiedConfig(chart: ChartFacts): Finding | undefined {
+  const { object, emptiedConfig } = chart;
+  if (!emptiedConfig) return undefined;
+  const config = { ...object, kind: "HelmChartConfig" };
+  const writer = emptiedConfig.isRanchers
+    ? " Rancher's managed-chart-config writes it, and replaces any other of that name."
+    : "";
+  return {
+    ...aboutChart(chart),
+    code: "helm-config-emptied",
+    severity: "info",
+    message: `Its HelmChartConfig has been changed, and now sets no values.${writer}`,
+    impact: "If it set any before, the release has lost them.",
+    evidence: { source: config },
+    next: [
+      emptiedConfig.isRanchers
+        ? {
+            note: "Put the values under spec.rkeConfig.chartValues of the cluster in Rancher, or take the chart's empty entry out of there.",
+          }
+        : {
+            note: "If that was not meant, put the values back, here and in the manifest that it comes from:",
+            kubectl: ["edit", chartTarget(config)],
+          },
+    ],
     inputs: [],
     fingerprint: "",
   };

@@ -1,5 +1,4 @@
-// helm-controller's remedy for each known error. It reports only why a Job's Pod cannot start: Helm's own errors
-// are in the Pod's log.
+// helm-controller's remedy for each known error, whether it keeps the Job's Pod from starting or is in Helm's log.
 
 import { noneFor, type Remedies } from "#analysis/errors/catalogue.ts";
 import { terminatingStep, WEBHOOKS_STEP } from "#analysis/errors/looks.ts";
@@ -8,6 +7,7 @@ import { CHART_ERRORS } from "#analysis/errors/records/charts.ts";
 import { FLEET_ERRORS } from "#analysis/errors/records/fleet.ts";
 import { HELM_ERRORS } from "#analysis/errors/records/helm.ts";
 import { NETWORK_ERRORS } from "#analysis/errors/records/network.ts";
+import { POD_ERRORS } from "#analysis/errors/records/pods.ts";
 import { patchStep, type Step } from "#analysis/step.ts";
 import { type StepTarget, targetFrom, targetOf } from "#analysis/step-target.ts";
 import { type ObjectRef, resourceOf } from "#kube/objects.ts";
@@ -35,19 +35,85 @@ export const NODE_STEP: Step = {
   kubectl: ["describe", "nodes"],
 };
 
+export function createNamespaceStep(chart: ChartFacts): Step {
+  return specStep(chart, { createNamespace: true }, "Have Helm create the namespace");
+}
+
+export function takeOwnershipStep(chart: ChartFacts, lead: string): Step {
+  return specStep(
+    chart,
+    { takeOwnership: true },
+    `${lead} the release take that object over (from helm-controller v0.16.14)`,
+  );
+}
+
+export function repositoryStep({ object }: ChartFacts): Step {
+  return {
+    note: "If the repository's address is right, repair the DNS of the Pods, or give k3s or RKE2 the proxy that they need. If it is wrong, correct it:",
+    kubectl: ["edit", chartTarget(object)],
+  };
+}
+
+const IN_VALUES: Remedy = ({ object }) => [
+  {
+    note: "Correct the values, here or in the chart's HelmChartConfig, and in the manifest that they come from:",
+    kubectl: ["edit", chartTarget(object)],
+  },
+];
+const OTHER_IMAGE: Remedy = (chart) => [
+  specStep(chart, { jobImage: "IMAGE" }, "Name an image that the nodes can pull"),
+];
+const UNREACHABLE: Remedy = (chart) => [repositoryStep(chart)];
+
 export const REMEDIES: Remedies<Remedy> = {
+  // The lines below replace these where helm-controller has a remedy. The walk has its own for the errors of Pods.
   ...noneFor(FLEET_ERRORS),
   ...noneFor(HELM_ERRORS),
   ...noneFor(CHART_ERRORS),
   ...noneFor(NETWORK_ERRORS),
-  // The controller writes the Pod's template, so no field of it is the user's to correct.
-  ...noneFor(["conflict", "immutable", "unknown-field", "wrong-type", "invalid-field", "forbidden"]),
+  ...noneFor(POD_ERRORS),
+  // These are for the chart's author, or for the cluster's owner. The finding gives the error, and the log has the rest.
+  ...noneFor([
+    "conflict",
+    "immutable",
+    "unknown-field",
+    "wrong-type",
+    "invalid-field",
+    "forbidden",
+    "too-large",
+  ]),
+  ...noneFor(["webhook-denied", "admission-policy", "pod-security", "unknown"]),
   // The controller makes these objects, and a Secret that the chart names is looked for directly.
-  ...noneFor(["secret-missing", "configmap-missing", "account-missing", "namespace-missing"]),
-  // The Job's or the Pod's own description, which every finding prints, is the next step for these.
-  ...noneFor(["webhook-denied", "admission-policy", "pod-security"]),
-  ...noneFor(["container", "replicas", "progress-deadline", "unknown"]),
+  ...noneFor(["secret-missing", "configmap-missing", "account-missing"]),
 
+  "namespace-missing": (chart, { missing }) => {
+    const target = targetFrom({ group: "", kind: "Namespace", namespace: "", name: missing });
+    if (missing === chart.targetNamespace) return [createNamespaceStep(chart)];
+    return target ? [{ note: "Create the namespace:", kubectl: ["create", target] }] : [];
+  },
+  "not-owned": (chart) => [takeOwnershipStep(chart, "If nothing else needs to own it, have")],
+  "kind-missing": () => [
+    { note: "Install the chart that has that CRD. The Job then succeeds at its next try." },
+  ],
+  "chart-version": (chart) => [
+    specStep(chart, { version: "VERSION" }, "Name a version that the repository has"),
+  ],
+  login: (chart) => [
+    specStep(
+      chart,
+      { authSecret: { name: "SECRET" } },
+      "Name a Secret of the type kubernetes.io/basic-auth with the login",
+    ),
+  ],
+  certificate: (chart) => [
+    specStep(chart, { repoCAConfigMap: { name: "CONFIGMAP" } }, "Name a ConfigMap with the repository's CA"),
+  ],
+  "no-such-host": UNREACHABLE,
+  connection: UNREACHABLE,
+  "request-timeout": UNREACHABLE,
+  "nil-pointer": IN_VALUES,
+  "chart-fails": IN_VALUES,
+  "values-schema": IN_VALUES,
   quota: ({ job }, { quota }) => {
     const target = targetFrom({
       group: "",
@@ -59,7 +125,9 @@ export const REMEDIES: Remedies<Remedy> = {
   },
   "webhook-down": () => [WEBHOOKS_STEP],
   "namespace-terminating": (_, parts) => [terminatingStep(parts)],
-  image: (chart) => [specStep(chart, { jobImage: "IMAGE" }, "Name an image that the nodes can pull")],
+  image: OTHER_IMAGE,
+  "image-missing": OTHER_IMAGE,
+  "image-login": OTHER_IMAGE,
   taint: () => [NODE_STEP],
   insufficient: () => [NODE_STEP],
   affinity: () => [NODE_STEP],

@@ -5,11 +5,13 @@ import { type Tracked, trackedOf } from "#analysis/tracked.ts";
 import type { ValuesProvider } from "#analysis/values-provider.ts";
 import { recordNameOf } from "#helm/records.ts";
 import { type LastWrite, lastWrite, latest } from "#kube/metadata.ts";
-import { describeRef, idOf, type Name, type ObjectRef, POD, refOf } from "#kube/objects.ts";
+import { describeRef, idOf, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
 import type { Store } from "#store/store.ts";
 import { readDuration } from "#support/duration.ts";
 import type { StringDataTrace } from "#systems/stringdata/trace.ts";
+import { walksOf } from "#workloads/stored.ts";
+import type { Walk } from "#workloads/types.ts";
 import { CONFIG_HASH } from "../api/objects.ts";
 import {
   CHARTS,
@@ -17,17 +19,17 @@ import {
   JOB_EVENTS,
   JOBS,
   LEASES,
-  PODS,
+  NAMESPACES,
   RELEASE_RECORDS,
   SECRETS,
 } from "../sources/index.ts";
 import type { Job, JobState } from "../sources/job.ts";
-import type { Pod, PodTrouble } from "../sources/pod.ts";
 import { type Chain, chainOf, type Management, usedSecretsOf } from "./chain.ts";
+import { type PodTrouble, podFactsOf } from "./pod.ts";
 import type { Driver } from "./release.ts";
 import { helmReleaseOf, isReleaseGone, lastGoodRevision, newestRevision, type Revision } from "./release.ts";
 import { type Run, runsOf } from "./runs.ts";
-import { type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
+import { emptiedConfigOf, type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
 import { compareHash, type Verdict } from "./verdict.ts";
 
@@ -66,6 +68,14 @@ export type ChartFacts = {
   };
   /** The Job's newest. */
   pod?: { object: ObjectRef; trouble?: PodTrouble };
+  /** Of a Job that has not completed. */
+  walk?: Walk;
+  /** The Job downloads the chart. */
+  hasRepository?: boolean;
+  /** It is looked for only where Helm fails, and its log was not read. */
+  isNamespaceMissing?: boolean;
+  /** Its HelmChartConfig has been edited, and now sets nothing. `isRanchers` says that Rancher writes it. */
+  emptiedConfig?: { isRanchers: boolean };
   /** Why the Job cannot create a Pod. */
   podRefusal?: Explanation;
   missingSecrets?: string[];
@@ -174,22 +184,31 @@ function projectedKeys({ chart, config }: Chain, secret: string): string[] | und
   return entries.length > 0 ? entries.flatMap(({ keys = [] }) => keys) : undefined;
 }
 
+function podProgressOf(store: Store, chain: Chain): Partial<ChartFacts> {
+  const { spec } = chain.chart;
+  const [walk] = walksOf(store, refOf("Job", chain.jobName)) ?? [];
+  const pod = podFactsOf(walk);
+  const events = store.group(JOB_EVENTS, idOf(chain.jobName));
+  return {
+    pod,
+    walk,
+    hasRepository: Boolean(spec.repo || /^(?:https?|oci):/.test(spec.chart ?? "")) || undefined,
+    isNamespaceMissing: store.isAbsent(NAMESPACES, { name: spec.targetNamespace ?? "" }) || undefined,
+    podRefusal: pod
+      ? undefined
+      : events.findLast(({ job, refusal }) => refusal && job.uid === chain.job?.metadata.uid)?.refusal,
+  };
+}
+
 function progressOf(store: Store, chain: Chain): Partial<ChartFacts> {
   const { metadata, spec } = chain.chart;
-  const createdAt = (pod: Pod): string => pod.metadata.creationTimestamp ?? "";
-  const [pod] = store
-    .group(PODS, chain.job?.metadata.uid ?? "")
-    .sort((a, b) => createdAt(b).localeCompare(createdAt(a)));
-  const events = store.group(JOB_EVENTS, idOf(chain.jobName));
   const newest = newestRevision(store, chain);
   const wereRead =
     store.origin === "cluster" &&
     store.failedReads(RELEASE_RECORDS[helmReleaseOf(chain).driver]).length === 0;
   return {
-    pod: pod && { object: refOf(POD.kind, pod.metadata), trouble: pod.trouble },
-    podRefusal: pod
-      ? undefined
-      : events.findLast(({ job, refusal }) => refusal && job.uid === chain.job?.metadata.uid)?.refusal,
+    ...podProgressOf(store, chain),
+    emptiedConfig: emptiedConfigOf(chain),
     missingSecrets: usedSecretsOf(chain)
       .filter((name) => store.isAbsent(SECRETS, name))
       .map(({ name }) => name),

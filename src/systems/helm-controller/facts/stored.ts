@@ -24,10 +24,11 @@ import {
 import { TRACKED } from "#analysis/tracked.ts";
 import { idOf } from "#kube/objects.ts";
 import { TRACE } from "#systems/stringdata/trace.ts";
+import { MAYBE_WALK } from "#workloads/types.ts";
 import type { StoredFacts } from "../../system.ts";
-import type { PodTrouble } from "../sources/pod.ts";
 import { crdChartOf } from "./crd-charts.ts";
 import type { ChartFacts, Facts, Input, ReleaseRecord } from "./derive.ts";
+import type { PodTrouble } from "./pod.ts";
 import type { Run } from "./runs.ts";
 import { joinRuns } from "./runs.ts";
 import type { ValuesSyntax } from "./syntax.ts";
@@ -71,7 +72,7 @@ const VALUES = fieldsOfType<ValuesFacts>({
 const POD_TROUBLE = fieldsOfType<PodTrouble>({
   ...EXPLANATION_FIELDS,
   cause: v.picklist(["unschedulable", "crashing", "not-starting"]),
-  summary: v.string(),
+  summary: TEXT,
 });
 
 const CHART = fieldsOfType<ChartFacts>(
@@ -105,6 +106,10 @@ const CHART = fieldsOfType<ChartFacts>(
       isSuspended: FLAG,
     }),
     pod: v.optional(v.looseObject({ object: REF, trouble: v.optional(POD_TROUBLE) })),
+    walk: MAYBE_WALK,
+    hasRepository: FLAG,
+    isNamespaceMissing: FLAG,
+    emptiedConfig: v.optional(v.looseObject({ isRanchers: v.boolean() })),
     podRefusal: v.optional(fieldsOfType<Explanation>(EXPLANATION_FIELDS)),
     missingSecrets: v.optional(LIST),
     newest: v.optional(v.looseObject({ ...NAME_FIELDS, ...REVISION_FIELDS, driver: DRIVER })),

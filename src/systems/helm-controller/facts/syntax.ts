@@ -5,6 +5,7 @@ import { isMap } from "#encoding/json.ts";
 import { yamlProblemIn } from "#encoding/yaml.ts";
 import { type ObjectRef, refOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
+import { OWNER_ANNOTATION } from "../api/objects.ts";
 import { type Chart, SECRETS } from "../sources/index.ts";
 import type { Chain } from "./chain.ts";
 
@@ -38,4 +39,18 @@ function syntaxOf(source: ObjectRef, field: string, text: string = ""): ValuesSy
     problem: problem ?? (values === null || isMap(values) ? undefined : "it is not a YAML map"),
     dottedKeys: isMap(values) ? Object.keys(values).filter((key) => DOTTED_KEY.test(key)) : [],
   };
+}
+
+/** Rancher adds `global.cattle` to every config that it writes, so that alone is no value of the user's. */
+export function emptiedConfigOf({ config }: Chain): { isRanchers: boolean } | undefined {
+  if (!config || (config.metadata.generation ?? 1) < 2 || config.spec.valuesSecrets?.length) return undefined;
+  const { problem, documents = [] } = yamlProblemIn(config.spec.valuesContent ?? "");
+  const isEmpty = (values: unknown): boolean =>
+    Object.entries(isMap(values) ? values : {}).every(
+      ([key, value]) =>
+        key === "global" && isMap(value) && Object.keys(value).every((inner) => inner === "cattle"),
+    );
+  return !problem && [...documents, config.spec.values].every(isEmpty)
+    ? { isRanchers: config.metadata.annotations?.[OWNER_ANNOTATION] === "managed-chart-config" }
+    : undefined;
 }

@@ -1,13 +1,17 @@
 import { isInScope, type Scope } from "#analysis/analyzer.ts";
-import { idOf, type KubeObject, type Name, type ObjectRef } from "#kube/objects.ts";
+import { idOf, type KubeObject, type Name, type ObjectRef, refOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Source } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
-import { CHART_LABEL, chartOf } from "../api/objects.ts";
+import { keepWalks, walksOf } from "#workloads/stored.ts";
+import type { Walk } from "#workloads/types.ts";
+import { walk } from "#workloads/walk.ts";
+import { chartOf, JOB } from "../api/objects.ts";
 import { type Chain, chainOf, usedSecretsOf } from "../facts/chain.ts";
 import { CRD_SUFFIX } from "../facts/crd-charts.ts";
 import { type Facts, releaseRecordOf } from "../facts/derive.ts";
 import { thrashContext } from "../facts/inputs.ts";
+import { maskContextOf } from "../facts/pod.ts";
 import { helmReleaseOf } from "../facts/release.ts";
 import { runsOf } from "../facts/runs.ts";
 import {
@@ -19,7 +23,7 @@ import {
   JOB_EVENTS,
   JOBS,
   type JobEvent,
-  PODS,
+  NAMESPACES,
   RELEASE_RECORDS,
   SECRETS,
 } from "../sources/index.ts";
@@ -60,16 +64,34 @@ async function readByName(collector: Collector, chart: Chart): Promise<void> {
     collector.refresh(context),
     readProgress(collector, chain),
   ]);
+  if (chain.job && chain.job.state !== "complete") await walkJob(collector, chain);
+}
+
+/** Only the Job's log tells Helm's errors apart. Where it cannot be read, a missing namespace can still be seen. */
+async function walkJob(collector: Collector, chain: Chain): Promise<void> {
+  const { store, reader } = collector;
+  const job = refOf(JOB.kind, chain.jobName);
+  const options = {
+    isDump: store.origin === "dump",
+    isMachinery: true,
+    maskContext: () => maskContextOf(store, chain),
+  };
+  await keepWalks(store, job, walk(reader, job, options));
+  const [{ trouble, log } = {} as Walk] = walksOf(store, job) ?? [];
+  const { targetNamespace: name, createNamespace } = chain.chart.spec;
+  if (
+    trouble?.cause === "crash" &&
+    !log &&
+    name &&
+    !createNamespace &&
+    (await reader.serves(NAMESPACES.resource))
+  )
+    await collector.get(NAMESPACES, { name });
 }
 
 async function readProgress(collector: Collector, chain: Chain): Promise<void> {
   const { namespace, name, driver } = helmReleaseOf(chain);
-  const isUnfinished = chain.job && chain.job.state !== "complete";
-  const [records] = await Promise.all([
-    collector.list(RELEASE_RECORDS[driver], { namespace, labelSelector: `name=${name}` }),
-    isUnfinished &&
-      collector.list(PODS, { namespace: chain.jobName.namespace, labelSelector: `${CHART_LABEL}=${name}` }),
-  ]);
+  const records = await collector.list(RELEASE_RECORDS[driver], { namespace, labelSelector: `name=${name}` });
   if (records.length > 0 || chain.job?.state !== "complete") return;
   // Other releases show that the input holds Helm's records, and that they are kept where we look.
   const nearby = new Set([namespace, chain.jobName.namespace]);

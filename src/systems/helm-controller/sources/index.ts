@@ -7,22 +7,22 @@ import {
   idOf,
   type KubeObject,
   LEASE,
+  NAMESPACE,
   type Name,
-  POD,
   type Resource,
   SECRET,
   type Secret,
 } from "#kube/objects.ts";
 import { RETRIED_ANNOTATION } from "#repair/write.ts";
-import { anything, CONDITIONS, type Fields, POD_TEMPLATE, type Shape, TEXTS, TIME } from "#store/shape.ts";
+import { anything, CONDITIONS, type Fields, POD_TEMPLATE, TEXTS, TIME } from "#store/shape.ts";
 import { keeping, METADATA_ONLY, type Source, sourceOf } from "#store/source.ts";
 import { specFieldsOf } from "#store/spec-fields.ts";
+import { JOB_SOURCES } from "#workloads/sources.ts";
 import { APPLIED_ANNOTATION, decodeApplied } from "../../stringdata/applied.ts";
 import { ownedKeys, ownersOf, writtenAt } from "../../stringdata/ownership.ts";
 import { type StringDataTrace, traceStringData } from "../../stringdata/trace.ts";
 import * as helm from "../api/objects.ts";
 import { type Job, slimJob } from "./job.ts";
-import { type Pod, slimPod } from "./pod.ts";
 
 /** A HelmChartConfig has some of these fields. */
 const CHART_SPEC = {
@@ -32,6 +32,10 @@ const CHART_SPEC = {
   values: anything<unknown>(),
   valuesSecrets: [{ name: "", keys: [""], ignoreUpdates: false }],
   targetNamespace: "",
+  createNamespace: false,
+  repo: "",
+  version: "",
+  set: anything<unknown>(),
   driver: "",
   bootstrap: false,
   timeout: "",
@@ -66,7 +70,11 @@ type ApiEvent = KubeObject & Fields<typeof EVENT_SHAPE>;
 
 function slimChart(chart: KubeObject & { spec?: ChartSpec }): Chart {
   return {
-    metadata: slimMetadata(chart, (key) => key === helm.UNMANAGED_ANNOTATION || key === RETRIED_ANNOTATION),
+    metadata: slimMetadata(
+      chart,
+      (key) =>
+        key === helm.UNMANAGED_ANNOTATION || key === RETRIED_ANNOTATION || key === helm.OWNER_ANNOTATION,
+    ),
     spec: chart.spec ?? {},
     specFields: specFieldsOf(chart),
     editedAt: writtenAt(chart.metadata, "spec"),
@@ -89,8 +97,6 @@ function slimSecret(secret: Secret): DataObject {
   };
 }
 
-const CONTAINER_STATE: Shape = { waiting: { message: "" }, terminated: { message: "" } };
-
 export const CHARTS: Source<Chart> = sourceOf(helm.HELM_CHART, {
   essential: true,
   shape: { spec: CHART_SPEC },
@@ -109,20 +115,6 @@ export const JOBS: Source<Job> = sourceOf(helm.JOB, {
   observed: true,
   shape: { spec: { template: POD_TEMPLATE }, status: { conditions: CONDITIONS } },
   slim: slimJob,
-});
-
-export const PODS: Source<Pod> = sourceOf(POD, {
-  labelSelector: helm.CHART_LABEL,
-  isUnwatched: true,
-  shape: {
-    status: {
-      conditions: CONDITIONS,
-      containerStatuses: [{ state: CONTAINER_STATE, lastState: CONTAINER_STATE }],
-    },
-  },
-  slim: slimPod,
-  groupBy: ({ metadata }: Pod): string | undefined =>
-    metadata.labels?.["controller-uid"] ?? metadata.labels?.["batch.kubernetes.io/controller-uid"],
 });
 
 export const SECRETS: Source<DataObject> = sourceOf(SECRET, {
@@ -180,6 +172,8 @@ export const RELEASE_RECORDS: Record<"secret" | "configmap", Source> = {
   configmap: releaseRecords(CONFIG_MAP),
 };
 
+export const NAMESPACES: Source = sourceOf(NAMESPACE, { ...METADATA_ONLY, byNameOnly: true });
+
 export const LEASES = sourceOf(LEASE, { byNameOnly: true, ...keeping({ spec: { acquireTime: TIME } }) });
 
 /** Held by the server that runs the controller: in k3s, in RKE2, and on its own. */
@@ -193,7 +187,8 @@ export const SOURCES: Source[] = [
   CONFIGS,
   JOBS,
   JOB_EVENTS,
-  PODS,
+  NAMESPACES,
+  ...JOB_SOURCES,
   SECRETS,
   APPLIED_SECRETS,
   CONFIG_MAPS,

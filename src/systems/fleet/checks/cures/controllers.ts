@@ -1,6 +1,7 @@
 import type { Step } from "#analysis/step.ts";
 import { type StepTarget, targetOf } from "#analysis/step-target.ts";
 import { DEPLOYMENT } from "#kube/objects.ts";
+import { adviceFor } from "#workloads/advice.ts";
 import { LABEL } from "../../api/labels.ts";
 import { CONTROLLER_NAME } from "../../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
@@ -42,14 +43,16 @@ export function controllerLogStep(
 }
 
 /** For an object that its controller does not get to. */
-export function controllerSteps(facts: FleetFacts, object: ObjectFacts): Step[] {
+export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease?: LeaseFacts }): Step[] {
   const controller = controllerOf(facts, object);
   const unshard: Step = {
     note: "If no such shard is installed, take the label off, here and where the object comes from:",
     kubectl: ["label", fleetTarget(object.ref), `${LABEL.shard}-`],
   };
+  const walk = object.lease?.controller;
   const steps: Step[] = controller
     ? [
+        ...(walk?.trouble ? adviceFor(walk).steps : []),
         { note: "See that its controller runs, and read its log:", kubectl: ["get", controller] },
         { kubectl: ["logs", controller, "--tail=50"] },
         { note: "If it hangs, restart it. No release is touched:", kubectl: ["rollout restart", controller] },

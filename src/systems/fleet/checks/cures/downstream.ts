@@ -1,12 +1,14 @@
 // Commands for a downstream cluster. Each names a context, so that it cannot reach the management cluster by mistake.
 
+import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Kubectl, Step } from "#analysis/step.ts";
 import { patchStep } from "#analysis/step.ts";
 import { type StepTarget, targetFrom, targetsLabelled, typeWordOf } from "#analysis/step-target.ts";
 import { groupOf, idOf, POD, parseId, refOf } from "#kube/objects.ts";
+import { adviceFor } from "#workloads/advice.ts";
 import { LABEL } from "../../api/labels.ts";
-import { LOCAL_CLUSTER } from "../../api/names.ts";
+import { CONTROLLER_NAME, LOCAL_CLUSTER } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
 import type { DeployedResource } from "../../api/shapes.ts";
 import type { ClusterFacts, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
@@ -66,7 +68,12 @@ export function lookSteps(deployment: DeploymentFacts, parts: Parts, note: strin
 export function agentSteps(cluster: ClusterFacts): Step[] {
   const { ref, labels, kubeconfigSecret, agentGeneration = 0, deployedAgentGeneration = 0 } = cluster;
   const context = contextNamed(ref.name, labels?.[LABEL.displayName]);
-  const steps = agentPodSteps(cluster).map((step): Step => ({ ...step, context }));
+  const { agent } = cluster;
+  const ofPods = agent?.trouble && agent.trouble.cause !== "crash" ? adviceFor(agent).steps : [];
+  const steps = [
+    ...[...ofPods, ...agentPodSteps(cluster)].map((step): Step => ({ ...step, context })),
+    ...registrationSteps(cluster),
+  ];
   if (!kubeconfigSecret || labels?.[LABEL.clusterManagement] || cluster.isAgentDisabled) return steps;
   if (agentGeneration !== deployedAgentGeneration)
     return [
@@ -79,6 +86,22 @@ export function agentSteps(cluster: ClusterFacts): Step[] {
     ...steps,
     patchStep(fleetTarget(ref), { spec: { redeployAgentGeneration: agentGeneration + 1 } }, note),
   ];
+}
+
+/** An agent that has never checked in mostly cannot reach the URL that it was given, or does not trust its certificate. */
+function registrationSteps({ lastSeen, importedAt, agent }: ClusterFacts): Step[] {
+  const isOfConnection = errorNamed(
+    agent?.log,
+    "certificate",
+    "no-such-host",
+    "connection",
+    "request-timeout",
+  );
+  if (!isOfConnection && (lastSeen || !importedAt || agent?.trouble)) return [];
+  const note =
+    "The agent must reach apiServerURL, and apiServerCA must have signed the certificate there, also behind a load balancer. For a public certificate, set agentTLSMode to system-store. Rancher takes these from its settings server-url, cacerts and agent-tls-mode. This shows what Fleet hands out:";
+  const selector = `--field-selector=metadata.name=${CONTROLLER_NAME}`;
+  return [{ note, kubectl: ["get", "configmaps", "-A", selector, "-o", "jsonpath={.items[*].data.config}"] }];
 }
 
 /** An agent names its namespace when it checks in. */

@@ -11,8 +11,9 @@ import { agentStepsFor } from "./downstream.ts";
 import { missingSecretSteps } from "./logins.ts";
 import { REMEDIES, type Remedy } from "./remedies.ts";
 import type { Fetching } from "./repositories.ts";
-import type { Cure, Troubled } from "./resources.ts";
+import type { Cure } from "./resources.ts";
 import { redeploying } from "./resources.ts";
+import type { Troubled } from "./settings.ts";
 import { authorStep, type Owner } from "./settings.ts";
 
 /** The remedy for the error that matters most. */
@@ -48,11 +49,16 @@ export function agentErrorCure(troubled: Troubled, error: AgentError): Cure {
   const steps =
     exact.length > 0
       ? exact
-      : [authorStep(troubled, "Unless the cause is on the cluster, correct what the error names")];
+      : [
+          authorStep(
+            troubled,
+            "No cure is known for this error. If it names a file, a field or a value of the Bundle, correct that",
+          ),
+        ];
   if (!error.isFinal || needsCommit) return { next: steps };
   const again = redeploying(
     troubled,
-    "If the cause was on the cluster, and is gone, have the agent try again:",
+    "The agent does not try again by itself. If you have changed the cluster and not the Bundle, have it try again:",
   );
   return { repair: again.repair, next: [...steps, ...again.next] };
 }

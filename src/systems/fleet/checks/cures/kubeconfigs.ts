@@ -20,6 +20,14 @@ export function kubeconfigSteps(
       },
     ];
   const secret = targetOf(SECRET, kubeconfigSecret);
+  const { server } = errorNamed(failure, "certificate")?.parts ?? {};
+  if (server?.startsWith("rancher.cattle-system"))
+    return [
+      {
+        note: "Fleet reaches the cluster through Rancher's own Service, and the kubeconfig's certificate-authority-data is Rancher's internal CA. That CA, in the Secret tls-rancher-internal-ca, must have signed the certificate that Rancher serves there. Do not edit the kubeconfig. This lists Rancher's certificates with their ages:",
+        kubectl: ["get", "secrets", "-n", "cattle-system", "--field-selector=type=kubernetes.io/tls"],
+      },
+    ];
   const rancherId = labels?.[LABEL.rancherId];
   // Rancher writes that Secret, and keeps to a form of its own: pkg/provisioningv2/kubeconfig in its source.
   if (rancherId) {
@@ -35,7 +43,9 @@ export function kubeconfigSteps(
       secret.name === `${ref.name}-kubeconfig` && errorNamed(failure, "login", "certificate");
     return isRenewable ? [look, renew] : [look];
   }
-  const goal = "a kubeconfig with which Fleet's controller can reach the cluster";
+  const goal = errorNamed(failure, "certificate")
+    ? "a kubeconfig whose certificate-authority-data has signed the server's certificate"
+    : "a kubeconfig with which Fleet's controller can reach the cluster";
   return errorNamed(failure, "secret-missing")
     ? [
         {

@@ -6,16 +6,18 @@ import { targetFrom, targetOf, targetsLabelled } from "#analysis/step-target.ts"
 import { CONFIG_MAP, type Resource, SECRET } from "#kube/objects.ts";
 import { lookSteps, onCluster } from "./downstream.ts";
 import { helmSteps } from "./releases.ts";
-import type { Troubled } from "./resources.ts";
-import { addingStep } from "./settings.ts";
+import type { Troubled } from "./settings.ts";
+import { addingStep, authorStep } from "./settings.ts";
 
 /** The error gives only a name, so the deployment's `helm.valuesFrom` must give the namespace and the keys. */
-export function missingSourceSteps(
-  { deployment, group }: Troubled,
-  resource: Resource,
-  name: string = "",
-): Step[] {
+export function missingSourceSteps(troubled: Troubled, resource: Resource, name: string = ""): Step[] {
+  const { deployment, group } = troubled;
   const { kind } = resource;
+  const own = group.bundle?.files?.ownSources?.find((source) => source.kind === kind && source.name === name);
+  if (own) {
+    const task = `Only this Bundle would create it, in ${own.file}, and the agent reads helm.valuesFrom before it installs anything. Move that file into a separate Bundle, and name that one in this Bundle's dependsOn`;
+    return [authorStep(troubled, task)];
+  }
   const { valuesFrom = [], downloadsFiles } = deployment.install ?? {};
   const references = valuesFrom.filter(({ object }) => object.kind === kind && object.name === name);
   const [first] = references;

@@ -6,7 +6,8 @@ import { describeRef } from "#kube/objects.ts";
 import { LABEL } from "../../api/labels.ts";
 import { COMMIT_HASH } from "../../api/names.ts";
 import { errorTarget, lookSteps, onCluster } from "./downstream.ts";
-import { holdsData, type Troubled } from "./resources.ts";
+import { holdsData } from "./resources.ts";
+import type { Troubled } from "./settings.ts";
 import { authorStep, objectWithSettings, settingStep } from "./settings.ts";
 
 const LOSSES: Map<string, string> = new Map([

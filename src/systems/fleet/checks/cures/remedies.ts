@@ -7,6 +7,7 @@ import { POD_ERRORS } from "#analysis/errors/records/pods.ts";
 import type { Step } from "#analysis/step.ts";
 import { targetFrom } from "#analysis/step-target.ts";
 import { CONFIG_MAP, SECRET } from "#kube/objects.ts";
+import { someOf } from "#support/words.ts";
 import type { STALL_CAUSES } from "../stalls/causes.ts";
 import { agentStepsFor, kubeContextOf, lookSteps, onCluster } from "./downstream.ts";
 import { certificateSteps, hostKeySteps, loginKindSteps, loginSteps } from "./logins.ts";
@@ -21,19 +22,20 @@ import {
 import { immutableSteps, notOwnedSteps } from "./refused-objects.ts";
 import { endConflictSteps, unlockSteps } from "./releases.ts";
 import { type Fetching, policySteps, revisionSteps, versionSteps } from "./repositories.ts";
-import type { Troubled } from "./resources.ts";
 import { forbiddenSteps, namespaceLabelSteps } from "./rights.ts";
+import type { Troubled } from "./settings.ts";
 import { authorStep, fleetTarget, type Owner, settingStep } from "./settings.ts";
 import { clusterScopeSteps } from "./target-namespace.ts";
-import { clusterKeySteps } from "./templates.ts";
-import { hookSteps, longerTimeoutStep, unreadySteps } from "./waits.ts";
+import { clusterKeySteps, shellVariableSteps } from "./templates.ts";
+import { followed, hookSteps, longerTimeoutStep, unreadySteps } from "./waits.ts";
+import { stepsOn, unreadyWalksOf } from "./workloads.ts";
 
 export type Remedy = {
   /** The first words of the finding, where an agent reports the error. */
   headline?: string;
   /** The stall's cause, if it is not `helm-error`. */
   cause?: keyof typeof STALL_CAUSES;
-  /** The agent would only fail on the same files again, so no redeploy is offered. */
+  /** Another try would only fail on the same files again, so neither a redeploy nor a sync is offered. */
   needsCommit?: boolean;
   /** The steps where an agent reports the error. */
   ofAgent?(troubled: Troubled, parts: Parts): Step[];
@@ -61,6 +63,16 @@ const IN_FIELD: Remedy = {
     authorStep(troubled, `Correct ${field ? `the field ${field}` : "the object"}`),
   ],
 };
+
+/** Fleet passes the files of a Bundle without a chart on as they are, so Helm's syntax in one is broken YAML. */
+function yamlSteps(troubled: Troubled, { template }: Parts): Step[] {
+  const unrendered = troubled.group.bundle?.files?.unrendered ?? [];
+  const task =
+    unrendered.length > 0 && !template
+      ? `The Bundle has no Chart.yaml, so nothing renders the {{ }} in ${someOf(unrendered)}. Add a Chart.yaml, and move that into templates/`
+      : `Correct the YAML of ${template ?? "the file"}`;
+  return [authorStep(troubled, task)];
+}
 
 function denied(kinds: string): Remedy {
   return {
@@ -120,22 +132,28 @@ export const REMEDIES: Remedies<Remedy> = {
       ]),
     ],
   },
-  "hook-failed": { ofAgent: hookSteps },
+  "hook-failed": { ofAgent: (troubled, parts) => followed(troubled, hookSteps(troubled, parts)) },
   "hook-timeout": {
     headline: "Helm timed out waiting for the release",
-    ofAgent: (troubled, parts) => [...hookSteps(troubled, parts), longerTimeoutStep(troubled)],
+    ofAgent: (troubled, parts) =>
+      followed(troubled, [...hookSteps(troubled, parts), longerTimeoutStep(troubled)]),
   },
   "wait-timeout": {
     headline: "Helm timed out waiting for the release",
-    ofAgent: (troubled, parts) => [...unreadySteps(troubled, parts), longerTimeoutStep(troubled)],
+    ofAgent: (troubled, parts) =>
+      followed(troubled, [...unreadySteps(troubled, parts), longerTimeoutStep(troubled)]),
   },
 
   "nil-pointer": inFiles((file) => `Set that key in the values, or have ${file} allow for its absence`),
   "chart-fails": IN_TEMPLATE,
   "template-failed": IN_TEMPLATE,
   "key-missing": IN_TEMPLATE,
-  "function-missing": IN_TEMPLATE,
-  "yaml-syntax": inFiles((file) => `Correct the YAML of ${file}`),
+  "function-missing": { ...IN_TEMPLATE, ofBundle: shellVariableSteps },
+  "yaml-syntax": { ...IN_TEMPLATE, ofAgent: yamlSteps },
+  kustomization: {
+    ...inFiles(() => "Correct the kustomization.yaml"),
+    headline: "Kustomize cannot read the Bundle's kustomization",
+  },
   "values-schema": {
     ...inFiles(() => "Correct those values"),
     headline: "The values do not fit the chart's schema",
@@ -158,7 +176,11 @@ export const REMEDIES: Remedies<Remedy> = {
   },
   "webhook-down": {
     headline: "The cluster cannot admit the release",
-    ofAgent: ({ deployment }) => [{ ...WEBHOOKS_STEP, context: kubeContextOf(deployment) }],
+    ofAgent: ({ deployment }) => {
+      const context = kubeContextOf(deployment);
+      const steps = stepsOn(context, unreadyWalksOf(deployment)[0]);
+      return steps.length > 0 ? steps : [{ ...WEBHOOKS_STEP, context }];
+    },
   },
   quota: {
     headline: REFUSED,
@@ -202,10 +224,25 @@ export const REMEDIES: Remedies<Remedy> = {
     ],
   },
   "no-resources": {
+    needsCommit: true,
     ofOrigin: ({ origin: { ref } }) => [
       {
         note: "Name the paths that hold its Bundles. Fleet uninstalls the Bundles of any path that you leave out:",
         kubectl: ["edit", fleetTarget(ref)],
+      },
+    ],
+  },
+  "too-large": {
+    needsCommit: true,
+    ofAgent: (troubled) => [
+      authorStep(
+        troubled,
+        "Helm keeps a whole release in one Secret of 1 MiB. Split the Bundle, or move its CRDs into another",
+      ),
+    ],
+    ofOrigin: () => [
+      {
+        note: "A Bundle holds all the files of its folder, and must fit into about 1 MiB when packed. List the files that it does not need in a .fleetignore, or split it into folders with a fleet.yaml each, and commit that. A large chart can be a HelmOp instead.",
       },
     ],
   },

@@ -7,6 +7,7 @@ import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import type { ObjectRef } from "#kube/objects.ts";
+import { adviceFor } from "#workloads/advice.ts";
 import { HELM_OP } from "../../api/resources.ts";
 import { syncConsent } from "../../facts/consent.ts";
 import { syncInputs } from "../../facts/inputs.ts";
@@ -42,8 +43,21 @@ export function versionSteps({ origin: { ref } }: Fetching, { folder, chart }: P
   ];
 }
 
+/** Fleet writes the job's Pod itself, and takes its tolerations and its nodeSelector from the controller's. */
+export function jobTroubleSteps({ job }: GitRepoFacts): Step[] {
+  if (!job?.trouble) return [];
+  const { steps, change } = adviceFor(job);
+  const where =
+    job.trouble.cause === "unschedulable"
+      ? "The job has the tolerations and the nodeSelector of Fleet's controller, which the values of Fleet's chart set"
+      : "Fleet writes the job's Pod, so that is a setting of Fleet's chart, or a LimitRange of the workspace";
+  return change ? [...steps, { note: `${change}. ${where}.` }] : steps;
+}
+
 /** Fleet's status does not tell a job that hangs from one that is done. It deletes the latter, with its Pod. */
-export function jobPodSteps({ ref, jobName }: GitRepoFacts, note: string): Step[] {
+export function jobPodSteps(repo: GitRepoFacts, note: string): Step[] {
+  const { ref, jobName, job } = repo;
+  if (job?.trouble) return jobTroubleSteps(repo);
   const pods = ["pods", "-l", `job-name=${jobName}`, "-n", ref.namespace ?? ""];
   return jobName ? [{ note, kubectl: ["describe", ...pods] }] : [];
 }

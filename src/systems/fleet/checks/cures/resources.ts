@@ -4,6 +4,7 @@ import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, targetWords } from "#analysis/step.ts";
 import type { StepTarget } from "#analysis/step-target.ts";
+import { isWalkable } from "#workloads/walk.ts";
 import { LABEL } from "../../api/labels.ts";
 import type { TroubledResource } from "../../api/shapes.ts";
 import { conflictingEdit, mayApplyServerSide } from "../../facts/conflicts.ts";
@@ -12,11 +13,10 @@ import { isAgentModified } from "../../facts/state.ts";
 import type { DeploymentFacts } from "../../facts/types.ts";
 import { FleetVersion } from "../../versions.ts";
 import { onCluster, resourceTarget } from "./downstream.ts";
-import type { Owner } from "./settings.ts";
-import { addingStep, authorStep, settingStep } from "./settings.ts";
+import { addingStep, authorStep, settingStep, type Troubled } from "./settings.ts";
+import { lookDownstreamSteps, unreadyWalksOf, workloadSteps } from "./workloads.ts";
 
 export type Cure = Pick<Finding, "repair" | "next">;
-export type Troubled = Owner & { deployment: DeploymentFacts };
 
 const MOST_COMMANDS = 3;
 const DROP_FIELDS: Step = {
@@ -43,13 +43,17 @@ export function resourceCure(troubled: Troubled): Cure {
   const { nonReady = [], modified = [] } = deployment.unready ?? {};
   if (modified.length > 0 && (deployment.isReady || isAgentModified(deployment) || nonReady.length === 0))
     return driftCure(troubled, modified);
+  const exact = workloadSteps(troubled);
+  if (unreadyWalksOf(deployment).some(({ trouble }) => trouble)) return { next: exact };
   const looks = targetsOf(nonReady).map((target, index) =>
     onCluster(deployment, index === 0 ? "Their conditions and Events say what they lack:" : undefined, [
       "describe",
       target,
     ]),
   );
-  return { next: [...looks, authorStep(troubled, "If the last change is the cause, correct it")] };
+  const first = nonReady.some(isWalkable) ? lookDownstreamSteps(deployment) : [];
+  const rest = exact.length > 0 ? exact : looks;
+  return { next: [...first, ...rest, authorStep(troubled, "If the last change is the cause, correct it")] };
 }
 
 function targetsOf(resources: TroubledResource[]): StepTarget[] {

@@ -4,7 +4,7 @@ import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";
 import { targetFrom } from "#analysis/step-target.ts";
 import { onCluster } from "./downstream.ts";
-import type { Troubled } from "./resources.ts";
+import type { Troubled } from "./settings.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 

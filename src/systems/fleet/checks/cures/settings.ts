@@ -9,9 +9,10 @@ import { type ObjectRef, resourceOf } from "#kube/objects.ts";
 import { LABEL } from "../../api/labels.ts";
 import { BUNDLE, HELM_OP, MANAGED_CHART } from "../../api/resources.ts";
 import { gitRepoOf } from "../../facts/state.ts";
-import type { BundleGroup, FleetFacts } from "../../facts/types.ts";
+import type { BundleGroup, DeploymentFacts, FleetFacts } from "../../facts/types.ts";
 
 export type Owner = { facts: FleetFacts; group: BundleGroup };
+export type Troubled = Owner & { deployment: DeploymentFacts };
 
 /** Rancher sets neither of these, and so keeps them on the Bundle. */
 const NOT_ON_MANAGED_CHART = ["correctDrift", "dependsOn"];

@@ -7,7 +7,7 @@ import { formatYaml } from "#encoding/yaml.ts";
 import { someOf } from "#support/words.ts";
 import { gitRepoOf, isComplete } from "../../facts/state.ts";
 import type { GitRepoFacts } from "../../facts/types.ts";
-import type { Troubled } from "./resources.ts";
+import type { Troubled } from "./settings.ts";
 import { authorStep, fleetTarget, objectWithSettings, settingStep } from "./settings.ts";
 
 const FENCE =

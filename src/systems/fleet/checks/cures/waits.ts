@@ -3,10 +3,19 @@
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";
 import { errorTarget, onCluster } from "./downstream.ts";
-import type { Troubled } from "./resources.ts";
+import type { Troubled } from "./settings.ts";
 import { settingStep } from "./settings.ts";
+import { lookDownstreamSteps, unreadyWalksOf, workloadSteps } from "./workloads.ts";
 
 const SHORTEST_TIMEOUT_SECONDS = 600;
+
+/** Where the walk has named the cause, its steps replace those that only look for one. */
+export function followed(troubled: Troubled, looking: Step[]): Step[] {
+  const { deployment } = troubled;
+  return unreadyWalksOf(deployment).some(({ trouble }) => trouble)
+    ? workloadSteps(troubled)
+    : [...lookDownstreamSteps(deployment), ...looking];
+}
 
 export function hookSteps({ deployment }: Troubled, { kind = "", namespace, name }: Parts): Step[] {
   // Helm 3 does not say where the hook is, and a hook is not among the deployment's resources.

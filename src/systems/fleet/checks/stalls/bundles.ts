@@ -31,7 +31,7 @@ import { bundleErrorSteps } from "../cures/errors.ts";
 import type { Owner } from "../cures/settings.ts";
 import { authorStep } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
-import type { Root, Stall } from "./root.ts";
+import { type Root, type Stall, withWalk } from "./root.ts";
 
 type Reason = Omit<Root, "object" | "inputs">;
 
@@ -111,7 +111,7 @@ function otherErrorSteps(owner: Owner, bundle: BundleFacts, error: BundleError):
   return exact.length > 0
     ? exact
     : [
-        authorStep(owner, "Correct what the error names"),
+        authorStep(owner, "If the error names a setting of the Bundle, correct that"),
         controllerLogStep(owner.facts, bundle),
         showMessagesStep(bundle.ref),
       ];
@@ -190,14 +190,17 @@ function notReconciled(facts: FleetFacts, group: BundleGroup, bundle: BundleFact
 function noController(facts: FleetFacts, bundle: BundleFacts): Reason {
   const { labels, lease } = bundle;
   const shard = labels?.[LABEL.shard];
-  return {
-    cause: STALL_CAUSES["no-controller"],
-    about: { kind: "Shard", name: shard ?? "(default)" },
-    message: `No controller is running for ${shard ? `shard ${shard}` : "the default shard"}: its Lease is ${lease.state === "absent" ? "missing" : "not being renewed"}.`,
-    ...(lease.renewedAt && { since: lease.renewedAt }),
-    details: { shard: shard ?? "", leaseRenewedAt: lease.renewedAt },
-    next: controllerSteps(facts, bundle),
-  };
+  return withWalk(
+    {
+      cause: STALL_CAUSES["no-controller"],
+      about: { kind: "Shard", name: shard ?? "(default)" },
+      message: `No controller is running for ${shard ? `shard ${shard}` : "the default shard"}: its Lease is ${lease.state === "absent" ? "missing" : "not being renewed"}.`,
+      ...(lease.renewedAt && { since: lease.renewedAt }),
+      details: { shard: shard ?? "", leaseRenewedAt: lease.renewedAt },
+      next: controllerSteps(facts, bundle),
+    },
+    lease.controller,
+  );
 }
 
 function brokenSecret({ ref }: BundleGroup): Reason {

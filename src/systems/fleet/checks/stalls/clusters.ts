@@ -13,7 +13,7 @@ import { agentSteps } from "../cures/downstream.ts";
 import { kubeconfigSteps } from "../cures/kubeconfigs.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import { outageOf } from "./outages.ts";
-import { type Root, stallFinding } from "./root.ts";
+import { type Root, stallFinding, withWalk } from "./root.ts";
 
 export function importRoot(cluster: ClusterFacts): Root | undefined {
   const { ref, importFailure, lastSeen, createdAt } = cluster;
@@ -42,7 +42,7 @@ export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts
   const age = formatAge(now - Date.parse(since ?? ""));
   const outage = outageOf(facts, now, cluster);
   const first = importedAt ? `not checked in since its import ${age} ago` : "never checked in";
-  return {
+  const root: Root = {
     object: ref,
     about: outage && { kind: "Workspace", name: ref.namespace ?? "" },
     cause: STALL_CAUSES["agent-offline"],
@@ -52,6 +52,7 @@ export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts
     next: agentSteps(cluster),
     inputs: [addressOf(CLUSTERS, ref)],
   };
+  return withWalk(root, cluster.agent);
 }
 
 /** For the clusters that no stall names. */
@@ -69,13 +70,14 @@ export function checkAgents(
     // A new cluster gets as long for its first check-in as any other for its next.
     if (!isAgentOffline({ ...cluster, lastSeen: since }, now))
       return { object, key: CLUSTER_KEY, cause, since, message };
+    const finding = stallFinding({ ...root, progress: since }, []);
     return {
-      ...stallFinding({ ...root, progress: since }, []),
+      ...finding,
       code: "agent-offline",
       cause: undefined,
       severity: "warning",
       impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
-      evidence: { since, ...details },
+      evidence: { since, ...details, workloads: finding.evidence.workloads },
     };
   });
 }

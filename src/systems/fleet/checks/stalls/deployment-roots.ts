@@ -1,9 +1,10 @@
 // What is said of each cause that keeps an agent from installing.
 
 import { distance } from "fastest-levenshtein";
-import { because, cannotPass } from "#analysis/errors/explain.ts";
+import { because, cannotPass, errorNamed } from "#analysis/errors/explain.ts";
 import type { Step } from "#analysis/step.ts";
 import { DOWNSTREAM_FLAG, showMessagesStep, targetWords } from "#analysis/step.ts";
+import { earliest } from "#kube/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
 import { formatAge } from "#support/duration.ts";
 import type { AgentError } from "../../api/conditions.ts";
@@ -17,10 +18,12 @@ import { resolveDependencies } from "../../model/dependencies.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
 import { agentSteps, agentStepsFor } from "../cures/downstream.ts";
 import { agentErrorCure, mainRemedyOf } from "../cures/errors.ts";
-import type { Troubled } from "../cures/resources.ts";
 import { resourceCure } from "../cures/resources.ts";
+import type { Troubled } from "../cures/settings.ts";
 import { settingStep } from "../cures/settings.ts";
+import { describeWorkloads, unreadyWalksOf } from "../cures/workloads.ts";
 import { releaseEvidence } from "../release-evidence.ts";
+import { workloadStateOf } from "../workload-state.ts";
 import { nudged } from "./bundles.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import { describeResources, type Root } from "./root.ts";
@@ -105,7 +108,7 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
 export function helmRoot(placed: Troubled, error: AgentError): Root {
   const { deployment, group } = placed;
   const { repair, next } = agentErrorCure(placed, error);
-  return {
+  const root = {
     ...at(placed),
     ...describeAgentError(error),
     about: group.ref,
@@ -113,6 +116,22 @@ export function helmRoot(placed: Troubled, error: AgentError): Root {
     details: { cluster: deployment.cluster, release: deployment.release, ...releaseEvidence(deployment) },
     repair,
     next: error.masked ? [...next, showMessagesStep(group.bundle ? group.ref : deployment.ref)] : next,
+  };
+  const isOfWorkloads = errorNamed(error, "hook-failed", "hook-timeout", "wait-timeout", "webhook-down");
+  return isOfWorkloads ? withWorkloads(root, deployment) : root;
+}
+
+function withWorkloads(root: Root, deployment: DeploymentFacts): Root {
+  const { brokenSince: ofPods, evidence } = workloadStateOf(deployment);
+  // Each try of a hook makes a new Pod, so the agent's error is the older evidence.
+  const brokenSince = ofPods && earliest(ofPods, deployment.error?.since);
+  const message = `${root.message} ${describeWorkloads(deployment)}`.trim();
+  return {
+    ...root,
+    message,
+    walks: unreadyWalksOf(deployment),
+    brokenSince,
+    details: { ...root.details, ...evidence },
   };
 }
 
@@ -122,6 +141,7 @@ export function missingDependencyRoot(placed: Troubled, dependency: Dependency):
     ...at(placed),
     about: placed.group.ref,
     cause: STALL_CAUSES["dependency-missing"],
+    isCauseKnown: true,
     message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
       ...renamedDependency(placed, dependency),
@@ -196,11 +216,15 @@ export function installedRoot(placed: Troubled): Root {
     };
   }
   const message = `Others wait for it. It is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
-  return {
+  const root = {
     ...common,
+    // Fleet's counts of replicas are no cause.
+    explanation: deployment.unmet && { text: deployment.unmet.text },
     since: deployment.unready?.since ?? common.since,
+    isPermanent: workloadStateOf(deployment).hasGivenUp,
     cause: STALL_CAUSES["dependency-not-ready"],
     message,
     ...resourceCure(placed),
   };
+  return withWorkloads(root, deployment);
 }

@@ -14,7 +14,7 @@ import {
 } from "../../facts/state.ts";
 import type { ClusterFacts, DeploymentFacts } from "../../facts/types.ts";
 import { acceptsState, resolveDependencies } from "../../model/dependencies.ts";
-import type { Troubled } from "../cures/resources.ts";
+import type { Troubled } from "../cures/settings.ts";
 import { importRoot, offlineRoot } from "./clusters.ts";
 import {
   agentRoot,

@@ -7,6 +7,7 @@ import { bundleInputs, deploymentInputs } from "../../facts/inputs.ts";
 import { isUnavailable, mayBeFrozen, waitingSince } from "../../facts/state.ts";
 import type { BundleGroup, DeploymentFacts } from "../../facts/types.ts";
 import { authorStep, type Owner, settingStep } from "../cures/settings.ts";
+import { describeWorkloads } from "../cures/workloads.ts";
 import { STALL_CAUSES } from "./causes.ts";
 import type { RootFinder } from "./deployments.ts";
 import { describeResources, type Stall } from "./root.ts";
@@ -86,7 +87,8 @@ export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
     const found = finder.rootOf({ deployment, group });
     if (!found) return [];
     const root = { since: waitingSince({ deployment, group }), ...found };
-    const message = `It is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back for it.`;
+    const message =
+      `It is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back for it. ${describeWorkloads(deployment)}`.trim();
     return {
       root:
         root.cause === STALL_CAUSES["dependency-not-ready"]

@@ -1,6 +1,6 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
 
-import { because, type Explanation } from "#analysis/errors/explain.ts";
+import { because, cannotPass, type Explanation, errorNamesIn } from "#analysis/errors/explain.ts";
 import { hasWaited } from "#analysis/grace.ts";
 import type { Step } from "#analysis/step.ts";
 import { patchStep, showMessagesStep } from "#analysis/step.ts";
@@ -9,6 +9,7 @@ import { idOf } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import { addressOf } from "#store/source.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
+import { describeWalk } from "#workloads/words.ts";
 import { LABEL } from "../../api/labels.ts";
 import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
 import { leaseInputs } from "../../facts/inputs.ts";
@@ -16,11 +17,11 @@ import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/s
 import type { BundleFacts, FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
 import { controllerSteps } from "../cures/controllers.ts";
-import { originErrorSteps } from "../cures/errors.ts";
-import { jobPodSteps, syncing } from "../cures/repositories.ts";
+import { mainRemedyOf, originErrorSteps } from "../cures/errors.ts";
+import { jobPodSteps, jobTroubleSteps, syncing } from "../cures/repositories.ts";
 import { fleetTarget } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
-import type { Root, Stall } from "./root.ts";
+import { type Root, type Stall, withWalk } from "./root.ts";
 
 /** `behind` are the Bundles that it holds up; by default all. */
 type Reason = Omit<Root, "object" | "inputs"> & { behind?: BundleFacts[]; inputs?: Address[] };
@@ -164,14 +165,17 @@ function pollFailure(evidence: FleetEvidence, origin: OriginFacts): Reason | und
 function noController({ facts, now }: FleetEvidence, origin: OriginFacts): Reason | undefined {
   const { ref, lease } = origin;
   if (lease?.state !== "present" || controllerOf(origin, now) !== "dead") return undefined;
-  return {
-    cause: STALL_CAUSES["no-controller"],
-    about: { kind: "Lease", ...lease.name, name: lease.name?.name ?? "" },
-    message: `No controller is running for ${ref.kind}s: its Lease is not being renewed.`,
-    since: lease.renewedAt,
-    details: { leaseRenewedAt: lease.renewedAt },
-    next: controllerSteps(facts, origin),
-  };
+  return withWalk<Reason>(
+    {
+      cause: STALL_CAUSES["no-controller"],
+      about: { kind: "Lease", ...lease.name, name: lease.name?.name ?? "" },
+      message: `No controller is running for ${ref.kind}s: its Lease is not being renewed.`,
+      since: lease.renewedAt,
+      details: { leaseRenewedAt: lease.renewedAt },
+      next: controllerSteps(facts, origin),
+    },
+    lease.controller,
+  );
 }
 
 function noBundle({ facts }: FleetEvidence, helmOp: OriginFacts): Reason | undefined {
@@ -212,18 +216,33 @@ function pollingStopped({ facts, now }: FleetEvidence, repo: GitRepoFacts): Reas
   };
 }
 
-function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Reasons {
-  const { commit, polledCommit, jobStatus, hasFailedJob } = repo;
-  const editedAt = latest(repo.changedAt, repo.repairedAt);
-  const controller = controllerSteps(facts, repo);
-  const explanation = withMissingSecrets(repo, hasFailedJob ? repo.jobFailure : undefined);
+/** What the causes that are about the GitRepo's job have in common. `words` end the sentence about the job. */
+function jobReason(
+  facts: FleetFacts,
+  repo: GitRepoFacts,
+  bundles: BundleFacts[],
+): Omit<Reason, "cause" | "message"> & { words: string } {
+  const { jobStatus, hasFailedJob, jobFailure, job, missingSecrets = [] } = repo;
+  // Fleet copies the job's last words into the condition. Where it has none, the log may have them.
+  const failure = errorNamesIn(jobFailure) ? jobFailure : (job?.log ?? jobFailure);
+  const explanation = withMissingSecrets(repo, hasFailedJob ? failure : undefined);
+  // A job that merely exits with an error has said all in that error.
+  const walks = job?.trouble && job.trouble.cause !== "crash" ? [{ ...job, log: undefined }] : [];
   const idle =
     jobStatus === "Current" ? "its job was never made, or is still running" : "its job has not finished";
-  const job = because(hasFailedJob ? "its job has failed" : idle, explanation);
-  const ofJob = {
+  const next = [
+    ...jobPodSteps(repo, "If the job has a Pod, its events say what holds it up:"),
+    ...(walks.length > 0 ? [] : controllerSteps(facts, repo)),
+  ];
+  return {
+    words: [
+      because(hasFailedJob ? "its job has failed" : idle, explanation),
+      ...walks.map(describeWalk),
+    ].join(" "),
+    walks,
     since: bundles.reduce(
       (time, bundle) => latest(time, bundle.changedAt),
-      latest(editedAt, repo.jobChangedAt),
+      latest(repo.changedAt, repo.repairedAt, repo.jobChangedAt),
     ),
     progress: bundles
       .map(({ labels, forceSyncGeneration }) => `${labels?.[LABEL.commit]} ${forceSyncGeneration}`)
@@ -231,15 +250,15 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
     isPermanent: jobStatus === "Failed",
     explanation,
     // Fleet makes no job while a Secret is missing, and some releases do not try again.
-    ...(hasFailedJob || repo.missingSecrets?.length
-      ? failedJobCure(facts, repo, explanation)
-      : {
-          next: [
-            ...jobPodSteps(repo, "If the job has a Pod, its events say what holds it up:"),
-            ...controller,
-          ],
-        }),
+    ...(hasFailedJob || missingSecrets.length > 0 ? failedJobCure(facts, repo, explanation) : { next }),
   };
+}
+
+function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: BundleFacts[]): Reasons {
+  const { commit, polledCommit, jobStatus, hasFailedJob } = repo;
+  const editedAt = latest(repo.changedAt, repo.repairedAt);
+  const controller = controllerSteps(facts, repo);
+  const { words: job, ...ofJob } = jobReason(facts, repo, bundles);
   const unsynced = bundles.filter(
     ({ forceSyncGeneration = 0 }) => forceSyncGeneration < repo.forceSyncGeneration,
   );
@@ -292,13 +311,15 @@ function failedJobCure(
   const { errors = [], masked } = explanation;
   const isChart = errors.some(({ parts }) => parts.folder ?? parts.chart);
   const exact = originErrorSteps({ facts, origin: repo, isChart }, explanation);
-  const goal = masked
-    ? "An error in the files needs a commit. For any other, once its cause is gone, run the job again"
-    : "Once the cause is gone, run the job again, unless a change has started one";
+  const ofPod = repo.job?.trouble?.cause === "crash" ? [] : jobTroubleSteps(repo);
+  const look = masked ? [showMessagesStep(repo.ref)] : [];
+  // The change that cures these starts a job by itself.
+  if (exact.length > 0 && (mainRemedyOf(explanation).needsCommit || cannotPass(explanation)))
+    return { isRetried: false, next: [...exact, ...look] };
+  const goal =
+    exact.length + ofPod.length > 0
+      ? "Then run the job again, unless that change has started one"
+      : "If the error is in the repository's files, correct them, and the commit starts a new job. If a server was down and is back, run the job again";
   const sync = syncing(facts, repo, goal);
-  return {
-    ...sync,
-    isRetried: false,
-    next: [...exact, ...sync.next, ...(masked ? [showMessagesStep(repo.ref)] : [])],
-  };
+  return { ...sync, isRetried: false, next: [...exact, ...ofPod, ...sync.next, ...look] };
 }

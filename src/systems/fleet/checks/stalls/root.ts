@@ -5,6 +5,8 @@ import type { Step } from "#analysis/step.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
+import type { Walk } from "#workloads/types.ts";
+import { describeWalk, evidenceOf, messagesIn } from "#workloads/words.ts";
 import type { ResourceLists } from "../../api/shapes.ts";
 
 /** The root cause of a stalled rollout. */
@@ -22,6 +24,11 @@ export type Root = {
   /** For a cause that can pass by itself: this case of it cannot. */
   isPermanent?: boolean;
   explanation?: Explanation;
+  /** The workloads that were followed to their containers. `message` has their words already. */
+  walks?: Walk[];
+  brokenSince?: string;
+  /** For a cause that needs no error and no walk to be certain. */
+  isCauseKnown?: boolean;
   details?: Record<string, unknown>;
   next: Step[];
   repair?: Finding["repair"];
@@ -39,6 +46,11 @@ export function isPermanent(root: Root): boolean {
 
 export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
   const { object, about, cause, message, since, progress, details, next, repair, inputs, isRetried } = root;
+  const { explanation, walks = [], brokenSince } = root;
+  const isCauseKnown =
+    root.isCauseKnown ||
+    Boolean(errorNamesIn(explanation) ?? explanation?.masked) ||
+    walks.some(({ trouble, log }) => trouble ?? log);
   const retry = isRetried ? " Fleet tries again by itself." : " Fleet does not try again.";
   return {
     code: "rollout-stalled",
@@ -51,15 +63,17 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
     evidence: {
       since,
       ...details,
-      errors: errorNamesIn(root.explanation),
+      errors: errorNamesIn(explanation),
+      workloads: walks.length > 0 ? walks.map(evidenceOf) : undefined,
       retried: isRetried,
       waiting: holdsUp,
     },
     repair,
     next,
     holdsUp,
-    grace: isPermanent(root) ? undefined : { since, progress, message: root.waitMessage },
-    upstreamMessage: root.explanation?.text,
+    grace: isPermanent(root) ? undefined : { since, progress, message: root.waitMessage, isCauseKnown },
+    brokenSince,
+    upstreamMessage: messagesIn(walks, explanation?.text),
     key: CLUSTER_KEY,
     inputs,
     fingerprint: `${cause.name} ${progress}`,
@@ -79,4 +93,10 @@ export function describeResources(
     },
   );
   return `${isModified ? "its resources differ from the release" : "its resources are not ready"}${names.length > 0 ? `: ${someOf(names, 5)}` : ""}`;
+}
+
+/** Adds what a walk has found to a root's message. */
+export function withWalk<T extends Pick<Root, "message" | "walks">>(root: T, walk: Walk | undefined): T {
+  const words = walk && describeWalk(walk);
+  return walk && words ? { ...root, message: `${root.message} ${words}`, walks: [walk] } : root;
 }

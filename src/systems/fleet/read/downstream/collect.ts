@@ -1,6 +1,7 @@
-// Puts the releases of the deployments in scope into the store, each from its own cluster.
+// Puts the releases of the deployments in scope into the store, each from its own cluster, with the workloads that
+// are in trouble there.
 
-import type { Scope } from "#analysis/analyzer.ts";
+import type { Scope, Settings } from "#analysis/analyzer.ts";
 import { ignoring } from "#kube/errors.ts";
 import { idOf, type Name, parseId } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
@@ -14,16 +15,18 @@ import { derive } from "../../facts/derive.ts";
 import { select } from "../../facts/select.ts";
 import { RELEASES, type Release } from "../../sources/downstream.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS, OPTIONS_SECRETS } from "../../sources/management.ts";
+import { LIVE_OBJECTS } from "../../sources/workloads.ts";
+import { ClusterLook } from "./cluster-look.ts";
 import { requireIdentity } from "./identity.ts";
 import { ReleaseReader, releaseReadFor } from "./releases.ts";
 
 export async function collectReleases(
   collector: Collector,
   downstream: Downstream,
-  scope: Scope,
+  { scope, settings }: { scope: Scope; settings: Settings },
 ): Promise<void> {
   await requireNamedClusters(collector, downstream.names);
-  await new ReleaseLoader(collector, downstream).load(deploymentsIn(collector, scope));
+  await new ReleaseLoader(collector, downstream, settings).load(deploymentsIn(collector, scope));
 }
 
 /** With a key, only those of that Bundle. */
@@ -40,9 +43,10 @@ export class ReleaseLoader {
   constructor(
     private readonly collector: Collector,
     private readonly downstream: Downstream,
+    private readonly settings: Settings,
     private readonly kept?: Map<string, Release>,
   ) {
-    collector.store.markListed(RELEASES);
+    if (!downstream.skipsReleases) collector.store.markListed(RELEASES);
     collector.delegate(RELEASES, (names) => this.load(names, true));
   }
 
@@ -72,33 +76,44 @@ export class ReleaseLoader {
     const cluster = store.get(CLUSTERS, name);
     const target = downstreamClusterOf(name, cluster);
     if (!this.downstream.includes(target)) return [];
-    const byNeed = Map.groupBy(deployments, ({ metadata, status }) =>
+    const wanted = this.downstream.skipsReleases ? [] : deployments;
+    const byNeed = Map.groupBy(wanted, ({ metadata, status }) =>
       Boolean(parseRelease(status.release) && !metadata.deletionTimestamp),
     );
     const [installed = [], others = []] = [byNeed.get(true), byNeed.get(false)];
     const unread = others.map((deployment) => releaseReadFor(deployment));
-    if (installed.length === 0) return unread;
+    const look = new ClusterLook(this.collector, cluster, deployments, this.settings);
+    if (installed.length === 0 && !look.isNeeded) return unread;
     const requests = installed.map((deployment) => ({
       deployment,
       earlier: store.get(RELEASES, deployment.metadata) ?? this.kept?.get(idOf(deployment.metadata)),
     }));
     try {
-      const releases = await this.downstream.visit(target, {
+      const [releases] = await this.downstream.visit(target, {
         verify: (route: Route) => requireIdentity(route, cluster),
-        read: (route: Route) => new ReleaseReader(route, isConsistent).read(requests),
+        read(route: Route) {
+          const reader = new ReleaseReader(route, isConsistent);
+          return Promise.all([reader.read(requests), look.run(route, reader)]);
+        },
       });
       return [...unread, ...releases];
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      return [
-        ...unread,
-        ...installed.map((deployment) => releaseReadFor(deployment, { failure: error.message })),
-      ];
+      const { message: reason } = error;
+      // A release that could not be read says so itself.
+      if (installed.length === 0)
+        store.noteRead(LIVE_OBJECTS, name, {
+          what: `workloads on ${name.name}`,
+          cause: "failed",
+          reason,
+          essential: false,
+        });
+      return [...unread, ...installed.map((deployment) => releaseReadFor(deployment, { failure: reason }))];
     }
   }
 }
 
-function downstreamClusterOf({ namespace, name }: Name, cluster?: Cluster): DownstreamCluster {
+export function downstreamClusterOf({ namespace, name }: Name, cluster?: Cluster): DownstreamCluster {
   const { kubeConfigSecret, kubeConfigSecretNamespace } = cluster?.spec ?? {};
   const labels = cluster?.metadata.labels;
   return {

@@ -2,10 +2,10 @@
 
 import { resourceOf } from "#kube/objects.ts";
 import type { Reader } from "#store/reader.ts";
-import { sourceOf } from "#store/source.ts";
+import { type Source, sourceOf } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import { ownersOf } from "#systems/stringdata/ownership.ts";
-import type { TroubledResource } from "../../api/shapes.ts";
+import type { DeployedResource, TroubledResource } from "../../api/shapes.ts";
 
 /** It comes from a status that the agent wrote, and goes into a URL. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?v[a-z\d]+$/;
@@ -26,12 +26,20 @@ export async function readEditors(
   return editors.length > 0 ? editors : undefined;
 }
 
-async function editorsOf(reader: Reader, edited: TroubledResource): Promise<string[]> {
-  const { apiVersion = "", kind = "", namespace, name = "", pointers } = edited;
-  if (!pointers || !API_VERSION.test(apiVersion)) return [];
+/** For an object that a deployment's status names. Undefined if the cluster does not serve its kind. */
+export async function metadataSourceOf(
+  reader: Reader,
+  { apiVersion = "", kind = "" }: DeployedResource,
+): Promise<Source | undefined> {
+  if (!API_VERSION.test(apiVersion)) return undefined;
   const resource = reader.find ? await reader.find(apiVersion, kind) : resourceOf(apiVersion, kind);
-  const source =
-    resource && sourceOf(resource, { metadataOnly: true, slim: ({ metadata }) => ({ metadata }) });
+  return resource && sourceOf(resource, { metadataOnly: true, slim: ({ metadata }) => ({ metadata }) });
+}
+
+async function editorsOf(reader: Reader, edited: TroubledResource): Promise<string[]> {
+  const { namespace, name = "", pointers } = edited;
+  if (!pointers) return [];
+  const source = await metadataSourceOf(reader, edited);
   const object = source && (await reader.get(source, { namespace, name }));
   const keysOf = (pointer: string): string[] =>
     pointer

@@ -7,11 +7,9 @@ import { hasStatus } from "#kube/errors.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import type { Route } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
-import { DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { AGENT_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
 import type { Cluster } from "../../api/shapes.ts";
 import { CONFIG_MAPS, KUBE_SYSTEM } from "../../sources/downstream.ts";
-
-const AGENT_CONFIG = "fleet-agent";
 
 export async function requireIdentity(route: Route, cluster: Cluster | undefined): Promise<void> {
   const obstacle = await whyUnknown(route, cluster);
@@ -26,14 +24,14 @@ async function whyUnknown(
   const expected = cluster?.spec.clientID;
   if (!expected) return cluster ? "the Cluster has no clientID" : "the Cluster was not read";
   const namespace = cluster.status.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE;
-  const config = await orUnread(reader.get(CONFIG_MAPS, { namespace, name: AGENT_CONFIG }), isFile);
+  const config = await orUnread(reader.get(CONFIG_MAPS, { namespace, name: AGENT_NAME }), isFile);
   const [settings] = yamlProblemIn(config?.data?.config ?? "").documents ?? [];
   const configured = isMap(settings) ? settings.clientID : undefined;
   const system = configured
     ? undefined
     : await orUnread(reader.get(KUBE_SYSTEM, { name: IDENTITY_NAMESPACE }), isFile);
   if ((configured || system?.metadata.uid) === expected) return undefined;
-  if (config === null) return `ConfigMap ${namespace}/${AGENT_CONFIG} could not be read`;
+  if (config === null) return `ConfigMap ${namespace}/${AGENT_NAME} could not be read`;
   if (system === null) return `namespace ${IDENTITY_NAMESPACE} could not be read`;
   throw new UserError("it leads to another cluster, whose identity is not the Cluster's clientID");
 }

@@ -9,7 +9,8 @@ import type { KubeObject, Name } from "#kube/objects.ts";
 import type { Route } from "#store/downstream.ts";
 import { queryOf } from "#store/reader.ts";
 import { UserError } from "#support/errors.ts";
-import { parseRelease } from "../../api/names.ts";
+import type { Walk } from "#workloads/types.ts";
+import { parseRelease, releaseOf } from "../../api/names.ts";
 import type { BundleDeployment } from "../../api/shapes.ts";
 import type { DeployedRecord } from "../../sources/downstream.ts";
 import {
@@ -21,6 +22,8 @@ import {
   releaseStateOf,
   SECRETS,
 } from "../../sources/downstream.ts";
+import type { LiveObjects } from "../../sources/workloads.ts";
+import { changeBehind } from "./changes.ts";
 import { readEditors } from "./editors.ts";
 import { readValuesFrom } from "./values-from.ts";
 
@@ -96,6 +99,20 @@ export class ReleaseReader {
       editors,
       valuesFrom: valuesFrom.length > 0 ? valuesFrom : undefined,
     };
+  }
+
+  /** The commit that changed a workload which is now in trouble. A user who may not read the records gets none. */
+  async changeBehind(deployment: BundleDeployment, walks: Walk[]): Promise<LiveObjects["change"]> {
+    const release = parseRelease(deployment.status.release) ?? releaseOf(deployment);
+    const walk = walks.find(({ trouble }) => trouble) ?? walks.find(({ state }) => state === "not-ready");
+    if (!walk) return undefined;
+    try {
+      const records = (await this.recordsIn(release.namespace)).get(release.name) ?? [];
+      return await changeBehind(this.route.reader, release, revisionsOf(records), walk);
+    } catch (error) {
+      if (error instanceof UserError && !(error instanceof NetworkError)) return undefined;
+      throw error;
+    }
   }
 
   /** An agent that retries makes a revision every second or two, and Helm drops the older ones as it does. */

@@ -1,0 +1,78 @@
+// What one visit to a downstream cluster follows to the container: its deployments in trouble, and a silent agent.
+
+import pLimit from "p-limit";
+import type { Settings } from "#analysis/analyzer.ts";
+import { CONCURRENCY } from "#kube/client.ts";
+import { DEPLOYMENT, refOf } from "#kube/objects.ts";
+import type { Collector } from "#store/collector.ts";
+import type { Route } from "#store/downstream.ts";
+import { keepWalks, walksOf } from "#workloads/stored.ts";
+import { walk } from "#workloads/walk.ts";
+import { AGENT_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { CLUSTER } from "../../api/resources.ts";
+import type { BundleDeployment, Cluster } from "../../api/shapes.ts";
+import { checkinIntervalOf } from "../../facts/install.ts";
+import { isAgentOffline } from "../../facts/state.ts";
+import { LIVE_OBJECTS, liveStateOf } from "../../sources/workloads.ts";
+import { needsLook, readLiveObjects } from "./live-objects.ts";
+import type { ReleaseReader } from "./releases.ts";
+
+export class ClusterLook {
+  private readonly isAgentOffline: boolean;
+  private readonly due: BundleDeployment[];
+  private readonly silent?: Cluster;
+
+  constructor(
+    private readonly collector: Collector,
+    cluster: Cluster | undefined,
+    deployments: BundleDeployment[],
+    private readonly settings: Settings,
+  ) {
+    const { store, reader } = collector;
+    const lastSeen = cluster?.status.agent?.lastSeen ?? undefined;
+    this.isAgentOffline =
+      cluster !== undefined &&
+      isAgentOffline({ lastSeen, checkinIntervalMs: checkinIntervalOf(store) }, reader.now());
+    this.due = deployments.filter(
+      (one) => needsLook(one, { isAgentOffline: this.isAgentOffline }) && !this.isSettled(one),
+    );
+    const isWalked = cluster && walksOf(store, refOf(CLUSTER.kind, cluster.metadata));
+    this.silent = this.isAgentOffline && !isWalked ? cluster : undefined;
+  }
+
+  get isNeeded(): boolean {
+    return this.due.length > 0 || this.silent !== undefined;
+  }
+
+  async run({ reader, isFile: isDump }: Route, releases: ReleaseReader): Promise<void> {
+    const { store } = this.collector;
+    const options = {
+      isDump,
+      showsMessages: this.settings.showsMessages,
+      isAgentOffline: this.isAgentOffline,
+    };
+    const ofDeployments = pLimit(CONCURRENCY).map(this.due, async (deployment) => {
+      const live = await readLiveObjects(reader, deployment, options);
+      store.put(LIVE_OBJECTS, {
+        ...live,
+        change: await releases.changeBehind(deployment, live.workloads),
+      } as typeof live);
+    });
+    const { metadata, status } = this.silent ?? {};
+    const agent = refOf(DEPLOYMENT.kind, {
+      namespace: status?.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE,
+      name: AGENT_NAME,
+    });
+    const ofAgent =
+      metadata &&
+      keepWalks(store, refOf(CLUSTER.kind, metadata), walk(reader, agent, { isDump, isMachinery: true }));
+    await Promise.all([ofDeployments, ofAgent]);
+  }
+
+  /** A look that agrees with Fleet only adds the cause, so the reads that confirm a finding do not repeat it. */
+  private isSettled(deployment: BundleDeployment): boolean {
+    const earlier = this.collector.store.get(LIVE_OBJECTS, deployment.metadata);
+    const agrees = earlier?.workloads.some(({ state }) => state === "not-ready") && !earlier.missing;
+    return Boolean(agrees && earlier?.readFor === liveStateOf(deployment));
+  }
+}
