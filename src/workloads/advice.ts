@@ -28,13 +28,7 @@ const ADVICE: Record<WorkloadCause, (trouble: Placed) => Advice> = {
     change: `Raise resources.limits.memory of the container ${container}`,
   }),
   "config-missing": configAdvice,
-  "container-refused": (trouble) =>
-    errorNamed(trouble, "runs-as-root")
-      ? { steps: [], change: "Set securityContext.runAsUser to a number other than 0" }
-      : {
-          steps: [describing(trouble, "The Pod's Events have the node's own words:")],
-          change: "If they name the container's command or settings, correct those",
-        },
+  "container-refused": startAdvice,
   "account-missing": (trouble) => ({
     steps: writing("Create the ServiceAccount. The workload then makes its Pods at its next try:", "create", [
       "ServiceAccount",
@@ -127,6 +121,17 @@ function writing(
 ): Step[] {
   const target = targetFrom({ group: "", kind, namespace, name });
   return target ? [{ note, kubectl: [verb, target, ...flags] }] : [];
+}
+
+function startAdvice(trouble: Placed): Advice {
+  if (errorNamed(trouble, "runs-as-root"))
+    return { steps: [], change: "Set securityContext.runAsUser to a number other than 0" };
+  if (errorNamed(trouble, "command-missing"))
+    return { steps: [], change: "Correct the container's command, or name an image that has it" };
+  return {
+    steps: [describing(trouble, "The Pod's Events have the node's own words:")],
+    change: "If they name the container's command or settings, correct those",
+  };
 }
 
 function loginAdvice({ namespace, pullSecret }: Placed): Advice {

@@ -1,6 +1,7 @@
 // What a Pod's status and Events say of its containers. The reasons are the kubelet's: pkg/kubelet/kuberuntime,
 // pkg/kubelet/images and pkg/kubelet/events in Kubernetes' source.
 
+import { ERRORS } from "#analysis/errors/catalogue.ts";
 import { type Explanation, errorNamed, explain } from "#analysis/errors/explain.ts";
 import { latest } from "#kube/metadata.ts";
 import type { Container, ContainerStatus, Event, Pod } from "./sources.ts";
@@ -91,7 +92,9 @@ const isOfConfig = (explanation: Explanation): boolean =>
 
 /** A runtime's error quotes the container's command, so only the errors that are known to be the kubelet's count. */
 function refusalIn(explanation: Explanation): Explanation {
-  return errorNamed(explanation, "runs-as-root") ? explanation : { text: explanation.text };
+  const known = errorNamed(explanation, "runs-as-root", "command-missing");
+  const { text } = explanation;
+  return known ? { text, errors: [known], reasons: [ERRORS[known.name].words?.({}, "") ?? ""] } : { text };
 }
 
 function endedTrouble(status: ContainerStatus, container: Container, events: Event[]): Trouble | undefined {
@@ -108,7 +111,8 @@ function endedTrouble(status: ContainerStatus, container: Container, events: Eve
       hasRestarted,
       amount: quantityOf(container.resources?.limits?.memory),
     };
-  if (REFUSAL_REASONS.has(reason)) return { cause: "container-refused", reason };
+  if (REFUSAL_REASONS.has(reason))
+    return { ...refusalIn(explain(message)), cause: "container-refused", reason };
   // The kubelet ends a container whose liveness or startup probe fails, and it then exits on that signal.
   const killing = explanationsIn(events, "Unhealthy").find((one) =>
     /^(?:Liveness|Startup)$/.test(probeIn(one) ?? ""),

@@ -16,7 +16,7 @@ const SENTENCES: Record<WorkloadCause, (trouble: Trouble) => string> = {
   "image-missing": (trouble) =>
     `${containerOf(trouble)} cannot pull ${imageOf(trouble)}, because the registry does not have it.`,
   "image-login": (trouble) =>
-    `${containerOf(trouble)} cannot pull ${imageOf(trouble)}, because the registry ${trouble.pullSecret ? `refuses the login in Secret ${trouble.pullSecret}` : "wants a login"}. Some registries say the same of an image that does not exist.`,
+    `${containerOf(trouble)} cannot pull ${imageOf(trouble)}, because the registry wants a login${trouble.pullSecret ? `, and gets none that it accepts from Secret ${trouble.pullSecret}` : ""}. Some registries say the same of an image that does not exist.`,
   "image-pull": (trouble) =>
     because(`${containerOf(trouble)} cannot pull ${imageOf(trouble)} (${trouble.reason})`, {
       reasons: trouble.reasons?.slice(1),

@@ -464,8 +464,10 @@ forEachFleetRelease((release) =>
       await fleet.untilReady("pinned");
       await fleet.untilWatching();
       kubelet.down.add("node-2");
-      const finding = await found("pinned", "node-not-ready", /node-2/).finally(() => kubelet.down.clear());
-      await follow(user, finding, { only: /describe/ });
+      const finding = await found("pinned", "node-not-ready", /Node that is not ready/).finally(() =>
+        kubelet.down.clear(),
+      );
+      await follow(user, finding, { only: /describe node\/node-2/ });
       await untilSound(user, on("pinned"));
     });
 

@@ -68,6 +68,14 @@ describeOnTwoClusters("the walk", (management, edge) => {
   beforeAll(async () => {
     await installFleetCrds(management);
     await load(management, recording("workloads/management.json"));
+    await load(edge, [
+      {
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: { name: "fleet-agent", namespace: "cattle-fleet-system" },
+        data: { config: '{"clientID":"id-edge-1"}' },
+      },
+    ]);
     const objects = planted().filter(
       ({ kind, metadata }) => metadata.namespace === "apps" && !["Event", "Job", "Service"].includes(kind),
     );

@@ -125,4 +125,11 @@ export const FLEET_ERRORS = {
     rank: "cause",
     sample: 'parse error at (web/templates/cm.yaml:4): function "toYml" not defined',
   },
+  "no-server-given": {
+    pattern: /invalid configuration: no configuration has been provided/,
+    words: () => "it was given no address of a server",
+    canPassByItself: false,
+    rank: "cause",
+    sample: "Failed to register agent: invalid configuration: no configuration has been provided",
+  },
 } satisfies Record<string, ErrorRecord>;

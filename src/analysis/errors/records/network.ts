@@ -74,8 +74,8 @@ export const NETWORK_ERRORS = {
     sample: `${GET}: dial tcp: lookup git.example.com: no such host`,
   },
   connection: {
-    pattern: /connection (?<how>refused|reset)/,
-    words: ({ how }) => `connection ${how}`,
+    pattern: /(?<how>connection (?:refused|reset)|no route to host|network is unreachable)/,
+    words: ({ how = "" }) => how,
     canPassByItself: true,
     rank: "symptom",
     sample: `${GET}: dial tcp 192.0.2.1:443: connect: connection refused`,

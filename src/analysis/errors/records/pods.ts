@@ -107,6 +107,12 @@ export const POD_ERRORS = {
     words: () => "runAsNonRoot is set, and the image's user is root or not a number",
     sample: "container has runAsNonRoot and image will run as root",
   },
+  "command-missing": {
+    ...CAUSE,
+    pattern: /: executable file not found in \$PATH/,
+    words: () => "the image does not have its command",
+    sample: 'unable to start container process: exec: "serve": executable file not found in $PATH: unknown',
+  },
   probe: {
     ...CAUSE,
     pattern:

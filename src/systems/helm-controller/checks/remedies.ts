@@ -98,6 +98,9 @@ export const REMEDIES: Remedies<Remedy> = {
   "chart-version": (chart) => [
     specStep(chart, { version: "VERSION" }, "Name a version that the repository has"),
   ],
+  "kube-version": (chart) => [
+    specStep(chart, { version: "VERSION" }, "Name a version of the chart that supports this Kubernetes"),
+  ],
   login: (chart) => [
     specStep(
       chart,

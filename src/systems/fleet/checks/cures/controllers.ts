@@ -50,9 +50,14 @@ export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease
     kubectl: ["label", fleetTarget(object.ref), `${LABEL.shard}-`],
   };
   const walk = object.lease?.controller;
+  if (controller && walk?.trouble) {
+    // A restart cures a controller that hangs, and none whose Pod has a fault.
+    const { steps, change } = adviceFor(walk);
+    const note = `${change}. Make that change in the values of Fleet's chart too, or its next upgrade undoes it:`;
+    return change ? [...steps, { note, kubectl: ["edit", controller] }] : steps;
+  }
   const steps: Step[] = controller
     ? [
-        ...(walk?.trouble ? adviceFor(walk).steps : []),
         { note: "See that its controller runs, and read its log:", kubectl: ["get", controller] },
         { kubectl: ["logs", controller, "--tail=50"] },
         { note: "If it hangs, restart it. No release is touched:", kubectl: ["rollout restart", controller] },

@@ -96,12 +96,20 @@ function registrationSteps({ lastSeen, importedAt, agent }: ClusterFacts): Step[
     "no-such-host",
     "connection",
     "request-timeout",
+    "no-server-given",
   );
   if (!isOfConnection && (lastSeen || !importedAt || agent?.trouble)) return [];
   const note =
     "The agent must reach apiServerURL, and apiServerCA must have signed the certificate there, also behind a load balancer. For a public certificate, set agentTLSMode to system-store. Rancher takes these from its settings server-url, cacerts and agent-tls-mode. This shows what Fleet hands out:";
   const selector = `--field-selector=metadata.name=${CONTROLLER_NAME}`;
-  return [{ note, kubectl: ["get", "configmaps", "-A", selector, "-o", "jsonpath={.items[*].data.config}"] }];
+  const show: Step = {
+    note,
+    kubectl: ["get", "configmaps", "-A", selector, "-o", "jsonpath={.items[*].data.config}"],
+  };
+  const ofNetwork: Step = {
+    note: "If the address in the error is not that server's, it is the Service `kubernetes` of the agent's own cluster. Then repair that cluster's Pod network, or the firewall of its nodes.",
+  };
+  return errorNamed(agent?.log, "connection", "request-timeout") ? [show, ofNetwork] : [show];
 }
 
 /** An agent names its namespace when it checks in. */

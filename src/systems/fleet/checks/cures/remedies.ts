@@ -99,6 +99,8 @@ export const REMEDIES: Remedies<Remedy> = {
   ]),
   // These come with a workload that is not ready, whose own Events say more.
   ...noneFor(POD_ERRORS),
+  // It is in the log of an agent, whose own steps cover it.
+  "no-server-given": "none",
   // These get the general steps of the place that reports them.
   ...noneFor(["no-such-host", "connection", "http-status", "request-timeout", "unknown"]),
 

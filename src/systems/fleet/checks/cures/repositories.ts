@@ -47,6 +47,8 @@ export function versionSteps({ origin: { ref } }: Fetching, { folder, chart }: P
 export function jobTroubleSteps({ job }: GitRepoFacts): Step[] {
   if (!job?.trouble) return [];
   const { steps, change } = adviceFor(job);
+  // A job that exits with an error has run, so the fault is in what it was given, and not in its Pod.
+  if (job.trouble.cause === "crash") return steps;
   const where =
     job.trouble.cause === "unschedulable"
       ? "The job has the tolerations and the nodeSelector of Fleet's controller, which the values of Fleet's chart set"

@@ -6,7 +6,9 @@ import { CONCURRENCY } from "#kube/client.ts";
 import { DEPLOYMENT, refOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Route } from "#store/downstream.ts";
+import type { Reader } from "#store/reader.ts";
 import { keepWalks, walksOf } from "#workloads/stored.ts";
+import type { Walk } from "#workloads/types.ts";
 import { walk } from "#workloads/walk.ts";
 import { AGENT_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
@@ -59,13 +61,9 @@ export class ClusterLook {
       } as typeof live);
     });
     const { metadata, status } = this.silent ?? {};
-    const agent = refOf(DEPLOYMENT.kind, {
-      namespace: status?.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE,
-      name: AGENT_NAME,
-    });
+    const namespace = status?.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE;
     const ofAgent =
-      metadata &&
-      keepWalks(store, refOf(CLUSTER.kind, metadata), walk(reader, agent, { isDump, isMachinery: true }));
+      metadata && keepWalks(store, refOf(CLUSTER.kind, metadata), walkAgent(reader, namespace, isDump));
     await Promise.all([ofDeployments, ofAgent]);
   }
 
@@ -75,4 +73,14 @@ export class ClusterLook {
     const agrees = earlier?.workloads.some(({ state }) => state === "not-ready") && !earlier.missing;
     return Boolean(agrees && earlier?.readFor === liveStateOf(deployment));
   }
+}
+
+/** An agent that an older Fleet installed is a StatefulSet, and stays one for as long as its cluster is cut off. */
+async function walkAgent(reader: Reader, namespace: string, isDump: boolean): Promise<Walk> {
+  const walkAs = (kind: string): Promise<Walk> =>
+    walk(reader, refOf(kind, { namespace, name: AGENT_NAME }), { isDump, isMachinery: true });
+  const isFound = ({ state }: Walk): boolean => state !== "missing" && state !== "unread";
+  const current = await walkAs(DEPLOYMENT.kind);
+  const older = isFound(current) ? undefined : await walkAs("StatefulSet");
+  return older && isFound(older) ? older : current;
 }
