@@ -19,6 +19,9 @@ const ROOM = 19;
 const RARE_FLAGS: string[] = [
   ...Object.keys(SYSTEM_OPTIONS),
   ...[
+    "helm-ca-file",
+    "helm-password-file",
+    "helm-username",
     "now",
     "downstream-file",
     "downstream-context",

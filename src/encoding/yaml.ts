@@ -4,6 +4,7 @@ import {
   defineScalarTag,
   dump,
   EVENT_ID,
+  getScalarValue,
   loadAll,
   mergeTag,
   NOT_RESOLVED,
@@ -12,6 +13,7 @@ import {
   YAMLException,
   type Event as YamlEvent,
 } from "js-yaml";
+import { formatPath } from "./diff.ts";
 import { type ExactInteger, exactInteger } from "./json.ts";
 import { MAX_NESTING } from "./json-splitter.ts";
 
@@ -102,6 +104,39 @@ export function itemOffsetsIn(text: string): number[] {
     if ("start" in event || event.type === EVENT_ID.DOCUMENT) depth++;
   }
   return offsets;
+}
+
+/** Where each key and item of a text that parses is, by its path. */
+export function placesIn(text: string): Map<string, { line: number; holdsAnchor: boolean }> {
+  const places: ReturnType<typeof placesIn> = new Map();
+  const events = parseEvents(text, {}).values();
+  let [offset, line] = [0, 1];
+  const lineOf = (event: YamlEvent): number => {
+    for (; offset < startOf(event); offset++) if (text[offset] === "\n") line++;
+    return line;
+  };
+  /** Reads one node, and says whether it has an anchor anywhere. */
+  const read = (node: YamlEvent, steps: (string | number)[]): boolean => {
+    let hasAnchor = definesAnchor(node);
+    for (let index = 0; "start" in node; index++) {
+      const first = events.next().value as YamlEvent;
+      if (first.type === EVENT_ID.POP) break;
+      const [isKey, at] = [node.type === EVENT_ID.MAPPING, lineOf(first)];
+      const path = [...steps, isKey && first.type === EVENT_ID.SCALAR ? getScalarValue(text, first) : index];
+      if (isKey) read(first, path);
+      const holdsAnchor = read(isKey ? (events.next().value as YamlEvent) : first, path);
+      places.set(formatPath(path), { line: at, holdsAnchor });
+      hasAnchor ||= holdsAnchor;
+    }
+    return hasAnchor;
+  };
+  const root = events.drop(1).next().value;
+  if (root) read(root, []);
+  return places;
+}
+
+function definesAnchor(event: YamlEvent): boolean {
+  return event.type !== EVENT_ID.ALIAS && "anchorStart" in event && event.anchorStart >= 0;
 }
 
 function startOf(event: YamlEvent): number {

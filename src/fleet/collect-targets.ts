@@ -11,16 +11,16 @@ export function workspacesOf(objects: KubeObject[]): string[] {
   return [...new Set(objects.map(({ metadata }) => metadata.namespace ?? ""))];
 }
 
-/** `query` narrows the deployments. */
+/** `query` narrows the deployments. Without one, no deployment is read. */
 export async function collectTargets(
   collector: Collector,
   workspaces: string[],
-  query: Query = {},
+  query: Query | undefined,
 ): Promise<void> {
   const { store } = collector;
   const loader = new ScopedLoader(collector, undefined);
   await Promise.all(
-    workspaces.flatMap((name) => [loader.workspace(name), loader.deploymentsOf(name, query)]),
+    workspaces.flatMap((name) => [loader.workspace(name), query && loader.deploymentsOf(name, query)]),
   );
   if (workspaces.every((name) => store.group(MAPPINGS, name).length === 0)) return;
   // A mapping can send a Bundle to any workspace.

@@ -17,8 +17,13 @@ export function requireRead(store: Store, source: Source): void {
   if (gap) throw new UserError(`cannot read the live ${source.resource.kind}s: ${gap.reason}`);
 }
 
-export async function collectorOf(live: Cluster | Input, fleetNamespace?: string): Promise<Collector> {
+export async function collectorOf(
+  live: Cluster | Input,
+  fleetNamespace?: string,
+  needsBundles: boolean = true,
+): Promise<Collector> {
   const collector = await openCollector(live);
+  if (needsBundles && !(live instanceof Cluster)) requireBundles(live);
   await collectController(
     collector,
     applyNamespaceFlag(collector, { options: { [NAMESPACE_FLAG]: fleetNamespace } }),
@@ -34,7 +39,6 @@ async function openCollector(live: Cluster | Input): Promise<Collector> {
   }
   if (live.snapshots.length > 0)
     throw new UserError("a snapshot holds no bundled files and no templates; give a kubectl or fleet dump");
-  requireBundles(live);
   return new Collector(new DumpReader(live.objects, live.hasOnlySomeSecrets), new Store("dump"));
 }
 

@@ -6,6 +6,10 @@ import type { Piece } from "./split/piece.ts";
 const NOISE =
   /^(Warning: |WARNING: |[IWE]\d{4} \d\d:\d\d:\d\d|Error from server|error: |No resources found|(USER-SUPPLIED|COMPUTED) VALUES:\s*$|```\w*\s*$|\/\/ )/;
 
+/** What Helm prints while `fleet apply` fetches a chart's dependencies: pkg/downloader/manager.go in Helm's source. */
+const HELM_PROGRESS =
+  /^(Getting updates for unmanaged|Hang tight while|\.\.\.(Successfully got|Unable to get) an update|Update Complete\.|Saving \d+ charts|Downloading \S+ from repo|Already downloaded \S+ from repo|Deleting outdated charts|Dependency \S+ did not declare|Pulled: \S+$|Digest: sha256:)/;
+
 /** Such as `$`, `root@host:~#`, `[me@host dir]$`, `node:~ #` or `PS C:\>`. None can be a YAML key with its value. */
 const PROMPT =
   /(?:\(\S{1,64}\) )?(?:\[?[\w.-]{1,64}@[\w.-]{1,253}[^$#%>"']{0,200}|PS [^>]{1,200}|[\w~/.:\\-]{0,200}(?<!:) ?)[$#%>❯]/;
@@ -29,7 +33,7 @@ export async function readDocuments(
 ): Promise<void> {
   const splitter = new DocumentSplitter(
     onPiece,
-    (line) => (NOISE.test(line) || PASTED.test(line)) && onNoise(line),
+    (line) => (NOISE.test(line) || HELM_PROGRESS.test(line) || PASTED.test(line)) && onNoise(line),
   );
   let decoder: TextDecoder | undefined;
   const decode = (chunk?: Buffer): string => {

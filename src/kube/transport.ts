@@ -15,6 +15,8 @@ export type Request = {
   path: string;
   body?: unknown;
   accept?: string;
+  /** The default is JSON, and for a patch a JSON merge patch. */
+  contentType?: string;
   /** A watch: exempt from `--request-timeout`, and it does its own retrying. */
   longRunning?: boolean;
   /** Instead of the connection's own. */
@@ -167,7 +169,9 @@ export class Transport {
       "user-agent": "kubectl-fleetdoctor",
       ...(this.isWorthCompressing() && !request.longRunning && { "accept-encoding": "gzip" }),
       ...(body !== undefined && {
-        "content-type": request.method === "PATCH" ? "application/merge-patch+json" : "application/json",
+        "content-type":
+          request.contentType ??
+          (request.method === "PATCH" ? "application/merge-patch+json" : "application/json"),
         "content-length": String(body.length),
       }),
     };

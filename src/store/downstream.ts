@@ -1,3 +1,4 @@
+import type { KubeClient } from "#kube/client.ts";
 import type { Name } from "#kube/objects.ts";
 import type { Reader } from "./reader.ts";
 
@@ -10,7 +11,7 @@ export type DownstreamCluster = Name & {
   kubeconfigSecret?: Name;
 };
 
-/** One way to a downstream cluster. It can only read. */
+/** One way to a downstream cluster. Nothing is written over it. */
 export type Route = {
   /** For people, such as "context edge-1". */
   description: string;
@@ -19,6 +20,8 @@ export type Route = {
   /** The user chose it for this very cluster. */
   isNamed: boolean;
   reader: Reader;
+  /** For discovery and dry runs. A file has none. */
+  client?: KubeClient;
 };
 
 export type Visit<T> = {

@@ -8,6 +8,6 @@ describe.each(["safety", "verdicts", "advice", "daily", "printed-commands", "fal
   (folder) => testCases(folder),
 );
 
-describe.each(["plans", "masking"])("%s", (folder) =>
+describe.each(["plans", "masking", "preflight"])("%s", (folder) =>
   testCases(folder, { PATH: recordedFleet(scratchFolder()) }),
 );

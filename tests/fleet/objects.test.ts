@@ -105,7 +105,7 @@ describe("objects", () => {
     [["warning object-deleted"], { own: manifest("Namespace", "own") }, {}],
     // Fleet marks every CRD as one to keep.
     [[], { crd: manifest("CustomResourceDefinition", "a.example.com", {}, "apiextensions.k8s.io/v1") }, {}],
-    [["warning immutable-field"], { web: workload("web:1") }, { web: workload("web:1", "shop") }],
+    [["error immutable-field"], { web: workload("web:1") }, { web: workload("web:1", "shop") }],
     [["error render-failed"], {}, { broken: "kind: [" }],
     [["error render-failed"], {}, { broken: "{{ if }}" }],
     [["warning cannot-tell"], {}, { found: '{{ (lookup "v1" "Secret" "a" "b").data.key }}' }],

@@ -8,7 +8,8 @@ import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { API } from "../support/fleet.ts";
 import { IMAGE, Kubelet } from "../support/kubelet.ts";
 import { base64, ensureNamespace, load, pathOf } from "../support/objects.ts";
-import { chartFiles, forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
+import { ApiProxy } from "../support/proxy.ts";
+import { chartFiles, ENV, forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { RealGit } from "../support/real-git.ts";
 import { kubeconfigOf, saved, uidOf } from "../support/releases.ts";
 import { eventually } from "../support/wait.ts";
@@ -112,12 +113,18 @@ forEachFleetRelease((release) =>
       };
     }
 
+    async function restartAgent(KUBECONFIG: string) {
+      await edge.kill(fleet.agent);
+      await edge.call("DELETE", `/apis/coordination.k8s.io/v1/namespaces/${ENV.NAMESPACE}/leases`);
+      fleet.agent = edge.spawn("fleetagent", [fleet.program("fleetagent")], { ...ENV, KUBECONFIG });
+    }
+
     const add = (namespace: string, kind: string, name: string, fields: object) =>
       load(edge, [{ apiVersion: "v1", kind, metadata: { namespace, name }, ...fields }]);
 
     cure(
       "a commit whose image does not exist is paused and reverted",
-      ["deployment-not-ready/image-missing"],
+      ["rollout-stalled/partition-held"],
       async () => {
         // The second agent shares the first one's server, so its release goes into another namespace.
         await fleet.startAgent("edge-2");
@@ -475,26 +482,22 @@ forEachFleetRelease((release) =>
       "a status that is stale ends with the nudge, and nothing is installed",
       ["deployment-not-ready/stale-status"],
       async () => {
-        const path = pathOf(fleet.deployment("stale"));
-        await commit("stale", fromSecret("late"));
-        await found("stale", "config-missing", /late/);
-        const { status } = await management.call("GET", path);
-        await add("stale", "Secret", "late", { stringData: { password: "a" } });
-        await untilSound(user, on("stale"));
+        using proxy = new ApiProxy(edge);
+        // A watch that has died in silence makes the agent miss what becomes of a Deployment.
+        proxy.handle = (exchange) => /\/deployments\?.*watch=true/.test(exchange.path) || exchange.pass();
+        await restartAgent(proxy.kubeconfig);
         for (let round = 0; round < ROUNDS; round++) {
+          const name = `stale-${round}`;
+          await commit(name, fromSecret("late"));
+          await found(name, "config-missing", /late/);
           await fleet.untilWatching();
-          // The agent does not watch its own status, so this is the state after an event that it missed.
-          const conditions = status.conditions.map((one) => ({
-            ...one,
-            lastUpdateTime: new Date().toISOString().replace(/\.\d+/, ""),
-          }));
-          await management.call("PATCH", `${path}/status`, {
-            status: { ready: false, ...status, conditions },
-          });
-          await follow(user, await found("stale", "stale-status", /Deployment stale\/stale/));
-          await untilSound(user, on("stale"));
-          expect((await management.call("GET", path)).status.release).toBe(status.release);
+          await add(name, "Secret", "late", { stringData: { password: "a" } });
+          await follow(user, await found(name, "stale-status", /Deployment stale/));
+          await untilSound(user, on(name));
+          const { status } = await management.call("GET", pathOf(fleet.deployment(name)));
+          expect(status.release).toBe(`${name}/${name}:1`);
         }
+        await restartAgent(edge.kubeconfig);
       },
     );
 

@@ -52,13 +52,16 @@ export class RealGit {
   repo = (name: string) => ({ apiVersion: API, kind: "GitRepo", metadata: { name, namespace: WORKSPACE } });
 
   /** A GitRepo for the repository of this name, which goes to edge-1. */
-  create(name: string, spec = {}) {
+  create(name: string, spec = {}, labels?: object) {
     const defaults = {
       repo: `${this.server.url}${name}`,
       pollingInterval: "1s",
       targets: [{ clusterName: "edge-1" }],
     };
-    return load(this.fleet.cluster, [{ ...this.repo(name), spec: { ...defaults, ...spec } }]);
+    const { metadata, ...type } = this.repo(name);
+    return load(this.fleet.cluster, [
+      { ...type, metadata: { ...metadata, labels }, spec: { ...defaults, ...spec } },
+    ]);
   }
 
   /** A file of `null` is deleted. Gives the commit. */

@@ -1,16 +1,25 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { ChartLogin } from "#fleet/preflight/checkout/apply.ts";
+import { NO_OBJECTS } from "#fleet/preflight/commit.ts";
 import { describeFailures, failuresOf } from "#fleet/preflight/failures.ts";
-import { preflight } from "#fleet/preflight/index.ts";
+import { FleetCli } from "#fleet/preflight/fleet-cli.ts";
+import { type PreflightOptions, preflight } from "#fleet/preflight/index.ts";
 import { formatMarkdown } from "#fleet/preflight/markdown.ts";
-import { FleetCli } from "#fleet/preflight/objects/fleet-cli.ts";
 import { printForecast, summarize } from "#fleet/preflight/report.ts";
+import type { Host } from "#host.ts";
 import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
 import type { Printer } from "#report/printer.ts";
+import { Progress } from "#report/progress.ts";
 import { UserError } from "#support/errors.ts";
-import { type Command, defineCommand, type OptionTable } from "../command.ts";
+import { type Arguments, type Command, defineCommand, type OptionTable } from "../command.ts";
 import { COMMIT, commitOf, fleetNamespaceOf, readObjects, withClusterOrDump } from "../commit-options.ts";
-import { MARKDOWN_OUTPUT, VALUE, VERDICT } from "../options.ts";
+import { downstreamOf } from "../downstream-options.ts";
+import { ACCEPT, CONSENT, DOWNSTREAM, MARKDOWN_OUTPUT, VALUE, VERDICT } from "../options.ts";
 import { Output } from "../output.ts";
+import { acceptFileOf, namespaceOf } from "../scan-options.ts";
+import { validName } from "../targets.ts";
 
 const OPTIONS = {
   ...COMMIT,
@@ -18,6 +27,25 @@ const OPTIONS = {
     ...COMMIT.filename,
     describe: "Bundles from fleet apply -o -, or a GitRepo, HelmOp, Cluster or ClusterGroup",
   },
+  repo: { ...COMMIT.repo, describe: "Plan for this GitRepo (default: find it)" },
+  base: { ...VALUE, describe: "Compare with this commit, and not with what runs; needs no Secret" },
+  branch: { ...VALUE, describe: "The branch that the change is for (default: find it)" },
+  "helm-username": { ...VALUE, describe: "For chart repositories (default: $HELM_USERNAME)" },
+  "helm-password-file": {
+    ...VALUE,
+    describe: "A file with that user's password (default: use $HELM_PASSWORD)",
+  },
+  "helm-ca-file": { ...VALUE, describe: "A file with the CA of chart repositories" },
+  downstream: { ...DOWNSTREAM.downstream, describe: "Ask each cluster for its version and APIs" },
+  "downstream-context": {
+    ...DOWNSTREAM["downstream-context"],
+    describe: "Ask one cluster: CLUSTER=CONTEXT; repeatable",
+  },
+  "dry-run": {
+    ...CONSENT["dry-run"],
+    describe: "With =server and --downstream, have the clusters validate the objects",
+  },
+  ...ACCEPT,
   "fleet-cli": { ...VALUE, describe: "Fleet's CLI, which renders the objects (default: fleet on PATH)" },
   "no-objects": { type: "boolean", describe: "Plan without rendering the objects" },
   "show-values": {
@@ -34,30 +62,30 @@ const OPTIONS = {
 export const preflightCommand: Command = defineCommand({
   name: "preflight",
   summary: "Plan a commit: what changes on which cluster, and what would stop it",
+  words: "[DIR]",
   options: OPTIONS,
   examples: [
-    ["preflight -f - --repo shop", "after fleet apply -o - shop . |"],
-    ["preflight -f - --against dump.json", "in CI, without a cluster"],
-    ["preflight -f cluster.yaml", "what a new label would change"],
+    ["preflight .", "plan this checkout"],
+    ["preflight . --base origin/main -o markdown", "for a pull request"],
+    ["preflight . --downstream --dry-run=server", "ask the clusters too"],
+    ["preflight -f cluster.yaml", "plan a new label"],
   ],
   async run(args, host) {
-    if (!args.filename) throw new UserError("preflight needs -f with the output of fleet apply -o -");
-    const commit = commitOf(args, await readObjects(args.filename, host));
-    const cli = args["no-objects"]
-      ? "--no-objects"
-      : ((await FleetCli.find(args["fleet-cli"], host.env)) ??
-        "Fleet's CLI is not on PATH; give --fleet-cli");
-    const options = {
-      fleetNamespace: fleetNamespaceOf(args),
-      showsValues: args["show-values"] === true,
-      cli,
-    };
-    const { gaps, clusterSets, ...plan } = await withClusterOrDump(args, host, (live) =>
+    refuseBadCombinations(args);
+    const commit = args.filename
+      ? commitOf(args, await readObjects(args.filename, host))
+      : { ...NO_OBJECTS, workspace: namespaceOf(args) };
+    const options = await optionsOf(args, host);
+    if (options.checkout && commit.bundles.length > 0)
+      throw new UserError(
+        "the checkout gives the Bundles; with a folder, -f takes only other objects, such as a GitRepo",
+      );
+    const { gaps, clusterSets, isAccepted, ...plan } = await withClusterOrDump(args, host, (live) =>
       preflight(live, commit, options),
-    );
+    ).finally(() => options.observer.progress());
     const output = new Output({ ...args, output: args.output === "markdown" ? "table" : args.output }, host);
     const showsMessages = args["show-messages"] === true;
-    const failures = failuresOf(plan, args["fail-on"] ?? "error");
+    const failures = failuresOf(plan, args["fail-on"] ?? "error", isAccepted);
     const print = (printer: Printer): void => {
       printer.clusterSets = clusterSets;
       printForecast(printer, plan, { isWide: output.isWide, showsMessages });
@@ -80,3 +108,77 @@ export const preflightCommand: Command = defineCommand({
     return output.exitCode(gaps, failures.length > 0);
   },
 });
+
+type PreflightArguments = Arguments<typeof OPTIONS>;
+
+const FOR_CHECKOUTS: string[] = ["base", "branch", "helm-username", "helm-password-file", "helm-ca-file"];
+
+function refuseBadCombinations(args: PreflightArguments): void {
+  const { words, filename } = args;
+  if (words.length > 1) throw new UserError("preflight takes one folder");
+  if (words.length === 0 && !filename)
+    throw new UserError(
+      "preflight needs a Git checkout, as in preflight ., or -f with the output of fleet apply -o -",
+    );
+  const misplaced = FOR_CHECKOUTS.find((flag) => Object.hasOwn(args, flag));
+  if (words.length === 0 && misplaced)
+    throw new UserError(`--${misplaced} needs a Git checkout, as in preflight .`);
+  const asksClusters = Boolean(args.downstream ?? args["downstream-context"]);
+  if (args["dry-run"] === "server" && !asksClusters)
+    throw new UserError("--dry-run=server needs --downstream");
+  if (asksClusters && args.against)
+    throw new UserError("--downstream needs the management cluster; leave out --against");
+  if (asksClusters && args["no-objects"])
+    throw new UserError("--downstream checks the objects; leave out --no-objects");
+}
+
+async function optionsOf(args: PreflightArguments, host: Host): Promise<PreflightOptions> {
+  const [folder] = args.words;
+  const downstream = await downstreamOf({ ...args, filename: undefined }, host);
+  const cli = args["no-objects"] && !folder ? undefined : await FleetCli.find(args["fleet-cli"], host.env);
+  const missing = "Fleet's CLI is not on PATH; give --fleet-cli";
+  if (!cli && (folder || downstream))
+    throw new UserError(`${missing}, since preflight runs it as a job would`);
+  const acceptFile = acceptFileOf(args, host);
+  const inputs = [
+    args.against ?? [],
+    args.filename ?? [],
+    acceptFile?.path ?? [],
+    args["helm-password-file"] ?? [],
+  ].flat();
+  const { base, branch, repo } = args;
+  return {
+    fleetNamespace: fleetNamespaceOf(args),
+    showsValues: args["show-values"] === true,
+    cli: args["no-objects"] ? "--no-objects" : (cli ?? missing),
+    checkout:
+      folder && cli
+        ? {
+            folder,
+            base,
+            branch,
+            repo: repo && validName(repo),
+            inputs,
+            login: await loginOf(args, host),
+            cli,
+            host,
+          }
+        : undefined,
+    downstream,
+    validates: args["dry-run"] === "server",
+    accepted: acceptFile?.entries ?? [],
+    observer: new Progress(host),
+  };
+}
+
+async function loginOf(args: PreflightArguments, { env }: Host): Promise<ChartLogin> {
+  const [passwordFile, caFile] = [args["helm-password-file"], args["helm-ca-file"]];
+  for (const path of [passwordFile, caFile])
+    if (path && !existsSync(path)) throw new UserError(`cannot read ${path}: it does not exist`);
+  return {
+    username: args["helm-username"] ?? env.HELM_USERNAME,
+    // An editor ends the file with a line break, which is no part of the password.
+    password: passwordFile ? (await Bun.file(passwordFile).text()).replace(/\r?\n$/, "") : env.HELM_PASSWORD,
+    caFile: caFile && resolve(caFile),
+  };
+}

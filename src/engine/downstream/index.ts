@@ -158,6 +158,7 @@ class DownstreamClusters implements Downstream {
       context,
       isFile: false,
       isNamed: false,
+      client,
       reader: new ClusterReader(client, () => this.options.host.collectGarbage(SLACK_MIB)),
     };
     try {

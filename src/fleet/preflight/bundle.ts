@@ -7,9 +7,9 @@ import type { Staged } from "#systems/fleet/model/staging.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS } from "#systems/fleet/sources/management.ts";
 import type { LiveBundle } from "../live-bundle.ts";
 import { changesOf } from "./changes.ts";
-import { differingFields, stableLabelsOf } from "./compare.ts";
+import { differingFields, settingChangesOf, stableLabelsOf } from "./compare.ts";
 import type { PlanContext } from "./context.ts";
-import { notesOn } from "./notes.ts";
+import { notesOn, removedPartitions } from "./notes.ts";
 import type { BundleInstall } from "./overlaps.ts";
 import { doubts, frozenProblems, releaseChanges, stoppingProblems, unreadProblem } from "./problems.ts";
 import { releaseIn } from "./releases.ts";
@@ -27,6 +27,7 @@ function blankForecast(
     partitions: [],
     changes: [],
     settings: [],
+    settingChanges: [],
     rendered: [],
     labelsRemoved: [],
     overwrites: [],
@@ -44,7 +45,11 @@ function blankForecast(
   };
 }
 
-export function refusalOf(bundle: Bundle, live: Bundle | undefined): BundleForecast | undefined {
+export function refusalOf(
+  bundle: Bundle,
+  live: Bundle | undefined,
+  isInOci: boolean,
+): BundleForecast | undefined {
   const reason =
     (live?.metadata.deletionTimestamp && "the Bundle of this name is being deleted") ||
     (live?.spec.helmOpOptions &&
@@ -54,7 +59,7 @@ export function refusalOf(bundle: Bundle, live: Bundle | undefined): BundleForec
       !live.spec.helmOpOptions &&
       bundle.spec.helmOpOptions &&
       "a Bundle that no HelmOp made has this name") ||
-    whyRefused(bundle);
+    whyRefused(bundle, isInOci || Boolean(live?.spec.contentsId));
   return reason ? blankForecast(bundle, "refused", reason) : undefined;
 }
 
@@ -94,7 +99,11 @@ export function forecastBundle(
   if (forecast.stops) return { forecast: { ...forecast, ...verdict }, problems: stopping, steps: [] };
   const updates = steps.filter(({ action }) => action === "update" || action === undefined);
   const ofLive = live
-    ? [...frozenProblems(live.bundle), ...releaseChanges(install, declaredIn(live.bundle), updates)]
+    ? [
+        ...frozenProblems(live.bundle),
+        ...removedPartitions(bundle, live.bundle),
+        ...releaseChanges(install, declaredIn(live.bundle), updates),
+      ]
     : [];
   const effects = effectsOf(context, { ...whole, steps }, bundle, live);
   return {
@@ -134,6 +143,7 @@ function compared(bundle: Bundle, live: Bundle, isHashedAnew: boolean): BundleFo
   return {
     ...blankForecast(bundle, settings.length > 0 || isHashedAnew ? "update" : "unchanged", reason),
     settings,
+    settingChanges: settings.length > 0 ? settingChangesOf(bundle, live) : [],
     labelsRemoved: Object.keys(before)
       .filter((key) => !Object.hasOwn(labels, key))
       .sort(),

@@ -1,6 +1,6 @@
 // What an update changes on a cluster: the paths of values and options, and the names of files.
 
-import { differences, differingPaths } from "#encoding/diff.ts";
+import { type Difference, differences } from "#encoding/diff.ts";
 import type { JsonMap } from "#encoding/json.ts";
 import type { Store } from "#store/store.ts";
 import { groupsOf } from "#support/collections.ts";
@@ -36,12 +36,14 @@ export function changesOf(
     const valueChanges =
       values && after?.state === "rendered" ? differences(values, after.values) : undefined;
     const earlier = content === liveContent ? chartOf(live, options) : undefined;
+    const optionChanges =
+      options && after && differences(comparable(options), comparable(after.variant.options));
     const change = {
       values: valueChanges?.map(({ path }) => path) ?? null,
       valueChanges: showsValues ? valueChanges : undefined,
       chart: transitionOf(earlier, chartOf(incoming, after?.variant.options)),
-      options:
-        options && after ? differingPaths(comparable(options), comparable(after.variant.options)) : null,
+      options: optionChanges?.map(({ path }) => path) ?? null,
+      optionChanges: optionChanges?.filter(holdsNoValues) ?? [],
       files: filesByContent.get(content) ?? null,
     };
     return { cluster: member.id, change };
@@ -52,8 +54,18 @@ export function changesOf(
   }));
 }
 
+/** A chart's address can hold a login. A whole block, such as `helm`, may hold anything. */
+function holdsNoValues({ path, from, to }: Difference): boolean {
+  const isPlain = (side: unknown): boolean => typeof side !== "object" || side === null;
+  return (
+    isPlain(from) &&
+    isPlain(to) &&
+    !/^(?:diff|namespaceAnnotations|helm\.(?:templateValues|repo|chart))\b/.test(path)
+  );
+}
+
 function transitionOf(from: Chart | undefined, to: Chart | undefined): Transition | undefined {
-  return from && to && !Bun.deepEquals(from, to)
+  return from && to && (from.name !== to.name || from.version !== to.version)
     ? { name: to.name, from: from.version, to: to.version }
     : undefined;
 }

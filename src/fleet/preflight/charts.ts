@@ -7,7 +7,7 @@ import { yamlProblemIn } from "#encoding/yaml.ts";
 import { textOf } from "#systems/fleet/api/files.ts";
 import type { Bundle, BundleResource, Options } from "#systems/fleet/api/shapes.ts";
 
-export type Chart = { name: string; version: string };
+export type Chart = { name: string; version: string; kubeVersion?: string };
 
 /** The files that these options use. `fleet apply` keeps each downloaded chart in a folder named after its source. */
 export function filesFor({ spec }: Bundle, { helm }: Options = {}): BundleResource[] {
@@ -35,5 +35,12 @@ function findChart(bundle: Bundle, options: Options): Chart | undefined {
     .filter(({ name = "" }) => posix.basename(name) === "Chart.yaml")
     .sort((a, b) => (a.name ?? "").length - (b.name ?? "").length);
   const [fields] = (file && yamlProblemIn(textOf(file)).documents) ?? [];
-  return isMap(fields) ? { name: String(fields.name), version: String(fields.version) } : undefined;
+  if (!isMap(fields)) return undefined;
+  const kubeVersion = typeof fields.kubeVersion === "string" ? fields.kubeVersion : undefined;
+  return { name: String(fields.name), version: String(fields.version), kubeVersion };
+}
+
+export function crdFilesOf(bundle: Bundle, options: Options): BundleResource[] {
+  const files = chartOf(bundle, options) ? filesFor(bundle, options) : [];
+  return files.filter(({ name = "" }) => /(^|\/)crds\//.test(name) && !/(^|\/)templates\//.test(name));
 }

@@ -3,7 +3,7 @@ import { formatSelector } from "#kube/selector.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Gap, Source } from "#store/source.ts";
 import { Store } from "#store/store.ts";
-import { POLICY } from "#systems/fleet/api/resources.ts";
+import { LABEL } from "#systems/fleet/api/labels.ts";
 import type { Bundle, HelmOp } from "#systems/fleet/api/shapes.ts";
 import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
 import { bundleOfHelmOp } from "#systems/fleet/model/helm-op.ts";
@@ -23,15 +23,18 @@ import {
 import { collectTargets, workspacesOf } from "../collect-targets.ts";
 import { requireRead } from "../collector.ts";
 import { isReconciled } from "../live-bundle.ts";
+import { putBase } from "./base.ts";
 import type { Commit } from "./commit.ts";
 import { appliedCluster } from "./commit.ts";
 import { differingFields, withoutEmpty } from "./compare.ts";
-import type { Job } from "./job.ts";
-import { asJobWrites, GIT_REPO_JOBS, placedByJob, requireSameFiles, withoutJob } from "./job.ts";
-import { WHOLE_BUNDLES, WHOLE_HELM_OPS } from "./sources.ts";
+import { asJobWrites, DEFAULT_WORKSPACE, placedByJob, requireSameFiles, withoutJob } from "./job.ts";
+import { ownerOf, requireFittingPaths } from "./owner.ts";
+import { gitRepoViolations, helmOpViolations, RESTRICTIONS } from "./restrictions.ts";
+import { GIT_REPO_JOBS, type Job, WHOLE_BUNDLES, WHOLE_HELM_OPS } from "./sources.ts";
+import type { Problem } from "./types.ts";
 import { isValidSelector } from "./validation.ts";
 
-export const COMMIT_SOURCES: Source[] = [...SOURCES, WHOLE_BUNDLES, GIT_REPO_JOBS];
+export const COMMIT_SOURCES: Source[] = [...SOURCES, WHOLE_BUNDLES, GIT_REPO_JOBS, RESTRICTIONS];
 
 export type Collected = {
   /** The store as the commit leaves its Clusters, ClusterGroups and GitRepos. */
@@ -42,35 +45,76 @@ export type Collected = {
   bystanders: Bundle[];
   /** The IDs of the clusters whose labels, values or groups change. */
   changed: Set<string>;
+  /** False where only the Bundles of the checkout are known. */
+  hasAllBundles: boolean;
+  /** What is wrong with its GitRepos and HelmOps. */
+  problems: Problem[];
   gaps: Gap[];
 };
 
 /** Reads what the commit meets. */
 export async function collectForCommit(collector: Collector, commit: Commit): Promise<Collected> {
   const { store } = collector;
-  const { repo, gitRepos, helmOps, clusters, groups } = commit;
-  const placed =
-    repo && commit.bundles.length > 0 ? await placedByJob(collector, commit, repo) : commit.bundles;
+  const { gitRepos, helmOps, clusters, groups, base } = commit;
+  const { repo, placed } = await withOwner(collector, commit);
   const workspaces = workspacesOf([...placed, ...gitRepos, ...helmOps, ...clusters, ...groups]);
   await Promise.all([
-    collectTargets(collector, workspaces),
+    collectTargets(collector, workspaces, base ? undefined : {}),
     ...workspaces.flatMap((namespace) => [
-      collector.list(WHOLE_BUNDLES, { namespace }),
+      collector.list(WHOLE_BUNDLES, { namespace }, base && { essential: false }),
       collectPolicies(collector, namespace),
     ]),
     ...gitRepos.map(({ metadata }) => collector.get(GIT_REPO_JOBS, metadata)),
     ...helmOps.map(({ metadata }) => collector.get(WHOLE_HELM_OPS, metadata)),
   ]);
+  const hasAllBundles = workspaces.every((namespace) => store.wasListed(WHOLE_BUNDLES, namespace));
+  if (base) putBase(store, base);
   // Without the live Bundles, every one would read as new.
-  requireRead(store, WHOLE_BUNDLES);
+  else requireRead(store, WHOLE_BUNDLES);
   const after = storeAfter(store, commit);
+  if (repo) requireFittingPaths(after, placed, repo);
   const written = repo ? asJobWrites(after, placed, repo) : { bundles: placed, gaps: [] };
-  const rewritten = await rewrittenBundles(collector, after, gitRepos, written.bundles);
+  const rewritten = commit.isFromJobs
+    ? []
+    : await rewrittenBundles(collector, after, gitRepos, written.bundles);
   const bundles = [
     ...[...written.bundles, ...rewritten].map((bundle) => asApplied(listersOf(store), bundle)),
     ...helmOps.map((helmOp) => resolvedBundleOf(store, helmOp)),
   ];
   const { changed, bystanders } = affectedBy(store, after, bundles);
+  if (!base) await collectLive(collector, bundles, bystanders);
+  const owner = repo && placed[0] && after.get(GIT_REPO_JOBS, { ...placed[0].metadata, name: repo });
+  const problems = [
+    ...[...new Set([...gitRepos, ...(owner ? [owner] : [])])].flatMap((one) => gitRepoViolations(store, one)),
+    ...helmOps.flatMap((one) => helmOpViolations(store, one)),
+  ];
+  return {
+    after,
+    bundles,
+    bystanders,
+    changed,
+    hasAllBundles: hasAllBundles || !base,
+    problems,
+    gaps: written.gaps,
+  };
+}
+
+/** Finds the GitRepo whose job would write the Bundles, and puts them into its workspace. */
+async function withOwner(collector: Collector, commit: Commit): Promise<{ repo?: string; placed: Bundle[] }> {
+  const { bundles } = commit;
+  if (commit.isFromJobs || bundles.length === 0) return { placed: bundles };
+  const owner = commit.repo ? undefined : await ownerOf(collector, commit);
+  const [repo, workspace] = [commit.repo ?? owner?.name, commit.workspace ?? owner?.namespace];
+  if (repo) return { repo, placed: await placedByJob(collector, { ...commit, workspace }, repo) };
+  const isDefault = workspace && bundles.every(({ metadata }) => metadata.namespace === DEFAULT_WORKSPACE);
+  return {
+    placed: bundles.map((one) =>
+      isDefault ? { ...one, metadata: { ...one.metadata, namespace: workspace } } : one,
+    ),
+  };
+}
+
+async function collectLive(collector: Collector, bundles: Bundle[], bystanders: Bundle[]): Promise<void> {
   await Promise.all([
     ...bundles.flatMap((bundle) => [
       collectValues(collector, bundle),
@@ -80,12 +124,25 @@ export async function collectForCommit(collector: Collector, commit: Commit): Pr
       ({ metadata, spec }) => spec.valuesHash && collector.get(VALUES_SECRETS, metadata, false),
     ),
   ]);
-  return { after, bundles, bystanders, changed, gaps: written.gaps };
 }
 
-/** Older releases have no such kind, and a dump without one is taken for that of a workspace without one. */
-async function collectPolicies(collector: Collector, namespace: string): Promise<void> {
-  if (await collector.reader.serves(POLICY)) await collector.list(POLICIES, { namespace });
+/** A job deletes the Bundles of its GitRepo that it does not write. */
+export function deletedBy(store: Store, incoming: Bundle[]): Bundle[] {
+  const repos = incoming.flatMap(
+    (bundle) => (bundle.metadata.labels?.[LABEL.repo] && WHOLE_BUNDLES.groupBy?.(bundle)) || [],
+  );
+  const written = new Set(incoming.map(({ metadata }) => idOf(metadata)));
+  return [...new Set(repos)]
+    .flatMap((repo) => store.group(WHOLE_BUNDLES, repo))
+    .filter(({ metadata }) => !written.has(idOf(metadata)));
+}
+
+/** Older releases have no Policies, and a dump without either kind is taken for that of a workspace without any. */
+export async function collectPolicies(collector: Collector, namespace: string): Promise<void> {
+  const lists = [POLICIES, RESTRICTIONS].map(async (source: Source) => {
+    if (await collector.reader.serves(source.resource)) await collector.list(source, { namespace });
+  });
+  await Promise.all(lists);
 }
 
 function storeAfter(store: Store, { clusters, groups, gitRepos }: Commit): Store {

@@ -9,9 +9,8 @@ import { isExported, LABEL } from "#systems/fleet/api/labels.ts";
 import { BUNDLE, CLUSTER, CLUSTER_GROUP, GIT_REPO, HELM_OP } from "#systems/fleet/api/resources.ts";
 import type { Bundle, Cluster, ClusterGroup, HelmOp } from "#systems/fleet/api/shapes.ts";
 import { CLUSTER_GROUPS, CLUSTERS } from "#systems/fleet/sources/management.ts";
-import type { Job } from "./job.ts";
-import { DEFAULT_WORKSPACE, GIT_REPO_JOBS } from "./job.ts";
-import { WHOLE_BUNDLES, WHOLE_HELM_OPS } from "./sources.ts";
+import { DEFAULT_WORKSPACE } from "./job.ts";
+import { GIT_REPO_JOBS, type Job, WHOLE_BUNDLES, WHOLE_HELM_OPS } from "./sources.ts";
 
 /** `repo` names the GitRepo whose job would write the Bundles. */
 export type Commit = {
@@ -22,11 +21,17 @@ export type Commit = {
   groups: ClusterGroup[];
   repo?: string;
   workspace?: string;
+  /** The Bundles are as their GitRepos' jobs would write them. */
+  isFromJobs?: boolean;
+  /** The Bundles of `--base`, which stand in for the live ones of these GitRepos. */
+  base?: { gitRepos: Job[]; bundles: Bundle[] };
 };
 
 const PLANNED: Resource[] = [BUNDLE, GIT_REPO, HELM_OP, CLUSTER, CLUSTER_GROUP];
 /** `fleet apply` writes these beside the Bundles. They change Git, and no cluster. */
 const IMAGE_SCAN = "fleet.cattle.io/ImageScan";
+
+export const NO_OBJECTS: Commit = { bundles: [], gitRepos: [], helmOps: [], clusters: [], groups: [] };
 
 export function commitIn(
   { objects, snapshots }: Input,

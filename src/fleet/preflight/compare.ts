@@ -1,6 +1,7 @@
 // Whether applying a Bundle changes the live one.
 
 import stableStringify from "json-stable-stringify";
+import { type Difference, differences } from "#encoding/diff.ts";
 import { sha256 } from "#encoding/digest.ts";
 import { encodeStruct, fields, type Struct } from "#encoding/go-json.ts";
 import { isMap } from "#encoding/json.ts";
@@ -18,6 +19,26 @@ export function differingFields(incoming: Bundle, live: Bundle): string[] {
   return Object.keys({ ...before, ...after })
     .filter((field) => stableStringify(after[field]) !== stableStringify(before[field]))
     .sort();
+}
+
+const WITHOUT_VALUES: string[] = [
+  "paused",
+  "rolloutStrategy",
+  "dependsOn",
+  "targetRestrictions",
+  "targetCustomizationMode",
+  "labels",
+];
+
+/** Old and new, for the fields that say where and when a Bundle goes. */
+export function settingChangesOf(incoming: Bundle, live: Bundle): Difference[] {
+  const [before = {}, after = {}] = [live, incoming].map((bundle) => {
+    const fields = normalized(bundle);
+    return Object.fromEntries(
+      WITHOUT_VALUES.flatMap((field) => (field in fields ? [[field, fields[field]]] : [])),
+    );
+  });
+  return differences(before, after);
 }
 
 /** The Bundle as `fleet apply` stores it, less what the server and the apply itself fill in. */
@@ -47,8 +68,11 @@ export function stableLabelsOf({ metadata }: Bundle): Record<string, string> {
 /** An OCI-stored Bundle keeps only this name of its files, and a HelmOp's has none. */
 export function contentOf({ spec: { contentsId, resources, helmOpOptions } }: Bundle): string {
   if (helmOpOptions) return "";
-  return contentsId || contentNameOf(sha256(encodeStruct(MANIFEST, { resources }), "\n"));
+  const nameOf = (): string => contentNameOf(sha256(encodeStruct(MANIFEST, { resources }), "\n"));
+  return contentsId || (resources ? contents.getOrInsertComputed(resources, nameOf) : nameOf());
 }
+
+const contents: WeakMap<object, string> = new WeakMap();
 
 function valuesHashOf(bundle: Bundle): string | undefined {
   const data = secretDataOf(bundle);

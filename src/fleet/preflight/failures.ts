@@ -1,13 +1,21 @@
 import type { Severity } from "#analysis/finding.ts";
-import { parseId } from "#kube/objects.ts";
+import { idOf, type Name, parseId } from "#kube/objects.ts";
 import { count, someOf } from "#support/words.ts";
-import type { Forecast } from "./types.ts";
+import type { IsAccepted } from "./accept.ts";
+import type { Forecast, Release } from "./types.ts";
 
 /** Why the exit code is 1, the worst first. Empty where it is not. */
-export function failuresOf({ bundles, deletions, problems }: Forecast, failOn: string): string[] {
+export function failuresOf(plan: Forecast, failOn: string, isAccepted: IsAccepted): string[] {
+  const counts = (name: Name, releases: Release[] = []): boolean =>
+    !isAccepted({ bundle: idOf(name), clusters: releases.map(({ cluster }) => cluster) });
+  const { problems } = plan;
+  const [bundles, deletions] = [
+    plan.bundles.filter((one) => counts(one)),
+    plan.deletions.filter((one) => counts(one)),
+  ];
   const ofSeverity = (wanted: Severity): string[] =>
     problems
-      .filter(({ severity }) => severity === wanted)
+      .filter(({ severity, accepted }) => severity === wanted && !accepted)
       .map(({ code, bundle }) => `${code} in ${parseId(bundle).name}`);
   const errors = [
     ...bundles.filter(({ verdict }) => verdict === "refused").map(({ name }) => `${name} is refused`),
@@ -15,8 +23,8 @@ export function failuresOf({ bundles, deletions, problems }: Forecast, failOn: s
   ];
   const warnings = [
     ...deletions.map(({ name }) => `${name} is deleted`),
-    ...bundles.flatMap(({ name, uninstalls, overlaps, labelsRemoved }) => [
-      ...(uninstalls.length > 0
+    ...bundles.flatMap(({ name, namespace, uninstalls, overlaps, labelsRemoved }) => [
+      ...(uninstalls.length > 0 && counts({ name, namespace }, uninstalls)
         ? [`${name} is uninstalled from ${count(uninstalls.length, "cluster")}`]
         : []),
       ...(overlaps.length > 0 ? [`${name} overlaps another Bundle`] : []),

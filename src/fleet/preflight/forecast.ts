@@ -14,9 +14,10 @@ import { BUNDLE_DEPLOYMENTS, VALUES_SECRETS } from "#systems/fleet/sources/manag
 import { LiveBundle } from "../live-bundle.ts";
 import type { BundlePlan } from "./bundle.ts";
 import { forecastBundle, refusalOf } from "./bundle.ts";
-import type { Collected } from "./collect.ts";
+import { type Collected, deletedBy } from "./collect.ts";
 import type { PlanContext } from "./context.ts";
 import { dependencyProblems, type Placement } from "./dependencies.ts";
+import { moveProblems, overlapProblems } from "./moves.ts";
 import type { ObjectPlanner } from "./objects/planner.ts";
 import { upgradesOf } from "./objects/upgrades.ts";
 import {
@@ -30,7 +31,7 @@ import {
 } from "./overlaps.ts";
 import { clusterOf, releaseIn } from "./releases.ts";
 import { declaredIn } from "./resources.ts";
-import { WHOLE_BUNDLES } from "./sources.ts";
+import { GIT_REPO_JOBS, WHOLE_BUNDLES } from "./sources.ts";
 import type { Step } from "./steps.ts";
 import type { BundleForecast, Deletion, Forecast, Overlap, Problem } from "./types.ts";
 
@@ -49,7 +50,9 @@ export async function forecast(
   const lives = new Map(
     store.list(WHOLE_BUNDLES).map((bundle) => [idOf(bundle.metadata), liveInstall(store, bundle)]),
   );
-  const deleted = deletedBy(collected.bundles, [...lives.values()]);
+  const deleted = deletedBy(store, collected.bundles).flatMap(
+    ({ metadata }) => lives.get(idOf(metadata)) ?? [],
+  );
   const gone = new Set(deleted.map(({ bundle }) => bundle));
   const standing = collected.bystanders
     .filter((bundle) => !gone.has(bundle))
@@ -73,8 +76,13 @@ export async function forecast(
   };
   const installs = arrivals.map(({ install }) => install);
   const problems = [
+    ...collected.problems,
     ...[...arrivals, ...deletions].flatMap((one) => one.problems),
-    ...newDependencyProblems(livePlacements(store, before), installs, plan),
+    ...arrivals.flatMap((arrival) => [
+      ...(arrival.forecast.verdict === "create" ? moveProblems(arrival.install, deleted) : []),
+      ...overlapProblems(arrival.install, { ...arrival.forecast, overlaps: overlaps.get(arrival) ?? [] }),
+    ]),
+    ...newDependencyProblems(livePlacements(store, before), installs, plan, collected.hasAllBundles),
   ];
   const rank = ({ severity }: Problem): number => SEVERITIES.indexOf(severity);
   return {
@@ -85,15 +93,6 @@ export async function forecast(
 
 const byId = (a: Name, b: Name): number => idOf(a).localeCompare(idOf(b));
 
-/** A job deletes the Bundles of its GitRepo that it does not write. */
-function deletedBy(incoming: Bundle[], lives: BundleInstall[]): BundleInstall[] {
-  const repoOf = ({ metadata }: Bundle): string | undefined =>
-    metadata.labels?.[LABEL.repo] && `${metadata.namespace}/${metadata.labels[LABEL.repo]}`;
-  const repos = new Set(incoming.map(repoOf).filter(Boolean));
-  const written = new Set(incoming.map(({ metadata }) => idOf(metadata)));
-  return lives.filter(({ bundle }) => repos.has(repoOf(bundle)) && !written.has(idOf(bundle.metadata)));
-}
-
 function arrivalOf(
   context: PlanContext,
   bundle: Bundle,
@@ -102,7 +101,11 @@ function arrivalOf(
   const { store, after, members } = context;
   const install = incomingInstall(after, bundle, members);
   const current = store.get(WHOLE_BUNDLES, bundle.metadata);
-  const refusal = refusalOf(bundle, current);
+  const gitRepo = after.get(GIT_REPO_JOBS, {
+    ...bundle.metadata,
+    name: bundle.metadata.labels?.[LABEL.repo] ?? "",
+  });
+  const refusal = refusalOf(bundle, current, Boolean(gitRepo?.spec.ociRegistrySecret));
   if (refusal) return { install, forecast: refusal, problems: [], steps: [] };
   const overwrites =
     listersOf(store).version.does("fillsOverwrites") === false ? [] : overwritesOf(install, deleted);
@@ -221,6 +224,7 @@ function newDependencyProblems(
   before: Placement[],
   arriving: BundleInstall[],
   plan: Omit<Forecast, "problems">,
+  hasAllBundles: boolean,
 ): Problem[] {
   const verdicts = new Map(plan.bundles.map((one): [string, BundleForecast] => [idOf(one), one]));
   const changed = arriving.flatMap(({ bundle, clusters }) => {
@@ -235,7 +239,16 @@ function newDependencyProblems(
   const known = new Set(dependencyProblems(before).flatMap(keysOf));
   return dependencyProblems([...before.filter(({ id }) => !replaced.has(id)), ...changed]).flatMap(
     (problem): Problem | [] => {
-      if (replaced.has(problem.bundle) || !keysOf(problem).every((key) => known.has(key))) return problem;
+      const isKnown = keysOf(problem).every((key) => known.has(key));
+      if (!hasAllBundles && problem.code === "dependency-missing")
+        return isKnown
+          ? []
+          : {
+              ...problem,
+              severity: "warning",
+              message: `Unless another repository has it: ${problem.message}`,
+            };
+      if (replaced.has(problem.bundle) || !isKnown) return problem;
       return verdicts.has(problem.bundle) ? { ...problem, severity: "info" } : [];
     },
   );

@@ -1,7 +1,10 @@
-// What Fleet would make of some Bundles, in a cluster or in a dump of one.
+// What Fleet would make of a commit, in a cluster or in a dump of one.
 
+import type { Acceptance } from "#analysis/accepted.ts";
 import type { ClusterSets } from "#analysis/view.ts";
-import type { Cluster } from "#engine/cluster.ts";
+import { Cluster } from "#engine/cluster.ts";
+import { type DownstreamOptions, openDownstream } from "#engine/downstream/index.ts";
+import type { Observer } from "#engine/scan.ts";
 import type { Input } from "#input/input.ts";
 import { idOf, typeOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
@@ -11,15 +14,22 @@ import { CLUSTER } from "#systems/fleet/api/resources.ts";
 import { imageTagOf } from "#systems/fleet/facts/install.ts";
 import { membersOf } from "#systems/fleet/facts/listers.ts";
 import { clusterSetsAmong } from "#systems/fleet/facts/shared-labels.ts";
+import { requireNamedClusters } from "#systems/fleet/read/downstream/collect.ts";
 import { collectConfig } from "#systems/fleet/read/install.ts";
-import { CONFIG, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
+import { BUNDLE_DEPLOYMENTS, CONFIG, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import { collectorOf } from "../collector.ts";
-import type { Collected } from "./collect.ts";
-import { collectForCommit } from "./collect.ts";
+import { acceptanceOf, type IsAccepted } from "./accept.ts";
+import { applyCheckout, type Checkout } from "./checkout/index.ts";
+import { type Collected, collectForCommit, deletedBy } from "./collect.ts";
 import type { Commit } from "./commit.ts";
+import type { FleetCli } from "./fleet-cli.ts";
 import { forecast } from "./forecast.ts";
-import type { FleetCli } from "./objects/fleet-cli.ts";
+import { TargetClusters } from "./objects/clusters.ts";
+import { Doubts } from "./objects/doubts.ts";
+import { LiveClusters } from "./objects/live-clusters.ts";
 import { ObjectPlanner } from "./objects/planner.ts";
+import { Renderer } from "./objects/renderer.ts";
+import { releaseIn } from "./releases.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 import type { Forecast } from "./types.ts";
 
@@ -33,56 +43,97 @@ export type PreflightOptions = {
   showsValues: boolean;
   /** What renders the objects, or why nothing does. */
   cli: FleetCli | string;
+  checkout?: Checkout;
+  downstream?: DownstreamOptions;
+  /** `--dry-run=server`. */
+  validates: boolean;
+  accepted: Acceptance[];
+  observer: Observer;
 };
 
+export type Plan = Forecast & { gaps: Gap[]; clusterSets: ClusterSets; isAccepted: IsAccepted };
+
+/** `given` has the objects of `-f`. */
 export async function preflight(
   live: Cluster | Input,
-  commit: Commit,
+  given: Commit,
   options: PreflightOptions,
-): Promise<Forecast & { gaps: Gap[]; clusterSets: ClusterSets }> {
-  const { fleetNamespace, showsValues, cli } = options;
-  const collector = await collectorOf(live, fleetNamespace);
+): Promise<Plan> {
+  const { fleetNamespace, showsValues, checkout, observer } = options;
+  const collector = await collectorOf(live, fleetNamespace, checkout?.base === undefined);
   const { store, reader } = collector;
-  const [collected] = await Promise.all([collectForCommit(collector, commit), collectConfig(collector)]);
-  const { after, changed } = collected;
-  const now = reader.now();
-  const context = { store, after, changed, members: membersOf(after), now, showsValues };
-  const planner =
-    typeof cli === "string" ? undefined : new ObjectPlanner(cli, imageTagOf(store), showsValues);
-  if (planner) await collectRunningValues(collector, collected);
+  if (checkout) observer.progress("Running fleet apply");
+  const [applied] = await Promise.all([
+    checkout && applyCheckout(collector, given, checkout),
+    collectConfig(collector),
+  ]);
+  const collected = await collectForCommit(collector, applied?.commit ?? given);
+  const { after, changed, bundles } = collected;
+  const context = { store, after, changed, members: membersOf(after), now: reader.now(), showsValues };
+  const { planner, clusters } = await plannerFor(live, collector, collected, options);
+  const problems = [...(applied?.problems ?? []), ...collected.problems];
+  const plan = await forecast(context, { ...collected, problems }, planner);
+  const incoming = new Map(bundles.map((one) => [idOf(one.metadata), one]));
+  // A dump's own time would keep an entry in force after its date.
+  const isAccepted = acceptanceOf(
+    options.accepted,
+    Math.max(context.now, Date.now()),
+    (name) => (incoming.get(idOf(name)) ?? store.get(WHOLE_BUNDLES, name))?.metadata.labels?.[LABEL.repo],
+  );
+  return {
+    ...plan,
+    problems: plan.problems.map((one) => ({ ...one, accepted: isAccepted(one) || undefined })),
+    checkout: applied?.summary,
+    gaps: [...gapsOf(collector, collected, options), ...(applied?.gaps ?? []), ...(clusters?.gaps ?? [])],
+    clusterSets: clusterSetsAmong(
+      context.members.map(({ cluster: { metadata } }) => ({ ref: metadata, labels: metadata.labels })),
+    ),
+    isAccepted,
+  };
+}
+
+async function plannerFor(
+  live: Cluster | Input,
+  collector: Collector,
+  { bundles }: Collected,
+  options: PreflightOptions,
+): Promise<{ planner?: ObjectPlanner; clusters?: LiveClusters }> {
+  const { cli, showsValues, validates, observer } = options;
+  if (typeof cli === "string") return {};
+  const { store } = collector;
+  const deleted = deletedBy(store, bundles);
+  // A Bundle that is deleted is rendered too, to show what goes with it.
+  const unread = deleted.filter(
+    ({ metadata, spec }) => spec.valuesHash && !store.get(VALUES_SECRETS, metadata),
+  );
+  await Promise.all(unread.map(({ metadata }) => collector.get(VALUES_SECRETS, metadata, false)));
+  const downstream = await openDownstream(options, live instanceof Cluster ? live : undefined);
+  await requireNamedClusters(collector, downstream?.names ?? []);
+  const leaving = deleted
+    .flatMap(({ metadata }) => store.group(BUNDLE_DEPLOYMENTS, idOf(metadata)).map(releaseIn))
+    .flatMap(({ release, keepsResources }) => (keepsResources ? [] : release));
+  const clusters = downstream && new LiveClusters(store, downstream, validates, new Set(leaving));
+  const renderer = new Renderer(cli, (text) => observer.progress(text));
+  const doubts = new Doubts(cli.release, imageTagOf(store));
+  return {
+    clusters,
+    planner: new ObjectPlanner(renderer, doubts, new TargetClusters(store, bundles, clusters), showsValues),
+  };
+}
+
+function gapsOf({ store }: Collector, { bundles, gaps }: Collected, { cli }: PreflightOptions): Gap[] {
   const omitted = (what: string, reason: string): Gap => ({
     what,
     cause: "omitted",
     reason,
     essential: false,
   });
-  const isUnowned =
-    commit.bundles.length > 0 &&
-    !commit.repo &&
-    !commit.bundles.some(({ metadata }) => metadata.labels?.[LABEL.repo]);
-  const gaps = [
+  const ofGit = bundles.filter(({ spec }) => !spec.helmOpOptions);
+  const isUnowned = ofGit.length > 0 && !ofGit.some(({ metadata }) => metadata.labels?.[LABEL.repo]);
+  return [
     ...store.gaps.filter(({ what }) => what !== CONFIG.what),
-    ...collected.gaps,
+    ...gaps,
     ...(isUnowned ? [omitted("deletions", `the Bundles have no ${LABEL.repo} label; pass --repo NAME`)] : []),
     ...(typeof cli === "string" ? [omitted("objects", `they were not compared: ${cli}`)] : []),
   ];
-  const clusters = context.members.map(({ cluster: { metadata } }) => ({
-    ref: metadata,
-    labels: metadata.labels,
-  }));
-  return { ...(await forecast(context, collected, planner)), gaps, clusterSets: clusterSetsAmong(clusters) };
-}
-
-/** A Bundle that is deleted is rendered too, to show what goes with it. */
-async function collectRunningValues(collector: Collector, { bundles }: Collected): Promise<void> {
-  const written = new Set(bundles.map(({ metadata }) => idOf(metadata)));
-  const repos = new Set(
-    bundles.flatMap(
-      (bundle) => (bundle.metadata.labels?.[LABEL.repo] && WHOLE_BUNDLES.groupBy?.(bundle)) || [],
-    ),
-  );
-  const deleted = [...repos]
-    .flatMap((repo) => collector.store.group(WHOLE_BUNDLES, repo))
-    .filter(({ metadata, spec }) => spec.valuesHash && !written.has(idOf(metadata)));
-  await Promise.all(deleted.map(({ metadata }) => collector.get(VALUES_SECRETS, metadata, false)));
 }

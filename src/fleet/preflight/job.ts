@@ -6,46 +6,20 @@ import { yamlProblemIn } from "#encoding/yaml.ts";
 import type { Name } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
-import type { ObjectOf } from "#store/shape.ts";
-import { MAP } from "#store/shape.ts";
-import { type Gap, keeping, type Source, sourceOf } from "#store/source.ts";
+import type { Gap } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { textOf } from "#systems/fleet/api/files.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
-import { GIT_REPO } from "#systems/fleet/api/resources.ts";
-import type { Options } from "#systems/fleet/api/shapes.ts";
-import { type Bundle, type BundleTarget, type ClusterMatcher, MATCHER } from "#systems/fleet/api/shapes.ts";
+import type { Bundle, BundleTarget, ClusterMatcher, Options } from "#systems/fleet/api/shapes.ts";
 import { setIn } from "#systems/fleet/model/merge-options.ts";
-import { defaultAccountOf } from "#systems/fleet/model/policies.ts";
 import { DEFAULT_TARGETS, targetsOf } from "#systems/fleet/model/targeting.ts";
-import { POLICIES } from "#systems/fleet/sources/management.ts";
 import { withoutEmpty } from "./compare.ts";
-import { WHOLE_BUNDLES } from "./sources.ts";
+import { accountOf } from "./restrictions.ts";
+import { GIT_REPO_JOBS, type Job, WHOLE_BUNDLES } from "./sources.ts";
 
 /** Where `fleet apply` puts Bundles when it is given no namespace. */
 export const DEFAULT_WORKSPACE = "fleet-local";
-
-const JOB_SETTINGS = {
-  spec: {
-    repo: "",
-    branch: "",
-    revision: "",
-    paths: [""],
-    bundles: [MAP],
-    targets: [MATCHER],
-    targetNamespace: "",
-    serviceAccount: "",
-    forceSyncGeneration: 0,
-    paused: false,
-    keepResources: false,
-    deleteNamespace: false,
-    correctDrift: { enabled: false },
-  },
-};
-export type Job = ObjectOf<typeof JOB_SETTINGS>;
-
-export const GIT_REPO_JOBS: Source<Job> = sourceOf(GIT_REPO, keeping(JOB_SETTINGS));
 
 /**
  * Reads the GitRepo, and gives the Bundles the workspace that its job would: they say `fleet-local` whenever
@@ -122,17 +96,12 @@ export function asJobWrites(
   // One Bundle alone may have an `overrideTargets` that repeats the GitRepo's, unless the job's flags labelled it.
   const hasTargetsFile =
     withRepoTargets.length > 1 || withRepoTargets.some(({ metadata }) => metadata.labels?.[LABEL.repo]);
-  const isUnclear =
-    !hasTargetsFile &&
-    withRepoTargets.length > 0 &&
-    bundles.some(({ spec }) => !spec.targetRestrictions?.length);
+  const isUnclear = !hasTargetsFile && bundles.some(({ spec }) => !spec.targetRestrictions?.length);
   const written = bundles.map((bundle) => {
     const { namespace } = bundle.metadata;
     const gitRepo = store.get(GIT_REPO_JOBS, { namespace, name: repo });
     const job = gitRepo ?? guessJob(bundle, liveBundlesOf(store, { namespace, name: repo }));
-    const serviceAccount =
-      job?.spec.serviceAccount ||
-      (gitRepo && defaultAccountOf(store.group(POLICIES, namespace ?? ""), "gitRepo"));
+    const serviceAccount = gitRepo ? accountOf(store, gitRepo) : job?.spec.serviceAccount;
     isGuessed ||= job !== gitRepo;
     const labels = { ...job?.metadata.labels, [LABEL.repo]: repo, ...bundle.metadata.labels };
     return {
@@ -174,11 +143,11 @@ function settingsOf({ spec }: Job): Options {
 const EMPTY_OVERRIDE: Gap = {
   what: "overrideTargets: []",
   cause: "omitted",
-  reason: "it would uninstall a Bundle everywhere, and the input does not show whether one has it",
+  reason: "it would uninstall a Bundle everywhere, and only preflight DIR can see it",
   essential: false,
 };
 
-/** Before v0.16 a Bundle holds its fleet.yaml. */
+/** Fleet leaves fleet.yaml out of a Bundle, but older releases did not, and none leaves out fleet.yml. */
 function hasEmptyOverride({ spec }: Bundle): boolean {
   const file = spec.resources?.find(({ name }) => name === "fleet.yaml" || name === "fleet.yml");
   const [fleetYaml] = (file && yamlProblemIn(textOf(file)).documents) ?? [];

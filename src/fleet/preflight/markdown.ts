@@ -4,12 +4,13 @@ import { idOf } from "#kube/objects.ts";
 import { code, fenced } from "#report/markdown.ts";
 import { Printer } from "#report/printer.ts";
 import { someOf } from "#support/words.ts";
+import { describeTransition, headlinesOf } from "./objects/report.ts";
 import { summarize } from "./report.ts";
 import type { Forecast } from "./types.ts";
 
-/** Together they stay under the 65,536 characters that GitHub takes in a comment. */
 const MAX_ROWS = 50;
-const MAX_DETAILS = 45_000;
+/** GitHub takes 65,536 characters in a comment. The details get what the table and the headlines leave. */
+const MAX_LENGTH = 55_000;
 
 /** `print` writes the details, as it would to a terminal. */
 export function formatMarkdown(
@@ -20,18 +21,32 @@ export function formatMarkdown(
   const lines: string[] = [];
   print(new Printer({ isTerminal: false, write: (text: string): void => void lines.push(text) }, {}));
   let details = lines.join("");
-  if (details.length > MAX_DETAILS)
-    details = `${details.slice(0, details.lastIndexOf("\n", MAX_DETAILS))}\n(Cut here. -o wide prints the whole plan.)\n`;
+  const above = [...tableOf(forecast), ...headlinesIn(forecast)];
+  const room = Math.max(0, MAX_LENGTH - above.join("\n\n").length);
+  if (details.length > room)
+    details = `${details.slice(0, details.lastIndexOf("\n", room) + 1).trimEnd()}\n(Cut here. -o wide prints the whole plan.)\n`;
   const isOpen = forecast.problems.some(({ severity }) => severity !== "info");
   return [
     "### Fleet plan",
     summarize(forecast),
     ...(failures.length > 0 ? [`**Fails:** ${someOf(failures.map(code), 10)}.`] : []),
-    ...tableOf(forecast),
+    ...above,
     `<details${isOpen ? " open" : ""}><summary>Details</summary>`,
     fenced("text", details.trimEnd()),
     "</details>\n",
   ].join("\n\n");
+}
+
+/** The deletions, chart versions and images of each Bundle. They are never cut. */
+function headlinesIn({ bundles, deletions }: Forecast): string[] {
+  const items = [...deletions, ...bundles].flatMap((one) => {
+    const charts = ("changes" in one ? one.changes : []).flatMap(({ chart }) =>
+      chart ? `chart ${describeTransition(chart)}` : [],
+    );
+    const lines = [...new Set([...one.rendered.flatMap(headlinesOf), ...charts])].sort();
+    return lines.length > 0 ? [`- ${code(idOf(one))}`, ...lines.map((line) => `  - ${code(line)}`)] : [];
+  });
+  return items.length > 0 ? [items.join("\n")] : [];
 }
 
 function tableOf({ bundles, deletions }: Forecast): string[] {

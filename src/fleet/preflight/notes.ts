@@ -2,6 +2,7 @@
 
 import { idOf } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
+import { fileFactsOf } from "#systems/fleet/api/file-facts.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { conflictingEdit } from "#systems/fleet/facts/conflicts.ts";
@@ -12,8 +13,8 @@ import { changingFunctionsIn } from "#systems/fleet/model/changing-values.ts";
 import { matchersOf, namesGroups } from "#systems/fleet/model/targeting.ts";
 import { CLUSTER_GROUPS, CLUSTERS, CONFIG } from "#systems/fleet/sources/management.ts";
 import type { PlanContext } from "./context.ts";
-import { GIT_REPO_JOBS } from "./job.ts";
 import { folded, problemOf } from "./problems.ts";
+import { GIT_REPO_JOBS, WHOLE_BUNDLES } from "./sources.ts";
 import type { Step } from "./steps.ts";
 import type { Problem } from "./types.ts";
 
@@ -22,6 +23,7 @@ export function notesOn(context: PlanContext, bundle: Bundle, steps: Step[]): Pr
   return [
     ...pinned(context, bundle),
     ...randomValues(bundle),
+    ...besideChart(context, bundle),
     ...unmatched(context, bundle),
     ...offline(context, bundle, reached),
     ...conflicts(context, bundle, reached),
@@ -91,4 +93,31 @@ function conflicts({ store }: PlanContext, bundle: Bundle, steps: Step[]): Probl
     const message = `${edit}. The upgrade will fail on a field conflict, and the agent repeats it for ever. diagnose gives the cure.`;
     return edit ? { code: "field-conflict", severity: "warning", message, evidence: {} } : undefined;
   });
+}
+
+/** A misspelt key has the same effect, and Fleet says nothing of it. */
+export function removedPartitions(bundle: Bundle, live: Bundle): Problem[] {
+  const [before = [], after = []] = [live, bundle].map(({ spec }) => spec.rolloutStrategy?.partitions);
+  const partitions = before
+    .filter(({ name }) => !after.some((one) => one.name === name))
+    .map(({ name }) => name || "unnamed");
+  if (after.length >= before.length) return [];
+  const effect = after.length === 0 ? " Every cluster then gets a change without waiting for another." : "";
+  const message = `Its rolloutStrategy loses the partition ${someOf(partitions)}.${effect} If that is not meant, check the spelling of the keys in fleet.yaml.`;
+  return [
+    problemOf(bundle, { code: "partition-removed", severity: "warning", message, evidence: { partitions } }),
+  ];
+}
+
+/** A file that the commit leaves as it is only gets a note. */
+function besideChart({ store }: PlanContext, bundle: Bundle): Problem[] {
+  const files = fileFactsOf(bundle.spec, false)?.besideChart ?? [];
+  if (files.length === 0) return [];
+  const message = `The agent installs only the chart, and never these manifests beside it: ${someOf(files, 10)}. Move them into its templates folder, or into a folder with a fleet.yaml of their own.`;
+  const stray = (one?: Bundle): unknown =>
+    one?.spec.resources?.filter(({ name = "" }) => files.includes(name));
+  const severity = Bun.deepEquals(stray(bundle), stray(store.get(WHOLE_BUNDLES, bundle.metadata)))
+    ? "info"
+    : "warning";
+  return [problemOf(bundle, { code: "file-not-deployed", severity, message, evidence: { files } })];
 }

@@ -11,7 +11,7 @@ import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
 import type { Overlap } from "./types.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
-const CLUSTER_WIDE =
+export const CLUSTER_WIDE: RegExp =
   /^(Namespace|CustomResourceDefinition|Cluster[A-Z]\w*|\w+Class|PersistentVolume|APIService|\w+WebhookConfiguration|ValidatingAdmissionPolicy\w*)$/;
 
 /** A Bundle, live or incoming, with what it installs and where. */

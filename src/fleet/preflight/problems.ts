@@ -15,7 +15,8 @@ import type { Rollout, Step } from "./steps.ts";
 import type { Problem } from "./types.ts";
 import { whyStopped } from "./validation.ts";
 
-export type Fault = Omit<Problem, "bundle" | "clusters">;
+/** One that `isGuess` gives way to the answer of a server's dry run. */
+export type Fault = Omit<Problem, "bundle" | "clusters"> & { isGuess?: boolean };
 
 /** One problem for all the clusters that have the same fault. */
 export function folded(bundle: Bundle, steps: Step[], faultOf: (step: Step) => Fault | undefined): Problem[] {
@@ -27,7 +28,7 @@ export function folded(bundle: Bundle, steps: Step[], faultOf: (step: Step) => F
   return [...problems.values()];
 }
 
-export function problemOf({ metadata }: Bundle, { code, severity, ...rest }: Fault): Problem {
+export function problemOf({ metadata }: Bundle, { code, severity, isGuess: _, ...rest }: Fault): Problem {
   return { code, severity, bundle: idOf(metadata), clusters: [], ...rest };
 }
 
@@ -61,7 +62,7 @@ export function stoppingProblems(store: Store, bundle: Bundle, { steps, partitio
     : failures;
 }
 
-function cannotTell(reason: string): Fault {
+export function cannotTell(reason: string): Fault {
   return { code: "cannot-tell", severity: "warning", message: `Cannot tell: ${reason}.`, evidence: {} };
 }
 

@@ -1,10 +1,20 @@
+import type { Difference } from "#encoding/diff.ts";
 import { idOf } from "#kube/objects.ts";
 import { SEVERITY_COLOURS } from "#report/findings.ts";
 import type { Colour, Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
-import { describeDifference, describeTransition, printObjects } from "./objects/report.ts";
-import type { BundleForecast, Change, Forecast, ObjectPlan, Overlap, Problem, Release } from "./types.ts";
+import { describeDifference, describeTransition, headlinesOf, printObjects } from "./objects/report.ts";
+import type {
+  BundleForecast,
+  Change,
+  CheckoutSummary,
+  Forecast,
+  ObjectPlan,
+  Overlap,
+  Problem,
+  Release,
+} from "./types.ts";
 
 const COLOURS: Record<BundleForecast["verdict"], Colour> = {
   create: "green",
@@ -32,16 +42,28 @@ export function printForecast(printer: Printer, forecast: Forecast, options: Opt
     forecast.bundles,
     ({ verdict, stops, changes }) => verdict !== "unchanged" || stops === true || changes.length > 0,
   );
-  for (const bundle of byChange.get(true) ?? []) plan.bundle(bundle);
+  const bySeverity = Map.groupBy(
+    forecast.problems,
+    ({ severity, accepted }) => severity === "error" && !accepted,
+  );
+  if (forecast.checkout) plan.checkout(forecast.checkout);
+  for (const problem of bySeverity.get(true) ?? []) {
+    plan.problem(problem);
+    printer.line();
+  }
   for (const deletion of forecast.deletions) {
     printer.line(["yellow", "DELETE".padEnd(10)], `Bundle ${idOf(deletion)}`);
     plan.uninstalls(deletion.releases);
     plan.objects(deletion.rendered);
   }
+  for (const bundle of byChange.get(true) ?? []) plan.bundle(bundle);
   const unchanged = byChange.get(false)?.map(idOf) ?? [];
   if (unchanged.length > 0)
     printer.paragraph(`Bundle ${someOf(unchanged, options.isWide ? Infinity : 10)}`, "UNCHANGED ");
-  for (const problem of forecast.problems) plan.problem(problem);
+  for (const problem of bySeverity.get(false) ?? []) {
+    printer.line();
+    plan.problem(problem);
+  }
   printer.line();
 }
 
@@ -50,7 +72,8 @@ export function summarize({ bundles, deletions, problems }: Forecast): string {
   const having = (verdict: string): number => bundles.filter((bundle) => bundle.verdict === verdict).length;
   const total = (field: "gained" | "updated" | "lost"): number =>
     bundles.reduce((sum, { clusters }) => sum + clusters[field].length, 0);
-  const severe = (severity: string): number => problems.filter((one) => one.severity === severity).length;
+  const severe = (severity: string): number =>
+    problems.filter((one) => one.severity === severity && !one.accepted).length;
   const tally = (amounts: Record<string, number>): string =>
     Object.entries(amounts)
       .flatMap(([what, amount]) => (amount > 0 ? `${amount.toLocaleString("en")} ${what}` : []))
@@ -88,7 +111,7 @@ class PlanPrinter {
     const { verdict, reason, stops, labelsRemoved, overwrites, overlaps } = bundle;
     printer.line([COLOURS[verdict], verdict.toUpperCase().padEnd(10)], `Bundle ${idOf(bundle)}`);
     if (reason) printer.field("Why", reason);
-    if (stops) printer.field("Stops", "Fleet stops on it, and changes no cluster. The reason is below.");
+    if (stops) printer.field("Stops", "Fleet stops on it, and changes no cluster. The reason is above.");
     this.clusters(bundle);
     for (const change of bundle.changes) this.change(change, bundle.changes.length > 1);
     this.settings(bundle);
@@ -107,7 +130,10 @@ class PlanPrinter {
 
   objects(plans: ObjectPlan[]): void {
     const { printer, options } = this;
-    const shown = options.isWide ? plans : plans.slice(0, MOST_PLANS);
+    const seen = new Set<string>();
+    const isNews = (plan: ObjectPlan): boolean =>
+      headlinesOf(plan).filter((line) => !seen.has(line) && seen.add(line)).length > 0;
+    const shown = plans.filter((plan, index) => isNews(plan) || options.isWide || index < MOST_PLANS);
     for (const plan of shown)
       printObjects(
         printer,
@@ -129,10 +155,27 @@ class PlanPrinter {
       );
   }
 
-  problem({ severity, code, bundle, clusters, message, text }: Problem): void {
+  checkout({ branch, gitRepos, otherGitRepos, undeployed, untracked }: CheckoutSummary): void {
     const { printer } = this;
+    const sentences = [
+      gitRepos.length > 0
+        ? `Planned for the branch ${branch}: GitRepo ${this.listed(gitRepos)}.`
+        : `No GitRepo follows the branch ${branch}.`,
+      otherGitRepos.length > 0 && `On another branch, or pinned: GitRepo ${this.listed(otherGitRepos)}.`,
+      untracked.length > 0 && `Planned, although not yet added to Git: ${this.listed(untracked)}.`,
+      undeployed.length > 0 && `Changed, and deployed by no GitRepo: ${this.listed(undeployed)}.`,
+    ];
+    for (const sentence of sentences) if (sentence) printer.paragraph(sentence);
     printer.line();
-    printer.heading([SEVERITY_COLOURS[severity], severity.toUpperCase()], code, `Bundle ${bundle}`);
+  }
+
+  problem({ severity, code, kind = "Bundle", bundle, clusters, message, text, accepted }: Problem): void {
+    const { printer } = this;
+    printer.heading(
+      accepted ? ["dim", "ACCEPTED"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
+      code,
+      `${kind} ${bundle}`,
+    );
     if (clusters.length > 0) printer.field("On", this.counted(clusters));
     printer.field("Why", message);
     if (text && this.options.showsMessages) printer.field("Message", text.open());
@@ -153,14 +196,22 @@ class PlanPrinter {
       );
   }
 
-  private settings({ settings, stops, clusters }: BundleForecast): void {
+  private settings({ settings, settingChanges, stops, clusters }: BundleForecast): void {
     const isIdle = stops === false && Object.values(clusters).every(({ length }) => length === 0);
     if (settings.length > 0)
       this.printer.field("Settings", `${this.listed(settings)}${isIdle ? "; no release changes" : ""}`);
+    this.differences(settingChanges);
+  }
+
+  private differences(differences: Difference[]): void {
+    const shown = this.options.isWide ? differences : differences.slice(0, MOST_PLANS);
+    for (const one of shown) this.printer.field("", describeDifference(one));
+    if (shown.length < differences.length)
+      this.printer.field("", `and ${differences.length - shown.length} more`);
   }
 
   private change(
-    { clusters, values, options, files, chart, valueChanges = [] }: Change,
+    { clusters, values, options, files, chart, valueChanges = [], optionChanges }: Change,
     isOneOfMany: boolean,
   ): void {
     const { printer } = this;
@@ -174,6 +225,7 @@ class PlanPrinter {
     for (const [label, names] of Object.entries(parts)) {
       if (names?.length !== 0) printer.field(label, names ? this.listed(names) : "cannot tell which differ");
       if (label === "Values") for (const one of valueChanges) printer.field("", describeDifference(one));
+      if (label === "Options") this.differences(optionChanges);
     }
   }
 

@@ -68,3 +68,22 @@ function identityIn(document: string): (Identity & { apiVersion?: string }) | un
     throw error;
   }
 }
+
+const definedKinds: WeakMap<Bundle, Set<string>> = new WeakMap();
+
+/** The kinds that its CRDs define, each as `group Kind`. A CRD is mostly large and often templated, so it is not parsed. */
+export function definedKindsIn(bundle: Bundle): Set<string> {
+  return definedKinds.getOrInsertComputed(bundle, ({ spec }) => {
+    const documents = (spec.resources ?? [])
+      .filter(({ name = "" }) => MANIFEST.test(name))
+      .map(textOf)
+      .filter((text) => text.includes("CustomResourceDefinition"))
+      .flatMap((text) => text.split(/^---/m));
+    const kinds = documents.flatMap((text) => {
+      const group = /\bgroup"?: *["']?([\w.-]+)/.exec(text)?.[1];
+      const kind = /\bnames"?:[\s\S]{0,1000}?\bkind"?: *["']?(\w+)/.exec(text)?.[1];
+      return group && kind ? `${group} ${kind}` : [];
+    });
+    return new Set(kinds);
+  });
+}

@@ -1,6 +1,8 @@
 import type { KubeObject } from "#kube/objects.ts";
-import type { Source } from "#store/source.ts";
-import type { Bundle, HelmOp } from "#systems/fleet/api/shapes.ts";
+import type { ObjectOf } from "#store/shape.ts";
+import { keeping, type Source, sourceOf } from "#store/source.ts";
+import { GIT_REPO } from "#systems/fleet/api/resources.ts";
+import { type Bundle, type HelmOp, MATCHER } from "#systems/fleet/api/shapes.ts";
 import { BUNDLES, HELM_OPS } from "#systems/fleet/sources/management.ts";
 
 /** Bundles with their files, which nothing but preflight needs. */
@@ -19,3 +21,33 @@ export const WHOLE_HELM_OPS: Source<HelmOp> = {
     spec: (object as Partial<HelmOp>).spec ?? {},
   }),
 };
+
+const JOB_SETTINGS = {
+  spec: {
+    repo: "",
+    branch: "",
+    revision: "",
+    paths: [""],
+    bundles: [{ base: "", options: "" }],
+    targets: [MATCHER],
+    targetNamespace: "",
+    serviceAccount: "",
+    forceSyncGeneration: 0,
+    paused: false,
+    keepResources: false,
+    deleteNamespace: false,
+    correctDrift: { enabled: false, force: false, keepFailHistory: false },
+    clientSecretName: "",
+    helmRepoURLRegex: "",
+    ociRegistrySecret: "",
+  },
+};
+export type Job = ObjectOf<typeof JOB_SETTINGS>;
+
+export const GIT_REPO_JOBS: Source<Job> = sourceOf(GIT_REPO, keeping(JOB_SETTINGS));
+
+/** The folders that its job reads. `bundles` replaces `paths`. */
+export function pathsOf({ spec: { bundles, paths } }: Job): string[] {
+  if (bundles?.length) return bundles.map(({ base = "" }) => base);
+  return paths?.length ? paths : ["."];
+}

@@ -17,6 +17,8 @@ export type Change = {
   options: string[] | null;
   files: FileChange[] | null;
   chart?: Transition;
+  /** Old and new, for the options that can hold no values. */
+  optionChanges: Difference[];
   /** With `--show-values`. */
   valueChanges?: Difference[];
 };
@@ -29,6 +31,8 @@ export type ObjectChange = Identity & {
   /** One that is `kept` leaves the release, and stays on the cluster. */
   change: "create" | "update" | "delete" | "keep";
   isHook?: boolean;
+  /** Only labels and annotations with a version or a checksum change. */
+  onlyVersionChanges?: boolean;
   paths: string[];
   /** They come out differently each time, so they change at every upgrade. */
   randomPaths: string[];
@@ -39,7 +43,15 @@ export type ObjectChange = Identity & {
 };
 
 /** What changes on some clusters. `objects` is null where that cannot be told, and `doubts` then says why. */
-export type ObjectPlan = { clusters: string[]; objects: ObjectChange[] | null; doubts: string[] };
+export type ObjectPlan = {
+  clusters: string[];
+  objects: ObjectChange[] | null;
+  doubts: string[];
+  /** So many objects run that could not be rendered as they are now, so their changes are not among `objects`. */
+  uncompared?: number;
+  /** The commit goes back to what the agent last installed, so Helm does not run. */
+  isRevert?: boolean;
+};
 
 export type ClusterPlan = {
   gained: string[];
@@ -65,6 +77,8 @@ export type BundleForecast = {
   changes: Change[];
   /** The Bundle's other fields that differ, such as `paused` or `dependsOn`. */
   settings: string[];
+  /** Old and new, for the settings that can hold no values. */
+  settingChanges: Difference[];
   /** Empty where nothing was rendered. */
   rendered: ObjectPlan[];
   labelsRemoved: string[];
@@ -94,10 +108,26 @@ export type Problem = {
     | "repo-pinned"
     | "agent-offline"
     | "customization-unmatched"
+    | "apply-failed"
+    | "unknown-key"
+    | "path-missing"
+    | "file-not-deployed"
+    | "cluster-scoped"
+    | "kind-not-served"
+    | "not-owned"
+    | "object-refused"
+    | "still-failing"
+    | "secret-replaced"
+    | "bundle-moved"
+    | "partition-removed"
     | "cannot-tell";
   /** `info` is one that the commit neither causes nor runs into. */
   severity: Severity;
+  /** The Bundle, or the object of that `kind`. */
   bundle: string;
+  kind?: "Bundle" | "GitRepo" | "HelmOp";
+  /** An entry of `--accept` covers it, so it does not fail the plan. */
+  accepted?: boolean;
   clusters: string[];
   message: string;
   evidence: Record<string, unknown>;
@@ -105,7 +135,25 @@ export type Problem = {
   text?: Sensitive<string>;
 };
 
-export type Forecast = { bundles: BundleForecast[]; deletions: Deletion[]; problems: Problem[] };
+/** For `preflight DIR`. */
+export type CheckoutSummary = {
+  /** The branch that the change is for. */
+  branch: string;
+  gitRepos: string[];
+  /** These follow the repository too, on another branch or at a pinned revision. */
+  otherGitRepos: string[];
+  /** The changed files that none of `gitRepos` deploys. */
+  undeployed: string[];
+  /** The files that are planned although Git does not track them yet. */
+  untracked: string[];
+};
+
+export type Forecast = {
+  bundles: BundleForecast[];
+  deletions: Deletion[];
+  problems: Problem[];
+  checkout?: CheckoutSummary;
+};
 
 export type Overlap = Identity & {
   /** `namespace/name` of the other Bundle. */

@@ -7,7 +7,13 @@ const LABEL_VALUE = /^([A-Za-z\d]([\w.-]{0,61}[A-Za-z\d])?)?$/;
 const MAX_NAME = 253;
 const MAX_RELEASE_NAME = 53;
 
-export function whyRefused({ metadata, spec }: Bundle): string | undefined {
+/** This is etcd's default for `--max-request-bytes`. */
+const MAX_STORED_BYTES: number = 1.5 * 1024 ** 2;
+
+/** With `isInOci`, its files go into a registry, and not into etcd. */
+export function whyRefused({ metadata, spec }: Bundle, isInOci: boolean): string | undefined {
+  if (!isInOci && Buffer.byteLength(JSON.stringify(spec.resources ?? [])) > MAX_STORED_BYTES)
+    return "it is too large for etcd, which takes 1.5 MiB. List files that it does not need in a .fleetignore, or split it";
   if (!isDnsName(metadata.name, MAX_NAME)) return "its name is not a valid Kubernetes name";
   const label = Object.entries(metadata.labels ?? {}).find(([key, value]) => !isLabel(key, value));
   if (label) return `its label ${label[0]} is not valid`;

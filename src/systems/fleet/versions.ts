@@ -26,6 +26,8 @@ export type Behaviour = {
   knowsRenamedReleases: boolean;
   /** Without `helmRepoURLRegex`, a GitRepo's job sends its chart login to no server, instead of to every one. */
   needsLoginPattern: boolean;
+  /** `fleet apply` refuses `imageScans` unless it is given `--imagescan-enabled`. */
+  hasImageScanFlag: boolean;
 };
 
 const OLDEST: Behaviour = {
@@ -41,6 +43,7 @@ const OLDEST: Behaviour = {
   fillsOverwrites: false,
   knowsRenamedReleases: false,
   needsLoginPattern: false,
+  hasImageScanFlag: false,
 };
 
 /**
@@ -70,6 +73,7 @@ const CHANGES: Record<string, Partial<Behaviour>> = {
     appliesServerSide: true,
     ignoresByPattern: true,
     fillsOverwrites: true,
+    hasImageScanFlag: true,
   },
   "0.15.2": { needsLoginPattern: true },
   "0.15.6": { hasHostLookup: false, knowsRenamedReleases: true },

@@ -9,12 +9,22 @@ import { groupOf } from "#kube/objects.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Options } from "#systems/fleet/api/shapes.ts";
 import { idOfObject, placed } from "../overlaps.ts";
+import type { Identity } from "../resources.ts";
 import type { ObjectChange, Transition } from "../types.ts";
-import type { Manifest } from "./fleet-cli.ts";
-import type { Objects } from "./types.ts";
+import type { Manifest, Objects } from "./types.ts";
 
 const HOOK = "helm.sh/hook";
 const CONTAINER_LISTS: string[] = ["initContainers", "containers"];
+
+/** These say which version an object is of, or make its Pods restart when another object changes. */
+const OF_VERSION =
+  /\b(?:labels|annotations)(?:\.(?:chart|version)|\["(?:helm\.sh\/chart|app\.kubernetes\.io\/version|checksum\/[^"]*)"\])$/;
+
+export const isHook = ({ metadata }: Manifest): boolean => Boolean(metadata.annotations?.[HOOK]);
+
+export function keyOfObject(identity: Partial<Identity>, apiVersion: string = ""): string {
+  return `${idOfObject(identity)} ${groupOf(apiVersion)}`;
+}
 
 /** Helm runs a test hook only for `helm test`. */
 export function objectsOf(manifests: Manifest[], options: Options): Objects {
@@ -26,7 +36,7 @@ export function objectsOf(manifests: Manifest[], options: Options): Objects {
         { kind, name: String(metadata.name), namespace: metadata.namespace || undefined },
         options,
       );
-      return [`${idOfObject(identity)} ${groupOf(apiVersion)}`, { identity, manifest }];
+      return [keyOfObject(identity, apiVersion), { identity, manifest }];
     }),
   );
 }
@@ -42,21 +52,27 @@ export function objectChanges(
     const [from, to] = [before.get(id)?.manifest, after.get(id)?.manifest];
     const { identity, manifest } = after.get(id) ?? before.get(id) ?? {};
     const fields = pathsBetween(from, to);
-    const isHook = manifest?.metadata.annotations?.[HOOK] ? true : undefined;
+    if (!identity || !manifest) return [];
     // Helm deletes no hook with its release.
-    if (!identity || (to ? Bun.deepEquals(from, to) : isHook)) return [];
+    if (to ? before.get(id)?.isUnrendered || Bun.deepEquals(from, to) : isHook(manifest)) return [];
     const randomPaths = pathsBetween(to, again?.get(id)?.manifest).map(({ path }) => path);
+    const paths = fields.map(({ path }) => path).filter((path) => !randomPaths.includes(path));
     return {
       ...identity,
-      apiVersion: manifest?.apiVersion ?? "",
+      apiVersion: manifest.apiVersion ?? "",
       change: changeOf(from, to, keepsAll),
-      isHook,
-      paths: fields.map(({ path }) => path).filter((path) => !randomPaths.includes(path)),
+      isHook: isHook(manifest) || undefined,
+      onlyVersionChanges: areOfVersion([...paths, ...randomPaths]),
+      paths,
       randomPaths,
       images: imageChanges(from, to ?? from),
       ...(showsValues && { fields, diff: unifiedDiff(describeResource(identity), from, to) }),
     };
   });
+}
+
+function areOfVersion(paths: string[]): true | undefined {
+  return (paths.length > 0 && paths.every((path) => OF_VERSION.test(path))) || undefined;
 }
 
 function pathsBetween(from: Manifest | undefined, to: Manifest | undefined): Difference[] {

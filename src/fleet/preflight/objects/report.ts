@@ -1,6 +1,6 @@
 import type { Difference } from "#encoding/diff.ts";
 import type { Colour, Printer } from "#report/printer.ts";
-import { someOf } from "#support/words.ts";
+import { count, someOf } from "#support/words.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import type { ObjectChange, ObjectPlan, Transition } from "../types.ts";
 
@@ -12,33 +12,62 @@ const VERBS: Record<ObjectChange["change"], string> = {
   keep: "left on the cluster, outside the release",
 };
 
+const ORDER: string[] = ["delete", "keep", "create", "update"];
 const MOST_OBJECTS = 30;
+const INDENT: string = " ".repeat(12);
 
-export function printObjects(
-  printer: Printer,
-  { objects, doubts }: ObjectPlan,
-  where: string,
-  isWide: boolean,
-): void {
+export function printObjects(printer: Printer, plan: ObjectPlan, where: string, isWide: boolean): void {
+  const { objects, doubts } = plan;
   printer.field(
     "Objects",
-    where + (objects ? tallyOf(objects) : `cannot tell, because ${doubts.join("; ")}`),
+    where + (objects ? tallyOf(objects, plan) : `cannot tell, because ${doubts.join("; ")}`),
   );
   if (!objects) return;
-  const shown = isWide || objects[0]?.diff ? objects : objects.slice(0, MOST_OBJECTS);
-  for (const object of shown) printObject(printer, object, isWide);
-  if (shown.length < objects.length)
-    printer.field("", `and ${objects.length - shown.length} more (-o wide shows them)`);
+  const showsAll = isWide || objects.some(({ diff }) => diff);
+  const byRank = Map.groupBy(objects, (object) =>
+    isVital(object) ? "vital" : object.onlyVersionChanges && !showsAll ? "version" : "other",
+  );
+  const [vital = [], others = [], ofVersion = []] = (["vital", "other", "version"] as const).map((rank) =>
+    byRank.get(rank),
+  );
+  const inOrder = (some: ObjectChange[]): ObjectChange[] =>
+    some.toSorted((a, b) => ORDER.indexOf(a.change) - ORDER.indexOf(b.change));
+  const shown = showsAll ? others : inOrder(others).slice(0, MOST_OBJECTS);
+  for (const object of inOrder([...vital, ...shown])) printObject(printer, object, isWide);
+  if (shown.length < others.length)
+    printer.field("", `and ${others.length - shown.length} more (-o wide shows them)`);
+  if (ofVersion.length > 0)
+    printer.paragraph(
+      `${count(ofVersion.length, "object")}: only version labels or checksums`,
+      `${INDENT}~ `,
+    );
   if (doubts.length > 0) printer.field("Unsure", `${doubts.join("; ")}.`);
 }
 
-function tallyOf(objects: ObjectChange[]): string {
+/** These are never cut. */
+function isVital({ change, images }: ObjectChange): boolean {
+  return change === "delete" || change === "keep" || images.length > 0;
+}
+
+function tallyOf(objects: ObjectChange[], { uncompared, isRevert }: ObjectPlan): string {
+  if (isRevert)
+    return "no object changes. This is what the agent last installed, so Helm does not run, and what a failed upgrade has left stays";
   const amounts = Object.entries(VERBS).map(([wanted, verb]) => ({
     verb,
     amount: objects.filter(({ change }) => change === wanted).length,
   }));
-  const tally = amounts.flatMap(({ verb, amount }) => (amount > 0 ? `${amount} ${verb}` : []));
+  const tally = [...amounts, { verb: "not compared", amount: uncompared ?? 0 }].flatMap(({ verb, amount }) =>
+    amount > 0 ? `${amount} ${verb}` : [],
+  );
   return tally.join(", ") || "no object changes, though Helm runs";
+}
+
+/** The deletions and the new images. */
+export function headlinesOf({ objects }: ObjectPlan): string[] {
+  return (objects ?? []).flatMap((object) => [
+    ...(object.change === "delete" ? [`deletes ${describeResource(object)}`] : []),
+    ...object.images.map(({ from, to }) => `image ${from ?? "(none)"} → ${to ?? "(none)"}`),
+  ]);
 }
 
 export function describeTransition({ name, from, to }: Transition): string {
@@ -55,12 +84,11 @@ function printObject(printer: Printer, object: ObjectChange, isWide: boolean): v
   const details = [listed(paths), randomPaths.length > 0 && `${listed(randomPaths)} (random each time)`]
     .filter(Boolean)
     .join(", ");
-  const indent = " ".repeat(12);
   printer.paragraph(
     `${describeResource(object)}${isHook ? " (hook)" : ""}${details && `: ${details}`}`,
-    `${indent}${MARKS[change]} `,
+    `${INDENT}${MARKS[change]} `,
   );
-  for (const image of images) printer.paragraph(`image of ${describeTransition(image)}`, `${indent}    `);
+  for (const image of images) printer.paragraph(`image of ${describeTransition(image)}`, `${INDENT}    `);
   const colours: Record<string, Colour> = { "+": "green", "-": "red" };
   for (const line of diff?.trimEnd().split("\n") ?? [])
     printer.verbatim([colours[line[0] ?? ""] ?? "dim", line]);

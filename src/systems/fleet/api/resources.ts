@@ -15,6 +15,8 @@ export const CONTENT: Resource = fleetResource("Content");
 
 export const GIT_REPO: Resource = fleetResource("GitRepo");
 
+export const GIT_REPO_RESTRICTION: Resource = fleetResource("GitRepoRestriction");
+
 export const HELM_OP: Resource = fleetResource("HelmOp");
 
 /** Rancher's own, which makes a Bundle. */

@@ -195,12 +195,16 @@ export const HELM_OP_SHAPE = {
 
 export const CLUSTER_GROUP_SHAPE = { spec: { selector: SELECTOR } };
 
-const POLICY_DEFAULTS = { defaultServiceAccount: "" };
 export const POLICY_SHAPE = {
   requireServiceAccount: false,
   allowedServiceAccounts: [""],
-  gitRepo: POLICY_DEFAULTS,
-  helmOp: POLICY_DEFAULTS,
+  gitRepo: { defaultServiceAccount: "", allowedClientSecretNames: [""], allowedRepoPatterns: [""] },
+  helmOp: {
+    defaultServiceAccount: "",
+    allowedHelmSecretNames: [""],
+    allowedHelmRepoPatterns: [""],
+    allowedChartPatterns: [""],
+  },
 };
 export type Policy = KubeObject & Fields<typeof POLICY_SHAPE>;
 export const NAMESPACE_MAPPING_SHAPE = { bundleSelector: SELECTOR, namespaceSelector: SELECTOR };

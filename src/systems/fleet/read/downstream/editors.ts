@@ -9,7 +9,7 @@ import type { DeployedResource, TroubledResource } from "../../api/shapes.ts";
 
 /** It comes from a status that the agent wrote, and goes into a URL. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?v[a-z\d]+$/;
-const AGENT = "fleetagent";
+export const AGENT_MANAGER = "fleetagent";
 
 /** An object that may not be read, and a field that was removed, name nobody. */
 export async function readEditors(
@@ -22,7 +22,9 @@ export async function readEditors(
       throw error;
     }),
   );
-  const editors = [...new Set((await Promise.all(reads)).flat())].filter((manager) => manager !== AGENT);
+  const editors = [...new Set((await Promise.all(reads)).flat())].filter(
+    (manager) => manager !== AGENT_MANAGER,
+  );
   return editors.length > 0 ? editors : undefined;
 }
 

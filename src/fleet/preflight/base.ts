@@ -1,0 +1,52 @@
+// For `--base`: puts into the store what Fleet would have made of that commit, in the place of what it has.
+
+import { idOf } from "#kube/objects.ts";
+import type { Store } from "#store/store.ts";
+import { LABEL } from "#systems/fleet/api/labels.ts";
+import type { Bundle, BundleDeployment } from "#systems/fleet/api/shapes.ts";
+import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
+import { deploymentLabels } from "#systems/fleet/model/dependencies.ts";
+import { asApplied, secretDataOf } from "#systems/fleet/model/stored-values.ts";
+import { BUNDLE_DEPLOYMENTS, CLUSTERS, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
+import type { Commit } from "./commit.ts";
+import { contentOf, withoutValues } from "./compare.ts";
+import { WHOLE_BUNDLES } from "./sources.ts";
+import { rolloutOf, type Step } from "./steps.ts";
+
+export function putBase(store: Store, { gitRepos, bundles }: NonNullable<Commit["base"]>): void {
+  // A file of manifests has no status, and so would make every cluster one that has not registered.
+  for (const cluster of store.list(CLUSTERS).filter(({ status }) => !status.namespace))
+    store.put(CLUSTERS, {
+      ...cluster,
+      status: { ...cluster.status, namespace: idOf(cluster.metadata) },
+    } as typeof cluster);
+  for (const { metadata } of gitRepos.flatMap((one) => store.group(WHOLE_BUNDLES, idOf(one.metadata))))
+    store.remove(WHOLE_BUNDLES, metadata);
+  const members = membersOf(store);
+  for (const bundle of bundles.map((one) => asApplied(listersOf(store), one))) {
+    store.put(WHOLE_BUNDLES, bundle);
+    store.put(VALUES_SECRETS, { metadata: bundle.metadata, data: secretDataOf(bundle) } as Bundle & {
+      data: object;
+    });
+    for (const step of rolloutOf(store, bundle, undefined, members).steps.filter(
+      ({ action }) => action === "create",
+    ))
+      store.put(BUNDLE_DEPLOYMENTS, deploymentOf(bundle, step));
+  }
+}
+
+function deploymentOf(bundle: Bundle, { member: { cluster }, after }: Step): BundleDeployment {
+  const id = `${contentOf(bundle)}:${after?.state === "rendered" ? after.hashes[0] : "unknown"}`;
+  const options = withoutValues(after?.variant.options ?? {});
+  const { name, namespace = "" } = bundle.metadata;
+  const labels = {
+    ...deploymentLabels(bundle.metadata, cluster.metadata),
+    [LABEL.bundle]: name,
+    [LABEL.workspace]: namespace,
+  };
+  return {
+    metadata: { namespace: cluster.status.namespace, name, labels },
+    spec: { deploymentID: id, stagedDeploymentID: id, options, stagedOptions: options },
+    status: { appliedDeploymentID: id },
+  };
+}
