@@ -7,6 +7,7 @@ import { parseArgs } from "node:util";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { compile } from "../compile.ts";
 import { HOW_TO_INSTALL, hasControlPlane, installControlPlane } from "../control-plane-assets.ts";
+import { benchCheckout } from "./checkout.ts";
 import { benchChurn, CHURN_CLUSTERS } from "./churn.ts";
 import { benchDownstream } from "./downstream.ts";
 import { BUNDLES, checkIn, seed, untilWarm } from "./estate.ts";
@@ -28,7 +29,18 @@ const { values: options } = parseArgs({
     only: {
       type: "string",
       multiple: true,
-      default: ["start", "read", "sick", "files", "heal", "watch", "downstream", "workloads", "preflight"],
+      default: [
+        "start",
+        "read",
+        "sick",
+        "files",
+        "heal",
+        "watch",
+        "downstream",
+        "workloads",
+        "preflight",
+        "checkout",
+      ],
     },
     minutes: { type: "string", default: "60" },
     updates: { type: "string", default: "100000" },
@@ -73,5 +85,6 @@ if (["read", "sick", "files", "heal", "watch"].some(wants)) {
 if (wants("downstream")) await benchDownstream();
 if (wants("workloads")) await benchWorkloads();
 if (wants("preflight")) await benchPreflight(peers.fleetCli);
+if (wants("checkout") && peers.fleetCli) await benchCheckout(peers.fleetCli);
 if (wants("churn"))
   await withEstate(CHURN_CLUSTERS, (cluster) => benchChurn(cluster, Number(options.minutes)));

@@ -2,6 +2,7 @@ import type { Name, ObjectRef, Resource } from "#kube/objects.ts";
 import { type LabelSelector, matchesSelector } from "#kube/selector.ts";
 import type { Gap } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
+import type { Cause } from "./cause.ts";
 import type { CatalogueEntry, Finding, Wait } from "./finding.ts";
 import type { ValuesProvider } from "./values-provider.ts";
 import type { Assessment } from "./verdict.ts";
@@ -64,7 +65,7 @@ export type OwnersOf = (object: ObjectRef, isHeldUp?: boolean) => ObjectRef[];
 export type Analyzer<Facts = unknown> = {
   catalogue: CatalogueEntry[];
   /** The causes of waits that never become findings. */
-  waitCauses?: string[];
+  waitCauses?: Cause[];
   /** Facts are plain JSON, with no secret outside `Sensitive`. With a key, only that key's are needed. */
   derive(store: Store, provider: ValuesProvider, key?: string): Facts;
   /** The objects within the scope. A target that selects nothing does not exist. */

@@ -7,7 +7,7 @@ import { isMap } from "#encoding/json.ts";
 import { itemOffsetsIn, parseYamlDocuments } from "#encoding/yaml.ts";
 import { endOf } from "#support/dates.ts";
 import { messageOf, UserError } from "#support/errors.ts";
-import { ACCEPTABLE } from "#systems/index.ts";
+import { ALL_CODES } from "./catalogue.ts";
 import { unknown } from "./suggest.ts";
 import { parseType, validName } from "./targets.ts";
 
@@ -130,6 +130,6 @@ function targetOf(target: string): Pick<Acceptance, "target" | "kind" | "name"> 
 
 function knownCause(text: string): string {
   const cause = text.split("/").at(-1) ?? "";
-  if (!ACCEPTABLE.includes(cause)) throw unknown("code or cause", text, ACCEPTABLE, "explain");
+  if (!ALL_CODES.includes(cause)) throw unknown("code or cause", text, ALL_CODES, "explain");
   return cause;
 }

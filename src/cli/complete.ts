@@ -5,7 +5,8 @@ import { Cluster } from "#engine/cluster.ts";
 import type { Host } from "#host.ts";
 import { type KubeObject, NAMESPACE, type Resource } from "#kube/objects.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
-import { CATALOGUE, CODES_AND_CAUSES, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
+import { CATALOGUE, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
+import { ALL_CODES } from "./catalogue.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import { type ConnectionFlags, overridesOf } from "./connection-options.ts";
@@ -69,7 +70,7 @@ async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
 
 async function wordsOf(line: Line, typed: string): Promise<string[]> {
   const { command, words, host } = line;
-  if (command?.words === "[CODE|CAUSE]") return CODES_AND_CAUSES;
+  if (command?.words === "[CODE|CAUSE]") return ALL_CODES;
   if (command?.words === "[RUN]") return JournalFolder.of(host).names();
   if (command && !command.words?.includes("TARGET")) return [];
   const [typeWord = "", name] = typed.split("/");

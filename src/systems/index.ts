@@ -1,4 +1,5 @@
 import type { TargetType } from "#analysis/analyzer.ts";
+import type { Cause } from "#analysis/cause.ts";
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { cozystack } from "./cozystack/index.ts";
 import { fleet } from "./fleet/index.ts";
@@ -29,8 +30,4 @@ export const INSTALLABLE: string[] = SYSTEMS.filter(({ loader }) => loader.marke
   ({ name }) => name,
 );
 
-/** What an accepted problem can have as its cause. */
-export const ACCEPTABLE: string[] = [
-  ...CODES_AND_CAUSES,
-  ...SYSTEMS.flatMap(({ analyzer }) => analyzer.waitCauses ?? []),
-];
+export const WAIT_CAUSES: Cause[] = SYSTEMS.flatMap(({ analyzer }) => analyzer.waitCauses ?? []);

@@ -173,6 +173,8 @@ test("explain", async () => {
       ["explain"],
       ...inBothFormats(["explain", "live-values-lost"], ["explain", "helm-error"]),
       ["explain", "rollout-stalled"],
+      ["explain", "template-error"],
+      ["explain", "off-schedule"],
     ]),
   );
 });

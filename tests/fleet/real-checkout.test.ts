@@ -1,7 +1,7 @@
 // `preflight DIR` beside Fleet's real gitjob controller, its jobs and its agent. PAIRS sets how many repositories.
 
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { run, scratchFolder } from "../support/binary.ts";
@@ -16,6 +16,9 @@ import { eventually } from "../support/wait.ts";
 import { generatePair } from "./commits.ts";
 
 const SEEDS = [...Array(Number(process.env.PAIRS ?? 12)).keys()];
+
+/** It has a folder for each chart, and in that a Bundle's folder for each commit, in the order of their names. */
+const { PUBLIC_CHARTS } = process.env;
 
 const SETTINGS = [
   {},
@@ -63,6 +66,7 @@ const WIDGET_CRD = object(
 );
 const budget = (apiVersion: string) =>
   object(apiVersion, "PodDisruptionBudget", "web", { spec: { minAvailable: 1 } });
+const OTHER_BUNDLE = { "other/fleet.yaml": "paused: true\n", "other/cm.yaml": configMap("apps", "other") };
 const CHOOSING = `{{ if .Capabilities.APIVersions.Has "policy/v1beta1" }}${budget("policy/v1beta1")}{{ else }}${budget("policy/v1")}{{ end }}`;
 
 /** Each has the files of the first commit, those of the second, and the code that stops the second, if any. */
@@ -116,7 +120,12 @@ const COMMITS = {
     { "templates/cm.yaml": configMap("absent", "a") },
     "object-refused",
   ],
-  "an object that exists": [{}, { "templates/cm.yaml": configMap("apps", "by-hand") }, "not-owned"],
+  "an object that exists, at an upgrade": [{}, { "templates/cm.yaml": configMap("apps", "taken") }],
+  "an object that exists, at an install": [
+    null,
+    { "templates/cm.yaml": configMap("apps", "by-hand") },
+    "not-owned",
+  ],
   "a chart for an older Kubernetes": [
     {},
     { "Chart.yaml": "apiVersion: v2\nname: web\nversion: 2.0.0\nkubeVersion: <1.34.0-0\n" },
@@ -132,7 +141,8 @@ forEachFleetRelease((release) =>
 
     beforeAll(async () => {
       await ensureNamespace(edge, "apps");
-      await edge.call("POST", "/api/v1/namespaces/apps/configmaps", { metadata: { name: "by-hand" } });
+      for (const name of ["by-hand", "taken"])
+        await edge.call("POST", "/api/v1/namespaces/apps/configmaps", { metadata: { name } });
       await installCrds(edge, "served.example.com/v1", ["Gadget"]);
       await fleet.start();
       await git.start();
@@ -231,19 +241,25 @@ forEachFleetRelease((release) =>
     );
 
     /** Whether the agent installs the commit. */
-    function installs(name: string, commit: string) {
+    function installs(name: string, commit: string, patienceMs = 0) {
+      const startedAt = performance.now();
       return eventually(async () => {
         const { metadata, spec, status } = await management.call(
           "GET",
           pathOf(fleet.deployment(`${name}-app`)),
         );
         if (metadata.labels["fleet.cattle.io/commit"] !== commit) return false;
-        const hasFailed = status.conditions.some(
-          (one) => ["Deployed", "Installed"].includes(one.type) && one.status === "False",
-        );
+        // The condition of the commit before stands until the agent has tried this one.
+        const hasFailed =
+          status.conditions.some(
+            (one) => ["Deployed", "Installed"].includes(one.type) && one.status === "False",
+          ) && performance.now() - startedAt > patienceMs;
         return hasFailed
           ? "fails"
-          : status.appliedDeploymentID === spec.deploymentID && status.resources && "installs";
+          : status.appliedDeploymentID === spec.deploymentID &&
+              status.conditions.every((one) => one.type === "Ready" || one.status === "True") &&
+              status.resources &&
+              "installs";
       }, `the agent has tried ${name}`);
     }
 
@@ -255,10 +271,7 @@ forEachFleetRelease((release) =>
         "Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
         "templates/web.yaml": deployment(),
       };
-      const commit = await git.push(
-        name,
-        first ? inApp({ ...chart, ...first }) : { "other/fleet.yaml": "paused: true\n" },
-      );
+      const commit = await git.push(name, first ? inApp({ ...chart, ...first }) : OTHER_BUNDLE);
       await git.create(name);
       await bundlesAt(name, commit);
       if (first) expect(await installs(name, commit)).toBe("installs");
@@ -277,6 +290,42 @@ forEachFleetRelease((release) =>
         `--dry-run=server agrees with the agent on ${title}`,
         () => compareWithAgent(`c${index}`, commits),
         240_000,
+      );
+
+    async function followChart(name: string) {
+      const put = (from: string, clone: string) => {
+        rmSync(join(clone, "app"), { recursive: true, force: true });
+        cpSync(join(PUBLIC_CHARTS, name, from), join(clone, "app"), { recursive: true });
+      };
+      const first = await git.push(name, OTHER_BUNDLE);
+      await git.create(name);
+      await bundlesAt(name, first);
+      const outcomes = [];
+      for (const commit of readdirSync(join(PUBLIC_CHARTS, name)).sort()) {
+        const folder = await cloneOf(name);
+        for (const clone of [folder, git.folderOf(name)]) put(commit, clone);
+        const { code, json } = await plan(folder, "--downstream", "--dry-run=server");
+        const agent = await installs(
+          name,
+          await git.push(name, {}),
+          outcomes.at(-1)?.agent === "fails" ? 25_000 : 0,
+        );
+        outcomes.push({
+          commit,
+          code,
+          agent,
+          problems: json.problems.map((one) => `${one.severity} ${one.code}: ${one.message}`),
+        });
+        console.log(name, JSON.stringify(outcomes.at(-1)));
+      }
+      expect(outcomes.filter(({ code, agent }) => code !== (agent === "fails" ? 1 : 0))).toEqual([]);
+    }
+
+    for (const name of PUBLIC_CHARTS ? readdirSync(PUBLIC_CHARTS) : [])
+      test(
+        `--dry-run=server agrees with the agent on the public chart ${name}`,
+        () => followChart(name),
+        900_000,
       );
 
     test("a chart repository gets the user's login only where the GitRepo's pattern allows it", async () => {

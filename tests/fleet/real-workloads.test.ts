@@ -484,7 +484,10 @@ forEachFleetRelease((release) =>
       async () => {
         using proxy = new ApiProxy(edge);
         // A watch that has died in silence makes the agent miss what becomes of a Deployment.
-        proxy.handle = (exchange) => /\/deployments\?.*watch=true/.test(exchange.path) || exchange.pass();
+        proxy.handle = (exchange) =>
+          /\/deployments\?.*watch=true/.test(exchange.path)
+            ? exchange.response.writeHead(200, { "content-type": "application/json" }).flushHeaders()
+            : exchange.pass();
         await restartAgent(proxy.kubeconfig);
         for (let round = 0; round < ROUNDS; round++) {
           const name = `stale-${round}`;

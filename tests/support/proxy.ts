@@ -56,7 +56,8 @@ export class ApiProxy {
 
   private async serve(incoming: IncomingMessage, response: ServerResponse) {
     const { method = "GET", url: path = "" } = incoming;
-    const body = Buffer.concat(await Array.fromAsync<Buffer>(incoming)).toString();
+    const bytes = Buffer.concat(await Array.fromAsync<Buffer>(incoming));
+    const body = bytes.toString();
     const isWrite = method !== "GET" && !path.includes("selfsubjectaccessreviews");
     this.seen.push({ method, path, body, isWrite });
     const { host: _, "accept-encoding": __, ...headers } = incoming.headers;
@@ -64,7 +65,7 @@ export class ApiProxy {
       new Promise<IncomingMessage>((resolve, reject) => {
         request(this.cluster.url + path, { method, headers, agent: this.agent }, resolve)
           .on("error", reject)
-          .end(body);
+          .end(bytes);
       });
     const pass = async () => {
       const answer = await fetch();

@@ -1,7 +1,8 @@
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
-import { CATALOGUE, CODES_AND_CAUSES, OPT_INS } from "#systems/index.ts";
+import { CATALOGUE, OPT_INS } from "#systems/index.ts";
+import { ALL_CODES, PLAN_ENTRIES, WAIT_ENTRIES } from "../catalogue.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
@@ -20,24 +21,30 @@ export const explain: Command = defineCommand({
   async run(args, host) {
     const [word, ...others] = args.words;
     if (others.length > 0) throw new UserError("explain takes one code");
-    const entry = word === undefined ? undefined : entryFor(word);
-    new Output(args, host).result(
-      "Catalogue",
-      { codes: (entry ? [entry] : CATALOGUE).map(entryFields) },
-      (printer) => (entry ? printEntry(printer, entry, word) : printList(printer)),
-    );
+    const entries = word === undefined ? undefined : entriesFor(word);
+    const fields = entries
+      ? { codes: entries.map(entryFields) }
+      : { codes: CATALOGUE.map(entryFields), waitCauses: WAIT_ENTRIES, planCodes: PLAN_ENTRIES };
+    new Output(args, host).result("Catalogue", fields, (printer) => {
+      if (!entries) printList(printer);
+      for (const [index, entry] of entries?.entries() ?? []) {
+        if (index > 0) printer.line();
+        printEntry(printer, entry, word);
+      }
+    });
     return 0;
   },
 });
 
-/** A cause gives its code's entry, without the other causes. */
-function entryFor(word: string): CatalogueEntry {
-  for (const entry of CATALOGUE) {
+/** A cause gives its code's entry, without the other causes. A plan uses some of the same words as a finding. */
+function entriesFor(word: string): CatalogueEntry[] {
+  const entries = [...CATALOGUE, ...WAIT_ENTRIES, ...PLAN_ENTRIES].flatMap((entry) => {
     if (entry.code === word) return entry;
     const causes = Object.entries(entry.causes ?? {}).filter(([cause]) => cause === word);
-    if (causes.length > 0) return { ...entry, causes: Object.fromEntries(causes) };
-  }
-  throw unknown("finding code or cause", word, CODES_AND_CAUSES, "explain");
+    return causes.length > 0 ? { ...entry, causes: Object.fromEntries(causes) } : [];
+  });
+  if (entries.length === 0) throw unknown("finding code or cause", word, ALL_CODES, "explain");
+  return entries;
 }
 
 function entryFields({ causes, ...entry }: CatalogueEntry): object {
@@ -52,6 +59,14 @@ function printList(printer: Printer): void {
   const width = Math.max(...CATALOGUE.map(({ code }) => code.length)) + 2;
   for (const { code, summary } of CATALOGUE) printer.paragraph(summary, code.padEnd(width));
   printer.line();
+  for (const [title, entries] of Object.entries({
+    "Why something waits:": WAIT_ENTRIES,
+    "What preflight reports:": PLAN_ENTRIES,
+  })) {
+    printer.line(["bold", title]);
+    for (const { code, summary } of entries) printer.paragraph(summary, code.padEnd(width));
+    printer.line();
+  }
   printer.line(["bold", "What heal --allow can name:"]);
   for (const [action, risk] of Object.entries(OPT_INS)) printer.paragraph(risk, action.padEnd(width));
 }

@@ -6,7 +6,7 @@ import type { Env } from "#host.ts";
 import { formatAge, MINUTE } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 
-const MAX_OUTPUT_BYTES: number = 64 * 1024 ** 2;
+const MAX_OUTPUT_BYTES: number = 256 * 1024 ** 2;
 
 export type Invocation = { input?: string; cwd?: string; env?: Env; timeoutMs?: number };
 export type Answer = { stdout: string } | { error: string };

@@ -44,10 +44,10 @@ export function moveProblems(install: BundleInstall, deleted: BundleInstall[]): 
   });
 }
 
-/** Helm refuses to create an object that another release has, and goes on having. Only a rendering shows that for sure. */
+/** A first install fails on an object that another release has, while an upgrade takes it. Only a rendering is sure. */
 export function overlapProblems(
   { bundle }: BundleInstall,
-  { overlaps, rendered }: BundleForecast,
+  { overlaps, rendered, clusters: { gained } }: BundleForecast,
 ): Problem[] {
   if (bundle.spec.helm?.takeOwnership || bundle.spec.targets?.some(({ helm }) => helm?.takeOwnership))
     return [];
@@ -56,7 +56,11 @@ export function overlapProblems(
       .flatMap(({ objects }) => objects ?? [])
       .flatMap((one) => (one.change === "create" && !one.isHook ? idOfObject(one) : [])),
   );
-  const refused = overlaps.filter((one) => one.reason === "other-bundle" && created.has(idOfObject(one)));
+  const refused = overlaps
+    .map((one) => ({ ...one, clusters: one.clusters.filter((id) => gained.includes(id)) }))
+    .filter(
+      (one) => one.reason === "other-bundle" && one.clusters.length > 0 && created.has(idOfObject(one)),
+    );
   return [...Map.groupBy(refused, (one) => one.bundle)].map(([other, alike]) => ({
     ...problemOf(bundle, {
       code: "not-owned",

@@ -29,7 +29,8 @@ const REASONS: Record<Overlap["reason"], string> = {
   encoded: `Fleet does not compare compressed or base64 files, ${LOST}.`,
   "not-first-document": `Fleet only compares a file's first document, and only if it parses, ${LOST}.`,
   "old-fleet": `This Fleet is older than v0.15 and fills in no overwrites, ${LOST}.`,
-  "other-bundle": "Helm refuses the second; with takeOwnership, removing either deletes it.",
+  "other-bundle":
+    "A first install fails on it. An upgrade takes it over, and removing either Bundle then deletes it.",
 };
 
 const MOST_PLANS = 10;

@@ -4,6 +4,7 @@ import type { Severity } from "#analysis/finding.ts";
 import type { Sensitive } from "#analysis/sensitive.ts";
 import type { Difference } from "#encoding/diff.ts";
 import type { Partition } from "#systems/fleet/model/partitions.ts";
+import type { ProblemCode } from "./catalogue.ts";
 import type { Identity } from "./resources.ts";
 
 export type Release = { cluster: string; release: string; keepsResources: boolean };
@@ -91,36 +92,7 @@ export type BundleForecast = {
 export type Deletion = { name: string; namespace: string; releases: Release[]; rendered: ObjectPlan[] };
 
 export type Problem = {
-  code:
-    | "template-error"
-    | "invalid-bundle"
-    | "dependency-missing"
-    | "dependency-cycle"
-    | "release-changed"
-    | "bundle-frozen"
-    | "policy-violation"
-    | "render-failed"
-    | "object-deleted"
-    | "object-kept"
-    | "immutable-field"
-    | "field-conflict"
-    | "random-values"
-    | "repo-pinned"
-    | "agent-offline"
-    | "customization-unmatched"
-    | "apply-failed"
-    | "unknown-key"
-    | "path-missing"
-    | "file-not-deployed"
-    | "cluster-scoped"
-    | "kind-not-served"
-    | "not-owned"
-    | "object-refused"
-    | "still-failing"
-    | "secret-replaced"
-    | "bundle-moved"
-    | "partition-removed"
-    | "cannot-tell";
+  code: ProblemCode;
   /** `info` is one that the commit neither causes nor runs into. */
   severity: Severity;
   /** The Bundle, or the object of that `kind`. */

@@ -42,7 +42,7 @@ export const fleet: System<FleetFacts> = {
   },
   analyzer: {
     catalogue: CATALOGUE,
-    waitCauses: Object.keys(WAIT_CAUSES),
+    waitCauses: Object.values(WAIT_CAUSES),
     derive,
     select,
     ownersIn,

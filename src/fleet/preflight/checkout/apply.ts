@@ -2,6 +2,7 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { because, explain } from "#analysis/errors/explain.ts";
 import { namesOf } from "#analysis/errors/mask.ts";
 import type { Host } from "#host.ts";
@@ -55,11 +56,12 @@ export class Applier {
       writeFileSync(join(home, name), text);
       return join(home, name);
     };
-    const [targets, output] = [targetsOf(gitRepo), join(home, "bundles.yaml")];
+    const targets = targetsOf(gitRepo);
     const { username, password, caFile } = this.login;
     const { helmRepoURLRegex: pattern } = gitRepo.spec;
     const args = [
-      ...["apply", "--output", output, "--commit", "uncommitted"],
+      // With a file, the CLI's writers race to create it, and a Bundle is sometimes lost.
+      ...["apply", "--output", "-", "--commit", "uncommitted"],
       ...["--targets-file", saved("targets.json", JSON.stringify({ targets, targetRestrictions: targets }))],
       // Without a pattern, older releases send the login to every repository that a change names.
       ...(pattern && password ? ["--password-file", saved("password", password)] : []),
@@ -80,7 +82,10 @@ export class Applier {
     };
     const answer = await this.cli.limit(() => this.cli.run(args, { cwd: root, env, timeoutMs: TIMEOUT_MS }));
     if ("error" in answer) return this.failure(gitRepo, answer.error.replaceAll(`${root}/`, ""), files);
-    const { objects } = await readInput([output], this.host, { sources: [WHOLE_BUNDLES] });
+    // Helm's progress lines come first.
+    const yaml = Buffer.from(answer.stdout.slice(answer.stdout.search(/^apiVersion: /m)));
+    const stdin = { isTerminal: false, open: (): Readable => Readable.from([yaml]) };
+    const { objects } = await readInput(["-"], { ...this.host, stdin }, { sources: [WHOLE_BUNDLES] });
     return objects.filter((object) => typeOf(object) === typeOf(BUNDLE)).map(WHOLE_BUNDLES.slim);
   }
 

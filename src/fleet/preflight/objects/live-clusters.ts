@@ -1,5 +1,6 @@
 // Asks the downstream clusters what they serve, and has them validate a release's objects. Nothing is stored there.
 
+import type { V1APIResourceList } from "@kubernetes/client-node";
 import { because, errorNamed, explain } from "#analysis/errors/explain.ts";
 import type { KubeClient } from "#kube/client.ts";
 import { ApiError, hasStatus } from "#kube/errors.ts";
@@ -102,11 +103,11 @@ export class LiveClusters {
     }
   }
 
-  /** A dry run does not see this: Helm itself refuses to create an object that exists and is not its release's. */
+  /** A dry run does not see this. The agent has Helm refuse such an object at an install, and take it at an upgrade. */
   private async ownedByAnother(
     client: KubeClient,
     { identity, manifest, resource }: Placed,
-    { installation: { bundle, options }, changes }: RenderedRelease,
+    { installation: { bundle, options }, changes, isUpgrade }: RenderedRelease,
   ): Promise<Fault | undefined> {
     const isNew = !changes || changes.some((one) => one.change === "create" && isSame(one, identity));
     if (!isNew || isHook(manifest) || options.helm?.takeOwnership) return undefined;
@@ -117,10 +118,13 @@ export class LiveClusters {
     const name = annotations["meta.helm.sh/release-name"];
     const owner = `${annotations["meta.helm.sh/release-namespace"]}/${name}`;
     if (owner === releaseIdOf(bundle.metadata.name, options) || this.leaving.has(owner)) return undefined;
+    const outcome = isUpgrade
+      ? "The upgrade takes it over, and overwrites it."
+      : "Helm will refuse it, unless helm.takeOwnership is set.";
     return {
       code: "not-owned",
-      severity: "error",
-      message: `${describeResource(identity)} exists already, and belongs to ${name ? `the release ${owner}` : "no release"}. Helm will refuse it, unless helm.takeOwnership is set.`,
+      severity: isUpgrade ? "warning" : "error",
+      message: `${describeResource(identity)} exists already, and belongs to ${name ? `the release ${owner}` : "no release"}. ${outcome}`,
       evidence: { object: identity, owner: name ? owner : null },
     };
   }
@@ -223,29 +227,31 @@ async function dryRun(
 }
 
 async function discover(client: KubeClient): Promise<Discovery> {
-  const list = (path: string): Promise<DiscoveryList> =>
-    client.ask({ method: "GET", path, accept: AGGREGATED });
-  const [{ gitVersion }, ...lists] = await Promise.all([
+  // Rancher answers a bare /api with a redirect, so the core kinds come from the plain list.
+  const [{ gitVersion }, core, { items }] = await Promise.all([
     client.ask<{ gitVersion: string }>({ method: "GET", path: "/version" }),
-    list("/api/"),
-    list("/apis/"),
+    client.ask<V1APIResourceList>({ method: "GET", path: "/api/v1" }),
+    client.ask<DiscoveryList>({ method: "GET", path: "/apis", accept: `${AGGREGATED},application/json` }),
   ]);
-  if (lists.some(({ items }) => !items))
-    throw new UserError("it has no aggregated discovery, which came with Kubernetes 1.27");
-  const kinds = lists
-    .flatMap(({ items = [] }) => items)
-    .flatMap(({ metadata, versions = [] }) =>
-      versions.flatMap(({ version, resources = [] }) =>
-        resources.map(({ resource, scope, responseKind }) => ({
-          apiVersion: metadata?.name ? `${metadata.name}/${version}` : version,
-          kind: responseKind?.kind ?? "",
-          plural: resource,
-          isNamespaced: scope === "Namespaced",
-        })),
-      ),
-    );
-  return {
-    kubeVersion: gitVersion,
-    kinds: new Map(kinds.map((one) => [`${one.apiVersion}/${one.kind}`, one])),
-  };
+  if (!items) throw new UserError("it has no aggregated discovery, which came with Kubernetes 1.27");
+  const ofCore = core.resources
+    .filter(({ name }) => !name.includes("/"))
+    .map(({ name, kind, namespaced }) => ({
+      apiVersion: "v1",
+      kind,
+      plural: name,
+      isNamespaced: namespaced,
+    }));
+  const ofGroups = items.flatMap(({ metadata, versions = [] }) =>
+    versions.flatMap(({ version, resources = [] }) =>
+      resources.map(({ resource, scope, responseKind }) => ({
+        apiVersion: `${metadata?.name}/${version}`,
+        kind: responseKind?.kind ?? "",
+        plural: resource,
+        isNamespaced: scope === "Namespaced",
+      })),
+    ),
+  );
+  const kinds = new Map([...ofCore, ...ofGroups].map((one) => [`${one.apiVersion}/${one.kind}`, one]));
+  return { kubeVersion: gitVersion, kinds };
 }

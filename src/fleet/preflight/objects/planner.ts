@@ -89,7 +89,12 @@ export class ObjectPlanner {
     const [{ after, running }, clusters] = [alike[0], alike.map(({ cluster }) => cluster)];
     if (!installed || typeof after !== "object" || outcome.isRevert) return [{ ...outcome, clusters }];
     const isCompared = objects && !outcome.uncompared && running?.isLastCommit !== false;
-    const release = { installation: after, objects: installed, changes: isCompared ? objects : undefined };
+    const release = {
+      installation: after,
+      objects: installed,
+      changes: isCompared ? objects : undefined,
+      isUpgrade: running !== undefined,
+    };
     return (await this.clusters.check(clusters, release)).map(
       ({ clusters, faults, doubts, isValidated }) => ({
         ...outcome,

@@ -22,7 +22,12 @@ export type Installation = { bundle: Bundle; options: Options; capabilities?: Ca
 export type Objects = Map<string, { identity: Identity; manifest: Manifest; isUnrendered?: boolean }>;
 
 /** A release as the commit makes it. Without `changes`, any of its objects may change. */
-export type RenderedRelease = { installation: Installation; objects: Objects; changes?: ObjectChange[] };
+export type RenderedRelease = {
+  installation: Installation;
+  objects: Objects;
+  changes?: ObjectChange[];
+  isUpgrade: boolean;
+};
 
 /** What a Bundle installs on the clusters that were rendered alike. */
 export type Installed = { clusters: string[]; objects: Objects };
