@@ -17,7 +17,7 @@ const LAYERS = [
   ["engine"],
   ["deploy"],
   ["report"],
-  ["fleet"],
+  ["fleet-commands"],
   ["cli"],
   ["main.ts"],
 ];
@@ -84,7 +84,7 @@ test("inside a system, no part imports one that comes after it", () => {
 });
 
 test("no files of a system import each other in a circle", () => {
-  let edges = OURS.filter(({ from }) => /^(systems|fleet)\//.test(from));
+  let edges = OURS.filter(({ from }) => /^(systems|fleet-commands)\//.test(from));
   for (let before = 0; before !== edges.length; ) {
     before = edges.length;
     const [sources, targets] = [new Set(edges.map(({ from }) => from)), new Set(edges.map(({ to }) => to))];
@@ -104,9 +104,11 @@ test("only a system's versions.ts compares versions", () => {
 
 test("only Fleet's own commands know a system by name", () => {
   const knowing = OURS.filter(
-    ({ from, to }) => /^(systems\/[^/]+|fleet)\//.test(to) && !/^(systems|fleet)\//.test(from),
+    ({ from, to }) =>
+      /^(systems\/[^/]+|fleet-commands)\//.test(to) && !/^(systems|fleet-commands)\//.test(from),
   );
   expect([...new Set(knowing.map(({ from }) => from))].sort()).toEqual([
+    "cli/catalogue.ts",
     ...["preflight", "render", "status", "wait"].map((name) => `cli/commands/${name}.ts`),
     "cli/commit-options.ts",
   ]);

@@ -4,7 +4,7 @@ import { mkdtempDisposableSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { sha256 } from "#encoding/digest.ts";
-import { contentOf } from "#fleet/preflight/compare.ts";
+import { contentOf } from "#fleet-commands/preflight/compare.ts";
 import type { Bundle, BundleResource } from "#systems/fleet/api/shapes.ts";
 import { BINARY } from "../compile.ts";
 import { API, clusterName, deploymentLabels, nameOf, WORKSPACE } from "./estate.ts";

@@ -1,15 +1,16 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Gap, Place } from "#store/source.ts";
-import { distinctBy, groupsOf } from "#support/collections.ts";
+import { groupsOf } from "#support/collections.ts";
 import { count } from "#support/words.ts";
 import type { Acceptance, Accepted } from "./accepted.ts";
 import { Acceptances, acceptedAmong, stillCounting } from "./accepted.ts";
 import type { Analyzer, Evidence, OwnersOf, ReleaseCount, Scope, Settings, TargetType } from "./analyzer.ts";
-import { bySeverity, type Finding, findingId, type Wait } from "./finding.ts";
-import { isFinding, waitOf } from "./grace.ts";
+import { verdictsOf } from "./diagnosis-verdicts.ts";
+import type { Finding, Wait } from "./finding.ts";
+import { isFinding } from "./grace.ts";
 import { SHOW_MESSAGES } from "./step.ts";
-import type { Assessment, Doubt, Judgement } from "./verdict.ts";
-import { isFault, judge, type Verdict, VerdictTable } from "./verdict.ts";
+import type { Assessment, Judgement } from "./verdict.ts";
+import { isFault, judge } from "./verdict.ts";
 import type { WaitTimer } from "./wait-timer.ts";
 
 export type AnalysisOptions = {
@@ -209,42 +210,6 @@ export function selectedIn(diagnosis: Diagnosis): ObjectRef[] {
   return selections.getOrInsertComputed(diagnosis, ({ select, scope }) => select(scope));
 }
 
-const tables: WeakMap<Diagnosis, VerdictTable> = new WeakMap();
-
-export function verdictsOf(diagnosis: Diagnosis): VerdictTable {
-  return tables.getOrInsertComputed(diagnosis, tableOf);
-}
-
-/** In a cluster a fault counts only once it is confirmed, and those outside the scope never are. */
-function tableOf({
-  judgement,
-  findings,
-  ignored,
-  unconfirmed,
-  server,
-  assessments,
-  acceptances,
-}: Diagnosis): VerdictTable {
-  const [counted, passedOver, doubted] = [findings, ignored, unconfirmed].map(
-    (some) => new Set(some.map(findingId)),
-  );
-  const verdictOn = (finding: Finding): Verdict => {
-    const id = findingId(finding);
-    if (passedOver?.has(id)) return { state: "ignored", finding };
-    if (!counted?.has(id) && acceptances.ofFinding(finding).length > 0)
-      return { state: "accepted", wait: { ...waitOf(finding), message: finding.message } };
-    const counts = counted?.has(id) || (server === undefined && !doubted?.has(id));
-    return counts ? { state: "faulty", finding } : { state: "waiting", wait: waitOf(finding) };
-  };
-  const troubles = [
-    ...judgement.findings.filter(isFault).sort(bySeverity).map(verdictOn),
-    ...judgement.waits.map(
-      (wait): Verdict => ({ state: acceptances.ofWait(wait).length > 0 ? "accepted" : "waiting", wait }),
-    ),
-  ];
-  return new VerdictTable(troubles, assessments());
-}
-
 function withCause(result: Finding | Wait): Finding | Wait {
   if (!isFinding(result) || !result.cause) return result;
   const { cause, evidence, grace } = result;
@@ -263,58 +228,4 @@ function withMessage(finding: Finding): Finding {
   if (!message) return finding;
   const next = finding.next.filter(({ kubectl }) => !kubectl?.includes(SHOW_MESSAGES));
   return { ...finding, evidence: { ...finding.evidence, message }, next };
-}
-
-/** The findings of all systems and clusters, each once, the most severe first. */
-export function findingsOf(diagnoses: Diagnosis[]): Finding[] {
-  const all = diagnoses.flatMap((diagnosis) => inPlace(diagnosis.findings, diagnosis));
-  const idOf = (finding: Finding): string => `${placeId(finding)} ${finding.server} ${findingId(finding)}`;
-  return distinctBy(all, idOf).sort(bySeverity);
-}
-
-export function youngOf(diagnoses: Diagnosis[]): Finding[] {
-  return findingsOf(diagnoses.map((diagnosis) => ({ ...diagnosis, findings: diagnosis.young })));
-}
-
-/** What is waiting, in the order of the objects' names. A fault that no two reads agreed on counts as a wait. */
-export function waitsOf(diagnoses: Diagnosis[]): Wait[] {
-  const all = diagnoses.flatMap(({ unconfirmed, waiting, isInScope, context, file }) =>
-    inPlace([...unconfirmed.map(waitOf).filter(({ object }) => isInScope(object)), ...waiting], {
-      context,
-      file,
-    }),
-  );
-  const byObject = new Map(all.map((wait) => [`${placeId(wait)} ${describeRef(wait.object)}`, wait]));
-  return [...byObject.keys()].sort().map((id) => byObject.get(id) as Wait);
-}
-
-export function gapsOf(diagnoses: Diagnosis[]): Gap[] {
-  // An essential gap goes last, so that it wins over another about the same kind.
-  const all = diagnoses
-    .flatMap((diagnosis) => inPlace(diagnosis.gaps, diagnosis))
-    .sort((a, b) => Number(a.essential) - Number(b.essential));
-  return distinctBy(all, (gap) => `${placeId(gap)} ${gap.what}`).sort((a, b) => (a.what < b.what ? -1 : 1));
-}
-
-function inPlace<T extends Place>(results: T[], { context, file }: Place): T[] {
-  return (context ?? file) === undefined ? results : results.map((result) => ({ ...result, context, file }));
-}
-
-export const placeId = ({ context, file }: Place): string => `${context ?? file}`;
-
-export function nowOf(diagnoses: Diagnosis[]): number {
-  return Math.max(...diagnoses.map(({ now }) => now));
-}
-
-export type Unchecked = Pick<Doubt, "what" | "message"> & Place & { object: ObjectRef };
-
-/** The objects in scope that are neither sound nor troubled, apart from those that rest on a skipped kind. */
-export function uncheckedIn(diagnosis: Diagnosis): Unchecked[] {
-  const verdicts = verdictsOf(diagnosis);
-  return selectedIn(diagnosis).flatMap((object) => {
-    const verdict = verdicts.own(object);
-    if (verdict.state !== "unchecked" || verdict.doubt?.weight === "skipped") return [];
-    const { what = "state", message = "No check has seen that it is done." } = verdict.doubt ?? {};
-    return { object, context: diagnosis.context, file: diagnosis.file, what, message };
-  });
 }

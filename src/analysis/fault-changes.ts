@@ -11,7 +11,7 @@ import {
   type Side,
   timeIn,
 } from "./changes.ts";
-import { verdictsOf } from "./diagnosis.ts";
+import { verdictsOf } from "./diagnosis-verdicts.ts";
 import { causeOf, type Finding, findingId } from "./finding.ts";
 import { causeIn, isFault } from "./verdict.ts";
 

@@ -70,6 +70,8 @@ export type Finding = Place & {
   grace?: Grace;
   /** Since when its Pods have shown a cause that a slow start does not explain. `wait` gives up on that early. */
   brokenSince?: string;
+  /** An entry for the `--accept` file, as YAML, where the problem looks like one to live with. */
+  acceptEntry?: string;
   /** The controller's own words. `--show-messages` copies them to `evidence.message`. */
   upstreamMessage?: Sensitive<string>;
 

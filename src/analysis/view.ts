@@ -29,10 +29,19 @@ export type TreeNode = {
 /** Says what selects these clusters, given by name or as `namespace/name`. Undefined if nothing short does. */
 export type ClusterSets = (clusters: string[]) => string | undefined;
 
+/** What lets people read a name at a glance. */
+export type ShortNames = {
+  /** It is left out of names, because there is no other. */
+  workspace?: string;
+  /** Each cluster's name, by the namespace that holds its deployments. */
+  clusters: Map<string, string>;
+};
+
 /** What `hash` and `inspect` show of a system. */
 export type View<Facts = unknown> = {
   hashes(evidence: Evidence<Facts>): HashRow[];
   clusterSets?(facts: Facts): ClusterSets;
+  shortNames?(facts: Facts): ShortNames;
   /** The chains that hold the selected objects. */
   inspect(evidence: Evidence<Facts>, selected: ObjectRef[], showValues: boolean): TreeNode[];
 };

@@ -2,20 +2,23 @@
 
 import type { Cause } from "#analysis/cause.ts";
 import type { CatalogueEntry } from "#analysis/finding.ts";
-import { PLAN_PROBLEMS } from "#fleet/preflight/catalogue.ts";
-import { OBSTACLES } from "#fleet/wait/causes.ts";
+import { PLAN_PROBLEMS } from "#fleet-commands/preflight/catalogue.ts";
+import { ROLLOUT_STEPS } from "#fleet-commands/status/words.ts";
+import { OBSTACLES } from "#fleet-commands/wait/causes.ts";
 import { CODES_AND_CAUSES, WAIT_CAUSES } from "#systems/index.ts";
 
-export const WAIT_ENTRIES: CatalogueEntry[] = [...WAIT_CAUSES, ...Object.values<Cause>(OBSTACLES)].map(
-  ({ name, object, summary, cure }) => ({
-    code: name,
-    severity: "none",
-    object,
-    summary,
-    details: "This is why something waits. It never becomes a finding by itself.",
-    repair: cure,
-  }),
-);
+export const WAIT_ENTRIES: CatalogueEntry[] = [
+  ...WAIT_CAUSES,
+  ...Object.values<Cause>(OBSTACLES),
+  ...ROLLOUT_STEPS,
+].map(({ name, object, summary, cure }) => ({
+  code: name,
+  severity: "none",
+  object,
+  summary,
+  details: "This is why something waits. It never becomes a finding by itself.",
+  repair: cure,
+}));
 
 export const PLAN_ENTRIES: CatalogueEntry[] = Object.entries(PLAN_PROBLEMS).map(
   ([code, { severity, summary, cure }]) => ({

@@ -1,9 +1,9 @@
 // What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
 
 import { Cluster } from "#engine/cluster.ts";
-import { COMMIT_SOURCES } from "#fleet/preflight/collect.ts";
-import type { Commit } from "#fleet/preflight/commit.ts";
-import { commitIn } from "#fleet/preflight/commit.ts";
+import { COMMIT_SOURCES } from "#fleet-commands/preflight/collect.ts";
+import type { Commit } from "#fleet-commands/preflight/commit.ts";
+import { commitIn } from "#fleet-commands/preflight/commit.ts";
 import type { Host } from "#host.ts";
 import { type Input, readInput } from "#input/input.ts";
 import { Progress } from "#report/progress.ts";

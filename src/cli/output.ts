@@ -1,6 +1,7 @@
 import type { ReleaseCount } from "#analysis/analyzer.ts";
-import { findingsOf, gapsOf, nowOf, selectedIn, uncheckedIn, waitsOf, youngOf } from "#analysis/diagnosis.ts";
+import { selectedIn } from "#analysis/diagnosis.ts";
 import { findingId, SEVERITIES, type Wait } from "#analysis/finding.ts";
+import { findingsOf, gapsOf, nowOf, uncheckedIn, waitsOf, youngOf } from "#analysis/results.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import type { Scan } from "#engine/scan.ts";
 import type { Host } from "#host.ts";
@@ -64,6 +65,9 @@ export class Output {
     const sets = scans.flatMap(({ system, facts }) => system.view?.clusterSets?.(facts) ?? []);
     // With several management clusters, one name can stand for many.
     if (sets.length === 1) this.printer.clusterSets = this.aside.clusterSets = sets[0];
+    const names = scans.flatMap(({ system, facts }) => system.view?.shortNames?.(facts) ?? []);
+    // `-o wide` is where people look for an object's namespace.
+    if (names.length === 1 && !this.isWide) this.printer.shortNames = this.aside.shortNames = names[0];
     if (title && this.printer instanceof MarkdownPrinter)
       this.printer.title(
         `${title} at ${formatTime(scans.length > 0 ? nowOf(scans) : this.host.clock.now())} UTC`,

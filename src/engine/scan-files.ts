@@ -1,7 +1,8 @@
 // Diagnoses dumps and snapshots. Several files are the parts of one state, or a series of which the newest is judged.
 
-import { analyze, findingsOf, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
+import { analyze, scopeFor, selectedIn } from "#analysis/diagnosis.ts";
 import { findingId } from "#analysis/finding.ts";
+import { findingsOf } from "#analysis/results.ts";
 import { combineProviders } from "#analysis/values-provider.ts";
 import { isFault } from "#analysis/verdict.ts";
 import type { FailedList } from "#input/failed-lists.ts";

@@ -34,8 +34,7 @@ export async function valuesFileProvider(argument: string, host: Host): Promise<
     if (file.isMember || !file.chunks) return file;
     const { head, chunks } = await peek(file.chunks, MAX_VALUES_FILE_BYTES);
     const values = head.length < MAX_VALUES_FILE_BYTES ? await valuesIn(head) : undefined;
-    for (const json of values ?? [])
-      forAll.push({ source: "file", data: { [VALUES_FILE_KEY]: toBase64(json) } });
+    if (values) forAll.push({ source: "file", data: { [VALUES_FILE_KEY]: toBase64(values) } });
     return values ? undefined : { ...file, chunks };
   };
   const reader = new InputReader(host, offer, takeValues);
@@ -49,28 +48,22 @@ export async function valuesFileProvider(argument: string, host: Host): Promise<
   return (secret: Name): Candidate[] => bySecret.get(idOf(secret)) ?? forAll;
 }
 
-/** Each reading of the text as JSON; undefined if it is a dump. */
-async function valuesIn(text: Buffer): Promise<string[] | undefined> {
-  const read = async (skipsNoise: boolean): Promise<unknown[]> => {
-    const documents: unknown[] = [];
-    await readDocuments([text], {
-      onPiece: ({ document }) => documents.push(document),
-      onNoise: () => skipsNoise,
-    });
-    return documents;
-  };
-  const [values, ...others] = await read(true);
-  if (isDump(values)) return undefined;
+/** Gives the values as JSON, or undefined if the text is a dump. */
+async function valuesIn(text: Buffer): Promise<string | undefined> {
+  const documents: unknown[] = [];
+  await readDocuments([text], {
+    onPiece: ({ document }) => documents.push(document),
+    // In a file of values, `error` is a key, and not a line of kubectl's.
+    onNoise: (line) => !line.startsWith("error: "),
+  });
+  const [values, ...others] = documents;
+  if (documents.some(isDump)) return undefined;
   if (!isMap(values) || others.length > 0)
     throw new UserError("it must hold one YAML or JSON map of values, or a dump");
-  // A key such as `error` looks like one of kubectl's lines. The proof decides which reading is right.
-  const [literal] = await read(false).catch(() => []);
-  const readings = [
-    ...new Set([values, ...(isMap(literal) ? [literal] : [])].map((one) => JSON.stringify(one))),
-  ];
-  if (readings.some(({ length }) => length > MAX_VALUES_MIB * 1024 ** 2))
+  const json = JSON.stringify(values);
+  if (json.length > MAX_VALUES_MIB * 1024 ** 2)
     throw new UserError(`its values are larger than ${MAX_VALUES_MIB} MiB, which no Secret holds`);
-  return readings;
+  return json;
 }
 
 function isDump(document: unknown): boolean {

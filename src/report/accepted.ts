@@ -1,14 +1,15 @@
 // What has become of each entry of `--accept`.
 
 import { type Acceptance, hasExpired } from "#analysis/accepted.ts";
-import { type Diagnosis, isEverything, placeId, selectedIn } from "#analysis/diagnosis.ts";
+import { type Diagnosis, isEverything, selectedIn } from "#analysis/diagnosis.ts";
+import { placeId } from "#analysis/results.ts";
 import { isFault } from "#analysis/verdict.ts";
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
-import { count, someOf } from "#support/words.ts";
-import { MOST_ROWS, type TableStyle } from "./table.ts";
+import { someOf } from "#support/words.ts";
+import type { TableStyle } from "./table.ts";
 
 export type Problem = Place & { object: ObjectRef; cause: string };
 export type AcceptanceStatus = {
@@ -73,12 +74,12 @@ export function printAcceptances(
   const matched = statuses
     .filter(({ state }) => state === "matched")
     .sort((a, b) => a.entry.endsAt - b.entry.endsAt);
-  const shown = isWide ? matched : matched.slice(0, MOST_ROWS);
-  const rows = shown.map(({ entry, problems }) => [
+  // The summary counts them, and that is enough for what everyone knows.
+  const rows = (isWide ? matched : []).map(({ entry, problems }) => [
     groupsOf(problems, ({ object }) => object.kind)
       .map(
         (alike) =>
-          `${alike[0].object.kind} ${someOf([...new Set(alike.map(({ object }) => object.name))], isWide ? Infinity : 2)}`,
+          `${alike[0].object.kind} ${someOf([...new Set(alike.map(({ object }) => object.name))], Infinity)}`,
       )
       .join("; "),
     someOf([...new Set(problems.map(({ cause }) => cause))], 2),
@@ -86,8 +87,6 @@ export function printAcceptances(
     entry.reason,
   ]);
   if (rows.length > 0) printer.table(["ACCEPTED", "CAUSE", "EXPIRES", "REASON"], rows);
-  if (shown.length < matched.length)
-    printer.line(["dim", `and ${count(matched.length - shown.length, "other")} (-o wide shows them)`]);
   if (rows.length > 0) printer.line();
   for (const { entry, state } of statuses) {
     const what = `${entry.target}${entry.cause ? ` (${entry.cause})` : ""} on line ${entry.line}`;

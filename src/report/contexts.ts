@@ -1,6 +1,6 @@
 // `status --contexts`: a row for each context.
 
-import { findingsOf, gapsOf, uncheckedIn, waitsOf } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, uncheckedIn, waitsOf } from "#analysis/results.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { isFault } from "#analysis/verdict.ts";
 import type { ContextScan } from "#engine/contexts.ts";

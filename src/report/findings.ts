@@ -1,12 +1,13 @@
-import type { Unchecked } from "#analysis/diagnosis.ts";
 import { describeHeldUp, type Finding, type Severity, type Wait } from "#analysis/finding.ts";
+import type { Unchecked } from "#analysis/results.ts";
 import { earliest } from "#kube/metadata.ts";
-import { describeRef, idOf } from "#kube/objects.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Gap, Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
-import type { Colour, Printer } from "./printer.ts";
+import { agesIn, withAgesOf, withoutAges } from "./ages.ts";
+import { type Colour, MOST_NAMES, type Printer } from "./printer.ts";
 import type { TableStyle } from "./table.ts";
 
 export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
@@ -16,35 +17,60 @@ type Young = { now: number; stuckAfterMs: number };
 
 /** One entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
 export function printFindings(printer: Printer, findings: Finding[], isWide: boolean, young?: Young): void {
-  const entries = groupsOf(findings, ({ code, object, about = object, message, next, evidence }) => [
-    code,
-    about,
-    message,
-    isWide ? next : next.map(({ note, edit }) => [note, edit]),
-    evidence.message,
-  ]);
+  const entries = groupsOf(
+    findings,
+    ({ code, severity, object, about = object, message, impact, next, evidence }) => [
+      code,
+      severity,
+      isWide
+        ? [about, message]
+        : [about.kind, withoutAges(message), impact?.startsWith("Holds up") || impact],
+      isWide ? next : next.map(({ note, edit }) => [note, edit]),
+      evidence.message,
+    ],
+  );
   for (const folded of entries) printEntry({ printer, isWide }, folded, young);
 }
 
 function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Finding[]], young?: Young): void {
-  const [{ severity, code, about, object, message, evidence, next, context, cluster }] = folded;
-  const impact = impactOf(folded);
-  const heading = describeRef(about ?? object);
+  const [{ severity, code, about, object, evidence, next, context }] = folded;
+  const [impact, message] = [impactOf(folded), withAgesOf(folded.map((one) => one.message))];
+  const subjects = new Set(folded.map((one) => describeRef(one.about ?? one.object))).size;
+  const heading = subjects > 1 ? count(subjects, (about ?? object).kind) : describeRef(about ?? object);
   printer.heading(
     young ? ["cyan", "YOUNG"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
     code,
     heading,
   );
   if (isWide) for (const finding of folded) printEvidence(printer, finding);
-  else printPlaces(printer, folded, heading);
+  else printPlaces(printer, folded);
   printer.field("Why", message);
   if (young) printer.field("Age", describeAge(folded, young));
   if (impact) printer.field("Impact", impact);
   if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
   printer.steps("Next", next, context);
   if (folded.some((finding) => !Bun.deepEquals(finding.next, next)))
-    printer.field("", `These commands are for ${cluster ?? idOf(object)}; -o wide has each one's.`);
+    printer.field(
+      "",
+      `These commands are for ${nameOf(printer, folded[0], subjects > 1)}; -o wide has each one's.`,
+    );
+  printAcceptEntries({ printer, isWide }, folded);
   printer.line();
+}
+
+/** What sets a finding apart from the others in its entry. */
+function nameOf(printer: Printer, { object, about, cluster }: Finding, hasOtherSubjects: boolean): string {
+  const place = cluster ?? printer.clusterOf(object.namespace);
+  const subject = printer.shortId(idOf(hasOtherSubjects ? (about ?? object) : object));
+  if (!place) return subject;
+  return hasOtherSubjects ? `${subject} on ${printer.shortId(place)}` : printer.shortId(place);
+}
+
+function printAcceptEntries({ printer, isWide }: TableStyle, folded: Finding[]): void {
+  const entries = folded.flatMap(({ acceptEntry }) => acceptEntry ?? []);
+  if (entries.length === 0) return;
+  printer.field("", "If a site is off for long, put its entry into your --accept file, with the reason:");
+  printer.yaml(entries.slice(0, isWide ? undefined : MOST_NAMES).join(""), true);
 }
 
 function describeAge(folded: [Finding, ...Finding[]], { now, stuckAfterMs }: Young): string {
@@ -70,19 +96,67 @@ function impactOf(folded: Finding[]): string | undefined {
     : impact;
 }
 
-function printPlaces(printer: Printer, folded: Finding[], heading: string): void {
-  const [{ object }] = folded as [Finding];
-  const contexts = [...new Set(folded.flatMap(({ context }) => context ?? []))];
-  const files = [...new Set(folded.flatMap(({ file }) => file ?? []))];
-  const clusters = [...new Set(folded.flatMap(({ cluster }) => cluster ?? []))];
-  const ids = [...new Set(folded.map((finding) => idOf(finding.object)))];
-  const set = ids.length > 2 && printer.clusterSets?.(ids);
-  if (contexts.length > 0) printer.field(contexts.length > 1 ? "Contexts" : "Context", someOf(contexts, 10));
-  if (files.length > 0) printer.field(files.length > 1 ? "Files" : "File", someOf(files, 10));
+function printPlaces(printer: Printer, folded: [Finding, ...Finding[]]): void {
+  const distinct = (of: (finding: Finding) => string | undefined): string[] => [
+    ...new Set(folded.flatMap((one) => of(one) ?? [])),
+  ];
+  const list = (label: string, names: string[]): void => {
+    if (names.length > 0) printer.field(names.length > 1 ? `${label}s` : label, someOf(names, MOST_NAMES));
+  };
+  list(
+    "Context",
+    distinct(({ context }) => context),
+  );
+  list(
+    "File",
+    distinct(({ file }) => file),
+  );
+  const subjects = distinctBy(folded, ({ object, about = object }) => describeRef(about));
+  if (subjects.length > 1) printer.field("Which", describeSubjects(printer, subjects));
+  const parts = folded.filter(({ object, about = object }) => describeRef(about) !== describeRef(object));
+  const clusters = distinct(
+    ({ cluster, object }) =>
+      cluster ??
+      (object.kind === "BundleDeployment" && parts.length > 0
+        ? printer.clusterOf(object.namespace)
+        : undefined),
+  );
   if (clusters.length > 0) printer.field("On", printer.clusters(clusters));
-  else if (set) printer.field("Where", `${count(ids.length, object.kind)}: ${set}`);
-  else if (ids.length > 1) printer.field("Where", `${count(ids.length, object.kind)}: ${someOf(ids, 2)}`);
-  else if (heading !== describeRef(object)) printer.field("Where", describeRef(object));
+  else if (parts[0])
+    printer.field(
+      "Where",
+      describeObjects(
+        printer,
+        distinctBy(
+          parts.map(({ object }) => object),
+          describeRef,
+        ),
+      ),
+    );
+}
+
+/** Each has its own age, where the ages differ. */
+function describeSubjects(printer: Printer, subjects: Finding[]): string {
+  const ids = subjects.map(({ object, about = object }) => idOf(about));
+  const ages = subjects.map(({ message }) => agesIn(message)[0]);
+  const named = ids.map(
+    (id, index) => printer.shortId(id) + (new Set(ages).size > 1 ? ` (${ages[index]})` : ""),
+  );
+  return (
+    (ids.length > MOST_NAMES && subjects[0]?.object.kind === "Cluster" && printer.clusterSets?.(ids)) ||
+    someOf(named, MOST_NAMES)
+  );
+}
+
+function describeObjects(printer: Printer, objects: ObjectRef[]): string {
+  const [first, ids] = [objects[0] as ObjectRef, objects.map(idOf)];
+  if (objects.length === 1) return describeRef(first);
+  const set = ids.length > 2 && printer.clusterSets?.(ids);
+  const names = objects.map((one) => {
+    const cluster = printer.clusterOf(one.namespace);
+    return cluster ? `${one.name} on ${cluster}` : printer.shortId(idOf(one));
+  });
+  return `${count(ids.length, first.kind)}: ${set || someOf(names)}`;
 }
 
 export function inPlace(text: string, { context, file }: Place): string {

@@ -28,11 +28,11 @@ export class MarkdownPrinter extends Printer {
   }
 
   override heading(tag: Piece, cause: string, subject: string): void {
-    this.block(`### ${textOf(tag)} ${code(cause)}: ${escaped(subject)}`);
+    this.block(`### ${textOf(tag)} ${code(cause)}: ${escaped(this.shortened(subject))}`);
   }
 
   override field(label: string, text: string): void {
-    this.block(`- ${label && `**${label}:** `}${escaped(text)}`, "item");
+    this.block(`- ${label && `**${label}:** `}${escaped(this.shortened(text))}`, "item");
   }
 
   override steps(label: string, steps: Step[], context?: string): void {
@@ -43,9 +43,12 @@ export class MarkdownPrinter extends Printer {
       commands.push(...[this.commandOf(step, context) ?? []].flat().map(printable));
       const isLastOfNote = steps[index + 1]?.note !== undefined || index === steps.length - 1;
       if (isLastOfNote && commands.length > 0) this.block(fenced("sh", commands.splice(0).join("\n")));
-      if (step.edit)
-        this.block(fenced("yaml", step.edit.yaml.trimEnd().split("\n").map(printable).join("\n")));
+      if (step.edit) this.yaml(step.edit.yaml);
     }
+  }
+
+  override yaml(text: string): void {
+    this.block(fenced("yaml", text.trimEnd().split("\n").map(printable).join("\n")));
   }
 
   override table(header: string[], rows: string[][]): void {

@@ -1,6 +1,6 @@
 import picocolors from "picocolors";
 import { kubectlWords, type Step } from "#analysis/step.ts";
-import type { ClusterSets } from "#analysis/view.ts";
+import type { ClusterSets, ShortNames } from "#analysis/view.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
 import { count, someOf } from "#support/words.ts";
@@ -10,7 +10,10 @@ const MAX_WIDTH = 100;
 const LABEL_WIDTH = 10;
 const GUTTER = "  ";
 /** More clusters than this are named by what selects them. */
-const MOST_NAMES = 10;
+export const MOST_NAMES = 10;
+
+const OF_FLEET =
+  /\b(BundleDeployment|Bundle|Cluster|GitRepo|HelmOp|Secret) ([a-z\d-]+)\/([a-z\d](?:[a-z\d.-]*[a-z\d])?)/g;
 
 /** Adds the flags of this run that a suggested command needs too. */
 export type CarriedFlags = { toKubectl(words: string[], step: Step): string[]; toHelm(step: Step): string[] };
@@ -33,6 +36,7 @@ export class Printer {
   private readonly colours: ReturnType<typeof picocolors.createColors>;
   private readonly width: number;
   clusterSets?: ClusterSets;
+  shortNames?: ShortNames;
 
   constructor(
     protected readonly sink: Sink,
@@ -87,10 +91,36 @@ export class Printer {
     return painted.join("").trimEnd();
   }
 
+  /** `namespace/name`, without the workspace where there is only one. */
+  shortId(id: string): string {
+    const lead = `${this.shortNames?.workspace}/`;
+    return id.startsWith(lead) ? id.slice(lead.length) : id;
+  }
+
+  /** The cluster whose deployments are in this namespace. */
+  clusterOf(namespace: string = ""): string | undefined {
+    return this.shortNames?.clusters.get(namespace);
+  }
+
+  /** Shortens each `Kind namespace/name` in a text. Commands never pass through here. */
+  shortened(text: string): string {
+    if (!this.shortNames) return text;
+    return text.replace(OF_FLEET, (whole, kind: string, namespace: string, name: string) => {
+      const cluster = this.clusterOf(namespace);
+      if (cluster) return `${kind} ${name} on ${cluster}`;
+      return kind === "Secret" ? whole : `${kind} ${this.shortId(`${namespace}/${name}`)}`;
+    });
+  }
+
   /** A few by name, and many by what selects them. */
   clusters(names: string[], isWide: boolean = false): string {
     const set = !isWide && names.length > MOST_NAMES && this.clusterSets?.(names);
-    return set ? `${count(names.length, "cluster")}: ${set}` : someOf(names, isWide ? Infinity : MOST_NAMES);
+    return set
+      ? `${count(names.length, "cluster")}: ${set}`
+      : someOf(
+          names.map((name) => this.shortId(name)),
+          isWide ? Infinity : MOST_NAMES,
+        );
   }
 
   /** Wraps the text. `lead` starts the first line, and the others are indented to match. */
@@ -102,11 +132,11 @@ export class Printer {
 
   /** The first line of an entry, such as `ERROR  live-values-lost  Bundle fleet-default/shop`. */
   heading(tag: Piece, cause: string, subject: string): void {
-    this.line(tag, "  ", ["bold", cause], `  ${subject}`);
+    this.line(tag, "  ", ["bold", cause], `  ${this.shortened(subject)}`);
   }
 
   field(label: string, text: string): void {
-    this.paragraph(text, leadOf(label));
+    this.paragraph(this.shortened(text), leadOf(label));
   }
 
   /** Commands are never wrapped, so that they can be copied. */
@@ -116,9 +146,15 @@ export class Printer {
       const command = this.commandOf(step, context);
       if (step.note) this.field(labels.pop() ?? "", step.note);
       if (command) this.verbatim(["dim", leadOf(labels.pop() ?? "")], ["cyan", command]);
-      // Without an indent, so that it can be pasted.
-      for (const line of step.edit?.yaml.trimEnd().split("\n") ?? []) this.verbatim(["cyan", line]);
+      if (step.edit) this.yaml(step.edit.yaml, step === steps.at(-1));
     }
+  }
+
+  /** Empty lines set it off, and it has no indent, so that it can be pasted. An entry ends with an empty line anyway. */
+  yaml(text: string, endsEntry: boolean): void {
+    this.line();
+    for (const line of text.trimEnd().split("\n")) this.verbatim(["cyan", line]);
+    if (!endsEntry) this.line();
   }
 
   /** `context` is the one that the step was found in, under `--contexts`. */

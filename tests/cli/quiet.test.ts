@@ -15,7 +15,7 @@ test.each([
   [(index: number) => index < 20, "20 Clusters: all with region=north"],
   [(index: number) => index < 19, "19 Clusters: all with region=north but c20"],
   [() => true, "40 Clusters: all in scope"],
-  [(index: number) => index % 2 === 0, "20 Clusters: shop/c1, shop/c11 and 18 more"],
+  [(index: number) => index % 2 === 0, "20 Clusters: c1, c11, c13 and 17 more"],
 ])("silent clusters %# are named by what selects them", async (isSilent, text) => {
   const parts = estate("shop", { clusters: 40 });
   for (const [index, { metadata, status }] of parts.clusters.entries()) {

@@ -1,6 +1,6 @@
 // The use cases, called as a library: no command line is involved.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { findingsOf } from "#analysis/diagnosis.ts";
+import { findingsOf } from "#analysis/results.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { heal, plannedIn } from "#engine/heal.ts";
 import { scan } from "#engine/scan.ts";

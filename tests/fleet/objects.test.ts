@@ -2,7 +2,7 @@
 
 import { describe, expect, test } from "bun:test";
 import { formatYaml } from "#encoding/yaml.ts";
-import { contentOf } from "#fleet/preflight/compare.ts";
+import { contentOf } from "#fleet-commands/preflight/compare.ts";
 import { scratchFolder } from "../support/binary.ts";
 import { API, clusterObject, controllerAt, estate } from "../support/fleet.ts";
 import { listOf, runHere } from "../support/in-process.ts";

@@ -98,6 +98,11 @@ const COMMITS = {
         '{{ if not (.Capabilities.APIVersions.Has "served.example.com/v1/Gadget") }}{{ fail "no" }}{{ end }}',
     },
   ],
+  "a stray file among the CRDs": [
+    null,
+    { "crds/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n" },
+    "kind-not-served",
+  ],
   "a removed API": [{}, { "templates/budget.yaml": budget("policy/v1beta1") }, "kind-not-served"],
   "an absent CRD": [
     {},

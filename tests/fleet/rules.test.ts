@@ -370,7 +370,7 @@ describe("500 deployments", () => {
     for (const index of parts.secrets.keys()) corruptBoth(parts, index);
     const { stdout } = await table(parts, "diagnose");
     expect(stdout.match(/^ERROR/gm)).toHaveLength(1);
-    expect(stdout).toContain("500 BundleDeployments");
+    expect(stdout).toContain("500 clusters: all in scope");
     expect((await onDump(parts.objects())).findings).toHaveLength(500);
   });
 });

@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scanAsAsked } from "#cli/scan-options.ts";
-import { progressOf } from "#fleet/wait/progress.ts";
+import { progressOf } from "#fleet-commands/wait/progress.ts";
 import { scratchFolder } from "../support/binary.ts";
 import { generatedEstate, looksDone } from "../support/estates.ts";
 import { listOf, runHere, testHost } from "../support/in-process.ts";

@@ -364,6 +364,6 @@ test("status fits a screen or two at 500 clusters, with the troubled ones first"
   const { stdout } = await runHere(["status", "-f", "-"], { stdin: listOf(parts.objects()) });
   const lines = stdout.split("\n");
   expect(lines.length).toBeLessThan(48);
-  expect(lines[4]).toMatch(/^ws\/c401 .* waiting: deployment-not-ready$/);
+  expect(lines[4]).toMatch(/^c401 .* waiting: starting$/);
   expect(stdout).toContain("and 80 waiting clusters, 400 sound clusters");
 });

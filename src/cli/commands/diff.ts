@@ -1,4 +1,5 @@
-import { findingsOf, gapsOf, nowOf, selectedIn } from "#analysis/diagnosis.ts";
+import { selectedIn } from "#analysis/diagnosis.ts";
+import { findingsOf, gapsOf, nowOf } from "#analysis/results.ts";
 import { isFault } from "#analysis/verdict.ts";
 import { Cluster } from "#engine/cluster.ts";
 import { diffOf } from "#engine/diff.ts";

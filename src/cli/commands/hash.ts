@@ -1,4 +1,4 @@
-import { gapsOf } from "#analysis/diagnosis.ts";
+import { gapsOf } from "#analysis/results.ts";
 import { hashesOf } from "#analysis/view.ts";
 import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";

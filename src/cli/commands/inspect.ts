@@ -1,5 +1,7 @@
-import { findingsOf, selectedIn, verdictsOf } from "#analysis/diagnosis.ts";
+import { selectedIn } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import type { Finding } from "#analysis/finding.ts";
+import { findingsOf } from "#analysis/results.ts";
 import type { TreeNode } from "#analysis/view.ts";
 import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";

@@ -1,7 +1,7 @@
 import type { Cluster } from "#engine/cluster.ts";
-import { isDump } from "#fleet/preflight/index.ts";
-import { render } from "#fleet/render/index.ts";
-import { printRenderings } from "#fleet/render/report.ts";
+import { isDump } from "#fleet-commands/preflight/index.ts";
+import { render } from "#fleet-commands/render/index.ts";
+import { printRenderings } from "#fleet-commands/render/report.ts";
 import type { Input } from "#input/input.ts";
 import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";

@@ -1,4 +1,4 @@
-import { gapsOf, nowOf } from "#analysis/diagnosis.ts";
+import { gapsOf, nowOf } from "#analysis/results.ts";
 import { formatSnapshot } from "#input/snapshot-file.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { DOWNSTREAM, OBSERVE, SCAN } from "../options.ts";

@@ -1,6 +1,6 @@
-import { findingsOf } from "#analysis/diagnosis.ts";
-import { blockersIn, printBlockers, printStatus, statusFields } from "#fleet/status/report.ts";
-import { statusOf } from "#fleet/status/status.ts";
+import { findingsOf } from "#analysis/results.ts";
+import { blockersIn, printBlockers, printStatus, statusFields } from "#fleet-commands/status/report.ts";
+import { statusOf } from "#fleet-commands/status/status.ts";
 import { LEASE } from "#kube/objects.ts";
 import { contextStatusOf, printContexts } from "#report/contexts.ts";
 import { inPlace, printFindings } from "#report/findings.ts";

@@ -1,7 +1,7 @@
 import type { Acceptance } from "#analysis/accepted.ts";
 import type { TargetType } from "#analysis/analyzer.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
-import { verdictsOf } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import { type Finding, findingId } from "#analysis/finding.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { effectsIn, type RepairResult } from "#repair/outcome.ts";

@@ -22,6 +22,7 @@ import { SOURCES } from "./sources/management.ts";
 import { DIFFER } from "./view/changes.ts";
 import { hashRows } from "./view/hashes.ts";
 import { inspect } from "./view/inspect.ts";
+import { shortNames } from "./view/short-names.ts";
 import { WATCHER } from "./watch/index.ts";
 
 /** Rancher Fleet. Its key is a Bundle. */
@@ -51,7 +52,7 @@ export const fleet: System<FleetFacts> = {
     coverage,
   },
   stored: STORED,
-  view: { hashes: hashRows, inspect, clusterSets: ({ clusters }) => clusterSetsAmong(clusters) },
+  view: { hashes: hashRows, inspect, shortNames, clusterSets: ({ clusters }) => clusterSetsAmong(clusters) },
   differ: DIFFER,
   repairer: {
     actions: ACTIONS,

@@ -3,9 +3,10 @@
 import { because } from "#analysis/errors/explain.ts";
 import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
 import { showMessagesStep } from "#analysis/step.ts";
+import { formatYaml } from "#encoding/yaml.ts";
 import { latest } from "#kube/metadata.ts";
 import { addressOf } from "#store/source.ts";
-import { formatAge } from "#support/duration.ts";
+import { DAY, formatAge } from "#support/duration.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../sources/management.ts";
@@ -36,6 +37,16 @@ export function importRoot(cluster: ClusterFacts): Root | undefined {
   );
 }
 
+const LONG_DARK_MS: number = 7 * DAY;
+const ACCEPTED_FOR_MS: number = 30 * DAY;
+
+function acceptEntryFor({ ref: { name, namespace } }: ClusterFacts, now: number): string {
+  const until = new Date(now + ACCEPTED_FOR_MS).toISOString().slice(0, 10);
+  return formatYaml([
+    { target: `cluster/${name}`, namespace, cause: "agent-offline", reason: "REASON", until },
+  ]);
+}
+
 export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts): Root {
   const { ref, lastSeen, createdAt, importedAt } = cluster;
   const since = lastSeen ?? latest(createdAt, importedAt);
@@ -50,6 +61,7 @@ export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts
     since,
     details: { lastSeen: lastSeen ?? null, silentTogether: outage?.size },
     next: agentSteps(cluster),
+    acceptEntry: now - Date.parse(since ?? "") > LONG_DARK_MS ? acceptEntryFor(cluster, now) : undefined,
     inputs: [addressOf(CLUSTERS, ref)],
   };
   return withWalk(root, cluster.agent);

@@ -27,6 +27,7 @@ export type Root = {
   /** The workloads that were followed to their containers. `message` has their words already. */
   walks?: Walk[];
   brokenSince?: string;
+  acceptEntry?: string;
   /** For a cause that needs no error and no walk to be certain. */
   isCauseKnown?: boolean;
   details?: Record<string, unknown>;
@@ -46,7 +47,7 @@ export function isPermanent(root: Root): boolean {
 
 export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
   const { object, about, cause, message, since, progress, details, next, repair, inputs, isRetried } = root;
-  const { explanation, walks = [], brokenSince } = root;
+  const { explanation, walks = [], brokenSince, acceptEntry } = root;
   const isCauseKnown =
     root.isCauseKnown ||
     Boolean(errorNamesIn(explanation) ?? explanation?.masked) ||
@@ -73,6 +74,7 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
     holdsUp,
     grace: isPermanent(root) ? undefined : { since, progress, message: root.waitMessage, isCauseKnown },
     brokenSince,
+    acceptEntry,
     upstreamMessage: messagesIn(walks, explanation?.text),
     key: CLUSTER_KEY,
     inputs,

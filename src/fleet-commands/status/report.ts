@@ -1,5 +1,6 @@
 import type { Verdict } from "#analysis/verdict.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
+import { withAgesOf, withoutAges } from "#report/ages.ts";
 import type { TableStyle } from "#report/table.ts";
 import { MOST_ROWS, printTable, SHORT_TABLE } from "#report/table.ts";
 import type { Place } from "#store/source.ts";
@@ -8,6 +9,7 @@ import { formatAge } from "#support/duration.ts";
 import { someOf } from "#support/words.ts";
 import type { Blocker } from "./status.ts";
 import { type BundleStatus, byVerdict, type FleetStatus, reasonOf } from "./status.ts";
+import { wordFor } from "./words.ts";
 
 export type StatusStyle = TableStyle & { now: number };
 type Fields = Record<"sources" | "clusters" | "bundles" | "paused", object[]>;
@@ -80,7 +82,8 @@ function fieldsOf({ sources, clusters, bundles, paused }: FleetStatus, withDeplo
   };
 }
 
-export function printStatus(style: StatusStyle, status: FleetStatus, withDeployments: boolean): void {
+export function printStatus(plain: StatusStyle, status: FleetStatus, withDeployments: boolean): void {
+  const style = { ...plain, faults: status.faults };
   const { printer, now } = style;
   const ageOf = (time: string | undefined): string =>
     time ? `${formatAge(now - Date.parse(time))} ago` : "never";
@@ -90,10 +93,10 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
     isInScope || verdict.state !== "unchecked";
   const clusters = status.clusters
     .filter(isShown)
-    .map(({ cluster, displayName, deployments: { sound, waiting, faulty }, verdict }) => ({
-      verdict,
+    .map(({ cluster, displayName, deployments: { sound, waiting, faulty }, verdictInScope }) => ({
+      verdict: verdictInScope,
       cells: [
-        idOf({ ...cluster.ref, name: displayName }),
+        printer.shortId(idOf({ ...cluster.ref, name: displayName })),
         ageOf(cluster.lastSeen),
         ...numbers(sound, waiting, faulty),
       ],
@@ -103,7 +106,7 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
     .map(({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
       verdict,
       cells: [
-        idOf(bundle.ref),
+        printer.shortId(idOf(bundle.ref)),
         commit?.slice(0, 8) ?? "-",
         numbers(current, targeted).join("/"),
         ...numbers(behind, faulty),
@@ -113,7 +116,7 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
     ({ object, branch, revision, commit, chartVersion, polledAt, verdict }) => ({
       verdict,
       cells: [
-        describeRef(object),
+        printer.shortened(describeRef(object)),
         chartVersion
           ? chartVersion.wanted || "newest"
           : revision
@@ -131,11 +134,12 @@ export function printStatus(style: StatusStyle, status: FleetStatus, withDeploym
     sources,
   );
   printRows(style, "Bundle", ["BUNDLE", "COMMIT", "CURRENT", "BEHIND", "FAULTY"], bundles);
-  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], clusters);
+  printRows(style, "cluster", ["CLUSTER", "AGENT SEEN", "SOUND", "WAITING", "FAULTY"], byVerdict(clusters));
   const showsAll = withDeployments || bundles.length < status.bundles.length;
   printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles, showsAll));
   const pauses = status.paused.map(
-    ({ object, changedAt }) => describeRef(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
+    ({ object, changedAt }) =>
+      printer.shortened(describeRef(object)) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
   );
   if (pauses.length === 0) return;
   printer.paragraph(someOf(pauses, style.isWide ? Infinity : SHORT_TABLE), "Paused: ");
@@ -158,16 +162,25 @@ function deploymentRows(bundles: BundleStatus[], showsAll: boolean): Row[] {
 }
 
 function printRows(
-  style: TableStyle & { mostUnfolded?: number },
+  style: TableStyle & { mostUnfolded?: number; faults: Set<string> },
   noun: string,
   header: string[],
   rows: Row[],
 ): void {
   const stated = rows.map(({ verdict, cells }) => ({
     state: verdict.state,
-    cells: [...cells, [verdict.state, reasonOf(verdict)?.cause].filter(Boolean).join(": ")],
+    cells: [...cells, [verdict.state, causeShownFor(verdict, style.faults)].filter(Boolean).join(": ")],
   }));
   printTable(style, noun, [...header, "STATE"], stated);
+}
+
+/** A canary that is not ready holds its partition, and is not held by it. */
+function causeShownFor(verdict: Verdict, faults: Set<string>): string | undefined {
+  const { cause } = reasonOf(verdict) ?? {};
+  if (!("finding" in verdict)) return cause && wordFor(cause, faults);
+  const { object, evidence } = verdict.finding;
+  if (cause !== "partition-held" || object.kind !== "BundleDeployment") return cause;
+  return (evidence.workloads as { cause?: string }[] | undefined)?.[0]?.cause ?? "deployment-not-ready";
 }
 
 /** One entry for each reason, with the clusters that share it. */
@@ -183,14 +196,18 @@ export function printBlockers(
       name === blocker.cluster ? "" : whole,
     ),
   }));
-  const entries = groupsOf(folding, ({ object, message }) => [object.kind, object.name, message]);
+  const entries = groupsOf(folding, ({ object, message }) => [
+    object.kind,
+    object.name,
+    isWide ? message : withoutAges(message),
+  ]);
   for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
-    const [{ object, cluster, cause, message }] = alike;
+    const [{ object, cluster, cause }] = alike;
     const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
     const subject = cluster === undefined ? describeRef(object) : `Bundle ${object.name}`;
     printer.heading(["yellow", tag], cause, subject);
     if (clusters.length > 0) printer.field("On", printer.clusters(clusters, isWide));
-    printer.field("Why", message);
+    printer.field("Why", withAgesOf(alike.map(({ message }) => message)));
     printer.line();
   }
   if (!isWide && entries.length > MOST_ROWS)

@@ -1,6 +1,7 @@
 // Whether a commit has reached enough clusters in scope, and what holds it back.
 
-import { type Diagnosis, verdictsOf } from "#analysis/diagnosis.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { idOf } from "#kube/objects.ts";
 import { count } from "#support/words.ts";
@@ -27,6 +28,8 @@ export type Progress = {
   fatal: Finding[];
   /** Waiting will not help. */
   isHopeless: boolean;
+  /** The causes that some finding has. */
+  faults: Set<string>;
 };
 
 export type Goal = {
@@ -41,7 +44,7 @@ export function progressOf(diagnosis: Diagnosis, goal: Goal = {}): Progress {
   const { commit, minReady } = goal;
   const facts = diagnosis.facts as FleetFacts;
   const verdicts = verdictsOf(diagnosis);
-  const { bundles, sources } = statusOf(diagnosis, verdicts);
+  const { bundles, sources, faults } = statusOf(diagnosis, verdicts);
   const obstacles = new Obstacles(diagnosis, verdicts, commit);
 
   const ofBundles = bundles.map((status) => obstacles.ofBundle(status));
@@ -68,6 +71,7 @@ export function progressOf(diagnosis: Diagnosis, goal: Goal = {}): Progress {
   return {
     ...countsOf(facts, bundles, commit),
     blockers,
+    faults,
     leftBehind: all.filter(isPassedOver),
     fatal: blockers.length > 0 ? fatal : [],
     isHopeless: blockers.length > 0 && (fatal.length > 0 || blockers.some(({ cause }) => cause === REPLACED)),

@@ -10,6 +10,12 @@ export const OBSTACLES = defineCauses({
     summary: "It is still at another commit than the one that wait was given.",
     cure: "Check that the commit was pushed to the GitRepo's branch. Fleet takes it up at its next poll.",
   },
+  "commit-replaced": {
+    ...OF_WAIT,
+    object: "GitRepo",
+    summary: "Fleet has moved on to a commit that does not contain the one that wait was given.",
+    cure: "Wait for the newer commit, or push yours again on top of it.",
+  },
   "too-few-clusters": {
     ...OF_WAIT,
     object: "Bundle",

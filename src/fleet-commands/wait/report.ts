@@ -4,6 +4,7 @@ import { Printer } from "#report/printer.ts";
 import { describeReleases } from "#report/summary.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
+import { wordFor } from "../status/words.ts";
 import { UNORDERED } from "./awaited-commit.ts";
 import type { WaitReport } from "./index.ts";
 import type { Obstacle } from "./obstacles.ts";
@@ -50,7 +51,7 @@ export function progressLines({ err, env, clock }: Host, endsAt: number): (progr
   const startedAt = clock.now();
   let [last, printedAt] = ["", -Infinity];
   return (progress: Progress): void => {
-    const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => cause)];
+    const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => wordFor(cause, progress.faults))];
     const causes = byCause.map(([cause, alike]) => {
       const clusters = alike.filter(({ cluster }) => cluster !== undefined).length;
       return clusters > 0 ? `${cause} (${clusters})` : cause;

@@ -1,7 +1,7 @@
 // Each cluster and each Bundle in scope, with how far its deployments have come. The verdicts are the table's.
 
 import type { Diagnosis } from "#analysis/diagnosis.ts";
-import { verdictsOf } from "#analysis/diagnosis.ts";
+import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import type { Verdict } from "#analysis/verdict.ts";
 import { causeIn, type VerdictTable, worstFirst } from "#analysis/verdict.ts";
 import type { ObjectRef } from "#kube/objects.ts";
@@ -40,6 +40,8 @@ type Row = { verdict: Verdict; isInScope: boolean };
 export type ClusterStatus = Row & {
   cluster: ClusterFacts;
   displayName: string;
+  /** What its row shows. `verdict` is that of the whole cluster, whatever the scope. */
+  verdictInScope: Verdict;
   deployments: Record<Verdict["state"], number | null>;
 };
 
@@ -74,6 +76,8 @@ export type FleetStatus = {
   bundles: BundleStatus[];
   sources: SourceStatus[];
   paused: { object: ObjectRef; changedAt?: string }[];
+  /** The causes that its findings have. */
+  faults: Set<string>;
 };
 
 export function byVerdict<T extends { verdict: Verdict }>(rows: T[]): T[] {
@@ -135,6 +139,7 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
     .filter((bundle) => !gitRepoOf(facts, bundle)?.isPaused);
   return {
     release: facts.release,
+    faults: faultsIn(diagnosis),
     bundles: byVerdict(bundles),
     clusters: byVerdict(
       clusters.map((cluster) => ({
@@ -143,6 +148,9 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
         deployments: countVerdicts(byCluster.get(idOf(cluster.ref)) ?? [], isPartial),
         isInScope: isSelected(cluster),
         verdict: verdicts.of(cluster.ref),
+        verdictInScope: isSelected(cluster)
+          ? verdicts.of(cluster.ref)
+          : verdictWithin(cluster.ref, byCluster.get(idOf(cluster.ref)) ?? [], verdicts),
       })),
     ),
     sources: byVerdict(
@@ -171,6 +179,18 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
       .filter(({ isPaused }) => isPaused)
       .map(({ ref, changedAt }) => ({ object: ref, changedAt })),
   };
+}
+
+function faultsIn({ findings }: Diagnosis): Set<string> {
+  return new Set(findings.map(({ code, cause }) => cause?.name ?? code));
+}
+
+/** A cluster that is shown for some of its deployments has its own state or theirs, and not that of its others. */
+function verdictWithin(cluster: ObjectRef, deployments: DeploymentStatus[], verdicts: VerdictTable): Verdict {
+  const own = verdicts.own(cluster);
+  const isOwn = own.state !== "sound" && own.state !== "unchecked" && reasonOf(own)?.cause !== "deployments";
+  const troubled = byVerdict(deployments.filter(({ verdict }) => verdict.state !== "sound"));
+  return isOwn ? own : (troubled[0]?.verdict ?? deployments[0]?.verdict ?? own);
 }
 
 /** A deployment that is held back has the new commit label already. */

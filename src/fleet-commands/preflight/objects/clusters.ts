@@ -5,9 +5,11 @@ import { groupOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
 import { groupsOf } from "#support/collections.ts";
 import { someOf } from "#support/words.ts";
+import { textOf } from "#systems/fleet/api/files.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import type { Bundle, DeployedResource } from "#systems/fleet/api/shapes.ts";
 import { BUNDLE_DEPLOYMENTS } from "#systems/fleet/sources/management.ts";
+import { crdFilesOf } from "../charts.ts";
 import { CLUSTER_WIDE } from "../overlaps.ts";
 import { cannotTell, type Fault } from "../problems.ts";
 import { clusterOf } from "../releases.ts";
@@ -52,7 +54,10 @@ export class TargetClusters {
 
   /** Gives one result for the clusters that come out alike. One cluster of each such group is asked to validate. */
   async check(clusters: string[], release: RenderedRelease): Promise<Checked[]> {
-    const manifests = [...release.objects.values()].map(({ manifest }) => manifest);
+    const manifests = [
+      ...[...release.objects.values()].map(({ manifest }) => manifest),
+      ...typesInCrds(release),
+    ];
     const results = await Promise.all(
       clusters.map(async (cluster) => {
         const discovery = await this.live?.discover(cluster);
@@ -124,6 +129,23 @@ export class TargetClusters {
 }
 
 const CRD = "CustomResourceDefinition";
+
+/** At a first install Helm creates whatever the chart's crds/ holds, even a kustomization. A subchart may be off. */
+function typesInCrds({ installation: { bundle, options }, isUpgrade }: RenderedRelease): Manifest[] {
+  const files = isUpgrade
+    ? []
+    : crdFilesOf(bundle, options).filter(
+        ({ name = "" }) => /\.ya?ml$/.test(name) && !/\/charts\/[^/]+\/crds\//.test(name),
+      );
+  return files
+    .flatMap((file) => textOf(file).split(/^---/m))
+    .flatMap((text) => {
+      const [apiVersion, kind] = [/^apiVersion: *["']?([\w./-]+)/m, /^kind: *["']?(\w+)/m].map(
+        (field) => field.exec(text)?.[1],
+      );
+      return apiVersion && kind ? { apiVersion, kind, metadata: { name: "" } } : [];
+    });
+}
 
 function isServedEverywhere(apiVersion: string): boolean {
   return isBuiltIn(apiVersion) && !/alpha|beta/.test(apiVersion);

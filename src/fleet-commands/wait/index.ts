@@ -1,6 +1,7 @@
 // Waits until a commit runs on every cluster in scope. Watches say when to look; each look is a scan of the scope.
 
-import { type Diagnosis, gapsOf } from "#analysis/diagnosis.ts";
+import type { Diagnosis } from "#analysis/diagnosis.ts";
+import { gapsOf } from "#analysis/results.ts";
 import { WaitTimer } from "#analysis/wait-timer.ts";
 import type { Cluster } from "#engine/cluster.ts";
 import { type LiveScan, type Scan, type ScanOptions, scan } from "#engine/scan.ts";
