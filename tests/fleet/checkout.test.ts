@@ -101,6 +101,13 @@ describe("with --base and a file of manifests", () => {
     expect(json.checkout).toMatchObject({ undeployed: ["wbe/c.txt", "web/d.md"], untracked: ["web/b.txt"] });
   });
 
+  test("an edit in the second of the commit is seen later, although it kept the size", async () => {
+    await Bun.sleep(1000 - (Date.now() % 1000));
+    const folder = await cloneOf({ "web/a.txt": "2" });
+    await Bun.sleep(1100);
+    expect((await plan(folder)).json.bundles[0].verdict).toBe("update");
+  });
+
   test("nothing is written to the clone, and no copy is left", async () => {
     const folder = await cloneOf({ "web/a.txt": "2", "web/b.txt": "1" });
     const contents = () => $`find . -type f -exec cksum {} + | sort`.cwd(folder).text();

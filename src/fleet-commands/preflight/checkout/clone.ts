@@ -1,7 +1,7 @@
 // Reads the user's Git clone, and copies it as a job would clone it. Git gets an index and an object folder of ours,
 // so nothing is written to the clone.
 
-import { copyFileSync, existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Env } from "#host.ts";
 import { UserError } from "#support/errors.ts";
@@ -39,8 +39,9 @@ export class Clone {
       resolve(this.root, this.git(["rev-parse", "--git-path", name]).trim()),
     );
     mkdirSync(join(scratch, "objects"), { recursive: true });
-    // With the clone's own index, Git reads only the files that have changed.
-    if (existsSync(index)) copyFileSync(index, join(scratch, "index"));
+    // With the clone's own index, Git reads only the files that have changed. It needs the index's time to
+    // see an edit that was made in the same second and kept the size.
+    if (existsSync(index)) cpSync(index, join(scratch, "index"), { preserveTimestamps: true });
     this.own = {
       GIT_INDEX_FILE: join(scratch, "index"),
       GIT_OBJECT_DIRECTORY: join(scratch, "objects"),

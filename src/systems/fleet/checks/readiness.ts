@@ -41,12 +41,14 @@ export function checkReadiness(facts: FleetFacts, isExplained: (object: ObjectRe
         ...deploymentInputs(deployment),
         ...(live && isContradiction ? [addressOf(LIVE_OBJECTS, ref)] : []),
       ];
+      // A cause comes from a fresh read of the Pods, so no second read is needed to show that it is real.
+      const isSeenOnCluster = check === notReady && details.cause && !details.repair;
       return {
         ...details,
         object: ref,
         about: group.ref,
         key: CLUSTER_KEY,
-        inputs,
+        inputs: isSeenOnCluster ? [] : inputs,
         fingerprint: appliedId ?? "",
       };
     }),
