@@ -1,5 +1,9 @@
 // Following one broken Bundle to its containers on 200 clusters, beside the same requests sent bare.
 
+import { readFileSync } from "node:fs";
+import type { IncomingMessage } from "node:http";
+import { Agent, get } from "node:https";
+import { finished } from "node:stream/promises";
 import pLimit from "p-limit";
 import { ControlPlane } from "../../tests/support/control-plane.ts";
 import { load, recording } from "../../tests/support/objects.ts";
@@ -77,7 +81,7 @@ async function compare(management: ControlPlane, edge: ControlPlane): Promise<vo
   );
   const env = envOf(management.url, edge.url);
   const bare = async (): Promise<Sample> => {
-    const parts = [await replay(management, toManagement.seen), await replay(edge, toEdge.seen)];
+    const parts = [await replay(management, toManagement.seen), await visitBare(edge, toEdge.seen)];
     return { seconds: parts.reduce((sum, { seconds }) => sum + seconds, 0), megabytes: 0 };
   };
   const result = await interleaved(5, {
@@ -89,4 +93,21 @@ async function compare(management: ControlPlane, edge: ControlPlane): Promise<vo
     "Bundle / bare requests",
     result["one broken Bundle"].seconds / result["its requests, bare"].seconds,
   );
+}
+
+/** Each cluster needs a connection of its own. Its share of the requests goes over that, eight clusters at a time. */
+async function visitBare(edge: ControlPlane, requests: ApiProxy["seen"]): Promise<Sample> {
+  const [ca, headers] = [readFileSync(edge.caFile), { authorization: `Bearer ${edge.token}` }];
+  const startedAt = performance.now();
+  await pLimit(8).map(Map.groupBy(requests, (_, index) => index % CLUSTERS).values(), async (share) => {
+    const agent = new Agent({ keepAlive: true, ca });
+    for (const { path } of share) {
+      const answer = await new Promise<IncomingMessage>((resolve, reject) =>
+        get(edge.url + path, { agent, headers }, resolve).on("error", reject),
+      );
+      await finished(answer.resume());
+    }
+    agent.destroy();
+  });
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes: 0 };
 }

@@ -137,10 +137,8 @@ class Walker {
     // Without a selector, the list would be of every Pod in the namespace.
     if (!labelSelector) return { pods: [], newest: workload };
     const query = { namespace: metadata.namespace, labelSelector };
-    const [pods = [], sets] = await Promise.all([
-      this.reads.list(PODS, query),
-      kind === "Deployment" ? this.reads.list(REPLICA_SETS, query) : undefined,
-    ]);
+    const pods = (await this.reads.list(PODS, query)) ?? [];
+    const sets = kind === "Deployment" ? await this.reads.list(REPLICA_SETS, query) : undefined;
     const own = sets?.filter(ownedBy([workload]));
     const revisionOf = (set: Workload): number =>
       Number(set.metadata.annotations?.[REVISION_ANNOTATION] ?? 0);

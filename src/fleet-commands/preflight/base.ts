@@ -7,13 +7,23 @@ import type { Bundle, BundleDeployment } from "#systems/fleet/api/shapes.ts";
 import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
 import { deploymentLabels } from "#systems/fleet/model/dependencies.ts";
 import { asApplied, secretDataOf } from "#systems/fleet/model/stored-values.ts";
+import { targetingOf } from "#systems/fleet/model/targeting.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import type { Commit } from "./commit.ts";
 import { contentOf, withoutValues } from "./compare.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 import { rolloutOf, type Step } from "./steps.ts";
 
-export function putBase(store: Store, { gitRepos, bundles }: NonNullable<Commit["base"]>): void {
+/** Gives the IDs of the Bundles that the change leaves alone. Their values are not rendered, which saves most of the work. */
+export function putBase(store: Store, commit: Commit): Set<string> {
+  const { gitRepos = [], bundles = [] } = commit.base ?? {};
+  const changesClusters = commit.clusters.length + commit.groups.length > 0;
+  const incoming = new Map(commit.bundles.map((one) => [idOf(one.metadata), one]));
+  const untouched = new Set(
+    bundles.flatMap((one) =>
+      !changesClusters && Bun.deepEquals(one, incoming.get(idOf(one.metadata))) ? idOf(one.metadata) : [],
+    ),
+  );
   // A file of manifests has no status, and so would make every cluster one that has not registered.
   for (const cluster of store.list(CLUSTERS).filter(({ status }) => !status.namespace))
     store.put(CLUSTERS, {
@@ -28,14 +38,18 @@ export function putBase(store: Store, { gitRepos, bundles }: NonNullable<Commit[
     store.put(VALUES_SECRETS, { metadata: bundle.metadata, data: secretDataOf(bundle) } as Bundle & {
       data: object;
     });
-    for (const step of rolloutOf(store, bundle, undefined, members).steps.filter(
-      ({ action }) => action === "create",
-    ))
-      store.put(BUNDLE_DEPLOYMENTS, deploymentOf(bundle, step));
+    const steps = untouched.has(idOf(bundle.metadata))
+      ? members.filter(targetingOf(listersOf(store), bundle)).map((member) => ({ member }))
+      : rolloutOf(store, bundle, undefined, members).steps.filter(({ action }) => action === "create");
+    for (const step of steps) store.put(BUNDLE_DEPLOYMENTS, deploymentOf(bundle, step));
   }
+  return untouched;
 }
 
-function deploymentOf(bundle: Bundle, { member: { cluster }, after }: Step): BundleDeployment {
+function deploymentOf(
+  bundle: Bundle,
+  { member: { cluster }, after }: Pick<Step, "member" | "after">,
+): BundleDeployment {
   const id = `${contentOf(bundle)}:${after?.state === "rendered" ? after.hashes[0] : "unknown"}`;
   const options = withoutValues(after?.variant.options ?? {});
   const { name, namespace = "" } = bundle.metadata;

@@ -18,7 +18,7 @@ import { type Rollout, rolloutOf, type Step } from "./steps.ts";
 import type { BundleForecast, Change, ClusterPlan, Problem } from "./types.ts";
 import { whyRefused } from "./validation.ts";
 
-function blankForecast(
+export function blankForecast(
   { metadata: { name, namespace = "" } }: Bundle,
   verdict: BundleForecast["verdict"],
   reason?: string,

@@ -45,6 +45,8 @@ export type Collected = {
   bystanders: Bundle[];
   /** The IDs of the clusters whose labels, values or groups change. */
   changed: Set<string>;
+  /** With `--base`: the IDs of the Bundles that are the same in both commits. */
+  untouched?: Set<string>;
   /** False where only the Bundles of the checkout are known. */
   hasAllBundles: boolean;
   /** What is wrong with its GitRepos and HelmOps. */
@@ -68,9 +70,9 @@ export async function collectForCommit(collector: Collector, commit: Commit): Pr
     ...helmOps.map(({ metadata }) => collector.get(WHOLE_HELM_OPS, metadata)),
   ]);
   const hasAllBundles = workspaces.every((namespace) => store.wasListed(WHOLE_BUNDLES, namespace));
-  if (base) putBase(store, base);
   // Without the live Bundles, every one would read as new.
-  else requireRead(store, WHOLE_BUNDLES);
+  if (!base) requireRead(store, WHOLE_BUNDLES);
+  const untouched = base ? putBase(store, commit) : undefined;
   const after = storeAfter(store, commit);
   if (repo) requireFittingPaths(after, placed, repo);
   const written = repo ? asJobWrites(after, placed, repo) : { bundles: placed, gaps: [] };
@@ -93,6 +95,7 @@ export async function collectForCommit(collector: Collector, commit: Commit): Pr
     bundles,
     bystanders,
     changed,
+    untouched,
     hasAllBundles: hasAllBundles || !base,
     problems,
     gaps: written.gaps,

@@ -10,6 +10,8 @@ export type PlanContext = {
   members: MemberCluster[];
   /** The IDs of those that it changes. */
   changed: Set<string>;
+  /** These Bundles need no plan. */
+  untouched?: Set<string>;
   now: number;
   showsValues: boolean;
 };

@@ -13,7 +13,7 @@ import { type MemberCluster, targetingOf } from "#systems/fleet/model/targeting.
 import { BUNDLE_DEPLOYMENTS, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import { LiveBundle } from "../live-bundle.ts";
 import type { BundlePlan } from "./bundle.ts";
-import { forecastBundle, refusalOf } from "./bundle.ts";
+import { blankForecast, forecastBundle, refusalOf } from "./bundle.ts";
 import { type Collected, deletedBy } from "./collect.ts";
 import type { PlanContext } from "./context.ts";
 import { dependencyProblems, type Placement } from "./dependencies.ts";
@@ -100,6 +100,8 @@ function arrivalOf(
 ): Arrival {
   const { store, after, members } = context;
   const install = incomingInstall(after, bundle, members);
+  if (context.untouched?.has(idOf(bundle.metadata)))
+    return { install, forecast: blankForecast(bundle, "unchanged"), problems: [], steps: [] };
   const current = store.get(WHOLE_BUNDLES, bundle.metadata);
   const gitRepo = after.get(GIT_REPO_JOBS, {
     ...bundle.metadata,

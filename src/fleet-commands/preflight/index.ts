@@ -68,8 +68,16 @@ export async function preflight(
     collectConfig(collector),
   ]);
   const collected = await collectForCommit(collector, applied?.commit ?? given);
-  const { after, changed, bundles } = collected;
-  const context = { store, after, changed, members: membersOf(after), now: reader.now(), showsValues };
+  const { after, changed, untouched, bundles } = collected;
+  const context = {
+    store,
+    after,
+    changed,
+    untouched,
+    members: membersOf(after),
+    now: reader.now(),
+    showsValues,
+  };
   const { planner, clusters } = await plannerFor(live, collector, collected, options);
   const problems = [...(applied?.problems ?? []), ...collected.problems];
   const plan = await forecast(context, { ...collected, problems }, planner);

@@ -1,6 +1,7 @@
 // `preflight DIR`: makes of a Git checkout the Bundles that the jobs of its GitRepos would write.
 
 import { join, posix } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Host } from "#host.ts";
 import { idOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
@@ -69,7 +70,10 @@ export async function applyCheckout(
   const earlier = live.filter((one) => chosen.some(({ metadata }) => idOf(metadata) === idOf(one.metadata)));
   const [applied, before] = await Promise.all([
     run(chosen, copy),
-    base ? run(earlier, clone.copyCommit(join(scratch.path, "base"), base)) : undefined,
+    // The first fleet apply starts before the base is copied.
+    base
+      ? setImmediate().then(() => run(earlier, clone.copyCommit(join(scratch.path, "base"), base)))
+      : undefined,
   ]);
   const failures = applied.flatMap(({ failure }) => failure ?? []);
   const isDeployed = (file: string): boolean =>

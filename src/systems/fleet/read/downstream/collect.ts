@@ -89,11 +89,14 @@ export class ReleaseLoader {
       earlier: store.get(RELEASES, deployment.metadata) ?? this.kept?.get(idOf(deployment.metadata)),
     }));
     try {
-      const [releases] = await this.downstream.visit(target, {
+      const releases = await this.downstream.visit(target, {
         verify: (route: Route) => requireIdentity(route, cluster),
-        read(route: Route) {
+        async read(route: Route) {
           const reader = new ReleaseReader(route, isConsistent);
-          return Promise.all([reader.read(requests), look.run(route, reader)]);
+          // They run in turn, because a second connection costs more than a request on the first.
+          const read = await reader.read(requests);
+          await look.run(route, reader);
+          return read;
         },
       });
       return [...unread, ...releases];
