@@ -135,7 +135,9 @@ describe("with --base and a file of manifests", () => {
     const linked = await cloneOf();
     symlinkSync(saved("made-up"), join(linked, "web/b.txt"));
     const named = await cloneOf({ "web/fleet.yaml": "helm: {ValuesFiles: [../../x.yaml]}\n" });
-    for (const folder of [linked, named])
+    const twice = await cloneOf({ "web/fleet.yaml": "Helm: {chart: /etc}\nhelm: {atomic: true}\n" });
+    const utf16 = await cloneOf({ "web/fleet.yaml": Buffer.from("\ufeffhelm: {chart: ../..}\n", "utf16le") });
+    for (const folder of [linked, named, twice, utf16])
       expect(await plan(folder)).toMatchObject({
         code: 2,
         stderr: expect.stringContaining("out of the checkout"),

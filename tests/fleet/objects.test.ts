@@ -118,6 +118,63 @@ describe("objects", () => {
     expect(problemsIn(await upgrade(before, after, "-ojson"))).toEqual(problems);
   });
 
+  test("a password that each upgrade replaces is a warning, and one that lookup keeps is none", async () => {
+    const login = (value: string) =>
+      `apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: "{{ ${value} }}"}\n`;
+    const problemsWith = async (db: string) =>
+      problemsIn(await upgrade({ db }, { db, web: workload("web:1") }, "-ojson"));
+    expect(await problemsWith(login("randAlphaNum 9"))).toEqual(["warning secret-replaced"]);
+    expect(
+      await problemsWith(login("(lookup `v1` `Secret` `apps` `db`).data | default (randAlphaNum 9)")),
+    ).toEqual([]);
+  });
+
+  test("a commit on top of one that failed fails too, unless it changes the refused object", async () => {
+    const failed = live({ web: workload("web:1", "shop") });
+    const message = 'Deployment.apps "web" is invalid: spec.selector: Invalid value: {}: field is immutable';
+    for (const { status } of failed.deployments)
+      Object.assign(status, {
+        appliedDeploymentID: "s-0:0",
+        conditions: [{ type: "Deployed", status: "False", message }],
+      });
+    const problemsWith = async (web: string) =>
+      problemsIn(
+        await plan(failed.objects(), [bundleWith({ web, more: manifest("ConfigMap", "more") })], "-ojson"),
+      );
+    expect(await problemsWith(workload("web:1", "shop"))).toEqual(["error still-failing"]);
+    expect(await problemsWith(workload("web:1"))).toEqual([]);
+  });
+
+  test("an object that runs and that neither commit renders may be deleted", async () => {
+    const parts = live({ web: workload("web:1") });
+    for (const { status } of parts.deployments)
+      status.resources = [{ apiVersion: "v1", kind: "Service", namespace: "apps", name: "unseen" }];
+    const { json } = await plan(parts.objects(), [bundleWith({ web: workload("web:2") })], "-ojson");
+    expect(json.problems).toMatchObject([
+      { code: "cannot-tell", message: expect.stringContaining("Service apps/unseen") },
+    ]);
+  });
+
+  test("a Bundle that etcd would not take is refused", async () => {
+    const verdictAt = async (bytes: number) =>
+      (await upgrade({}, { large: "#".repeat(bytes) }, "-ojson", "--no-objects")).json.bundles[0].verdict;
+    expect([await verdictAt(1_400_000), await verdictAt(1_600_000)]).toEqual(["update", "refused"]);
+  });
+
+  test.each([
+    ["Policy", { gitRepo: { allowedRepoPatterns: ["https://git"] } }, true],
+    ["Policy", { gitRepo: { allowedRepoPatterns: ["https://git.*"] } }, false],
+    ["GitRepoRestriction", { allowedRepoPatterns: ["https://git"] }, false],
+    ["Policy", { gitRepo: { allowedClientSecretNames: ["other"] } }, true],
+    ["GitRepoRestriction", { allowedTargetNamespaces: ["apps"] }, true],
+  ])("a %s with %j refuses the GitRepo: %p", async (kind, fields, isRefused) => {
+    const spec = { repo: "https://git.example.com/shop", clientSecretName: "login" };
+    const gitRepo = { apiVersion: API, kind: "GitRepo", metadata: { name: "shop", namespace: "ws" }, spec };
+    const limit = { apiVersion: API, kind, metadata: { name: "tenants", namespace: "ws" }, ...fields };
+    const result = await plan([...live({}).objects(), gitRepo, limit], [gitRepo], "-ojson", "--no-objects");
+    expect(problemsIn(result)).toEqual(isRefused ? ["error policy-violation"] : []);
+  });
+
   test("a failure that valuesFrom may cure cannot be told, and an error's values are masked", async () => {
     const templates = { needs: '{{ fail (printf "not %s" .Values.password) }}' };
     const result = await plan(

@@ -1,8 +1,10 @@
 // Each cause of a Pod that does not get ready, beside the real Fleet and Kubernetes' own controllers and scheduler.
 
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { $ } from "bun";
 import { operator, scratchFolder } from "../support/binary.ts";
 import { describeOnTwoClusters } from "../support/cluster.ts";
+
 import { findingNamed, follow, untilSound } from "../support/cures.ts";
 import { cure, noteFollowed } from "../support/declared-cures.ts";
 import { API } from "../support/fleet.ts";
@@ -12,7 +14,7 @@ import { ApiProxy } from "../support/proxy.ts";
 import { chartFiles, ENV, forEachFleetRelease, RealFleet, WORKSPACE } from "../support/real-fleet.ts";
 import { RealGit } from "../support/real-git.ts";
 import { kubeconfigOf, saved, uidOf } from "../support/releases.ts";
-import { eventually } from "../support/wait.ts";
+import { eventually, freePort } from "../support/wait.ts";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 1);
 const CLUSTER = `/apis/${API}/namespaces/${WORKSPACE}/clusters/edge-1`;
@@ -169,7 +171,7 @@ forEachFleetRelease((release) =>
             `git revert ${bad}`,
           ]);
           await follow(user, finding, { only: /paused|revert/, clone: git.folderOf("cart") });
-          good = await git.push("cart", {});
+          good = (await $`git rev-parse HEAD`.cwd(git.folderOf("cart")).text()).trim();
           await untilGood();
           expect((await management.call("GET", pathOf(fleet.bundle("cart")))).spec.paused).toBeUndefined();
         }
@@ -515,6 +517,25 @@ forEachFleetRelease((release) =>
       ]);
       const waited = await user.run("wait", ...on("young"), "--timeout=1h");
       expect([waited.code, waited.stdout]).toEqual([1, expect.stringContaining("78")]);
+    }, 240_000);
+
+    test("the watcher's metrics carry the cause", async () => {
+      await commit("watched", memory("limits", "8Mi"));
+      await found("watched", "out-of-memory", /8Mi/);
+      const port = await freePort();
+      const watcher = user.start(
+        "heal",
+        ...on("watched"),
+        "--watch",
+        "--dry-run",
+        "--stuck-after=0s",
+        `--metrics-address=127.0.0.1:${port}`,
+      );
+      const hasCause = async () =>
+        /^fleetdoctor_workspace_findings\{.*cause="out-of-memory".* 1$/m.test(
+          await (await fetch(`http://127.0.0.1:${port}/metrics`)).text(),
+        );
+      await eventually(hasCause, "the cause is a label").finally(() => watcher.child.kill());
     }, 240_000);
 
     test("an object that is deleted under a pause is missed", async () => {

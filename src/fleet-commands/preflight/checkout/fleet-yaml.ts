@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { closest, distance } from "fastest-levenshtein";
 import { formatPath } from "#encoding/diff.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
@@ -22,9 +23,10 @@ type Steps = (string | number)[];
 type Reference = { steps: Steps; path: string; needs?: string; effect?: string };
 
 export function checkFleetYaml(root: string, { folder, file }: BundleSource): Checked {
-  const text = existsSync(join(root, file)) ? readFileSync(join(root, file), "utf8") : "";
-  // Fleet's CLI reports a file that does not parse.
-  const [document] = yamlProblemIn(text).documents ?? [];
+  const text = existsSync(join(root, file)) ? legacyHookDecode(readFileSync(join(root, file))) : "";
+  const { documents: [document] = [], suspicion } = yamlProblemIn(text);
+  // Fleet's CLI reports a file that does not parse. One that only it can read could name any path unseen.
+  if (suspicion) throw new UserError(`cannot check ${file}: ${suspicion}`);
   if (!isMap(document)) return { faults: [], uses: [] };
   const places = placesIn(text);
   const fault = (code: Fault["code"], steps: Steps, sentence: string): Checked["faults"][number] => {
@@ -94,19 +96,18 @@ function meantBy(key: string, siblings: Keys): string | undefined {
 
 function referencesIn(document: JsonMap): Reference[] {
   const targets = ["targetCustomizations", "targets"].flatMap((list) =>
-    itemsOf(fieldOf(document, list)).map((target, index): [Steps, unknown] => [[list, index], target]),
+    itemsAt(document, list).map((target, index): [Steps, unknown] => [[list, index], target]),
   );
   const all: [Steps, unknown][] = [[[], document], ...targets];
-  const isRemote = (options: unknown): boolean =>
-    Boolean(fieldOf(options, "helm", "repo") ?? fieldOf(document, "helm", "repo"));
+  const isRemote = (options: unknown): boolean => {
+    const repos = itemsAt(options, "helm", "repo");
+    return repos.length > 0 ? repos.every(Boolean) : options !== document && isRemote(document);
+  };
   return all.flatMap(([above, options]) => {
-    const texts = (block: string, field: string): [Steps, string][] => {
-      const value = fieldOf(options, block, field);
-      const items = Array.isArray(value) ? value : [value];
-      return items.flatMap((item): [Steps, string][] =>
+    const texts = (block: string, field: string): [Steps, string][] =>
+      itemsAt(options, block, field).flatMap((item): [Steps, string][] =>
         typeof item === "string" && item ? [[[...above, block, field], item]] : [],
       );
-    };
     return [
       ...texts("helm", "valuesFiles").map(([steps, path]) => ({
         steps,
@@ -137,13 +138,11 @@ function referencesIn(document: JsonMap): Reference[] {
   });
 }
 
-const itemsOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-/** Go matches a key in any case, so a path cannot be hidden from these checks by its spelling. */
-function fieldOf(node: unknown, ...keys: string[]): unknown {
-  return keys.reduce(
-    (map, key) =>
-      Object.entries(isMap(map) ? map : {}).findLast(([one]) => one.toLowerCase() === key.toLowerCase())?.[1],
-    node,
-  );
+/** The values at these keys, with a list's items in its place. Go matches a key in any case, so all spellings count. */
+function itemsAt(node: unknown, ...keys: string[]): unknown[] {
+  const under = (map: unknown, key: string): unknown[] =>
+    Object.entries(isMap(map) ? map : {}).flatMap(([one, value]) =>
+      one.toUpperCase() === key.toUpperCase() ? value : [],
+    );
+  return keys.reduce((maps: unknown[], key) => maps.flatMap((map) => under(map, key)), [node]);
 }
