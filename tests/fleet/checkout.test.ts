@@ -215,6 +215,10 @@ test.each([
     "defaults:\n  a: &a {atomic: true}\nhelm:\n  <<: *a\n  values: {anything: 1}\nDefaultNamespace: apps\n",
     undefined,
   ],
+  [
+    "helm:\n\tatomic: true\n",
+    " it is not valid YAML: tab characters must not be used in indentation at line 2, near a tab.",
+  ],
   ["", undefined],
 ])("the fleet.yaml %j", async (text, message) => {
   const { faults } = checkFleetYaml(await folderOf({ "web/fleet.yaml": text }), {

@@ -1,4 +1,4 @@
-/** The formats that `configHash` has had. docs/helm-controller.md gives the releases of each. */
+/** These are the formats that `configHash` has had, in the order of the table in docs/helm-controller.md. */
 export type Era = "A" | "B" | "C0" | "C" | "D" | "E" | "F" | "G";
 
 export function describeEras(eras: Era[]): string {

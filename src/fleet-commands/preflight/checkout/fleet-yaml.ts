@@ -24,9 +24,15 @@ type Reference = { steps: Steps; path: string; needs?: string; effect?: string }
 
 export function checkFleetYaml(root: string, { folder, file }: BundleSource): Checked {
   const text = existsSync(join(root, file)) ? legacyHookDecode(readFileSync(join(root, file))) : "";
-  const { documents: [document] = [], suspicion } = yamlProblemIn(text);
-  // Fleet's CLI reports a file that does not parse. One that only it can read could name any path unseen.
+  const { documents: [document] = [], problem, suspicion } = yamlProblemIn(text);
+  // A file that only Fleet's CLI can read could name any path unseen.
   if (suspicion) throw new UserError(`cannot check ${file}: ${suspicion}`);
+  // The CLI stops on it too, but its error is mostly masked.
+  if (problem)
+    return {
+      faults: [{ code: "apply-failed", message: `${file}: ${problem}.`, evidence: { file } }],
+      uses: [],
+    };
   if (!isMap(document)) return { faults: [], uses: [] };
   const places = placesIn(text);
   const fault = (code: Fault["code"], steps: Steps, sentence: string): Checked["faults"][number] => {
