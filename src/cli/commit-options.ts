@@ -1,6 +1,6 @@
 // What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
 
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { COMMIT_SOURCES } from "#fleet-commands/preflight/collect.ts";
 import type { Commit } from "#fleet-commands/preflight/commit.ts";
 import { commitIn } from "#fleet-commands/preflight/commit.ts";
@@ -38,10 +38,10 @@ export function commitOf(args: CommitArguments, input: Input): Commit {
 export async function withClusterOrDump<T>(
   args: CommitArguments,
   host: Host,
-  work: (live: Cluster | Input) => Promise<T>,
+  work: (live: ConnectedCluster | Input) => Promise<T>,
 ): Promise<T> {
   if (args.against) return work(await readObjects(args.against, host));
-  using cluster = await Cluster.connect(overridesOf(args), host);
+  using cluster = await ConnectedCluster.connect(overridesOf(args), host);
   return await work(cluster);
 }
 

@@ -1,7 +1,7 @@
 // Answers kubectl's completion protocol: one candidate a line, then a directive.
 
 import type { TargetType } from "#analysis/analyzer.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import type { Host } from "#host.ts";
 import { type KubeObject, NAMESPACE, type Resource } from "#kube/objects.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
@@ -96,7 +96,7 @@ async function liveNames({ flags, host }: Line, resource: Resource, namespace?: 
     err: { isTerminal: false, write(): void {} },
     stdin: { ...host.stdin, isTerminal: false },
   };
-  using cluster = await Cluster.open(overridesOf({ "request-timeout": "3s", ...flags }), silent);
+  using cluster = await ConnectedCluster.open(overridesOf({ "request-timeout": "3s", ...flags }), silent);
   const reduce = ({ metadata }: KubeObject): string => metadata.name;
   return (await cluster.client.list(resource, { namespace, metadataOnly: true }, { reduce })).items;
 }

@@ -96,3 +96,12 @@ export const CONSENT = {
     describe: "Only show the plan; with =server, have the writes validated",
   },
 } as const satisfies OptionTable;
+
+/** Keeps these flags out of a command's help. It still takes them, so that one set of flags serves every command. */
+export function withHidden<Table extends OptionTable>(options: Table, ...flags: string[]): Table {
+  const entries = Object.entries(options).map(([flag, option]) => [
+    flag,
+    flags.includes(flag) ? { ...option, hidden: true } : option,
+  ]);
+  return Object.fromEntries(entries);
+}

@@ -3,7 +3,7 @@
 import type { Acceptance } from "#analysis/accepted.ts";
 import type { Scope, Settings } from "#analysis/analyzer.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import type { ContextScan } from "#engine/contexts.ts";
 import { type Scan, type ScanOptions, scan } from "#engine/scan.ts";
 import { scanFiles, scanFilesOfClusters } from "#engine/scan-files.ts";
@@ -79,7 +79,7 @@ export function scanOptionsOf(
 export async function scanAsAsked(args: ScanArguments, host: Host): Promise<Scan[]> {
   const options = { ...scanOptionsOf(args, host), downstream: await downstreamOf(args, host) };
   if (args.filename) return scanFiles(args.filename, host, options);
-  using cluster = await Cluster.connect(overridesOf(args), host);
+  using cluster = await ConnectedCluster.connect(overridesOf(args), host);
   return await scan(cluster, options);
 }
 

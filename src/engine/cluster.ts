@@ -10,7 +10,7 @@ import type { JournalStorage } from "#repair/journal/journal.ts";
 import { journalProvider } from "#repair/journal/values.ts";
 
 /** One API server, with all that a use case needs to work on it. A run may hold many. */
-export class Cluster {
+export class ConnectedCluster {
   readonly server: string;
   /** For people. */
   readonly description: string;
@@ -28,15 +28,15 @@ export class Cluster {
   }
 
   /** Sends nothing yet. */
-  static async open(overrides: ConfigOverrides, host: Host): Promise<Cluster> {
+  static async open(overrides: ConfigOverrides, host: Host): Promise<ConnectedCluster> {
     // Loading the Kubernetes library takes longer than the commands that need no cluster do.
     const { connect } = await import("#kube/connect/connect.ts");
-    return new Cluster(new KubeClient(new Transport(connect(overrides, host), host.clock)), host);
+    return new ConnectedCluster(new KubeClient(new Transport(connect(overrides, host), host.clock)), host);
   }
 
   /** Fails unless a Kubernetes API answers. */
-  static async connect(overrides: ConfigOverrides, host: Host): Promise<Cluster> {
-    const cluster = await Cluster.open(overrides, host);
+  static async connect(overrides: ConfigOverrides, host: Host): Promise<ConnectedCluster> {
+    const cluster = await ConnectedCluster.open(overrides, host);
     await cluster.client.ping().catch((error) => {
       cluster[Symbol.dispose]();
       throw error;

@@ -9,7 +9,7 @@ import { chooseTarget } from "#kube/connect/target.ts";
 import { Transport } from "#kube/transport.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
-import { Cluster } from "./cluster.ts";
+import { ConnectedCluster } from "./cluster.ts";
 import { CLUSTER_TIMEOUT_MS, ClusterQueue } from "./cluster-queue.ts";
 import { NotFoundError } from "./require-targets.ts";
 import { type Scan, type ScanOptions, scan } from "./scan.ts";
@@ -31,7 +31,7 @@ export async function scanContexts(
       host,
       overrides.timeoutMs,
     );
-    using cluster = new Cluster(new KubeClient(new Transport(connection, host.clock)), host);
+    using cluster = new ConnectedCluster(new KubeClient(new Transport(connection, host.clock)), host);
     // Only the first answer has a short deadline: a large cluster's lists take their time.
     const reach = (): Promise<void> => cluster.client.ping(overrides.timeoutMs || CLUSTER_TIMEOUT_MS);
     const quiet = {

@@ -11,7 +11,7 @@ import { validate } from "#repair/validate.ts";
 import { Writer } from "#repair/writer.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
-import type { Cluster } from "./cluster.ts";
+import type { ConnectedCluster } from "./cluster.ts";
 import { type LiveScan, type Scan, type ScanOptions, scan } from "./scan.ts";
 
 export type DryRun = "client" | "server";
@@ -40,7 +40,7 @@ export function plannedIn(scans: Scan[]): RepairResult[] {
   return plannedResults(scans.flatMap((one) => plansFor(one.system.repairer, one)));
 }
 
-export async function heal(cluster: Cluster, options: HealOptions): Promise<HealReport> {
+export async function heal(cluster: ConnectedCluster, options: HealOptions): Promise<HealReport> {
   const { dryRun, onPlan, confirm } = options;
   const scans = await scan(cluster, options);
   const results = plannedIn(scans);
@@ -69,7 +69,7 @@ export async function heal(cluster: Cluster, options: HealOptions): Promise<Heal
 }
 
 async function repair(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   scans: LiveScan[],
   planned: RepairResult[],
   options: HealOptions,
@@ -116,7 +116,7 @@ async function repair(
 }
 
 /** If this cannot be found out, undo is still offered: it gives its own reason when it cannot run. */
-async function canUndoRun({ client, journals }: Cluster, run: string): Promise<boolean> {
+async function canUndoRun({ client, journals }: ConnectedCluster, run: string): Promise<boolean> {
   try {
     for (const entry of journals.read(run)?.entries ?? [])
       if ((await previewUndo(client, entry))[0].outcome === "planned") return true;

@@ -1,12 +1,12 @@
 import { ignoring } from "#kube/errors.ts";
 import { JournalSecrets } from "#repair/journal/secrets.ts";
 import type { System } from "#systems/system.ts";
-import type { Cluster } from "./cluster.ts";
+import type { ConnectedCluster } from "./cluster.ts";
 import { namespacesUnder } from "./workspace.ts";
 
 /** Undefined for a user who may not list Secrets there. Without a namespace, it looks everywhere. */
 export async function readJournalSecrets(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   systems: System[],
   namespace: string | undefined,
 ): Promise<JournalSecrets | undefined> {

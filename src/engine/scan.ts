@@ -20,7 +20,7 @@ import type { Gap } from "#store/source.ts";
 import { Store } from "#store/store.ts";
 import { formatAge } from "#support/duration.ts";
 import type { System } from "#systems/system.ts";
-import type { Cluster } from "./cluster.ts";
+import type { ConnectedCluster } from "./cluster.ts";
 import { type DownstreamOptions, openDownstream } from "./downstream/index.ts";
 import { requireNamespace, requireTargets } from "./require-targets.ts";
 import { withRightsAdvice } from "./rights-advice.ts";
@@ -71,7 +71,7 @@ type Origin = Pick<ConfirmerOptions, "server" | "provider" | "now" | "wait" | "c
   afterCollecting?(loader: Loader, store: Store): Promise<void>;
 };
 
-export async function scan(cluster: Cluster, options: ScanOptions): Promise<LiveScan[]> {
+export async function scan(cluster: ConnectedCluster, options: ScanOptions): Promise<LiveScan[]> {
   const { client, host, server } = cluster;
   const { observer, observeMs = 0 } = options;
   let objects = 0;

@@ -14,7 +14,7 @@ import { Writer } from "#repair/writer.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
 import type { System } from "#systems/system.ts";
-import type { Cluster } from "./cluster.ts";
+import type { ConnectedCluster } from "./cluster.ts";
 import type { DryRun } from "./heal.ts";
 import { readJournalSecrets } from "./journal-secrets.ts";
 
@@ -43,7 +43,7 @@ export type UndoOptions = RunSearch & {
 
 /** Newest first. */
 export async function listRuns(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   { systems, namespace }: RunSearch,
   warn: (message: string) => void,
 ): Promise<RunSummary[]> {
@@ -80,7 +80,7 @@ function runsIn(storage: JournalStorage, onDamage: (error: UserError, run: strin
   return storage.runs(onDamage).map((run) => ({ ...run, storage }));
 }
 
-export async function undo(cluster: Cluster, options: UndoOptions): Promise<UndoReport> {
+export async function undo(cluster: ConnectedCluster, options: UndoOptions): Promise<UndoReport> {
   const { client } = cluster;
   const { dryRun, onPlan, confirm } = options;
   const run = await findRun(cluster, options);
@@ -116,12 +116,15 @@ export async function undo(cluster: Cluster, options: UndoOptions): Promise<Undo
   return { ...planned, reverts };
 }
 
-async function isOf(cluster: Cluster, run: Run): Promise<boolean> {
+async function isOf(cluster: ConnectedCluster, run: Run): Promise<boolean> {
   return ranOn(cluster.client, await cluster.identity(), run);
 }
 
 /** This machine's runs come first, so that `undo` after a `heal` never takes a watcher's instead. */
-async function findRun(cluster: Cluster, { run: name, systems, namespace }: UndoOptions): Promise<StoredRun> {
+async function findRun(
+  cluster: ConnectedCluster,
+  { run: name, systems, namespace }: UndoOptions,
+): Promise<StoredRun> {
   const { journals, description } = cluster;
   const findIn = (storage: JournalStorage): Promise<StoredRun | undefined> =>
     name === undefined ? latestRun(cluster, storage) : namedRun(cluster, storage, name);
@@ -141,7 +144,7 @@ async function findRun(cluster: Cluster, { run: name, systems, namespace }: Undo
 }
 
 async function namedRun(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   storage: JournalStorage,
   name: string,
 ): Promise<StoredRun | undefined> {
@@ -158,7 +161,7 @@ async function namedRun(
   );
 }
 
-async function latestRun(cluster: Cluster, storage: JournalStorage): Promise<StoredRun | undefined> {
+async function latestRun(cluster: ConnectedCluster, storage: JournalStorage): Promise<StoredRun | undefined> {
   const damaged: [string, UserError][] = [];
   let latest: StoredRun | undefined;
   for (const run of runsIn(storage, (error, name) => damaged.push([name, error])))

@@ -1,10 +1,10 @@
 import { ClusterReader } from "#store/reader.ts";
 import type { System } from "#systems/system.ts";
-import type { Cluster } from "./cluster.ts";
+import type { ConnectedCluster } from "./cluster.ts";
 
 /** The namespaces that `-n` covers besides its own, such as those of a Fleet workspace's clusters. */
 export async function namespacesUnder(
-  { client }: Cluster,
+  { client }: ConnectedCluster,
   systems: System[],
   name: string,
 ): Promise<string[]> {

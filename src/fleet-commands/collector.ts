@@ -1,4 +1,4 @@
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import type { Input } from "#input/input.ts";
 import type { KubeObject, Resource } from "#kube/objects.ts";
 import { typeOf } from "#kube/objects.ts";
@@ -18,12 +18,12 @@ export function requireRead(store: Store, source: Source): void {
 }
 
 export async function collectorOf(
-  live: Cluster | Input,
+  live: ConnectedCluster | Input,
   fleetNamespace?: string,
   needsBundles: boolean = true,
 ): Promise<Collector> {
   const collector = await openCollector(live);
-  if (needsBundles && !(live instanceof Cluster)) requireBundles(live);
+  if (needsBundles && !(live instanceof ConnectedCluster)) requireBundles(live);
   await collectController(
     collector,
     applyNamespaceFlag(collector, { options: { [NAMESPACE_FLAG]: fleetNamespace } }),
@@ -31,8 +31,8 @@ export async function collectorOf(
   return collector;
 }
 
-async function openCollector(live: Cluster | Input): Promise<Collector> {
-  if (live instanceof Cluster) {
+async function openCollector(live: ConnectedCluster | Input): Promise<Collector> {
+  if (live instanceof ConnectedCluster) {
     const reader = new ClusterReader(live.client);
     if (!(await reader.serves(BUNDLE))) throw new UserError("Fleet is not installed in this cluster");
     return new Collector(reader, new Store("cluster"));

@@ -73,14 +73,14 @@ export function resultOf(attempt: Attempt): RepairResult {
   return { repair, plan, ...verdict, wasSent, isUnfinished: verdict.outcome === "pending" || isLeftOut };
 }
 
-type Verdict = Pick<RepairResult, "outcome" | "reason" | "instead">;
+type Ending = Pick<RepairResult, "outcome" | "reason" | "instead">;
 
-function verdictOn(hold: Hold): Verdict {
+function verdictOn(hold: Hold): Ending {
   const instead = hold.type === "blocked" ? hold.instead : undefined;
   return { outcome: hold.type === "deferred" ? "pending" : "skipped", reason: hold.reason, instead };
 }
 
-function withoutSending({ repair, isPlanned, sent }: Attempt): Verdict {
+function withoutSending({ repair, isPlanned, sent }: Attempt): Ending {
   if (!isPlanned) return { outcome: "skipped", reason: "no longer needed" };
   const hold = holdOn(repair);
   if (hold) return verdictOn(hold);
@@ -89,7 +89,7 @@ function withoutSending({ repair, isPlanned, sent }: Attempt): Verdict {
     : { outcome: "pending", reason: "its objects have not stopped changing" };
 }
 
-function afterSending(attempt: Attempt, result: WriteResult): Verdict {
+function afterSending(attempt: Attempt, result: WriteResult): Ending {
   const { repair, isPlanned, hasWritten, effect } = attempt;
   if (result.state === "failed") return { outcome: "failed", reason: result.reason };
   if (typeof effect === "object")

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { SECRET } from "#kube/objects.ts";
 import { describeOnCluster } from "../support/cluster.ts";
 import { testHost } from "../support/in-process.ts";
@@ -7,7 +7,7 @@ import { base64, ensureNamespace } from "../support/objects.ts";
 
 describeOnCluster("a list", (cluster) => {
   async function list(kubeconfig: string, namespace: string) {
-    using opened = await Cluster.connect({ kubeconfig }, testHost().host);
+    using opened = await ConnectedCluster.connect({ kubeconfig }, testHost().host);
     const options = { reduce: (object) => object, consistent: true };
     return (await opened.client.list(SECRET, { namespace, isBulk: true }, options)).items;
   }

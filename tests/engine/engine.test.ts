@@ -1,7 +1,7 @@
 // The use cases, called as a library: no command line is involved.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { findingsOf } from "#analysis/results.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { heal, plannedIn } from "#engine/heal.ts";
 import { scan } from "#engine/scan.ts";
 import { refOf } from "#kube/objects.ts";
@@ -23,7 +23,7 @@ const optionsFor = (namespace: string, systems = SYSTEMS) => ({
   timeoutMs: 60_000,
 });
 
-const connect = ({ kubeconfig }: ControlPlane) => Cluster.connect({ kubeconfig }, testHost().host);
+const connect = ({ kubeconfig }: ControlPlane) => ConnectedCluster.connect({ kubeconfig }, testHost().host);
 
 async function breakOn(server: ControlPlane, workspace: string) {
   const { objects, deployments } = estate(workspace);

@@ -1,7 +1,7 @@
 import { selectedIn } from "#analysis/diagnosis.ts";
 import { findingsOf, gapsOf, nowOf } from "#analysis/results.ts";
 import { isFault } from "#analysis/verdict.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { diffOf } from "#engine/diff.ts";
 import { type Scan, scan } from "#engine/scan.ts";
 import { scanFiles } from "#engine/scan-files.ts";
@@ -54,7 +54,8 @@ export const diff: Command = defineCommand({
       return scans;
     };
     const olds = await ofFile(oldPath);
-    using cluster = newPath === undefined ? await Cluster.connect(overridesOf(args), host) : undefined;
+    using cluster =
+      newPath === undefined ? await ConnectedCluster.connect(overridesOf(args), host) : undefined;
     const news = cluster
       ? await scan(cluster, { ...whole, scope: { namespace: scope.namespace, targets: [] } })
       : await ofFile(newPath as string, now);

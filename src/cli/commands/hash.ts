@@ -4,7 +4,7 @@ import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
 import { printHashes } from "#report/hashes.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { OUTPUT, SCAN } from "../options.ts";
+import { OUTPUT, SCAN, withHidden } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -12,7 +12,7 @@ export const hash: Command = defineCommand({
   name: "hash",
   words: "[TARGET...]",
   summary: "Show each recorded hash beside the recomputed one",
-  options: { ...SCAN, ...OUTPUT },
+  options: withHidden({ ...SCAN, ...OUTPUT }, "stuck-after", "all-secrets"),
   examples: [
     ["hash bundle/web -n fleet-default", "one Bundle; exit 1 on a mismatch"],
     ["hash cozystack -o wide", "with whole hashes"],

@@ -1,5 +1,5 @@
 import { findingId } from "#analysis/finding.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
 import { scanFiles } from "#engine/scan-files.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
@@ -91,7 +91,7 @@ export const healCommand: Command = defineCommand({
       warnIfUnused(results);
       return conclude(args, output, { scans, results });
     }
-    using cluster = await Cluster.connect(overridesOf(args), host);
+    using cluster = await ConnectedCluster.connect(overridesOf(args), host);
     if (args.watch) return await keepHealing(cluster, { ...options, acceptFile }, args, deadline as Deadline);
     const onPlan = (planned: RepairResult[], willWrite: boolean): void => {
       warnIfUnused(planned);
@@ -109,7 +109,7 @@ export const healCommand: Command = defineCommand({
 });
 
 async function keepHealing(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   options: HealOptions & { acceptFile?: AcceptFile },
   args: HealArguments,
   deadline: Deadline,

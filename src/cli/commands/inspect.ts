@@ -7,7 +7,7 @@ import { describeRef } from "#kube/objects.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, SHOW_VALUES } from "../options.ts";
+import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, SHOW_VALUES, withHidden } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanAsAsked } from "../scan-options.ts";
 
@@ -16,7 +16,7 @@ export const inspect: Command = defineCommand({
   words: "TARGET",
   summary: "Show one object's whole chain, with hashes and last writers",
   options: {
-    ...SCAN,
+    ...withHidden(SCAN, "all-secrets"),
     ...OUTPUT,
     ...DOWNSTREAM,
     ...MESSAGES,

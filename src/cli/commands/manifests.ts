@@ -2,7 +2,7 @@ import { alertRules } from "#deploy/alerts.ts";
 import { DASHBOARD } from "#deploy/dashboard.ts";
 import { manifestsFor, type Workspace } from "#deploy/manifests.ts";
 import { formatYaml } from "#encoding/yaml.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { CLUSTER_TIMEOUT_MS } from "#engine/cluster-queue.ts";
 import { requireNamespace } from "#engine/require-targets.ts";
 import { namespacesUnder } from "#engine/workspace.ts";
@@ -125,7 +125,7 @@ async function systemsInUse(args: ManifestsArguments, host: Host): Promise<strin
     return INSTALLABLE;
   };
   try {
-    using cluster = await Cluster.connect(overridesOf(args), host);
+    using cluster = await ConnectedCluster.connect(overridesOf(args), host);
     await cluster.client.ping(CLUSTER_TIMEOUT_MS);
     const reader = new ClusterReader(cluster.client);
     const candidates = SYSTEMS.filter(({ name }) => INSTALLABLE.includes(name));
@@ -141,7 +141,9 @@ async function systemsInUse(args: ManifestsArguments, host: Host): Promise<strin
 }
 
 async function workspaceOf(name: string, args: ManifestsArguments, host: Host): Promise<Workspace> {
-  using cluster = args["cluster-namespace"] ? undefined : await Cluster.connect(overridesOf(args), host);
+  using cluster = args["cluster-namespace"]
+    ? undefined
+    : await ConnectedCluster.connect(overridesOf(args), host);
   if (cluster) await requireNamespace(cluster.client, name);
   return {
     ...WORKSPACES,

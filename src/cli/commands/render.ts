@@ -1,4 +1,4 @@
-import type { Cluster } from "#engine/cluster.ts";
+import type { ConnectedCluster } from "#engine/cluster.ts";
 import { isDump } from "#fleet-commands/preflight/index.ts";
 import { render } from "#fleet-commands/render/index.ts";
 import { printRenderings } from "#fleet-commands/render/report.ts";
@@ -45,7 +45,7 @@ export const renderCommand: Command = defineCommand({
       showsValues: args["show-values"] === true,
       fleetNamespace: fleetNamespaceOf(args),
     };
-    const work = (live: Cluster | Input): ReturnType<typeof render> => render(live, options);
+    const work = (live: ConnectedCluster | Input): ReturnType<typeof render> => render(live, options);
     const { bundles, gaps } = await (dump ? work(dump) : withClusterOrDump(args, host, work));
     const output = new Output(args, host);
     const showsMessages = args["show-messages"] === true;

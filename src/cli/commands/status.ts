@@ -6,7 +6,7 @@ import { contextStatusOf, printContexts } from "#report/contexts.ts";
 import { inPlace, printFindings } from "#report/findings.ts";
 import { fleet } from "#systems/fleet/index.ts";
 import { type Command, defineCommand } from "../command.ts";
-import { CONTEXTS, DOWNSTREAM, MARKDOWN_OUTPUT, SCAN, VERDICT } from "../options.ts";
+import { CONTEXTS, DOWNSTREAM, MARKDOWN_OUTPUT, SCAN, VERDICT, withHidden } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanEach } from "../scan-options.ts";
 
@@ -14,7 +14,11 @@ export const status: Command = defineCommand({
   name: "status",
   words: "[TARGET...]",
   summary: "Show each source, Bundle and cluster on one screen, the troubled ones first",
-  options: { ...SCAN, ...MARKDOWN_OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT },
+  options: withHidden(
+    { ...SCAN, ...MARKDOWN_OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT },
+    "cozystack-hash",
+    "all-secrets",
+  ),
   examples: [
     ["status", "every cluster and Bundle"],
     ["status gitrepo/shop -n fleet-default", "how far its commit has come"],

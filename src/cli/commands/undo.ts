@@ -1,4 +1,4 @@
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { listRuns, type UndoReport, undo } from "#engine/undo.ts";
 import { Progress } from "#report/progress.ts";
 import { printReverts, printRuns } from "#report/undo.ts";
@@ -39,13 +39,13 @@ export const undoCommand: Command = defineCommand({
     const output = new Output(args, host);
     const search = { systems: SYSTEMS, namespace: namespaceOf(args) };
     if (args.list) {
-      using cluster = await Cluster.open(overridesOf(args), host);
+      using cluster = await ConnectedCluster.open(overridesOf(args), host);
       const runs = await listRuns(cluster, search, (message) => new Progress(host).warn(message));
       output.result("Runs", { runs }, (printer) => printRuns(printer, runs));
       return 0;
     }
     requireSomeoneToAsk(args, host);
-    using cluster = await Cluster.connect(overridesOf(args), host);
+    using cluster = await ConnectedCluster.connect(overridesOf(args), host);
     const dryRun = dryRunOf(args);
     const confirm = confirmation("Revert", args, host);
     const onPlan = ({ run, reverts, lasting }: UndoReport): void => {

@@ -1,5 +1,5 @@
 import { gapsOf } from "#analysis/results.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { printBlockers } from "#fleet-commands/status/report.ts";
 import { AwaitedCommit } from "#fleet-commands/wait/awaited-commit.ts";
 import { History } from "#fleet-commands/wait/history.ts";
@@ -17,7 +17,7 @@ import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { Deadline } from "../deadline.ts";
 import { downstreamOf } from "../downstream-options.ts";
-import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE } from "../options.ts";
+import { ACCEPT, DOWNSTREAM, MESSAGES, OUTPUT, SCAN, VALUE, withHidden } from "../options.ts";
 import { Output } from "../output.ts";
 import { scanOptionsOf } from "../scan-options.ts";
 
@@ -32,7 +32,7 @@ export const waitCommand: Command = defineCommand({
   words: "TARGET",
   summary: "Wait until a commit runs and is ready on every targeted cluster",
   options: {
-    ...LIVE_SCAN,
+    ...withHidden(LIVE_SCAN, "cozystack-hash", "all-secrets"),
     ...OUTPUT,
     ...LIVE_DOWNSTREAM,
     ...MESSAGES,
@@ -63,7 +63,7 @@ export const waitCommand: Command = defineCommand({
       );
     const commit = hash === undefined ? undefined : new AwaitedCommit(new History(hash, host, endsAt));
     const minReady = args["min-ready"] === undefined ? undefined : parseMinReady(args["min-ready"]);
-    using cluster = await Cluster.connect(overridesOf(args), host);
+    using cluster = await ConnectedCluster.connect(overridesOf(args), host);
     const onProgress = host.err.isTerminal
       ? (progress: Progress): void => options.observer?.progress(describeProgress(progress))
       : progressLines(host, endsAt);

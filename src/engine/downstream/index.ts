@@ -19,7 +19,7 @@ import { DumpReader } from "#store/dump-reader.ts";
 import { ClusterReader } from "#store/reader.ts";
 import { SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ConnectedCluster } from "../cluster.ts";
 import { ClusterQueue } from "../cluster-queue.ts";
 import type { Observer } from "../scan.ts";
 import type { Candidate, Routes } from "./routes.ts";
@@ -50,7 +50,7 @@ const NO_ROUTE = {
 /** `management` is absent when files are scanned. */
 export async function openDownstream(
   { downstream: options, observer }: { downstream?: DownstreamOptions; observer?: Observer },
-  management?: Cluster,
+  management?: ConnectedCluster,
 ): Promise<Downstream | undefined> {
   if (!options) return undefined;
   const routes =

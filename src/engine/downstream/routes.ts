@@ -13,7 +13,7 @@ import { idOf, type Name, SECRET, type Secret } from "#kube/objects.ts";
 import { segment } from "#kube/paths.ts";
 import { type DownstreamCluster, namesOf } from "#store/downstream.ts";
 import { UserError } from "#support/errors.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ConnectedCluster } from "../cluster.ts";
 import { CLUSTER_TIMEOUT_MS } from "../cluster-queue.ts";
 
 /** A route that has not been tried. Nothing is sent, and no login plugin runs, until it is connected. */
@@ -24,7 +24,7 @@ export class Routes {
   private readonly timeoutMs: number;
 
   constructor(
-    private readonly management: Cluster,
+    private readonly management: ConnectedCluster,
     private readonly overrides: ConfigOverrides,
     private readonly host: Host,
   ) {

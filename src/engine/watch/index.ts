@@ -13,7 +13,7 @@ import { skippedGap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
 import { allFinished } from "#support/promises.ts";
 import { VERSION } from "#version.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ConnectedCluster } from "../cluster.ts";
 import { openDownstream } from "../downstream/index.ts";
 import type { DryRun } from "../heal.ts";
 import { readJournalSecrets } from "../journal-secrets.ts";
@@ -41,7 +41,7 @@ export type WatchOptions = ScanOptions & {
   onStarted?(): void;
 };
 
-export async function watch(cluster: Cluster, options: WatchOptions): Promise<void> {
+export async function watch(cluster: ConnectedCluster, options: WatchOptions): Promise<void> {
   const { client, host } = cluster;
   const { dryRun, log, metricsAddress } = options;
   // A mistyped target must fail now, and not leave us watching nothing for months.
@@ -130,7 +130,7 @@ async function followAccepted(
 }
 
 async function openJournal(
-  cluster: Cluster,
+  cluster: ConnectedCluster,
   { journalsInCluster, dryRun, log, systems, scope }: WatchOptions,
 ): Promise<{ journal: Journal; journaled?: ValuesProvider }> {
   const identity = await cluster.identity();

@@ -23,7 +23,7 @@ import { MINUTE } from "#support/duration.ts";
 import { messageOf, UserError } from "#support/errors.ts";
 import { isWatched } from "#systems/rights.ts";
 import type { System, ValuesCache, Watcher } from "#systems/system.ts";
-import type { Cluster } from "../cluster.ts";
+import type { ConnectedCluster } from "../cluster.ts";
 import { recordEvent } from "./events.ts";
 import { FindingTracker } from "./finding-tracker.ts";
 import type { WatchOptions } from "./index.ts";
@@ -44,7 +44,7 @@ const RESYNC_MS_PER_OBJECT = 6;
 
 /** What the controllers of all systems share. */
 export type SharedDependencies = {
-  cluster: Cluster;
+  cluster: ConnectedCluster;
   reader: Reader;
   downstream?: Downstream;
   executor: Executor;

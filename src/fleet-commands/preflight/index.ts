@@ -2,7 +2,7 @@
 
 import type { Acceptance } from "#analysis/accepted.ts";
 import type { ClusterSets } from "#analysis/view.ts";
-import { Cluster } from "#engine/cluster.ts";
+import { ConnectedCluster } from "#engine/cluster.ts";
 import { type DownstreamOptions, openDownstream } from "#engine/downstream/index.ts";
 import type { Observer } from "#engine/scan.ts";
 import type { Input } from "#input/input.ts";
@@ -55,7 +55,7 @@ export type Plan = Forecast & { gaps: Gap[]; clusterSets: ClusterSets; isAccepte
 
 /** `given` has the objects of `-f`. */
 export async function preflight(
-  live: Cluster | Input,
+  live: ConnectedCluster | Input,
   given: Commit,
   options: PreflightOptions,
 ): Promise<Plan> {
@@ -101,7 +101,7 @@ export async function preflight(
 }
 
 async function plannerFor(
-  live: Cluster | Input,
+  live: ConnectedCluster | Input,
   collector: Collector,
   { bundles }: Collected,
   options: PreflightOptions,
@@ -115,7 +115,7 @@ async function plannerFor(
     ({ metadata, spec }) => spec.valuesHash && !store.get(VALUES_SECRETS, metadata),
   );
   await Promise.all(unread.map(({ metadata }) => collector.get(VALUES_SECRETS, metadata, false)));
-  const downstream = await openDownstream(options, live instanceof Cluster ? live : undefined);
+  const downstream = await openDownstream(options, live instanceof ConnectedCluster ? live : undefined);
   await requireNamedClusters(collector, downstream?.names ?? []);
   const leaving = deleted
     .flatMap(({ metadata }) => store.group(BUNDLE_DEPLOYMENTS, idOf(metadata)).map(releaseIn))

@@ -1,5 +1,5 @@
 import type { Scope } from "#analysis/analyzer.ts";
-import type { Cluster } from "#engine/cluster.ts";
+import type { ConnectedCluster } from "#engine/cluster.ts";
 import type { Input } from "#input/input.ts";
 import type { Gap } from "#store/source.ts";
 import { UserError } from "#support/errors.ts";
@@ -22,7 +22,7 @@ export type RenderOptions = {
 };
 
 export async function render(
-  live: Cluster | Input,
+  live: ConnectedCluster | Input,
   { scope, commit, showsValues, fleetNamespace }: RenderOptions,
 ): Promise<{ bundles: BundleRendering[]; gaps: Gap[] }> {
   const collector = await collectorOf(live, fleetNamespace);

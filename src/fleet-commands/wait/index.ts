@@ -3,7 +3,7 @@
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { gapsOf } from "#analysis/results.ts";
 import { WaitTimer } from "#analysis/wait-timer.ts";
-import type { Cluster } from "#engine/cluster.ts";
+import type { ConnectedCluster } from "#engine/cluster.ts";
 import { type LiveScan, type Scan, type ScanOptions, scan } from "#engine/scan.ts";
 import { informerFor } from "#store/informers.ts";
 import { ClusterReader } from "#store/reader.ts";
@@ -36,7 +36,7 @@ export type WaitReport = {
   ageMs?: number;
 };
 
-export async function wait(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
+export async function wait(cluster: ConnectedCluster, options: WaitOptions): Promise<WaitReport> {
   const { clock, deadline } = cluster.host;
   const { scope, endsAt, onProgress } = options;
   const foreign = scope.targets.find(({ type }) => !fleet.targetTypes?.includes(type));
@@ -68,7 +68,7 @@ class Looks {
   private readonly warn: (message: string) => void;
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly cluster: ConnectedCluster,
     options: WaitOptions,
   ) {
     this.warn = (message: string): void => options.observer?.warn(message);
@@ -154,7 +154,7 @@ function isShutOut({ scan: last }: WaitReport): boolean {
 }
 
 /** Confirming takes 2 s, so it is done only for findings that the wait would end with. */
-async function scanOnce(cluster: Cluster, options: WaitOptions): Promise<WaitReport> {
+async function scanOnce(cluster: ConnectedCluster, options: WaitOptions): Promise<WaitReport> {
   const [first] = (await scan(cluster, options)) as [LiveScan];
   const reportOf = (diagnosis: Diagnosis): WaitReport => {
     const progress = progressOf(diagnosis, options);
@@ -183,7 +183,7 @@ class Changes {
   private changed: AbortController = new AbortController();
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly cluster: ConnectedCluster,
     { scope }: ScanOptions,
   ) {
     const { client } = cluster;

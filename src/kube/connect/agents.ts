@@ -11,7 +11,7 @@ import type { Credentials } from "./credentials.ts";
 import { readPem } from "./files.ts";
 import { type Headers, headerValue, impersonationHeaders } from "./headers.ts";
 import { proxyFor } from "./proxy.ts";
-import type { Cluster } from "./schema.ts";
+import type { KubeconfigCluster } from "./schema.ts";
 import type { Target } from "./target.ts";
 import { adaptTunnel } from "./tunnel.ts";
 
@@ -81,7 +81,7 @@ export class AgentPool {
   }
 }
 
-function tlsOptions(cluster: Cluster, server: URL): RequestOptions {
+function tlsOptions(cluster: KubeconfigCluster, server: URL): RequestOptions {
   const ca = readPem(cluster, "certificate-authority");
   const name = cluster["tls-server-name"] || hostOf(server);
   const servername = isIP(name) ? undefined : name;

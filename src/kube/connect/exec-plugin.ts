@@ -5,7 +5,7 @@ import type { Host } from "#host.ts";
 import { UserError } from "#support/errors.ts";
 import type { CredentialSource, Credentials } from "./credentials.ts";
 import { quoted, readPem } from "./files.ts";
-import type { Cluster, ExecConfig } from "./schema.ts";
+import type { ExecConfig, KubeconfigCluster } from "./schema.ts";
 
 const GROUP = "client.authentication.k8s.io";
 const [V1, V1BETA1] = [`${GROUP}/v1`, `${GROUP}/v1beta1`];
@@ -27,7 +27,7 @@ const ANSWER = v.pipe(
 /** The logins to several clusters must not prompt at once. */
 const withTerminal: LimitFunction = pLimit(1);
 
-export function execPlugin(config: ExecConfig, cluster: Cluster, host: Host): CredentialSource {
+export function execPlugin(config: ExecConfig, cluster: KubeconfigCluster, host: Host): CredentialSource {
   if (!config.command) throw new UserError("the kubeconfig's exec plugin has no command");
   if (config.apiVersion !== V1 && config.apiVersion !== V1BETA1) {
     throw failure(config, `needs apiVersion ${V1} or ${V1BETA1}`);
@@ -43,7 +43,7 @@ function interactiveMode(config: ExecConfig): string {
   return config.interactiveMode || (config.apiVersion === V1BETA1 ? "IfAvailable" : "");
 }
 
-async function run(config: ExecConfig, cluster: Cluster, host: Host): Promise<string> {
+async function run(config: ExecConfig, cluster: KubeconfigCluster, host: Host): Promise<string> {
   const mode = interactiveMode(config);
   const interactive = mode !== "Never" && host.stdin.isTerminal;
   if (mode === "Always" && !interactive) throw failure(config, "needs a terminal on standard input");
@@ -88,7 +88,7 @@ function start(
   }
 }
 
-function clusterInfo(cluster: Cluster): object {
+function clusterInfo(cluster: KubeconfigCluster): object {
   const ca = readPem(cluster, "certificate-authority");
   return {
     server: cluster.server,

@@ -9,13 +9,19 @@ import type { Host } from "#host.ts";
 import { UserError } from "#support/errors.ts";
 import { quoted, readSetting } from "./files.ts";
 import type { ConfigOverrides } from "./overrides.ts";
-import { type Cluster, type Context, KUBECONFIG_SCHEMA, type KubeconfigFile, type User } from "./schema.ts";
+import {
+  type Context,
+  KUBECONFIG_SCHEMA,
+  type KubeconfigCluster,
+  type KubeconfigFile,
+  type User,
+} from "./schema.ts";
 
 export type Kubeconfig = {
   /** Where it was looked for, whether or not the files exist. */
   paths: string[];
   currentContext?: string;
-  clusters: Map<string, Cluster>;
+  clusters: Map<string, KubeconfigCluster>;
   users: Map<string, User>;
   contexts: Map<string, Context>;
 };

@@ -56,7 +56,7 @@ export const KUBECONFIG_SCHEMA = v.object({
 });
 
 export type KubeconfigFile = v.InferOutput<typeof KUBECONFIG_SCHEMA>;
-export type Cluster = v.InferOutput<typeof cluster>;
+export type KubeconfigCluster = v.InferOutput<typeof cluster>;
 export type User = v.InferOutput<typeof user>;
 export type Context = v.InferOutput<typeof context>;
 export type ExecConfig = v.InferOutput<typeof exec>;

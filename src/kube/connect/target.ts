@@ -8,9 +8,9 @@ import { UserError } from "#support/errors.ts";
 import { quoted } from "./files.ts";
 import type { Kubeconfig } from "./kubeconfig.ts";
 import type { ConfigOverrides } from "./overrides.ts";
-import type { Cluster, User } from "./schema.ts";
+import type { KubeconfigCluster, User } from "./schema.ts";
 
-export type Target = { context?: string; namespace?: string | null; cluster: Cluster; user: User };
+export type Target = { context?: string; namespace?: string | null; cluster: KubeconfigCluster; user: User };
 
 /** The Pod's own service account, if this is a Pod that has one. */
 export function podTarget(env: Env, folder: string): Target | undefined {
@@ -66,7 +66,7 @@ function withOverrides({ cluster, user, ...names }: Target, overrides: ConfigOve
   return { ...names, cluster: overriddenCluster(cluster, overrides), user: overriddenUser(user, overrides) };
 }
 
-function overriddenCluster(configured: Cluster, overrides: ConfigOverrides): Cluster {
+function overriddenCluster(configured: KubeconfigCluster, overrides: ConfigOverrides): KubeconfigCluster {
   const cluster = { ...configured, server: overrides.server || configured.server };
   if (overrides.server || overrides["tls-server-name"])
     cluster["tls-server-name"] = overrides["tls-server-name"];

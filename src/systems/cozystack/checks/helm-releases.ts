@@ -27,12 +27,12 @@ export const RELEASE_CAUSES = defineCauses({
   "release-failed": {
     ...OF_RELEASE,
     summary: "Its install or upgrade fails, or Flux cannot get its chart or its values.",
-    cure: "Remove the cause that the finding names. It gives the command that has Flux try again at once.",
+    cure: "Correct the values or the chart, or repair the Pods or the webhook that the error names. Then annotate the HelmRelease, so that Flux tries again at once.",
   },
   "release-suspended": {
     ...OF_RELEASE,
     summary: "It is suspended and not Ready, and others wait for it.",
-    cure: "The finding gives the patch that resumes it.",
+    cure: "Set `spec.suspend` to false.",
   },
   "release-dependency": {
     ...OF_RELEASE,
@@ -43,7 +43,7 @@ export const RELEASE_CAUSES = defineCauses({
   "release-not-reconciled": {
     ...OF_RELEASE,
     summary: "Flux has not finished with it, and reports no error.",
-    cure: "The finding gives the commands that show Flux's Pods, and that reconcile it.",
+    cure: "Check that Flux's Pods run in `cozy-fluxcd`. Then annotate the HelmRelease, so that Flux reconciles it.",
   },
 });
 

@@ -10,11 +10,11 @@ import { gapsIn } from "#workloads/words.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import {
   compareHash,
+  type HashComparison,
   isWithinQuietPeriod,
   lastChangeOf,
   QUIET_MS,
   VARIANT_FLAG,
-  type Verdict,
   variantOf,
 } from "../facts/verdict.ts";
 import { API_PODS, API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
@@ -69,7 +69,7 @@ function aboutApi(
   };
 }
 
-function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: Verdict): Finding {
+function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: HashComparison): Finding {
   const { facts, settings } = evidence;
   const { recorded, computed, candidates } = verdict;
   const remedy = remedyFor(evidence, workload);

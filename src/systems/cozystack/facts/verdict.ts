@@ -11,14 +11,14 @@ export const VARIANT_FLAG = "cozystack-hash";
 /** The controller writes once no definition has changed for this long. */
 export const QUIET_MS: number = 5 * SECOND;
 
-export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "candidates" | "note">;
+export type HashComparison = Pick<HashRow, "recorded" | "computed" | "verdict" | "candidates" | "note">;
 
 /** Every release whose source we have read hashes the specs alone. */
 export function variantOf({ release }: Facts, { options }: Settings): Variant | undefined {
   return VARIANTS.find((variant) => variant === options[VARIANT_FLAG]) ?? (release ? "spec" : undefined);
 }
 
-export function compareHash({ facts, settings }: Evidence<Facts>): Verdict {
+export function compareHash({ facts, settings }: Evidence<Facts>): HashComparison {
   const { hashes, workload } = facts;
   const recorded = workload?.hash ?? null;
   if (!hashes) return { recorded, computed: null, verdict: "unknown", note: "the definitions were not read" };

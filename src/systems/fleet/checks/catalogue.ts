@@ -71,7 +71,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "It counts after --stuck-after, or the Bundle's helm.timeoutSeconds if that is longer. Where the agent reports an error itself, it is a `rollout-stalled` instead.",
     repair:
-      "After an upgrade that was cut off, `--allow redeploy` has the agent roll back and install again. Otherwise the finding gives the helm command.",
+      "After an upgrade that was cut off, `--allow redeploy` has the agent roll back and install again. Otherwise roll back to the last good revision with `helm rollback`.",
   },
   {
     code: "release-unverified",
@@ -193,7 +193,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "The finding names the resources and the paths, and never the values. With --downstream it names who set the fields. With drift correction on, the correction fails or is undone each time.",
     repair:
-      "For a missing object, `--allow redeploy`. For an edited one, the finding gives `correctDrift`, and a `comparePatches` block for just those paths. For a Job that its TTL removed, it gives `op: ignore`. For an object that the release no longer has, take Fleet's label off it.",
+      "To bring a missing object back, run `heal --allow redeploy`. To undo an edit, turn on `correctDrift`. To allow it, add a `comparePatches` block for just those paths. For a Job that its TTL removed, add `op: ignore`. For an object that the release no longer has, take Fleet's label off it.",
   },
   {
     code: "agent-offline",
@@ -230,7 +230,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "Fleet gives a cluster only the first entry of targetCustomizations that selects it. An unused entry that selects every cluster is taken for a default, and is not reported.",
     repair:
-      "From Fleet v0.16, the finding gives `targetCustomizationMode: AllMatches`. Before that, reorder or merge the entries.",
+      "From Fleet v0.16, set `targetCustomizationMode: AllMatches`. Before that, reorder or merge the entries.",
   },
   {
     code: "long-pause",
@@ -239,8 +239,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "It has been paused for more than a day.",
     details:
       "Fleet does not record when a pause began, so the age is that of the last change, or of the first that was held back.",
-    repair:
-      "The finding gives the patch or the edit that ends it, on the GitRepo, HelmOp, ManagedChart or fleet.yaml that sets it.",
+    repair: "Set `paused` to false, on the GitRepo, HelmOp, ManagedChart or fleet.yaml that sets it.",
   },
   {
     code: "gitrepo-bundle-missing",

@@ -40,7 +40,7 @@ export const DIFFERENCE_CAUSES = defineCauses<DifferenceCause>({
     summary: "Someone ran `helm upgrade` or `helm rollback`. It may be a hotfix.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode. After a server-side apply by Helm 4 the agent would fail on a conflict, so the finding gives a `helm rollback` instead.",
+    cure: "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode. After a server-side apply by Helm 4 the agent would fail on a conflict, so run `helm rollback` instead.",
   },
 });
 
@@ -52,6 +52,6 @@ export function revisionCause(status: string): Cause {
     summary: `The release's newest revision is ${status}.`,
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the helm command.",
+    cure: "Roll back to the last good revision with `helm rollback`.",
   };
 }

@@ -21,7 +21,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "Up to v0.15.5, helm-controller hashes the keys of the values object in random order. Each pass that " +
       `draws another order deletes the Job, which starts more passes. Fixed in ${CURED_IN}.`,
-    repair: "Upgrade, or make the edit that the finding prints, which leaves the chart one key.",
+    repair:
+      "Upgrade helm-controller. Until then, get down to one key: merge the HelmChart's values into its HelmChartConfig, and move `repoCA` into a ConfigMap.",
   },
   {
     code: "helm-job-failed",
@@ -50,7 +51,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary: "The newest revision of the chart's release stays pending, failed or uninstalling.",
     details:
       "The finding says what the next Job will do. Under failurePolicy: reinstall it uninstalls a failed release first, which for a bootstrap chart can take the network down.",
-    repair: "The finding gives the patch that rules out an uninstall, and the helm command.",
+    repair:
+      "First set `failurePolicy` to `abort`, which rules out an uninstall. Then go back to the last good revision with `helm rollback`.",
   },
   {
     code: "helm-release-missing",

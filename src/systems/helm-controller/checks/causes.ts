@@ -57,7 +57,7 @@ export const JOB_CAUSES = defineCauses({
   suspended: {
     ...OF_CHART,
     summary: "The Job stays suspended, as it can after two controllers have fought over it.",
-    cure: "The finding gives the command that deletes the Job, so that the controller makes a new one.",
+    cure: "Delete the Job, so that the controller makes a new one.",
   },
   "no-pod": {
     ...OF_CHART,

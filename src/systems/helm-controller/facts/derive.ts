@@ -31,7 +31,7 @@ import { helmReleaseOf, isReleaseGone, lastGoodRevision, newestRevision, type Re
 import { type Run, runsOf } from "./runs.ts";
 import { emptiedConfigOf, type ValuesSyntax, valuesSyntaxOf } from "./syntax.ts";
 import { type ValuesFacts, valuesFacts } from "./values.ts";
-import { compareHash, type Verdict } from "./verdict.ts";
+import { compareHash, type HashComparison } from "./verdict.ts";
 
 export type Facts = {
   origin: Store["origin"];
@@ -47,7 +47,7 @@ export type ChartFacts = {
   /** The chart and its config, as `diff` compares them. */
   tracked?: Tracked[];
   management: Management;
-  hash: Verdict;
+  hash: HashComparison;
   /** The chart, its config and the Secrets that the hash covers, as far as they exist. */
   inputs: Input[];
   /** Every Secret of the user's that the Job is given, whether or not it exists. */

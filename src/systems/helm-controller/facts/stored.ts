@@ -33,7 +33,7 @@ import type { Run } from "./runs.ts";
 import { joinRuns } from "./runs.ts";
 import type { ValuesSyntax } from "./syntax.ts";
 import type { KeyFacts, ValuesFacts } from "./values.ts";
-import type { Verdict } from "./verdict.ts";
+import type { HashComparison } from "./verdict.ts";
 
 // Files keep the name of format version 1.
 const IN_FILE = { management: "standing" };
@@ -41,7 +41,7 @@ const IN_FILE = { management: "standing" };
 const DRIVER = v.picklist(["secret", "configmap"]);
 const TEXT_MAP = v.record(v.string(), v.string());
 
-const HASH = fieldsOfType<Verdict>({
+const HASH = fieldsOfType<HashComparison>({
   recorded: v.nullable(v.string()),
   computed: v.nullable(v.string()),
   verdict: v.picklist(["match", "mismatch", "unknown"]),

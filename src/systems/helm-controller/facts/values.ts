@@ -20,7 +20,7 @@ import {
   type KeyOrigin,
   toStored,
 } from "./expected-keys.ts";
-import type { Verdict } from "./verdict.ts";
+import type { HashComparison } from "./verdict.ts";
 
 export type KeyFacts = KeyOrigin & {
   key: string;
@@ -48,7 +48,7 @@ type Contents = {
   texts: Record<string, string>;
 };
 
-export function valuesFacts(store: Store, chain: Chain, verdict: Verdict): ValuesFacts {
+export function valuesFacts(store: Store, chain: Chain, verdict: HashComparison): ValuesFacts {
   const { values, valuesName, valuesSource } = chain;
   const [era] = verdict.eras;
   const seen = {

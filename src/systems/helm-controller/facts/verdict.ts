@@ -8,7 +8,7 @@ import { configHashes } from "./config-hash.ts";
 import { narrowByRecord, possibleEras } from "./era.ts";
 import { expectedKeys, isCurrent } from "./expected-keys.ts";
 
-export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"> & {
+export type HashComparison = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"> & {
   eras: Era[];
   /** Every hash that is right for today's sources: several where the order of keys is random. */
   valid: string[];
@@ -16,10 +16,10 @@ export type Verdict = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"
   areSourcesKnown: boolean;
 };
 
-type Outcome = Pick<Verdict, "verdict" | "computed" | "note">;
+type Outcome = Pick<HashComparison, "verdict" | "computed" | "note">;
 
 /** Compares the Job's hash with today's sources. Whatever cannot be reproduced gives `unknown`. */
-export function compareHash(store: Store, chain: Chain): Verdict {
+export function compareHash(store: Store, chain: Chain): HashComparison {
   const recorded = chain.job?.hash ?? null;
   const hashesIn = (era: Era): string[] => configHashes(chain, era, ({ key }) => chain.values?.data?.[key]);
   const possible = possibleEras(chain);

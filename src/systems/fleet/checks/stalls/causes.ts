@@ -3,10 +3,10 @@ import { defineCauses } from "#analysis/cause.ts";
 const NUDGE = "`nudge` annotates the Bundle. It is healed once Fleet gets through a pass.";
 
 const RESTART =
-  "The finding gives the commands that show the controller and its log, and the one that restarts it.";
+  "Check that the controller's Pod runs, and read its log. If it hangs, restart it with `kubectl rollout restart`.";
 
 const AGENT =
-  "The finding gives the commands for the agent's Pod and log and, where Fleet installs the agent, the patch of redeployAgentGeneration.";
+  "Check that the agent's Pod runs, and read its log. If it hangs, delete the Pod. If its login is refused, and Fleet installs the agent, raise the Cluster's `redeployAgentGeneration`.";
 
 /** Every `evidence.cause` of `rollout-stalled`, in the order of the chain from Git to the cluster. */
 export const STALL_CAUSES = defineCauses({
@@ -15,14 +15,14 @@ export const STALL_CAUSES = defineCauses({
     summary: "Its Accepted condition is False, so Fleet starts no job, or makes no Bundle.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the command that creates the missing Secret, or changes the field that Fleet refuses.",
+    cure: "Create the missing Secret, or change the field that Fleet refuses.",
   },
   "git-unreachable": {
     object: "GitRepo",
     summary: "Fleet cannot poll the repository, so it sees no new commit.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "The finding gives the command for the login, the CA, the host key or the branch. Fleet then goes on by itself.",
+    cure: "Give the GitRepo a login that works, the server's CA or its host key, or correct the branch. Fleet then goes on by itself.",
   },
   "polling-stopped": {
     object: "GitRepo",
@@ -36,7 +36,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet cannot poll the chart repository, so it sees no new version.",
     canPassByItself: true,
     holdsBackWait: "until-commit-arrives",
-    cure: "The finding gives the command for the login, the CA or the version. Fleet then goes on by itself.",
+    cure: "Give the HelmOp a login that works or the repository's CA, or correct the version. Fleet then goes on by itself.",
   },
   "helmop-not-reconciled": {
     object: "HelmOp",
@@ -73,7 +73,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "A raised forceSyncGeneration has not reached the Bundles, or the agent has not carried it out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the commands for the gitjob controller, or for the agent.",
+    cure: "Restart the gitjob controller if the Bundles lack the new generation, and otherwise the cluster's agent.",
   },
   "no-controller": {
     object: "Bundle, GitRepo or HelmOp",
@@ -101,7 +101,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet's controller stops on an error of another kind.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the edit for a Policy's refusal. For any other error it gives the masked message and the controller's log.",
+    cure: "If a Policy refuses the Bundle, set a `serviceAccount` that it allows. For any other error, read the controller's log.",
   },
   "stale-error": {
     object: "Bundle",
@@ -173,7 +173,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Helm fails to install the release: it is refused, invalid, or times out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives the command or the edit for the error. After one that the agent never retries, `--allow redeploy` has it try again.",
+    cure: "The cure depends on the error, and Known errors lists each. After one that the agent never retries, `--allow redeploy` has it try again.",
   },
   "field-conflict": {
     object: "BundleDeployment",
@@ -181,7 +181,7 @@ export const STALL_CAUSES = defineCauses({
       "Each upgrade fails on a field that another manager has changed, and the agent repeats it for ever.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "The finding gives the `helm rollback` that takes the field back.",
+    cure: "Run `helm rollback --server-side=false`, which takes the field back.",
   },
   "helm-lock": {
     object: "BundleDeployment",
@@ -231,7 +231,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "Fleet has not called the object done for longer than `--stuck-after`, and no known cause fits.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "The finding gives Fleet's message, masked, and the command for the object's Events, or for the finalizer that holds it.",
+    cure: "Read Fleet's message and the object's Events. If a finalizer holds the object, find the controller that should remove it.",
     untested: "It stands for the faults that are not known.",
   },
 });
