@@ -1,7 +1,7 @@
 // `preflight DIR` beside Fleet's real gitjob controller, its jobs and its agent. PAIRS sets how many repositories.
 
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { cpSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { run, scratchFolder } from "../support/binary.ts";
@@ -301,6 +301,8 @@ forEachFleetRelease((release) =>
       const put = (from: string, clone: string) => {
         rmSync(join(clone, "app"), { recursive: true, force: true });
         cpSync(join(PUBLIC_CHARTS, name, from), join(clone, "app"), { recursive: true });
+        // A file changes too, since v0.13 can purge a Content that a new ID still uses.
+        writeFileSync(join(clone, "app/commit.txt"), from);
       };
       const first = await git.push(name, OTHER_BUNDLE);
       await git.create(name);
