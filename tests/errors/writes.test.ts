@@ -61,6 +61,11 @@ const WRITES: Record<string, string[]> = {
   "rollout-stalled/unknown": ["POST secrets fleet-default/shop-chart-login"],
   "rollout-stalled/git-unreachable": ["POST secrets fleet-default/repo-git"],
   "rollout-stalled/template-error": ["PATCH clusters fleet-default/edge-1"],
+  "namespace-missing of helm-controller": ["POST namespaces billing"],
+  "deployment-not-ready/config-missing": ["edge POST secrets apps/smtp-login"],
+  "deployment-not-ready/account-missing": ["edge POST serviceaccounts apps/audit-reader"],
+  "deployment-not-ready/pod-refused": ["edge PATCH resourcequotas apps/team"],
+  "values-not-rendered": ["PATCH clusters fleet-default/edge-1"],
   "controller-down": [restart("fleet-controller")],
   "helm-job-stuck/running": ONE_KEY,
   "helm-job-stuck/suspended": ["DELETE jobs edge/helm-install-gateway", ...ONE_KEY],
@@ -128,6 +133,7 @@ const CONTROLLERS = ["gitjob", "helmops"].map((app) => ({
 /** What an input refers to, and does not hold itself. */
 const ALSO_NEEDED = {
   "source-key-missing of agent": { edge: [core("Secret", "data", "db-values")] },
+  "deployment-not-ready/pod-refused": { edge: [core("ResourceQuota", "apps", "team")] },
   "quota of helm-controller": { management: [core("ResourceQuota", "kube-system", "objects")] },
   "certificate of job": { management: [core("Secret", "fleet-default", "shop-charts")] },
   "host-key of poll": { management: [core("Secret", "fleet-default", "gitcredential")] },
