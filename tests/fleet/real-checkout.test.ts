@@ -335,6 +335,19 @@ forEachFleetRelease((release) =>
         900_000,
       );
 
+    test("a cluster that cannot be asked leaves the plan incomplete, unless its agent is offline too", async () => {
+      const commit = await git.push("away", { "cm.yaml": configMap("apps", "away") });
+      await git.create("away", { targets: [{ clusterName: "edge-2" }] });
+      await bundlesAt("away", commit);
+      const folder = await cloneOf("away", { "cm.yaml": configMap("apps", "renamed") });
+      const codeWith = async (lastSeen: string | null) => {
+        const path = `/apis/${API}/namespaces/${WORKSPACE}/clusters/edge-2/status`;
+        await management.call("PATCH", path, { status: { agent: { lastSeen } } });
+        return (await plan(folder, "--downstream")).code;
+      };
+      expect([await codeWith("2026-01-01T00:00:00Z"), await codeWith(null)]).toEqual([0, 2]);
+    }, 240_000);
+
     test("a chart repository gets the user's login only where the GitRepo's pattern allows it", async () => {
       using charts = await serveCharts();
       const logins = [];

@@ -11,7 +11,9 @@ import type { Gap } from "#store/source.ts";
 import type { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
+import { checkinIntervalOf } from "#systems/fleet/facts/install.ts";
 import { listersOf } from "#systems/fleet/facts/listers.ts";
+import { isAgentOffline } from "#systems/fleet/facts/state.ts";
 import { downstreamClusterOf } from "#systems/fleet/read/downstream/collect.ts";
 import { AGENT_MANAGER } from "#systems/fleet/read/downstream/editors.ts";
 import { requireIdentity } from "#systems/fleet/read/downstream/identity.ts";
@@ -96,9 +98,13 @@ export class LiveClusters {
       });
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      const what = `cluster ${id}`;
+      const [what, lastSeen] = [`cluster ${id}`, cluster?.status.agent?.lastSeen];
+      // A site that is off must not keep every plan from passing.
+      const isOff =
+        lastSeen &&
+        isAgentOffline({ lastSeen, checkinIntervalMs: checkinIntervalOf(this.store) }, this.downstream.now());
       if (!this.gaps.some((gap) => gap.what === what))
-        this.gaps.push({ what, cause: "failed", reason: error.message, essential: true });
+        this.gaps.push({ what, cause: "failed", reason: error.message, essential: !isOff });
       return undefined;
     }
   }
