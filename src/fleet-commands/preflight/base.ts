@@ -14,7 +14,7 @@ import { contentOf, withoutValues } from "./compare.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 import { rolloutOf, type Step } from "./steps.ts";
 
-/** Gives the IDs of the Bundles that the change leaves alone. Their values are not rendered, which saves most of the work. */
+/** Gives the IDs of the Bundles that the change leaves alone. To save time, their values are not rendered. */
 export function putBase(store: Store, commit: Commit): Set<string> {
   const { gitRepos = [], bundles = [] } = commit.base ?? {};
   const changesClusters = commit.clusters.length + commit.groups.length > 0;

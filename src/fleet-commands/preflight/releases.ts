@@ -16,15 +16,18 @@ export function releaseIdOf(bundleName: string, options: Options): string {
   return `${releaseNamespaceOf(options)}/${options.helm?.releaseName || bundleName}`;
 }
 
+/** The agent also counts an ID as applied when it has given up on it. */
+export function runsLastCommit({ spec, status }: BundleDeployment): boolean {
+  const isApplied = (status.appliedDeploymentID ?? spec.deploymentID) === spec.deploymentID;
+  return isApplied && !agentErrorOf(status.conditions, true, () => undefined);
+}
+
 export function releaseIn(deployment: BundleDeployment): Release {
-  const { metadata, spec, status } = deployment;
-  // The agent takes the option from the release, which has it only once it has been installed.
-  const isInstalled =
-    (status.appliedDeploymentID ?? spec.deploymentID) === spec.deploymentID &&
-    !agentErrorOf(status.conditions, true, () => undefined);
+  const { metadata, spec } = deployment;
   return {
     cluster: clusterOf(deployment),
     release: releaseIdOf(metadata.name, spec.options),
-    keepsResources: spec.options.keepResources === true && isInstalled,
+    // The agent takes the option from the release, which has it only once it has been installed.
+    keepsResources: spec.options.keepResources === true && runsLastCommit(deployment),
   };
 }

@@ -9,7 +9,7 @@ import { hasHash } from "../../live-bundle.ts";
 import { currentOf } from "../changes.ts";
 import { contentOf } from "../compare.ts";
 import { idOfObject } from "../overlaps.ts";
-import { releaseIn } from "../releases.ts";
+import { releaseIn, runsLastCommit } from "../releases.ts";
 import type { Step } from "../steps.ts";
 import type { Installation, Running, Upgrade } from "./types.ts";
 
@@ -39,15 +39,13 @@ function runningOn({ before: { deployment }, after }: Step, incoming: Bundle): R
   if (!deployment || !applied) return undefined;
   const isApplied = applied === deployment.spec.deploymentID;
   const { errors, reasons } = agentErrorOf(conditions, isApplied, () => undefined) ?? {};
-  // The agent also counts an ID as applied when it has given up on it.
-  const isLastCommit = isApplied && !errors;
   const isSameContent = splitId(applied).content === contentOf(incoming);
   // The agent also lists objects that have left the release, and still carry its label.
   const left = new Set(
     troubled?.modified?.filter(({ reasons }) => reasons.includes("extra")).map(idOfObject),
   );
   return {
-    isLastCommit,
+    isLastCommit: runsLastCommit(deployment),
     isRevert: (!isApplied && isSameContent && hasHash(after, applied)) || undefined,
     keepsResources: releaseIn(deployment).keepsResources,
     error: errors && { errors, reasons },
