@@ -36,6 +36,6 @@ export function isCureRun(name: string): boolean {
   );
 }
 
-export function isRemedyRun(code: string, error: string): boolean {
+export function isErrorCureRun(code: string, error: string): boolean {
   return declaredCures().some((one) => one.startsWith(`${code}/`) && one.endsWith(`:${error}`));
 }

@@ -1,9 +1,9 @@
 // Each error's sample, put where a system reports it.
 
 import { ERROR_NAMES, ERRORS } from "#analysis/errors/catalogue.ts";
-import { RELEASE_REMEDIES } from "#systems/cozystack/checks/release-remedies.ts";
-import { REMEDIES as FLEET_REMEDIES } from "#systems/fleet/checks/cures/remedies.ts";
-import { REMEDIES as HELM_CONTROLLER_REMEDIES } from "#systems/helm-controller/checks/remedies.ts";
+import { ERROR_CURES } from "#systems/cozystack/checks/error-cures.ts";
+import { ERROR_CURES as FLEET_CURES } from "#systems/fleet/checks/cures/error-cures.ts";
+import { ERROR_CURES as HELM_CONTROLLER_CURES } from "#systems/helm-controller/checks/error-cures.ts";
 import { find, without } from "../helm-controller/dumps.ts";
 import { recording } from "../support/objects.ts";
 
@@ -109,18 +109,18 @@ const IN_CHART =
   'failed to process bundle: failed reading resources for "web": failed to resolve URL of repo=https://charts.example.com chart=shop version=2.0.0: ';
 const OF_CHARTS = ["login", "certificate", "chart-version"];
 
-/** One for each remedy of each system, so a new remedy is tested without a change here. */
+/** One for each cure of each system, so a new cure is tested without a change here. */
 export const REPORTS = ERROR_NAMES.flatMap((error) => {
   const { sample } = ERRORS[error];
-  const fleet = FLEET_REMEDIES[error];
+  const fleet = FLEET_CURES[error];
   const chartSample = sample.includes(" chart=") ? sample : IN_CHART + sample.replace(/^Get \S+ /, "");
   const places = {
     agent: (fleet.ofAgent || error === "unknown") && (() => ofAgent(sample)),
     poll: fleet.ofOrigin && !sample.includes(" chart=") && (() => ofPoll(sample)),
     job: OF_CHARTS.includes(error) && (() => ofJob(chartSample)),
     bundle: fleet.ofBundle && (() => ofBundle(sample)),
-    "helm-controller": HELM_CONTROLLER_REMEDIES[error] !== "none" && (() => ofHelmJob(error, sample)),
-    cozystack: RELEASE_REMEDIES[error] !== "none" && (() => ofHelmRelease(sample)),
+    "helm-controller": HELM_CONTROLLER_CURES[error] !== "none" && (() => ofHelmJob(error, sample)),
+    cozystack: ERROR_CURES[error] !== "none" && (() => ofHelmRelease(sample)),
   };
   return Object.entries(places).flatMap(([place, objects]) =>
     objects ? { title: `${error} of ${place}`, error, place, objects } : [],

@@ -1,4 +1,4 @@
-// Errors of the real agent and Git job. Each is recognised, its remedy is followed, and the next commit must arrive.
+// Errors of the real agent and Git job. Each is recognised, its cure is followed, and the next commit must arrive.
 
 import { expect } from "bun:test";
 import { scratchFolder } from "../support/binary.ts";
@@ -16,11 +16,11 @@ const ofAgent = (error: string) => [`rollout-stalled/helm-error:${error}`];
 const inNamespace = (namespace: string, name: string, fields = {}) =>
   manifest("v1", "ConfigMap", name, { metadata: { name, namespace, ...fields } });
 
-describeBesideRealFleet("remedies", (site) => {
+describeBesideRealFleet("error-cures", (site) => {
   const { fleet, edge } = site;
   const { repoOf } = withRepos(site);
 
-  /** The test's edit is the commit that the remedy asks for, and the printed wait must then see it through. */
+  /** The test's edit is the commit that the cure asks for, and the printed wait must then see it through. */
   const byCommit = (error: string, template: string, mention: string, options = {}) =>
     cure(`${error} is named, and a commit cures it`, ofAgent(error), async () => {
       const repo = await repoOf(error).create({ templates: { bad: template }, ...options });

@@ -33,7 +33,7 @@ export const ERROR_NAMES = Object.keys(RECORDS) as ErrorName[];
 export type KnownError = { name: ErrorName; parts: Parts };
 
 /** A system's answer to each error. The compiler asks for every one, so a new error cannot be overlooked. */
-export type Remedies<Remedy> = Record<ErrorName, Remedy | "none">;
+export type ErrorCures<ErrorCure> = Record<ErrorName, ErrorCure | "none">;
 
 /** Says "none" for these errors, which are given by name, or as a group that the system never reports. */
 export function noneFor<Name extends ErrorName>(
@@ -43,7 +43,10 @@ export function noneFor<Name extends ErrorName>(
   return Object.fromEntries(names.map((name) => [name, "none"])) as Record<Name, "none">;
 }
 
-export function remedyFor<Remedy>(remedies: Remedies<Remedy>, { name }: KnownError): Remedy | undefined {
-  const remedy = remedies[name];
-  return remedy === "none" ? undefined : remedy;
+export function cureFor<ErrorCure>(
+  cures: ErrorCures<ErrorCure>,
+  { name }: KnownError,
+): ErrorCure | undefined {
+  const cure = cures[name];
+  return cure === "none" ? undefined : cure;
 }

@@ -7,7 +7,7 @@ export type Parts = Partial<Record<string, string>>;
  */
 export const RANKS = ["cause", "stage", "symptom", "fallback"] as const;
 
-/** All that we know of one error. Each system has its own remedy for it. */
+/** All that we know of one error. Each system has its own cure for it. */
 export type ErrorRecord = {
   /** It is tried on one error, without values and free text. A match that starts inside quotes does not count. */
   pattern: RegExp;
@@ -20,7 +20,7 @@ export type ErrorRecord = {
   isOfField?: boolean;
   /** The words do not say enough, so the finding also gives the error's own text, masked. */
   needsText?: boolean;
-  /** The error as upstream's source words it. The tests run each remedy on it. */
+  /** The error as upstream's source words it. The tests run each cure on it. */
   sample: string;
 };
 

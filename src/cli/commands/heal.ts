@@ -3,8 +3,8 @@ import { ConnectedCluster } from "#engine/cluster.ts";
 import { type HealOptions, type HealReport, heal, plannedIn } from "#engine/heal.ts";
 import { scanFiles } from "#engine/scan-files.ts";
 import { valuesFileProvider } from "#input/values-file.ts";
-import { withAdvice } from "#repair/advice.ts";
 import type { RepairResult } from "#repair/outcome.ts";
+import { withStepsLeft } from "#repair/steps-left.ts";
 import { Log } from "#report/log.ts";
 import { printOutcomes, printPlans, printWhatIsLeft, repairFields } from "#report/plan.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
@@ -131,7 +131,7 @@ async function keepHealing(
 
 function conclude(args: HealArguments, output: Output, report: HealReport): ExitCode {
   const { results, run } = report;
-  const scans = report.scans.map((scan) => ({ ...scan, findings: withAdvice(scan, results) }));
+  const scans = report.scans.map((scan) => ({ ...scan, findings: withStepsLeft(scan, results) }));
   const planned = results.filter(({ outcome }) => outcome === "planned");
   output.about(scans).result(
     "HealReport",

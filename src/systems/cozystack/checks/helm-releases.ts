@@ -2,7 +2,7 @@
 
 import type { Evidence } from "#analysis/analyzer.ts";
 import { defineCauses } from "#analysis/cause.ts";
-import { remedyFor } from "#analysis/errors/catalogue.ts";
+import { cureFor } from "#analysis/errors/catalogue.ts";
 import { because, errorNamesIn } from "#analysis/errors/explain.ts";
 import type { Finding, Wait } from "#analysis/finding.ts";
 import { CLUSTER_KEY, describeHeldUp } from "#analysis/finding.ts";
@@ -12,13 +12,13 @@ import { targetOf } from "#analysis/step-target.ts";
 import { idOf } from "#kube/objects.ts";
 import { addressOf } from "#store/source.ts";
 import { someOf } from "#support/words.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import type { Walk } from "#workloads/types.ts";
 import { describeWalk, evidenceOf, messagesIn } from "#workloads/words.ts";
 import { type Facts, hasApi } from "../facts/derive.ts";
 import type { HelmReleaseFacts } from "../facts/helm-releases.ts";
 import { HELM_RELEASE, HELM_RELEASES, LABEL } from "../sources/helm-releases.ts";
-import { RELEASE_REMEDIES } from "./release-remedies.ts";
+import { ERROR_CURES } from "./error-cures.ts";
 import { byRoot } from "./roots.ts";
 
 const OF_RELEASE = { object: "HelmRelease", canPassByItself: true, holdsBackWait: "always" } as const;
@@ -114,7 +114,7 @@ function describeOwner(release: HelmReleaseFacts): string {
 }
 
 function walkSteps(walk: Walk): Step[] {
-  const { steps, change } = adviceFor(walk);
+  const { steps, change } = workloadCure(walk);
   const where = "Cozystack writes the HelmRelease, so make that change in the app or the Package.";
   return change ? [...steps, { note: `${change}. ${where}` }] : steps;
 }
@@ -166,7 +166,7 @@ function detailsOf(
             ],
     };
   const ofErrors = (trouble.errors ?? []).flatMap(
-    (error) => remedyFor(RELEASE_REMEDIES, error)?.(error.parts) ?? [],
+    (error) => cureFor(ERROR_CURES, error)?.(error.parts) ?? [],
   );
   const exact = ofWalks.length > 0 ? ofWalks : ofErrors;
   return {

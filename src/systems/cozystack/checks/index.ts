@@ -20,7 +20,7 @@ import {
 import { API_PODS, API_WORKLOADS, CONTROLLER, CONTROLLER_WORKLOAD, KEY } from "../sources/index.ts";
 import { checkHelmReleases } from "./helm-releases.ts";
 import { checkPackages } from "./packages.ts";
-import { invalidSettings, type Remedy, remedyFor, whyRollIsUnsafe } from "./remedy.ts";
+import { chooseRepair, invalidSettings, type RepairChoice, whyRollIsUnsafe } from "./repair-choice.ts";
 
 /** The quiet period, and time for the controller's write. */
 const CONFIRM_MS: number = QUIET_MS + 2 * SECOND;
@@ -72,12 +72,12 @@ function aboutApi(
 function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: HashComparison): Finding {
   const { facts, settings } = evidence;
   const { recorded, computed, candidates } = verdict;
-  const remedy = remedyFor(evidence, workload);
+  const choice = chooseRepair(evidence, workload);
   const fault = recorded
     ? "Its config-hash is not that of today's definitions"
     : "It has no config-hash to show which definitions it has read";
   const cause =
-    remedy.action === "rehash" ? remedy.because : "the controller acts only when a definition changes";
+    choice.action === "rehash" ? choice.because : "the controller acts only when a definition changes";
   return {
     ...aboutApi(facts, workload),
     code: "config-hash-stale",
@@ -93,8 +93,8 @@ function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: 
       controller: facts.controller,
       invalidAnnotations: invalidSettings(facts),
     },
-    repair: { action: remedy.action, allow: [] },
-    next: staleHashSteps(evidence, workload, remedy),
+    repair: { action: choice.action, allow: [] },
+    next: staleHashSteps(evidence, workload, choice),
     confirmMs: CONFIRM_MS,
   };
 }
@@ -102,7 +102,7 @@ function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: 
 function staleHashSteps(
   { facts, settings }: Evidence<Facts>,
   workload: WorkloadFacts,
-  remedy: Remedy,
+  choice: RepairChoice,
 ): Step[] {
   const controller = targetOf(DEPLOYMENT, CONTROLLER);
   const steps: Step[] = unsafeSteps(facts);
@@ -116,7 +116,7 @@ function staleHashSteps(
       kubectl: ["scale", controller, "--replicas=1"],
     });
   }
-  if (remedy.action === "nudge")
+  if (choice.action === "nudge")
     return [...steps, healStep([KEY], [], "Wake the controller, which rolls the Pods:")];
   if (!variantOf(facts, settings))
     return [

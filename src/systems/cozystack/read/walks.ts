@@ -3,7 +3,7 @@
 import type { Settings } from "#analysis/analyzer.ts";
 import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Collector } from "#store/collector.ts";
-import { webhookServiceIn } from "#workloads/advice.ts";
+import { webhookServiceIn } from "#workloads/cures.ts";
 import { keepWalks } from "#workloads/stored.ts";
 import { isWalkable, walk, walkBehind, walkLabelled } from "#workloads/walk.ts";
 import { helmReleaseFacts } from "../facts/helm-releases.ts";

@@ -4,7 +4,7 @@ import { describeRef } from "#kube/objects.ts";
 import type { Action, Hold } from "#repair/plan.ts";
 import { blockedBy, type Draft, isReady, type Plan, type PlanRequest, repairFor } from "#repair/plan.ts";
 import { nudge, type Patch, patch, type Write } from "#repair/write.ts";
-import { remedyFor, whyRollIsUnsafe } from "../checks/remedy.ts";
+import { chooseRepair, whyRollIsUnsafe } from "../checks/repair-choice.ts";
 import { definitionSourceOf, type Facts, type WorkloadFacts } from "../facts/derive.ts";
 import { API_WORKLOADS, HASH_ANNOTATION, RESTART_ANNOTATION } from "../sources/index.ts";
 import { NUDGE, REHASH, RESTART } from "./actions.ts";
@@ -35,18 +35,18 @@ export function plan(evidence: Evidence<Facts>, { findings }: PlanRequest): Plan
 }
 
 function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftWithEffect {
-  const remedy = remedyFor(evidence, workload);
-  const { hold } = remedy;
-  if (remedy.action === "rehash") {
+  const choice = chooseRepair(evidence, workload);
+  const { hold } = choice;
+  if (choice.action === "rehash") {
     return {
       action: REHASH,
       hold,
       source: "definitions",
-      summary: `write the hash on the pod template, as ${remedy.because}`,
-      writes: (): Write[] => [annotateTemplate(workload, HASH_ANNOTATION, remedy.hash)],
+      summary: `write the hash on the pod template, as ${choice.because}`,
+      writes: (): Write[] => [annotateTemplate(workload, HASH_ANNOTATION, choice.hash)],
     };
   }
-  const { object, helmReleases, live } = remedy.definition;
+  const { object, helmReleases, live } = choice.definition;
   const { resource } = definitionSourceOf(evidence.facts.layout);
   return {
     action: NUDGE,
@@ -56,7 +56,7 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftW
       helmReleases > 0
         ? `The controller also resets any drift in the ${helmReleases} HelmReleases of ${object.name}.`
         : undefined,
-    writes: (): Write[] => [nudge(resource, reveal(live), remedy.reason)],
+    writes: (): Write[] => [nudge(resource, reveal(live), choice.reason)],
   };
 }
 

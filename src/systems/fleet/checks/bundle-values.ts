@@ -22,7 +22,7 @@ export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Findin
   const action = source ? "restore" : repo && "force-sync";
   const isSynced = action === "force-sync";
   const allow = isSynced ? syncConsent(facts, repoRefOf(bundle)) : uninstallConsent(group);
-  const remedy = source
+  const note = source
     ? "The right values are at hand, and proven."
     : "Only Git has the values. A forced sync fetches them, and redeploys every Bundle of the repository.";
   const byHand = healStep(
@@ -44,7 +44,7 @@ export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Findin
         secretLastWrite: secret.lastWrite,
       },
       repair: action ? { action, allow } : undefined,
-      next: [action ? healStep(targetWords(ref), allow, remedy) : byHand],
+      next: [action ? healStep(targetWords(ref), allow, note) : byHand],
       holdsUp: reachedBy(group),
       key: group.key,
       inputs: [...bundleInputs(group), ...(isSynced ? syncInputs(facts, repoRefOf(bundle)) : [])],

@@ -86,7 +86,7 @@ function faultFinding(group: BundleGroup, deployment: DeploymentFacts, consent: 
     holdsUp: freezes(deployment) ? waitingForPass(group) : undefined,
     stops: freezes(deployment) ? reachedBy(group) : undefined,
     repair: { action, allow },
-    next: [healStep(healTarget(group, deployment), allow, remedyOf(action, allow))],
+    next: [healStep(healTarget(group, deployment), allow, healNote(action, allow))],
     inputs: [
       ...deploymentInputs(deployment),
       ...bundleInputs(group),
@@ -131,15 +131,15 @@ function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
     : "All looks green, but the next install deploys the chart's defaults, or already has.";
 }
 
-function remedyOf(action: string, allow: string[]): string {
-  const remedy =
+function healNote(action: string, allow: string[]): string {
+  const note =
     action === "regenerate"
       ? "No copy of the values matches the deploymentID, so Fleet must render them again."
       : "The right values are at hand, and proven.";
   const warning = allow.includes("uninstall")
     ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."
     : "";
-  return remedy + warning;
+  return note + warning;
 }
 
 function pendingFinding(

@@ -1,6 +1,6 @@
 import type { CatalogueEntry } from "#analysis/finding.ts";
-import { CURED_IN } from "./advice.ts";
 import { JOB_CAUSES, THRASH_CAUSES } from "./causes.ts";
+import { CURED_IN } from "./cures.ts";
 
 export const CATALOGUE: CatalogueEntry[] = [
   {

@@ -5,6 +5,7 @@ import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
 import { describeEras } from "../versions.ts";
+import { THRASH_CAUSES } from "./causes.ts";
 import {
   abortSteps,
   CURED_IN,
@@ -13,9 +14,8 @@ import {
   nextRunEffect,
   policyEffect,
   UPGRADE,
-} from "./advice.ts";
-import { THRASH_CAUSES } from "./causes.ts";
-import { chartTarget } from "./remedies.ts";
+} from "./cures.ts";
+import { chartTarget } from "./error-cures.ts";
 import { findThrash, hasUnstableHash, type Thrash } from "./thrash.ts";
 
 /** A controller that has just taken over passes over every chart well within this. */

@@ -14,6 +14,7 @@ import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
 import type { Revision } from "../facts/release.ts";
 import { RELEASE_RECORDS } from "../sources/index.ts";
+import { JOB_CAUSES } from "./causes.ts";
 import {
   abortSteps,
   CONTROLLER_STEP,
@@ -22,9 +23,8 @@ import {
   nextRunEffect,
   podErrorOf,
   podSteps,
-} from "./advice.ts";
-import { JOB_CAUSES } from "./causes.ts";
-import { chartTarget } from "./remedies.ts";
+} from "./cures.ts";
+import { chartTarget } from "./error-cures.ts";
 
 type Details = Pick<Finding, "code" | "cause" | "message" | "impact" | "evidence" | "next" | "grace">;
 

@@ -5,7 +5,7 @@ import { SECOND } from "#support/duration.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
 import { describeEras } from "../versions.ts";
-import { policyEffect } from "./advice.ts";
+import { policyEffect } from "./cures.ts";
 
 /** After an edit, era E leaves a Job in place until it is 3 s old, and the new one takes another pass. */
 const CATCH_UP_MS: number = 5 * SECOND;

@@ -6,7 +6,7 @@ import { type Draft, isReady, type Plan, type PlanRequest, type Repair, repairFo
 import type { Precondition } from "#repair/write.ts";
 import { nudge, patch, RETRIED_ANNOTATION, sameGeneration, type Write } from "#repair/write.ts";
 import { HELM_CHART, JOB } from "../api/objects.ts";
-import { policyEffect } from "../checks/advice.ts";
+import { policyEffect } from "../checks/cures.ts";
 import { hasUnstableHash } from "../checks/thrash.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import type { ValuesFacts } from "../facts/values.ts";

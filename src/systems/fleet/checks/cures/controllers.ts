@@ -1,7 +1,7 @@
 import type { Step } from "#analysis/step.ts";
 import { type StepTarget, targetOf } from "#analysis/step-target.ts";
 import { DEPLOYMENT } from "#kube/objects.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import { LABEL } from "../../api/labels.ts";
 import { CONTROLLER_NAME } from "../../api/names.ts";
 import { GIT_REPO, HELM_OP } from "../../api/resources.ts";
@@ -52,7 +52,7 @@ export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease
   const walk = object.lease?.controller;
   if (controller && walk?.trouble) {
     // A restart cures a controller that hangs, and none whose Pod has a fault.
-    const { steps, change } = adviceFor(walk);
+    const { steps, change } = workloadCure(walk);
     const note = `${change}. Make that change in the values of Fleet's chart too, or its next upgrade undoes it:`;
     return change ? [...steps, { note, kubectl: ["edit", controller] }] : steps;
   }

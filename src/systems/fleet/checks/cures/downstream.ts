@@ -6,7 +6,7 @@ import type { Kubectl, Step } from "#analysis/step.ts";
 import { patchStep } from "#analysis/step.ts";
 import { type StepTarget, targetFrom, targetsLabelled, typeWordOf } from "#analysis/step-target.ts";
 import { groupOf, idOf, POD, parseId, refOf } from "#kube/objects.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import { LABEL } from "../../api/labels.ts";
 import { CONTROLLER_NAME, LOCAL_CLUSTER } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
@@ -69,7 +69,7 @@ export function agentSteps(cluster: ClusterFacts): Step[] {
   const { ref, labels, kubeconfigSecret, agentGeneration = 0, deployedAgentGeneration = 0 } = cluster;
   const context = contextNamed(ref.name, labels?.[LABEL.displayName]);
   const { agent } = cluster;
-  const ofPods = agent?.trouble && agent.trouble.cause !== "crash" ? adviceFor(agent).steps : [];
+  const ofPods = agent?.trouble && agent.trouble.cause !== "crash" ? workloadCure(agent).steps : [];
   const steps = [
     ...[...ofPods, ...agentPodSteps(cluster)].map((step): Step => ({ ...step, context })),
     ...registrationSteps(cluster),

@@ -1,6 +1,6 @@
-// Turns the errors that Fleet reports into a finding's words and steps, through the table of remedies.
+// Turns the errors that Fleet reports into a finding's words and steps, through the table of cures.
 
-import { type KnownError, remedyFor } from "#analysis/errors/catalogue.ts";
+import { cureFor, type KnownError } from "#analysis/errors/catalogue.ts";
 import type { Explanation } from "#analysis/errors/explain.ts";
 import type { Step } from "#analysis/step.ts";
 import { idOf } from "#kube/objects.ts";
@@ -8,25 +8,25 @@ import { groupsOf } from "#support/collections.ts";
 import type { AgentError } from "../../api/conditions.ts";
 import { isAgentBundle } from "../../api/names.ts";
 import { agentStepsFor } from "./downstream.ts";
+import { ERROR_CURES, type ErrorCure } from "./error-cures.ts";
 import { missingSecretSteps } from "./logins.ts";
-import { REMEDIES, type Remedy } from "./remedies.ts";
 import type { Fetching } from "./repositories.ts";
 import type { Cure } from "./resources.ts";
 import { redeploying } from "./resources.ts";
 import type { Troubled } from "./settings.ts";
 import { authorStep, type Owner } from "./settings.ts";
 
-/** The remedy for the error that matters most. */
-export function mainRemedyOf({ errors: [first] = [] }: Explanation): Remedy {
-  return (first && remedyFor(REMEDIES, first)) ?? {};
+/** The cure for the error that matters most. */
+export function mainCureOf({ errors: [first] = [] }: Explanation): ErrorCure {
+  return (first && cureFor(ERROR_CURES, first)) ?? {};
 }
 
 /** Several errors can share a step, such as the revert. A step that can lose data comes after all others. */
 function stepsFor(
   { errors = [] }: Explanation,
-  stepsOf: (remedy: Remedy, error: KnownError) => Step[] | undefined,
+  stepsOf: (cure: ErrorCure, error: KnownError) => Step[] | undefined,
 ): Step[] {
-  const steps = errors.flatMap((error) => stepsOf(remedyFor(REMEDIES, error) ?? {}, error) ?? []);
+  const steps = errors.flatMap((error) => stepsOf(cureFor(ERROR_CURES, error) ?? {}, error) ?? []);
   return groupsOf(steps, ({ note, ...command }) => (Object.keys(command).length > 0 ? command : note))
     .map(([first]) => first)
     .sort((a, b) => Number(a.canLoseData === true) - Number(b.canLoseData === true));
@@ -34,7 +34,7 @@ function stepsFor(
 
 export function agentErrorCure(troubled: Troubled, error: AgentError): Cure {
   const { facts, deployment, group } = troubled;
-  const { cause, needsCommit } = mainRemedyOf(error);
+  const { cause, needsCommit } = mainCureOf(error);
   // Fleet makes the agent's own Bundle, so no edit of it would last.
   if (!cause && isAgentBundle(deployment.ref)) return { next: agentStepsFor(facts, deployment) };
   // The agent downloads a HelmOp's chart itself, with the HelmOp's login.

@@ -7,7 +7,7 @@ import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import type { ObjectRef } from "#kube/objects.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import { HELM_OP } from "../../api/resources.ts";
 import { syncConsent } from "../../facts/consent.ts";
 import { syncInputs } from "../../facts/inputs.ts";
@@ -46,7 +46,7 @@ export function versionSteps({ origin: { ref } }: Fetching, { folder, chart }: P
 /** Fleet writes the job's Pod itself, and takes its tolerations and its nodeSelector from the controller's. */
 export function jobTroubleSteps({ job }: GitRepoFacts): Step[] {
   if (!job?.trouble) return [];
-  const { steps, change } = adviceFor(job);
+  const { steps, change } = workloadCure(job);
   // A job that exits with an error has run, so the fault is in what it was given, and not in its Pod.
   if (job.trouble.cause === "crash") return steps;
   const where =

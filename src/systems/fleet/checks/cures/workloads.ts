@@ -4,7 +4,7 @@ import type { Step } from "#analysis/step.ts";
 import { DOWNSTREAM_FLAG, patchStep, targetWords } from "#analysis/step.ts";
 import { describeRef } from "#kube/objects.ts";
 import { distinctBy } from "#support/collections.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import type { Walk } from "#workloads/types.ts";
 import { describeWalk } from "#workloads/words.ts";
 import { isHeldBackIn } from "../../facts/progress.ts";
@@ -30,7 +30,7 @@ export function describeWorkloads(deployment: DeploymentFacts): string {
 
 /** The steps on the workload's cluster, for a walk that is not about the release's own objects. */
 export function stepsOn(context: string | undefined, walk: Walk | undefined): Step[] {
-  return walk ? adviceFor(walk).steps.map((step) => ({ ...step, context })) : [];
+  return walk ? workloadCure(walk).steps.map((step) => ({ ...step, context })) : [];
 }
 
 /** First stop the commit, then go back, and then the ways to go forward. Empty without a walk. */
@@ -38,7 +38,7 @@ export function workloadSteps(troubled: Troubled): Step[] {
   const { deployment } = troubled;
   const walks = unreadyWalksOf(deployment);
   const steps = walks.flatMap((walk) => stepsOn(kubeContextOf(deployment), walk));
-  const changes = [...new Set(walks.flatMap((walk) => adviceFor(walk).change ?? []))];
+  const changes = [...new Set(walks.flatMap((walk) => workloadCure(walk).change ?? []))];
   const forward = changes.length > 0 ? [authorStep(troubled, changes.join(". "))] : [];
   return [...undoSteps(troubled), ...distinctBy(steps, (step) => JSON.stringify(step)), ...forward];
 }

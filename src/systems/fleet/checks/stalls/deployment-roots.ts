@@ -17,7 +17,7 @@ import type { ClusterFacts, DeploymentFacts, FleetFacts } from "../../facts/type
 import { resolveDependencies } from "../../model/dependencies.ts";
 import { BUNDLE_DEPLOYMENTS, CONTENTS } from "../../sources/management.ts";
 import { agentSteps, agentStepsFor } from "../cures/downstream.ts";
-import { agentErrorCure, mainRemedyOf } from "../cures/errors.ts";
+import { agentErrorCure, mainCureOf } from "../cures/errors.ts";
 import { resourceCure } from "../cures/resources.ts";
 import type { Troubled } from "../cures/settings.ts";
 import { settingStep } from "../cures/settings.ts";
@@ -31,7 +31,7 @@ import { describeResources, type Root } from "./root.ts";
 export function describeAgentError(
   error: AgentError,
 ): Pick<Root, "cause" | "message" | "isPermanent" | "isRetried"> {
-  const { cause = "helm-error", headline = "The agent fails to install the release" } = mainRemedyOf(error);
+  const { cause = "helm-error", headline = "The agent fails to install the release" } = mainCureOf(error);
   return {
     cause: STALL_CAUSES[cause],
     message: because(headline, error),

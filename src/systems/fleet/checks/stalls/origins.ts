@@ -17,7 +17,7 @@ import { bundlesByOrigin, controllerOf, type FleetEvidence } from "../../facts/s
 import type { BundleFacts, FleetFacts, GitRepoFacts, OriginFacts } from "../../facts/types.ts";
 import { ANY_SECRETS, BUNDLES, GIT_REPOS, HELM_OPS } from "../../sources/management.ts";
 import { controllerSteps } from "../cures/controllers.ts";
-import { mainRemedyOf, originErrorSteps } from "../cures/errors.ts";
+import { mainCureOf, originErrorSteps } from "../cures/errors.ts";
 import { jobPodSteps, jobTroubleSteps, syncing } from "../cures/repositories.ts";
 import { fleetTarget } from "../cures/settings.ts";
 import { STALL_CAUSES } from "./causes.ts";
@@ -314,7 +314,7 @@ function failedJobCure(
   const ofPod = repo.job?.trouble?.cause === "crash" ? [] : jobTroubleSteps(repo);
   const look = masked ? [showMessagesStep(repo.ref)] : [];
   // The change that cures these starts a job by itself.
-  if (exact.length > 0 && (mainRemedyOf(explanation).needsCommit || cannotPass(explanation)))
+  if (exact.length > 0 && (mainCureOf(explanation).needsCommit || cannotPass(explanation)))
     return { isRetried: false, next: [...exact, ...look] };
   const goal =
     exact.length + ofPod.length > 0

@@ -7,7 +7,7 @@ import type { Reader } from "#store/reader.ts";
 import type { Source } from "#store/source.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
-import { webhookServiceIn } from "#workloads/advice.ts";
+import { webhookServiceIn } from "#workloads/cures.ts";
 import type { Walk } from "#workloads/types.ts";
 import { isWalkable, type WalkOptions, walk, walkBehind } from "#workloads/walk.ts";
 import { releaseOf } from "../../api/names.ts";

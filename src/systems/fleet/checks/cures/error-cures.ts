@@ -1,6 +1,6 @@
-// Fleet's remedy for each known error, wherever Fleet reports it.
+// Fleet's cure for each known error, wherever Fleet reports it.
 
-import { noneFor, type Remedies } from "#analysis/errors/catalogue.ts";
+import { type ErrorCures, noneFor } from "#analysis/errors/catalogue.ts";
 import { terminatingStep, WEBHOOKS_STEP } from "#analysis/errors/looks.ts";
 import type { Parts } from "#analysis/errors/record.ts";
 import { POD_ERRORS } from "#analysis/errors/records/pods.ts";
@@ -30,7 +30,7 @@ import { clusterKeySteps, shellVariableSteps } from "./templates.ts";
 import { followed, hookSteps, longerTimeoutStep, unreadySteps } from "./waits.ts";
 import { stepsOn, unreadyWalksOf } from "./workloads.ts";
 
-export type Remedy = {
+export type ErrorCure = {
   /** The first words of the finding, where an agent reports the error. */
   headline?: string;
   /** The stall's cause, if it is not `helm-error`. */
@@ -47,7 +47,7 @@ export type Remedy = {
 
 const REFUSED = "The cluster refuses the release";
 
-function inFiles(task: (file: string) => string): Remedy {
+function inFiles(task: (file: string) => string): ErrorCure {
   return {
     headline: "The release's files do not render",
     needsCommit: true,
@@ -55,9 +55,9 @@ function inFiles(task: (file: string) => string): Remedy {
   };
 }
 
-const IN_TEMPLATE: Remedy = inFiles((file) => `Correct ${file}, or the values that it reads`);
+const IN_TEMPLATE: ErrorCure = inFiles((file) => `Correct ${file}, or the values that it reads`);
 
-const IN_FIELD: Remedy = {
+const IN_FIELD: ErrorCure = {
   headline: REFUSED,
   ofAgent: (troubled, { field }) => [
     authorStep(troubled, `Correct ${field ? `the field ${field}` : "the object"}`),
@@ -74,7 +74,7 @@ function yamlSteps(troubled: Troubled, { template }: Parts): Step[] {
   return [authorStep(troubled, task)];
 }
 
-function denied(kinds: string): Remedy {
+function denied(kinds: string): ErrorCure {
   return {
     headline: REFUSED,
     ofAgent: (troubled) => [
@@ -87,7 +87,7 @@ function denied(kinds: string): Remedy {
   };
 }
 
-export const REMEDIES: Remedies<Remedy> = {
+export const ERROR_CURES: ErrorCures<ErrorCure> = {
   // The checks follow these to another object, which gets the finding and its cure.
   ...noneFor([
     "state",

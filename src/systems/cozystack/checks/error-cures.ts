@@ -1,6 +1,6 @@
-// Cozystack's remedy for each known error of a HelmRelease. Each is followed by the command that has Flux try again.
+// Cozystack's cure for each known error of a HelmRelease. Each is followed by the command that has Flux try again.
 
-import { noneFor, type Remedies } from "#analysis/errors/catalogue.ts";
+import { type ErrorCures, noneFor } from "#analysis/errors/catalogue.ts";
 import { terminatingStep, WEBHOOKS_STEP } from "#analysis/errors/looks.ts";
 import type { Parts } from "#analysis/errors/record.ts";
 import { CHART_ERRORS } from "#analysis/errors/records/charts.ts";
@@ -9,7 +9,7 @@ import { NETWORK_ERRORS } from "#analysis/errors/records/network.ts";
 import { POD_ERRORS } from "#analysis/errors/records/pods.ts";
 import type { Step } from "#analysis/step.ts";
 
-export const RELEASE_REMEDIES: Remedies<(parts: Parts) => Step[]> = {
+export const ERROR_CURES: ErrorCures<(parts: Parts) => Step[]> = {
   ...noneFor(FLEET_ERRORS),
   ...noneFor(NETWORK_ERRORS),
   ...noneFor(POD_ERRORS),

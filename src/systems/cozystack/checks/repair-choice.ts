@@ -17,12 +17,12 @@ import {
 /** How long the controller has to answer a nudge. */
 const ANSWER_MS: number = 2 * QUIET_MS;
 
-export type Remedy = { hold?: Hold } & (
+export type RepairChoice = { hold?: Hold } & (
   | { action: "nudge"; definition: DefinitionFacts; reason: string }
   | { action: "rehash"; hash?: string; because: string }
 );
 
-export function remedyFor(evidence: Evidence<Facts>, workload: WorkloadFacts): Remedy {
+export function chooseRepair(evidence: Evidence<Facts>, workload: WorkloadFacts): RepairChoice {
   const { facts, now, settings } = evidence;
   const reason = nudgeReason(workload, facts);
   const nudgedAt = facts.definitions

@@ -1,23 +1,23 @@
 // What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
 
-import { remedyFor } from "#analysis/errors/catalogue.ts";
+import { cureFor } from "#analysis/errors/catalogue.ts";
 import type { Explanation } from "#analysis/errors/explain.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, patchStep, targetWords } from "#analysis/step.ts";
 import { targetOf } from "#analysis/step-target.ts";
 import { CONFIG_MAP, SECRET } from "#kube/objects.ts";
-import { adviceFor } from "#workloads/advice.ts";
+import { workloadCure } from "#workloads/cures.ts";
 import { HELM_CHART_CONFIG } from "../api/objects.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { ERAS } from "../versions.ts";
 import {
   chartTarget,
   createNamespaceStep,
+  ERROR_CURES,
   NODE_STEP,
-  REMEDIES,
   repositoryStep,
   takeOwnershipStep,
-} from "./remedies.ts";
+} from "./error-cures.ts";
 
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
@@ -119,7 +119,7 @@ export function endsBeforeInstall({ walk, hasRepository }: ChartFacts): boolean 
 export function podSteps(chart: ChartFacts): Step[] {
   const { object, pod, walk, missingSecrets = [] } = chart;
   const exact = (podErrorOf(chart)?.errors ?? []).flatMap(
-    (error) => remedyFor(REMEDIES, error)?.(chart, error.parts) ?? [],
+    (error) => cureFor(ERROR_CURES, error)?.(chart, error.parts) ?? [],
   );
   if (exact.length > 0) return exact;
   if (chart.isNamespaceMissing) return [createNamespaceStep(chart)];
@@ -135,5 +135,5 @@ export function podSteps(chart: ChartFacts): Step[] {
       kubectl: ["create", targetOf(SECRET, { ...object, name }), "--from-file=KEY=FILE"],
     }),
   );
-  return secrets.length === 0 && walk?.trouble ? adviceFor(walk).steps : secrets;
+  return secrets.length === 0 && walk?.trouble ? workloadCure(walk).steps : secrets;
 }

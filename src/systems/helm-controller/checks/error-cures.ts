@@ -1,6 +1,6 @@
-// helm-controller's remedy for each known error, whether it keeps the Job's Pod from starting or is in Helm's log.
+// helm-controller's cure for each known error, whether it keeps the Job's Pod from starting or is in Helm's log.
 
-import { noneFor, type Remedies } from "#analysis/errors/catalogue.ts";
+import { type ErrorCures, noneFor } from "#analysis/errors/catalogue.ts";
 import { terminatingStep, WEBHOOKS_STEP } from "#analysis/errors/looks.ts";
 import type { Parts } from "#analysis/errors/record.ts";
 import { CHART_ERRORS } from "#analysis/errors/records/charts.ts";
@@ -14,7 +14,7 @@ import { type ObjectRef, resourceOf } from "#kube/objects.ts";
 import { HELM_CHART, HELM_CHART_CONFIG, JOB } from "../api/objects.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 
-export type Remedy = (chart: ChartFacts, parts: Parts) => Step[];
+export type ErrorCure = (chart: ChartFacts, parts: Parts) => Step[];
 
 /** For a HelmChart, its HelmChartConfig or its Job. Any other kind that a chart's values come from is a core one. */
 export function chartTarget(ref: ObjectRef): StepTarget {
@@ -54,19 +54,19 @@ export function repositoryStep({ object }: ChartFacts): Step {
   };
 }
 
-const IN_VALUES: Remedy = ({ object }) => [
+const IN_VALUES: ErrorCure = ({ object }) => [
   {
     note: "Correct the values, here or in the chart's HelmChartConfig, and in the manifest that they come from:",
     kubectl: ["edit", chartTarget(object)],
   },
 ];
-const OTHER_IMAGE: Remedy = (chart) => [
+const OTHER_IMAGE: ErrorCure = (chart) => [
   specStep(chart, { jobImage: "IMAGE" }, "Name an image that the nodes can pull"),
 ];
-const UNREACHABLE: Remedy = (chart) => [repositoryStep(chart)];
+const UNREACHABLE: ErrorCure = (chart) => [repositoryStep(chart)];
 
-export const REMEDIES: Remedies<Remedy> = {
-  // The lines below replace these where helm-controller has a remedy. The walk has its own for the errors of Pods.
+export const ERROR_CURES: ErrorCures<ErrorCure> = {
+  // The lines below replace these where helm-controller has a cure. The walk has its own for the errors of Pods.
   ...noneFor(FLEET_ERRORS),
   ...noneFor(HELM_ERRORS),
   ...noneFor(CHART_ERRORS),

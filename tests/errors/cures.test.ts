@@ -1,4 +1,4 @@
-// What each remedy prints, and that a command names only what was read.
+// What each cure prints, and that a command names only what was read.
 
 import { describe, expect, test } from "bun:test";
 import { commandsIn } from "../support/binary.ts";
@@ -32,7 +32,7 @@ test("each error's sample gives its headline, exit code and commands", async () 
         .join("\n"),
     );
   }
-  expectGolden("remedies", `${entries.join("\n\n")}\n`);
+  expectGolden("error-cures", `${entries.join("\n\n")}\n`);
 });
 
 describe("an object with an immutable field", () => {

@@ -10,14 +10,14 @@ import type { WorkloadCause } from "./causes.ts";
 import type { Trouble, Walk } from "./types.ts";
 
 /** `steps` are for the workload's cluster. `change` is a task for whoever owns its spec, without a full stop. */
-export type Advice = { steps: Step[]; change?: string };
+export type WorkloadCure = { steps: Step[]; change?: string };
 
 /** The trouble, in the namespace of its workload. */
 type Placed = Trouble & { namespace: string; workload: string };
 
-const ADVICE: Record<WorkloadCause, (trouble: Placed) => Advice> = {
+const CURES: Record<WorkloadCause, (trouble: Placed) => WorkloadCure> = {
   "image-missing": () => ({ steps: [], change: "Name an image that exists" }),
-  "image-login": loginAdvice,
+  "image-login": loginCure,
   "image-pull": (trouble) => ({
     steps: [describing(trouble, "The Pod's Events have the registry's answer, if the node reached it:")],
     change: "If the image's name is wrong, correct it",
@@ -27,8 +27,8 @@ const ADVICE: Record<WorkloadCause, (trouble: Placed) => Advice> = {
     steps: [],
     change: `Raise resources.limits.memory of the container ${container}`,
   }),
-  "config-missing": configAdvice,
-  "container-refused": startAdvice,
+  "config-missing": configCure,
+  "container-refused": startCure,
   "account-missing": (trouble) => ({
     steps: writing("Create the ServiceAccount. The workload then makes its Pods at its next try:", "create", [
       "ServiceAccount",
@@ -45,14 +45,14 @@ const ADVICE: Record<WorkloadCause, (trouble: Placed) => Advice> = {
     steps: [describing(trouble, "The Pod's Events have the storage driver's own words:")],
     change: "If the volume is named wrongly, correct it",
   }),
-  "claim-pending": claimAdvice,
+  "claim-pending": claimCure,
   unschedulable: (trouble) => ({
     steps: [
       { note: "See what the nodes offer, and which taints they have:", kubectl: ["describe", "nodes"] },
     ],
     change: `Add a node that fits the Pod, or ${SCHEDULING_CHANGES[trouble.errors?.[0]?.name ?? "unknown"] ?? "change what the Pod asks for"}`,
   }),
-  "pod-refused": refusalAdvice,
+  "pod-refused": refusalCure,
   "node-not-ready": ({ node }) => ({
     steps: [
       {
@@ -79,11 +79,11 @@ const SCHEDULING_CHANGES: Partial<Record<KnownError["name"], string>> = {
   cordoned: "uncordon one",
 };
 
-/** Where the walk found no cause, the advice is to look at the workload. */
-export function adviceFor({ object, state, trouble }: Walk): Advice {
+/** Where the walk found no cause, the only step is to look at the workload. */
+export function workloadCure({ object, state, trouble }: Walk): WorkloadCure {
   const { kind, namespace = "", name } = object;
   const workload = `${kind.toLowerCase()}/${name}`;
-  if (trouble) return ADVICE[trouble.cause]({ ...trouble, namespace, workload });
+  if (trouble) return CURES[trouble.cause]({ ...trouble, namespace, workload });
   const look: Step = {
     note: "Its conditions and Events may say more:",
     kubectl: ["describe", workload, "-n", namespace],
@@ -123,7 +123,7 @@ function writing(
   return target ? [{ note, kubectl: [verb, target, ...flags] }] : [];
 }
 
-function startAdvice(trouble: Placed): Advice {
+function startCure(trouble: Placed): WorkloadCure {
   if (errorNamed(trouble, "runs-as-root"))
     return { steps: [], change: "Set securityContext.runAsUser to a number other than 0" };
   if (errorNamed(trouble, "command-missing"))
@@ -134,7 +134,7 @@ function startAdvice(trouble: Placed): Advice {
   };
 }
 
-function loginAdvice({ namespace, pullSecret }: Placed): Advice {
+function loginCure({ namespace, pullSecret }: Placed): WorkloadCure {
   const flags = ["--type=kubernetes.io/dockerconfigjson", "--from-file=.dockerconfigjson=DOCKER_CONFIG_FILE"];
   if (!pullSecret)
     return {
@@ -149,7 +149,7 @@ function loginAdvice({ namespace, pullSecret }: Placed): Advice {
   };
 }
 
-function configAdvice(trouble: Placed): Advice {
+function configCure(trouble: Placed): WorkloadCure {
   const { namespace } = trouble;
   const { secret, configMap, key, holderKind, holder } = trouble.errors?.[0]?.parts ?? {};
   const change = "Or, if the Pod names the wrong one, correct that";
@@ -175,7 +175,7 @@ function configAdvice(trouble: Placed): Advice {
 }
 
 /** No step deletes the claim, although a claim cannot change its class: that is for a person to weigh. */
-function claimAdvice({ claim, namespace, reason, ...trouble }: Placed): Advice {
+function claimCure({ claim, namespace, reason, ...trouble }: Placed): WorkloadCure {
   if (reason === "NotFound")
     return { steps: [], change: "Add the claim to the release, or correct the Pod's claimName" };
   const classes: Step = {
@@ -194,7 +194,7 @@ function claimAdvice({ claim, namespace, reason, ...trouble }: Placed): Advice {
   return { steps: [errorNamed(trouble, "storage-class-missing") ? classes : look] };
 }
 
-function refusalAdvice(trouble: Placed): Advice {
+function refusalCure(trouble: Placed): WorkloadCure {
   const [{ name, parts } = { name: "unknown", parts: {} } as KnownError] = trouble.errors ?? [];
   if (name === "quota")
     return {

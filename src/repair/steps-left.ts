@@ -5,7 +5,7 @@ import { type Finding, findingId } from "#analysis/finding.ts";
 import type { RepairResult } from "./outcome.ts";
 import { holdOn, lacksPermission } from "./plan.ts";
 
-export function withAdvice({ findings, scope, settings }: Diagnosis, results: RepairResult[]): Finding[] {
+export function withStepsLeft({ findings, scope, settings }: Diagnosis, results: RepairResult[]): Finding[] {
   const stuck = results.filter(
     ({ outcome, repair }) => outcome === "failed" || (outcome === "skipped" && holdOn(repair)),
   );
