@@ -117,6 +117,22 @@ describeOnTwoClusters("routes to downstream clusters", (management, edge) => {
     expect([routes, reasons]).toEqual([["context c1"], [expect.stringContaining("another cluster")]]);
   });
 
+  test.each([
+    ["by Fleet, in the Cluster's namespace", { kubeConfigSecret: "c1", agentNamespace: "ours" }, "ours"],
+    ["by Fleet, in Fleet's own namespace", { kubeConfigSecret: "c1" }, "cattle-fleet-system"],
+    ["by hand, in a namespace that nothing names", {}, undefined],
+  ])("an agent that has never checked in, installed %s", async (how, fields, namespace) => {
+    const workspace = `never-${how.length}`;
+    await given(workspace, ({ spec, status }, { deployments }) => {
+      Object.assign(spec, fields);
+      deployments[0].status = {};
+      status.agent = {};
+    });
+    const { json } = await diagnose(workspace, { c1: { on: edge } }, "--downstream", "--stuck-after=0s");
+    const { message } = json.findings.find(({ object }) => object.kind === "Cluster");
+    expect(/Deployment (\S+)\/fleet-agent does not exist/.exec(message)?.[1]).toBe(namespace);
+  });
+
   test("only a route that the user named goes without a check that cannot be made", async () => {
     await given("blind");
     await userWith(edge, "tenant", { apps: ["get", "list"] });

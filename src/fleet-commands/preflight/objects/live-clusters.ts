@@ -93,7 +93,7 @@ export class LiveClusters {
     if (!this.downstream.includes(target)) return undefined;
     try {
       return await this.downstream.visit(target, {
-        verify: (route) => requireIdentity(route, cluster),
+        verify: (route) => requireIdentity(this.store, route, cluster),
         read: async ({ client }) => client && read(client),
       });
     } catch (error) {

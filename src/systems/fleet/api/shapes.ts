@@ -134,6 +134,7 @@ export const CLUSTER_SHAPE = {
     paused: false,
     templateValues: MAP,
     clientID: "",
+    agentNamespace: "",
     kubeConfigSecret: "",
     kubeConfigSecretNamespace: "",
     redeployAgentGeneration: 0,

@@ -6,6 +6,7 @@ import { MINUTE } from "#support/duration.ts";
 import { walksOf } from "#workloads/stored.ts";
 import { LABEL } from "../api/labels.ts";
 import { CONTROLLER_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../api/names.ts";
+import type { Cluster } from "../api/shapes.ts";
 import { CONFIG, CONTROLLER, LEASES } from "../sources/management.ts";
 import { presenceOf } from "./object-facts.ts";
 import type { LeaseFacts } from "./types.ts";
@@ -25,6 +26,22 @@ export function systemNamespaceOf(store: Store): string | undefined {
   return found.includes(DEFAULT_SYSTEM_NAMESPACE)
     ? DEFAULT_SYSTEM_NAMESPACE
     : (found[0] ?? DEFAULT_SYSTEM_NAMESPACE);
+}
+
+/**
+ * An agent names its namespace when it checks in. Before that, it is certain only for an agent that Fleet itself
+ * installs: importCluster in internal/cmd/controller/agentmanagement/controllers/cluster.
+ */
+export function agentNamespaceOf(
+  store: Store,
+  { spec, status }: Cluster,
+): { namespace: string; isCertain: boolean } {
+  if (status.agent?.namespace) return { namespace: status.agent.namespace, isCertain: true };
+  const namespace = spec.agentNamespace || systemNamespaceOf(store);
+  return {
+    namespace: namespace ?? DEFAULT_SYSTEM_NAMESPACE,
+    isCertain: Boolean(namespace && spec.kubeConfigSecret),
+  };
 }
 
 export function leaseNameOf(namespace: string, controller: Controller, { metadata }: KubeObject): Name {

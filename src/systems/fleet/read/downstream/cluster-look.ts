@@ -10,10 +10,10 @@ import type { Reader } from "#store/reader.ts";
 import { keepWalks, walksOf } from "#workloads/stored.ts";
 import type { Walk } from "#workloads/types.ts";
 import { walk } from "#workloads/walk.ts";
-import { AGENT_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { AGENT_NAME } from "../../api/names.ts";
 import { CLUSTER } from "../../api/resources.ts";
 import type { BundleDeployment, Cluster } from "../../api/shapes.ts";
-import { checkinIntervalOf } from "../../facts/install.ts";
+import { agentNamespaceOf, checkinIntervalOf } from "../../facts/install.ts";
 import { isAgentOffline } from "../../facts/state.ts";
 import { LIVE_OBJECTS, liveStateOf } from "../../sources/workloads.ts";
 import { needsLook, readLiveObjects } from "./live-objects.ts";
@@ -60,10 +60,14 @@ export class ClusterLook {
         change: await releases.changeBehind(deployment, live.workloads),
       } as typeof live);
     });
-    const { metadata, status } = this.silent ?? {};
-    const namespace = status?.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE;
+    const { silent } = this;
     const ofAgent =
-      metadata && keepWalks(store, refOf(CLUSTER.kind, metadata), walkAgent(reader, namespace, isDump));
+      silent &&
+      keepWalks(
+        store,
+        refOf(CLUSTER.kind, silent.metadata),
+        walkAgent(reader, agentNamespaceOf(store, silent), isDump),
+      );
     await Promise.all([ofDeployments, ofAgent]);
   }
 
@@ -76,11 +80,17 @@ export class ClusterLook {
 }
 
 /** An agent that an older Fleet installed is a StatefulSet, and stays one for as long as its cluster is cut off. */
-async function walkAgent(reader: Reader, namespace: string, isDump: boolean): Promise<Walk> {
+async function walkAgent(
+  reader: Reader,
+  { namespace, isCertain }: ReturnType<typeof agentNamespaceOf>,
+  isDump: boolean,
+): Promise<Walk | undefined> {
   const walkAs = (kind: string): Promise<Walk> =>
     walk(reader, refOf(kind, { namespace, name: AGENT_NAME }), { isDump, isMachinery: true });
   const isFound = ({ state }: Walk): boolean => state !== "missing" && state !== "unread";
   const current = await walkAs(DEPLOYMENT.kind);
   const older = isFound(current) ? undefined : await walkAs("StatefulSet");
-  return older && isFound(older) ? older : current;
+  if (older && isFound(older)) return older;
+  // The agent may be in another namespace, and the finding has the command that looks for it there.
+  return current.state === "missing" && !isCertain ? undefined : current;
 }

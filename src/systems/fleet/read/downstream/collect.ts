@@ -90,7 +90,7 @@ export class ReleaseLoader {
     }));
     try {
       const releases = await this.downstream.visit(target, {
-        verify: (route: Route) => requireIdentity(route, cluster),
+        verify: (route: Route) => requireIdentity(store, route, cluster),
         async read(route: Route) {
           const reader = new ReleaseReader(route, isConsistent);
           // They run in turn, because a second connection costs more than a request on the first.

@@ -6,24 +6,31 @@ import { yamlProblemIn } from "#encoding/yaml.ts";
 import { hasStatus } from "#kube/errors.ts";
 import { IDENTITY_NAMESPACE } from "#kube/identity.ts";
 import type { Route } from "#store/downstream.ts";
+import type { Store } from "#store/store.ts";
 import { UserError } from "#support/errors.ts";
-import { AGENT_NAME, DEFAULT_SYSTEM_NAMESPACE } from "../../api/names.ts";
+import { AGENT_NAME } from "../../api/names.ts";
 import type { Cluster } from "../../api/shapes.ts";
+import { agentNamespaceOf } from "../../facts/install.ts";
 import { CONFIG_MAPS, KUBE_SYSTEM } from "../../sources/downstream.ts";
 
-export async function requireIdentity(route: Route, cluster: Cluster | undefined): Promise<void> {
-  const obstacle = await whyUnknown(route, cluster);
+export async function requireIdentity(
+  store: Store,
+  route: Route,
+  cluster: Cluster | undefined,
+): Promise<void> {
+  const obstacle = await whyUnknown(store, route, cluster);
   if (obstacle && !route.isNamed) throw new UserError(`its identity cannot be checked, since ${obstacle}`);
 }
 
 /** Throws for another cluster, and gives undefined for the right one. */
 async function whyUnknown(
+  store: Store,
   { reader, isFile }: Route,
   cluster: Cluster | undefined,
 ): Promise<string | undefined> {
   const expected = cluster?.spec.clientID;
   if (!expected) return cluster ? "the Cluster has no clientID" : "the Cluster was not read";
-  const namespace = cluster.status.agent?.namespace || DEFAULT_SYSTEM_NAMESPACE;
+  const { namespace } = agentNamespaceOf(store, cluster);
   const config = await orUnread(reader.get(CONFIG_MAPS, { namespace, name: AGENT_NAME }), isFile);
   const [settings] = yamlProblemIn(config?.data?.config ?? "").documents ?? [];
   const configured = isMap(settings) ? settings.clientID : undefined;
