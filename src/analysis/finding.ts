@@ -1,5 +1,6 @@
 import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import type { Address, Place } from "#store/source.ts";
+import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Cause, WaitCause } from "./cause.ts";
 import type { Sensitive } from "./sensitive.ts";
@@ -36,6 +37,15 @@ export type Grace = {
   isCauseKnown?: boolean;
 };
 
+/** An age that a message gives, and the index in the message at which it stands. */
+export type Age = { ms: number; at: number };
+export type AgedMessage = { message: string; age?: Age };
+
+/** Builds a message around an age. Text may be added to the message's end later, but not to its start. */
+export function withAge(before: string, ms: number, after: string): AgedMessage {
+  return { message: before + formatAge(ms) + after, age: { ms, at: before.length } };
+}
+
 /** No text here may hold a value, or quote a controller's message that could. */
 export type Finding = Place & {
   code: string;
@@ -49,7 +59,9 @@ export type Finding = Place & {
   cluster?: string;
   /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
   message: string;
-  /** What it holds up. */
+  /** Findings whose messages differ only in this age fold into one entry too. `withAge` makes it. */
+  age?: Age;
+  /** What the fault holds up, or what else follows from it. */
   impact?: string;
   evidence: Record<string, unknown>;
   /** `allow` lists what `--allow` must name before it runs. Watch mode does not repeat one that `wasTried`. */

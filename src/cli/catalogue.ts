@@ -3,8 +3,8 @@
 import type { Cause } from "#analysis/cause.ts";
 import type { CatalogueEntry } from "#analysis/finding.ts";
 import { PLAN_PROBLEMS } from "#fleet-commands/preflight/catalogue.ts";
-import { ROLLOUT_STEPS } from "#fleet-commands/status/words.ts";
 import { OBSTACLES } from "#fleet-commands/wait/causes.ts";
+import { ROLLOUT_STEPS } from "#report/rollout-words.ts";
 import { CODES_AND_CAUSES, WAIT_CAUSES } from "#systems/index.ts";
 
 export const WAIT_ENTRIES: CatalogueEntry[] = [

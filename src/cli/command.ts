@@ -1,4 +1,5 @@
 import type { InferredOptionTypes, Options } from "yargs";
+import type { TargetType } from "#analysis/analyzer.ts";
 import type { Host } from "#host.ts";
 import type { ConnectionFlags } from "./connection-options.ts";
 
@@ -19,6 +20,12 @@ export type Command<Table extends OptionTable = OptionTable> = {
   words?: string;
   summary: string;
   options: Table;
+  /** The short help only names these flags. `--help -o wide` describes them. */
+  rareFlags?: string[];
+  /** The help offers only these types as TARGET. By default it offers all. */
+  targetTypes?: TargetType[];
+  /** The command never connects, so its help leaves out the connection flags. */
+  isOffline?: boolean;
   /** The command line after `kubectl fleetdoctor`, and what it does. */
   examples: [string, string][];
   run(args: Arguments<Table>, host: Host): Promise<ExitCode>;

@@ -1,4 +1,5 @@
 import type { Options } from "yargs";
+import type { TargetType } from "#analysis/analyzer.ts";
 import type { Printer } from "#report/printer.ts";
 import { SYSTEM_OPTIONS, TARGET_TYPES } from "#systems/index.ts";
 import type { Command } from "./command.ts";
@@ -13,9 +14,9 @@ const FIRST_STEPS: [string, string][] = [
   ["COMMAND --help", "a command's flags"],
 ];
 
-/** What a screen of 24 lines has left for flags and examples. */
+/** A screen of 24 lines has this many left for flags and examples. */
 const ROOM = 19;
-/** Named without their descriptions, in this order, until the rest fits. */
+/** These flags lose their descriptions, in this order, until the rest fits on a screen. */
 const RARE_FLAGS: string[] = [
   ...Object.keys(SYSTEM_OPTIONS),
   ...[
@@ -48,18 +49,13 @@ export function printOverview(printer: Printer): void {
   printExamples(printer, FIRST_STEPS);
 }
 
-export function printCommandHelp(
-  printer: Printer,
-  { name, words = "", summary, options, examples }: Command,
-  isWide: boolean,
-): void {
+export function printCommandHelp(printer: Printer, command: Command, isWide: boolean): void {
+  const { name, words = "", summary, options, examples, targetTypes, isOffline } = command;
   printer.line(["bold", "Usage:"], ` ${[PROGRAM, name, words, "[FLAGS]"].filter(Boolean).join(" ")}`);
   printer.paragraph(`${summary}.`);
-  if (words.includes("TARGET")) printTargets(printer);
+  if (words.includes("TARGET")) printTargets(printer, targetTypes);
   const shown = Object.entries(options).filter(([, option]) => !option.hidden);
-  const excess = isWide ? 0 : shown.length + examples.length - ROOM;
-  const rare = RARE_FLAGS.filter((flag) => Object.hasOwn(options, flag));
-  const folded = excess > 0 ? rare.slice(0, excess + FOLDED_LINES) : [];
+  const folded = isWide ? [] : foldedFlags(command);
   printColumns(
     printer,
     shown
@@ -71,19 +67,27 @@ export function printCommandHelp(
   const usual = Object.entries<Options>(CONNECTION_OPTIONS).flatMap(([flag, { hidden }]) =>
     hidden ? [] : `--${flag}`,
   );
-  printer.line(`  ${usual.join(", ")} and kubectl's other connection flags are accepted too.`);
+  if (!isOffline)
+    printer.line(`  ${usual.join(", ")} and kubectl's other connection flags are accepted too.`);
   printExamples(printer, examples);
+}
+
+function foldedFlags({ options, examples, rareFlags = [] }: Command): string[] {
+  const others = Object.keys(options).filter((flag) => !options[flag]?.hidden && !rareFlags.includes(flag));
+  const excess = others.length + examples.length - ROOM;
+  const rare = RARE_FLAGS.filter((flag) => others.includes(flag));
+  return [...(excess > 0 ? rare.slice(0, excess + FOLDED_LINES) : []), ...rareFlags];
 }
 
 function spelling(flag: string, { alias }: Options): string {
   return `${alias ? `-${alias},` : "   "} --${flag}`;
 }
 
-function printTargets(printer: Printer): void {
+function printTargets(printer: Printer, types: TargetType[] = TARGET_TYPES): void {
   const [named, bare] = [true, false].map((hasName) =>
-    TARGET_TYPES.filter(({ resource }) => Boolean(resource) === hasName).map(
-      ({ name, aliases }) => aliases?.[0] ?? name,
-    ),
+    types
+      .filter(({ resource }) => Boolean(resource) === hasName)
+      .map(({ name, aliases }) => aliases?.[0] ?? name),
   );
   printer.paragraph([`TARGET: TYPE/NAME (${named?.join(" ")})`, ...(bare ?? [])].join(" or ").concat("."));
 }

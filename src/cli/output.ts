@@ -30,11 +30,11 @@ import type { Arguments, ExitCode } from "./command.ts";
 import type { MARKDOWN_OUTPUT } from "./options.ts";
 import { unmatchedRules } from "./scan-options.ts";
 
-/** Standard output, in the format that was asked for. */
+/** Writes to standard output, in the format that was asked for. */
 export class Output {
   readonly format: Format;
   readonly printer: Printer;
-  /** For what people read before the result: standard error, where standard output must parse. */
+  /** Prints what people read before the result. It uses standard error if standard output must parse. */
   readonly aside: Printer;
   private readonly ignore?: string[];
   private readonly summaries: WeakMap<Scan[], Summary> = new WeakMap();
@@ -68,6 +68,7 @@ export class Output {
     const names = scans.flatMap(({ system, facts }) => system.view?.shortNames?.(facts) ?? []);
     // `-o wide` is where people look for an object's namespace.
     if (names.length === 1 && !this.isWide) this.printer.shortNames = this.aside.shortNames = names[0];
+    this.printer.isReported = this.aside.isReported = isReportedIn(scans);
     if (title && this.printer instanceof MarkdownPrinter)
       this.printer.title(
         `${title} at ${formatTime(scans.length > 0 ? nowOf(scans) : this.host.clock.now())} UTC`,
@@ -152,6 +153,20 @@ export class Output {
       contexts: this.contexts?.filter(({ gap }) => !gap).length,
     }));
   }
+}
+
+/** The set is made on first use, because a healthy run never asks. */
+function isReportedIn(scans: Scan[]): (object: ObjectRef) => boolean {
+  let reported: Set<string> | undefined;
+  return (object: ObjectRef): boolean => {
+    reported ??= new Set(
+      [
+        ...scans.flatMap(selectedIn),
+        ...[...findingsOf(scans), ...youngOf(scans)].flatMap((one) => [one.object, one.about ?? one.object]),
+      ].map(describeRef),
+    );
+    return reported.has(describeRef(object));
+  };
 }
 
 function summaryOf(scans: Scan[]): Summary {

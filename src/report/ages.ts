@@ -1,22 +1,21 @@
-// Messages that differ only in an age, such as "for 30h" and "for 8d", are printed once, with the range.
+// Messages that differ only in their age, such as "for 30h" and "for 8d", are printed once, with the range.
+// The check says where the age stands. The text is never searched, because a part of it can come from a cluster.
 
-import { DAY, HOUR, MINUTE, SECOND } from "#support/duration.ts";
+import type { AgedMessage } from "#analysis/finding.ts";
+import { formatAge } from "#support/duration.ts";
 
-const AGE = /(?<=\bfor )\d+[smhd]\b|\b\d+[smhd](?= ago\b)/g;
-const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+/** Gives the text before and after the age, or else the whole message. */
+export function aroundAge({ message, age }: AgedMessage): string[] {
+  if (!age) return [message];
+  const text = formatAge(age.ms);
+  return message.startsWith(text, age.at)
+    ? [message.slice(0, age.at), message.slice(age.at + text.length)]
+    : [message];
+}
 
-const lengthOf = (age: string): number => Number.parseInt(age, 10) * (UNITS[age.slice(-1)] ?? 0);
-
-export const agesIn = (message: string): string[] => message.match(AGE) ?? [];
-
-export const withoutAges = (message: string): string => message.replace(AGE, "");
-
-export function withAgesOf(messages: string[]): string {
-  const ages = messages.map(agesIn);
-  let index = -1;
-  return (messages[0] ?? "").replace(AGE, () => {
-    index++;
-    const sorted = ages.flatMap((some) => some[index] ?? []).sort((a, b) => lengthOf(a) - lengthOf(b));
-    return [...new Set([sorted[0], sorted.at(-1)])].join(" to ");
-  });
+/** `aroundAge` must be the same for all of `alike`. */
+export function withRangeOfAges(alike: [AgedMessage, ...AgedMessage[]]): string {
+  const ages = alike.flatMap(({ age }) => age?.ms ?? []).sort((a, b) => a - b);
+  const ends = new Set([...ages.slice(0, 1), ...ages.slice(-1)].map(formatAge));
+  return aroundAge(alike[0]).join([...ends].join(" to "));
 }

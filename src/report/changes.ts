@@ -1,7 +1,6 @@
-// What `diff` prints: a timeline, with the changes that read alike in one row.
+// `diff` prints a timeline. Changes that read alike share one row.
 
 import type { Change } from "#analysis/changes.ts";
-import { describeRef } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
 import { formatAge, formatTime, MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
@@ -17,7 +16,7 @@ const COLOURS: Record<string, Colour> = { "fault-appeared": "red", "fault-resolv
 
 const timeOf = ({ at }: Change): number => (at ? Date.parse(at) : Infinity);
 
-/** Those without a time come last. Otherwise their order stays. */
+/** Changes without a time come last. Otherwise their order stays. */
 export function inOrderOfTime<T extends Change>(changes: T[]): T[] {
   return changes.toSorted((a, b) => timeOf(a) - timeOf(b) || 0);
 }
@@ -69,7 +68,7 @@ export function printChanges({ printer, isWide }: TableStyle, changes: ShownChan
 
 function subjectOf({ printer, isWide }: TableStyle, event: [Change, ...Change[]]): string {
   const [{ object, cluster }] = event;
-  if (event.length === 1) return cluster ? `Bundle ${object.name} on ${cluster}` : describeRef(object);
+  if (event.length === 1) return cluster ? `Bundle ${object.name} on ${cluster}` : printer.name(object);
   const names = event.map((change) => change.cluster ?? change.object.name);
   const set =
     !isWide && names.length > 3 && (cluster || object.kind === "Cluster") && printer.clusterSets?.(names);

@@ -1,4 +1,4 @@
-// What `-o json` and `-o yaml` print. Scripts rely on these field names.
+// `-o json` and `-o yaml` print these documents. Scripts rely on their field names.
 import type { Finding, Wait } from "#analysis/finding.ts";
 import { escapeForTerminals } from "#encoding/escape.ts";
 import { formatYaml } from "#encoding/yaml.ts";
@@ -47,4 +47,12 @@ export function waitFields({ object, context, file, cause, since, message }: Wai
 
 export function gapFields({ what, reason, essential, cluster, context, file, advice }: Gap): object {
   return { what, reason, essential, cluster, context, file, advice };
+}
+
+/** Scripts read these fields, whose values are labels of our own. `hashFormat` says the same in words. */
+const LABEL_FIELDS: string[] = ["era", "layout"];
+
+/** Leaves out of evidence or details what only scripts can use. */
+export function forPeople<T>(fields: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(fields).filter(([name]) => !LABEL_FIELDS.includes(name)));
 }

@@ -6,25 +6,26 @@ import type { Gap, Place } from "#store/source.ts";
 import { distinctBy, groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
-import { agesIn, withAgesOf, withoutAges } from "./ages.ts";
+import { aroundAge, withRangeOfAges } from "./ages.ts";
+import { forPeople } from "./document.ts";
 import { type Colour, MOST_NAMES, type Printer } from "./printer.ts";
 import type { TableStyle } from "./table.ts";
 
 export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
 
-/** For findings that are not due yet. */
+/** This is given for findings that are not due yet. */
 type Young = { now: number; stuckAfterMs: number };
 
-/** One entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
+/** Prints one entry for each cause, however many objects share it. `isWide` adds every object and its evidence. */
 export function printFindings(printer: Printer, findings: Finding[], isWide: boolean, young?: Young): void {
   const entries = groupsOf(
     findings,
-    ({ code, severity, object, about = object, message, impact, next, evidence }) => [
+    ({ code, severity, object, about = object, message, age, impact, next, evidence }) => [
       code,
       severity,
       isWide
         ? [about, message]
-        : [about.kind, withoutAges(message), impact?.startsWith("Holds up") || impact],
+        : [about.kind, aroundAge({ message, age }), impact?.startsWith("Holds up") || impact],
       isWide ? next : next.map(({ note, edit }) => [note, edit]),
       evidence.message,
     ],
@@ -34,9 +35,9 @@ export function printFindings(printer: Printer, findings: Finding[], isWide: boo
 
 function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Finding[]], young?: Young): void {
   const [{ severity, code, about, object, evidence, next, context }] = folded;
-  const [impact, message] = [impactOf(folded), withAgesOf(folded.map((one) => one.message))];
+  const [impact, message] = [impactOf(folded), withRangeOfAges(folded)];
   const subjects = new Set(folded.map((one) => describeRef(one.about ?? one.object))).size;
-  const heading = subjects > 1 ? count(subjects, (about ?? object).kind) : describeRef(about ?? object);
+  const heading = subjects > 1 ? count(subjects, (about ?? object).kind) : printer.name(about ?? object);
   printer.heading(
     young ? ["cyan", "YOUNG"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
     code,
@@ -47,7 +48,7 @@ function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Findin
   printer.field("Why", message);
   if (young) printer.field("Age", describeAge(folded, young));
   if (impact) printer.field("Impact", impact);
-  if (!isWide && typeof evidence.message === "string") printer.field("Message", evidence.message);
+  if (!isWide && typeof evidence.message === "string") printer.verbatimField("Message", evidence.message);
   printer.steps("Next", next, context);
   if (folded.some((finding) => !Bun.deepEquals(finding.next, next)))
     printer.field(
@@ -58,7 +59,7 @@ function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Findin
   printer.line();
 }
 
-/** What sets a finding apart from the others in its entry. */
+/** Gives the name that sets a finding apart from the others in its entry. */
 function nameOf(printer: Printer, { object, about, cluster }: Finding, hasOtherSubjects: boolean): string {
   const place = cluster ?? printer.clusterOf(object.namespace);
   const subject = printer.shortId(idOf(hasOtherSubjects ? (about ?? object) : object));
@@ -135,10 +136,10 @@ function printPlaces(printer: Printer, folded: [Finding, ...Finding[]]): void {
     );
 }
 
-/** Each has its own age, where the ages differ. */
+/** Where the ages differ, each subject is listed with its own. */
 function describeSubjects(printer: Printer, subjects: Finding[]): string {
   const ids = subjects.map(({ object, about = object }) => idOf(about));
-  const ages = subjects.map(({ message }) => agesIn(message)[0]);
+  const ages = subjects.map(({ age }) => age && formatAge(age.ms));
   const named = ids.map(
     (id, index) => printer.shortId(id) + (new Set(ages).size > 1 ? ` (${ages[index]})` : ""),
   );
@@ -150,7 +151,7 @@ function describeSubjects(printer: Printer, subjects: Finding[]): string {
 
 function describeObjects(printer: Printer, objects: ObjectRef[]): string {
   const [first, ids] = [objects[0] as ObjectRef, objects.map(idOf)];
-  if (objects.length === 1) return describeRef(first);
+  if (objects.length === 1) return printer.name(first);
   const set = ids.length > 2 && printer.clusterSets?.(ids);
   const names = objects.map((one) => {
     const cluster = printer.clusterOf(one.namespace);
@@ -166,7 +167,7 @@ export function inPlace(text: string, { context, file }: Place): string {
 
 function printEvidence(printer: Printer, { object, evidence, ...place }: Finding): void {
   printer.field("Where", inPlace(describeRef(object), place));
-  for (const [name, value] of Object.entries(evidence)) {
+  for (const [name, value] of Object.entries(forPeople(evidence))) {
     if (value !== undefined)
       printer.field("", `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
   }

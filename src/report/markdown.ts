@@ -1,4 +1,4 @@
-// The same reports as Markdown, for a ticket. No text from a cluster becomes a link, a mention, emphasis or HTML.
+// This prints the same reports as Markdown, for a ticket. No text from a cluster becomes a link, a mention, emphasis or HTML.
 
 import type { Step } from "#analysis/step.ts";
 import { type Piece, Printer, printable } from "./printer.ts";
@@ -28,11 +28,11 @@ export class MarkdownPrinter extends Printer {
   }
 
   override heading(tag: Piece, cause: string, subject: string): void {
-    this.block(`### ${textOf(tag)} ${code(cause)}: ${escaped(this.shortened(subject))}`);
+    this.block(`### ${textOf(tag)} ${code(cause)}: ${escaped(subject)}`);
   }
 
-  override field(label: string, text: string): void {
-    this.block(`- ${label && `**${label}:** `}${escaped(this.shortened(text))}`, "item");
+  override verbatimField(label: string, text: string): void {
+    this.block(`- ${label && `**${label}:** `}${escaped(text)}`, "item");
   }
 
   override steps(label: string, steps: Step[], context?: string): void {
@@ -86,7 +86,7 @@ export function fenced(language: string, text: string): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-/** Longer than any run of backticks inside. */
+/** The fence is longer than any run of backticks in the text. */
 function fenceFor(text: string, shortest: number): string {
   return "`".repeat(
     (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), shortest),

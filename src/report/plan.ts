@@ -5,6 +5,7 @@ import type { Repair } from "#repair/plan.ts";
 import { groupsOf } from "#support/collections.ts";
 import { count, someOf } from "#support/words.ts";
 import type { Colour, Piece, Printer } from "./printer.ts";
+import type { TableStyle } from "./table.ts";
 
 const OUTCOME_COLOURS: Record<Outcome, Colour> = {
   planned: "cyan",
@@ -34,21 +35,22 @@ export function repairFields(result: RepairResult, printer: Printer): object {
   };
 }
 
-/** Where a finding remains, that shows them. */
+/** Prints the other ways, unless a finding remains, which prints them itself. */
 function printInstead(printer: Printer, [first]: [RepairResult, ...RepairResult[]]): void {
   if (first.repair.code === null || first.outcome === "failed") printer.steps("Instead", first.instead ?? []);
 }
 
-export function printPlans(printer: Printer, results: RepairResult[]): void {
+export function printPlans(style: TableStyle, results: RepairResult[]): void {
+  const { printer } = style;
   for (const [plan, ofPlan] of Map.groupBy(results, (result) => result.plan)) {
-    printer.line(["bold", describeRef(plan.about)]);
+    printer.line(["bold", printer.name(plan.about)]);
     for (const alike of groupsOf(ofPlan, ({ repair, reason }) => [
       repair.action.name,
       repair.summary,
       reason,
     ])) {
       const [{ repair, outcome, reason }] = alike;
-      printObjects(printer, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
+      printObjects(style, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
       printer.field("", repair.summary);
       if (reason) printer.field(REASON_LABELS[outcome] ?? "Waits", reason);
       printInstead(printer, alike);
@@ -59,7 +61,8 @@ export function printPlans(printer: Printer, results: RepairResult[]): void {
   }
 }
 
-export function printOutcomes(printer: Printer, results: RepairResult[]): void {
+export function printOutcomes(style: TableStyle, results: RepairResult[]): void {
+  const { printer } = style;
   for (const ofObject of groupsOf(results, ({ plan }) => describeRef(plan.about))) {
     for (const alike of groupsOf(ofObject, ({ repair, outcome, reason }) => [
       repair.action.name,
@@ -68,7 +71,7 @@ export function printOutcomes(printer: Printer, results: RepairResult[]): void {
     ])) {
       const [{ repair, outcome, reason }] = alike;
       const tag: Piece = [OUTCOME_COLOURS[outcome], outcome.toUpperCase().padEnd(8)];
-      printObjects(printer, [tag, repair.action.name], alike);
+      printObjects(style, [tag, repair.action.name], alike);
       if (reason) printer.field("Why", reason);
       printInstead(printer, alike);
     }
@@ -76,16 +79,19 @@ export function printOutcomes(printer: Printer, results: RepairResult[]): void {
   printer.line();
 }
 
-/** Names every one, since this is what the user agrees to. */
-function printObjects(printer: Printer, lead: Piece[], alike: RepairResult[]): void {
+/** Names every object, since this is what the user agrees to. */
+function printObjects({ printer, isWide }: TableStyle, lead: Piece[], alike: RepairResult[]): void {
   const repairs = alike.map((result) => result.repair);
-  const [{ object }] = repairs as [Repair];
-  printer.line(
-    ...lead,
-    `  ${repairs.length === 1 ? describeRef(object) : count(repairs.length, object.kind)}`,
-  );
+  const [{ object, cluster }] = repairs as [Repair];
+  // The plan that asks for consent is printed before the printer knows the clusters' names.
+  const isByCluster =
+    !isWide && cluster && object.kind === "BundleDeployment" && !printer.clusterOf(object.namespace);
+  const name = isByCluster ? `${object.kind} ${object.name} on ${cluster}` : printer.name(object);
+  printer.line(...lead, `  ${repairs.length === 1 ? name : count(repairs.length, object.kind)}`);
   if (repairs.length === 1) return;
-  const names = repairs.map((repair) => repair.cluster ?? idOf(repair.object));
+  const names = repairs.map(
+    (repair) => (repair.cluster && printer.shortId(repair.cluster)) ?? idOf(repair.object),
+  );
   printer.field(repairs.every(({ cluster }) => cluster) ? "Clusters" : "Where", names.sort().join(", "));
 }
 

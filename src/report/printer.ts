@@ -3,6 +3,7 @@ import { kubectlWords, type Step } from "#analysis/step.ts";
 import type { ClusterSets, ShortNames } from "#analysis/view.ts";
 import { escapeCharacter } from "#encoding/escape.ts";
 import type { Env, Sink } from "#host.ts";
+import { describeRef, idOf, type ObjectRef } from "#kube/objects.ts";
 import { count, someOf } from "#support/words.ts";
 
 /** Longer lines are hard to read, however wide the window. */
@@ -12,8 +13,9 @@ const GUTTER = "  ";
 /** More clusters than this are named by what selects them. */
 export const MOST_NAMES = 10;
 
-const OF_FLEET =
-  /\b(BundleDeployment|Bundle|Cluster|GitRepo|HelmOp|Secret) ([a-z\d-]+)\/([a-z\d](?:[a-z\d.-]*[a-z\d])?)/g;
+/** Matches what `describeRef` makes of an object in a namespace. */
+const REFERENCE = /\b([A-Z][A-Za-z]+) ([a-z\d-]+)\/([a-z\d](?:[a-z\d.-]*[a-z\d])?)/g;
+const IN_WORKSPACE: Set<string> = new Set(["Bundle", "Cluster", "GitRepo", "HelmOp"]);
 
 /** Adds the flags of this run that a suggested command needs too. */
 export type CarriedFlags = { toKubectl(words: string[], step: Step): string[]; toHelm(step: Step): string[] };
@@ -37,6 +39,8 @@ export class Printer {
   private readonly width: number;
   clusterSets?: ClusterSets;
   shortNames?: ShortNames;
+  /** Says whether the report is about this object. `shortened` touches no other name. */
+  isReported?: (object: ObjectRef) => boolean;
 
   constructor(
     protected readonly sink: Sink,
@@ -52,7 +56,7 @@ export class Printer {
     this.width = Math.max(40, Math.min(sink.columns || MAX_WIDTH, MAX_WIDTH));
   }
 
-  /** Plain and coloured pieces. What does not fit goes on, indented, on the next line. */
+  /** Prints plain and coloured pieces. What does not fit goes on, indented, on the next line. */
   line(...pieces: Piece[]): void {
     const text = this.paint(pieces);
     const [margin = ""] = /^[ │]*/.exec(text) ?? [];
@@ -64,18 +68,18 @@ export class Printer {
     this.sink.write(`${lines.join("\n")}\n`);
   }
 
-  /** A line that is copied or parsed, and so is never wrapped. */
+  /** Prints a line that is copied or parsed, and so is never wrapped. */
   verbatim(...pieces: Piece[]): void {
     this.sink.write(`${this.paint(pieces)}\n`);
   }
 
-  /** An error or a warning. In a log it stays one line, for grep. */
+  /** Prints an error or a warning. In a log it stays one line, for grep. */
   alert(label: Piece, message: string): void {
     if (this.sink.isTerminal) this.line(label, ` ${message}`);
     else this.verbatim(label, ` ${message}`);
   }
 
-  /** What else to type, which means nothing in a ticket. */
+  /** Says what else the user can type. Markdown leaves that out, because it means nothing in a ticket. */
   hint(text: string): void {
     this.line(["dim", text]);
   }
@@ -91,28 +95,40 @@ export class Printer {
     return painted.join("").trimEnd();
   }
 
-  /** `namespace/name`, without the workspace where there is only one. */
+  /** Gives `namespace/name`, without the workspace where there is only one. */
   shortId(id: string): string {
     const lead = `${this.shortNames?.workspace}/`;
     return id.startsWith(lead) ? id.slice(lead.length) : id;
   }
 
-  /** The cluster whose deployments are in this namespace. */
+  /** Gives the cluster whose deployments are in this namespace. */
   clusterOf(namespace: string = ""): string | undefined {
     return this.shortNames?.clusters.get(namespace);
   }
 
-  /** Shortens each `Kind namespace/name` in a text. Commands never pass through here. */
+  /** Names an object as people know it: by its cluster instead of a hashed namespace, and without the only workspace. */
+  name(object: ObjectRef): string {
+    const { kind, name, namespace } = object;
+    const cluster = this.clusterOf(namespace);
+    // Such a Secret is on the management cluster, so "on" would send the reader to the wrong place.
+    if (cluster) return `${kind} ${name} ${kind === "BundleDeployment" ? "on" : "for"} ${cluster}`;
+    return IN_WORKSPACE.has(kind) ? `${kind} ${this.shortId(idOf(object))}` : describeRef(object);
+  }
+
+  /**
+   * Applies `name` inside a sentence. A sentence can also name an object of a downstream cluster, such as Cluster API's
+   * Cluster, so the pattern only proposes, and the data decides. Commands never pass through here.
+   */
   shortened(text: string): string {
     if (!this.shortNames) return text;
-    return text.replace(OF_FLEET, (whole, kind: string, namespace: string, name: string) => {
-      const cluster = this.clusterOf(namespace);
-      if (cluster) return `${kind} ${name} on ${cluster}`;
-      return kind === "Secret" ? whole : `${kind} ${this.shortId(`${namespace}/${name}`)}`;
+    return text.replace(REFERENCE, (whole, kind: string, namespace: string, name: string) => {
+      const object = { kind, namespace, name };
+      const isDeployment = kind === "BundleDeployment" && this.clusterOf(namespace) !== undefined;
+      return isDeployment || this.isReported?.(object) ? this.name(object) : whole;
     });
   }
 
-  /** A few by name, and many by what selects them. */
+  /** Lists a few clusters by name, and many by what selects them. */
   clusters(names: string[], isWide: boolean = false): string {
     const set = !isWide && names.length > MOST_NAMES && this.clusterSets?.(names);
     return set
@@ -130,13 +146,18 @@ export class Printer {
     for (const [index, line] of lines.entries()) this.verbatim(index === 0 ? ["dim", lead] : indent, line);
   }
 
-  /** The first line of an entry, such as `ERROR  live-values-lost  Bundle fleet-default/shop`. */
+  /** Prints the first line of an entry, such as `ERROR  live-values-lost  Bundle fleet-default/shop`. */
   heading(tag: Piece, cause: string, subject: string): void {
-    this.line(tag, "  ", ["bold", cause], `  ${this.shortened(subject)}`);
+    this.line(tag, "  ", ["bold", cause], `  ${subject}`);
   }
 
   field(label: string, text: string): void {
-    this.paragraph(this.shortened(text), leadOf(label));
+    this.verbatimField(label, this.shortened(text));
+  }
+
+  /** Prints a field whose names must stay as they are, such as a controller's own message. */
+  verbatimField(label: string, text: string): void {
+    this.paragraph(text, leadOf(label));
   }
 
   /** Commands are never wrapped, so that they can be copied. */
@@ -150,7 +171,7 @@ export class Printer {
     }
   }
 
-  /** Empty lines set it off, and it has no indent, so that it can be pasted. An entry ends with an empty line anyway. */
+  /** Empty lines set the YAML off, and it has no indent, so that it can be pasted. An entry ends with an empty line anyway. */
   yaml(text: string, endsEntry: boolean): void {
     this.line();
     for (const line of text.trimEnd().split("\n")) this.verbatim(["cyan", line]);

@@ -1,9 +1,9 @@
 import type { Finding } from "#analysis/finding.ts";
-import type { VerdictTable } from "#analysis/verdict.ts";
+import type { Verdict, VerdictTable } from "#analysis/verdict.ts";
 import type { HashRow, TreeNode } from "#analysis/view.ts";
-import { describeRef } from "#kube/objects.ts";
 import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
+import { forPeople } from "./document.ts";
 import { SEVERITY_COLOURS } from "./findings.ts";
 import type { Colour, Printer } from "./printer.ts";
 
@@ -15,6 +15,7 @@ export type TreeStyle = {
   now: number;
   findingsOf(node: TreeNode): Finding[];
   verdicts: VerdictTable;
+  causeShownFor(verdict: Verdict): string | undefined;
   /** Folds nothing, and shortens no hash. */
   isWide: boolean;
 };
@@ -30,8 +31,8 @@ export function printTree(style: TreeStyle, node: TreeNode, lead: string = "", i
     .findingsOf(node)
     .map(({ severity, code }): [Colour, string] => [SEVERITY_COLOURS[severity], `  [${code}]`]);
   const verdict = style.verdicts.own(node.object);
-  if (verdict.state === "waiting") marks.push(["yellow", `  [waiting: ${verdict.wait.cause.name}]`]);
-  style.printer.line(lead, ["bold", describeRef(node.object)], ...marks);
+  if (verdict.state === "waiting") marks.push(["yellow", `  [waiting: ${style.causeShownFor(verdict)}]`]);
+  style.printer.line(lead, ["bold", style.printer.name(node.object)], ...marks);
   const { shown, folded } = foldHealthy(style, node.children ?? []);
   const margin = indent + (shown.length + folded.length > 0 ? "│ " : "  ");
   for (const line of linesOf(style, node)) style.printer.line(margin, line);
@@ -68,7 +69,10 @@ function linesOf({ now, isWide }: TreeStyle, node: TreeNode): string[] {
   const age = lastWrite && formatAge(now - Date.parse(lastWrite.time));
   const entries = [
     ...hashes.map((row) => [row.field, describeHash(row, isWide)]),
-    ...Object.entries(details).map(([label, text]) => [label, someOf([text].flat(), isWide ? Infinity : 6)]),
+    ...Object.entries(forPeople(details)).map(([label, text]) => [
+      label,
+      someOf([text].flat(), isWide ? Infinity : 6),
+    ]),
     ...Object.entries(values),
     ...(lastWrite ? [["last write", `${lastWrite.manager}, ${lastWrite.time} (${age} ago)`]] : []),
   ];

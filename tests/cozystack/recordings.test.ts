@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { nudgeReason } from "#systems/cozystack/checks/cure.ts";
+import { nudgeReason } from "#systems/cozystack/checks/repair-choice.ts";
 import { find, offline, outcomes, writeDump } from "../helm-controller/dumps.ts";
 import { run, scratchFolder } from "../support/binary.ts";
 import { runHere } from "../support/in-process.ts";

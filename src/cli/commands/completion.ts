@@ -20,6 +20,7 @@ export const completion: Command = defineCommand({
     dir: { ...VALUE, describe: "A folder on PATH to install into (default: the plugin's own)" },
     print: { type: "boolean", describe: "Print the script instead" },
   },
+  isOffline: true,
   examples: [
     ["completion", "beside the plugin"],
     ["completion --dir ~/bin", "somewhere else on PATH"],

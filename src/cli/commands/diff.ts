@@ -14,6 +14,7 @@ import { printGaps } from "#report/findings.ts";
 import { formatAge } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { count, someOf } from "#support/words.ts";
+import { SYSTEM_OPTIONS } from "#systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { ACCEPT, MARKDOWN_OUTPUT, SCAN, VERDICT } from "../options.ts";
@@ -33,6 +34,7 @@ export const diff: Command = defineCommand({
     ...ACCEPT,
     ignore: VERDICT.ignore,
   },
+  rareFlags: Object.keys(SYSTEM_OPTIONS),
   examples: [
     ["diff yesterday.json", "from a snapshot to the cluster"],
     ["diff before.json after.json -o markdown", "the timeline for a ticket"],

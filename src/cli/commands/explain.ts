@@ -13,6 +13,7 @@ export const explain: Command = defineCommand({
   words: "[CODE|CAUSE]",
   summary: "Describe a finding code or a cause, or list all codes",
   options: OUTPUT,
+  isOffline: true,
   examples: [
     ["explain", "every code"],
     ["explain live-values-lost", "one, with its repair"],

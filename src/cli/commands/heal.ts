@@ -30,19 +30,17 @@ const OPTIONS = {
   journal: {
     ...VALUE,
     choices: ["file", "secret"],
-    hidden: true,
     describe: "With --watch: keep the journal in a file (default) or in Secrets",
   },
   "watch-silence": {
     ...VALUE,
-    hidden: true,
     describe: "Reconnect a watch after this much silence (default 80s)",
   },
   ...SCAN,
   ...OUTPUT,
   ...DOWNSTREAM,
   ...VERDICT,
-  observe: { ...OBSERVE.observe, hidden: true },
+  ...OBSERVE,
 } as const satisfies OptionTable;
 
 /** Confirming a fault and waiting for its objects to be steady take 2 s each, however short the timeout. */
@@ -55,6 +53,7 @@ export const healCommand: Command = defineCommand({
   words: "[TARGET...]",
   summary: "Repair with proven values, once or in watch mode",
   options: OPTIONS,
+  rareFlags: ["journal", "watch-silence", "observe"],
   examples: [
     ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
     ["heal --watch --yes", "keep healing"],
@@ -97,7 +96,7 @@ export const healCommand: Command = defineCommand({
       warnIfUnused(planned);
       output.aside.line("Cluster: ", ["bold", cluster.description]);
       output.aside.line();
-      if (willWrite) printPlans(output.aside, planned);
+      if (willWrite) printPlans({ printer: output.aside, isWide: output.isWide }, planned);
     };
     const ask = confirmation("Make", args, host);
     const confirm =
@@ -141,7 +140,7 @@ function conclude(args: HealArguments, output: Output, report: HealReport): Exit
       ...output.findingsFields(scans),
     },
     (printer) => {
-      if (results.length > 0) (dryRunOf(args) ? printPlans : printOutcomes)(printer, results);
+      if (results.length > 0) (dryRunOf(args) ? printPlans : printOutcomes)(output, results);
       // The plan has just shown these faults; only the others still need describing.
       output.printFindings(scans, new Set(planned.map(({ repair }) => findingId(repair))));
       if (dryRunOf(args)) printer.line("Dry run: nothing was written.");

@@ -2,8 +2,10 @@ import { selectedIn } from "#analysis/diagnosis.ts";
 import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { findingsOf } from "#analysis/results.ts";
+import type { Verdict } from "#analysis/verdict.ts";
 import type { TreeNode } from "#analysis/view.ts";
 import { describeRef } from "#kube/objects.ts";
+import { RolloutWords } from "#report/rollout-words.ts";
 import { printTree } from "#report/tree.ts";
 import { UserError } from "#support/errors.ts";
 import { type Command, defineCommand } from "../command.ts";
@@ -36,15 +38,20 @@ export const inspect: Command = defineCommand({
     const trees = scans.flatMap((scan) => {
       const roots = scan.system.view?.inspect(scan, selectedIn(scan), args["show-values"] === true) ?? [];
       const verdicts = verdictsOf(scan);
-      return roots.map((root) => ({ root, now: scan.now, verdicts }));
+      const words = new RolloutWords(scan);
+      return roots.map((root) => ({ root, now: scan.now, verdicts, words }));
     });
     const output = new Output(args, host).about(scans);
     output.result(
       "Inspection",
       { trees: trees.map(({ root }) => root), ...output.findingsFields(scans) },
       (printer) => {
-        for (const { root, now, verdicts } of trees) {
-          printTree({ printer, now, findingsOf: findingsOn, verdicts, isWide: output.isWide }, root);
+        for (const { root, now, verdicts, words } of trees) {
+          const causeShownFor = (verdict: Verdict): string | undefined => words.ofVerdict(verdict);
+          printTree(
+            { printer, now, findingsOf: findingsOn, verdicts, causeShownFor, isWide: output.isWide },
+            root,
+          );
           printer.line();
         }
         output.printFindings(scans);

@@ -2,6 +2,7 @@ import type { ConnectedCluster } from "#engine/cluster.ts";
 import { isDump } from "#fleet-commands/preflight/index.ts";
 import { render } from "#fleet-commands/render/index.ts";
 import { printRenderings } from "#fleet-commands/render/report.ts";
+import { OF_BUNDLES, OF_CLUSTERS } from "#fleet-commands/render/select.ts";
 import type { Input } from "#input/input.ts";
 import { gapFields } from "#report/document.ts";
 import { printGaps } from "#report/findings.ts";
@@ -27,6 +28,7 @@ export const renderCommand: Command = defineCommand({
     ...SHOW_VALUES,
     ...OUTPUT,
   },
+  targetTypes: [...OF_BUNDLES, ...OF_CLUSTERS],
   examples: [
     ["render bundle/web cluster/edge-1", "why this cluster has its values"],
     ["render -f - --repo shop --show-values", "after fleet apply -o - shop . |"],

@@ -1,5 +1,6 @@
 import { gapsOf, nowOf } from "#analysis/results.ts";
 import { formatSnapshot } from "#input/snapshot-file.ts";
+import { SYSTEM_OPTIONS } from "#systems/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { DOWNSTREAM, OBSERVE, SCAN } from "../options.ts";
 import { Output } from "../output.ts";
@@ -15,6 +16,7 @@ export const snapshot: Command = defineCommand({
     ...OBSERVE,
     "with-values": { type: "boolean", describe: "Keep the values; the file is then secret" },
   },
+  rareFlags: Object.keys(SYSTEM_OPTIONS),
   examples: [
     ["snapshot > incident.json", "for a ticket"],
     ["snapshot -f dump.yaml > incident.json", "take the secrets out of a dump"],

@@ -1,5 +1,6 @@
 import { findingsOf } from "#analysis/results.ts";
-import { blockersIn, printBlockers, printStatus, statusFields } from "#fleet-commands/status/report.ts";
+import { blockersIn, printBlockers } from "#fleet-commands/status/blockers.ts";
+import { printStatus, statusFields } from "#fleet-commands/status/report.ts";
 import { statusOf } from "#fleet-commands/status/status.ts";
 import { LEASE } from "#kube/objects.ts";
 import { contextStatusOf, printContexts } from "#report/contexts.ts";
@@ -46,7 +47,7 @@ export const status: Command = defineCommand({
           const heading = inPlace(rows.release ? `Fleet ${rows.release}` : "Fleet", scan);
           if (heading !== "Fleet") printer.line(["bold", heading]);
           printStatus({ printer, now: scan.now, isWide }, rows, hasTarget);
-          if (hasTarget) printBlockers({ printer, isWide }, blockersIn(rows));
+          if (hasTarget) printBlockers({ printer, isWide }, scan, blockersIn(rows));
         }
         // Fleet's controllers and the other systems have no rows, so their findings would show only as a number.
         const withoutRows = scans.map((scan) =>

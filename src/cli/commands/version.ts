@@ -7,6 +7,7 @@ export const version: Command = defineCommand({
   name: "version",
   summary: "Print the plugin's version",
   options: OUTPUT,
+  isOffline: true,
   examples: [["version -o json", "for a script"]],
   async run(args, host) {
     new Output(args, host).result("Version", { version: VERSION }, (printer) =>

@@ -1,6 +1,6 @@
 import { gapsOf } from "#analysis/results.ts";
 import { ConnectedCluster } from "#engine/cluster.ts";
-import { printBlockers } from "#fleet-commands/status/report.ts";
+import { printBlockers } from "#fleet-commands/status/blockers.ts";
 import { AwaitedCommit } from "#fleet-commands/wait/awaited-commit.ts";
 import { History } from "#fleet-commands/wait/history.ts";
 import { wait } from "#fleet-commands/wait/index.ts";
@@ -13,6 +13,7 @@ import { printFindings, printGaps } from "#report/findings.ts";
 import { parseDuration, SECOND } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
 import { COMMIT_HASH } from "#systems/fleet/api/names.ts";
+import { fleet } from "#systems/fleet/index.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { overridesOf } from "../connection-options.ts";
 import { Deadline } from "../deadline.ts";
@@ -44,6 +45,7 @@ export const waitCommand: Command = defineCommand({
     },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
   },
+  targetTypes: fleet.targetTypes,
   examples: [
     ["wait gitrepo/shop -n fleet-default --commit 5729485b", "after git push"],
     ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
@@ -80,8 +82,8 @@ export const waitCommand: Command = defineCommand({
     const scans = [outcome === "ready" ? { ...scan, findings: [] } : scan];
     output.result("WaitReport", { ...fields, ...output.findingsFields(scans) }, (printer) => {
       const byAccepted = Map.groupBy(progress.leftBehind, ({ isAccepted }) => isAccepted === true);
-      printBlockers(output, blockers);
-      printBlockers(output, byAccepted.get(false) ?? [], "LEFT BEHIND");
+      printBlockers(output, scan, blockers);
+      printBlockers(output, scan, byAccepted.get(false) ?? [], "LEFT BEHIND");
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
       else if (outcome === "timed-out") output.printYoung(scans);
       const accepted = namesOf(byAccepted.get(true) ?? []);

@@ -8,8 +8,8 @@ import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { TARGETS } from "#systems/fleet/facts/select.ts";
 import type { MemberCluster } from "#systems/fleet/model/targeting.ts";
 
-const OF_BUNDLES: Target["type"][] = [TARGETS.bundle, TARGETS.gitRepo, TARGETS.helmOp];
-const OF_CLUSTERS: Target["type"][] = [TARGETS.cluster, TARGETS.clusterGroup];
+export const OF_BUNDLES: Target["type"][] = [TARGETS.bundle, TARGETS.gitRepo, TARGETS.helmOp];
+export const OF_CLUSTERS: Target["type"][] = [TARGETS.cluster, TARGETS.clusterGroup];
 
 export function splitTargets({ targets }: Scope): Record<"ofBundles" | "ofClusters", Target[]> {
   const other = targets.find(({ type }) => !OF_BUNDLES.includes(type) && !OF_CLUSTERS.includes(type));

@@ -1,15 +1,12 @@
 import type { Verdict } from "#analysis/verdict.ts";
-import { describeRef, idOf } from "#kube/objects.ts";
-import { withAgesOf, withoutAges } from "#report/ages.ts";
+import { idOf } from "#kube/objects.ts";
+import type { RolloutWords } from "#report/rollout-words.ts";
 import type { TableStyle } from "#report/table.ts";
 import { MOST_ROWS, printTable, SHORT_TABLE } from "#report/table.ts";
 import type { Place } from "#store/source.ts";
-import { groupsOf } from "#support/collections.ts";
 import { formatAge } from "#support/duration.ts";
 import { someOf } from "#support/words.ts";
-import type { Blocker } from "./status.ts";
 import { type BundleStatus, byVerdict, type FleetStatus, reasonOf } from "./status.ts";
-import { wordFor } from "./words.ts";
 
 export type StatusStyle = TableStyle & { now: number };
 type Fields = Record<"sources" | "clusters" | "bundles" | "paused", object[]>;
@@ -83,7 +80,7 @@ function fieldsOf({ sources, clusters, bundles, paused }: FleetStatus, withDeplo
 }
 
 export function printStatus(plain: StatusStyle, status: FleetStatus, withDeployments: boolean): void {
-  const style = { ...plain, faults: status.faults };
+  const style = { ...plain, words: status.words };
   const { printer, now } = style;
   const ageOf = (time: string | undefined): string =>
     time ? `${formatAge(now - Date.parse(time))} ago` : "never";
@@ -103,8 +100,8 @@ export function printStatus(plain: StatusStyle, status: FleetStatus, withDeploym
     }));
   const bundles = status.bundles
     .filter(isShown)
-    .map(({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdict }) => ({
-      verdict,
+    .map(({ bundle, commit, clusters: { targeted, current, behind, faulty }, verdictInScope }) => ({
+      verdict: verdictInScope,
       cells: [
         printer.shortId(idOf(bundle.ref)),
         commit?.slice(0, 8) ?? "-",
@@ -116,7 +113,7 @@ export function printStatus(plain: StatusStyle, status: FleetStatus, withDeploym
     ({ object, branch, revision, commit, chartVersion, polledAt, verdict }) => ({
       verdict,
       cells: [
-        printer.shortened(describeRef(object)),
+        printer.name(object),
         chartVersion
           ? chartVersion.wanted || "newest"
           : revision
@@ -139,7 +136,7 @@ export function printStatus(plain: StatusStyle, status: FleetStatus, withDeploym
   printRows(style, "deployment", ["CLUSTER", "BUNDLE", "RUNS"], deploymentRows(status.bundles, showsAll));
   const pauses = status.paused.map(
     ({ object, changedAt }) =>
-      printer.shortened(describeRef(object)) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
+      printer.name(object) + (changedAt ? ` (last changed ${ageOf(changedAt)})` : ""),
   );
   if (pauses.length === 0) return;
   printer.paragraph(someOf(pauses, style.isWide ? Infinity : SHORT_TABLE), "Paused: ");
@@ -148,7 +145,7 @@ export function printStatus(plain: StatusStyle, status: FleetStatus, withDeploym
 
 const shortCommit = (revision: string): string => revision.replace(/^([\da-f]{8})[\da-f]{32,}$/, "$1");
 
-/** Without `showsAll`, only those that are known to run an earlier commit. */
+/** Without `showsAll`, this gives only the deployments that are known to run an earlier commit. */
 function deploymentRows(bundles: BundleStatus[], showsAll: boolean): Row[] {
   const rows = bundles.flatMap(({ commit: ofBundle, deployments }) =>
     deployments
@@ -162,63 +159,14 @@ function deploymentRows(bundles: BundleStatus[], showsAll: boolean): Row[] {
 }
 
 function printRows(
-  style: TableStyle & { mostUnfolded?: number; faults: Set<string> },
+  style: TableStyle & { mostUnfolded?: number; words: RolloutWords },
   noun: string,
   header: string[],
   rows: Row[],
 ): void {
   const stated = rows.map(({ verdict, cells }) => ({
     state: verdict.state,
-    cells: [...cells, [verdict.state, causeShownFor(verdict, style.faults)].filter(Boolean).join(": ")],
+    cells: [...cells, [verdict.state, style.words.ofVerdict(verdict)].filter(Boolean).join(": ")],
   }));
   printTable(style, noun, [...header, "STATE"], stated);
-}
-
-/** A canary that is not ready holds its partition, and is not held by it. */
-function causeShownFor(verdict: Verdict, faults: Set<string>): string | undefined {
-  const { cause } = reasonOf(verdict) ?? {};
-  if (!("finding" in verdict)) return cause && wordFor(cause, faults);
-  const { object, evidence } = verdict.finding;
-  if (cause !== "partition-held" || object.kind !== "BundleDeployment") return cause;
-  return (evidence.workloads as { cause?: string }[] | undefined)?.[0]?.cause ?? "deployment-not-ready";
-}
-
-/** One entry for each reason, with the clusters that share it. */
-export function printBlockers(
-  { printer, isWide }: TableStyle,
-  blockers: Blocker[],
-  tag: string = "HELD BACK",
-): void {
-  // What its own cluster does to a deployment reads the same on each of them.
-  const folding = blockers.map((blocker) => ({
-    ...blocker,
-    message: blocker.message.replace(/^Held up by Cluster \S+\/(\S+)\. /, (whole, name) =>
-      name === blocker.cluster ? "" : whole,
-    ),
-  }));
-  const entries = groupsOf(folding, ({ object, message }) => [
-    object.kind,
-    object.name,
-    isWide ? message : withoutAges(message),
-  ]);
-  for (const alike of isWide ? entries : entries.slice(0, MOST_ROWS)) {
-    const [{ object, cluster, cause }] = alike;
-    const clusters = alike.flatMap((blocker) => blocker.cluster ?? []);
-    const subject = cluster === undefined ? describeRef(object) : `Bundle ${object.name}`;
-    printer.heading(["yellow", tag], cause, subject);
-    if (clusters.length > 0) printer.field("On", printer.clusters(clusters, isWide));
-    printer.field("Why", withAgesOf(alike.map(({ message }) => message)));
-    printer.line();
-  }
-  if (!isWide && entries.length > MOST_ROWS)
-    printer.line(["dim", `and ${entries.length - MOST_ROWS} more (-o wide shows them)`]);
-}
-
-export function blockersIn({ bundles }: FleetStatus): Blocker[] {
-  return bundles.flatMap(({ deployments }) =>
-    deployments.flatMap(({ object, cluster, verdict }) => {
-      const reason = verdict.state !== "accepted" && reasonOf(verdict);
-      return reason ? { object, cluster, ...reason } : [];
-    }),
-  );
 }

@@ -1,4 +1,4 @@
-// Each cluster and each Bundle in scope, with how far its deployments have come. The verdicts are the table's.
+// This says how far the deployments of each cluster and each Bundle in scope have come. The verdicts come from the one table.
 
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
@@ -7,6 +7,7 @@ import { causeIn, type VerdictTable, worstFirst } from "#analysis/verdict.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { idOf, parseId } from "#kube/objects.ts";
 import { matchesSelector } from "#kube/selector.ts";
+import { RolloutWords } from "#report/rollout-words.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
 import { isHeldBackIn, isPassedOn } from "#systems/fleet/facts/progress.ts";
@@ -24,7 +25,7 @@ import type {
 export type DeploymentStatus = {
   object: ObjectRef;
   bundle: string;
-  /** As people know it. */
+  /** This is the name that people know the cluster by. */
   cluster: string;
   /** The commit that it runs. Fleet does not record an earlier one, so that is null unless the release was read. */
   commit: string | null;
@@ -40,7 +41,7 @@ type Row = { verdict: Verdict; isInScope: boolean };
 export type ClusterStatus = Row & {
   cluster: ClusterFacts;
   displayName: string;
-  /** What its row shows. `verdict` is that of the whole cluster, whatever the scope. */
+  /** Its row shows this. `verdict` is that of the whole cluster, whatever the scope. */
   verdictInScope: Verdict;
   deployments: Record<Verdict["state"], number | null>;
 };
@@ -54,6 +55,8 @@ export type BundleStatus = Row & {
   undeployed: string[];
   /** All of its clusters are in scope. */
   isWhole: boolean;
+  /** Its row shows this. It has the state of `verdict`, with the cause from a cluster in scope if one has that state. */
+  verdictInScope: Verdict;
 };
 
 /** A GitRepo or a HelmOp. */
@@ -76,8 +79,7 @@ export type FleetStatus = {
   bundles: BundleStatus[];
   sources: SourceStatus[];
   paused: { object: ObjectRef; changedAt?: string }[];
-  /** The causes that its findings have. */
-  faults: Set<string>;
+  words: RolloutWords;
 };
 
 export function byVerdict<T extends { verdict: Verdict }>(rows: T[]): T[] {
@@ -119,6 +121,7 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
     });
     if (!isInScope && deployments.length + undeployed.length === 0) return [];
     const isWhole = isInScope && !clusterSelector && deployments.length === group.deployments.length;
+    const verdict = verdicts.of(bundle.ref);
     return {
       bundle,
       commit: bundle.labels?.[LABEL.commit],
@@ -127,7 +130,9 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
       undeployed: undeployed.map(nameOf),
       isWhole,
       isInScope,
-      verdict: verdicts.of(bundle.ref),
+      verdict,
+      verdictInScope:
+        (!isWhole && deployments.find((one) => one.verdict.state === verdict.state)?.verdict) || verdict,
     };
   });
 
@@ -139,7 +144,7 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
     .filter((bundle) => !gitRepoOf(facts, bundle)?.isPaused);
   return {
     release: facts.release,
-    faults: faultsIn(diagnosis),
+    words: new RolloutWords(diagnosis),
     bundles: byVerdict(bundles),
     clusters: byVerdict(
       clusters.map((cluster) => ({
@@ -179,10 +184,6 @@ export function statusOf(diagnosis: Diagnosis, verdicts: VerdictTable = verdicts
       .filter(({ isPaused }) => isPaused)
       .map(({ ref, changedAt }) => ({ object: ref, changedAt })),
   };
-}
-
-function faultsIn({ findings }: Diagnosis): Set<string> {
-  return new Set(findings.map(({ code, cause }) => cause?.name ?? code));
 }
 
 /** A cluster that is shown for some of its deployments has its own state or theirs, and not that of its others. */

@@ -4,6 +4,7 @@ import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
 import type { Finding } from "#analysis/finding.ts";
 import { idOf } from "#kube/objects.ts";
+import type { RolloutWords } from "#report/rollout-words.ts";
 import { count } from "#support/words.ts";
 import { BUNDLE_DEPLOYMENT } from "#systems/fleet/api/resources.ts";
 import { gitRepoOf } from "#systems/fleet/facts/state.ts";
@@ -28,8 +29,7 @@ export type Progress = {
   fatal: Finding[];
   /** Waiting will not help. */
   isHopeless: boolean;
-  /** The causes that some finding has. */
-  faults: Set<string>;
+  words: RolloutWords;
 };
 
 export type Goal = {
@@ -44,7 +44,7 @@ export function progressOf(diagnosis: Diagnosis, goal: Goal = {}): Progress {
   const { commit, minReady } = goal;
   const facts = diagnosis.facts as FleetFacts;
   const verdicts = verdictsOf(diagnosis);
-  const { bundles, sources, faults } = statusOf(diagnosis, verdicts);
+  const { bundles, sources, words } = statusOf(diagnosis, verdicts);
   const obstacles = new Obstacles(diagnosis, verdicts, commit);
 
   const ofBundles = bundles.map((status) => obstacles.ofBundle(status));
@@ -71,7 +71,7 @@ export function progressOf(diagnosis: Diagnosis, goal: Goal = {}): Progress {
   return {
     ...countsOf(facts, bundles, commit),
     blockers,
-    faults,
+    words,
     leftBehind: all.filter(isPassedOver),
     fatal: blockers.length > 0 ? fatal : [],
     isHopeless: blockers.length > 0 && (fatal.length > 0 || blockers.some(({ cause }) => cause === REPLACED)),

@@ -4,7 +4,6 @@ import { Printer } from "#report/printer.ts";
 import { describeReleases } from "#report/summary.ts";
 import { formatAge, SECOND } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
-import { wordFor } from "../status/words.ts";
 import { UNORDERED } from "./awaited-commit.ts";
 import type { WaitReport } from "./index.ts";
 import type { Obstacle } from "./obstacles.ts";
@@ -29,7 +28,7 @@ export function namesOf(obstacles: Obstacle[]): string[] {
   return [...new Set(obstacles.map(({ cluster, object }) => cluster ?? describeRef(object)))];
 }
 
-/** The last line of `wait`. */
+/** Gives the last line of `wait`. */
 export function describeEnding({ outcome, progress, scan, ageMs }: WaitReport, awaited?: string): string {
   const isLater = awaited && outcome === "ready" && progress.commits.some((one) => !one.startsWith(awaited));
   const parts = [
@@ -46,12 +45,12 @@ export function describeEnding({ outcome, progress, scan, ageMs }: WaitReport, a
   return `${ENDINGS[outcome]}: ${parts.filter(Boolean).join("; ")}.${age}`;
 }
 
-/** For a pipeline's log: a line on standard error whenever something has changed. */
+/** Prints a line on standard error, for a pipeline's log, whenever something has changed. */
 export function progressLines({ err, env, clock }: Host, endsAt: number): (progress: Progress) => void {
   const startedAt = clock.now();
   let [last, printedAt] = ["", -Infinity];
   return (progress: Progress): void => {
-    const byCause = [...Map.groupBy(progress.blockers, ({ cause }) => wordFor(cause, progress.faults))];
+    const byCause = [...Map.groupBy(progress.blockers, (blocker) => progress.words.of(blocker))];
     const causes = byCause.map(([cause, alike]) => {
       const clusters = alike.filter(({ cluster }) => cluster !== undefined).length;
       return clusters > 0 ? `${cause} (${clusters})` : cause;

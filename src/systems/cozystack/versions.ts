@@ -1,10 +1,10 @@
-// What differs between Cozystack's releases. A release is undefined unless its source has been read.
+// This file says what differs between Cozystack's releases. A release is undefined unless its source has been read.
 import type { Layout } from "./api/layouts.ts";
 
 const NEWEST_KNOWN_RELEASE = "1.6.2";
 const RELEASE_TAG = /:v(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)(?:@|$)/;
 
-/** The first release of each layout, the newest first. Before the last there is no hash. */
+/** This lists the first release of each layout, the newest first. Before the last there is no hash. */
 const LAYOUT_SINCE: [release: string, layout: Layout][] = [
   ["1.6.0", "S4"],
   ["1.0.0-alpha.1", "S3"],
@@ -12,6 +12,13 @@ const LAYOUT_SINCE: [release: string, layout: Layout][] = [
   ["0.37.0-alpha.1", "S2a"],
   ["0.36.0", "S1"],
 ];
+
+/** Says which releases hash the definitions in this layout. */
+export function describeLayout(layout: Layout): string {
+  const index = LAYOUT_SINCE.findIndex(([, one]) => one === layout);
+  const [since, next] = [LAYOUT_SINCE[index]?.[0], LAYOUT_SINCE[index - 1]?.[0]];
+  return `as in Cozystack from v${since}${next ? ` and before v${next}` : ""}`;
+}
 
 export function isAtLeast(release: string, since: string): boolean {
   return Bun.semver.order(release, since) >= 0;
@@ -26,7 +33,7 @@ export function layoutOf(release: string): Layout | undefined {
   return LAYOUT_SINCE.find(([since]) => isAtLeast(release, since))?.[1];
 }
 
-/** The only kind of workload that the controller looks for. */
+/** Gives the only kind of workload that the controller looks for. */
 export function workloadKindOf(release: string, controllerArgs: string[]): "Deployment" | "DaemonSet" {
   const hasChoice = isAtLeast(release, "0.37.6") && !isAtLeast(release, "1.0.0-beta.4");
   const wantsDeployment = controllerArgs.some((arg) => /^--?reconcile-deployment(=(1|t|true))?$/i.test(arg));

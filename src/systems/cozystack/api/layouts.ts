@@ -1,7 +1,7 @@
 // The Go structs of a definition's spec (Cozystack's api/v1alpha1), which fix the order of the hashed JSON.
 import { type Field, fields, type Struct } from "#encoding/go-json.ts";
 
-/** docs/cozystack.md gives the releases of each. */
+/** versions.ts gives the releases of each layout. */
 export type Layout = "S1" | "S2a" | "S2" | "S3" | "S4";
 
 /** A run of strings without `omitempty`. */

@@ -4,6 +4,7 @@ import type { ObjectRef } from "#kube/objects.ts";
 import { describeRef, idOf } from "#kube/objects.ts";
 import { apiOf, type DefinitionFacts, type Facts, hasApi } from "../facts/derive.ts";
 import { compareHash, isWithinQuietPeriod, variantOf } from "../facts/verdict.ts";
+import { describeLayout } from "../versions.ts";
 
 export function hashes(evidence: Evidence<Facts>): HashRow[] {
   const { facts } = evidence;
@@ -18,6 +19,7 @@ export function inspect(evidence: Evidence<Facts>, selected: ObjectRef[]): TreeN
   const details = {
     release: facts.release ?? "unknown",
     layout: facts.layout ?? "none: this release has no hash",
+    hashFormat: facts.layout ? describeLayout(facts.layout) : "none: this release has no hash",
     variant: variantOf(facts, settings) ?? "unknown",
     controller: facts.controller,
   };

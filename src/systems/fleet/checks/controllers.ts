@@ -1,9 +1,8 @@
 // A controller that has stopped is a fault before any change waits for it, because no commit can roll out.
 
-import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
+import { CLUSTER_KEY, type Finding, withAge } from "#analysis/finding.ts";
 import { describeRef, LEASE, type Name, refOf } from "#kube/objects.ts";
 import { groupsOf } from "#support/collections.ts";
-import { formatAge } from "#support/duration.ts";
 import { count } from "#support/words.ts";
 import { describeWalk, evidenceOf, messagesIn } from "#workloads/words.ts";
 import { LABEL } from "../api/labels.ts";
@@ -31,16 +30,16 @@ export function checkControllers({ facts, now }: FleetEvidence, stalls: Finding[
     const bundle = groups[0].bundle as BundleFacts;
     const { name, renewedAt: since, controller } = bundle.lease;
     const shard = bundle.labels?.[LABEL.shard];
-    const age = since
-      ? `has not been renewed for ${formatAge(now - Date.parse(since))}`
-      : "was never renewed";
+    const lead = `Fleet's controller${shard ? ` for shard ${shard}` : ""} is not running: its Lease`;
+    const ending = `. ${controller ? describeWalk(controller) : ""}`.trim();
     return {
       code: "controller-down",
       cause,
       severity: "error",
       object: refOf(LEASE.kind, name as Name),
-      message:
-        `Fleet's controller${shard ? ` for shard ${shard}` : ""} is not running: its Lease ${age}. ${controller ? describeWalk(controller) : ""}`.trim(),
+      ...(since
+        ? withAge(`${lead} has not been renewed for `, now - Date.parse(since), ending)
+        : { message: `${lead} was never renewed${ending}` }),
       impact: `No change can roll out for ${count(groups.length, "Bundle")}. What runs on the clusters keeps running.`,
       evidence: {
         since,

@@ -2,12 +2,12 @@
 
 import { errorNamed } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";
-import { CLUSTER_KEY } from "#analysis/finding.ts";
+import { CLUSTER_KEY, withAge } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { earliest } from "#kube/metadata.ts";
 import type { ObjectRef } from "#kube/objects.ts";
 import { describeRef } from "#kube/objects.ts";
-import { formatAge, HOUR } from "#support/duration.ts";
+import { HOUR } from "#support/duration.ts";
 import type { FleetEvidence } from "../facts/state.ts";
 import { gitRepoOf } from "../facts/state.ts";
 import type { ObjectFacts } from "../facts/types.ts";
@@ -30,7 +30,11 @@ export function checkPauses({ facts, now }: FleetEvidence): Finding[] {
       severity: "info",
       object: object.ref,
       about: pauser,
-      message: `It has been paused for at least ${formatAge(ageMs)}, by ${pauser ? describeRef(pauser) : "its fleet.yaml"}.`,
+      ...withAge(
+        `The ${object.ref.kind} has been paused for at least `,
+        ageMs,
+        `, by ${pauser ? describeRef(pauser) : "its fleet.yaml"}.`,
+      ),
       impact: "No change is installed meanwhile, and the agent does not report drift.",
       evidence: { since, pausedBy: pauser },
       next: [step],

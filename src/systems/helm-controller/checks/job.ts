@@ -1,10 +1,11 @@
 import type { Finding } from "#analysis/finding.ts";
+import { withAge } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { type Kubectl, patchStep, targetWords } from "#analysis/step.ts";
 import { formatAge, MINUTE, SECOND } from "#support/duration.ts";
 import type { ChartFacts } from "../facts/derive.ts";
 import { aboutChart, thrashContext } from "../facts/inputs.ts";
-import { describeEras } from "../versions.ts";
+import { eraFields } from "../versions.ts";
 import { THRASH_CAUSES } from "./causes.ts";
 import {
   abortSteps,
@@ -30,20 +31,20 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
   const wasInstalledBefore = (chart.firstAppliedAt ?? "") < (leaderSince ?? "");
   const followsTakeover = wasInstalledBefore && sinceTakeover > -SECOND && sinceTakeover <= STARTUP_MS;
   const [reason, next] = explain(thrash, chart);
+  const replaced = `Its Job was replaced ${replacements} times in ${formatAge(spanMs)}`;
+  const details = [
+    followsTakeover ? `It began ${formatAge(sinceTakeover)} after a controller start or failover. ` : "",
+    reason,
+    chart.newest ? ` Its release is at revision ${chart.newest.revision}.` : "",
+  ].join("");
   const about = aboutChart(chart);
   return {
     ...about,
     code: "helm-job-thrash",
     severity: isOngoing ? "error" : "info",
-    message: [
-      `Its Job was replaced ${replacements} times in ${formatAge(spanMs)}`,
-      isOngoing
-        ? ", and has not settled. "
-        : `, last ${formatAge(now - endedAt)} ago, and has since settled. `,
-      followsTakeover ? `It began ${formatAge(sinceTakeover)} after a controller start or failover. ` : "",
-      reason,
-      chart.newest ? ` Its release is at revision ${chart.newest.revision}.` : "",
-    ].join(""),
+    ...(isOngoing
+      ? { message: `${replaced}, and has not settled. ${details}` }
+      : withAge(`${replaced}, last `, now - endedAt, ` ago, and has since settled. ${details}`)),
     impact:
       cause.type === "unlabelled-release"
         ? "Every run upgrades the release again, hooks and all."
@@ -59,7 +60,7 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       revision: chart.newest?.revision,
       flippingFields,
       editedSources: cause.type === "edited-source" ? cause.sources : undefined,
-      era: describeEras(chart.hash.eras),
+      ...eraFields(chart.hash.eras),
       failurePolicy: chart.failurePolicy.effective,
       curedIn: cause.type === "key-order" ? CURED_IN : undefined,
     },
@@ -140,7 +141,7 @@ export function checkKeyOrder(chart: ChartFacts): Finding | undefined {
       "failover or edit can make it delete and recreate the Job many times over.",
     impact: `An interrupted Job can leave the release failed. ${policyEffect(chart)}`,
     evidence: {
-      era: describeEras(chart.hash.eras),
+      ...eraFields(chart.hash.eras),
       keys,
       failurePolicy: chart.failurePolicy.effective,
       curedIn: CURED_IN,

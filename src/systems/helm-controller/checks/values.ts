@@ -4,7 +4,7 @@ import { describeRef } from "#kube/objects.ts";
 import { SECOND } from "#support/duration.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import { aboutChart } from "../facts/inputs.ts";
-import { describeEras } from "../versions.ts";
+import { eraFields } from "../versions.ts";
 import { policyEffect } from "./cures.ts";
 
 /** After an edit, era E leaves a Job in place until it is 3 s old, and the new one takes another pass. */
@@ -45,7 +45,7 @@ export function checkDrift(chart: ChartFacts, origin: Facts["origin"]): Finding 
       missing: isMissing,
       keys: wrong,
       lastWrite,
-      era: describeEras(chart.hash.eras),
+      ...eraFields(chart.hash.eras),
     },
     repair: { action: "restore", allow: [] },
     next: [healStep(targetWords(chart.object), [], "Write the expected keys (this starts no Job):")],
@@ -68,7 +68,7 @@ export function checkStaleKeys(chart: ChartFacts): Finding | undefined {
       readByHelm.length > 0
         ? `Every run of Helm still uses ${readByHelm.join(", ")}. Once removed, the release changes at its next run.`
         : "Helm does not read it, so the release is not affected.",
-    evidence: { values: describeRef(object), keys, readByHelm, era: describeEras(chart.hash.eras) },
+    evidence: { values: describeRef(object), keys, readByHelm, ...eraFields(chart.hash.eras) },
     repair: { action: "remove-stale-key", allow: [] },
     next: [healStep(targetWords(chart.object), [], "Remove it (this starts no Job):")],
     fingerprint: fingerprintOf(chart),
@@ -89,7 +89,7 @@ export function checkHash(chart: ChartFacts): Finding | undefined {
     evidence: {
       recorded,
       computed,
-      era: describeEras(eras),
+      ...eraFields(eras),
       sources: chart.inputs.map(({ object }) => describeRef(object)),
     },
     repair: { action: "rerun", allow: ["rerun"] },

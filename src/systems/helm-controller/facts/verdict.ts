@@ -57,7 +57,7 @@ function doubtAboutJob({ job, management }: Chain): string | undefined {
 
 function doubtAboutInputs(store: Store, chain: Chain, eras: Era[]): string | undefined {
   const [era] = eras;
-  if (!era) return "the Job is of no known era";
+  if (!era) return "the Job is not like that of any known release of helm-controller";
   if (isInexact(chain)) return "the support bundle has rewritten some of what was hashed";
   if (chain.job?.template?.isAsSent === false)
     return "the Job's pod template may not be the one that was hashed";

@@ -4,7 +4,7 @@ import { describeRef, type ObjectRef } from "#kube/objects.ts";
 import { someOf } from "#support/words.ts";
 import type { ChartFacts, Facts } from "../facts/derive.ts";
 import type { KeyFacts } from "../facts/values.ts";
-import { describeEras, ERAS } from "../versions.ts";
+import { ERAS, eraFields } from "../versions.ts";
 
 const MOST_PATHS = 10;
 
@@ -32,7 +32,7 @@ function chartNode(chart: ChartFacts, showValues: boolean): TreeNode {
     object: chart.object,
     details: {
       state: chart.management,
-      era: describeEras(chart.hash.eras),
+      ...eraFields(chart.hash.eras),
       failurePolicy: chart.failurePolicy.effective,
     },
     lastWrite: own?.lastWrite,

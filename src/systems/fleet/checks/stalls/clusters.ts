@@ -1,12 +1,12 @@
-// A cluster whose agent was never installed, has gone silent, or does nothing.
+// These checks find a cluster whose agent was never installed, or has gone silent.
 
 import { because } from "#analysis/errors/explain.ts";
-import { CLUSTER_KEY, type Finding, type Wait } from "#analysis/finding.ts";
+import { type AgedMessage, CLUSTER_KEY, type Finding, type Wait, withAge } from "#analysis/finding.ts";
 import { showMessagesStep } from "#analysis/step.ts";
 import { formatYaml } from "#encoding/yaml.ts";
 import { latest } from "#kube/metadata.ts";
 import { addressOf } from "#store/source.ts";
-import { DAY, formatAge } from "#support/duration.ts";
+import { DAY } from "#support/duration.ts";
 import { type FleetEvidence, isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts } from "../../facts/types.ts";
 import { CLUSTERS } from "../../sources/management.ts";
@@ -47,17 +47,22 @@ function acceptEntryFor({ ref: { name, namespace } }: ClusterFacts, now: number)
   ]);
 }
 
+function describeSilence({ lastSeen, importedAt }: ClusterFacts, ms: number): AgedMessage {
+  if (lastSeen) return withAge("The cluster's agent has not checked in for ", ms, ".");
+  return importedAt
+    ? withAge("The cluster's agent has not checked in since its import ", ms, " ago.")
+    : { message: "The cluster's agent has never checked in." };
+}
+
 export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts): Root {
   const { ref, lastSeen, createdAt, importedAt } = cluster;
   const since = lastSeen ?? latest(createdAt, importedAt);
-  const age = formatAge(now - Date.parse(since ?? ""));
   const outage = outageOf(facts, now, cluster);
-  const first = importedAt ? `not checked in since its import ${age} ago` : "never checked in";
   const root: Root = {
     object: ref,
     about: outage && { kind: "Workspace", name: ref.namespace ?? "" },
     cause: STALL_CAUSES["agent-offline"],
-    message: outage?.message ?? `The cluster's agent has ${lastSeen ? `not checked in for ${age}` : first}.`,
+    ...(outage?.words ?? describeSilence(cluster, now - Date.parse(since ?? ""))),
     since,
     details: { lastSeen: lastSeen ?? null, silentTogether: outage?.size },
     next: agentSteps(cluster),
@@ -67,7 +72,7 @@ export function offlineRoot({ facts, now }: FleetEvidence, cluster: ClusterFacts
   return withWalk(root, cluster.agent);
 }
 
-/** For the clusters that no stall names. */
+/** Reports the silent clusters that no stall names. */
 export function checkAgents(
   evidence: FleetEvidence,
   isNamed: (cluster: ClusterFacts) => boolean,

@@ -2,11 +2,11 @@
 
 import { distance } from "fastest-levenshtein";
 import { because, cannotPass, errorNamed } from "#analysis/errors/explain.ts";
+import { withAge } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { DOWNSTREAM_FLAG, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { earliest } from "#kube/metadata.ts";
 import { type Address, addressOf } from "#store/source.ts";
-import { formatAge } from "#support/duration.ts";
 import type { AgentError } from "../../api/conditions.ts";
 import { splitId } from "../../api/names.ts";
 import type { Dependency } from "../../api/shapes.ts";
@@ -62,7 +62,11 @@ export function agentRoot(cluster: ClusterFacts, deployment: DeploymentFacts, no
   return {
     object: ref,
     cause: STALL_CAUSES["agent-not-applying"],
-    message: `The cluster's agent checked in ${formatAge(now - Date.parse(lastSeen ?? ""))} ago, but neither installs its deployments nor reports an error.`,
+    ...withAge(
+      "The cluster's agent checked in ",
+      now - Date.parse(lastSeen ?? ""),
+      " ago, but neither installs its deployments nor reports an error.",
+    ),
     waitMessage: "The agent has yet to install a change.",
     progress: `${deployment.ref.name} ${deployment.appliedId}`,
     details: { lastSeen: lastSeen ?? null },

@@ -1,6 +1,7 @@
 // Stalls before the Bundles: a commit, an edit or a forced sync of a GitRepo or HelmOp does not reach them.
 
 import { because, cannotPass, type Explanation, errorNamesIn } from "#analysis/errors/explain.ts";
+import { withAge } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";
 import type { Step } from "#analysis/step.ts";
 import { patchStep, showMessagesStep } from "#analysis/step.ts";
@@ -208,7 +209,11 @@ function pollingStopped({ facts, now }: FleetEvidence, repo: GitRepoFacts): Reas
   if (!(now > dueAt)) return undefined;
   return {
     cause: STALL_CAUSES["polling-stopped"],
-    message: `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did ${formatAge(now - Date.parse(polledAt ?? ""))} ago, so new commits go unseen.`,
+    ...withAge(
+      `Fleet should poll the repository every ${formatAge(pollingIntervalMs)}, and last did `,
+      now - Date.parse(polledAt ?? ""),
+      " ago, so new commits go unseen.",
+    ),
     since: new Date(dueAt).toISOString(),
     progress: polledAt,
     details: { polledAt },

@@ -1,14 +1,14 @@
 // Agents that fell silent together have one cause, and what their clusters share points to it.
 
+import { type AgedMessage, withAge } from "#analysis/finding.ts";
 import { groupsOf } from "#support/collections.ts";
-import { formatAge } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import { DEFAULT_CHECKIN_MS } from "../../facts/install.ts";
 import { sharedLabels } from "../../facts/shared-labels.ts";
 import { isAgentOffline } from "../../facts/state.ts";
 import type { ClusterFacts, FleetFacts } from "../../facts/types.ts";
 
-export type Outage = { size: number; message: string };
+export type Outage = { size: number; words: AgedMessage };
 
 const outages: WeakMap<FleetFacts, Map<ClusterFacts, Outage>> = new WeakMap();
 
@@ -39,8 +39,12 @@ function outagesAmong(clusters: ClusterFacts[], now: number): [ClusterFacts, Out
   return groups
     .filter(({ length }) => length > 1)
     .flatMap((group) => {
-      const when = `${count(group.length, "agent")} fell silent together ${formatAge(now - seenAt(group[0]))} ago.`;
-      const outage = { size: group.length, message: `${when} ${describeShared(group, clusters)}` };
+      const words = withAge(
+        `${count(group.length, "agent")} fell silent together `,
+        now - seenAt(group[0]),
+        ` ago. ${describeShared(group, clusters)}`,
+      );
+      const outage = { size: group.length, words };
       return group.map((cluster): [ClusterFacts, Outage] => [cluster, outage]);
     });
 }

@@ -1,6 +1,6 @@
 import type { Cause } from "#analysis/cause.ts";
 import { type Explanation, errorNamesIn } from "#analysis/errors/explain.ts";
-import { CLUSTER_KEY, describeHeldUp, type Finding } from "#analysis/finding.ts";
+import { type Age, CLUSTER_KEY, describeHeldUp, type Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";
 import { idOf, type ObjectRef } from "#kube/objects.ts";
 import type { Address } from "#store/source.ts";
@@ -15,6 +15,7 @@ export type Root = {
   about?: ObjectRef;
   cause: Cause;
   message: string;
+  age?: Age;
   /** What to say until it has lasted too long, where `message` would overstate. */
   waitMessage?: string;
   /** The oldest evidence of the cause; absent where the objects hold none. */
@@ -60,6 +61,7 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
     object,
     about,
     message: isRetried === undefined ? message : message + retry,
+    age: root.age,
     impact: describeHeldUp(holdsUp),
     evidence: {
       since,
