@@ -75,14 +75,18 @@ test.each([
   expect(stdout).toMatch(new RegExp(`^HELD BACK {2}${cause} .*\n +On +edge-1$`, "m"));
 });
 
-test("a job with a known cause is not called applying, however young", async () => {
+test("a Pod that cannot pull its image is not called starting, however young", async () => {
+  const [management, edge] = ["", ".edge-1"].map((part) =>
+    fixture(`root-causes/workload-image-missing${part}.json`),
+  );
   const { stdout } = await runHere([
     "status",
     "-f",
-    fixture("root-causes/git-job-unschedulable.json"),
+    management,
+    `--downstream-file=edge-1=${edge}`,
     "--stuck-after=500h",
   ]);
-  expect(stdout).toMatch(/^GitRepo .* waiting: commit-not-applied$/m);
+  expect(stdout).toMatch(/^edge-1 .* image-missing$/m);
 });
 
 test("a plan names the cluster, and -o wide its namespace", async () => {
