@@ -286,6 +286,17 @@ describe("what cannot be judged is unchecked", () => {
           downstream.map(({ metadata }) => Object.assign(metadata, { namespace: "other" })),
     ],
     [
+      "does not hold their records",
+      () =>
+        ({ remove, downstream }) => {
+          remove(
+            ({ metadata: { labels } }) => labels?.owner === "helm" && labels.name !== "healthy-upgraded",
+          );
+          const metadata = { namespace: "apps", name: "extra-values" };
+          downstream.push({ apiVersion: "v1", kind: "Secret", metadata, data: {} });
+        },
+    ],
+    [
       "another cluster",
       () =>
         ({ cluster, downstream }) => {

@@ -160,7 +160,7 @@ export class ReleaseReader {
       reader.list(CONFIG_MAPS, { namespace }),
     ]);
     const releases = new Set(
-      secrets.map(({ metadata: { labels } }) => labels?.owner === "helm" && labels.name),
+      secrets.flatMap(({ metadata: { labels } }) => (labels?.owner === "helm" ? labels.name : [])),
     );
     const hasNamespace =
       configMaps.length > 0 || secrets.some(({ metadata }) => metadata.namespace === namespace);
