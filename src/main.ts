@@ -1,3 +1,4 @@
+import { edenGC } from "bun:jsc";
 import { homedir } from "node:os";
 import { isatty } from "node:tty";
 import { runCli } from "#cli/cli.ts";
@@ -27,18 +28,24 @@ function drainOnSignal(): AbortSignal {
   return draining.signal;
 }
 
-/** A collection takes up to 0.2 s, so it is not worth it for less, or while the process is small. */
+/** A full collection takes up to 0.2 s, so it is not worth it for less, or while the process is small. */
 const USUAL_SLACK_MIB = 56;
-const SMALL_BYTES: number = 192 * 1024 ** 2;
+const SMALL_BYTES: number = 224 * 1024 ** 2;
+/** A collection of the new objects alone takes a few milliseconds. */
+const MINOR_EVERY_MS = 30;
 let collectedBytes = 0;
+let collectedAt = 0;
 
 /** The heap's own size would miss most of what zlib and the sockets leave behind. */
 function collectGarbage(slackMib: number = USUAL_SLACK_MIB): void {
   const bytes = process.memoryUsage.rss();
   collectedBytes = Math.min(collectedBytes, bytes);
-  if (bytes < Math.max(SMALL_BYTES, collectedBytes + slackMib * 1024 ** 2)) return;
-  Bun.gc(true);
-  collectedBytes = process.memoryUsage.rss();
+  if (bytes >= Math.max(SMALL_BYTES, collectedBytes + slackMib * 1024 ** 2)) {
+    Bun.gc(true);
+    collectedBytes = process.memoryUsage.rss();
+  } else if (bytes >= SMALL_BYTES / 2 && performance.now() - collectedAt >= MINOR_EVERY_MS) edenGC();
+  else return;
+  collectedAt = performance.now();
 }
 
 /** Exit code 1 means drift, so a crash must not leave it to the runtime. */

@@ -83,7 +83,9 @@ export class Confirmer {
     const { store } = this.collector;
     const facts = analyzer.derive(store, options.provider, key === CLUSTER_KEY ? undefined : key);
     options.collectGarbage?.();
-    return analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
+    const diagnosis = analyze({ analyzer, facts, now: options.now(), gaps: store.gaps }, options);
+    options.collectGarbage?.();
+    return diagnosis;
   }
 
   isConfirmed({ id, inputs, fingerprint, confirmMs }: Suspect): boolean {

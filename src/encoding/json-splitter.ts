@@ -7,8 +7,11 @@ const UNSAFE_DIGITS = 16;
 
 const SHORT_STRING = 64;
 
-const LIST_START: Buffer = Buffer.from("[");
-const LIST_END: Buffer = Buffer.from("]");
+/** A server flushes every few kilobytes, and a long list parses much faster in larger pieces. */
+export const BATCH_BYTES: number = 128 * 1024;
+/** The first byte of the buffer is kept free, so that a bracket fits before an item. */
+const START = 1;
+
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const COMMA = 0x2c;
@@ -30,9 +33,12 @@ export class JsonSplitter {
   private escaped = false;
   private digits = 0;
   private hasLongNumber = false;
-  /** Where in the current chunk the bytes begin that have not been handed on yet. */
-  private from = 0;
-  private item: Buffer[] | undefined;
+  /** It is reused, because a new one for each chunk would be most of a scan's garbage. */
+  private buffer: Buffer = Buffer.alloc(START);
+  /** Where the bytes begin that have not been handed on, where those that were not scanned do, and where all end. */
+  private from: number = START;
+  private scanned: number = START;
+  private length: number = START;
   /** What stands between one item and the next one's metadata, learnt from the first. */
   private separator: string | undefined;
   private readonly surroundings: string[] = [];
@@ -42,46 +48,58 @@ export class JsonSplitter {
     private readonly onItem: (item: unknown) => void,
     /** For long lists of Kubernetes objects: twice as fast, but integers above 2^53 may be rounded. */
     private readonly isBulk: boolean = false,
+    private readonly batchBytes: number = isBulk ? BATCH_BYTES : 0,
   ) {}
 
   push(chunk: Buffer): void {
-    this.from = 0;
-    let at = this.parseWholeItems(chunk);
-    if (this.inString) at = this.skipString(chunk, at);
-    while (at < chunk.length) {
-      const byte = chunk[at++] as number;
-      if (byte === QUOTE) at = this.skipString(chunk, at);
-      else this.step(byte, chunk, at);
-    }
-    if (this.item) this.item.push(chunk.subarray(this.from));
-    else this.keep(chunk, chunk.length);
+    const length = this.length + chunk.length;
+    if (length > this.buffer.length) this.buffer = Buffer.concat([this.buffer], 2 * length);
+    this.buffer.set(chunk, this.length);
+    this.length = length;
+    if (length - this.scanned >= this.batchBytes) this.scan();
   }
 
   /** The text around the items, with `0` for each run of items in a list. Throws if the stream was cut short. */
   end(): string {
+    this.scan();
     if (this.depth !== 0 || this.inString) throw new SyntaxError("the JSON ends in the middle of a value");
     return Buffer.from(this.surroundings.join(""), "latin1").toString();
   }
 
-  /**
-   * Guesses where the chunk's last item starts, and parses all before it at once. From the start of an
-   * item, only a right guess gives valid JSON. Returns where scanning goes on.
-   */
-  private parseWholeItems(chunk: Buffer): number {
-    // The server flushes after whole items, so most chunks begin with the comma between two.
-    const isBetween = this.depth === this.itemDepth && !this.inString && chunk[0] === COMMA;
-    const end = this.separator && (this.item || isBetween) ? chunk.lastIndexOf(this.separator) + 1 : 0;
-    if (end === 0) return 0;
-    const pieces = this.item ? [...this.item, chunk.subarray(0, end)] : [chunk.subarray(1, end)];
-    let items: unknown[];
-    try {
-      items = JSON.parse(Buffer.concat([LIST_START, ...pieces, LIST_END]).toString());
-    } catch {
-      return 0;
+  private get isInItem(): boolean {
+    return this.depth > this.itemDepth;
+  }
+
+  private scan(): void {
+    const bytes = this.buffer.subarray(0, this.length);
+    let at = this.parseWholeItems(bytes) ?? this.scanned;
+    if (this.inString) at = this.skipString(bytes, at);
+    while (at < bytes.length) {
+      const byte = bytes[at++] as number;
+      if (byte === QUOTE) at = this.skipString(bytes, at);
+      else this.step(byte, bytes, at);
     }
+    if (!this.isInItem) this.keep(bytes, bytes.length);
+    if (this.from > START) bytes.copyWithin(START, this.from);
+    this.length = this.scanned = START + bytes.length - this.from;
+    this.from = START;
+  }
+
+  /**
+   * Guesses where the last item starts, and parses all before it at once. From the start of an item, only a right
+   * guess gives valid JSON. Returns where scanning goes on.
+   */
+  private parseWholeItems(bytes: Buffer): number | undefined {
+    // The server flushes after whole items, so most batches begin with the comma between two.
+    const isBetween = this.depth === this.itemDepth && !this.inString && bytes[START] === COMMA;
+    if (!this.separator || !(this.isInItem || isBetween)) return undefined;
+    const found = bytes.subarray(this.scanned).lastIndexOf(this.separator);
+    if (found < 0) return undefined;
+    const end = this.scanned + found + 1;
+    const items = parseAsList(bytes, isBetween ? START : START - 1, end);
+    if (!items) return undefined;
     for (const item of items) this.onItem(item);
     this.leaveString(end);
-    this.item = undefined;
     this.depth = this.itemDepth;
     this.from = end;
     return end;
@@ -120,7 +138,6 @@ export class JsonSplitter {
     if (this.depth === this.itemDepth) {
       this.keep(chunk, at);
       if (this.itemDepth > 0) this.surroundings.push("0");
-      this.item = [];
       this.hasLongNumber = false;
     }
     if (++this.depth > MAX_NESTING) throw new SyntaxError(`the JSON nests deeper than ${MAX_NESTING} levels`);
@@ -128,12 +145,8 @@ export class JsonSplitter {
 
   private close(chunk: Buffer, end: number): void {
     if (--this.depth < 0) throw new SyntaxError("the JSON closes a bracket that was never opened");
-    if (this.depth !== this.itemDepth || !this.item) return;
-    const text =
-      this.item.length === 0
-        ? chunk.toString("utf8", this.from, end)
-        : Buffer.concat([...this.item, chunk.subarray(this.from, end)]).toString();
-    this.item = undefined;
+    if (this.depth !== this.itemDepth) return;
+    const text = chunk.toString("utf8", this.from, end);
     this.from = end;
     if (this.isBulk) this.separator ??= /^\{[^{]*"metadata":\{/.exec(text)?.[0].replace("{", "},{");
     this.onItem(this.parse(text));
@@ -154,6 +167,14 @@ export class JsonSplitter {
     if (this.itemDepth > 0 || /[^ \t\r\n]/.test(text)) this.surroundings.push(text);
     this.from = end;
   }
+}
+
+/** Parses the items between two commas, which are brackets meanwhile. Unlike JSON.parse, it needs no copy as text. */
+function parseAsList(bytes: Buffer, first: number, last: number): unknown[] | undefined {
+  [bytes[first], bytes[last]] = [OPEN_BRACKET, CLOSE_BRACKET];
+  const { values, done } = Bun.JSONL.parseChunk(bytes.subarray(first, last + 1));
+  bytes[first] = bytes[last] = COMMA;
+  return done && values.length === 1 ? (values[0] as unknown[]) : undefined;
 }
 
 /** Whether an odd number of backslashes, none before `from`, leads up to this position. */

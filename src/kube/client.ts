@@ -227,7 +227,7 @@ export class KubeClient {
   ): Promise<{ metadata?: { resourceVersion?: string; continue?: string } }> {
     const splitter = new JsonSplitter(depth, (item) => onItem(item as KubeObject), isBulk);
     try {
-      for await (const chunk of this.transport.stream(request)) splitter.push(chunk);
+      await this.transport.receive(request, (piece) => splitter.push(piece));
       return JSON.parse(splitter.end() || "{}") ?? {};
     } catch (error) {
       throw error instanceof SyntaxError ? this.transport.malformed() : error;

@@ -1,8 +1,10 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest, type RequestOptions } from "node:https";
 import { pipeline, type Readable, Transform } from "node:stream";
+import { finished } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import type { V1Status } from "@kubernetes/client-node";
+import { BATCH_BYTES } from "#encoding/json-splitter.ts";
 import type { Clock } from "#support/clock.ts";
 import { SECOND } from "#support/duration.ts";
 import { messageOf } from "#support/errors.ts";
@@ -35,8 +37,6 @@ const SCOPED_TOKEN =
 const LOOPBACK = /^https?:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$)/;
 const NEARBY_MS = 10;
 
-const BATCH_BYTES: number = 128 * 1024;
-
 /** Sends single requests, with what kubectl does beneath each: renewal on 401, and obeying `Retry-After`. */
 export class Transport {
   private skewMs = 0;
@@ -58,11 +58,24 @@ export class Transport {
     try {
       yield* body;
     } catch (error) {
-      throw new NetworkError(
-        `the answer from ${this.connection.server} broke off: ${messageOf(error)}`,
-        true,
-      );
+      throw this.brokenOff(error);
     }
+  }
+
+  /** As `stream`, without a promise and a copy for each piece. A long list comes in a hundred thousand. */
+  async receive(request: Request, onPiece: (piece: Buffer) => void): Promise<void> {
+    const body = await this.open(request);
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    body.on("data", (piece: Buffer) => {
+      try {
+        onPiece(piece);
+      } catch (error) {
+        reject(error);
+        body.destroy();
+      }
+    });
+    finished(body).then(resolve, (error) => reject(this.brokenOff(error)));
+    return promise;
   }
 
   async json<T>(request: Request): Promise<T> {
@@ -72,6 +85,10 @@ export class Transport {
     } catch {
       throw this.malformed();
     }
+  }
+
+  private brokenOff(error: unknown): NetworkError {
+    return new NetworkError(`the answer from ${this.connection.server} broke off: ${messageOf(error)}`, true);
   }
 
   malformed(): NetworkError {
@@ -117,8 +134,7 @@ export class Transport {
     const response = await this.exchange(request, options);
     this.quickestAnswerMs = Math.min(this.quickestAnswerMs, this.clock.now() - sentAt);
     this.noteDate(response);
-    // A watch is never compressed, and its events must not wait for a batch to fill.
-    if ((response.statusCode ?? 0) < 300) return request.longRunning ? response : decoded(response);
+    if ((response.statusCode ?? 0) < 300) return decoded(response);
     const error = await this.errorOf(response);
     const canRenew = error.status === 401 && mayRenew && this.connection.refused(options);
     return canRenew ? this.authenticated(request, false) : error;
@@ -212,13 +228,10 @@ function decoded(response: IncomingMessage): Readable {
   // An error reaches whoever reads the result, so the callback has nothing to do.
   return response.headers["content-encoding"] === "gzip"
     ? pipeline(response, batcher(), createGunzip({ chunkSize: BATCH_BYTES }), () => {})
-    : pipeline(response, batcher(), () => {});
+    : response;
 }
 
-/**
- * The server flushes every few kilobytes. Each piece would cost zlib a trip to another thread, and would
- * be too short for the splitter to parse whole items at once.
- */
+/** The server flushes every few kilobytes, and each piece would cost zlib a trip to another thread. */
 function batcher(): Transform {
   const pieces: Buffer[] = [];
   let size = 0;

@@ -22,7 +22,7 @@ function split(
   takesShortcuts = false,
 ) {
   const items = [];
-  const splitter = new JsonSplitter(depth, (item) => items.push(item), takesShortcuts);
+  const splitter = new JsonSplitter(depth, (item) => items.push(item), takesShortcuts, 0);
   const bytes = Buffer.from(text);
   for (let at = 0, turn = 0; at < bytes.length; at += sizes[turn++ % sizes.length]) {
     splitter.push(bytes.subarray(at, at + sizes[turn % sizes.length]));
@@ -73,6 +73,18 @@ test("shortcuts give the same items wherever one cut falls, as between two items
     const result = split(text, 2, [cut, text.length], true);
     expect([result.items, JSON.parse(result.rest).metadata]).toEqual([items, list.metadata]);
   }
+});
+
+test("a long list gives the same items in batches, also where a batch has text that is not ASCII", () => {
+  const items = Array.from({ length: 3000 }, (_, index) => ({
+    metadata: { name: `item-${index}` },
+    data: (index % 1000 === 500 ? "é😀" : `${index}\n`).repeat(100),
+  }));
+  const bytes = Buffer.from(JSON.stringify({ items, metadata: { resourceVersion: "7" } }));
+  const found = [];
+  const splitter = new JsonSplitter(2, (item) => found.push(item), true);
+  for (let at = 0; at < bytes.length; at += 4093) splitter.push(bytes.subarray(at, at + 4093));
+  expect([JSON.parse(splitter.end()).metadata, found]).toEqual([{ resourceVersion: "7" }, items]);
 });
 
 test("a list that is cut off at any byte is an error", () => {
