@@ -2,7 +2,6 @@
 
 import { idOf } from "#kube/objects.ts";
 import type { Store } from "#store/store.ts";
-import { LABEL } from "#systems/fleet/api/labels.ts";
 import type { Bundle, BundleDeployment } from "#systems/fleet/api/shapes.ts";
 import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
 import { deploymentLabels } from "#systems/fleet/model/dependencies.ts";
@@ -52,14 +51,9 @@ function deploymentOf(
 ): BundleDeployment {
   const id = `${contentOf(bundle)}:${after?.state === "rendered" ? after.hashes[0] : "unknown"}`;
   const options = withoutValues(after?.variant.options ?? {});
-  const { name, namespace = "" } = bundle.metadata;
-  const labels = {
-    ...deploymentLabels(bundle.metadata, cluster.metadata),
-    [LABEL.bundle]: name,
-    [LABEL.workspace]: namespace,
-  };
+  const labels = deploymentLabels(bundle.metadata, cluster.metadata);
   return {
-    metadata: { namespace: cluster.status.namespace, name, labels },
+    metadata: { namespace: cluster.status.namespace, name: bundle.metadata.name, labels },
     spec: { deploymentID: id, stagedDeploymentID: id, options, stagedOptions: options },
     status: { appliedDeploymentID: id },
   };

@@ -2,7 +2,7 @@
 import { isMap } from "#encoding/json.ts";
 import { parseYaml } from "#encoding/yaml.ts";
 import { textOf } from "#systems/fleet/api/files.ts";
-import type { Bundle } from "#systems/fleet/api/shapes.ts";
+import type { Bundle, BundleResource } from "#systems/fleet/api/shapes.ts";
 
 const MANIFEST = /\.(ya?ml|json)$/;
 /** Patches and kustomize's own files name objects, but install none. */
@@ -24,14 +24,15 @@ export type Declared = Identity & {
   clusters?: Set<string>;
 };
 
-const declared: WeakMap<Bundle, Declared[]> = new WeakMap();
+/** Several versions of a Bundle share their list of files. */
+const declared: WeakMap<BundleResource[], Declared[]> = new WeakMap();
 
-export function declaredIn(bundle: Bundle): Declared[] {
-  return declared.getOrInsertComputed(bundle, parseFiles);
+export function declaredIn({ spec: { resources } }: Bundle): Declared[] {
+  return resources ? declared.getOrInsertComputed(resources, parseFiles) : [];
 }
 
-function parseFiles({ spec }: Bundle): Declared[] {
-  return (spec.resources ?? []).flatMap((resource) => {
+function parseFiles(resources: BundleResource[]): Declared[] {
+  return resources.flatMap((resource) => {
     const file = resource.name ?? "";
     const isInstalled = MANIFEST.test(file) && !NOT_INSTALLED.test(file);
     const documents = textOf(resource)

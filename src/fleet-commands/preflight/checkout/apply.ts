@@ -40,6 +40,8 @@ const TIMEOUT_MS: number = 10 * MINUTE;
 
 export class Applier {
   private runs = 0;
+  /** Most Bundles are the same in the change and in its base, so each document is parsed once. */
+  private readonly parsed: Map<string, Promise<Bundle[]>> = new Map();
 
   constructor(
     private readonly cli: FleetCli,
@@ -83,8 +85,15 @@ export class Applier {
     const answer = await this.cli.limit(() => this.cli.run(args, { cwd: root, env, timeoutMs: TIMEOUT_MS }));
     if ("error" in answer) return this.failure(gitRepo, answer.error.replaceAll(`${root}/`, ""), files);
     // Helm's progress lines come first.
-    const yaml = Buffer.from(answer.stdout.slice(answer.stdout.search(/^apiVersion: /m)));
-    const stdin = { isTerminal: false, open: (): Readable => Readable.from([yaml]) };
+    const documents = answer.stdout.slice(answer.stdout.search(/^apiVersion: /m)).split(/^---\n/m);
+    const bundles: Bundle[] = [];
+    for (const text of documents.filter(Boolean))
+      bundles.push(...(await this.parsed.getOrInsertComputed(text, () => this.bundlesIn(text))));
+    return bundles;
+  }
+
+  private async bundlesIn(yaml: string): Promise<Bundle[]> {
+    const stdin = { isTerminal: false, open: (): Readable => Readable.from([Buffer.from(yaml)]) };
     const { objects } = await readInput(["-"], { ...this.host, stdin }, { sources: [WHOLE_BUNDLES] });
     return objects.filter((object) => typeOf(object) === typeOf(BUNDLE)).map(WHOLE_BUNDLES.slim);
   }
