@@ -1,4 +1,4 @@
-// What `preflight` and `render` share: a commit's Bundles, and the cluster or dump that they meet.
+// `preflight` and `render` share these: a commit's Bundles, and the cluster or dump that they meet.
 
 import { ConnectedCluster } from "#engine/cluster.ts";
 import { COMMIT_SOURCES } from "#fleet-commands/preflight/collect.ts";
@@ -15,12 +15,12 @@ import { validName } from "./targets.ts";
 
 export const COMMIT = {
   filename: { ...VALUES, alias: "f", describe: "The output of fleet apply -o - (- is stdin)" },
-  against: { ...VALUES, describe: "Use this dump, not the cluster" },
-  repo: { ...VALUE, describe: "The GitRepo whose targets and labels the Bundles get" },
+  against: { ...VALUES, describe: "Take the clusters and what runs from this dump, not from the cluster" },
+  repo: { ...VALUE, describe: "Give the Bundles the targets and labels of this GitRepo" },
   ...NAMESPACE,
-  namespace: { ...NAMESPACE.namespace, describe: "The workspace" },
+  namespace: { ...NAMESPACE.namespace, describe: "Use this Fleet workspace" },
   ...MESSAGES,
-  "fleet-namespace": { ...VALUE, describe: "Where Fleet's controller runs (default: look for it)" },
+  "fleet-namespace": { ...VALUE, describe: "The namespace of Fleet's controller (default: look for it)" },
 } as const satisfies OptionTable;
 
 type CommitArguments = Arguments<typeof COMMIT>;

@@ -6,7 +6,7 @@ import type { Host } from "#host.ts";
 import { type KubeObject, NAMESPACE, type Resource } from "#kube/objects.ts";
 import { JournalFolder } from "#repair/journal/folder.ts";
 import { CATALOGUE, OPT_INS, TARGET_TYPES } from "#systems/index.ts";
-import { ALL_CODES } from "./catalogue.ts";
+import { EXPLAINED_WORDS } from "./catalogue.ts";
 import type { Command } from "./command.ts";
 import { COMMANDS, DEFAULT_COMMAND } from "./commands/index.ts";
 import { type ConnectionFlags, overridesOf } from "./connection-options.ts";
@@ -70,7 +70,7 @@ async function valuesOfFlag(line: Line, flag: string): Promise<string[]> {
 
 async function wordsOf(line: Line, typed: string): Promise<string[]> {
   const { command, words, host } = line;
-  if (command?.words === "[CODE|CAUSE]") return ALL_CODES;
+  if (command?.words === "[CODE|CAUSE]") return EXPLAINED_WORDS;
   if (command?.words === "[RUN]") return JournalFolder.of(host).names();
   if (command && !command.words?.includes("TARGET")) return [];
   const [typeWord = "", name] = typed.split("/");

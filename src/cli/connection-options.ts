@@ -28,7 +28,7 @@ export const CONNECTION_OPTIONS = {
   "as-user-extra": { ...REPEATED, describe: "KEY=VALUE of the impersonated user; repeatable" },
   "request-timeout": { ...RARE, describe: "Limit for one request, like 30s; 0 for none" },
   "disable-compression": { ...SWITCH, describe: "Ask for uncompressed responses" },
-  "cache-dir": { ...RARE, describe: "Accepted for kubectl's sake; nothing is cached" },
+  "cache-dir": { ...RARE, describe: "Has no effect, because nothing is cached; kubectl has this flag" },
 } as const satisfies Record<string, Options>;
 
 /** Those that choose a cluster and an identity, and are no secret. A suggested command repeats them. */

@@ -6,19 +6,29 @@ export const VALUE = { type: "string", requiresArg: true } as const;
 export const VALUES = { ...VALUE, array: true } as const;
 
 export const OUTPUT = {
-  output: { ...VALUE, alias: "o", choices: FORMATS, describe: "table (default), wide, json or yaml" },
+  output: {
+    ...VALUE,
+    alias: "o",
+    choices: FORMATS,
+    describe: "Print as table (default), wide, json or yaml",
+  },
 } as const satisfies OptionTable;
 
 export const NAMESPACE = {
-  namespace: { ...VALUE, alias: "n", describe: "Only this workspace or namespace (default: all)" },
-  "all-namespaces": { type: "boolean", alias: "A", hidden: true, describe: "All namespaces, as by default" },
+  namespace: { ...VALUE, alias: "n", describe: "Look only in this workspace or namespace (default: all)" },
+  "all-namespaces": {
+    type: "boolean",
+    alias: "A",
+    hidden: true,
+    describe: "Look in all namespaces, which is the default; overrides -n",
+  },
 } as const satisfies OptionTable;
 
 export const FILES = {
   filename: {
     ...VALUES,
     alias: "f",
-    describe: "Read this dump, snapshot or folder (- is stdin), not a cluster",
+    describe: "Read this dump, snapshot or folder instead of a cluster (- is stdin)",
   },
 } as const satisfies OptionTable;
 
@@ -27,15 +37,15 @@ const OF_SYSTEMS = Object.entries(SYSTEM_OPTIONS).map(([name, option]) => [
   { ...option, ...(option.choices || option.takesName ? VALUE : { type: "boolean" }) },
 ]);
 
-/** For every command that scans. */
+/** Every command that scans takes these. */
 export const SCAN = {
   ...NAMESPACE,
-  selector: { ...VALUE, alias: "l", describe: "Only objects with these labels" },
-  "cluster-selector": { ...VALUE, describe: "Only Fleet clusters with these labels" },
+  selector: { ...VALUE, alias: "l", describe: "Look only at objects with these labels" },
+  "cluster-selector": { ...VALUE, describe: "Look only at Fleet clusters with these labels" },
   ...FILES,
-  now: { ...VALUE, describe: "With -f: the present, like 2026-01-02T03:04:05Z" },
+  now: { ...VALUE, describe: "With -f: count ages up to this time, like 2026-01-02T03:04:05Z" },
   "stuck-after": { ...VALUE, describe: "How long a wait may last before it is a fault (default 5m)" },
-  "without-secrets": { type: "boolean", describe: "Read no Secrets, and check all the rest" },
+  "without-secrets": { type: "boolean", describe: "Read no Secrets, and check everything else" },
   ...(Object.fromEntries(OF_SYSTEMS) as Record<never, never>),
 } as const satisfies OptionTable;
 
@@ -43,10 +53,16 @@ export const DOWNSTREAM = {
   downstream: {
     ...VALUE,
     choices: ["auto", "secret"],
-    describe: "Verify the releases; =secret uses Fleet's kubeconfig Secrets",
+    describe: "Read the downstream clusters too (=secret: with Fleet's kubeconfigs)",
   },
-  "downstream-context": { ...VALUES, describe: "Read one cluster's releases: CLUSTER=CONTEXT; repeatable" },
-  "downstream-file": { ...VALUES, describe: "Read them from a dump: CLUSTER=FILE; repeatable" },
+  "downstream-context": {
+    ...VALUES,
+    describe: "Reach a downstream cluster by a context: CLUSTER=CONTEXT; repeatable",
+  },
+  "downstream-file": {
+    ...VALUES,
+    describe: "Read a downstream cluster from a dump: CLUSTER=FILE; repeatable",
+  },
 } as const satisfies OptionTable;
 
 export const CONTEXTS = {
@@ -65,12 +81,12 @@ export const MARKDOWN_OUTPUT = {
   output: {
     ...OUTPUT.output,
     choices: [...FORMATS, "markdown"],
-    describe: "table (default), wide, json, yaml or markdown",
+    describe: "Print as table (default), wide, json, yaml or markdown",
   },
 } as const satisfies OptionTable;
 
 export const ACCEPT = {
-  accept: { ...VALUE, describe: "A file of known problems (default: $FLEETDOCTOR_ACCEPT)" },
+  accept: { ...VALUE, describe: "Do not count the problems in this file (default: $FLEETDOCTOR_ACCEPT)" },
 } as const satisfies OptionTable;
 
 export const VERDICT = {
@@ -79,21 +95,21 @@ export const VERDICT = {
   "fail-on": {
     ...VALUE,
     choices: ["error", "warning", "never"],
-    describe: "Exit 1 on error (default), warning or never",
+    describe: "When to exit 1: on an error (default), on a warning, or never",
   },
-  ignore: { ...VALUES, describe: "Leave out CODE, or CODE=TYPE/NAME; repeatable" },
+  ignore: { ...VALUES, describe: "Leave findings out: CODE, or CODE=TYPE/NAME for one object; repeatable" },
 } as const satisfies OptionTable;
 
 export const OBSERVE = {
-  observe: { ...VALUE, describe: "Watch this long first, to catch thrash (like 30s)" },
+  observe: { ...VALUE, describe: "First watch this long (like 30s), to see Jobs that keep being replaced" },
 } as const satisfies OptionTable;
 
 export const CONSENT = {
-  yes: { type: "boolean", alias: "y", describe: "Do not ask; needed without a terminal" },
+  yes: { type: "boolean", alias: "y", describe: "Do not ask before writing; needed if there is no terminal" },
   "dry-run": {
     ...VALUE,
     choices: ["none", "client", "server"],
-    describe: "Only show the plan; with =server, have the writes validated",
+    describe: "Only show the plan; with =server, the API server also checks each write",
   },
 } as const satisfies OptionTable;
 

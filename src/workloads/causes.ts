@@ -1,4 +1,4 @@
-// Why the Pods of a workload do not run. Each system reports these under its own finding.
+// These causes say why the Pods of a workload do not run. Each system reports these under its own finding.
 
 import { defineCauses } from "#analysis/cause.ts";
 
@@ -12,12 +12,13 @@ export const WORKLOAD_CAUSES = defineCauses({
   },
   "image-login": {
     ...OF_POD,
-    summary: "The registry refuses to hand out the image without a login, or with the one that it got.",
+    summary: "The registry wants a login for the image, and the Pod gives none that the registry accepts.",
     cure: "Create a Secret with the registry's login, and name it in the Pod's `imagePullSecrets`.",
   },
   "image-pull": {
     ...OF_POD,
-    summary: "The node cannot pull the image for another reason, or the Event with the reason has expired.",
+    summary:
+      "The node cannot pull the image. The reason is neither a missing image nor a login, or the Event that gave the reason has expired.",
     cure: "Correct the image's name, or make the registry reachable from the node.",
   },
   crash: {
@@ -32,13 +33,14 @@ export const WORKLOAD_CAUSES = defineCauses({
   },
   "config-missing": {
     ...OF_POD,
-    summary: "A container or a volume needs a Secret, a ConfigMap or a key of one that does not exist.",
+    summary:
+      "A container or a volume needs a Secret or a ConfigMap that does not exist, or that lacks the key.",
     cure: "Create the Secret or ConfigMap, or add the key. The Pod then starts by itself.",
   },
   "container-refused": {
     ...OF_POD,
     summary:
-      "The kubelet or the container runtime refuses to start a container, as when it would run as root.",
+      "The kubelet or the container runtime refuses to start a container, for example because it would run as root.",
     cure: "Read the reason in the Pod's Events, and correct the container's command or securityContext.",
   },
   "account-missing": {
@@ -59,12 +61,13 @@ export const WORKLOAD_CAUSES = defineCauses({
   "claim-pending": {
     ...OF_POD,
     summary:
-      "A volume claim of the Pod does not exist or gets no volume, as when its StorageClass is missing.",
+      "A volume claim of the Pod does not exist, or gets no volume. Often its StorageClass is missing.",
     cure: "Create the StorageClass, or a volume that fits the claim. An existing claim cannot change its class.",
   },
   unschedulable: {
     ...OF_POD,
-    summary: "No node takes the Pod, because of its requests, a taint, its affinity, a port or a volume.",
+    summary:
+      "No node can take the Pod. The reason is its resource requests, a taint, its affinity, a port or a volume.",
     cure: "Change what the Pod asks for, or add a node that fits it.",
   },
   "pod-refused": {
@@ -79,7 +82,7 @@ export const WORKLOAD_CAUSES = defineCauses({
   },
   "job-failed": {
     ...OF_POD,
-    summary: "A Job has failed and has no Pod left to show why, as when its deadline cut it off.",
+    summary: "A Job has failed, and has no Pod left that could show why. Often its deadline has cut it off.",
     cure: "Raise `activeDeadlineSeconds` if the Job needs longer. A Job that has failed runs again only when it is made anew.",
   },
 });

@@ -2,7 +2,7 @@
 
 import { expect, test } from "bun:test";
 import { withAge } from "#analysis/finding.ts";
-import { ALL_CODES } from "#cli/catalogue.ts";
+import { EXPLAINED_WORDS } from "#cli/catalogue.ts";
 import { aroundAge, withRangeOfAges } from "#report/ages.ts";
 import { HOUR } from "#support/duration.ts";
 import { estate } from "../support/fleet.ts";
@@ -148,6 +148,8 @@ test("help leaves out what a command has no use for", async () => {
   expect((await runHere(["heal", "--help", "-owide"])).stdout).toMatch(/--journal +With --watch/);
 });
 
-test("explain describes each code and cause", async () => {
-  for (const word of ALL_CODES) expect((await runHere(["explain", word])).stdout, word).toMatch(/Means +\w/);
+test("explain describes each code, cause and error", async () => {
+  expect(EXPLAINED_WORDS).toEqual(expect.arrayContaining(["starting", "pending-upgrade", "webhook-down"]));
+  for (const word of EXPLAINED_WORDS)
+    expect((await runHere(["explain", word])).stdout, word).toMatch(/Means +\w/);
 });

@@ -18,12 +18,12 @@ export const completion: Command = defineCommand({
   summary: `Set up shell completion, by installing ${SCRIPT_NAME}`,
   options: {
     dir: { ...VALUE, describe: "A folder on PATH to install into (default: the plugin's own)" },
-    print: { type: "boolean", describe: "Print the script instead" },
+    print: { type: "boolean", describe: "Print the script, and install nothing" },
   },
   isOffline: true,
   examples: [
-    ["completion", "beside the plugin"],
-    ["completion --dir ~/bin", "somewhere else on PATH"],
+    ["completion", "install it beside the plugin"],
+    ["completion --dir ~/bin", "install it into another folder on PATH"],
   ],
   async run(args, host) {
     if (args.print) {

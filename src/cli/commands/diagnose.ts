@@ -9,10 +9,10 @@ export const diagnose: Command = defineCommand({
   summary: "Find what is broken, why, and what to run next (the default)",
   options: { ...SCAN, ...MARKDOWN_OUTPUT, ...DOWNSTREAM, ...CONTEXTS, ...VERDICT, ...OBSERVE },
   examples: [
-    ["diagnose", "the whole cluster"],
-    ["diagnose gitrepo/shop -n fleet-default", "one repository"],
-    ["diagnose --downstream", "also what each cluster really runs"],
-    ["diagnose -f dump.yaml -o json", "a dump, for a script"],
+    ["diagnose", "check the whole cluster"],
+    ["diagnose gitrepo/shop -n fleet-default", "check one repository"],
+    ["diagnose --downstream", "also check what each cluster runs"],
+    ["diagnose -f dump.yaml -o json", "check a dump, and print JSON"],
   ],
   async run(args, host) {
     const { scans, contexts } = await scanEach(args, host);

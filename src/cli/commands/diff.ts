@@ -29,15 +29,15 @@ export const diff: Command = defineCommand({
   summary: "Show what changed since a dump or snapshot, in order of time",
   options: {
     ...OF_SCAN,
-    now: { ...SCAN.now, describe: "The present for NEW, like 2026-01-02T03:04:05Z" },
+    now: { ...SCAN.now, describe: "Count the ages in NEW up to this time, like 2026-01-02T03:04:05Z" },
     ...MARKDOWN_OUTPUT,
     ...ACCEPT,
     ignore: VERDICT.ignore,
   },
   rareFlags: Object.keys(SYSTEM_OPTIONS),
   examples: [
-    ["diff yesterday.json", "from a snapshot to the cluster"],
-    ["diff before.json after.json -o markdown", "the timeline for a ticket"],
+    ["diff yesterday.json", "compare it with the cluster"],
+    ["diff before.json after.json -o markdown", "make a timeline for a ticket"],
   ],
   async run(args, host) {
     const [oldPath, newPath, extra] = args.words;

@@ -2,7 +2,13 @@ import type { CatalogueEntry } from "#analysis/finding.ts";
 import type { Printer } from "#report/printer.ts";
 import { UserError } from "#support/errors.ts";
 import { CATALOGUE, OPT_INS } from "#systems/index.ts";
-import { ALL_CODES, PLAN_ENTRIES, WAIT_ENTRIES } from "../catalogue.ts";
+import {
+  ERROR_ENTRIES,
+  EXPLAINED_WORDS,
+  PLAN_ENTRIES,
+  REVISION_ENTRIES,
+  WAIT_ENTRIES,
+} from "../catalogue.ts";
 import { type Command, defineCommand } from "../command.ts";
 import { OUTPUT } from "../options.ts";
 import { Output } from "../output.ts";
@@ -11,13 +17,13 @@ import { unknown } from "../suggest.ts";
 export const explain: Command = defineCommand({
   name: "explain",
   words: "[CODE|CAUSE]",
-  summary: "Describe a finding code or a cause, or list all codes",
+  summary: "Say what a code, a cause or an error means, and what cures it",
   options: OUTPUT,
   isOffline: true,
   examples: [
-    ["explain", "every code"],
-    ["explain live-values-lost", "one, with its repair"],
-    ["explain helm-error", "one cause of rollout-stalled"],
+    ["explain", "list every code"],
+    ["explain live-values-lost", "describe one code, with its cure"],
+    ["explain helm-error", "describe one cause of rollout-stalled"],
   ],
   async run(args, host) {
     const [word, ...others] = args.words;
@@ -39,12 +45,14 @@ export const explain: Command = defineCommand({
 
 /** A cause gives its code's entry, without the other causes. A plan uses some of the same words as a finding. */
 function entriesFor(word: string): CatalogueEntry[] {
-  const entries = [...CATALOGUE, ...WAIT_ENTRIES, ...PLAN_ENTRIES].flatMap((entry) => {
+  const entries = [...CATALOGUE, ...REVISION_ENTRIES, ...WAIT_ENTRIES, ...PLAN_ENTRIES].flatMap((entry) => {
     if (entry.code === word) return entry;
     const causes = Object.entries(entry.causes ?? {}).filter(([cause]) => cause === word);
     return causes.length > 0 ? { ...entry, causes: Object.fromEntries(causes) } : [];
   });
-  if (entries.length === 0) throw unknown("finding code or cause", word, ALL_CODES, "explain");
+  // An error that is named like a cause means the same, and the cause says more.
+  if (entries.length === 0) entries.push(...ERROR_ENTRIES.filter(({ code }) => code === word));
+  if (entries.length === 0) throw unknown("finding code or cause", word, EXPLAINED_WORDS, "explain");
   return entries;
 }
 
@@ -79,7 +87,7 @@ function printEntry(printer: Printer, entry: CatalogueEntry, word: string = ""):
   printer.field("Severity", entry.severity);
   printer.field("Object", (cause ?? entry).object);
   if (!cause) printer.field("Details", entry.details);
-  printer.field("Repair", cause?.cure ?? entry.repair);
+  printer.field("Cure", cause?.cure ?? entry.repair);
   const { untested } = cause ?? entry;
   if (untested) printer.field("Not run", untested);
   if (!cause && entry.causes) printer.field("Causes", Object.keys(entry.causes).join(", "));

@@ -14,8 +14,8 @@ export const hash: Command = defineCommand({
   summary: "Show each recorded hash beside the recomputed one",
   options: withHidden({ ...SCAN, ...OUTPUT }, "stuck-after", "all-secrets"),
   examples: [
-    ["hash bundle/web -n fleet-default", "one Bundle; exit 1 on a mismatch"],
-    ["hash cozystack -o wide", "with whole hashes"],
+    ["hash bundle/web -n fleet-default", "check one Bundle; exit 1 on a mismatch"],
+    ["hash cozystack -o wide", "print the hashes in full"],
   ],
   async run(args, host) {
     const scans = await scanAsAsked({ ...args, accept: "" }, host);

@@ -22,10 +22,17 @@ import { acceptFileOf, scanOptionsOf } from "../scan-options.ts";
 
 const OPTIONS = {
   ...CONSENT,
-  allow: { ...VALUES, describe: "Opt-in actions, such as uninstall or redeploy; explain lists them" },
-  "values-from": { ...VALUE, describe: "Try a values file, dump or backup; written only if proven" },
+  allow: { ...VALUES, describe: "Also make these riskier repairs, such as redeploy; explain lists them" },
+  "values-from": {
+    ...VALUE,
+    describe: "Look for lost values in this file, dump or backup; they must be proven",
+  },
   timeout: { ...VALUE, describe: "Give up after this long (default: 60s for each wave of repairs)" },
-  watch: { type: "boolean", alias: "w", describe: "Keep healing until a signal" },
+  watch: {
+    type: "boolean",
+    alias: "w",
+    describe: "Keep watching and repairing until the process is stopped",
+  },
   "metrics-address": { ...VALUE, describe: "With --watch: serve metrics and probes on HOST:PORT" },
   journal: {
     ...VALUE,
@@ -51,12 +58,12 @@ type HealArguments = Arguments<typeof OPTIONS>;
 export const healCommand: Command = defineCommand({
   name: "heal",
   words: "[TARGET...]",
-  summary: "Repair with proven values, once or in watch mode",
+  summary: "Make the repairs that can be proven right, once or in watch mode",
   options: OPTIONS,
   rareFlags: ["journal", "watch-silence", "observe"],
   examples: [
     ["heal bundle/web -n fleet-default", "show the plan, ask, repair"],
-    ["heal --watch --yes", "keep healing"],
+    ["heal --watch --yes", "keep repairing, and do not ask"],
   ],
   async run(args, unbounded) {
     refuseBlindWrites(args);

@@ -16,7 +16,7 @@ import { scanAsAsked } from "../scan-options.ts";
 export const inspect: Command = defineCommand({
   name: "inspect",
   words: "TARGET",
-  summary: "Show one object's whole chain, with hashes and last writers",
+  summary: "Show an object and those that belong to it, with their hashes and last writers",
   options: {
     ...withHidden(SCAN, "all-secrets"),
     ...OUTPUT,
@@ -26,8 +26,8 @@ export const inspect: Command = defineCommand({
     ...SHOW_VALUES,
   },
   examples: [
-    ["inspect bundle/web -n fleet-default", "a Bundle and its deployments"],
-    ["inspect helmchart/traefik -o json", "a chart, for a script"],
+    ["inspect bundle/web -n fleet-default", "show a Bundle and its deployments"],
+    ["inspect helmchart/traefik -o json", "show a HelmChart as JSON"],
   ],
   async run(args, host) {
     if (args.words.length === 0) throw new UserError("inspect needs a target, such as bundle/NAME");

@@ -29,10 +29,13 @@ const WORKSPACES = WITH_WORKSPACES[0]?.workspaces as NonNullable<System["workspa
 
 const OF_WATCHER = {
   accept: { ...VALUE, describe: "Put this file of known problems in a ConfigMap for the watcher" },
-  "stuck-after": { ...SCAN["stuck-after"], describe: "Passed to the watcher" },
+  "stuck-after": {
+    ...SCAN["stuck-after"],
+    describe: "Tell the watcher how long a wait may last before it is a fault",
+  },
   downstream: {
     ...DOWNSTREAM.downstream,
-    describe: "Passed to the watcher; in a Pod, =secret reaches other clusters",
+    describe: "Let the watcher read downstream clusters; in a Pod, use =secret",
   },
   "prometheus-operator": { type: "boolean", describe: "Add a PodMonitor and a PrometheusRule" },
 } as const satisfies OptionTable;
@@ -42,26 +45,33 @@ const OF_RBAC = {
   role: {
     ...VALUE,
     choices: ["read", "heal", "downstream"],
-    describe: "read (default), heal, or downstream to verify releases",
+    describe: "Grant the rights to read (default), to heal, or for downstream clusters",
   },
   image: { ...VALUE, describe: "Add a Deployment that runs this image" },
   system: {
     ...VALUES,
     describe: `Grant only what these need: ${INSTALLABLE.join(", ")} (default for heal: those installed)`,
   },
-  allow: { ...VALUES, describe: "Opt-in actions to grant, and to pass to heal" },
+  allow: { ...VALUES, describe: "Grant these riskier repairs too, and let the watcher make them" },
   "without-secrets": { type: "boolean", describe: "With the read role: grant nothing on Secrets" },
   workspace: { ...VALUE, describe: "Grant rights only on this Fleet workspace and its clusters" },
-  "cluster-namespace": { ...VALUES, describe: "Its cluster namespaces (default: ask the cluster)" },
+  "cluster-namespace": {
+    ...VALUES,
+    describe: "The namespaces of that workspace's clusters (default: ask the cluster)",
+  },
   "fleet-namespace": { ...VALUE, describe: `Where Fleet runs (default: ${WORKSPACES.controllerNamespace})` },
-  namespace: { ...VALUE, alias: "n", describe: `An existing namespace (default: make ${DEFAULT_NAMESPACE})` },
+  namespace: {
+    ...VALUE,
+    alias: "n",
+    describe: `Install into this existing namespace (default: create ${DEFAULT_NAMESPACE})`,
+  },
 } as const satisfies OptionTable;
 
 const OPTIONS = {
   ...OF_RBAC,
   alerts: { type: "boolean", describe: "Print Prometheus alert rules instead" },
   dashboard: { type: "boolean", describe: "Print a Grafana dashboard instead" },
-  output: { ...VALUE, alias: "o", choices: ["yaml", "json"], describe: "yaml (default) or json" },
+  output: { ...VALUE, alias: "o", choices: ["yaml", "json"], describe: "Print as yaml (default) or json" },
 } as const satisfies OptionTable;
 
 type ManifestsArguments = Arguments<typeof OPTIONS>;
@@ -71,8 +81,8 @@ export const manifests: Command = defineCommand({
   summary: "Print RBAC, a Deployment, alert rules or a dashboard for watch mode",
   options: OPTIONS,
   examples: [
-    ["manifests | kubectl apply -f -", "an account that can diagnose"],
-    ["manifests --role heal --image IMAGE", "a watcher that repairs"],
+    ["manifests | kubectl apply -f -", "create an account that can diagnose"],
+    ["manifests --role heal --image IMAGE", "print a watcher that repairs"],
   ],
   async run(args, host) {
     refuseBadCombinations(args);

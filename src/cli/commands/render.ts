@@ -23,15 +23,15 @@ export const renderCommand: Command = defineCommand({
       ...COMMIT.filename,
       describe: "Render the output of fleet apply -o -, or a dump (- is stdin)",
     },
-    selector: { ...SCAN.selector, describe: "Only Bundles with these labels" },
+    selector: { ...SCAN.selector, describe: "Render only Bundles with these labels" },
     "cluster-selector": SCAN["cluster-selector"],
     ...SHOW_VALUES,
     ...OUTPUT,
   },
   targetTypes: [...OF_BUNDLES, ...OF_CLUSTERS],
   examples: [
-    ["render bundle/web cluster/edge-1", "why this cluster has its values"],
-    ["render -f - --repo shop --show-values", "after fleet apply -o - shop . |"],
+    ["render bundle/web cluster/edge-1", "show where its values come from"],
+    ["render -f - --repo shop --show-values", "read fleet apply -o - from a pipe"],
   ],
   async run(args, host) {
     const input = args.filename && (await readObjects(args.filename, host));

@@ -14,11 +14,14 @@ export const snapshot: Command = defineCommand({
     ...SCAN,
     ...DOWNSTREAM,
     ...OBSERVE,
-    "with-values": { type: "boolean", describe: "Keep the values; the file is then secret" },
+    "with-values": {
+      type: "boolean",
+      describe: "Keep the values in the file, which you must then keep secret",
+    },
   },
   rareFlags: Object.keys(SYSTEM_OPTIONS),
   examples: [
-    ["snapshot > incident.json", "for a ticket"],
+    ["snapshot > incident.json", "make a file for a ticket"],
     ["snapshot -f dump.yaml > incident.json", "take the secrets out of a dump"],
   ],
   async run(args, host) {

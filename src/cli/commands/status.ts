@@ -21,9 +21,9 @@ export const status: Command = defineCommand({
     "all-secrets",
   ),
   examples: [
-    ["status", "every cluster and Bundle"],
-    ["status gitrepo/shop -n fleet-default", "how far its commit has come"],
-    ["status --cluster-selector region=north", "some clusters"],
+    ["status", "show every cluster and Bundle"],
+    ["status gitrepo/shop -n fleet-default", "show how far its commit has come"],
+    ["status --cluster-selector region=north", "show only some clusters"],
   ],
   async run(args, host) {
     const { scans, contexts } = await scanEach(args, host);

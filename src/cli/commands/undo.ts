@@ -12,7 +12,7 @@ import { Output } from "../output.ts";
 import { namespaceOf } from "../scan-options.ts";
 
 const OPTIONS = {
-  list: { type: "boolean", describe: "List this cluster's runs" },
+  list: { type: "boolean", describe: "List the runs of heal on this cluster" },
   namespace: {
     ...NAMESPACE.namespace,
     describe: "Look for a watcher's runs only in this workspace or namespace",
@@ -20,7 +20,7 @@ const OPTIONS = {
   yes: CONSENT.yes,
   "dry-run": {
     ...CONSENT["dry-run"],
-    describe: "Only show what would be reverted; with =server, have it validated",
+    describe: "Only show what would be reverted; with =server, the API server checks it too",
   },
   ...OUTPUT,
 } as const satisfies OptionTable;
@@ -28,11 +28,11 @@ const OPTIONS = {
 export const undoCommand: Command = defineCommand({
   name: "undo",
   words: "[RUN]",
-  summary: "Revert a heal from its journal",
+  summary: "Revert a run of heal, from the journal that it wrote",
   options: OPTIONS,
   examples: [
-    ["undo", "this cluster's latest heal"],
-    ["undo --list", "the runs that can be reverted"],
+    ["undo", "revert the latest heal on this cluster"],
+    ["undo --list", "list the runs that can be reverted"],
   ],
   async run(args, host) {
     if (args.words.length > 1) throw new UserError("undo takes one run");

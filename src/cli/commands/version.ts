@@ -8,7 +8,7 @@ export const version: Command = defineCommand({
   summary: "Print the plugin's version",
   options: OUTPUT,
   isOffline: true,
-  examples: [["version -o json", "for a script"]],
+  examples: [["version -o json", "print it as JSON"]],
   async run(args, host) {
     new Output(args, host).result("Version", { version: VERSION }, (printer) =>
       printer.line(`kubectl-fleetdoctor v${VERSION}`),

@@ -41,15 +41,15 @@ export const waitCommand: Command = defineCommand({
     commit: { ...VALUE, describe: "The commit to wait for (default: the newest that Fleet has seen)" },
     "min-ready": {
       ...VALUE,
-      describe: "How many ready clusters are enough: N or P%",
+      describe: "Succeed once this many clusters are ready: a number, or like 95%",
     },
     timeout: { ...VALUE, describe: "How long to wait (default 10m)" },
   },
   targetTypes: fleet.targetTypes,
   examples: [
     ["wait gitrepo/shop -n fleet-default --commit 5729485b", "after git push"],
-    ["wait bundle/web --cluster-selector ring=canary", "only the canaries"],
-    ["wait gitrepo/shop --min-ready 95%", "some sites are off"],
+    ["wait bundle/web --cluster-selector ring=canary", "only for the canaries"],
+    ["wait gitrepo/shop --min-ready 95%", "if some sites are off"],
   ],
   async run(args, unbounded) {
     const timeoutMs = parseDuration(args.timeout ?? "10m", "--timeout");

@@ -1,4 +1,4 @@
-// The codes of a plan's problems. `explain` prints these.
+// These are the codes of a plan's problems. `explain` prints them.
 
 const IF_CERTAIN = "error where it is certain to fail; otherwise warning";
 const IF_TOUCHED = "warning if the change touches the file; otherwise info";
@@ -13,37 +13,39 @@ export const PLAN_PROBLEMS = {
   },
   "unknown-key": {
     severity: IF_TOUCHED,
-    summary: "A fleet.yaml has a key that Fleet does not know, and ignores without a word.",
+    summary:
+      "A fleet.yaml has a key that Fleet does not know. Fleet ignores such a key, and gives no warning.",
     cure: "Correct the key's spelling or its indentation.",
   },
   "path-missing": {
     severity: IF_TOUCHED,
     summary: "A fleet.yaml names a values file, a Kustomize folder or an overlay that does not exist.",
-    cure: "Add the file, or correct the path. It starts at the Bundle's folder.",
+    cure: "Add the file, or correct the path. A path is relative to the Bundle's folder.",
   },
   "file-not-deployed": {
     severity: IF_TOUCHED,
     summary: "The Bundle has manifests beside a Helm chart, and the agent installs only the chart.",
-    cure: "Move them into the chart's templates, or into a folder with a fleet.yaml of their own.",
+    cure: "Move the manifests into the chart's templates, or into a folder with a fleet.yaml of their own.",
   },
   "template-error": {
     severity: "error",
-    summary: "A template in the values fails for some cluster, so Fleet would change none.",
+    summary:
+      "A template in the values fails for at least one cluster, so Fleet would change no cluster at all.",
     cure: "Correct the template, or give those clusters the label or value that it reads.",
   },
   "invalid-bundle": {
     severity: "error",
     summary: "A selector or a rollout limit of the Bundle is not valid, so Fleet would stop on it.",
-    cure: "Correct it in fleet.yaml.",
+    cure: "Correct the selector or the limit in fleet.yaml.",
   },
   "policy-violation": {
     severity: "error",
-    summary: "A Policy or a GitRepoRestriction of the workspace refuses it.",
+    summary: "A Policy or a GitRepoRestriction of the workspace refuses one of the settings.",
     cure: "Use a value that is allowed, or ask the workspace's administrator to allow yours.",
   },
   "dependency-missing": {
     severity: "error",
-    summary: "The Bundle depends on one that does not go to the same clusters.",
+    summary: "The Bundle depends on another Bundle that does not go to the same clusters.",
     cure: "Correct dependsOn, or send the other Bundle to those clusters too.",
   },
   "dependency-cycle": {
@@ -70,8 +72,8 @@ export const PLAN_PROBLEMS = {
   "not-owned": {
     severity: IF_CERTAIN,
     summary:
-      "An object exists already outside this release, so a first install would fail, and an upgrade would take it over.",
-    cure: "Take it out of one of the two releases, or set helm.takeOwnership.",
+      "An object exists already, and belongs to something other than this release. A first install would fail on it, and an upgrade would take it over.",
+    cure: "Take the object out of one of the two releases, or set helm.takeOwnership.",
   },
   "object-refused": {
     severity: "error",
@@ -80,12 +82,13 @@ export const PLAN_PROBLEMS = {
   },
   "immutable-field": {
     severity: IF_CERTAIN,
-    summary: "The change touches a field that Kubernetes does not let change.",
+    summary: "The change touches a field that cannot be changed once the object exists.",
     cure: "Leave the field as it is, or give the object another name. A new volume claim starts empty.",
   },
   "still-failing": {
     severity: IF_CERTAIN,
-    summary: "The last commit has not installed, and this one leaves the refused object as it is.",
+    summary:
+      "The last commit could not be installed, and this one does not change the object that the cluster refused.",
     cure: "Correct that object too, or revert the commit that changed it.",
   },
   "release-changed": {
@@ -103,7 +106,7 @@ export const PLAN_PROBLEMS = {
   "object-deleted": {
     severity: "warning",
     summary: "The change deletes a volume claim, a Namespace or a CRD, and all that it holds.",
-    cure: "If that is not meant, keep the object in the release.",
+    cure: "If you do not mean to delete the object, keep it in the release.",
   },
   "object-kept": {
     severity: "warning",
@@ -119,12 +122,12 @@ export const PLAN_PROBLEMS = {
   "partition-removed": {
     severity: "warning",
     summary: "The rolloutStrategy loses a partition, such as the canary.",
-    cure: "If that is not meant, check the spelling of the keys in fleet.yaml.",
+    cure: "If you do not mean to remove the partition, check the spelling of the keys in fleet.yaml.",
   },
   "field-conflict": {
     severity: "warning",
     summary: "Someone has changed a field on the cluster, and the agent's next upgrade would fail on that.",
-    cure: "Run diagnose on the Bundle. It prints the command that hands the field back.",
+    cure: "Run diagnose on the Bundle. It prints the `helm rollback` command that gives the field back to the release.",
   },
   "random-values": {
     severity: "warning",
@@ -140,12 +143,12 @@ export const PLAN_PROBLEMS = {
   "cannot-tell": {
     severity: "warning",
     summary: "A part of the plan depends on something that was not read, or that only the cluster knows.",
-    cure: "Give the right or the file that the message names, or plan with --downstream.",
+    cure: "Grant the right or supply the file that the message names, or plan with --downstream.",
   },
   "repo-pinned": {
     severity: "info",
     summary: "The GitRepo is pinned to a revision, so a merge changes nothing yet.",
-    cure: "Move spec.revision when the change should roll out.",
+    cure: "Set spec.revision to the new commit when the change should roll out.",
   },
   "agent-offline": {
     severity: "info",
@@ -154,8 +157,8 @@ export const PLAN_PROBLEMS = {
   },
   "customization-unmatched": {
     severity: "info",
-    summary: "No cluster matches one of the targetCustomizations.",
-    cure: "Correct its selector, or take it out.",
+    summary: "One entry of targetCustomizations matches no cluster.",
+    cure: "Correct the entry's selector, or remove the entry.",
   },
 } satisfies Record<string, Entry>;
 

@@ -7,13 +7,13 @@ export const OBSTACLES = defineCauses({
   "other-commit": {
     ...OF_WAIT,
     object: "GitRepo, Bundle or BundleDeployment",
-    summary: "It is still at another commit than the one that wait was given.",
-    cure: "Check that the commit was pushed to the GitRepo's branch. Fleet takes it up at its next poll.",
+    summary: "The object is not yet at the commit that you are waiting for.",
+    cure: "Check that the commit was pushed to the GitRepo's branch. Fleet fetches it at its next poll.",
   },
   "commit-replaced": {
     ...OF_WAIT,
     object: "GitRepo",
-    summary: "Fleet has moved on to a commit that does not contain the one that wait was given.",
+    summary: "Fleet has moved on to a commit that does not contain the one that you are waiting for.",
     cure: "Wait for the newer commit, or push yours again on top of it.",
   },
   "too-few-clusters": {

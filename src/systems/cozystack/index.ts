@@ -22,7 +22,7 @@ export const cozystack: System<Facts> = {
   options: {
     [VARIANT_FLAG]: {
       choices: VARIANTS,
-      describe: "What Cozystack's controller hashes, where its image tag does not tell",
+      describe: "What Cozystack's controller hashes, if its image tag does not show that",
     },
   },
   loader: {

@@ -6,13 +6,14 @@ import type { StringDataTrace } from "./trace.ts";
 
 export const STRINGDATA_WRITER: CatalogueEntry = {
   code: "stringdata-writer",
-  severity: "info; warning with a lingering key or a write loop",
+  severity: "warning if an old key has stayed in the Secret, or if the tool writes in a loop; otherwise info",
   object: "Secret",
-  summary: "Another tool applies a Secret through stringData.",
+  summary: "Another tool writes a Secret through stringData, so it can never remove a key.",
   details:
-    "The API server folds stringData into data and never returns it. A key that wrangler, kubectl apply or server-side apply stops sending therefore stays in the Secret, and wrangler, which never sees its write arrive, patches again on every pass. Only the Secrets that Fleet and helm-controller use are examined, unless --all-secrets is given.",
-  repair: "Have the writer send data, and remove the lingering keys that nothing needs.",
-  untested: "The change is one to another tool.",
+    "The API server merges stringData into data, and never returns stringData. If wrangler, kubectl apply or a server-side apply stops sending a key, that key therefore stays in the Secret. wrangler also never sees its own write arrive, so it patches the Secret again on every pass. fleetdoctor checks only the Secrets that Fleet and helm-controller use, unless you give --all-secrets.",
+  repair:
+    "Change the tool so that it sends data instead of stringData. Then remove the old keys that nothing needs.",
+  untested: "The cure is a change to another tool.",
 };
 
 /** The unit that uses the Secret, and which of its keys that reads. Removing one of those would break it. */

@@ -55,7 +55,7 @@ const analyzer: Analyzer<Facts> = {
 /** The search behind `--all-secrets`. The other systems report on the Secrets that they use themselves. */
 export const stringData: System<Facts> = {
   name: "stringdata",
-  options: { "all-secrets": { describe: "Look for stringData writers among all Secrets" } },
+  options: { "all-secrets": { describe: "Check every Secret for a tool that writes it through stringData" } },
   loader,
   analyzer,
   // Its Secrets are of interest only for their findings.

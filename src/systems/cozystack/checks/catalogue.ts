@@ -5,22 +5,25 @@ export const CATALOGUE: CatalogueEntry[] = [
   {
     code: "config-hash-stale",
     severity: "error",
-    object: "the cozystack-api workload",
-    summary: "The config-hash annotation is missing, or is not the definitions' hash.",
+    object: "cozystack-api workload",
+    summary:
+      "cozystack-api may serve old definitions: its config-hash annotation is missing, or does not fit the present definitions.",
     details:
-      "cozystack-api reads its definitions once, and is rolled when the controller writes a new hash on its pod template. The controller does not watch the workload, so a hash that was lost, or a change that it missed, stays that way until a definition changes again.",
+      "cozystack-api reads its definitions only when it starts. When they change, Cozystack's controller writes a new hash on the Pod template, which replaces the Pods. The controller does not watch the workload. If the hash is lost, or the controller misses a change, the hash therefore stays wrong until a definition changes again.",
     repair:
-      "nudge annotates a definition, and the controller writes the hash. If none answers and the variant is known, from the image tag or --cozystack-hash, rehash writes it. Both roll the Pods, so neither runs while a release annotation is invalid.",
+      "Run `heal`. The repair `nudge` annotates a definition, so that the controller writes the hash. If no controller answers, the repair `rehash` writes the hash itself. For that it must know what this release hashes, from the image tag or from --cozystack-hash. Both repairs replace the Pods. Neither runs while a release annotation is invalid, because the new Pods would not start.",
     untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
     code: "config-change-undelivered",
     severity: "info",
-    object: "the cozystack-api workload",
-    summary: "A release annotation that the hash does not cover seems newer than the Pods.",
+    object: "cozystack-api workload",
+    summary:
+      "A release annotation seems to have changed after the Pods of cozystack-api started, so they may still use the old value.",
     details:
-      "cozystack-api reads the release.cozystack.io/* annotations at start, but up to v1.6.2 changing one rolls nothing. The time comes from managedFields, which keep one time for all that a writer owns, so this is a hint and not proof.",
-    repair: "restart, with --allow restart, rolls the Pods, unless a release annotation is invalid.",
+      "cozystack-api reads the release.cozystack.io/* annotations only when it starts. Up to v1.6.2 the hash does not cover them, so a change replaces no Pod. The time of the change comes from managedFields, which keep only one time for all fields of one writer. This finding is therefore a hint and not proof.",
+    repair:
+      "Run `heal --allow restart`, which replaces the Pods. It refuses to do so while a release annotation is invalid.",
     untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
@@ -28,12 +31,12 @@ export const CATALOGUE: CatalogueEntry[] = [
     severity: "error",
     object: "Package",
     summary:
-      "A Package has not been Ready for --stuck-after, so its HelmReleases are neither made nor updated.",
+      "A Package has not been Ready for --stuck-after, so Cozystack neither makes nor updates its HelmReleases.",
     details:
-      "Its PackageSource or its variant does not exist, or it needs a Package that is missing or not Ready. It is reported once, on the Package at the root, with those that wait on it.",
+      "Either the Package's PackageSource or its variant does not exist, or the Package needs another one that is missing or not Ready. The finding is reported once, on the Package where the trouble starts, and lists the Packages that wait for it.",
     repair:
       "Add the PackageSource or the Package that the finding names, or set spec.variant to one that the source has.",
-    untested: "Cozystack's operator has not been run. The reasons are taken from its source.",
+    untested: "No test runs Cozystack's operator. The reasons are taken from its source code.",
   },
   {
     code: "helmrelease-not-ready",
@@ -42,8 +45,8 @@ export const CATALOGUE: CatalogueEntry[] = [
     summary:
       "A HelmRelease of a Package or an app has not been Ready for --stuck-after, or Flux has given up on it.",
     details:
-      "It is reported once, at the root of its dependsOn, with what waits on it. A Package is Ready once its HelmReleases are written, even if they fail.",
-    repair: "It depends on the cause.",
+      "The finding is reported once, on the first HelmRelease in a chain of dependsOn, and lists what waits for it. The Package does not show this fault: it is Ready once its HelmReleases are written, even if they fail.",
+    repair: "Each cause has its own cure.",
     causes: RELEASE_CAUSES,
   },
 ];

@@ -26,23 +26,23 @@ const OF_RELEASE = { object: "HelmRelease", canPassByItself: true, holdsBackWait
 export const RELEASE_CAUSES = defineCauses({
   "release-failed": {
     ...OF_RELEASE,
-    summary: "Its install or upgrade fails, or Flux cannot get its chart or its values.",
+    summary: "The HelmRelease's install or upgrade fails, or Flux cannot get its chart or its values.",
     cure: "Correct the values or the chart, or repair the Pods or the webhook that the error names. Then annotate the HelmRelease, so that Flux tries again at once.",
   },
   "release-suspended": {
     ...OF_RELEASE,
-    summary: "It is suspended and not Ready, and others wait for it.",
+    summary: "The HelmRelease is suspended and not Ready, and other HelmReleases wait for it.",
     cure: "Set `spec.suspend` to false.",
   },
   "release-dependency": {
     ...OF_RELEASE,
-    summary: "It depends on a HelmRelease that does not exist, or on one that depends on it.",
-    cure: "Install the Package that has the missing release. Cozystack's operator writes `dependsOn`, so an edit there does not last.",
-    untested: "Cozystack's operator, which makes the HelmReleases of a Package, has not been run.",
+    summary: "The HelmRelease depends on one that does not exist, or two HelmReleases depend on each other.",
+    cure: "Install the Package that has the missing HelmRelease. Do not edit `dependsOn`: Cozystack's operator writes that field, so an edit does not last.",
+    untested: "No test runs Cozystack's operator, which makes the HelmReleases of a Package.",
   },
   "release-not-reconciled": {
     ...OF_RELEASE,
-    summary: "Flux has not finished with it, and reports no error.",
+    summary: "Flux has not finished reconciling the HelmRelease, and reports no error.",
     cure: "Check that Flux's Pods run in `cozy-fluxcd`. Then annotate the HelmRelease, so that Flux reconciles it.",
   },
 });

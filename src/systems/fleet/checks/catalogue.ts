@@ -3,205 +3,220 @@ import { READINESS_CAUSES } from "./readiness-causes.ts";
 import { DIFFERENCE_CAUSES } from "./release-causes.ts";
 import { STALL_CAUSES } from "./stalls/causes.ts";
 
-const REPAIR_ORDER =
-  "`restore` writes values that reproduce the deploymentID. If none are found, `regenerate` has Fleet render them again; under rollout limits that needs `--allow regenerate`.";
+const RESTORE =
+  "The repair `restore` writes back a copy of the values that is proven to fit the deploymentID. If there is no such copy, the repair `regenerate` has Fleet render the values again. If the Bundle has rollout limits, that needs `--allow regenerate`.";
+
+const RESTORE_AND_REDEPLOY: string = `Run \`heal\`. ${RESTORE} If the wrong values are installed already, add \`--allow redeploy\`, which installs the release again.`;
+
+const RESTORE_BUNDLE =
+  "Run `heal`. The repair `restore` writes back a copy of the values that fits the Bundle's hash. If there is no such copy, run `heal --allow force-sync`. Fleet then applies the repository again, which redeploys all of its Bundles.";
 
 export const CATALOGUE: CatalogueEntry[] = [
   {
     code: "options-hash-mismatch",
     severity: "error",
     object: "BundleDeployment",
-    summary: "Its options Secret does not hash to its valuesHash.",
+    summary: "The Secret that holds a deployment's values does not fit the deployment's valuesHash.",
     details:
-      "Someone altered the Secret, or one of the controller's two writes failed. Fleet stops the whole Bundle. Before v0.15.3 that lasts for good; later releases clear the hash, which leads to live-values-lost.",
-    repair: `\`rehash\` if the live values are right. Otherwise ${REPAIR_ORDER}`,
+      "Someone changed this options Secret, or one of the two writes of Fleet's controller failed. Fleet then stops the whole Bundle, for all of its clusters. Before v0.15.3 the Bundle stays stopped. Later releases clear the hash, which leads to live-values-lost.",
+    repair: `Run \`heal\`. If the live values are still right, the repair \`rehash\` keeps them and corrects the hash. Otherwise the values must come back. ${RESTORE}`,
   },
   {
     code: "options-secret-missing",
     severity: "error",
     object: "BundleDeployment",
-    summary: "It has a valuesHash, and no options Secret.",
+    summary: "The Secret that holds a deployment's values is gone, though the deployment has a valuesHash.",
     details:
-      "Fleet never makes the Secret again. Before v0.14.4 the whole Bundle stops; from then on only this deployment waits, and the Bundle can look Ready. Do not put an old copy back: after a new commit, it deploys old values under the new ID.",
-    repair: REPAIR_ORDER,
+      "Fleet never makes this options Secret again. From v0.14.4, only this deployment waits, and the Bundle can still look Ready. Before that, the whole Bundle stops. Do not put an old copy of the Secret back: if there has been a commit since, Fleet would install the old values under the new deploymentID.",
+    repair: `Run \`heal\`. ${RESTORE}`,
   },
   {
     code: "live-values-lost",
     severity: "error",
     object: "BundleDeployment",
-    summary: "It has no live values, though its deploymentID was made with some.",
+    summary: "A deployment has lost its values, so its next install would use the chart's defaults.",
     details:
-      "Clearing valuesHash, by hand or through Fleet's self-heal, ends the error and empties the live values. Everything is green until the next install, which deploys the chart's defaults.",
-    repair: `${REPAIR_ORDER} \`--allow redeploy\` then installs the release again.`,
+      "The deployment's live values are empty, though its deploymentID was made with values. This happens when valuesHash is cleared, by hand or by Fleet's self-heal. That ends the hash error, but it also empties the live values. Fleet shows no error afterwards.",
+    repair: RESTORE_AND_REDEPLOY,
   },
   {
     code: "live-values-stale",
     severity: "error",
     object: "BundleDeployment",
-    summary: "Its hash is valid, over live values that are not its deploymentID's.",
+    summary:
+      "A deployment holds other values than those that its deploymentID was made with, and Fleet does not notice.",
     details:
-      "An old Secret was put back after a new commit, or the hash was made to fit a wrong Secret. The agent installs those values, and reports success.",
-    repair: `${REPAIR_ORDER} \`--allow redeploy\` then installs the release again.`,
+      "Someone put an old options Secret back after a new commit, or changed valuesHash to fit a wrong Secret. The hash is then valid, so the agent installs the wrong values and reports success.",
+    repair: RESTORE_AND_REDEPLOY,
   },
   {
     code: "release-values-differ",
-    severity: "error; warning for values-from-changed",
+    severity: "error, except for the cause values-from-changed, which is a warning",
     object: "BundleDeployment",
-    summary: "Its cluster runs other values than the applied deployment means. Found with --downstream.",
+    summary:
+      "The Helm release on a cluster runs other values than Fleet meant to install. Only --downstream finds this.",
     details:
-      "The deployed release's values are compared with the proven live values, with `helm.valuesFrom` merged over them. The finding names the paths that differ, and `evidence.cause` says how it came about.",
-    repair: "`--allow redeploy` installs the release again, where that helps.",
+      "fleetdoctor takes the deployment's proven live values, merges `helm.valuesFrom` over them, and compares the result with the values of the deployed release. The finding names the paths that differ, and `evidence.cause` says how the difference came about.",
+    repair:
+      "For most causes, run `heal --downstream --allow redeploy`, which installs the release again. Each cause has the details.",
     causes: DIFFERENCE_CAUSES,
   },
   {
     code: "release-missing",
     severity: "error",
     object: "BundleDeployment",
-    summary: "Fleet reports it as installed, and its Helm release is gone. Found with --downstream.",
+    summary:
+      "Fleet reports a deployment as installed, but its Helm release is gone. Only --downstream finds this.",
     details:
-      "Someone ran `helm uninstall`, or deleted its records. If the agent sees one of its objects go, it installs the release again within seconds. It does not notice when only the records are gone, or when the objects went while it was not watching.",
+      "Someone ran `helm uninstall`, or deleted Helm's records of the release. Usually the agent sees an object disappear, and installs the release again within seconds. It does not notice if only the records are gone, or if the objects were deleted while the agent was not watching.",
     repair:
-      "`--allow redeploy` installs it again. After `--keep-history`, first remove the history as the finding shows.",
+      "Run `heal --downstream --allow redeploy`, which installs the release again. If it was uninstalled with `--keep-history`, first remove that history with the `helm uninstall` command that the finding prints.",
   },
   {
     code: "release-stuck",
     severity: "error",
     object: "BundleDeployment",
-    summary: "Its release's newest revision stays pending, failed or uninstalling. Found with --downstream.",
+    summary:
+      "The newest revision of a Helm release stays pending, failed or uninstalling. Only --downstream finds this.",
     details:
-      "It counts after --stuck-after, or the Bundle's helm.timeoutSeconds if that is longer. Where the agent reports an error itself, it is a `rollout-stalled` instead.",
+      "This counts as a fault after --stuck-after, or after the Bundle's helm.timeoutSeconds if that is longer. If the agent itself reports an error, the finding is `rollout-stalled` instead.",
     repair:
-      "After an upgrade that was cut off, `--allow redeploy` has the agent roll back and install again. Otherwise roll back to the last good revision with `helm rollback`.",
+      "If an upgrade was cut off, run `heal --downstream --allow redeploy`. The agent then rolls back and installs again. If an uninstall was cut off, finish it with `helm uninstall`, which deletes the release's objects and their data, and then redeploy. Otherwise go back to the last good revision with `helm rollback`.",
   },
   {
     code: "release-unverified",
     severity: "info",
     object: "BundleDeployment",
-    summary: "Its lost or stale values were repaired, and nobody has looked at the release since.",
+    summary:
+      "A deployment's values have been repaired, and nobody has checked since then which values the release runs.",
     details:
-      "The agent may have installed the wrong values meanwhile. The repair leaves this note in an annotation. A new deploymentID ends it too.",
+      "The agent may have installed the wrong values before the repair. `heal` therefore leaves a note in an annotation of the deployment. The note also ends when the deployment gets a new deploymentID.",
     repair:
-      "`heal --downstream` verifies the release and clears the note. `--allow redeploy` installs it again.",
+      "Run `heal --downstream`, which checks the release and clears the note if the values are right. Or run `heal --allow redeploy`, which installs the release again without a check.",
   },
   {
     code: "regeneration-pending",
     severity: "warning",
     object: "BundleDeployment",
-    summary: "It still has the marker ID of a regenerate.",
+    summary: "A repair has asked Fleet to render a deployment's values again, and Fleet has not done so yet.",
     details:
-      "The running release stays as it is, and the agent can install nothing until Fleet promotes fresh values. The finding says what Fleet waits for.",
-    repair: "None, except a `nudge` where a heal was cut off before it woke the Bundle.",
+      "The repair `regenerate` gives the deployment a marker in place of its deploymentID. The running release stays as it is, but the agent can install nothing until Fleet hands out fresh values. The finding says what Fleet waits for.",
+    repair:
+      "Usually you only need to wait. If `heal` was cut off before it woke the Bundle, run it again. The repair `nudge` then annotates the Bundle.",
     untested: "The repair is tested on an API server, with a stand-in for the controller.",
   },
   {
     code: "options-secret-orphaned",
     severity: "warning",
     object: "Secret",
-    summary: "An options Secret's owner is gone, or has another UID.",
+    summary: "The deployment that owns an options Secret is gone, or has been made again with another UID.",
     details:
-      "Typical after a restore from backup. The garbage collector may delete a Secret that a live deployment still needs.",
+      "This is typical after a restore from a backup. Kubernetes' garbage collector may then delete a Secret that a deployment still needs.",
     repair:
-      "`reown` if its values match the deploymentID. `--allow delete-orphan` deletes one that no hash refers to.",
+      "Run `heal`. If the Secret's values fit the deploymentID, the repair `reown` makes the present deployment its owner. If no deployment's hash refers to the Secret, `heal --allow delete-orphan` deletes it.",
   },
   {
     code: "bundle-values-missing",
     severity: "error",
     object: "Bundle",
-    summary: "Its values Secret is gone.",
-    details: "Fleet stops the Bundle without a word in its status.",
-    repair:
-      "`restore` writes data that reproduces the Bundle's hash. Otherwise `--allow force-sync` has Fleet apply the repository again, which redeploys all of its Bundles.",
+    summary: "The Secret that holds a Bundle's values is gone.",
+    details: "Fleet rolls out nothing more for this Bundle, and the Bundle's status does not say so.",
+    repair: RESTORE_BUNDLE,
   },
   {
     code: "bundle-values-mismatch",
     severity: "error",
     object: "Bundle",
-    summary: "Its values Secret does not hash to its valuesHash.",
+    summary: "The Secret that holds a Bundle's values does not fit the Bundle's valuesHash.",
     details:
-      "The Secret was altered, or `fleet apply` stopped after writing the Bundle. Fleet stops the Bundle without a word in its status.",
-    repair: "As for bundle-values-missing.",
+      "Someone changed the Secret, or `fleet apply` stopped after it wrote the Bundle. Fleet rolls out nothing more for this Bundle, and the Bundle's status does not say so.",
+    repair: RESTORE_BUNDLE,
   },
   {
     code: "bundle-stuck-deleting",
     severity: "error",
     object: "Bundle",
-    summary: "It is still being deleted after --stuck-after.",
+    summary: "A Bundle is still being deleted after --stuck-after.",
     details:
-      "The finding names the finalizer and the object at the root. Until the Bundle is gone, `fleet apply` refuses a Bundle of its name.",
-    repair: "`--allow remove-finalizer` removes Fleet's own finalizer, and never while a deployment remains.",
+      "The finding names the finalizer that holds the deletion up, and the object that has it. Until the Bundle is gone, `fleet apply` refuses a new Bundle of the same name.",
+    repair:
+      "If none of the Bundle's deployments remains, run `heal --allow remove-finalizer`, which removes Fleet's own finalizer. If the finalizer belongs to another controller that is gone for good, remove it with the patch that the finding prints.",
   },
   {
     code: "bundle-name-clash",
     severity: "error",
     object: "HelmOp",
-    summary: "A Git Bundle has its name.",
-    details: "The HelmOp deploys nothing. Its status says Accepted=False, and Ready=True.",
+    summary: "A HelmOp has the same name as a Bundle that comes from Git.",
+    details: "The HelmOp deploys nothing. Its status says Accepted=False, but also Ready=True.",
     repair: "Create the HelmOp again under another name.",
   },
   {
     code: "resource-overlap",
     severity: "warning",
     object: "BundleDeployment",
-    summary: "Two deployments of one cluster claim the same object.",
+    summary: "Two Bundles install the same object on one cluster.",
     details:
-      "Helm refuses the second. With takeOwnership both are green, and removing either deletes the object.",
+      "Helm refuses to install the second one. If `takeOwnership` is set, both look healthy, but removing either Bundle deletes the object.",
     repair:
-      "In the Bundle that gives the object up, commit the annotation `helm.sh/resource-policy: keep` on it, or `keepResources: true` if the whole Bundle is to go. Once every cluster has installed that, remove it there, and set `helm.takeOwnership` in the other Bundle.",
+      "Choose the Bundle that keeps the object. In the other Bundle, add the annotation `helm.sh/resource-policy: keep` to the object and commit that. If that whole Bundle is to go, set `keepResources: true` instead. Wait until every cluster has installed this commit. Then remove the object from that Bundle, and set `helm.takeOwnership` in the Bundle that keeps it.",
   },
   {
     code: "labels-out-of-sync",
     severity: "warning",
     object: "BundleDeployment",
-    summary: "Its labels are not its Bundle's, though Fleet has had time.",
-    details: "Selectors, such as those of dependsOn, see the old labels.",
-    repair: "`nudge` annotates the Bundle.",
+    summary: "A deployment's labels differ from its Bundle's, though Fleet has had time to copy them.",
+    details: "Selectors, such as those in dependsOn, still see the old labels.",
+    repair: "Run `heal`. The repair `nudge` annotates the Bundle, so that Fleet reconciles it again.",
   },
   {
     code: "deployment-not-ready",
-    severity: "error if a workload has no available Pod, or Kubernetes has given up on it; otherwise warning",
+    severity:
+      "error if a workload has no available Pod, or if Kubernetes has given up on it; otherwise warning",
     object: "BundleDeployment",
-    summary: "It is installed, and its resources have not been ready for --stuck-after.",
+    summary: "A deployment is installed, but its resources have not been ready for --stuck-after.",
     details:
-      "With --downstream, and on the Cluster local, the finding follows each workload to its containers, and has one of the causes below. It counts at once when a progress deadline has passed or a Job has failed. Where others wait for the deployment, it is a `rollout-stalled` instead.",
+      "With --downstream, fleetdoctor follows each workload to its containers, and names the cause. For the Cluster `local` it does that without the flag. The finding counts at once if a progress deadline has passed or a Job has failed. If other deployments wait for this one, the finding is `rollout-stalled` instead.",
     repair:
-      "Run diagnose with --downstream, which names the cause and its cure. A commit that corrects the workload is installed by itself.",
+      "Run `diagnose --downstream`, which names the cause and its cure. If you commit a correction of the workload, Fleet installs it by itself.",
     causes: READINESS_CAUSES,
   },
   {
     code: "values-not-rendered",
     severity: "info",
     object: "BundleDeployment",
-    summary: "Its values still hold a template as plain text, because its cluster has no labels.",
+    summary: "A deployment's values still hold a template as plain text, because its cluster has no labels.",
     details:
-      "Fleet renders the templates in the values only for a cluster that has a label. It never fills in environment variables.",
+      "Fleet renders the templates in the values only for a cluster that has at least one label. It never fills in environment variables.",
     repair:
-      "Give the cluster any label. If the text is meant for the application, set `helm.disablePreProcess`.",
+      "Give the cluster any label. If the text is meant for the application and not for Fleet, set `helm.disablePreProcess` instead.",
   },
   {
     code: "file-not-deployed",
     severity: "info",
     object: "Bundle",
-    summary: "It holds Kubernetes manifests beside a Helm chart, and the agent installs only the chart.",
-    details: "A Bundle with a kustomization is not checked, because that can bring such files in.",
+    summary:
+      "A Bundle holds Kubernetes manifests beside a Helm chart, and the agent installs only the chart.",
+    details:
+      "The objects in those manifests reach no cluster. fleetdoctor does not check a Bundle that has a kustomization, because a kustomization can bring such files in.",
     repair: "Move the manifests into the chart's templates, or into a folder with a fleet.yaml of their own.",
   },
   {
     code: "deployment-modified",
     severity: "warning",
     object: "BundleDeployment",
-    summary: "Its resources have differed from the release for --stuck-after.",
+    summary: "A deployment's objects on the cluster have differed from its release for --stuck-after.",
     details:
-      "The finding names the resources and the paths, and never the values. With --downstream it names who set the fields. With drift correction on, the correction fails or is undone each time.",
+      "The finding names the objects and the paths that differ, but never the values. With --downstream it also says who set those fields. If drift correction is on, the finding means that each correction fails or is undone.",
     repair:
-      "To bring a missing object back, run `heal --allow redeploy`. To undo an edit, turn on `correctDrift`. To allow it, add a `comparePatches` block for just those paths. For a Job that its TTL removed, add `op: ignore`. For an object that the release no longer has, take Fleet's label off it.",
+      "To undo an edit, turn on `correctDrift`. To allow an edit, add a `comparePatches` block for just those paths. To bring a missing object back, run `heal --allow redeploy`. If Kubernetes removed a finished Job after its TTL, add a `comparePatches` entry with `op: ignore`. To keep an object that is no longer in the release, take Fleet's label off it.",
   },
   {
     code: "agent-offline",
     severity: "warning",
     object: "Cluster",
-    summary: "Its agent has stopped checking in, and nothing waits on it yet.",
+    summary: "A cluster's agent has stopped checking in, and no deployment waits for it yet.",
     details:
-      "An agent is offline once its check-in is late by a third of Fleet's agentCheckinInterval, and at least a minute. Where a deployment waits on it, it is a `rollout-stalled` instead.",
+      "An agent counts as offline once its check-in is late by a third of Fleet's agentCheckinInterval, and by at least a minute. If a deployment waits for the agent, the finding is `rollout-stalled` instead.",
     repair: STALL_CAUSES["agent-offline"].cure,
   },
   {
@@ -209,65 +224,69 @@ export const CATALOGUE: CatalogueEntry[] = [
     severity: "error",
     object: "Lease",
     summary:
-      "Fleet's controller for a shard has not renewed its Lease for --stuck-after, so no change can roll out.",
+      "One of Fleet's controllers has not renewed its Lease for --stuck-after, so no change can roll out.",
     details:
-      "There is one finding for each shard, whether or not a commit waits. A Bundle that has work waiting, and a GitRepo or HelmOp whose own controller has stopped, is a `rollout-stalled` with the cause `no-controller`. Nothing is reported if the Lease cannot be read.",
-    repair: "Read the controller's log, and restart its Deployment. No release is touched.",
+      "There is one finding for each shard, even if no commit is waiting. A Bundle that has work waiting gets a `rollout-stalled` with the cause `no-controller`. So does a GitRepo or a HelmOp whose own controller has stopped. If fleetdoctor cannot read the Lease, it reports no such finding.",
+    repair: "Read the controller's log, and restart its Deployment. The restart touches no release.",
   },
   {
     code: "no-cluster-targeted",
     severity: "info",
     object: "Bundle",
-    summary: "Its targets select no cluster.",
-    details: "Nothing is deployed, and Fleet calls the Bundle Ready. The finding names the targets.",
+    summary: "A Bundle's targets select no cluster.",
+    details: "Fleet deploys nothing, and still calls the Bundle Ready. The finding names the targets.",
     repair: "Correct the targets, or label the clusters.",
   },
   {
     code: "customization-shadowed",
     severity: "info",
     object: "Bundle",
-    summary: "A customization selects clusters, and an earlier one takes them all.",
+    summary:
+      "An entry of targetCustomizations is never used, because earlier entries select all of its clusters.",
     details:
-      "Fleet gives a cluster only the first entry of targetCustomizations that selects it. An unused entry that selects every cluster is taken for a default, and is not reported.",
+      "Fleet gives a cluster only the first entry that selects it. An unused entry that selects every cluster is not reported, because it is probably meant as a default.",
     repair:
-      "From Fleet v0.16, set `targetCustomizationMode: AllMatches`. Before that, reorder or merge the entries.",
+      "From Fleet v0.16, set `targetCustomizationMode: AllMatches`. With an older Fleet, change the order of the entries, or merge them.",
   },
   {
     code: "long-pause",
     severity: "info",
     object: "Bundle or Cluster",
-    summary: "It has been paused for more than a day.",
+    summary: "A Bundle or a Cluster has been paused for more than a day.",
     details:
-      "Fleet does not record when a pause began, so the age is that of the last change, or of the first that was held back.",
-    repair: "Set `paused` to false, on the GitRepo, HelmOp, ManagedChart or fleet.yaml that sets it.",
+      "The pause may have been forgotten. Fleet does not record when a pause began. The age is therefore that of the object's last change, or of the first change that the pause held back.",
+    repair:
+      "Set `paused` to false where it was set: on the Cluster, the GitRepo, the HelmOp or the ManagedChart, or in fleet.yaml.",
   },
   {
     code: "gitrepo-bundle-missing",
-    severity: "error if it has no Bundle at all, else warning",
+    severity: "error if the GitRepo has no Bundle at all; otherwise warning",
     object: "GitRepo",
-    summary: "One of its paths has no Bundle, though its job has not failed.",
+    summary: "One of a GitRepo's paths has no Bundle, though the GitRepo's job has not failed.",
     details:
-      "Deleting a Bundle uninstalls it, and Fleet makes it again only at the next commit. A Bundle is matched to its path by name, so one that is missing beside others goes unseen where a path has several, or a fleet.yaml sets `name`.",
-    repair: "`--allow force-sync` has Fleet make it again.",
+      "Usually someone has deleted the Bundle. That uninstalls it, and Fleet makes it again only at the next commit. fleetdoctor matches Bundles to paths by name. It can therefore overlook a missing Bundle if one path has several Bundles, or if a fleet.yaml sets `name`.",
+    repair: "Run `heal --allow force-sync`. Fleet then applies the repository again, and makes the Bundle.",
   },
   {
     code: "release-name-too-long",
     severity: "warning",
     object: "BundleDeployment",
     summary:
-      "Its name is too long for a Helm release, or has a dot or a double dash, and this release of Fleet keeps uninstalling it.",
+      "Fleet keeps uninstalling a release, because the Bundle's name is too long for Helm, or has a dot or a double dash.",
     details:
-      "Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise a release that Fleet had to rename, and removes the release as a leftover.",
-    repair: "Upgrade Fleet, or set helm.releaseName as the finding shows.",
+      "Fleet gives such a release another name. Before v0.15.6, and in v0.16.0, the agent's clean-up does not recognise that name, and removes the release as a leftover.",
+    repair:
+      "Upgrade Fleet to v0.15.6, v0.16.1 or later. Or set `helm.releaseName` to the name that the release has now, which the finding prints.",
   },
   {
     code: "rollout-stalled",
     severity: "error",
     object: "Cluster, Bundle, BundleDeployment, GitRepo or HelmOp",
-    summary: "Something has kept a rollout waiting for longer than --stuck-after, or will for good.",
+    summary:
+      "A rollout has waited for longer than --stuck-after, or has met an error that waiting cannot cure.",
     details:
-      "It is reported once, on the object at the root, with what waits on it. `evidence.cause` names the cause. An error that waiting cannot cure counts at once. A pause or a schedule is no fault.",
-    repair: "It depends on the cause.",
+      "The finding is reported once, on the object where the trouble starts, and lists what waits for that object. `evidence.cause` names the cause. An error that waiting cannot cure counts at once. A pause or a schedule is not a fault.",
+    repair: "Each cause has its own cure.",
     causes: STALL_CAUSES,
   },
 ];

@@ -6,10 +6,10 @@ export const READINESS_CAUSES = {
   ...defineCauses({
     "stale-status": {
       object: "BundleDeployment",
-      summary: "The workloads are ready, and the agent has missed that.",
+      summary: "The workloads are ready, but the agent has not noticed, so Fleet's status is out of date.",
       canPassByItself: true,
       holdsBackWait: "always",
-      cure: "Annotate the BundleDeployment. The agent then looks again, and installs nothing.",
+      cure: "Annotate the BundleDeployment with the command that the finding prints. The agent then checks the workloads again, and installs nothing.",
     },
   }),
 };

@@ -2,13 +2,14 @@ import type { Cause } from "#analysis/cause.ts";
 import { defineCauses } from "#analysis/cause.ts";
 import type { DifferenceCause } from "../facts/types.ts";
 
-const REDEPLOY = "`--allow redeploy` installs it again.";
+const REDEPLOY = "Run `heal --downstream --allow redeploy`, which installs the release again.";
 const object = "BundleDeployment";
 
 export const DIFFERENCE_CAUSES = defineCauses<DifferenceCause>({
   "no-values": {
     object,
-    summary: "The release was installed while the live values were lost, and runs the chart's defaults.",
+    summary:
+      "The agent installed the release while the live values were lost, so the release runs the chart's defaults.",
     canPassByItself: false,
     holdsBackWait: "always",
     cure: REDEPLOY,
@@ -22,27 +23,37 @@ export const DIFFERENCE_CAUSES = defineCauses<DifferenceCause>({
   },
   "values-removed": {
     object,
-    summary: "All values were deleted in Git. Given none, Helm reuses the previous revision's, for good.",
+    summary:
+      "A commit removed all values. When Helm gets no values, it reuses those of the previous revision, so the old values keep running.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "Commit any one key under helm.values.",
+    cure: "Commit one key under helm.values. Any key will do, also one that the chart ignores.",
   },
   "values-from-changed": {
     object,
     summary:
-      "A ConfigMap or Secret of helm.valuesFrom has changed since the install. Fleet does not watch them.",
+      "A ConfigMap or a Secret that helm.valuesFrom names has changed since the install. Fleet does not watch those objects.",
     canPassByItself: true,
     holdsBackWait: "never",
-    cure: `${REDEPLOY} A source that is gone or broken must be put right first.`,
+    cure: `${REDEPLOY} If the ConfigMap or the Secret is gone or broken, correct that first.`,
   },
   "changed-outside-fleet": {
     object,
-    summary: "Someone ran `helm upgrade` or `helm rollback`. It may be a hotfix.",
+    summary: "Someone ran `helm upgrade` or `helm rollback` on the release. The change may be a hotfix.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "`--allow redeploy` discards the change, but only for an explicit target, and never in watch mode. After a server-side apply by Helm 4 the agent would fail on a conflict, so run `helm rollback` instead.",
+    cure: "To keep the change, put it into Git. To discard it, run `heal TARGET --downstream --allow redeploy`. That needs an explicit target, and watch mode never does it. If Helm 4 made the change with a server-side apply, the agent would fail on a conflict, so run `helm rollback` instead.",
   },
 });
+
+/** These are the statuses in which Helm can leave a revision. `explain` knows each as a cause. */
+export const UNSETTLED_STATUSES: string[] = [
+  "pending-install",
+  "pending-upgrade",
+  "pending-rollback",
+  "failed",
+  "uninstalling",
+];
 
 /** The cause of `release-stuck` is named after Helm's status of the revision. */
 export function revisionCause(status: string): Cause {

@@ -5,28 +5,30 @@ const OF_CHART = { object: "HelmChart", canPassByItself: true, holdsBackWait: "a
 export const THRASH_CAUSES = defineCauses({
   "key-order": {
     ...OF_CHART,
-    summary: "An old controller hashes the keys of the values in random order.",
-    cure: "Upgrade, or make the edit that helm-stringdata-risk prints.",
+    summary:
+      "An old controller hashes the keys of the values in random order, and takes each new order for a change.",
+    cure: "Upgrade helm-controller. Until then, leave only one key, with the edit that the finding helm-stringdata-risk prints.",
   },
   "unlabelled-release": {
     ...OF_CHART,
-    summary: "The job image leaves the configHash label off the release, so the controller runs it again.",
+    summary:
+      "The Job's image does not put the configHash label on the release, so the controller runs the Job again.",
     cure: "Use the job image that ships with the controller.",
   },
   "edited-source": {
     ...OF_CHART,
-    summary: "Something keeps editing the chart, its config or a Secret of its values.",
-    cure: "Stop that writer. `inspect` names it.",
+    summary: "Something keeps editing the HelmChart, its HelmChartConfig or a Secret with its values.",
+    cure: "Stop the program that makes those edits. `inspect` shows who wrote last.",
   },
   "rival-controllers": {
     ...OF_CHART,
-    summary: "Two controllers disagree on the Job.",
+    summary: "Two controllers want different Jobs, and each replaces the other's.",
     cure: "Give every server the same version and settings, or stop the second controller.",
   },
   unknown: {
     ...OF_CHART,
-    summary: "What is left of the replaced Jobs does not show why.",
-    cure: "`--observe 30s` compares the next Jobs.",
+    summary: "The replaced Jobs are gone, and what is left of them does not show why they were replaced.",
+    cure: "Run `diagnose --observe 30s`, which compares the next Jobs.",
     untested: "The cause is tested on recordings only.",
   },
 });
@@ -34,39 +36,39 @@ export const THRASH_CAUSES = defineCauses({
 export const JOB_CAUSES = defineCauses({
   unschedulable: {
     ...OF_CHART,
-    summary: "No node takes the Job's Pod.",
-    cure: "Remove the taint or the shortage that the finding names.",
-    untested: "It needs nodes.",
+    summary: "No node can take the Job's Pod.",
+    cure: "Give the Pod a node with enough room, and without the taint that the finding names.",
+    untested: "The test would need real nodes.",
   },
   "not-starting": {
     ...OF_CHART,
-    summary: "The Pod's container does not start.",
-    cure: "Supply the image or the Secret that the finding names.",
+    summary: "The container of the Job's Pod does not start.",
+    cure: "Create the Secret that the finding names, or set spec.jobImage to an image that the nodes can pull.",
   },
   crashing: {
     ...OF_CHART,
-    summary: "Helm fails, and the Pod restarts.",
-    cure: "Remove the cause that its log gives.",
+    summary: "Helm fails, and the Job's Pod restarts again and again.",
+    cure: "Read Helm's error in the Pod's log, and correct that. For an error that it knows, the finding prints the cure.",
   },
   running: {
     ...OF_CHART,
-    summary: "The Pod runs for longer than the chart's timeout.",
-    cure: "Read its log.",
+    summary: "The Job's Pod has been running for longer than the HelmChart's timeout.",
+    cure: "Read the Pod's log to see what Helm waits for.",
     untested: "Reading a log needs a kubelet.",
   },
   suspended: {
     ...OF_CHART,
-    summary: "The Job stays suspended, as it can after two controllers have fought over it.",
+    summary: "The Job stays suspended. That can happen after two controllers have both changed it.",
     cure: "Delete the Job, so that the controller makes a new one.",
   },
   "no-pod": {
     ...OF_CHART,
     summary: "The API server refuses the Job's Pod.",
-    cure: "Lift the quota or the policy that the finding names.",
+    cure: "Raise the quota, or relax the policy, that the finding names.",
   },
   "no-job": {
     ...OF_CHART,
-    summary: "The controller has made no Job.",
-    cure: "Start helm-controller.",
+    summary: "The controller has made no Job for the HelmChart.",
+    cure: "Start helm-controller. It runs inside k3s or RKE2, so read the log of the server that holds its Lease.",
   },
 });
