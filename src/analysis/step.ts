@@ -63,7 +63,7 @@ export const SHOW_MESSAGES = "--show-messages";
 
 export function showMessagesStep(object: ObjectRef): Step {
   const kubectl: Kubectl = ["fleetdoctor", "diagnose", ...targetWords(object), SHOW_MESSAGES];
-  return { note: "For the controller's own message, which may quote values:", kubectl };
+  return { note: "To see the controller's own message, which may quote values:", kubectl };
 }
 
 /** Takes one finalizer off, and fails if the list has changed since it was read. */
@@ -91,7 +91,7 @@ export function rollBackStep(
   note: string,
 ): Step {
   return {
-    note: `${note} (Helm 3 has no --server-side, and needs none):`,
+    note: `${note} (with Helm 3, leave out --server-side):`,
     helm: ["rollback", name, `${revision ?? "REVISION"}`, "--server-side=false", "-n", namespace],
   };
 }

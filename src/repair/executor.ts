@@ -169,7 +169,7 @@ function resultOf(error: unknown): WriteResult {
   if (!(error instanceof UserError)) throw error;
   const isSuperseded = error instanceof Superseded;
   if (isSuperseded || hasStatus(error, 404, 409))
-    return { state: "conflict", reason: "it kept changing while we wrote", isSuperseded };
+    return { state: "conflict", reason: "it kept changing during the write", isSuperseded };
   return {
     state: error instanceof NetworkError || isTransient(error) ? "uncertain" : "failed",
     reason: refusalOf(error),

@@ -85,7 +85,7 @@ export async function validateUndo(
 /** Reverts all of an entry's objects, or leaves them all as the repair wrote them. */
 export async function undoEntry(writer: Writer, entry: Entry): Promise<RevertResult> {
   const reverted = new Set<string>();
-  let failure = revertResult(entry, "failed", "it kept changing while we wrote");
+  let failure = revertResult(entry, "failed", "it kept changing during the write");
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     try {
       return await tryUndo(writer, entry, reverted);

@@ -162,7 +162,7 @@ function configCure(trouble: Placed): WorkloadCure {
       ]),
       change,
     };
-  const note = "Create it, with the keys that the Pod reads. The Pod then starts by itself:";
+  const note = "Create the missing object, with the keys that the Pod reads. The Pod then starts by itself:";
   return {
     steps: writing(
       note,
@@ -209,6 +209,6 @@ function refusalCure(trouble: Placed): WorkloadCure {
   const events: Kubectl = ["events", "--types=Warning", "-n", trouble.namespace];
   return {
     steps: [{ note: "The Events have the whole refusal:", kubectl: events }],
-    change: "Change the Pod to fit, or ask the policy's owner for an exception",
+    change: "Change the Pod to fit the policy, or ask the policy's owner for an exception",
   };
 }

@@ -381,7 +381,7 @@ describe("just after Fleet's self-heal", () => {
     parts.deployments[0].spec.valuesHash = undefined;
     const { findings } = await onDump(known(parts));
     expect(findings).toMatchObject([
-      { code: "live-values-lost", message: expect.stringContaining("It has no valuesHash") },
+      { code: "live-values-lost", message: expect.stringContaining("The deployment has no valuesHash") },
     ]);
   });
 
@@ -397,7 +397,7 @@ describe("just after Fleet's self-heal", () => {
     expect(young.waiting).toContainEqual(
       expect.objectContaining({
         cause: "stale-error",
-        message: expect.stringMatching(/^Its status.*yet to look/),
+        message: expect.stringMatching(/^The Bundle's status.*yet to look/),
       }),
     );
     const old = await onDump(parts.objects(), "--now=2026-01-02T03:10:00Z");

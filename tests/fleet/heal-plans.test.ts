@@ -163,7 +163,7 @@ describe("regenerate", () => {
     const { reason } = await regeneration({ maxUnavailable: 1 }, ({ bundle }) =>
       Object.assign(bundle.status, { observedGeneration: 0 }),
     );
-    expect(reason).toContain("Fleet has not come to it");
+    expect(reason).toContain("Fleet has not reached this cluster yet");
   });
 
   test("runs where nothing is waiting", async () => {

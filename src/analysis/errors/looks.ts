@@ -4,7 +4,7 @@ import type { Step } from "../step.ts";
 import type { Parts } from "./record.ts";
 
 export const WEBHOOKS_STEP: Step = {
-  note: "Start the Service behind that webhook. This lists the Service of each:",
+  note: "Start the Service behind that webhook. This lists the Service of each webhook:",
   kubectl: [
     "get",
     "validatingwebhookconfigurations,mutatingwebhookconfigurations",

@@ -27,20 +27,21 @@ export function stringDataFinding(secret: Name, trace: StringDataTrace, user?: S
   const object = refOf("Secret", secret);
   const data = Object.fromEntries(unused.map((name) => [name, null]));
   const impacts = [
-    lingering.length > 0 && `In the Secret, but not among what it applies: ${lingering.join(", ")}.`,
-    isWriteLoop && "It never sees its write arrive, so it patches the Secret again on every pass.",
+    lingering.length > 0 &&
+      `These keys are in the Secret, though the writer no longer sends them: ${lingering.join(", ")}.`,
+    isWriteLoop && "The writer never sees its write arrive, so it patches the Secret again on every pass.",
   ].filter(Boolean);
   return {
     code: STRINGDATA_WRITER.code,
     severity: impacts.length > 0 ? "warning" : "info",
     object,
-    message: `Written by ${writer} through stringData, so a key that is dropped at the source stays here.`,
+    message: `The Secret is written by ${writer} through stringData, so a key that is removed at the source stays in it.`,
     impact: impacts.join(" ") || undefined,
     evidence: { ...trace, writeLoop: isWriteLoop },
     next: [
       { note: "Have the writer send data (base64) in place of stringData." },
       ...(unused.length > 0
-        ? [patchStep(targetOf(SECRET, secret), { data }, "If nothing needs what lingers:")]
+        ? [patchStep(targetOf(SECRET, secret), { data }, "If nothing needs the old keys, remove them:")]
         : []),
     ],
     key: user?.key ?? CLUSTER_KEY,

@@ -60,7 +60,7 @@ export function checkHelmReleases({ facts, now }: Evidence<Facts>): (Finding | W
         object,
         key: CLUSTER_KEY,
         cause: RELEASE_CAUSES["release-suspended"],
-        message: "It is suspended.",
+        message: "The HelmRelease is suspended.",
       };
     const lacking = dependsOn.map(idOf).filter((id) => missingReleases.includes(id) || troubled.has(id));
     const { cause, message, next } = detailsOf(root, trouble?.reason === WAITS ? lacking : [], now);
@@ -109,8 +109,10 @@ function ownerOf({ labels = {} }: HelmReleaseFacts): { package?: string; applica
 
 function describeOwner(release: HelmReleaseFacts): string {
   const { package: name, application } = ownerOf(release);
-  if (application) return `It is the app ${application}. `;
-  return name ? `It is part of Package ${name}, whose own Ready does not show this. ` : "";
+  if (application) return `This HelmRelease is the app ${application}. `;
+  return name
+    ? `This HelmRelease is part of Package ${name}, whose own Ready condition does not show the fault. `
+    : "";
 }
 
 function walkSteps(walk: Walk): Step[] {
@@ -137,7 +139,7 @@ function detailsOf(
   if (isSuspended)
     return {
       cause: RELEASE_CAUSES["release-suspended"],
-      message: "It is suspended, and not Ready.",
+      message: "The HelmRelease is suspended, and not Ready.",
       next: [
         patchStep(
           target,
@@ -149,8 +151,13 @@ function detailsOf(
   if (lacking.length > 0)
     return {
       cause: RELEASE_CAUSES["release-dependency"],
-      message: `It waits for ${someOf(lacking)}, which does not exist, or waits for it in turn.`,
-      next: [{ note: "See which Package should have made that:", kubectl: ["get", "packages.cozystack.io"] }],
+      message: `The HelmRelease waits for ${someOf(lacking)}, which does not exist, or which waits for this one.`,
+      next: [
+        {
+          note: "See which Package should have made the missing HelmRelease:",
+          kubectl: ["get", "packages.cozystack.io"],
+        },
+      ],
     };
   const ofWalks = (release.walks ?? []).flatMap(walkSteps);
   if (!trouble.reason || trouble.reason === WAITS)
@@ -161,7 +168,7 @@ function detailsOf(
         ofWalks.length > 0
           ? ofWalks
           : [
-              { note: "See that Flux runs:", kubectl: ["get", "pods", "-n", "cozy-fluxcd"] },
+              { note: "Check that Flux runs:", kubectl: ["get", "pods", "-n", "cozy-fluxcd"] },
               reconcile("Then have it look again:"),
             ],
     };

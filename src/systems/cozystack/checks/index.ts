@@ -74,15 +74,15 @@ function staleHash(evidence: Evidence<Facts>, workload: WorkloadFacts, verdict: 
   const { recorded, computed, candidates } = verdict;
   const choice = chooseRepair(evidence, workload);
   const fault = recorded
-    ? "Its config-hash is not that of today's definitions"
-    : "It has no config-hash to show which definitions it has read";
+    ? "The workload's config-hash does not fit the present definitions"
+    : "The workload has no config-hash to show which definitions it has read";
   const cause =
     choice.action === "rehash" ? choice.because : "the controller acts only when a definition changes";
   return {
     ...aboutApi(facts, workload),
     code: "config-hash-stale",
     severity: "error",
-    message: `${fault}. It will stay so: ${cause}.`,
+    message: `${fault}. That will not change by itself: ${cause}.`,
     impact: "cozystack-api reads the definitions only when it starts, so it may be serving old ones.",
     evidence: {
       recorded,

@@ -77,7 +77,7 @@ function explain({ object, variant, trouble }: PackageFacts, facts: Facts): { wh
         why: "The Package has no Ready condition.",
         next: [
           {
-            note: "See that Cozystack's operator runs:",
+            note: "Check that Cozystack's operator runs:",
             kubectl: ["get", "deployments.apps", "-A", "--field-selector=metadata.name=cozystack-operator"],
           },
         ],
@@ -100,13 +100,13 @@ function explainWait(needed: string[], { packages = [], origin }: Facts): { why:
   const list: Step = { note: "See the state of all Packages:", kubectl: ["get", "packages.cozystack.io"] };
   if (missing.length === 0)
     return {
-      why: `It waits for Package ${someOf(needed)}, which waits for it in turn, or has only just turned Ready.`,
+      why: `This Package waits for Package ${someOf(needed)}, which either waits for this one, or has only just turned Ready.`,
       next: [list],
     };
   const note =
     "Create the missing Package. If it is not needed here, add its name to spec.ignoreDependencies instead.";
   return {
-    why: `It needs Package ${someOf(missing)}, which ${origin === "dump" ? "is not in the input" : "does not exist"}.`,
+    why: `This Package needs Package ${someOf(missing)}, which ${origin === "dump" ? "is not in the input" : "does not exist"}.`,
     next: [list, { note }],
   };
 }

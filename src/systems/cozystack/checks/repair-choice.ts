@@ -41,7 +41,7 @@ export function chooseRepair(evidence: Evidence<Facts>, workload: WorkloadFacts)
   if (!variant)
     return {
       ...rehash,
-      hold: blocked(`${rehash.because}; to write the hash ourselves we need --${VARIANT_FLAG}`),
+      hold: blocked(`${rehash.because}; to write the hash itself, heal needs --${VARIANT_FLAG}`),
     };
   return {
     ...rehash,

@@ -51,7 +51,7 @@ function refreshHash(evidence: Evidence<Facts>, workload: WorkloadFacts): DraftW
   return {
     action: NUDGE,
     hold,
-    summary: `annotate ${describeRef(object)}, so that the controller writes the hash; if it does not, write it ourselves`,
+    summary: `annotate ${describeRef(object)}, so that the controller writes the hash; if it does not, heal writes the hash`,
     sideEffect:
       helmReleases > 0
         ? `The controller also resets any drift in the ${helmReleases} HelmReleases of ${object.name}.`

@@ -121,7 +121,7 @@ function ofCluster(facts: FleetFacts, index: EstateIndex, cluster: ClusterFacts)
   const { ref, unmet, deletingSince, counted = 0, lacksBundles } = cluster;
   const deployments = index.deploymentsOn(cluster);
   const awaited = index.awaitedOn(cluster);
-  const message = "Not all that should reach it was read.";
+  const message = "Not all Bundles and deployments that belong to it were read.";
   const isAlone = facts.isDump && counted > 0 && !index.hasDeployments;
   const isPartial =
     lacksBundles || !index.wasListed(cluster) || awaited.some((group) => unreadDeploymentsOf(group) > 0);

@@ -11,13 +11,14 @@ export function checkFiles(facts: FleetFacts, group: BundleGroup): Finding[] {
   const { ref, bundle } = group;
   const files = bundle?.files?.besideChart;
   if (!files?.length || bundle?.deletingSince) return [];
-  const task = "Move them into the chart's templates folder, or into a folder with a fleet.yaml of their own";
+  const task =
+    "Move the manifests into the chart's templates folder, or into a folder with a fleet.yaml of their own";
   return [
     {
       code: "file-not-deployed",
       severity: "info",
       object: ref,
-      message: `It holds manifests beside its Helm chart: ${someOf(files, 5)}. The agent installs only the chart.`,
+      message: `The Bundle holds manifests beside its Helm chart: ${someOf(files, 5)}. The agent installs only the chart.`,
       impact: "Their objects are on no cluster, and Fleet calls the Bundle Ready.",
       evidence: { files },
       next: [authorStep({ facts, group }, task)],
@@ -33,14 +34,14 @@ export function checkUnrendered(facts: FleetFacts, group: BundleGroup): Finding[
     if (!paths || !cluster) return [];
     const target = fleetTarget(refOf(CLUSTER.kind, parseId(cluster)));
     const goal =
-      "Or, if the text is meant for the application, keep it from failing as a template once the cluster has a label";
+      "Or, if the text is meant for the application, Fleet would fail on it once the cluster has a label. To prevent that";
     return {
       code: "values-not-rendered",
       severity: "info",
       object: ref,
       about: group.ref,
-      message: `Its values hold \${…} as plain text, at ${someOf(paths, 5)}. Fleet renders no template for a cluster that has no labels, and it never fills in environment variables.`,
-      impact: "The release gets that text as it stands.",
+      message: `The deployment's values hold \${…} as plain text, at ${someOf(paths, 5)}. Fleet renders no template for a cluster that has no labels, and it never fills in environment variables.`,
+      impact: "The release gets that text unchanged.",
       evidence: { cluster, paths },
       next: [
         {

@@ -42,7 +42,7 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
       object: ref,
       message: `The Bundle is still being deleted, held by ${holder}.${isAbandoned ? " No controller is running for its shard." : ""}`,
       impact:
-        "Until it is gone, fleet apply refuses a Bundle of this name, and so fails for the whole repository.",
+        "Until the Bundle is gone, fleet apply refuses a Bundle of this name, and so fails for the whole repository.",
       evidence: {
         since: bundle.deletingSince,
         finalizer,
@@ -63,7 +63,8 @@ export function checkStuckDeleting(evidence: FleetEvidence, group: BundleGroup):
 function finalizerSteps(facts: FleetFacts, bundle: BundleFacts, heldByOthers?: ObjectFacts): Step[] {
   if (!heldByOthers) return controllerSteps(facts, bundle);
   const { ref, finalizers = [] } = heldByOthers;
-  const note = "That finalizer is not Fleet's. If its controller is gone for good, skip that one's clean-up:";
+  const note =
+    "That finalizer is not Fleet's. If its controller is gone for good, remove the finalizer. That skips the controller's clean-up:";
   return [
     removeFinalizerStep(fleetTarget(ref), finalizers, finalizers.find((name) => !isFleets(name)) ?? "", note),
   ];
@@ -83,7 +84,7 @@ export function checkNameClash({ facts }: FleetEvidence, { bundle, key, ref }: B
       evidence: { bundle: key, gitRepo: repo },
       next: [
         {
-          note: "Create the HelmOp again under another name, from its manifest or from this. Renaming the Bundle would reinstall its releases:",
+          note: "Create the HelmOp again under another name, from your own manifest or from the output of this command. Do not rename the Bundle, because that would install its releases again:",
           kubectl: ["get", fleetTarget(helmOp.ref), "-o", "yaml"],
         },
       ],
@@ -116,7 +117,7 @@ export function checkLabels(evidence: FleetEvidence, group: BundleGroup): Findin
     severity: "warning",
     object: ref,
     about: group.ref,
-    message: `Its labels are not its Bundle's, though Fleet has had time: ${someOf(keys, 5)}.`,
+    message: `The deployment's labels differ from its Bundle's, though Fleet has had time to copy them: ${someOf(keys, 5)}.`,
     impact: "Selectors, such as those of dependsOn, see the old labels.",
     evidence: { bundle: group.key, labels: keys },
     repair: { action: "nudge", allow },

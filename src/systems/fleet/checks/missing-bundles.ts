@@ -27,13 +27,13 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
       key: CLUSTER_KEY,
       fingerprint: `${commit} ${paths}`,
     } as const;
-    const sync = syncing(facts, repo, "If there is none, have Fleet make the Bundle again");
+    const sync = syncing(facts, repo, "If the job has no Pod, have Fleet make the Bundle again");
     if (job?.trouble)
       return {
         ...common,
         inputs: sync.inputs,
-        message: `It has no Bundle${isEmpty ? "" : ` for ${someOf(paths)}`}, because its job has not finished. ${describeWalk(job)}`,
-        impact: "It is on no cluster, and Fleet calls the GitRepo Ready.",
+        message: `The GitRepo has no Bundle${isEmpty ? "" : ` for ${someOf(paths)}`}, because its job has not finished. ${describeWalk(job)}`,
+        impact: "The missing Bundle is on no cluster, and Fleet calls the GitRepo Ready.",
         evidence: { since, commit, paths, workloads: [evidenceOf(job)] },
         next: jobTroubleSteps(repo),
         grace: { since, isCauseKnown: true },
@@ -47,10 +47,10 @@ export function checkMissingBundles({ facts }: FleetEvidence): Finding[] {
       ...sync,
       ...common,
       message: isEmpty
-        ? "It has no Bundle: someone deleted what its job made, or the job has not finished."
-        : `It has no Bundle for ${someOf(paths)}: someone deleted that, Git no longer has the path, or the job has not finished.`,
+        ? "The GitRepo has no Bundle: someone deleted the Bundles that its job made, or the job has not finished."
+        : `The GitRepo has no Bundle for ${someOf(paths)}: someone deleted the Bundle, Git no longer has the path, or the job has not finished.`,
       impact:
-        "It is on no cluster, and Fleet calls the GitRepo Ready. A deleted Bundle comes back only with the next commit.",
+        "The missing Bundle is on no cluster, and Fleet calls the GitRepo Ready. A deleted Bundle comes back only with the next commit.",
       evidence: { since, commit, paths },
       next: isEmpty
         ? steps

@@ -18,7 +18,8 @@ export function checkStaleOwners(group: BundleGroup): Finding[] {
   return orphaned.map((deployment) => {
     const action = orphanAction(deployment);
     const allow = action === "delete-orphan" ? [action] : [];
-    const note = "Its values are not proven, so it cannot be given to the new owner until they are repaired.";
+    const note =
+      "The Secret's values are not proven. heal gives it to the new owner only after they are repaired.";
     return {
       code: CODE,
       severity: "warning",
@@ -55,7 +56,7 @@ export function checkStraySecrets(evidence: FleetEvidence): Finding[] {
     object: ref,
     about: { kind: "Namespace", name: ref.namespace ?? "" },
     message: "The options Secret has no BundleDeployment.",
-    impact: "It holds values that nothing uses any more.",
+    impact: "The Secret holds values that nothing uses any more.",
     evidence: { lastWrite },
     repair: { action: "delete-orphan", allow: ["delete-orphan"] },
     next: [healStep(["-n", ref.namespace ?? ""], ["delete-orphan"])],

@@ -58,8 +58,8 @@ function overlapFinding(
     about: { kind: "Bundles", name: someOf(names) },
     message: `More than one Bundle claims ${someOf(objects)} on the same cluster.`,
     impact: shared.some(({ claim, otherClaim }) => claim.wasRefused || otherClaim.wasRefused)
-      ? "Helm refuses to install the later one."
-      : "All looks green, but they overwrite each other, and removing either Bundle deletes the object.",
+      ? "Helm refuses to install the Bundle that came later."
+      : "Fleet shows no error, but the Bundles overwrite each other, and removing either Bundle deletes the object.",
     evidence: {
       cluster: deployment.cluster,
       objects,

@@ -14,7 +14,7 @@ import type { ObjectFacts } from "../facts/types.ts";
 import { pauserOf, unpauseObjectStep, unpauseStep } from "./cures/settings.ts";
 
 const LONG_PAUSE_MS: number = 24 * HOUR;
-const GOAL = "To release all that it holds back";
+const GOAL = "To roll out everything that the pause holds back";
 
 export function checkPauses({ facts, now }: FleetEvidence): Finding[] {
   const finding = (

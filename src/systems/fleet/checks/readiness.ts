@@ -83,7 +83,7 @@ function notReady(troubled: Troubled): Details {
     code: "deployment-not-ready",
     cause: cause && WORKLOAD_CAUSES[cause],
     severity: isDown || hasGivenUp ? "error" : "warning",
-    message: `It is installed, but ${summary}${describeWorkloads(deployment)}`.trim(),
+    message: `The release is installed, but ${summary}${describeWorkloads(deployment)}`.trim(),
     evidence: {
       since,
       cluster,
@@ -121,7 +121,7 @@ function staleStatus({ facts, deployment }: Troubled): Details {
     code: "deployment-not-ready",
     cause: STALE_STATUS,
     severity: "warning",
-    message: `Fleet's status is stale. It says that ${someOf(workloads.map(({ object }) => describeRef(object)))} is not ready, but on the cluster that is ready.`,
+    message: `Fleet's status is stale. It says that ${someOf(workloads.map(({ object }) => describeRef(object)))} is not ready, but the cluster shows that it is.`,
     impact: "Whatever waits for this deployment goes on waiting, since the agent has no periodic check.",
     evidence: { since, cluster, resources: unready?.nonReady ?? [] },
     next: canNudge
@@ -144,7 +144,7 @@ function goneUnseen(troubled: Troubled): Details {
   const next = isPaused
     ? unpauseStep(
         troubled,
-        "The agent then reports what is missing, and diagnose says how to put it back. To let it look, and release all that the pause holds back",
+        "The agent then reports what is missing, and diagnose says how to put it back. To let the agent look, which also rolls out everything that the pause holds back",
       )
     : {
         note: "Once the agent looks again, it reports what is missing, and diagnose says how to put it back.",
@@ -171,7 +171,7 @@ function modified(troubled: Troubled): Details {
   return {
     code: "deployment-modified",
     severity: "warning",
-    message: `It is installed, but ${describeResources("Modified", details)}.${editors}${drift}`,
+    message: `The release is installed, but ${describeResources("Modified", details)}.${editors}${drift}`,
     evidence: { since, cluster, resources, revision, editors: running?.editors },
     ...resourceCure(troubled),
     // Each round of a loop makes the condition new, so only the number of revisions shows how old it is.

@@ -20,8 +20,9 @@ export function checkReleaseNames(facts: FleetFacts, group: BundleGroup): Findin
       severity: "warning",
       object: deployment.ref,
       about: group.ref,
-      message: `Its name has ${flaw}, so its release gets another one. The agent of Fleet ${release} takes that release for a leftover.`,
-      impact: "Each clean-up uninstalls it, and the agent then installs it again, while all looks Ready.",
+      message: `The Bundle's name has ${flaw}, so Fleet gives its release another name. The agent of Fleet ${release} takes that release for a leftover.`,
+      impact:
+        "Each clean-up uninstalls the release, and the agent then installs it again. Fleet shows Ready all the while.",
       evidence: { release: deployment.release, fleet: release },
       next: [
         settingStep(

@@ -25,10 +25,11 @@ import { describeResources } from "./stalls/root.ts";
 type Details = Pick<Finding, "code" | "message" | "next"> & Partial<Finding>;
 
 const DIFFERENCES: Record<DifferenceCause, string> = {
-  "no-values": "The release runs without the deployment's values, as after an install while they were lost.",
+  "no-values":
+    "The release runs without the deployment's values. That happens if it is installed while they are lost.",
   "other-values": "The release runs other values than the deploymentID was made with.",
   "values-removed":
-    "All values were removed in Git. Given none, Helm reuses the last ones, so they still run.",
+    "All values were removed in Git. When Helm gets no values, it reuses the last ones, so they still run.",
   "values-from-changed":
     "A source of helm.valuesFrom has changed since the install, and Fleet does not notice.",
   "changed-outside-fleet": "The release was upgraded or rolled back outside Fleet, and runs other values.",
@@ -139,7 +140,7 @@ function differenceCure(
       next: redeploying(
         group,
         target,
-        `${sourceProblem}, so the next install will fail. Put that right on its cluster, and then:`,
+        `${sourceProblem}, so the next install will fail. Correct that on the downstream cluster, and then run:`,
       ).next,
     };
   if (installedBy)
@@ -147,7 +148,7 @@ function differenceCure(
       next: [
         settingStep(
           troubled,
-          `Bundle ${installedBy} installed it last. To give this one a release of its own`,
+          `Bundle ${installedBy} was the last to install this release. To give this Bundle a release of its own`,
           { helm: { releaseName: "NEW_NAME" } },
         ),
       ],
@@ -161,21 +162,22 @@ function differenceCure(
       ],
     };
   if (cause !== "changed-outside-fleet") return redeploying(group, target, "To install it again:");
-  const note = "It may be someone's hotfix. Put it into Git to keep it, or discard it with:";
+  const note = "The change may be someone's hotfix. Put it into Git to keep it, or discard it with:";
   return redeploying(group, targetWords(deployment.ref), note);
 }
 
 function missing({ group, deployment }: Troubled, { newest }: RunningRelease, target: string[]): Details {
   const details = {
     code: "release-missing",
-    message: "Fleet reports it as installed, and its Helm release is gone from the cluster.",
-    impact: "The agent installs it again only once one of its objects changes, or the deployment does.",
+    message: "Fleet reports the deployment as installed, and its Helm release is gone from the cluster.",
+    impact:
+      "The agent installs the release again only when one of its objects changes, or when the deployment changes.",
   };
   const again = redeploying(group, target, "To install it again:");
   if (!newest) return { ...details, ...again };
   const purge = helmSteps(
     deployment,
-    "It was uninstalled with --keep-history, which keeps Helm from installing it. Remove the history",
+    "The release was uninstalled with --keep-history, which keeps Helm from installing it again. Remove the history",
     ["uninstall"],
   );
   return { ...details, impact: undefined, next: [...purge, ...again.next] };
@@ -191,9 +193,9 @@ function stuck(
   if (status === "failed" && deployment.isModified && deployment.unready?.correctsDrift) return undefined;
   return {
     code: "release-stuck",
-    message: `Fleet reports it as installed, but the release's newest revision stays ${status}.`,
+    message: `Fleet reports the deployment as installed, but the release's newest revision stays ${status}.`,
     impact: status.startsWith("pending")
-      ? "Helm starts no other operation on it meanwhile."
+      ? "Helm starts no other operation on the release meanwhile."
       : "Some of its resources may be changed or gone.",
     cause: revisionCause(status),
     evidence: { since },
@@ -201,7 +203,7 @@ function stuck(
       ? redeploying(
           group,
           targetWords(deployment.ref, "bd"),
-          "Once no helm is at work on it, have the agent roll back and install again:",
+          "Once no Helm operation is running on the release, have the agent roll back and install again:",
         )
       : { next: unstickSteps(deployment) }),
     grace: {
@@ -218,10 +220,10 @@ function unverified(target: string[]): Details {
     code: "release-unverified",
     severity: "info",
     message:
-      "Its lost or stale values were repaired. The release is not verified: it may have been installed with the wrong ones.",
+      "The deployment's lost or stale values were repaired. The release is not verified: it may have been installed with the wrong ones.",
     next: [
       healStep([...target, DOWNSTREAM_FLAG], [], "To verify it, and clear this note:"),
-      healStep(target, ["redeploy"], "Or to install it again unseen:"),
+      healStep(target, ["redeploy"], "Or, to install it again without that check:"),
     ],
     inputs: [],
   };

@@ -28,7 +28,7 @@ export function summaryFinding(
     ? describeAgentError(error)
     : {
         cause: STALL_CAUSES.unknown,
-        message: code ? `It is installed, but ${describeResources(state, worst)}.` : "",
+        message: code ? `The release is installed, but ${describeResources(state, worst)}.` : "",
       };
   const finding = stallFinding(
     {
@@ -42,7 +42,7 @@ export function summaryFinding(
       details: { [isBundle ? "clusters" : "bundles"]: unseen.map((one) => one.cluster) },
       next: [
         {
-          note: "Its deployment was not read, and has the cure. On the cluster:",
+          note: "The cure depends on the deployment, which was not read. Run this against the live cluster:",
           kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref)],
           needsCluster: true,
         },

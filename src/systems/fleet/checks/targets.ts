@@ -20,8 +20,10 @@ export function checkTargets(facts: FleetFacts, group: BundleGroup): Finding[] {
       severity: "info",
       object: group.ref,
       message:
-        targets.length > 0 ? `No cluster matches its targets: ${someOf(targets, 5)}.` : "It has no targets.",
-      impact: "Nothing is deployed, and Fleet calls it Ready.",
+        targets.length > 0
+          ? `No cluster matches its targets: ${someOf(targets, 5)}.`
+          : "The Bundle has no targets.",
+      impact: "Nothing is deployed, and Fleet calls the Bundle Ready.",
       evidence: { targets },
       next: [
         {
@@ -50,7 +52,8 @@ export function checkCustomizations(facts: FleetFacts, group: BundleGroup): Find
       `The customization ${name} selects ${someOf(clusters.map((id) => parseId(id).name))}, and is never used, because ${someOf(by)} comes first.`,
   );
   const hasMode = FleetVersion.of(facts.release).does("splitsTargets") !== false;
-  const goal = "To give each cluster every customization that selects it, which changes all that match two";
+  const goal =
+    "Each cluster can get every customization that selects it. That changes all clusters that two or more select. To turn it on";
   return [
     {
       code: "customization-shadowed",

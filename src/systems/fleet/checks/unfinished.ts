@@ -129,7 +129,7 @@ function ofGroup(
           ? waitOn(
               deployment,
               WAIT_CAUSES.dependency,
-              "It waits on a Bundle that it depends on.",
+              "The deployment waits for a Bundle that it depends on.",
               deployment.error?.since,
             )
           : ofDeployment(group, deployment, named),
@@ -150,11 +150,13 @@ function unknownStall(
 ): Finding {
   const { ref, unmet, deletingSince, finalizers = [] } = object;
   const what = unmet ? `its ${unmet.type} condition is not met` : `its state is ${stateName ?? "not Ready"}`;
-  const deleting = `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.`;
+  const deleting = `The ${ref.kind} is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.`;
   const root: Root = {
     object: ref,
     cause: STALL_CAUSES.unknown,
-    message: deletingSince ? deleting : because(`Fleet does not call it done, and ${what}`, unmet),
+    message: deletingSince
+      ? deleting
+      : because(`Fleet does not report the ${ref.kind} as done: ${what}`, unmet),
     since: deletingSince ?? since,
     explanation: unmet,
     next: [
@@ -163,7 +165,7 @@ function unknownStall(
             fleetTarget(ref),
             finalizers,
             finalizers[0],
-            "If the controller behind that finalizer is gone for good, skip its clean-up:",
+            "If the controller behind that finalizer is gone for good, remove the finalizer. That skips the controller's clean-up:",
           )
         : { note: "Its Events may say more:", kubectl: ["events", "--for", fleetTarget(ref)] },
       showMessagesStep(ref),
@@ -176,9 +178,17 @@ function unknownStall(
 function ofDeployment(group: BundleGroup, deployment: DeploymentFacts, named?: ObjectRef): Result {
   const { isPaused, isOffSchedule, deletingSince, unmet } = deployment;
   if (isPaused && !deletingSince)
-    return waitOn(deployment, WAIT_CAUSES.paused, "It is paused, so the agent leaves it as it is.");
+    return waitOn(
+      deployment,
+      WAIT_CAUSES.paused,
+      "The deployment is paused, so the agent leaves it as it is.",
+    );
   if (isOffSchedule && !deletingSince)
-    return waitOn(deployment, WAIT_CAUSES["off-schedule"], "It waits for its cluster's schedule.");
+    return waitOn(
+      deployment,
+      WAIT_CAUSES["off-schedule"],
+      "The deployment waits for its cluster's schedule.",
+    );
   const stateName = stateOf(deployment);
   // Trouble elsewhere in the Bundle can hold a deployment back, but does not explain a condition of its own.
   if (named && (stateName !== "Ready" || !unmet))
@@ -209,9 +219,10 @@ function ofBundle(
 ): Result {
   const { deletingSince, unmet } = bundle;
   // If this lasts, it becomes `bundle-stuck-deleting`.
-  if (deletingSince) return waitOn(bundle, WAIT_CAUSES.deleting, "It is being deleted.", deletingSince);
+  if (deletingSince)
+    return waitOn(bundle, WAIT_CAUSES.deleting, "The Bundle is being deleted.", deletingSince);
   if (bundle.isPaused)
-    return waitOn(bundle, WAIT_CAUSES.paused, "It is paused, and has something left to roll out.");
+    return waitOn(bundle, WAIT_CAUSES.paused, "The Bundle is paused, and has something left to roll out.");
   if (open.length > 0)
     return waitOn(
       bundle,
@@ -255,7 +266,7 @@ function ofBundle(
 function ofOrigin(origin: OriginFacts, bundles: BundleFacts[], open: BundleFacts[]): Result {
   const { ref, unmet, deletingSince } = origin;
   if (origin.isPaused && !deletingSince)
-    return waitOn(origin, WAIT_CAUSES.paused, "It is paused, and not Ready.");
+    return waitOn(origin, WAIT_CAUSES.paused, `The ${ref.kind} is paused, and not Ready.`);
   if (open.length > 0 && (deletingSince || unmet?.type === "Ready"))
     return waitOn(
       origin,

@@ -27,7 +27,7 @@ const MESSAGES: Record<DeploymentFault, string> = {
 };
 
 const HASH_CLEARED =
-  "It has no valuesHash, so the agent ignores its options Secret, though the deploymentID was made with values. The hash was cleared, by hand or through Fleet's self-heal.";
+  "The deployment has no valuesHash, so the agent ignores its options Secret, though the deploymentID was made with values. The hash was cleared, by hand or through Fleet's self-heal.";
 
 export function checkDeploymentValues(evidence: FleetEvidence, group: BundleGroup): Finding[] {
   if (group.bundle?.deletingSince) return [];
@@ -121,21 +121,21 @@ function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
     return `Fleet stops the whole Bundle on this, for ${describeClusters(group)}.${waiting}`;
   }
   if (faultOf(deployment) === "options-secret-missing")
-    return "The agent installs nothing for it, while the Bundle can still look Ready.";
+    return "The agent installs nothing for this deployment, while the Bundle can still look Ready.";
   if (deployment.running?.state === "verified")
     return "The release still runs the right values, but the next install would not.";
   if (deployment.running?.difference)
-    return `All looks green, and the release runs the wrong values: ${describePaths(deployment.running.difference)}.`;
+    return `Fleet shows no error, but the release runs the wrong values: ${describePaths(deployment.running.difference)}.`;
   return deployment.values.hasLiveValues
-    ? "All looks green, but the next install deploys the wrong values, or already has."
-    : "All looks green, but the next install deploys the chart's defaults, or already has.";
+    ? "Fleet shows no error, but the next install deploys the wrong values. That may have happened already."
+    : "Fleet shows no error, but the next install deploys the chart's defaults. That may have happened already.";
 }
 
 function healNote(action: string, allow: string[]): string {
   const note =
     action === "regenerate"
       ? "No copy of the values matches the deploymentID, so Fleet must render them again."
-      : "The right values are at hand, and proven.";
+      : "A copy of the right values has been found, and it is proven.";
   const warning = allow.includes("uninstall")
     ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."
     : "";
@@ -156,7 +156,8 @@ function pendingFinding(
     code: "regeneration-pending",
     severity: "warning",
     message: `Fleet has not yet rendered the values again: it waits for ${waitsFor}.`,
-    impact: "What is running stays as it is, but the agent can install nothing for it until then.",
+    impact:
+      "What is running stays as it is, but the agent can install nothing for this deployment until then.",
     evidence: { bundle: group.key, cluster: deployment.cluster, waitsFor, since: deployment.repairedAt },
     repair: needsNudge ? { action: "nudge", allow } : undefined,
     next: [

@@ -107,7 +107,7 @@ function rolloutOf(
     limited: (clusters: string): string =>
       `${change} is held back by maxUnavailable, until the others are ready, from ${clusters}.`,
     held: (clusters: string): string =>
-      `Any change is held back ${heldBy === undefined ? "for want of a partition" : `behind partition ${heldBy || "1"}`} from ${clusters}.`,
+      `Any change is held back ${heldBy === undefined ? "by the lack of a partition" : `behind partition ${heldBy || "1"}`} from ${clusters}.`,
   };
   const waiting = all.filter(
     (target) => !installing.has(target) && (target.isBehind || !reached.has(target)),

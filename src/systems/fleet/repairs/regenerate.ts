@@ -37,7 +37,7 @@ export const REGENERATE: FleetAction = {
   ),
   forDeployment: (deployment) => ({
     summary:
-      "Pause it under a marker ID, so that Fleet renders its values again. An unchanged release is not redeployed.",
+      "Pause the deployment, and put a marker in place of its deploymentID, so that Fleet renders its values again. An unchanged release is not redeployed.",
     writes: () => regenerate(deployment),
   }),
 };

@@ -7,7 +7,9 @@ import type { BundleFacts } from "../facts/types.ts";
 import type { Rollout, RolloutTarget } from "../model/promotion.ts";
 
 const LATER_WAVE: Hold = deferred("a later wave, to stay within maxUnavailable");
-const NOT_ITS_TURN: Hold = deferred("a later wave, since a change is waiting and Fleet has not come to it");
+const NOT_ITS_TURN: Hold = deferred(
+  "a later wave, since a change is waiting and Fleet has not reached this cluster yet",
+);
 
 /** Admits deployments to the wave that runs now, one at a time. */
 export class Wave {

@@ -22,7 +22,7 @@ import {
 export const CURED_IN = "helm-controller v0.15.7; k3s and RKE2 1.26.13, 1.27.10, 1.28.6 and 1.29.1";
 
 export const UPGRADE: Step = {
-  note: "The fix: upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, or helm-controller v0.15.7. Lines 1.24 and 1.25 never got it. Every Job then runs once more.",
+  note: "To end this for good, upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, or helm-controller v0.15.7. No release of 1.24 or 1.25 has the fix. After the upgrade, every Job runs once more.",
 };
 
 /** How to stop a hash that depends on the order of keys. */
@@ -42,11 +42,11 @@ function oneKeySteps(chart: ChartFacts): Step[] {
     ...(hasCa && { repoCA: null, repoCAConfigMap: { name: caMap } }),
   };
   const mergeValues: Step = {
-    note: "Until then, get down to one key. First merge the HelmChart's valuesContent into its config's:",
+    note: "Until then, leave only one key in the values. First merge the HelmChart's valuesContent into its config's:",
     kubectl: ["edit", targetOf(HELM_CHART_CONFIG, chart.object)],
   };
   const moveCa: Step = {
-    note: `${hasBothValues ? "Next" : "Until then, get down to one key. First"} save spec.repoCA as ca.pem, and run:`,
+    note: `${hasBothValues ? "Next" : "Until then, leave only one key in the values. First"} save spec.repoCA as ca.pem, and run:`,
     kubectl: ["create", targetOf(CONFIG_MAP, { ...chart.object, name: caMap }), "--from-file=ca.pem"],
   };
   return [
@@ -55,7 +55,7 @@ function oneKeySteps(chart: ChartFacts): Step[] {
     patchStep(
       chartTarget(chart.object),
       { spec },
-      "Only then, here and in the manifest that the chart comes from (Helm runs again):",
+      "Only then make this change, and make it in the manifest that the chart comes from too. Helm then runs again:",
     ),
     healStep(targetWords(chart.object), [], "Last, remove the keys that this leaves behind:"),
   ];

@@ -26,12 +26,12 @@ export function specStep({ object }: ChartFacts, spec: object, goal: string): St
   return patchStep(
     chartTarget(object),
     { spec },
-    `${goal}, here and in the manifest that the chart comes from:`,
+    `${goal}. Make the same change in the manifest that the chart comes from:`,
   );
 }
 
 export const NODE_STEP: Step = {
-  note: "Give it a node with room, and without that taint:",
+  note: "Give the Job's Pod a node with room, and without that taint:",
   kubectl: ["describe", "nodes"],
 };
 
@@ -56,7 +56,7 @@ export function repositoryStep({ object }: ChartFacts): Step {
 
 const IN_VALUES: ErrorCure = ({ object }) => [
   {
-    note: "Correct the values, here or in the chart's HelmChartConfig, and in the manifest that they come from:",
+    note: "Correct the values in the HelmChart or in its HelmChartConfig. Make the same change in the manifest that they come from:",
     kubectl: ["edit", chartTarget(object)],
   },
 ];

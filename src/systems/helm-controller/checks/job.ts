@@ -31,7 +31,7 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
   const wasInstalledBefore = (chart.firstAppliedAt ?? "") < (leaderSince ?? "");
   const followsTakeover = wasInstalledBefore && sinceTakeover > -SECOND && sinceTakeover <= STARTUP_MS;
   const [reason, next] = explain(thrash, chart);
-  const replaced = `Its Job was replaced ${replacements} times in ${formatAge(spanMs)}`;
+  const replaced = `The chart's Job was replaced ${replacements} times in ${formatAge(spanMs)}`;
   const details = [
     followsTakeover ? `It began ${formatAge(sinceTakeover)} after a controller start or failover. ` : "",
     reason,
@@ -47,7 +47,7 @@ export function checkThrash(chart: ChartFacts, now: number, leaderSince?: string
       : withAge(`${replaced}, last `, now - endedAt, ` ago, and has since settled. ${details}`)),
     impact:
       cause.type === "unlabelled-release"
-        ? "Every run upgrades the release again, hooks and all."
+        ? "Every run upgrades the release again, and runs its hooks."
         : `An interrupted Job can leave the release failed. ${policyEffect(chart)}`,
     cause: THRASH_CAUSES[cause.type],
     evidence: {
@@ -90,14 +90,14 @@ function explain(
           patchStep(
             chartTarget(chart.object),
             { spec: { jobImage: null } },
-            "Use the job image that ships with the controller, here and in the manifest that the chart comes from:",
+            "Use the job image that ships with the controller. Make the same change in the manifest that the chart comes from:",
           ),
           { note: "If the chart names no image, take the job image out of the server's own settings." },
         ],
       ];
     case "rival-controllers":
       return [
-        `Its Jobs differ in ${fields} with no edit to the chart, as when two controllers disagree.`,
+        `The Jobs differ in ${fields} with no edit to the chart, as when two controllers disagree.`,
         [
           {
             note: "Give every server the same version and settings, or stop the second controller. This shows the versions:",
@@ -120,7 +120,10 @@ function explain(
         "What is left of those Jobs does not show why.",
         isOngoing
           ? [
-              { note: "Compare the next Jobs; if they are alike, something deletes them:", kubectl },
+              {
+                note: "Compare the next Jobs. If they are alike, something other than the controller deletes them:",
+                kubectl,
+              },
               ...limitHarm,
             ]
           : [],
@@ -158,7 +161,7 @@ export function checkFailure(chart: ChartFacts): Finding | undefined {
     ...aboutChart(chart),
     code: "helm-job-failed",
     severity: "error",
-    message: `Its Job has failed${failureReason ? ` (${failureReason})` : ""}, and nothing retries it until the chart changes.`,
+    message: `The chart's Job has failed${failureReason ? ` (${failureReason})` : ""}, and nothing retries it until the chart changes.`,
     impact: `The release may not be what the chart asks for. ${nextRunEffect(chart)}`,
     evidence: { job: object.name, reason: failureReason, failurePolicy: chart.failurePolicy.effective },
     next: [

@@ -21,7 +21,7 @@ export function checkMissingRelease(chart: ChartFacts, charts: ChartFacts[]): Fi
     code: "helm-release-missing",
     severity: "error",
     message:
-      "Its Job is complete, and its Helm release is gone, as after a helm uninstall. Nothing installs it again.",
+      "The chart's Job is complete, but its Helm release is gone, as after a helm uninstall. Nothing installs it again.",
     impact: `What the chart installs is missing.${needs.join("")}`,
     evidence: { job: job.object.name, waiting: holdsUp },
     holdsUp,

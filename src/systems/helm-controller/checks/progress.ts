@@ -61,7 +61,7 @@ function withoutCrds({ message, next }: Details, crdChart: ChartFacts): Partial<
   const { object, job, newest } = crdChart;
   if (job.state === "complete" || newest?.status === "deployed") return {};
   const look: Step = {
-    note: "Put that chart right first:",
+    note: "Cure that chart first:",
     kubectl: ["fleetdoctor", "diagnose", ...targetWords(object)],
   };
   return {
@@ -92,7 +92,7 @@ function podClause(chart: ChartFacts): string {
     chart.isNamespaceMissing &&
       `The namespace ${targetNamespace} does not exist, and createNamespace is not set.`,
     endsBeforeInstall(chart) &&
-      "It ends before Helm starts to install, as when the chart's repository cannot be reached.",
+      "The Pod ends before Helm starts to install. Often that means that the chart's repository cannot be reached.",
   ];
   return sentences.flatMap((sentence) => (sentence ? ` ${sentence}` : [])).join("");
 }
@@ -101,7 +101,7 @@ function lookAtJob(chart: ChartFacts): Step[] {
   const { object, job, pod } = chart;
   const hasRun = pod && (!pod.trouble || pod.trouble.cause === "crashing");
   const look: Step = hasRun
-    ? { note: "Helm's output, which may show values:", kubectl: ["logs", ...targetWords(job.object)] }
+    ? { note: "Read Helm's output. It may show values:", kubectl: ["logs", ...targetWords(job.object)] }
     : { kubectl: ["describe", ...targetWords(pod?.object ?? job.object)] };
   return [
     look,
@@ -122,7 +122,7 @@ function invalidValues(chart: ChartFacts): Details | undefined {
     evidence: { source, field, problem },
     next: [
       {
-        note: "Correct it here, and in the manifest that it comes from:",
+        note: "Correct the YAML. Make the same change in the manifest that it comes from:",
         kubectl: ["edit", chartTarget(source)],
       },
     ],
@@ -173,10 +173,10 @@ function unstickSteps(chart: ChartFacts, newest: Revision): Step[] {
       ? rollBackStep(
           { namespace, name },
           lastGoodRevision,
-          `Once no Job is at work on it, go back to ${goal}`,
+          `Once no Job is running for the release, go back to ${goal}`,
         )
       : {
-          note: "Its first install never finished. Once no Job is at work on it, remove what is there. That deletes its objects, with the data in its volume claims:",
+          note: "The release's first install never finished. Once no Job is running for the release, remove what is there. That deletes its objects, with the data in its volume claims:",
           helm: ["uninstall", ...release],
           canLoseData: true,
         },
@@ -193,13 +193,13 @@ function suspendedJob({ job }: ChartFacts): Details | undefined {
   const since = job.createdAt;
   return {
     code: "helm-job-stuck",
-    message: "Its Job is suspended, and so has no Pod.",
-    impact: "The release is not what the chart asks for until it runs.",
+    message: "The chart's Job is suspended, and so has no Pod.",
+    impact: "The release is not what the chart asks for until the Job runs.",
     cause: JOB_CAUSES.suspended,
     evidence: { since, job: job.object.name },
     next: [
       {
-        note: "Unless that is meant, delete the Job. A running controller makes a new one, and Helm runs:",
+        note: "Unless someone suspended it on purpose, delete the Job. A running controller makes a new one, and Helm runs:",
         kubectl: ["delete", chartTarget(job.object)],
       },
     ],
@@ -221,12 +221,12 @@ function stuckJob(chart: ChartFacts): Details | undefined {
   return {
     code: "helm-job-stuck",
     message: isMissing
-      ? "It has neither a Job nor a release."
-      : `Its Job has not finished.${podClause(chart)}`,
+      ? "The chart has neither a Job nor a release."
+      : `The chart's Job has not finished.${podClause(chart)}`,
     impact:
       newest && !SETTLED.has(newest.status)
         ? nextRunEffect(chart)
-        : "The release is not what the chart asks for until it does.",
+        : "The release is not what the chart asks for until a Job finishes.",
     cause: JOB_CAUSES[cause],
     evidence: {
       since,
@@ -259,7 +259,7 @@ function stuckDeleting(chart: ChartFacts): Details {
     : "whatever is left of its release";
   return {
     code: "helm-chart-stuck-deleting",
-    message: `It is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.${ofJob[job.state] ?? ""}`,
+    message: `The HelmChart is still being deleted, held by ${finalizers.join(", ") || "a finalizer"}.${ofJob[job.state] ?? ""}`,
     impact: `Removing the finalizer would leave ${left} installed, with nothing that manages it.`,
     evidence: { since, finalizers, job: job.state, releaseStatus: newest?.status },
     next: job.uid
@@ -285,14 +285,14 @@ export function checkDottedKeys(chart: ChartFacts): Finding | undefined {
     ...aboutChart(chart),
     code: "helm-values-dotted-key",
     severity: "info",
-    message: `Its values have a top-level key with a dot: ${places.join("; ")}. Helm passes such a key on whole.`,
+    message: `The chart's values have a top-level key with a dot: ${places.join("; ")}. Helm does not split such a key at its dots.`,
     impact: "Unless the chart reads that very key, the value has no effect.",
     evidence: {
       keys: dotted.flatMap(({ dottedKeys }) => dottedKeys),
       sources: dotted.map(({ source }) => source),
     },
     next: dotted.map(({ source }) => ({
-      note: "Write it as nested maps, here and in the manifest that it comes from:",
+      note: "Write the key as nested maps. Make the same change in the manifest that it comes from:",
       kubectl: ["edit", chartTarget(source)],
     })),
     inputs: [],
@@ -311,8 +311,8 @@ export function checkEmptiedConfig(chart: ChartFacts): Finding | undefined {
     ...aboutChart(chart),
     code: "helm-config-emptied",
     severity: "info",
-    message: `Its HelmChartConfig has been changed, and now sets no values.${writer}`,
-    impact: "If it set any before, the release has lost them.",
+    message: `The chart's HelmChartConfig has been changed, and now sets no values.${writer}`,
+    impact: "If it set values before, the release has lost them.",
     evidence: { source: config },
     next: [
       emptiedConfig.isRanchers
@@ -320,7 +320,7 @@ export function checkEmptiedConfig(chart: ChartFacts): Finding | undefined {
             note: "Put the values under spec.rkeConfig.chartValues of the cluster in Rancher, or take the chart's empty entry out of there.",
           }
         : {
-            note: "If that was not meant, put the values back, here and in the manifest that it comes from:",
+            note: "If that was not meant, put the values back. Make the same change in the manifest that the HelmChartConfig comes from:",
             kubectl: ["edit", chartTarget(config)],
           },
     ],

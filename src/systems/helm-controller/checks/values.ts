@@ -35,7 +35,7 @@ export function checkDrift(chart: ChartFacts, origin: Facts["origin"]): Finding 
     code: "helm-values-secret-drift",
     severity: "error",
     message: isMissing
-      ? `${name} ${gone}. Its loss does not wake the controller.`
+      ? `${name} ${gone}. The controller does not notice that.`
       : `${name} differs from the chart's sources in ${wrong.join(", ")}.`,
     impact: isMissing
       ? "A Pod of the present Job cannot start without it."
@@ -66,7 +66,7 @@ export function checkStaleKeys(chart: ChartFacts): Finding | undefined {
     message: `${object.kind} ${object.name} holds ${keys.join(", ")}, for which the chart has no source.`,
     impact:
       readByHelm.length > 0
-        ? `Every run of Helm still uses ${readByHelm.join(", ")}. Once removed, the release changes at its next run.`
+        ? `Every run of Helm still uses ${readByHelm.join(", ")}. Once that is removed, the release changes at Helm's next run.`
         : "Helm does not read it, so the release is not affected.",
     evidence: { values: describeRef(object), keys, readByHelm, ...eraFields(chart.hash.eras) },
     repair: { action: "remove-stale-key", allow: [] },
@@ -79,12 +79,13 @@ export function checkStaleKeys(chart: ChartFacts): Finding | undefined {
 export function checkHash(chart: ChartFacts): Finding | undefined {
   const { verdict, recorded, computed, eras } = chart.hash;
   if (verdict !== "mismatch") return undefined;
-  const note = `Check that the controller runs, then wake it, and Helm runs again. ${policyEffect(chart)}`;
+  const note = `Check that the controller runs. Then wake it, so that Helm runs again. ${policyEffect(chart)}`;
   return {
     ...aboutChart(chart),
     code: "helm-config-hash-mismatch",
     severity: "error",
-    message: "Its Job was not made from today's values: the controller is down, or missed an edit.",
+    message:
+      "The chart's Job was not made from the present values: the controller is down, or missed an edit.",
     impact: "The edit has not reached the release.",
     evidence: {
       recorded,

@@ -40,7 +40,8 @@ export const RERUN: Action<Facts> = {
   rights: [mayPatch(HELM_CHART), mayPatch(JOB)],
   isReversible: false,
   runsLast: true,
-  awaits: "the controller to make a Job for today's values, and for that to install a release that is gone",
+  awaits:
+    "the controller to make a Job for the present values, and for that Job to install a release that is gone",
   // Between the old Job and the new one there is no hash to differ, and so no finding.
   effect: onChart(
     ({ job, newest }, code) =>

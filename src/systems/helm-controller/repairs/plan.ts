@@ -66,7 +66,7 @@ function rerun({ chart, isReleaseGone, completeJob }: ChartFacts): Draft & { act
   if (!isReleaseGone)
     return {
       action: RERUN,
-      summary: "annotate the HelmChart, so that the controller makes a Job for today's values",
+      summary: "annotate the HelmChart, so that the controller makes a Job for the present values",
       writes: (): Write[] => [nudge(HELM_CHART, reveal(chart), "helm-config-hash-mismatch")],
     };
   // A controller that is only woken keeps a complete Job. It replaces one that differs from its own in any field.

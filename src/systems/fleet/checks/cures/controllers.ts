@@ -36,7 +36,7 @@ function findingStep(object: ObjectFacts, note: string): Step {
 export function controllerLogStep(
   facts: FleetFacts,
   object: ObjectFacts,
-  note: string = "Its controller's log may say why:",
+  note: string = "The controller's log may say why:",
 ): Step {
   const controller = controllerOf(facts, object);
   return controller ? { note, kubectl: ["logs", controller, "--tail=50"] } : findingStep(object, note);
@@ -46,7 +46,7 @@ export function controllerLogStep(
 export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease?: LeaseFacts }): Step[] {
   const controller = controllerOf(facts, object);
   const unshard: Step = {
-    note: "If no such shard is installed, take the label off, here and where the object comes from:",
+    note: "If no such shard is installed, remove the label, both with this command and in the source that the object comes from:",
     kubectl: ["label", fleetTarget(object.ref), `${LABEL.shard}-`],
   };
   const walk = object.lease?.controller;
@@ -58,14 +58,14 @@ export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease
   }
   const steps: Step[] = controller
     ? [
-        { note: "See that its controller runs, and read its log:", kubectl: ["get", controller] },
+        { note: "Check that Fleet's controller runs, and read its log:", kubectl: ["get", controller] },
         { kubectl: ["logs", controller, "--tail=50"] },
         { note: "If it hangs, restart it. No release is touched:", kubectl: ["rollout restart", controller] },
       ]
     : [
         findingStep(
           object,
-          "Find its controller, and see that it runs. Read its log, and restart it if it hangs:",
+          "Find Fleet's controller, and check that it runs. Read its log, and restart it if it hangs:",
         ),
       ];
   return object.labels?.[LABEL.shard] ? [...steps, unshard] : steps;

@@ -69,7 +69,7 @@ function yamlSteps(troubled: Troubled, { template }: Parts): Step[] {
   const unrendered = troubled.group.bundle?.files?.unrendered ?? [];
   const task =
     unrendered.length > 0 && !template
-      ? `The Bundle has no Chart.yaml, so nothing renders the {{ }} in ${someOf(unrendered)}. Add a Chart.yaml, and move that into templates/`
+      ? `The Bundle has no Chart.yaml, so nothing renders the {{ }} in ${someOf(unrendered)}. Add a Chart.yaml, and move the templated files into templates/`
       : `Correct the YAML of ${template ?? "the file"}`;
   return [authorStep(troubled, task)];
 }
@@ -128,7 +128,7 @@ export const ERROR_CURES: ErrorCures<ErrorCure> = {
   "cluster-unreachable": {
     headline: "The agent cannot reach its own cluster",
     ofAgent: ({ deployment }) => [
-      onCluster(deployment, "See whether the cluster's API server is well:", [
+      onCluster(deployment, "Check that the cluster's API server is healthy:", [
         "get",
         "--raw=/readyz?verbose",
       ]),
@@ -146,7 +146,9 @@ export const ERROR_CURES: ErrorCures<ErrorCure> = {
       followed(troubled, [...unreadySteps(troubled, parts), longerTimeoutStep(troubled)]),
   },
 
-  "nil-pointer": inFiles((file) => `Set that key in the values, or have ${file} allow for its absence`),
+  "nil-pointer": inFiles(
+    (file) => `Set that key in the values, or change ${file} so that it works without the key`,
+  ),
   "chart-fails": IN_TEMPLATE,
   "template-failed": IN_TEMPLATE,
   "key-missing": IN_TEMPLATE,
@@ -216,13 +218,13 @@ export const ERROR_CURES: ErrorCures<ErrorCure> = {
   "fleet-policy": {
     ofOrigin: ({ origin: { ref } }) => [
       ...policySteps(ref),
-      { note: `Change the ${ref.kind} to fit:`, kubectl: ["edit", fleetTarget(ref)] },
+      { note: `Change the ${ref.kind} to what is allowed:`, kubectl: ["edit", fleetTarget(ref)] },
     ],
     ofBundle: (owner, { setting }) => [
       ...policySteps(owner.group.ref),
       setting === "serviceAccount"
         ? settingStep(owner, "To use an account that it allows", { serviceAccount: "ACCOUNT" })
-        : authorStep(owner, "Change that setting to fit"),
+        : authorStep(owner, "Change that setting to a value that is allowed"),
     ],
   },
   "no-resources": {

@@ -32,7 +32,7 @@ export function kubeconfigSteps(
   // Rancher writes that Secret, and keeps to a form of its own: pkg/provisioningv2/kubeconfig in its source.
   if (rancherId) {
     const look: Step = {
-      note: "Rancher owns the kubeconfig Secret, so do not edit it. Fleet reaches the cluster through Rancher. See that Rancher calls the cluster Ready and Connected:",
+      note: "Rancher owns the kubeconfig Secret, so do not edit it. Fleet reaches the cluster through Rancher. Check that Rancher shows the cluster as Ready and Connected:",
       kubectl: ["describe", `cluster.management.cattle.io/${rancherId}`],
     };
     const renew: Step = {

@@ -84,7 +84,7 @@ function allowLoginStep(
 ): Step {
   const url = server ? `${scheme}://${server.replaceAll(".", "\\.")}` : "CHART_REPO_URL";
   const pattern = [helmRepoURLRegex, `^${url}(/|$)`].filter(Boolean).join("|");
-  const note = `${reason} If this server may get the login:`;
+  const note = `${reason} If you trust this server with the login, allow its URL:`;
   return patchStep(fleetTarget(ref), { spec: { helmRepoURLRegex: pattern } }, note);
 }
 

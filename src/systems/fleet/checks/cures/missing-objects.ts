@@ -15,7 +15,7 @@ export function missingSourceSteps(troubled: Troubled, resource: Resource, name:
   const { kind } = resource;
   const own = group.bundle?.files?.ownSources?.find((source) => source.kind === kind && source.name === name);
   if (own) {
-    const task = `Only this Bundle would create it, in ${own.file}, and the agent reads helm.valuesFrom before it installs anything. Move that file into a separate Bundle, and name that one in this Bundle's dependsOn`;
+    const task = `Only this Bundle would create the missing object, in ${own.file}, and the agent reads helm.valuesFrom before it installs anything. Move that file into a separate Bundle, and name that one in this Bundle's dependsOn`;
     return [authorStep(troubled, task)];
   }
   const { valuesFrom = [], downloadsFiles } = deployment.install ?? {};
@@ -31,19 +31,19 @@ export function missingSourceSteps(troubled: Troubled, resource: Resource, name:
     return lookSteps(
       deployment,
       { group: "", kind, name },
-      "The error does not say in which namespace. See where it exists:",
+      "The error does not say in which namespace the object is missing. See where it exists:",
     );
   const files = [...new Set(references.map(({ key }) => `--from-file=${key}=VALUES_FILE`))];
   if (first.isCopied)
     return [
       {
-        note: "Fleet copies it from the management cluster. See that it is there:",
+        note: "Fleet copies that object from the management cluster. Check that it is there:",
         kubectl: ["get", targetOf(resource, { namespace: group.ref.namespace, name })],
       },
     ];
   const target = targetFrom({ group: "", ...first.object });
   return target
-    ? [onCluster(deployment, "Create it as helm.valuesFrom names it:", ["create", target, ...files])]
+    ? [onCluster(deployment, "Create the object that helm.valuesFrom names:", ["create", target, ...files])]
     : [];
 }
 
@@ -61,33 +61,43 @@ export function missingAccountSteps({ deployment }: Troubled, { accountNamespace
   const target = targetFrom({ ...parts, namespace: accountNamespace });
   return target
     ? [
-        onCluster(deployment, "Create it, and bind to it the rights that the release needs:", [
+        onCluster(deployment, "Create the ServiceAccount, and grant it the rights that the release needs:", [
           "create",
           target,
         ]),
       ]
-    : lookSteps(deployment, parts, "The error does not say in which namespace. See where it exists:");
+    : lookSteps(
+        deployment,
+        parts,
+        "The error does not say in which namespace the object is missing. See where it exists:",
+      );
 }
 
 export function missingNamespaceSteps({ deployment }: Troubled, { missing }: Parts): Step[] {
   const target = targetFrom({ group: "", kind: "Namespace", namespace: "", name: missing });
-  return target ? [onCluster(deployment, "Create it, or add it to the Bundle:", ["create", target])] : [];
+  return target
+    ? [onCluster(deployment, "Create the namespace, or add it to the Bundle:", ["create", target])]
+    : [];
 }
 
 export function missingKindSteps(troubled: Troubled): Step[] {
   return [
-    addingStep(troubled, "Deploy the Bundle with that CRD to this cluster. To have this one wait for it", {
-      path: ["dependsOn"],
-      entries: [{ name: "CRD_BUNDLE" }],
-      hasOthers: Boolean(troubled.deployment.dependsOn?.length),
-    }),
+    addingStep(
+      troubled,
+      "Deploy the Bundle with that CRD to this cluster. To make this Bundle wait for that one",
+      {
+        path: ["dependsOn"],
+        entries: [{ name: "CRD_BUNDLE" }],
+        hasOthers: Boolean(troubled.deployment.dependsOn?.length),
+      },
+    ),
   ];
 }
 
 export function noneDeployedSteps({ deployment }: Troubled, parts: Parts): Step[] {
   const { release } = deployment.install ?? {};
   if (!release || release.name !== parts.release)
-    return helmSteps(deployment, "See what its history holds", ["history"]);
+    return helmSteps(deployment, "Read the release's history", ["history"]);
   // Only such revisions are chosen, so the command cannot take the record of a release that runs.
   const records = targetsLabelled(
     SECRET,
@@ -95,6 +105,6 @@ export function noneDeployedSteps({ deployment }: Troubled, parts: Parts): Step[
     `owner=helm,name=${release.name},status!=deployed`,
   );
   const note =
-    "That is what helm uninstall --keep-history leaves. Delete the history. No object is removed, and the agent installs afresh, with the install hooks:";
+    "The release was uninstalled with --keep-history. Delete the history. No object is removed, and the agent installs afresh, with the install hooks:";
   return [onCluster(deployment, note, ["delete", records])];
 }

@@ -20,7 +20,7 @@ export function handOverSteps(givers: Owner[], taker: Owner): Step[] {
     ]),
     settingStep(
       taker,
-      `Only then remove the objects from ${from}, or remove it whole. To have ${to} take them over`,
+      `Only then remove the objects from ${from}, or remove that whole Bundle. To have ${to} take them over`,
       {
         helm: { takeOwnership: true },
       },

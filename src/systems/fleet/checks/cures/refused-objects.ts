@@ -16,7 +16,7 @@ const LOSSES: Map<string, string> = new Map([
   ["apps/Deployment", "Its Pods stop until then"],
   ["apps/DaemonSet", "Its Pods stop until then"],
   ["/Service", "It gets new addresses"],
-  ["/Secret", "A password that the chart makes up is then a new one"],
+  ["/Secret", "If the chart generates a password, that password changes"],
 ]);
 
 /** The deployment's label names the newest commit, which need not be the one that made the change. */

@@ -15,7 +15,7 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
     return [
       ...helmSteps(
         deployment,
-        "Once no helm is at work on it, finish the uninstall. That deletes what is left of its objects, with the data in its volume claims",
+        "Once no Helm operation is running on the release, finish the uninstall. That deletes what is left of its objects, with the data in its volume claims",
         ["uninstall", "--no-hooks"],
       ),
       healStep([...targetWords(deployment.ref), DOWNSTREAM_FLAG], ["redeploy"], "Then install it again:"),
@@ -23,7 +23,7 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
   const goal = deployedRevision ? "go back to the last deployed revision" : "deploy that revision again";
   return rollBackSteps(
     deployment,
-    `Once no helm is at work on it, ${goal}`,
+    `Once no Helm operation is running on the release, ${goal}`,
     deployedRevision ?? newest.revision,
   );
 }
@@ -32,7 +32,7 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
 export function endConflictSteps(deployment: DeploymentFacts): Step[] {
   const { revision } = parseRelease(deployment.release) ?? {};
   const note =
-    "The edit may be someone's hotfix: put it into Git, or lose it. To put back what Fleet installed";
+    "The edit may be someone's hotfix: put it into Git first, or it will be lost. To put back what Fleet installed";
   return revision
     ? rollBackSteps(deployment, note, revision)
     : [
@@ -55,7 +55,7 @@ export function unlockSteps(deployment: DeploymentFacts): Step[] {
       "Fleet rolls back by itself, so look for a second writer. This shows the pending revision",
       ["history"],
     ),
-    ...rollBackSteps(deployment, `Once no helm is at work on it, ${goal}`, revision),
+    ...rollBackSteps(deployment, `Once no Helm operation is running on the release, ${goal}`, revision),
   ];
 }
 

@@ -19,7 +19,9 @@ export type Fetching = { facts: FleetFacts; origin: OriginFacts; isChart: boolea
 
 export function revisionSteps({ origin, isChart }: Fetching): Step[] {
   const spec = (origin as GitRepoFacts).revision ? { revision: "REVISION" } : { branch: "BRANCH" };
-  return isChart ? [] : [patchStep(fleetTarget(origin.ref), { spec }, "Name one that exists:")];
+  return isChart
+    ? []
+    : [patchStep(fleetTarget(origin.ref), { spec }, "Name a branch or a revision that exists:")];
 }
 
 /** One command for both kinds would fail whole on a Fleet that has no Policies. */

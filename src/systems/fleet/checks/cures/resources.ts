@@ -53,7 +53,13 @@ export function resourceCure(troubled: Troubled): Cure {
   );
   const first = nonReady.some(isWalkable) ? lookDownstreamSteps(deployment) : [];
   const rest = exact.length > 0 ? exact : looks;
-  return { next: [...first, ...rest, authorStep(troubled, "If the last change is the cause, correct it")] };
+  return {
+    next: [
+      ...first,
+      ...rest,
+      authorStep(troubled, "If the last change to the Bundle caused this, correct that change"),
+    ],
+  };
 }
 
 function targetsOf(resources: TroubledResource[]): StepTarget[] {
@@ -64,8 +70,8 @@ function targetsOf(resources: TroubledResource[]): StepTarget[] {
 function extraSteps(deployment: DeploymentFacts, extra: TroubledResource[]): Step[] {
   const targets = targetsOf(extra);
   const keep =
-    "It has the release's label, and is not in the release. To keep it, and have Fleet overlook it:";
-  const drop = "Or, if nothing needs it or its data:";
+    "The object has the release's label, but is not part of the release. To keep the object, and have Fleet ignore it:";
+  const drop = "Or, if nothing needs the object or its data, delete it:";
   return [
     ...targets.map((target, index) =>
       onCluster(deployment, index === 0 ? keep : undefined, ["label", target, `${LABEL.objectSet}-`]),
@@ -115,7 +121,7 @@ function driftCure(troubled: Troubled, modified: TroubledResource[]): Cure {
     ...ignoring(
       troubled,
       expired,
-      "Kubernetes removes a finished Job once its ttlSecondsAfterFinished has passed, and a redeploy would run it again. To have Fleet overlook that",
+      "Kubernetes removes a finished Job once its ttlSecondsAfterFinished has passed, and a redeploy would run it again. To have Fleet ignore the missing Job",
     ),
     ...(taken.length > 0 ? [authorStep(troubled, "Leave the objects to one Bundle")] : []),
     ...extraSteps(deployment, extra),

@@ -21,7 +21,7 @@ export function forbiddenSteps(troubled: Troubled, parts: Parts): Step[] {
     return [
       onCluster(
         troubled.deployment,
-        `That right would let the account raise its own. See what is bound to ${accountNamespace}/${account}:`,
+        `With that right, the account could give itself more rights. See what is bound to ${accountNamespace}/${account}:`,
         ["get", "rolebindings,clusterrolebindings", "-A", "-o", "wide"],
       ),
     ];
@@ -62,7 +62,7 @@ function grantSteps({ deployment }: Troubled, { accountNamespace, account }: Par
   const reach = resourceName
     ? `namespace ${resourceName} itself, which includes its Pod Security labels`
     : `all ${resource} ${scope ? `in namespace ${scope}` : "of the whole cluster"}`;
-  const note = `Whoever can commit to this Bundle acts as that account. If they may ${verbs.join(", ")} ${reach}:`;
+  const note = `Whoever can commit to this Bundle acts as that account. If they may ${verbs.join(", ")} ${reach}, grant that:`;
   const rule = [
     `--verb=${verbs}`,
     `--resource=${resource}`,

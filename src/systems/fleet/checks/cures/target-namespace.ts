@@ -11,13 +11,16 @@ import type { Troubled } from "./settings.ts";
 import { authorStep, fleetTarget, objectWithSettings, settingStep } from "./settings.ts";
 
 const FENCE =
-  "The fixed namespace may be a fence for a tenant, and the object must then be deployed from elsewhere";
+  "The fixed namespace may be a fence that keeps a tenant inside it. In that case, deploy the object from elsewhere";
 
 export function clusterScopeSteps(troubled: Troubled): Step[] {
   const { facts, group, deployment } = troubled;
   const repo = group.bundle && gitRepoOf(facts, group.bundle);
   const keepOwn = (defaultNamespace: string): Step =>
-    settingStep(troubled, `${FENCE}. If it is no fence`, { namespace: null, defaultNamespace });
+    settingStep(troubled, `${FENCE}. If the namespace is not such a fence`, {
+      namespace: null,
+      defaultNamespace,
+    });
   if (repo?.targetNamespace)
     return [keepOwn(repo.targetNamespace), ...targetNamespaceSteps(repo, group.ref.name)];
   if (!repo && !objectWithSettings(group))
@@ -37,7 +40,7 @@ export function clusterScopeSteps(troubled: Troubled): Step[] {
     : [
         authorStep(
           troubled,
-          `${FENCE}. If it is no fence, rename each key namespace to defaultNamespace, also in the customizations`,
+          `${FENCE}. If the namespace is not such a fence, rename each key namespace to defaultNamespace, also in the customizations`,
         ),
       ];
 }
@@ -64,7 +67,7 @@ function targetNamespaceSteps({ ref, bundleNames, targetNamespace }: GitRepoFact
   return [
     ...(others.length > 0 ? [keepOthers] : []),
     {
-      note: "See that no entry of targetCustomizations names another namespace, since those count again. Then wait until Fleet has that commit, and give its whole hash:",
+      note: "Check that no entry of targetCustomizations names another namespace, because those entries will take effect. Then wait until Fleet has that commit, and give its whole hash:",
       kubectl: ["wait", fleetTarget(ref), "--for=jsonpath={.status.commit}=NEW_COMMIT", "--timeout=10m"],
     },
     jsonPatchStep(

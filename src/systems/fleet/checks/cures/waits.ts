@@ -50,7 +50,7 @@ export function longerTimeoutStep(troubled: Troubled): Step {
   const { timeoutSeconds } = troubled.deployment.install ?? {};
   const goal = timeoutSeconds
     ? `If it only needs longer than ${timeoutSeconds} s`
-    : "If it only needs longer, and Helm may then wait for every object to be ready";
+    : "If it only needs longer, give Helm a timeout. Helm then also waits for every object to be ready. To do that";
   return settingStep(troubled, goal, {
     helm: { timeoutSeconds: Math.max(SHORTEST_TIMEOUT_SECONDS, 2 * (timeoutSeconds ?? 0)) },
   });

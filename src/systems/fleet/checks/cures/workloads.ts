@@ -69,6 +69,6 @@ function pauseSteps(group: BundleGroup): Step[] {
 /** For a deployment whose cluster was not read. */
 export function lookDownstreamSteps({ ref, live, running }: DeploymentFacts): Step[] {
   if (running || live?.workloads.some(({ state }) => state !== "unread")) return [];
-  const note = "To see why, follow it to its Pods on that cluster:";
+  const note = "To see why, follow the deployment to its Pods on that cluster:";
   return [{ note, kubectl: ["fleetdoctor", "diagnose", ...targetWords(ref, "bd"), DOWNSTREAM_FLAG] }];
 }

@@ -60,7 +60,7 @@ function unfinishedRepair(group: BundleGroup, bundle: BundleFacts): Reason | und
   if (hasValuesError(bundle) && !bundle.values.secret.isSkipped && awaitsNudge(group))
     return { ...staleError(group), isPermanent: true };
   const message =
-    "Its deployments are sound again, but its status still counts one as WaitApplied, and Fleet will not look by itself.";
+    "The Bundle's deployments are sound again, but its status still counts one as WaitApplied, and Fleet will not look by itself.";
   return hasStaleSummary(group, bundle)
     ? { ...nudged(group, STALL_CAUSES["stale-error"], message), isPermanent: true }
     : undefined;
@@ -138,7 +138,7 @@ function randomValues(evidence: FleetEvidence, group: BundleGroup, bundle: Bundl
     return undefined;
   return {
     cause: STALL_CAUSES["random-values"],
-    message: `Its values call ${changingFunctions.join(" and ")}, so each of Fleet's passes makes a new deploymentID, and the release is installed again and again.`,
+    message: `The Bundle's values call ${changingFunctions.join(" and ")}, so each of Fleet's passes makes a new deploymentID, and the release is installed again and again.`,
     details: { functions: changingFunctions },
     next: [
       {
@@ -179,7 +179,7 @@ function templateError(
 
 function notReconciled(facts: FleetFacts, group: BundleGroup, bundle: BundleFacts): Reason {
   const { changedAt = "", repairedAt = "" } = bundle;
-  const message = "The Bundle has changed, and Fleet's controller has not taken it up.";
+  const message = "The Bundle has changed, and Fleet's controller has not acted on the change.";
   const cause = nudged(group, STALL_CAUSES["bundle-not-reconciled"], message);
   if (repairedAt < changedAt || !repairedAt) return cause;
   const note =
@@ -213,9 +213,10 @@ function brokenSecret({ ref }: BundleGroup): Reason {
 
 function staleError(group: BundleGroup): Reason {
   const message =
-    "Its Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.";
+    "The Bundle's Secrets match their hashes again, but Fleet has not looked since, and does not retry by itself.";
   // After its self-heal Fleet does retry, within seconds.
-  const waitMessage = "Its status still reports a bad options Secret, and Fleet has yet to look again.";
+  const waitMessage =
+    "The Bundle's status still reports a bad options Secret, and Fleet has yet to look again.";
   return { ...nudged(group, STALL_CAUSES["stale-error"], message), waitMessage };
 }
 

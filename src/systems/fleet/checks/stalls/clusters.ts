@@ -93,7 +93,8 @@ export function checkAgents(
       code: "agent-offline",
       cause: undefined,
       severity: "warning",
-      impact: "Nothing waits on it yet. What Fleet shows of that cluster is as old as the last check-in.",
+      impact:
+        "No deployment waits for this agent yet. What Fleet shows of that cluster is as old as the last check-in.",
       evidence: { since, ...details, workloads: finding.evidence.workloads },
     };
   });

@@ -92,7 +92,7 @@ export function contentRoot({ deployment, group }: DeploymentInGroup): Root {
   const look: Step = {
     note: isDeleting
       ? "Once its finalizers are gone, the Bundle's next pass stores it again."
-      : "It is an earlier commit's: only rolling the present one out replaces it.",
+      : "That Content belongs to an earlier commit. Only a rollout of the present commit replaces it.",
     kubectl: ["get", `content.fleet.cattle.io/${content}`, "-o", "jsonpath={.metadata}"],
   };
   // Each pass stores the Content of the Bundle as it is now.
@@ -146,12 +146,12 @@ export function missingDependencyRoot(placed: Troubled, dependency: Dependency):
     about: placed.group.ref,
     cause: STALL_CAUSES["dependency-missing"],
     isCauseKnown: true,
-    message: `It depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
+    message: `The deployment depends on ${name ? `Bundle ${name}` : "a label selector"}, which has no deployment on this cluster.`,
     next: [
       ...renamedDependency(placed, dependency),
       withoutDependency(
         placed,
-        "Make the dependency target this cluster. Or, to do without it",
+        "Make the dependency target this cluster. Or, to remove the dependency",
         (one) => one === dependency,
       ),
     ],
@@ -219,7 +219,7 @@ export function installedRoot(placed: Troubled): Root {
       next: agentStepsFor(placed.facts, deployment),
     };
   }
-  const message = `Others wait for it. It is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
+  const message = `Other deployments wait for this one. Its release is installed, but ${describeResources(stateOf(deployment), deployment.unready)}.`;
   const root = {
     ...common,
     // Fleet's counts of replicas are no cause.

@@ -39,10 +39,10 @@ export function zeroLimitStall(owner: Owner): Stall | undefined {
   const root = {
     object: bundle.ref,
     cause: STALL_CAUSES["max-unavailable-zero"],
-    message: `Its rolloutStrategy has maxUnavailable 0${where}. Fleet counts an update as unavailable, so it never starts one.`,
+    message: `The Bundle's rolloutStrategy has maxUnavailable 0${where}. Fleet counts an update as unavailable, so it never starts one.`,
     next: [
       where
-        ? authorStep(owner, `maxUnavailable${where} to 1 or more`)
+        ? authorStep(owner, `Raise maxUnavailable${where} to 1 or more`)
         : settingStep(owner, "To update one cluster at a time", { rolloutStrategy: { maxUnavailable: 1 } }),
     ],
     inputs: [...bundleInputs(owner.group), ...held.flatMap(deploymentInputs)],
@@ -88,7 +88,7 @@ export function heldStalls(group: BundleGroup, finder: RootFinder): Stall[] {
     if (!found) return [];
     const root = { since: waitingSince({ deployment, group }), ...found };
     const message =
-      `It is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back for it. ${describeWorkloads(deployment)}`.trim();
+      `The release is installed, but ${describeResources("NotReady", deployment.unready)}. The rollout strategy holds the other clusters back until they are. ${describeWorkloads(deployment)}`.trim();
     return {
       root:
         root.cause === STALL_CAUSES["dependency-not-ready"]

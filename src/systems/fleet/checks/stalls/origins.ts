@@ -278,7 +278,7 @@ function commitCauses({ facts }: FleetEvidence, repo: GitRepoFacts, bundles: Bun
     },
     !repo.isObserved && {
       cause: STALL_CAUSES["gitrepo-not-reconciled"],
-      message: "The GitRepo has changed, and Fleet has not taken it up.",
+      message: "The GitRepo has changed, and Fleet has not acted on the change.",
       since: editedAt,
       progress: commit,
       next: controller,

@@ -51,7 +51,7 @@ function outagesAmong(clusters: ClusterFacts[], now: number): [ClusterFacts, Out
 
 function describeShared(silent: ClusterFacts[], all: ClusterFacts[]): string {
   if (silent.length === all.length)
-    return "That is every cluster that was read, so look first at this cluster's address and certificate.";
+    return "That is every cluster that was read, so look first at the management cluster's address and certificate.";
   const shared = sharedLabels(silent, all);
   return shared.length > 0 ? `Their clusters all have ${someOf(shared)}.` : "Their clusters share no label.";
 }
