@@ -9,7 +9,7 @@ import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 
 const NOW = "--now=2026-12-25T16:00:00Z";
-const offline = () => recording("daily/two-sites-offline.json");
+const offline = () => recording("accept-and-diff/two-sites-offline.json");
 
 function saved(content: string | Uint8Array) {
   const path = `${scratchFolder()}/accept.yaml`;
@@ -200,7 +200,7 @@ test.each([
 ])("%s is not one clear date", (text) => expect(endOf(text)).toContain("write it like"));
 
 test("a broken Secret that freezes a Bundle counts until all of its clusters are accepted", async () => {
-  const frozen = () => recording("false-verdicts/accept-frozen-bundle.json");
+  const frozen = () => recording("false-alarms-and-all-clears/accept-frozen-bundle.json");
   const { findings } = await onDump(frozen(), accepting({ target: "cluster/edge-1" }));
   expect(findings).toMatchObject([{ next: [{ command: expect.stringMatching(/heal .* --accept ''$/) }] }]);
   expect((await onDump(frozen(), accepting({ target: "cluster/edge-*" }))).exitCode).toBe(0);

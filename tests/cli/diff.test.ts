@@ -145,7 +145,7 @@ test.each([
 });
 
 const pair = (name: string) =>
-  ["before", "after"].map((side) => fixture(`false-verdicts/diff/${name}.${side}.json`));
+  ["before", "after"].map((side) => fixture(`false-alarms-and-all-clears/diff/${name}.${side}.json`));
 
 test.each([
   ["branch", ["spec shop"]],
@@ -159,16 +159,26 @@ test.each([
 
 test.each([
   [
-    "daily/two-sites-offline.json",
+    "accept-and-diff/two-sites-offline.json",
     "GitRepo",
     { repo: "https://user:made-up-hunter2@git.example/other" },
     ["repo"],
   ],
-  ["daily/two-sites-offline.json", "GitRepo", { fieldOfANewRelease: true }, ["fieldOfANewRelease"]],
-  ["daily/two-sites-offline.json", "Cluster", { agentTolerations: [{ key: "edge" }] }, ["agentTolerations"]],
+  ["accept-and-diff/two-sites-offline.json", "GitRepo", { fieldOfANewRelease: true }, ["fieldOfANewRelease"]],
+  [
+    "accept-and-diff/two-sites-offline.json",
+    "Cluster",
+    { agentTolerations: [{ key: "edge" }] },
+    ["agentTolerations"],
+  ],
   ["helm-controller/v0.17.7/healthy.json", "HelmChart", { set: { password: "made-up-hunter2" } }, ["set"]],
-  ["false-verdicts/release-installing.json", "HelmRelease", { values: { "made-up-hunter2": 1 } }, ["values"]],
-  ["false-verdicts/package-not-ready.json", "Package", { variant: "drbd" }, ["variant"]],
+  [
+    "false-alarms-and-all-clears/release-installing.json",
+    "HelmRelease",
+    { values: { "made-up-hunter2": 1 } },
+    ["values"],
+  ],
+  ["false-alarms-and-all-clears/package-not-ready.json", "Package", { variant: "drbd" }, ["variant"]],
 ])("in %s a %s's %j is named, and no value is", async (path, kind, spec, fields) => {
   const objects = recording(path);
   Object.assign(objects.find((one) => one.kind === kind).spec, spec);
@@ -188,7 +198,9 @@ test("a snapshot without specs says that they were not compared", async () => {
 });
 
 test("a Bundle's creation has its own time, and no later commit", async () => {
-  const [before, later] = ["before", "later"].map((name) => fixture(`false-verdicts/tenant-${name}.json.gz`));
+  const [before, later] = ["before", "later"].map((name) =>
+    fixture(`false-alarms-and-all-clears/tenant-${name}.json.gz`),
+  );
   const { changes } = (await diff(before, later, "-ojson")).json;
   expect(changes.find(({ object }) => object.name === "tenant-base-db")).toMatchObject({
     type: "bundle-created",

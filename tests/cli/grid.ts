@@ -17,7 +17,7 @@ const stall = (name: string, ...edit) => fleet(`stalls/${name}`, ...edit);
 const helm = (name: string, ...edit) => dump(`helm-controller/${name}`, ...edit);
 const cozy = (name: string, ...edit) => dump(`cozystack/${name}`, ...edit);
 
-const field = (name: string, ...edit) => dump(`field/${name}`, ...edit);
+const field = (name: string, ...edit) => dump(`reported-symptoms/${name}`, ...edit);
 
 const failing = (type: string, message: string) => (object) => {
   object.status.conditions = [{ type, status: "False", message }];
@@ -60,7 +60,7 @@ const waitingPod = (reason: string, lastState = {}) =>
       containerStatuses: [{ name: "helm", lastState, restartCount: 3, state: { waiting: { reason } } }],
     };
   });
-const cure = (name: string, ...edit) => dump(`cures/${name}`, ...edit);
+const cure = (name: string, ...edit) => dump(`reported-cures/${name}`, ...edit);
 const failingRelease = (spec: object, conditions?: object[]) =>
   cure("cozystack-releases-failing", "HelmRelease", (release) => {
     if (release.metadata.name !== "storage-operator") return;
@@ -91,7 +91,7 @@ const noted = ({ metadata, spec }) => {
   metadata.annotations = { "fleetdoctor/release-unverified": `${spec.deploymentID} 1` };
 };
 
-const rootCause = (name: string, ...edit) => dump(`root-causes/${name}`, ...edit);
+const rootCause = (name: string, ...edit) => dump(`reported-root-causes/${name}`, ...edit);
 
 /** One Bundle of the estate with broken workloads. `edit` gets the Bundle's newest Pod, and its cluster's objects. */
 const workload = (name: string, edit?) => () => {
@@ -292,8 +292,8 @@ export const GRID = {
   "helm-job-thrash/unlabelled-release": [helm("v0.17.7/unlabelled-release-loop-2"), helm("v0.17.7/healthy")],
   "helm-job-thrash/rival-controllers": [rivals, helm("v0.15.5/thrash-3")],
   "rollout-stalled/random-values": [
-    dump("verdicts/random-values"),
-    dump("verdicts/random-values", "BundleDeployment", ({ status }) =>
+    dump("object-verdicts/random-values"),
+    dump("object-verdicts/random-values", "BundleDeployment", ({ status }) =>
       Object.assign(status, { release: "apps/web:1" }),
     ),
   ],
@@ -332,10 +332,10 @@ export const GRID = {
     cure("cozystack-releases-failing"),
   ],
   "package-not-ready": [
-    dump("false-verdicts/package-not-ready", "Package", ({ status }) =>
+    dump("false-alarms-and-all-clears/package-not-ready", "Package", ({ status }) =>
       Object.assign(status.conditions[0], { lastTransitionTime: "2026-12-25T12:00:00Z" }),
     ),
-    dump("false-verdicts/package-not-ready", "Package", ({ status }) =>
+    dump("false-alarms-and-all-clears/package-not-ready", "Package", ({ status }) =>
       Object.assign(status.conditions[0], { status: "True" }),
     ),
   ],

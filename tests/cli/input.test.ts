@@ -279,7 +279,7 @@ describe("a file that cannot be read gets a message that names the cause", () =>
   });
 
   test("a zip that is packed with bzip2", async () => {
-    expect(await runHere(["-f", fixture("safety/bzip2.zip")])).toMatchObject({
+    expect(await runHere(["-f", fixture("repair-hazards/bzip2.zip")])).toMatchObject({
       code: 2,
       stderr: expect.stringMatching(/^error: .*bzip2/),
     });

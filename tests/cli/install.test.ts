@@ -57,7 +57,7 @@ describeOnCluster("under the read role of the first release", (cluster) => {
   });
 
   test("Pods are unchecked, and leave the exit code alone", async () => {
-    const objects = recording("field/pod-unschedulable.json").filter(
+    const objects = recording("reported-symptoms/pod-unschedulable.json").filter(
       ({ kind }) => !["Pod", "Node", "Lease"].includes(kind),
     );
     const { spec } = objects.find(({ kind }) => kind === "Job");

@@ -28,7 +28,7 @@ test.each([
 });
 
 test("status gives each source with what it follows", async () => {
-  const objects = recording("daily/two-sites-offline.json");
+  const objects = recording("accept-and-diff/two-sites-offline.json");
   const repo = objects.find(({ kind }) => kind === "GitRepo");
   const [source] = (await onDump(objects, "status")).sources;
   expect(source).toMatchObject({
@@ -46,7 +46,7 @@ test("status gives each source with what it follows", async () => {
 });
 
 const DUMPS = [...new Bun.Glob("**/*.json").scanSync(fixture("."))].filter((path) =>
-  /^(fleet\/v0.16.1|field|cures)\/(?!expected)/.test(path),
+  /^(fleet\/v0.16.1|reported-symptoms|reported-cures)\/(?!expected)/.test(path),
 );
 
 test.each([["diagnose"], ["status"], ["hash"], ["heal", "--dry-run"]])(

@@ -77,7 +77,7 @@ test.each([
 
 test("a Pod that cannot pull its image is not called starting, however young", async () => {
   const [management, edge] = ["", ".edge-1"].map((part) =>
-    fixture(`root-causes/workload-image-missing${part}.json`),
+    fixture(`reported-root-causes/workload-image-missing${part}.json`),
   );
   const { stdout } = await runHere([
     "status",

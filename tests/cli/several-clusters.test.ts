@@ -9,7 +9,7 @@ import { listOf, onDump, runHere } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 
 const [prod, staging] = ["prod", "staging"].map(
-  (name) => () => recording(`false-verdicts/two-fleets/${name}.json`),
+  (name) => () => recording(`false-alarms-and-all-clears/two-fleets/${name}.json`),
 );
 
 function folderOf(files: Record<string, string>) {
@@ -95,7 +95,7 @@ test.each([["snapshot"], ["hash"], ["heal --dry-run"]])(
   },
 );
 
-const fastClock = () => recording("false-verdicts/one-fast-clock.json");
+const fastClock = () => recording("false-alarms-and-all-clears/one-fast-clock.json");
 const clusterIn = (objects, name: string) =>
   objects.find(({ kind, metadata }) => kind === "Cluster" && metadata.name === name);
 

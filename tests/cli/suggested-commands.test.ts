@@ -22,7 +22,7 @@ test.each([
 
 test("a heal is for the cluster, and a further look is for the same file", async () => {
   expect((await commandsFor("fleet/v0.16.1/secret-corrupted.json")).join()).not.toContain(" -f ");
-  expect(await commandsFor("safety/password-with-template.json")).toContainEqual(
+  expect(await commandsFor("repair-hazards/password-with-template.json")).toContainEqual(
     expect.stringMatching(/^kubectl fleetdoctor render .* -f \S+password-with-template.json/),
   );
 });

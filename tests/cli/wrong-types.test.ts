@@ -41,11 +41,11 @@ describe.each([
   ["fleet/v0.16.1/stalls/commit-not-applied.json", "gitrepo/repo"],
   ["helm-controller/v0.17.7/secret-corrupted.json", "helmchart/web"],
   ["helm-controller/v0.15.5/stale-key.json", "helmchart/web"],
-  ["field/not-ready.json", "gitrepo/shop"],
-  ["field/helmop-not-accepted.json", "helmop/metrics"],
-  ["field/no-cluster-matches.json", "clustergroup/north-sites"],
-  ["field/abort-policy.json", "helmchart/ingress"],
-  ["safety/job-item-no-path.json", "helmchart/web"],
+  ["reported-symptoms/not-ready.json", "gitrepo/shop"],
+  ["reported-symptoms/helmop-not-accepted.json", "helmop/metrics"],
+  ["reported-symptoms/no-cluster-matches.json", "clustergroup/north-sites"],
+  ["reported-symptoms/abort-policy.json", "helmchart/ingress"],
+  ["repair-hazards/job-item-no-path.json", "helmchart/web"],
   ["cozystack/v1.6.2/stale-hash.json", "cozystack"],
 ])("a wrong or missing field is never an internal error: %s", (path, target) => {
   test("in the dump", async () => {
@@ -66,7 +66,7 @@ test.each(["v1", "v1-with-values", "v2"])("nor is one in the released snapshot %
 test.each([
   ["fleet/v0.16.1/secret-corrupted.json"],
   ["helm-controller/v0.17.7/secret-corrupted.json"],
-  ["false-verdicts/package-not-ready.json"],
+  ["false-alarms-and-all-clears/package-not-ready.json"],
 ])("a number of 21 digits anywhere in the metadata is no internal error: %s", async (path) => {
   const objects = recording(path);
   const oneOfEachKind = new Map(objects.map((object) => [object.kind, object])).values();
@@ -80,7 +80,7 @@ test.each([
 });
 
 describe("a time", () => {
-  const dump = listOf(recording("daily/two-sites-offline.json"));
+  const dump = listOf(recording("accept-and-diff/two-sites-offline.json"));
   const diagnose = (stdin: string) => runHere(["-f", "-", "-owide", "--now=2026-12-25T16:00:00Z"], { stdin });
 
   test.each(["lastSeen", "creationTimestamp", "lastUpdateTime"])(

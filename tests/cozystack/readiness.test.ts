@@ -49,7 +49,7 @@ test("two Packages that wait for each other are one finding", async () => {
 });
 
 const installing = (edit = (_release) => {}) => {
-  const objects = recording("false-verdicts/release-installing.json");
+  const objects = recording("false-alarms-and-all-clears/release-installing.json");
   edit(objects.find(({ metadata }) => metadata.name === "storage"));
   return objects;
 };

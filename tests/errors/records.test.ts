@@ -180,7 +180,7 @@ test("an ordinary word from the values is in no output, whichever object repeats
 });
 
 test("an ordinary word from a HelmRelease's values is hidden", async () => {
-  const objects = recording("cures/cozystack-releases-failing.json");
+  const objects = recording("reported-cures/cozystack-releases-failing.json");
   for (const { spec, status } of objects.filter(({ kind }) => kind === "HelmRelease")) {
     spec.values = { community: "private" };
     status.conditions = [

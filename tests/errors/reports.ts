@@ -69,7 +69,7 @@ const REFUSALS = ["quota", "webhook-down", "namespace-terminating"];
 
 /** The scheduler and the API server keep the Job's Pod from starting. Any other error is in Helm's log. */
 function ofHelmJob(error: string, message: string) {
-  const objects = recording("field/pod-unschedulable.json");
+  const objects = recording("reported-symptoms/pod-unschedulable.json");
   const pod = find(objects, "Pod");
   const stuck = (waiting: object, lastState = {}) => {
     pod.status = { phase: "Pending", containerStatuses: [{ name: "helm", state: { waiting }, lastState }] };
@@ -95,7 +95,7 @@ function ofHelmJob(error: string, message: string) {
 }
 
 function ofHelmRelease(message: string) {
-  const objects = recording("cures/cozystack-releases-failing.json");
+  const objects = recording("reported-cures/cozystack-releases-failing.json");
   const { status } = objects.find(
     ({ kind, metadata }) => kind === "HelmRelease" && metadata.name === "storage-operator",
   );

@@ -43,8 +43,8 @@ describe("a redeploy", () => {
   test("is refused while a dependency is not Ready", async () => {
     const { json } = await run([
       ...["heal", "bundle/web", "--dry-run", "--allow=redeploy", "-ojson"],
-      ...["-f", fixture("safety/redeploy-blocked.json")],
-      `--downstream-file=edge-1=${fixture("safety/redeploy-blocked.edge-1.json")}`,
+      ...["-f", fixture("repair-hazards/redeploy-blocked.json")],
+      `--downstream-file=edge-1=${fixture("repair-hazards/redeploy-blocked.edge-1.json")}`,
     ]);
     expect(json.repairs).toMatchObject([
       { outcome: "skipped", reason: expect.stringContaining("its dependency database is Modified") },
@@ -54,7 +54,13 @@ describe("a redeploy", () => {
 
 describe("a forced sync", () => {
   const plan = (allow: string, ...target: string[]) =>
-    onDump(recording("safety/force-sync-sibling.json"), "heal", ...target, "--dry-run", `--allow=${allow}`);
+    onDump(
+      recording("repair-hazards/force-sync-sibling.json"),
+      "heal",
+      ...target,
+      "--dry-run",
+      `--allow=${allow}`,
+    );
 
   test.each([[[]], [["bundle/shop-api"]]])(
     "for %j needs consent to a sibling's uninstall",
@@ -78,8 +84,14 @@ test.each([
   ["05:12:30", ["release-stuck"]],
 ])("at %s, an upgrade with an inherited modifiedAt label gives %j", async (time, codes) => {
   const { json } = await run([
-    ...["bd/pos-api", "-f", fixture("safety/young-upgrade.mgmt.json"), `--now=2026-12-30T${time}Z`, "-ojson"],
-    `--downstream-file=edge-001=${fixture("safety/young-upgrade.edge-001.json")}`,
+    ...[
+      "bd/pos-api",
+      "-f",
+      fixture("repair-hazards/young-upgrade.mgmt.json"),
+      `--now=2026-12-30T${time}Z`,
+      "-ojson",
+    ],
+    `--downstream-file=edge-001=${fixture("repair-hazards/young-upgrade.edge-001.json")}`,
   ]);
   expect(json.findings.map(({ code }) => code)).toEqual(codes);
 });
@@ -102,7 +114,7 @@ test.each([
 
 test("the templates of one run have one limit together", async () => {
   const { json } = await run([
-    ...["preflight", "-f", fixture("safety/ten-templates.json"), "-ojson"],
+    ...["preflight", "-f", fixture("repair-hazards/ten-templates.json"), "-ojson"],
     ...["--against", fixture("fleet/v0.16.1/preflight/cluster-before.json")],
   ]);
   expect(json.problems).toMatchObject([{ code: "cannot-tell", message: expect.stringContaining("limit") }]);

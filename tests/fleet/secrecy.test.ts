@@ -117,7 +117,7 @@ test.each([["snapshot"], ["diagnose --without-secrets -o json"], ["status -o wid
     const { stdout } = await runHere([
       ...command.split(" "),
       "-f",
-      fixture("safety/password-with-template.json"),
+      fixture("repair-hazards/password-with-template.json"),
     ]);
     expect(stdout).toContain("template");
     expect(stdout).not.toContain("MARKTr0ub4dor");

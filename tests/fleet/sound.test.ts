@@ -13,7 +13,11 @@ import { seededRandom } from "../support/random.ts";
 
 const FOLDER = scratchFolder();
 const RECORDINGS = [...new Bun.Glob("{fleet,helm-controller,cozystack}/*/**/*.json").scanSync(fixture(""))]
-  .concat(...["field", "verdicts"].map((name) => [...new Bun.Glob(`${name}/*.json`).scanSync(fixture(""))]))
+  .concat(
+    ...["reported-symptoms", "object-verdicts"].map((name) => [
+      ...new Bun.Glob(`${name}/*.json`).scanSync(fixture("")),
+    ]),
+  )
   .filter((path) => !/preflight|expected|forbidden|snap-|stale-cluster|edge-|mgmt/.test(path))
   .sort();
 const TARGET_KINDS = ["Cluster", "Bundle", "BundleDeployment", "GitRepo", "HelmOp", "HelmChart"];

@@ -158,7 +158,7 @@ test.each([
   ["ssh://git.example.com:2222/shop", "SSH private key file is required", "--from-file=ssh-privatekey="],
   ["git@git.example.com:shop", "knownhosts: key is unknown", "patch secret/gitcredential"],
 ])("for %s, %j is cured with %s", async (repo, message, words) => {
-  const objects = recording("cures/git-job-not-retried.json");
+  const objects = recording("reported-cures/git-job-not-retried.json");
   const { spec, status } = objects.find(({ kind }) => kind === "GitRepo");
   spec.repo = repo;
   status.conditions.find(({ type }) => type === "Stalled").message = message;
@@ -166,7 +166,7 @@ test.each([
 });
 
 test("random values are the cause of a Content that their new ID has purged", async () => {
-  const objects = recording("verdicts/random-values.json");
+  const objects = recording("object-verdicts/random-values.json");
   const deployment = objects.find(({ kind }) => kind === "BundleDeployment");
   Object.assign(deployment.metadata, { generation: 3 });
   const message = `content.fleet.cattle.io "${deployment.spec.deploymentID.split(":")[0]}" not found`;
@@ -177,7 +177,7 @@ test("random values are the cause of a Content that their new ID has purged", as
 });
 
 test("a job that was never made for want of a Secret is cured with that Secret, and a sync", async () => {
-  const [{ next }] = (await onDump(recording("field/gitrepo-no-job.json"))).findings;
+  const [{ next }] = (await onDump(recording("reported-symptoms/gitrepo-no-job.json"))).findings;
   expect(next.map(({ command }) => command)).toEqual([
     expect.stringContaining("create secret generic shop-chart-login"),
     expect.stringContaining("--allow force-sync"),

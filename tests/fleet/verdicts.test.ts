@@ -10,7 +10,7 @@ import { seededRandom } from "../support/random.ts";
 const NOW = "2026-12-25T16:00:00Z";
 const ago = (minutes: number) =>
   new Date(Date.parse(NOW) - minutes * 60_000).toISOString().replace(".000", "");
-const field = (name: string) => recording(`field/${name}.json`);
+const field = (name: string) => recording(`reported-symptoms/${name}.json`);
 const find = (objects, kind: string) => objects.find((object) => object.kind === kind);
 const causesOf = ({ findings }) => findings.map(({ code, evidence }) => evidence.cause ?? code);
 

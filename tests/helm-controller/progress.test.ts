@@ -4,7 +4,7 @@ import { onDump } from "../support/in-process.ts";
 import { recording } from "../support/objects.ts";
 
 function edited(name: string, kind: string, edit) {
-  const objects = recording(`field/${name}.json`);
+  const objects = recording(`reported-symptoms/${name}.json`);
   edit(objects.findLast((object) => object.kind === kind));
   return objects;
 }
@@ -13,7 +13,7 @@ const findingOf = async (objects, code: string, ...args: string[]) =>
   (await onDump(objects, ...args)).findings.find((finding) => finding.code === code);
 
 test("a Job is a wait at first, and its Pod's reason is given even then", async () => {
-  const report = await onDump(recording("field/pod-unschedulable.json"), "--stuck-after=24h");
+  const report = await onDump(recording("reported-symptoms/pod-unschedulable.json"), "--stuck-after=24h");
   expect(report).toMatchObject({
     findings: [],
     waiting: [{ cause: "unschedulable", message: expect.stringContaining("CriticalAddonsOnly") }],
@@ -40,7 +40,7 @@ test("a Secret that keeps the Pod from starting is named", async () => {
 });
 
 test("a Job that may not create its Pod says why", async () => {
-  const objects = recording("field/pod-unschedulable.json").filter(({ kind }) => kind !== "Pod");
+  const objects = recording("reported-symptoms/pod-unschedulable.json").filter(({ kind }) => kind !== "Pod");
   const { namespace, name, uid } = objects.find(({ kind }) => kind === "Job").metadata;
   const event = {
     reason: "FailedCreate",

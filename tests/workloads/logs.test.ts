@@ -21,7 +21,7 @@ test.each([
 
 /** A support bundle with a Helm Job whose Pod crashes, and that Pod's log. */
 function bundleWith(error: string) {
-  const objects = recording("field/pod-unschedulable.json");
+  const objects = recording("reported-symptoms/pod-unschedulable.json");
   const pod = find(objects, "Pod");
   const lastState = { terminated: { exitCode: 1, message: "Installing helm chart" } };
   const state = { waiting: { reason: "CrashLoopBackOff" } };

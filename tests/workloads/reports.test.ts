@@ -33,7 +33,7 @@ function machinery(name: string, container?: object, { kind = "Deployment", cond
 }
 
 function ofHelmJob(error: string) {
-  const objects = recording("field/pod-unschedulable.json");
+  const objects = recording("reported-symptoms/pod-unschedulable.json");
   find(objects, "Pod").status = {
     phase: "Running",
     containerStatuses: [{ name: "helm", ...crashed(`Error: ${error}`) }],
@@ -51,7 +51,7 @@ function ofController(container?: object, conditions = []) {
 }
 
 const ofAgent = (downstream: object[]) => ({
-  objects: recording("root-causes/agent-cannot-register.json"),
+  objects: recording("reported-root-causes/agent-cannot-register.json"),
   flags: [downstreamFile(downstream)],
 });
 const logging = (error: string) =>
@@ -61,7 +61,7 @@ const logging = (error: string) =>
   );
 
 function ofGitJob(log: string) {
-  const objects = recording("root-causes/git-job-unschedulable.json");
+  const objects = recording("reported-root-causes/git-job-unschedulable.json");
   const state = { terminated: { exitCode: 1, message: log } };
   find(objects, "Pod").status = { phase: "Failed", containerStatuses: [{ name: "fleet", state }] };
   return { objects };

@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { runHere } from "../support/in-process.ts";
 import { fixture } from "../support/objects.ts";
 
-const folder = fixture("root-causes");
+const folder = fixture("reported-root-causes");
 const REPORTS = Object.entries(await Bun.file(`${folder}/expected.json`).json());
 
 test.each(REPORTS)(

@@ -15,7 +15,7 @@ type Case = {
   cure?: string[][];
 };
 
-const CASES = ["field", "cures"].flatMap((folder) =>
+const CASES = ["reported-symptoms", "reported-cures"].flatMap((folder) =>
   Object.entries<Case>(JSON.parse(readFileSync(fixture(`${folder}/expected.json`), "utf8"))).map(
     ([file, one]) => [`${folder}/${file}`, one] as const,
   ),
