@@ -47,7 +47,8 @@ export const status: Command = defineCommand({
           const heading = inPlace(rows.release ? `Fleet ${rows.release}` : "Fleet", scan);
           if (heading !== "Fleet") printer.line(["bold", heading]);
           printStatus({ printer, now: scan.now, isWide }, rows, hasTarget);
-          if (hasTarget) printBlockers({ printer, isWide }, scan, blockersIn(rows));
+          if (hasTarget)
+            printBlockers({ printer, isWide }, { diagnosis: scan, words: rows.words }, blockersIn(rows));
         }
         // Fleet's controllers and the other systems have no rows, so their findings would show only as a number.
         const withoutRows = scans.map((scan) =>

@@ -81,9 +81,10 @@ export const waitCommand: Command = defineCommand({
     // A wait that ends well has confirmed no finding, and so reports none.
     const scans = [outcome === "ready" ? { ...scan, findings: [] } : scan];
     output.result("WaitReport", { ...fields, ...output.findingsFields(scans) }, (printer) => {
+      const source = { diagnosis: scan, words: progress.words };
       const byAccepted = Map.groupBy(progress.leftBehind, ({ isAccepted }) => isAccepted === true);
-      printBlockers(output, scan, blockers);
-      printBlockers(output, scan, byAccepted.get(false) ?? [], "LEFT BEHIND");
+      printBlockers(output, source, blockers);
+      printBlockers(output, source, byAccepted.get(false) ?? [], "LEFT BEHIND");
       if (outcome === "failed") printFindings(printer, fatal, output.isWide);
       else if (outcome === "timed-out") output.printYoung(scans);
       const accepted = namesOf(byAccepted.get(true) ?? []);

@@ -5,7 +5,7 @@ import type { AgedMessage } from "#analysis/finding.ts";
 import { describeRef } from "#kube/objects.ts";
 import { aroundAge, withRangeOfAges } from "#report/ages.ts";
 import { MOST_NAMES } from "#report/printer.ts";
-import { HELD_UP_BY, RolloutWords } from "#report/rollout-words.ts";
+import { HELD_UP_BY, type RolloutWords } from "#report/rollout-words.ts";
 import { MOST_ROWS, type TableStyle } from "#report/table.ts";
 import { groupsOf } from "#support/collections.ts";
 import { count, someOf } from "#support/words.ts";
@@ -13,6 +13,8 @@ import { offlineRoot } from "#systems/fleet/checks/stalls/clusters.ts";
 import type { FleetFacts } from "#systems/fleet/facts/types.ts";
 import { type Blocker, type FleetStatus, reasonOf } from "./status.ts";
 
+/** `words` were made with the blockers, since a wait that is cut short takes its findings back afterwards. */
+type Source = { diagnosis: Diagnosis; words: RolloutWords };
 type Shown = Blocker & AgedMessage;
 
 export function blockersIn({ bundles }: FleetStatus): Blocker[] {
@@ -27,13 +29,13 @@ export function blockersIn({ bundles }: FleetStatus): Blocker[] {
 /** Prints one entry for each reason, with the clusters and the Bundles that share it. */
 export function printBlockers(
   style: TableStyle,
-  diagnosis: Diagnosis,
+  source: Source,
   blockers: Blocker[],
   tag: string = "HELD BACK",
 ): void {
   const { printer, isWide } = style;
   const reasonKey = (one: Shown): unknown => [one.cause, isWide ? one.message : aroundAge(one)];
-  const ofObjects = groupsOf(inWords(diagnosis, blockers), (one) => [
+  const ofObjects = groupsOf(inWords(source, blockers), (one) => [
     one.object.kind,
     one.object.name,
     reasonKey(one),
@@ -61,13 +63,15 @@ function printEntry({ printer, isWide }: TableStyle, tag: string, alike: [Shown,
 }
 
 /** What its own cluster does to a deployment reads the same on each cluster, so the cluster's name is left out. */
-function inWords(diagnosis: Diagnosis, blockers: Blocker[]): Shown[] {
+function inWords({ diagnosis, words }: Source, blockers: Blocker[]): Shown[] {
   if (blockers.length === 0) return [];
-  const words = new RolloutWords(diagnosis);
   const facts = diagnosis.facts as FleetFacts;
   const clusters = new Map(facts.clusters.map((one) => [one.deploymentNamespace, one]));
   const ages = new Map(
-    [...diagnosis.findings, ...diagnosis.ignored].map(({ message, age }) => [message, age]),
+    [...diagnosis.findings, ...diagnosis.unconfirmed, ...diagnosis.ignored].map(({ message, age }) => [
+      message,
+      age,
+    ]),
   );
   return blockers.map((blocker) => {
     const cause = words.of(blocker);
