@@ -9,7 +9,7 @@ import type { Step } from "./step.ts";
 export const SEVERITIES = ["error", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-/** The key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
+/** This is the key of findings that need a view of everything, such as one offline cluster behind many Bundles. */
 export const CLUSTER_KEY = "*";
 
 /** An object that its controller does not call done, and that is not at fault. `since` is absent where unknown. */
@@ -17,7 +17,7 @@ export type Wait = Place & {
   object: ObjectRef;
   key: string;
   cause: WaitCause;
-  /** Of the finding that it waits on, or will become. */
+  /** This is the code of the finding that the object waits on, or that the wait will become. */
   code?: string;
   since?: string;
   message: string;
@@ -29,9 +29,9 @@ export type Grace = {
   since?: string;
   /** Changes when the controller makes progress, which starts the wait again. */
   progress?: string;
-  /** For work that is expected to take longer than `--stuck-after`. */
+  /** A check sets this for work that is expected to take longer than `--stuck-after`. */
   atLeastMs?: number;
-  /** What to say while it is only a wait. */
+  /** This replaces the finding's message while it is only a wait. */
   message?: string;
   /** An error or a cause has been read, so the wait is shown like a finding, marked as young. */
   isCauseKnown?: boolean;
@@ -49,7 +49,7 @@ export function withAge(before: string, ms: number, after: string): AgedMessage 
 /** No text here may hold a value, or quote a controller's message that could. */
 export type Finding = Place & {
   code: string;
-  /** For a code that has several. The scan copies its name to `evidence.cause`. */
+  /** Only a code with several causes has this. The scan copies its name to `evidence.cause`. */
   cause?: Cause;
   severity: Severity;
   object: ObjectRef;
@@ -57,11 +57,11 @@ export type Finding = Place & {
   server?: string;
   /** The downstream cluster whose release it is about. */
   cluster?: string;
-  /** What broke and why. Findings with the same code, message and `about` fold into one table entry. */
+  /** This says what broke and why. Findings with the same code, message and `about` fold into one table entry. */
   message: string;
   /** Findings whose messages differ only in this age fold into one entry too. `withAge` makes it. */
   age?: Age;
-  /** What the fault holds up, or what else follows from it. */
+  /** This says what the fault holds up, or what else follows from it. */
   impact?: string;
   evidence: Record<string, unknown>;
   /** `allow` lists what `--allow` must name before it runs. Watch mode does not repeat one that `wasTried`. */
@@ -69,7 +69,7 @@ export type Finding = Place & {
   next: Step[];
   /** It is accepted, and counts only for what it holds up. */
   isAccepted?: boolean;
-  /** What a folded entry is headed with, such as the Bundle; by default the object. */
+  /** A folded entry is headed with this object, such as the Bundle. The default is `object`. */
   about?: ObjectRef;
   /** Objects that wait on this one. A target among them shows the finding, but does not repair it. */
   holdsUp?: ObjectRef[];
@@ -78,26 +78,26 @@ export type Finding = Place & {
    * too. They can be more, if it would stop their next change, or fewer, while their rollout still moves.
    */
   stops?: ObjectRef[];
-  /** Absent for a fault that waiting cannot cure. */
+  /** A fault that waiting cannot cure has no grace. */
   grace?: Grace;
-  /** Since when its Pods have shown a cause that a slow start does not explain. `wait` gives up on that early. */
+  /** This says since when the Pods have shown a cause that a slow start does not explain. `wait` gives up on that early. */
   brokenSince?: string;
   /** An entry for the `--accept` file, as YAML, where the problem looks like one to live with. */
   acceptEntry?: string;
   /** The controller's own words. `--show-messages` copies them to `evidence.message`. */
   upstreamMessage?: Sensitive<string>;
 
-  /** The unit that is checked and repaired together, such as a Bundle, or `CLUSTER_KEY`. */
+  /** This names the unit that is checked and repaired together, such as a Bundle, or `CLUSTER_KEY`. */
   key: string;
-  /** The objects that the finding and its repair rest on. They are read afresh before it counts. */
+  /** The finding and its repair rest on these objects. They are read afresh before it counts. */
   inputs: Address[];
-  /** Equal in two reads only if both saw the same fault, and not two passing states of a rollout. */
+  /** Two reads give the same fingerprint only if both saw the same fault, and not two passing states of a rollout. */
   fingerprint: string;
-  /** How long the fault must last, where the controller takes longer than the usual wait to act. */
+  /** The fault must last this long. A check sets it where the controller takes longer than the usual wait to act. */
   confirmMs?: number;
 };
 
-/** Unique within one cluster. A repair has the ID of the finding that it repairs. */
+/** The ID is unique within one cluster. A repair has the ID of the finding that it repairs. */
 export function findingId({ code, object }: { code: string | null; object: ObjectRef }): string {
   return `${code} ${describeRef(object)}`;
 }
@@ -111,7 +111,7 @@ export function bySeverity(a: Finding, b: Finding): number {
   return SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || (first < second ? -1 : 1);
 }
 
-/** Such as "Holds up 2 BundleDeployments (web)." */
+/** Gives a sentence such as "Holds up 2 BundleDeployments (web)." */
 export function describeHeldUp(waiting: ObjectRef[]): string | undefined {
   return waiting.length > 0 ? `Holds up ${listHeldUp(waiting)}.` : undefined;
 }
@@ -126,14 +126,14 @@ export function listHeldUp(waiting: ObjectRef[]): string {
 /** One entry of the catalogue, which feeds `explain`, `--ignore`, completion and the findings page. */
 export type CatalogueEntry = {
   code: string;
-  /** In words, since some depend on the case. */
+  /** This is in words, since some severities depend on the case. */
   severity: string;
   object: string;
   summary: string;
-  /** How it comes about and what it does. */
+  /** This says how the fault comes about, and what it does. */
   details: string;
   repair: string;
-  /** Why no test has run its cure beside the real controller, if none has. */
+  /** If no test has run the cure beside the real controller, this says why. */
   untested?: string;
   causes?: Record<string, Cause>;
 };

@@ -8,18 +8,18 @@ export type WritingVerb =
 /** A command that writes must have a `StepTarget`. Our own commands need none: they read before they write. */
 export type Kubectl = [ReadingVerb, ...(string | StepTarget)[]] | [WritingVerb, StepTarget, ...string[]];
 
-/** What to do next. A command is given as its words, which the report quotes for the shell. */
+/** A step says what to do next. A command is given as its words, which the report quotes for the shell. */
 export type Step = {
   /** It names no cluster, so that findings which differ only in that fold into one entry. */
   note?: string;
   kubectl?: Kubectl;
   helm?: string[];
-  /** Where Helm keeps the release's records, if that is not in Secrets. */
+  /** This says where Helm keeps the release's records, if that is not in Secrets. */
   helmDriver?: "configmap";
   git?: string[];
   /** The kubeconfig context of the downstream cluster that the command is for. Without one, it is for this cluster. */
   context?: string;
-  /** What to merge into the fleet.yaml of each of these Bundles. `file` is absent unless it is one known file. */
+  /** The operator merges this into the fleet.yaml of each of these Bundles. `file` is absent unless it is one known file. */
   edit?: { file?: string; bundles: string[]; yaml: string };
   /** It deletes something that may hold data, and so comes after every other cure. */
   canLoseData?: boolean;

@@ -3,20 +3,20 @@ import type { TargetType } from "#analysis/analyzer.ts";
 import type { Host } from "#host.ts";
 import type { ConnectionFlags } from "./connection-options.ts";
 
-/** As `kubectl diff`: 0 clean, 1 drift, 2 could not run or could not look. */
+/** As with `kubectl diff`, 0 means clean and 1 means drift. 2 means that we could not run, or could not look. */
 export type ExitCode = 0 | 1 | 2;
 
 export type OptionTable = Record<string, Options>;
 
 export type Arguments<Table extends OptionTable> = Partial<InferredOptionTypes<Table>> &
   ConnectionFlags & {
-    /** What follows the command's name, apart from flags. */
+    /** These words follow the command's name, apart from flags. */
     words: string[];
   };
 
 export type Command<Table extends OptionTable = OptionTable> = {
   name: string;
-  /** Such as `[TARGET...]`. Without it, the command takes no words. */
+  /** The usage line shows this, as in `[TARGET...]`. Without it, the command takes no words. */
   words?: string;
   summary: string;
   options: Table;

@@ -41,7 +41,7 @@ export async function complete(argv: string[], host: Host): Promise<void> {
   host.out.write([...matching, `:${directive}\n`].join("\n"));
 }
 
-/** Undefined where the shell should offer files. */
+/** Gives undefined where the shell should offer files. */
 async function candidatesFor(before: string[], typed: string, host: Host): Promise<string[] | undefined> {
   const options = allOptions();
   const flagNamed = (word: string = ""): string | undefined =>

@@ -31,7 +31,7 @@ export const CONNECTION_OPTIONS = {
   "cache-dir": { ...RARE, describe: "Has no effect, because nothing is cached; kubectl has this flag" },
 } as const satisfies Record<string, Options>;
 
-/** Those that choose a cluster and an identity, and are no secret. A suggested command repeats them. */
+/** These flags choose a cluster and an identity, and are no secret. A suggested command repeats them. */
 export const CLUSTER_FLAGS: string[] = [
   ...["kubeconfig", "context", "cluster", "user", "server", "tls-server-name", "certificate-authority"],
   ...[

@@ -17,13 +17,13 @@ import type { Writer } from "./writer.ts";
 export type WriteResult = {
   state: "written" | "conflict" | "uncertain" | "failed" | "unsent";
   reason?: string;
-  /** Of a conflict: someone else has changed the object's spec, or replaced it. */
+  /** A conflict has this if someone else has changed the object's spec, or replaced it. */
   isSuperseded?: boolean;
 };
 
 export type ExecutorOptions = {
   writer: Writer;
-  /** Absent only where the writer stores nothing. */
+  /** This is absent only where the writer stores nothing. */
   journal?: Journal;
   /** Once aborted, the repairs in hand are finished and no other is started. */
   signal?: AbortSignal;
@@ -34,7 +34,7 @@ export type ExecutorOptions = {
 
 const MAX_RESENDS = 5;
 
-/** The versions that our own writes have produced, which later writes of the same plan build on. */
+/** Our own writes have produced these versions. Later writes of the same plan build on them. */
 type Versions = Map<string, Metadata>;
 
 class Superseded extends UserError {}

@@ -58,10 +58,10 @@ function leadsTo(earlier: Change, { before }: Change): boolean {
   return agree(earlier.after, before) || agree(earlier.before, before);
 }
 
-/** Where each object of a repair stands, by the fields that the repair wrote. */
+/** Says where each object of a repair stands, by the fields that the repair wrote. */
 type ChangeState = { change: Change; current: KubeObject | undefined; isOld: boolean; isNew: boolean };
 
-/** What reverting an entry would do now, and the writes that it would take. */
+/** Says what reverting an entry would do now, and the writes that it would take. */
 export async function previewUndo(client: KubeClient, entry: Entry): Promise<[RevertResult, Write[]]> {
   const states = await statesOf(client, entry);
   const result = obstacleIn(entry, states) ?? revertResult(entry, "planned");

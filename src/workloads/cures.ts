@@ -1,4 +1,4 @@
-// What to do about each cause. Every system adds how the workload's own spec is changed there.
+// These steps say what to do about each cause. Every system adds how the workload's own spec is changed there.
 
 import type { KnownError } from "#analysis/errors/catalogue.ts";
 import { type Explanation, errorNamed } from "#analysis/errors/explain.ts";
@@ -91,7 +91,7 @@ export function workloadCure({ object, state, trouble }: Walk): WorkloadCure {
   return { steps: state === "not-ready" ? [look] : [] };
 }
 
-/** The Service of a webhook that does not answer. The API server calls it as NAME.NAMESPACE.svc. */
+/** Gives the Service of a webhook that does not answer. The API server calls it as NAME.NAMESPACE.svc. */
 export function webhookServiceIn(explanation: Explanation | undefined): Required<Name> | undefined {
   const { server = "" } = errorNamed(explanation, "webhook-down")?.parts ?? {};
   const [, name, namespace] = /^([a-z\d-]+)\.([a-z\d-]+)\.svc(?::\d+)?$/.exec(server) ?? [];

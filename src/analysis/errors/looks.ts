@@ -1,4 +1,4 @@
-// The steps that look into an error in the same way for every system.
+// These steps look into an error in the same way for every system.
 
 import type { Step } from "../step.ts";
 import type { Parts } from "./record.ts";

@@ -27,7 +27,7 @@ export type DeploymentStatus = {
   bundle: string;
   /** This is the name that people know the cluster by. */
   cluster: string;
-  /** The commit that it runs. Fleet does not record an earlier one, so that is null unless the release was read. */
+  /** The deployment runs this commit. Fleet does not record an earlier one, so that is null unless the release was read. */
   commit: string | null;
   /** It has installed the Bundle as it is now, and is ready. */
   isCurrent: boolean;
@@ -51,7 +51,7 @@ export type BundleStatus = Row & {
   commit?: string;
   clusters: Record<"targeted" | "current" | "behind" | "faulty", number | null>;
   deployments: DeploymentStatus[];
-  /** The targets in scope that have no deployment. */
+  /** These targets are in scope, and have no deployment. */
   undeployed: string[];
   /** All of its clusters are in scope. */
   isWhole: boolean;
@@ -63,7 +63,7 @@ export type BundleStatus = Row & {
 export type SourceStatus = {
   object: ObjectRef;
   branch?: string;
-  /** What a GitRepo is pinned to. */
+  /** The GitRepo is pinned to this revision. */
   revision?: string;
   commit?: string;
   chartVersion?: OriginFacts["chartVersion"];
@@ -252,5 +252,5 @@ export function reasonOf(verdict: Verdict): Reason | undefined {
   return found && { cause: found.cause.name, message: found.message };
 }
 
-/** What holds one deployment, Bundle or GitRepo back. */
+/** A blocker holds one deployment, Bundle or GitRepo back. */
 export type Blocker = Reason & { object: ObjectRef; cluster?: string };

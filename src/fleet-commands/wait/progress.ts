@@ -1,4 +1,4 @@
-// Whether a commit has reached enough clusters in scope, and what holds it back.
+// This decides whether a commit has reached enough clusters in scope, and what holds it back.
 
 import type { Diagnosis } from "#analysis/diagnosis.ts";
 import { verdictsOf } from "#analysis/diagnosis-verdicts.ts";
@@ -19,13 +19,13 @@ export type Progress = {
   /** Counted in deployments. */
   targeted: number;
   current: number;
-  /** The commits that the Bundles in scope are to reach. */
+  /** The Bundles in scope are to reach these commits. */
   commits: string[];
   /** None once the rollout is over. */
   blockers: Blocker[];
-  /** What is accepted, or beyond `--min-ready`. */
+  /** These obstacles are accepted, or `--min-ready` passes over them. */
   leftBehind: Obstacle[];
-  /** The faults that no waiting will cure, and the notes on releases that only a look at them can clear. */
+  /** These are the faults that no waiting will cure, and the notes on releases that only a look at them can clear. */
   fatal: Finding[];
   /** Waiting will not help. */
   isHopeless: boolean;
@@ -78,7 +78,7 @@ export function progressOf(diagnosis: Diagnosis, goal: Goal = {}): Progress {
   };
 }
 
-/** The obstacles that `--min-ready` passes over, in the Bundles that are ready on enough clusters. */
+/** Gives the obstacles that `--min-ready` passes over, in the Bundles that are ready on enough clusters. */
 function spareOf(diagnosis: Diagnosis, ofBundles: BundleProgress[], goal: Goal): Obstacle[] {
   const { minReady, isLastLook } = goal;
   if (!minReady) return [];

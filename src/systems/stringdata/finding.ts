@@ -16,7 +16,7 @@ export const STRINGDATA_WRITER: CatalogueEntry = {
   untested: "The cure is a change to another tool.",
 };
 
-/** The unit that uses the Secret, and which of its keys that reads. Removing one of those would break it. */
+/** This names the unit that uses the Secret, and says which keys the unit reads. Removing one of those would break it. */
 export type SecretUser = { key: string; reads(secretKey: string): boolean };
 
 /** A writer's record does not flicker, so one read is enough. */

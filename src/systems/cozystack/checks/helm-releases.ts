@@ -128,7 +128,7 @@ function detailsOf(
 ): Pick<Finding, "cause" | "message" | "next"> {
   const { object, trouble = {}, isSuspended } = release;
   const target = targetOf(HELM_RELEASE, object);
-  // What `flux reconcile --reset` writes. Any new text is a new request.
+  // `flux reconcile --reset` writes the same. Any new text is a new request.
   const requests = ["requestedAt", "resetAt"].map(
     (key) => `reconcile.fluxcd.io/${key}=${new Date(now).toISOString()}`,
   );

@@ -14,7 +14,7 @@ import {
   variantOf,
 } from "../facts/verdict.ts";
 
-/** How long the controller has to answer a nudge. */
+/** The controller has this long to answer a nudge. */
 const ANSWER_MS: number = 2 * QUIET_MS;
 
 export type RepairChoice = { hold?: Hold } & (

@@ -1,4 +1,4 @@
-// What each of Fleet's objects must show to be sound.
+// This says what each of Fleet's objects must show to be sound.
 
 import type { Assessment, Doubt } from "#analysis/verdict.ts";
 import { refOf, SECRET } from "#kube/objects.ts";

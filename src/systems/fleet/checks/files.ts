@@ -1,4 +1,4 @@
-// What Fleet passes over in silence: a file that no agent deploys, and a template that is never rendered.
+// These checks find what Fleet passes over in silence: a file that no agent deploys, and a template that is never rendered.
 
 import { CLUSTER_KEY, type Finding } from "#analysis/finding.ts";
 import { parseId, refOf } from "#kube/objects.ts";

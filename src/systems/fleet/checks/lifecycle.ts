@@ -1,4 +1,4 @@
-// What `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
+// These checks find what `fleet apply` can leave behind: a Bundle that will not go, a taken name, labels that did not follow.
 
 import type { Finding } from "#analysis/finding.ts";
 import { hasWaited } from "#analysis/grace.ts";

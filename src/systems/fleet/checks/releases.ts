@@ -54,7 +54,7 @@ export function checkReleases(facts: FleetFacts, group: BundleGroup): Finding[] 
   return isEverywhere ? findingsFor(() => targetWords(group.ref)) : findings;
 }
 
-/** One with a values fault or an agent's error has its finding already, and the release is evidence there. */
+/** A deployment with a values fault or an agent's error has its finding already, and the release is evidence there. */
 function detailsOf(troubled: Troubled, target: string[]): Details | undefined {
   const { group, deployment } = troubled;
   const { running, error, deletingSince, isRedeployOwed, values } = deployment;

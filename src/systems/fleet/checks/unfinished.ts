@@ -85,7 +85,7 @@ export function checkUnfinished({ facts }: FleetEvidence, isNamed: (object: Obje
   return results;
 }
 
-/** Those that Fleet calls done, while their Bundle has more for them. */
+/** Gives waits for the deployments that Fleet calls done, while their Bundle has more for them. */
 function behindBundle(group: BundleGroup, isNamed: (object: ObjectRef) => boolean): Wait[] {
   const { bundle, deployments } = group;
   const isHeldBack = isHeldBackIn(group);
@@ -98,7 +98,7 @@ function behindBundle(group: BundleGroup, isNamed: (object: ObjectRef) => boolea
     .map((one) => waitOn(one, cause, message));
 }
 
-/** What it depends on may be paused, or have a finding that is no stall, or not have been read. */
+/** What a deployment depends on may be paused, or have a finding that is no stall, or not have been read. */
 function dependencyTest({ groups, wholeNamespaces }: FleetFacts): (deployment: DeploymentFacts) => boolean {
   const isDependent = ({ error }: DeploymentFacts): boolean => errorNamed(error, "dependency") !== undefined;
   let busy: Set<string | undefined> | undefined;

@@ -135,7 +135,7 @@ function healNote(action: string, allow: string[]): string {
   const note =
     action === "regenerate"
       ? "No copy of the values matches the deploymentID, so Fleet must render them again."
-      : "A copy of the right values has been found, and it is proven.";
+      : "The right values are at hand, and proven.";
   const warning = allow.includes("uninstall")
     ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."
     : "";

@@ -49,7 +49,7 @@ export function effectsOf(
   };
 }
 
-/** What waits for these deployments, and goes on once they are ready. */
+/** Describes what waits for these deployments, and goes on once they are ready. */
 export function dependentsOf({ evidence, group }: BundleContext, deployments: DeploymentFacts[]): string[] {
   return groupsOf(waitingDependents(evidence.facts, deployments), (one) => [one.ref.name, changeOf(one)]).map(
     (alike) => {
@@ -119,7 +119,7 @@ function rolloutOf(
   });
 }
 
-/** Every cluster by name, since this is what the user agrees to. */
+/** Lists every cluster by name, since this is what the user agrees to. */
 function named(group: BundleGroup, targets: { cluster: string }[]): string {
   const names = targets.map(({ cluster }) => clusterName(group, cluster)).sort();
   return `${count(names.length, "cluster")} (${names.join(", ")})`;

@@ -77,7 +77,7 @@ export function regenerationHolds(
   return holds;
 }
 
-/** One that is in a later wave, or on its way out, need not be sound yet, so long as Fleet can get past it. */
+/** A deployment that is in a later wave, or on its way out, need not be sound yet, so long as Fleet can get past it. */
 function standsInTheWay(deployment: DeploymentFacts, hold: Hold | undefined): boolean {
   const canWait = hold?.type === "deferred" || deployment.deletingSince || deployment.isTarget === false;
   return canWait ? freezes(deployment) : Boolean(faultOf(deployment)) || hasUnreadSecret(deployment);

@@ -22,7 +22,7 @@ export class Wave {
     private readonly needsPromotion: boolean,
   ) {}
 
-  /** Undefined if the target is now part of the wave. */
+  /** Gives undefined if the target is now part of the wave. */
   admit(target: RolloutTarget): Hold | undefined {
     const hold = this.bundle.limits && (this.refusalOf(target) ?? this.delayOf(target));
     if (!hold) this.members.add(target);

@@ -1,4 +1,4 @@
-// What we tell people to do. A chart's spec is their source of truth, so we print edits and never make them.
+// These are the steps that we print. A chart's spec is their source of truth, so we print edits and never make them.
 
 import { cureFor } from "#analysis/errors/catalogue.ts";
 import type { Explanation } from "#analysis/errors/explain.ts";
@@ -25,7 +25,7 @@ export const UPGRADE: Step = {
   note: "To end this for good, upgrade to k3s (+k3s2) or RKE2 (+rke2r1) 1.26.13, 1.27.10, 1.28.6, 1.29.1 or later, or helm-controller v0.15.7. No release of 1.24 or 1.25 has the fix. After the upgrade, every Job runs once more.",
 };
 
-/** How to stop a hash that depends on the order of keys. */
+/** These steps stop a hash that depends on the order of keys. */
 export function keyOrderSteps(chart: ChartFacts): Step[] {
   return [UPGRADE, ...oneKeySteps(chart), ...abortSteps(chart)];
 }
@@ -81,7 +81,7 @@ export function policyEffect({ failurePolicy: { effective, overrides } }: ChartF
   return `Under failurePolicy: ${effective}${override}, a Job that finds the release failed ${effect}.`;
 }
 
-/** What the next Job does with the newest revision: the script `entry` of k3s-io/klipper-helm. */
+/** Says what the next Job does with the newest revision. It mirrors the script `entry` of k3s-io/klipper-helm. */
 export function nextRunEffect(chart: ChartFacts): string {
   const status = chart.newest?.status ?? "failed";
   if (status === "pending-upgrade" || status === "superseded")
@@ -115,7 +115,7 @@ export function endsBeforeInstall({ walk, hasRepository }: ChartFacts): boolean 
   return Boolean(hasRepository && walk?.trouble?.leftNoMessage && !walk.log);
 }
 
-/** What would let the Job's Pod start, or finish. */
+/** Gives the steps that would let the Job's Pod start, or finish. */
 export function podSteps(chart: ChartFacts): Step[] {
   const { object, pod, walk, missingSecrets = [] } = chart;
   const exact = (podErrorOf(chart)?.errors ?? []).flatMap(

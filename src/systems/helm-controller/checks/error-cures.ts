@@ -16,7 +16,7 @@ import type { ChartFacts } from "../facts/derive.ts";
 
 export type ErrorCure = (chart: ChartFacts, parts: Parts) => Step[];
 
-/** For a HelmChart, its HelmChartConfig or its Job. Any other kind that a chart's values come from is a core one. */
+/** Gives the target for a HelmChart, its HelmChartConfig or its Job. Any other kind that a chart's values come from is a core one. */
 export function chartTarget(ref: ObjectRef): StepTarget {
   const resource = [HELM_CHART, HELM_CHART_CONFIG, JOB].find(({ kind }) => kind === ref.kind);
   return targetOf(resource ?? resourceOf("v1", ref.kind), ref);

@@ -1,4 +1,4 @@
-// Why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
+// These checks find why a chart is not installed, or not gone: its values, its release, its Job or its finalizer.
 
 import { because, errorNamed, errorNamesIn } from "#analysis/errors/explain.ts";
 import type { Finding } from "#analysis/finding.ts";

@@ -10,7 +10,7 @@ import { policyEffect } from "./cures.ts";
 /** After an edit, era E leaves a Job in place until it is 3 s old, and the new one takes another pass. */
 const CATCH_UP_MS: number = 5 * SECOND;
 
-/** Equal only while nobody edits the chart, so that a rollout in motion is never confirmed. */
+/** This stays the same only while nobody edits the chart, so that a rollout in motion is never confirmed. */
 function fingerprintOf({ inputs, values }: ChartFacts): string {
   return JSON.stringify([
     inputs.map(({ generation, editedAt }) => [generation, editedAt]),

@@ -10,7 +10,7 @@ import { expectedKeys, isCurrent } from "./expected-keys.ts";
 
 export type HashComparison = Pick<HashRow, "recorded" | "computed" | "verdict" | "note"> & {
   eras: Era[];
-  /** Every hash that is right for today's sources: several where the order of keys is random. */
+  /** These hashes are right for today's sources. There are several where the order of keys is random. */
   valid: string[];
   /** False if the chart may have a HelmChartConfig that we have not seen. */
   areSourcesKnown: boolean;

@@ -16,7 +16,7 @@ function controllerNameOf({ ref, labels }: ObjectFacts): string {
   return `${DEPLOYMENTS[ref.kind] ?? CONTROLLER_NAME}${shard ? `-shard-${shard}` : ""}`;
 }
 
-/** Undefined unless Fleet's own Deployment, or the Lease of this controller, shows where it runs. */
+/** Gives undefined unless Fleet's own Deployment, or the Lease of this controller, shows where it runs. */
 function controllerOf(
   { systemNamespace: namespace, release }: FleetFacts,
   object: ObjectFacts & { lease?: LeaseFacts },
@@ -42,7 +42,7 @@ export function controllerLogStep(
   return controller ? { note, kubectl: ["logs", controller, "--tail=50"] } : findingStep(object, note);
 }
 
-/** For an object that its controller does not get to. */
+/** Gives the steps for an object that its controller does not get to. */
 export function controllerSteps(facts: FleetFacts, object: ObjectFacts & { lease?: LeaseFacts }): Step[] {
   const controller = controllerOf(facts, object);
   const unshard: Step = {

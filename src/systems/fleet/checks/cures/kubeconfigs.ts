@@ -1,4 +1,4 @@
-// What to do when Fleet's controller cannot reach a cluster through its kubeconfig Secret.
+// These steps say what to do when Fleet's controller cannot reach a cluster through its kubeconfig Secret.
 
 import { type Explanation, errorNamed } from "#analysis/errors/explain.ts";
 import { patchStep, type Step } from "#analysis/step.ts";

@@ -1,4 +1,4 @@
-// What to do when a Git server or a chart repository refuses Fleet, or Fleet does not trust it.
+// These steps say what to do when a Git server or a chart repository refuses Fleet, or Fleet does not trust it.
 
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";
@@ -14,7 +14,7 @@ import { fleetTarget } from "./settings.ts";
 /** Fleet uses it for a GitRepo that names no Secret. */
 const DEFAULT_GIT_SECRET = "gitcredential";
 
-/** The flags that create a Secret, and the patch for one that exists. A file's lines would not survive in JSON. */
+/** This holds the flags that create a Secret, and the patch for one that exists. A file's lines would not survive in JSON. */
 type Contents = { flags: string[]; patch: object };
 
 const PASSWORD: Contents = {
@@ -39,7 +39,7 @@ function gitLoginOf(origin: OriginFacts): [Contents, words: string] {
     : [PASSWORD, "a login"];
 }
 
-/** For the Secrets that it names, and that were looked for and not found. */
+/** Gives the steps for the Secrets that the origin names, and that were looked for and not found. */
 export function missingSecretSteps(origin: OriginFacts): Step[] {
   const { missingSecrets = [], gitSecret, helmSecretForPaths } = origin;
   const contentsOf = (name: string): Contents => {

@@ -1,4 +1,4 @@
-// What to do when something that the release needs is not on the cluster.
+// These steps say what to do when something that the release needs is not on the cluster.
 
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";

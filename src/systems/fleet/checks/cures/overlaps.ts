@@ -1,4 +1,4 @@
-// How to leave an object that two Bundles claim to one of them, without Helm deleting it on the way.
+// These steps leave an object that two Bundles claim to one of them, without Helm deleting it on the way.
 
 import type { Step } from "#analysis/step.ts";
 import { type Owner, settingStep, waitStep } from "./settings.ts";

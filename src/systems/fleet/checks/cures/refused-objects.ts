@@ -1,4 +1,4 @@
-// What to do when Helm, Fleet or the API server refuses an object of the release.
+// These steps say what to do when Helm, Fleet or the API server refuses an object of the release.
 
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";

@@ -41,7 +41,7 @@ export function endConflictSteps(deployment: DeploymentFacts): Step[] {
       ];
 }
 
-/** For an agent that fails on Helm's lock. A rollback keeps every object, whatever the history turns out to hold. */
+/** Gives the steps for an agent that fails on Helm's lock. A rollback keeps every object, whatever the history turns out to hold. */
 export function unlockSteps(deployment: DeploymentFacts): Step[] {
   const { running, release } = deployment;
   if (running?.newest?.status.startsWith("pending")) return unstickSteps(deployment);
@@ -59,7 +59,7 @@ export function unlockSteps(deployment: DeploymentFacts): Step[] {
   ];
 }
 
-/** Undefined only for an old snapshot, which does not hold the deployment's options. */
+/** Gives undefined only for an old snapshot, which does not hold the deployment's options. */
 function releaseNameOf({ release, install }: DeploymentFacts): Required<Name> | undefined {
   return parseRelease(release) ?? install?.release;
 }

@@ -1,4 +1,4 @@
-// What to do when Fleet cannot read a Git repository or a chart repository.
+// These steps say what to do when Fleet cannot read a Git repository or a chart repository.
 
 import { posix } from "node:path";
 import type { Parts } from "#analysis/errors/record.ts";

@@ -1,4 +1,4 @@
-// What to do about a deployment whose resources are not ready, or differ from its release.
+// These steps say what to do about a deployment whose resources are not ready, or differ from its release.
 
 import type { Finding } from "#analysis/finding.ts";
 import type { Step } from "#analysis/step.ts";

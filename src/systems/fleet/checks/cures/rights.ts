@@ -1,4 +1,4 @@
-// What to do when the account that a deployment installs as lacks a right.
+// These steps say what to do when the account that a deployment installs as lacks a right.
 
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";
@@ -8,7 +8,7 @@ import type { Troubled } from "./settings.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
-/** What Helm does with the objects of a release. `escalate`, `bind` and `impersonate` would raise the account's rights. */
+/** Helm uses these verbs on the objects of a release. `escalate`, `bind` and `impersonate` would raise the account's rights. */
 const HELM_VERBS: string[] = ["get", "list", "watch", "create", "update", "patch", "delete"];
 
 /** An empty `scope` is the cluster scope. */

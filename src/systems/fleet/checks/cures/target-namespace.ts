@@ -1,5 +1,5 @@
-// What to do when a release has a cluster-scoped object, which a fixed namespace forbids. Fleet uninstalls a release
-// that changes its namespace, so each step keeps every release where it is.
+// These steps say what to do when a release has a cluster-scoped object, which a fixed namespace forbids.
+// Fleet uninstalls a release that changes its namespace, so each step keeps every release where it is.
 
 import type { Step } from "#analysis/step.ts";
 import { jsonPatchStep, targetWords } from "#analysis/step.ts";

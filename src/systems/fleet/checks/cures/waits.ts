@@ -1,4 +1,4 @@
-// What to do when Helm gives up waiting, for a hook or for the release's objects.
+// These steps say what to do when Helm gives up waiting, for a hook or for the release's objects.
 
 import type { Parts } from "#analysis/errors/record.ts";
 import type { Step } from "#analysis/step.ts";

@@ -1,4 +1,4 @@
-// What to do about a deployment whose workloads were followed to their containers.
+// These steps say what to do about a deployment whose workloads were followed to their containers.
 
 import type { Step } from "#analysis/step.ts";
 import { DOWNSTREAM_FLAG, patchStep, targetWords } from "#analysis/step.ts";
@@ -13,7 +13,7 @@ import { kubeContextOf } from "./downstream.ts";
 import type { Troubled } from "./settings.ts";
 import { authorStep, fleetTarget, objectWithSettings } from "./settings.ts";
 
-/** Those with a known cause come first. */
+/** Workloads with a known cause come first. */
 export function unreadyWalksOf({ live }: DeploymentFacts): Walk[] {
   const unready = live?.workloads.filter(({ state }) => state === "not-ready") ?? [];
   return unready.sort((a, b) => Number(!a.trouble) - Number(!b.trouble));
@@ -66,7 +66,7 @@ function pauseSteps(group: BundleGroup): Step[] {
     : [];
 }
 
-/** For a deployment whose cluster was not read. */
+/** This is the step for a deployment whose cluster was not read. */
 export function lookDownstreamSteps({ ref, live, running }: DeploymentFacts): Step[] {
   if (running || live?.workloads.some(({ state }) => state !== "unread")) return [];
   const note = "To see why, follow the deployment to its Pods on that cluster:";

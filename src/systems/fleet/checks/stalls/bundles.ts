@@ -6,6 +6,7 @@ import { hasWaited } from "#analysis/grace.ts";
 import type { Step } from "#analysis/step.ts";
 import { healStep, showMessagesStep, targetWords } from "#analysis/step.ts";
 import { latest } from "#kube/metadata.ts";
+import { parseId } from "#kube/objects.ts";
 import { MINUTE } from "#support/duration.ts";
 import { count, someOf } from "#support/words.ts";
 import type { BundleError } from "../../api/conditions.ts";
@@ -155,9 +156,11 @@ function templateError(
   { ref, templateFailures = [] }: BundleFacts,
   error: BundleError,
 ): Reason {
+  // A cluster in the Bundle's own workspace needs only its name.
+  const nameOf = (id: string): string => (parseId(id).namespace === ref.namespace ? parseId(id).name : id);
   const rendered = templateFailures.map(
     ({ reason, clusters }) =>
-      `The values template fails for ${count(clusters.length, "cluster")} (${someOf(clusters, 10)}) at ${reason}.`,
+      `The values template fails for ${count(clusters.length, "cluster")} (${someOf(clusters.map(nameOf), 10)}) at ${reason}.`,
   );
   const why = rendered.join(" ") || because(`The values template fails for Cluster ${error.subject}`, error);
   const clusters = templateFailures.flatMap((failure) => failure.clusters).sort();

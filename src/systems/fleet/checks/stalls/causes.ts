@@ -184,7 +184,7 @@ export const STALL_CAUSES = defineCauses({
       "Helm fails to install the release, because the release is not valid, the cluster refuses it, or Helm times out.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Follow the cure for the error that the finding names in `evidence.errors`. `explain` describes each of those errors too. The agent never tries again after some errors. If you have then changed the cluster and not the Bundle, run `heal --allow redeploy`.",
+    cure: "Follow the cure for the error that the finding names in `evidence.errors`. `explain` describes each of those errors too. After some errors the agent does not try again. If you have then changed the cluster and not the Bundle, run `heal --allow redeploy`.",
   },
   "field-conflict": {
     object: "BundleDeployment",

@@ -1,4 +1,4 @@
-// What is said of each cause that keeps an agent from installing.
+// This describes each cause that keeps an agent from installing.
 
 import { distance } from "fastest-levenshtein";
 import { because, cannotPass, errorNamed } from "#analysis/errors/explain.ts";
@@ -206,7 +206,7 @@ export function cycleRoot(facts: FleetFacts, cycle: DeploymentInGroup[]): Root {
   };
 }
 
-/** For one that is installed without an error, and that others still wait for. */
+/** Gives the root for a deployment that is installed without an error, and that others still wait for. */
 export function installedRoot(placed: Troubled): Root {
   const { deployment, group } = placed;
   const common = { ...at(placed), about: group.ref, explanation: deployment.unmet };

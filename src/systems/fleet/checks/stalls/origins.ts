@@ -221,7 +221,7 @@ function pollingStopped({ facts, now }: FleetEvidence, repo: GitRepoFacts): Reas
   };
 }
 
-/** What the causes that are about the GitRepo's job have in common. `words` end the sentence about the job. */
+/** Gives what the causes that are about the GitRepo's job have in common. `words` end the sentence about the job. */
 function jobReason(
   facts: FleetFacts,
   repo: GitRepoFacts,

@@ -16,25 +16,25 @@ export type Root = {
   cause: Cause;
   message: string;
   age?: Age;
-  /** What to say until it has lasted too long, where `message` would overstate. */
+  /** Where `message` would overstate, this is said until the wait has lasted too long. */
   waitMessage?: string;
   /** The oldest evidence of the cause; absent where the objects hold none. */
   since?: string;
   /** Changes whenever Fleet gets somewhere with this object. */
   progress?: string;
-  /** For a cause that can pass by itself: this case of it cannot. */
+  /** The cause can usually pass by itself, but this case of it cannot. */
   isPermanent?: boolean;
   explanation?: Explanation;
-  /** The workloads that were followed to their containers. `message` has their words already. */
+  /** These workloads were followed to their containers. `message` has their words already. */
   walks?: Walk[];
   brokenSince?: string;
   acceptEntry?: string;
-  /** For a cause that needs no error and no walk to be certain. */
+  /** The cause is certain, even without an error or a walk. */
   isCauseKnown?: boolean;
   details?: Record<string, unknown>;
   next: Step[];
   repair?: Finding["repair"];
-  /** For an error: whether Fleet tries again by itself. */
+  /** After an error, this says whether Fleet tries again by itself. */
   isRetried?: boolean;
   inputs: Address[];
 };
@@ -84,7 +84,7 @@ export function stallFinding(root: Root, holdsUp: ObjectRef[]): Finding {
   };
 }
 
-/** A clause that names what makes a deployment NotReady or Modified. */
+/** Gives a clause that names what makes a deployment NotReady or Modified. */
 export function describeResources(
   state: string,
   { nonReady = [], modified = [] }: ResourceLists = {},
