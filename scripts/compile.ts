@@ -13,6 +13,8 @@ const FLAGS: string[] = [
   // Drops the runtime's unused APIs, two fifths of the file. It is experimental, so every build has it
   // and the tests run what is shipped.
   "--trim",
+  // Most runs end within seconds, so compiling all warm code to machine code costs more CPU than it saves.
+  "--compile-jit-policy=8",
   // Otherwise the binary obeys a .env, and runs a bunfig.toml's preload script, in the user's folder.
   "--no-compile-autoload-dotenv",
   "--no-compile-autoload-bunfig",

@@ -71,12 +71,14 @@ export async function benchCheckout(fleetCli: string): Promise<void> {
     spec: { targets: [{ clusterSelector: {} }] },
   };
   writeFileSync(against, JSON.stringify({ apiVersion: "v1", kind: "List", items: [gitRepo, ...clusters] }));
-  const planWith = (cli: string): Promise<Sample> =>
-    measure([
-      [BINARY, "preflight", repo, "--repo=shop", "--base=HEAD", "--against", against, "--fleet-cli", cli],
-    ]);
+  const plan = [BINARY, "preflight", repo, "--repo=shop", "--base=HEAD", "--against", against];
+  const planWith = (cli: string): Promise<Sample> => measure([[...plan, "--fleet-cli", cli]]);
+  const { bundles } = await $`${plan} --fleet-cli ${fleetCli} -o json`.json();
+  const verdicts = Object.groupBy(bundles, ({ verdict }: { verdict: string }) => verdict);
+  if (verdicts.update?.length !== 1 || verdicts.unchanged?.length !== BUNDLES - 1)
+    throw new Error("the plan is wrong, so its time means nothing");
   const bare = await recorded(scratch.path, fleetCli, planWith);
-  const result = await interleaved(7, {
+  const result = await interleaved(15, {
     "preflight DIR --base": () => planWith(fleetCli),
     "its Fleet commands, two at a time": bare,
   });

@@ -47,6 +47,7 @@ spec:
   targets: [{clusterSelector: {}}]
   resources: [$(cd web; for one in *.txt *.tmp; do [ -f "$one" ] && echo "{name: $one, content: '$(cat "$one")'},"; done | tr -d '\\n')]
 END
+cat web/more.out 2>/dev/null || true
 `;
   writeFileSync(join(folder, "fleet"), script, { mode: 0o755 });
   return { path: join(folder, "fleet"), given: () => readFileSync(join(folder, "given"), "utf8") };
@@ -78,6 +79,18 @@ async function plan(folder: string, flags: string[] = [], { gitRepos = [gitRepo(
 }
 
 describe("with --base and a file of manifests", () => {
+  test("reads every Bundle that the CLI prints, with or without a separator", async () => {
+    const object = (kind: string, name: string) =>
+      `apiVersion: ${API}\nkind: ${kind}\nmetadata:\n  name: ${name}\n  namespace: ws\nspec: {}\n`;
+    const more = `${object("Bundle", "shop-a")}\n---\n${object("ImageScan", "scan")}${object("Bundle", "shop-b")}`;
+    const { json } = await plan(await cloneOf({ "web/more.out": more }));
+    expect(json.bundles.map(({ name, verdict }) => `${verdict} ${name}`)).toEqual([
+      "create shop-a",
+      "create shop-b",
+      "unchanged shop-web",
+    ]);
+  });
+
   test("an unchanged checkout changes nothing, whatever Git ignores", async () => {
     const { code, json } = await plan(await cloneOf({ "web/local.tmp": "x", "web/plan.txt": "" }));
     expect([code, json.bundles.map(({ verdict }) => verdict), json.problems]).toEqual([0, ["unchanged"], []]);

@@ -135,10 +135,10 @@ function refuseBadCombinations(args: PreflightArguments): void {
 async function optionsOf(args: PreflightArguments, host: Host): Promise<PreflightOptions> {
   const [folder] = args.words;
   const downstream = await downstreamOf({ ...args, filename: undefined }, host);
-  const cli = args["no-objects"] && !folder ? undefined : await FleetCli.find(args["fleet-cli"], host.env);
-  const missing = "Fleet's CLI is not on PATH; give --fleet-cli";
-  if (!cli && (folder || downstream))
-    throw new UserError(`${missing}, since preflight runs it as a job would`);
+  const find = (): Promise<FleetCli | undefined> => FleetCli.find(args["fleet-cli"], host.env);
+  const required = folder || downstream ? find().then(requireCli) : undefined;
+  // Its error is reported where it is awaited.
+  required?.catch(() => {});
   const acceptFile = acceptFileOf(args, host);
   const inputs = [
     args.against ?? [],
@@ -150,9 +150,9 @@ async function optionsOf(args: PreflightArguments, host: Host): Promise<Prefligh
   return {
     fleetNamespace: fleetNamespaceOf(args),
     showsValues: args["show-values"] === true,
-    cli: args["no-objects"] ? "--no-objects" : (cli ?? missing),
+    cli: args["no-objects"] ? "--no-objects" : (required ?? (await find()) ?? NO_CLI),
     checkout:
-      folder && cli
+      folder && required
         ? {
             folder,
             base,
@@ -160,7 +160,7 @@ async function optionsOf(args: PreflightArguments, host: Host): Promise<Prefligh
             repo: repo && validName(repo),
             inputs,
             login: await loginOf(args, host),
-            cli,
+            cli: required,
             host,
           }
         : undefined,
@@ -169,6 +169,13 @@ async function optionsOf(args: PreflightArguments, host: Host): Promise<Prefligh
     accepted: acceptFile?.entries ?? [],
     observer: new Progress(host),
   };
+}
+
+const NO_CLI = "Fleet's CLI is not on PATH; give --fleet-cli";
+
+function requireCli(cli: FleetCli | undefined): FleetCli {
+  if (!cli) throw new UserError(`${NO_CLI}, since preflight runs it as a job would`);
+  return cli;
 }
 
 async function loginOf(args: PreflightArguments, { env }: Host): Promise<ChartLogin> {

@@ -10,10 +10,8 @@ import { changesOf } from "./changes.ts";
 import { differingFields, settingChangesOf, stableLabelsOf } from "./compare.ts";
 import type { PlanContext } from "./context.ts";
 import { notesOn, removedPartitions } from "./notes.ts";
-import type { BundleInstall } from "./overlaps.ts";
 import { doubts, frozenProblems, releaseChanges, stoppingProblems, unreadProblem } from "./problems.ts";
 import { releaseIn } from "./releases.ts";
-import { declaredIn } from "./resources.ts";
 import { type Rollout, rolloutOf, type Step } from "./steps.ts";
 import type { BundleForecast, Change, ClusterPlan, Problem } from "./types.ts";
 import { whyRefused } from "./validation.ts";
@@ -68,11 +66,10 @@ export type BundlePlan = { forecast: BundleForecast; problems: Problem[]; steps:
 
 export function forecastBundle(
   context: PlanContext,
-  install: BundleInstall,
+  bundle: Bundle,
   live: LiveBundle | undefined,
 ): BundlePlan {
   const { store, after, members, changed } = context;
-  const { bundle } = install;
   const unread = unreadFor(store, bundle, live);
   const whole = unread ? { steps: [], partitions: [] } : rolloutOf(after, bundle, live, members);
   // Only the apply that deletes a Bundle writes `overwrites`. The next one drops them, and so changes each ID.
@@ -102,7 +99,7 @@ export function forecastBundle(
     ? [
         ...frozenProblems(live.bundle),
         ...removedPartitions(bundle, live.bundle),
-        ...releaseChanges(install, declaredIn(live.bundle), updates),
+        ...releaseChanges(bundle, live.bundle, updates),
       ]
     : [];
   const effects = effectsOf(context, { ...whole, steps }, bundle, live);

@@ -2,6 +2,8 @@
 
 import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
+import { parseMarshalled } from "#encoding/go-yaml/marshalled.ts";
+import { MAX_NESTING } from "#encoding/json-splitter.ts";
 import type { Env } from "#host.ts";
 import { formatAge, MINUTE } from "#support/duration.ts";
 import { UserError } from "#support/errors.ts";
@@ -60,6 +62,17 @@ export class FleetCli {
         `${this.path} was stopped: it took over ${formatAge(timeoutMs)}, or printed over ${MAX_OUTPUT_BYTES / 1024 ** 2} MiB`,
       );
     return code === 0 ? { stdout } : { error: errorIn(stderr) };
+  }
+
+  /** Reads one document of its output. A chart can put anything there, so the error quotes none of it. */
+  parse(text: string): unknown {
+    try {
+      return parseMarshalled(text);
+    } catch {
+      throw new UserError(
+        `${this.path} printed something that is not YAML, or that nests deeper than ${MAX_NESTING} levels`,
+      );
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 // What `fleet apply` would do (CreateBundles in internal/cmd/cli/apply), and what Fleet would make of that.
 
+import { setImmediate } from "node:timers/promises";
 import { SEVERITIES } from "#analysis/finding.ts";
 import type { Name } from "#kube/objects.ts";
 import { idOf } from "#kube/objects.ts";
@@ -66,6 +67,8 @@ export async function forecast(
   const [arrivals, deletions] = await Promise.all([
     Promise.all(shown.map((arrival) => withObjects(store, arrival, planner))),
     Promise.all(deleted.map((install) => deletionOf(store, install, before, planner))),
+    // The search for overlaps needs the files of every live Bundle, and they are parsed while Fleet's CLI renders.
+    planner && setImmediate().then(() => store.list(WHOLE_BUNDLES).map(declaredIn)),
   ]);
   const overlaps = newOverlaps(arrivals, lives, deleted);
   const plan = {
@@ -113,7 +116,7 @@ function arrivalOf(
     listersOf(store).version.does("fillsOverwrites") === false ? [] : overwritesOf(install, deleted);
   const written = overwrites.length > 0 ? { ...bundle, spec: { ...bundle.spec, overwrites } } : bundle;
   const live = current && new LiveBundle(store, current, before, secretDataOf(bundle));
-  const plan = forecastBundle(context, { ...install, bundle: written }, live);
+  const plan = forecastBundle(context, written, live);
   return { ...plan, install, forecast: { ...plan.forecast, overwrites } };
 }
 
@@ -185,12 +188,12 @@ function newOverlaps(
 
 function liveInstall(store: Store, bundle: Bundle): BundleInstall {
   const deployments = store.group(BUNDLE_DEPLOYMENTS, idOf(bundle.metadata));
-  return { bundle, declared: declaredIn(bundle), deployments, clusters: new Set(deployments.map(clusterOf)) };
+  return { bundle, deployments, clusters: new Set(deployments.map(clusterOf)) };
 }
 
 function incomingInstall(store: Store, bundle: Bundle, members: MemberCluster[]): BundleInstall {
   const clusters = new Set(members.filter(targetingOf(listersOf(store), bundle)).map(({ id }) => id));
-  return { bundle, declared: declaredIn(bundle), deployments: [], clusters };
+  return { bundle, deployments: [], clusters };
 }
 
 function placementOf({ metadata, spec }: Bundle, clusters: string[]): Placement {

@@ -9,6 +9,7 @@ import type { Input } from "#input/input.ts";
 import { idOf, typeOf } from "#kube/objects.ts";
 import type { Collector } from "#store/collector.ts";
 import type { Gap } from "#store/source.ts";
+import { PrivateFolder } from "#support/private-folder.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { CLUSTER } from "#systems/fleet/api/resources.ts";
 import { imageTagOf } from "#systems/fleet/facts/install.ts";
@@ -42,7 +43,7 @@ export type PreflightOptions = {
   fleetNamespace?: string;
   showsValues: boolean;
   /** What renders the objects, or why nothing does. */
-  cli: FleetCli | string;
+  cli: Promise<FleetCli> | FleetCli | string;
   checkout?: Checkout;
   downstream?: DownstreamOptions;
   /** `--dry-run=server`. */
@@ -63,8 +64,9 @@ export async function preflight(
   const collector = await collectorOf(live, fleetNamespace, checkout?.base === undefined);
   const { store, reader } = collector;
   if (checkout) observer.progress("Running fleet apply");
+  await using scratch = checkout && new PrivateFolder();
   const [applied] = await Promise.all([
-    checkout && applyCheckout(collector, given, checkout),
+    checkout && scratch && applyCheckout(collector, given, checkout, scratch),
     collectConfig(collector),
   ]);
   const collected = await collectForCommit(collector, applied?.commit ?? given);
@@ -106,7 +108,8 @@ async function plannerFor(
   { bundles }: Collected,
   options: PreflightOptions,
 ): Promise<{ planner?: ObjectPlanner; clusters?: LiveClusters }> {
-  const { cli, showsValues, validates, observer } = options;
+  const { showsValues, validates, observer } = options;
+  const cli = await options.cli;
   if (typeof cli === "string") return {};
   const { store } = collector;
   const deleted = deletedBy(store, bundles);

@@ -5,20 +5,20 @@ import { someOf } from "#support/words.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
 import { contentOf } from "./compare.ts";
-import { type BundleInstall, byPlace, idOfObject } from "./overlaps.ts";
+import { type BundleInstall, byPlace, declaredBy, idOfObject } from "./overlaps.ts";
 import { problemOf } from "./problems.ts";
 import { releaseIdOf, releaseIn } from "./releases.ts";
 import type { BundleForecast, Problem } from "./types.ts";
 
 /** For a new Bundle that takes the place of one which the same commit deletes. */
 export function moveProblems(install: BundleInstall, deleted: BundleInstall[]): Problem[] {
-  const { bundle, declared } = install;
-  const own = byPlace(declared, bundle.spec);
+  const { bundle } = install;
+  const own = byPlace(declaredBy(install), bundle.spec);
   return deleted.flatMap((old): Problem | [] => {
     const { name, labels } = old.bundle.metadata;
     const theirs = [
       ...old.deployments.flatMap(({ status }) => (status.resources ?? []).map(idOfObject)),
-      ...byPlace(old.declared, old.bundle.spec).keys(),
+      ...byPlace(declaredBy(old), old.bundle.spec).keys(),
     ];
     const shared = theirs.flatMap((id) => own.get(id) ?? []);
     const isSameRepo = labels?.[LABEL.repo] === bundle.metadata.labels?.[LABEL.repo];

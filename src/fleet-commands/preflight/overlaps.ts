@@ -7,7 +7,7 @@ import type { Bundle, BundleDeployment, Options } from "#systems/fleet/api/shape
 import type { Claim } from "#systems/fleet/model/overlaps.ts";
 import { claimOn, claimsOnInstalled, overlapsAmong } from "#systems/fleet/model/overlaps.ts";
 import type { Installed } from "./objects/types.ts";
-import { type Declared, type Identity, TEMPLATED } from "./resources.ts";
+import { type Declared, declaredIn, type Identity, TEMPLATED } from "./resources.ts";
 import type { Overlap } from "./types.ts";
 
 /** The commonest kinds without a namespace. For others, an installed object's own record tells. */
@@ -17,10 +17,13 @@ export const CLUSTER_WIDE: RegExp =
 /** A Bundle, live or incoming, with what it installs and where. */
 export type BundleInstall = {
   bundle: Bundle;
-  declared: Declared[];
+  /** Where it was rendered, these take the place of the objects that its files seem to declare. */
+  rendered?: Declared[];
   clusters: Set<string>;
   deployments: BundleDeployment[];
 };
+
+export const declaredBy = ({ bundle, rendered }: BundleInstall): Declared[] => rendered ?? declaredIn(bundle);
 
 export const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): string =>
   `${kind} ${namespace}/${name}`;
@@ -28,7 +31,8 @@ export const idOfObject = ({ kind, namespace = "", name }: Partial<Identity>): s
 /** pruneBundlesNotFoundInRepo in internal/cmd/cli/apply. */
 export function overwritesOf(incoming: BundleInstall, deleted: BundleInstall[]): Identity[] {
   const compared = (install: BundleInstall): Declared[] =>
-    install.declared.filter(({ isFirst, isEncoded }) => isFirst && !isEncoded);
+    declaredBy(install).filter(({ isFirst, isEncoded }) => isFirst && !isEncoded);
+  if (deleted.length === 0) return [];
   const leaving = new Set(deleted.flatMap(compared).map((object) => `${object.file} ${idOfObject(object)}`));
   return compared(incoming)
     .filter((object) => leaving.has(`${object.file} ${idOfObject(object)}`))
@@ -49,7 +53,7 @@ export function rivalsAmong(installs: BundleInstall[]): (install: BundleInstall)
 
 /** A Bundle with the objects that were rendered for it, in the place of those that its files seem to declare. */
 export function withRendered(install: BundleInstall, installed: Installed[]): BundleInstall {
-  const ofFiles = byPlace(install.declared, install.bundle.spec);
+  const ofFiles = byPlace(declaredBy(install), install.bundle.spec);
   const rendered = new Map<string, Required<Pick<Declared, "clusters">> & Declared>();
   for (const { clusters, objects } of installed)
     for (const { identity, manifest } of objects.values()) {
@@ -67,7 +71,7 @@ export function withRendered(install: BundleInstall, installed: Installed[]): Bu
       });
       for (const cluster of clusters) one.clusters.add(cluster);
     }
-  return installed.length > 0 ? { ...install, declared: [...rendered.values()] } : install;
+  return installed.length > 0 ? { ...install, rendered: [...rendered.values()] } : install;
 }
 
 /** The clusters on which a live Bundle has the object already. */
@@ -111,9 +115,9 @@ const claims: WeakMap<BundleInstall, FileClaim[]> = new WeakMap();
 
 /** What its agents have installed, and what its files declare. */
 function claimsOf(install: BundleInstall): FileClaim[] {
-  return claims.getOrInsertComputed(install, ({ bundle, declared, deployments }) => {
+  return claims.getOrInsertComputed(install, ({ bundle, deployments }) => {
     const lists = new Set(deployments.map(({ status }) => status.resources));
-    const ofFiles = [...byPlace(declared, bundle.spec).values()].flatMap((one) => [
+    const ofFiles = [...byPlace(declaredBy(install), bundle.spec).values()].flatMap((one) => [
       { ...claimOn(placed(one, bundle.spec)), declared: one },
       // Its kind may have no namespace. Only an installed object's record would show that.
       { ...claimOn({ ...one, namespace: undefined }), declared: one, isGuess: true },

@@ -8,9 +8,9 @@ import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { describeFailure, subjectOf } from "#systems/fleet/model/failure.ts";
 import { policyViolation } from "#systems/fleet/model/policies.ts";
 import { POLICIES } from "#systems/fleet/sources/management.ts";
-import { type BundleInstall, byPlace, idOfObject } from "./overlaps.ts";
+import { byPlace, idOfObject } from "./overlaps.ts";
 import { releaseIdOf } from "./releases.ts";
-import type { Declared } from "./resources.ts";
+import { type Declared, declaredIn } from "./resources.ts";
 import type { Rollout, Step } from "./steps.ts";
 import type { Problem } from "./types.ts";
 import { whyStopped } from "./validation.ts";
@@ -84,11 +84,7 @@ export function frozenProblems(live: Bundle): Problem[] {
 }
 
 /** The agent installs the new release first. It uninstalls the old one only at its next clean-up. */
-export function releaseChanges(
-  { bundle, declared }: BundleInstall,
-  before: Declared[],
-  updates: Step[],
-): Problem[] {
+export function releaseChanges(bundle: Bundle, live: Bundle, updates: Step[]): Problem[] {
   return folded(bundle, updates, ({ before: { deployment }, after }) => {
     if (!deployment?.spec.deploymentID || !after) return undefined;
     const { options } = after.variant;
@@ -97,10 +93,13 @@ export function releaseChanges(
     );
     if (from === to) return undefined;
     const { resources, appliedDeploymentID } = deployment.status;
-    const owned = new Set(resources?.map(idOfObject) ?? byPlace(before, deployment.spec.options).keys());
+    const owned = new Set(
+      resources?.map(idOfObject) ?? byPlace(declaredIn(live), deployment.spec.options).keys(),
+    );
     const isOwned = ([id, object]: [string, Declared]): boolean =>
       owned.has(id) || owned.has(idOfObject({ ...object, namespace: undefined }));
-    const [, claimed] = (appliedDeploymentID && byPlace(declared, options).entries().find(isOwned)) || [];
+    const [, claimed] =
+      (appliedDeploymentID && byPlace(declaredIn(bundle), options).entries().find(isOwned)) || [];
     const fault = { code: "release-changed" as const, evidence: { from, to } };
     const change = `The release changes from ${from} to ${to}.`;
     if (options.helm?.takeOwnership)

@@ -44,7 +44,7 @@ export class Applier {
   private readonly parsed: Map<string, Promise<Bundle[]>> = new Map();
 
   constructor(
-    private readonly cli: FleetCli,
+    private readonly cli: Promise<FleetCli>,
     private readonly scratch: string,
     private readonly login: ChartLogin,
     private readonly host: Host,
@@ -52,6 +52,7 @@ export class Applier {
 
   /** Gives the Bundles that the job would write, or the error on which it would stop. */
   async apply(gitRepo: Job, { root, files }: Copy): Promise<Bundle[] | Problem> {
+    const cli = await this.cli;
     const home = join(this.scratch, `job-${++this.runs}`);
     mkdirSync(home);
     const saved = (name: string, text: string): string => {
@@ -70,7 +71,7 @@ export class Applier {
       ...(pattern ? ["--helm-repo-url-regex", `^(?:${pattern})`] : []),
       ...(caFile ? ["--cacerts-file", caFile] : []),
       // Whether the controller allows ImageScans is not known, and they change no cluster.
-      ...(FleetVersion.of(this.cli.release).does("hasImageScanFlag") ? ["--imagescan-enabled"] : []),
+      ...(FleetVersion.of(cli.release).does("hasImageScanFlag") ? ["--imagescan-enabled"] : []),
       ...argumentsOf(gitRepo),
     ];
     const env = {
@@ -82,18 +83,22 @@ export class Applier {
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_TERMINAL_PROMPT: "0",
     };
-    const answer = await this.cli.limit(() => this.cli.run(args, { cwd: root, env, timeoutMs: TIMEOUT_MS }));
+    const answer = await cli.limit(() => cli.run(args, { cwd: root, env, timeoutMs: TIMEOUT_MS }));
     if ("error" in answer) return this.failure(gitRepo, answer.error.replaceAll(`${root}/`, ""), files);
-    // Helm's progress lines come first.
-    const documents = answer.stdout.slice(answer.stdout.search(/^apiVersion: /m)).split(/^---\n/m);
+    // Helm's progress lines come first, and the CLI puts no separator between two Bundles.
+    const documents = answer.stdout
+      .split(/^(?:---\n)?(?=apiVersion: )/m)
+      .filter((text) => text.startsWith("apiVersion: "));
     const bundles: Bundle[] = [];
-    for (const text of documents.filter(Boolean))
-      bundles.push(...(await this.parsed.getOrInsertComputed(text, () => this.bundlesIn(text))));
+    for (const text of documents)
+      bundles.push(...(await this.parsed.getOrInsertComputed(text, () => this.bundlesIn(cli.parse(text)))));
     return bundles;
   }
 
-  private async bundlesIn(yaml: string): Promise<Bundle[]> {
-    const stdin = { isTerminal: false, open: (): Readable => Readable.from([Buffer.from(yaml)]) };
+  /** The document is checked and cut down like a file of `-f`. */
+  private async bundlesIn(document: unknown): Promise<Bundle[]> {
+    const json = Buffer.from(JSON.stringify(document));
+    const stdin = { isTerminal: false, open: (): Readable => Readable.from([json]) };
     const { objects } = await readInput(["-"], { ...this.host, stdin }, { sources: [WHOLE_BUNDLES] });
     return objects.filter((object) => typeOf(object) === typeOf(BUNDLE)).map(WHOLE_BUNDLES.slim);
   }

@@ -8,7 +8,7 @@ import type { Collector } from "#store/collector.ts";
 import type { Gap } from "#store/source.ts";
 import { distinctBy } from "#support/collections.ts";
 import { UserError } from "#support/errors.ts";
-import { PrivateFolder } from "#support/private-folder.ts";
+import type { PrivateFolder } from "#support/private-folder.ts";
 import type { Bundle } from "#systems/fleet/api/shapes.ts";
 import { collectPolicies } from "../collect.ts";
 import type { Commit } from "../commit.ts";
@@ -27,7 +27,8 @@ export type Checkout = Choice & {
   /** The other files of this run, which may lie in the folder. */
   inputs: string[];
   login: ChartLogin;
-  cli: FleetCli;
+  /** It is asked for its version while Git makes the copies. */
+  cli: Promise<FleetCli>;
   host: Host;
 };
 
@@ -38,9 +39,9 @@ export async function applyCheckout(
   collector: Collector,
   given: Commit,
   checkout: Checkout,
+  scratch: PrivateFolder,
 ): Promise<AppliedCheckout> {
   const { host, cli, login } = checkout;
-  using scratch = new PrivateFolder();
   const clone = new Clone(checkout.folder, join(scratch.path, "git"), host.env);
   const base = checkout.base === undefined ? undefined : clone.commitOf(checkout.base);
   if (checkout.base !== undefined && !base)
@@ -72,9 +73,12 @@ export async function applyCheckout(
     run(chosen, copy),
     // The first fleet apply starts before the base is copied.
     base
-      ? setImmediate().then(() => run(earlier, clone.copyCommit(join(scratch.path, "base"), base)))
+      ? cli
+          .then(() => setImmediate())
+          .then(() => run(earlier, clone.copyCommit(join(scratch.path, "base"), base)))
       : undefined,
   ]);
+  scratch.startRemoving();
   const failures = applied.flatMap(({ failure }) => failure ?? []);
   const isDeployed = (file: string): boolean =>
     checked.some(({ uses }) => uses.some((path) => isWithin(file, path))) ||

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { sha256 } from "#encoding/digest.ts";
 import { isMap } from "#encoding/json.ts";
-import { yamlProblemIn } from "#encoding/yaml.ts";
 import { UserError } from "#support/errors.ts";
 import { PrivateFolder } from "#support/private-folder.ts";
 import { BUNDLE, BUNDLE_DEPLOYMENT, CONTENT } from "#systems/fleet/api/resources.ts";
@@ -73,13 +72,13 @@ export class Renderer {
   private async deploy(input: string, kubeVersion: string): Promise<Answer> {
     const args = ["deploy", "--dry-run", "--kube-version", kubeVersion, "-i"];
     if (this.hasStdinFile) return this.cli.run([...args, "/dev/stdin"], { input });
-    using folder = new PrivateFolder();
+    await using folder = new PrivateFolder();
     await Bun.write(join(folder.path, "input.yaml"), input);
     return await this.cli.run([...args, join(folder.path, "input.yaml")]);
   }
 
   private objectsIn(stdout: string): Manifest[] {
-    const [objects] = yamlProblemIn(stdout).documents ?? [];
+    const objects = this.cli.parse(stdout);
     if (objects !== null && !Array.isArray(objects))
       throw new UserError(`${this.cli.path} printed no list of objects; --no-objects plans without it`);
     return (objects ?? []).filter((one): one is Manifest => isMap(one) && isMap(one.metadata));

@@ -77,6 +77,7 @@ export function immutableFields(
         : Object.hasOwn(IMMUTABLE, kind) && isBuiltIn(apiVersion) && IMMUTABLE[kind];
     // Helm deletes a hook before it creates it again.
     if (!pattern || !from || !to || object.isHook || !isListed(running, object, apiVersion)) return [];
+    if (![...object.paths, ...object.randomPaths].some((path) => pattern.test(path))) return [];
     const refused = differences(from, to).filter(({ path }) => pattern.test(path));
     if (refused.length === 0) return [];
     const paths = refused.map(({ path }) => path);
