@@ -83,6 +83,10 @@ export async function benchCheckout(fleetCli: string): Promise<void> {
     "its Fleet commands, two at a time": bare,
   });
   reportNumber(
+    "MB at most, with two Fleet commands beside it",
+    result["preflight DIR --base"].megabytes + 2 * result["its Fleet commands, two at a time"].megabytes,
+  );
+  reportNumber(
     "plan / Fleet commands",
     result["preflight DIR --base"].seconds / result["its Fleet commands, two at a time"].seconds,
   );

@@ -1,4 +1,5 @@
-export type Sample = { seconds: number; megabytes: number };
+/** `cpuSeconds` is the user and system time of the commands. */
+export type Sample = { seconds: number; megabytes: number; cpuSeconds?: number };
 export type Job = () => Promise<Sample>;
 
 /** Runs commands side by side with their output thrown away: the time until all end, and the largest peak. */
@@ -8,18 +9,23 @@ export async function measure(
   exitCode: number = 0,
 ): Promise<Sample> {
   const startedAt = performance.now();
-  const peaks = commands.map(async (command) => {
+  const usages = commands.map(async (command) => {
     // A child's own peak starts at its parent's size, so the parent must be a small one: GNU time.
-    const child = Bun.spawn(["time", "--format=%M", ...command], {
+    const child = Bun.spawn(["time", "--format=%M %U %S", ...command], {
       env: { PATH: process.env.PATH, ...env },
       stdio: ["ignore", "ignore", "pipe"],
     });
     const [code, stderr] = await Promise.all([child.exited, new Response(child.stderr).text()]);
     if (code !== exitCode) throw new Error(`${command.join(" ")} exited with ${code}: ${stderr.slice(-500)}`);
-    return Number(stderr.trim().split("\n").at(-1)) / 1024;
+    const [kilobytes = 0, user = 0, system = 0] = stderr.trim().split(/\s/).slice(-3).map(Number);
+    return { megabytes: kilobytes / 1024, cpuSeconds: user + system };
   });
-  const megabytes = Math.max(...(await Promise.all(peaks)));
-  return { seconds: (performance.now() - startedAt) / 1000, megabytes };
+  const all = await Promise.all(usages);
+  return {
+    seconds: (performance.now() - startedAt) / 1000,
+    megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
+    cpuSeconds: all.reduce((sum, { cpuSeconds }) => sum + cpuSeconds, 0),
+  };
 }
 
 export function percentile(values: number[], fraction: number): number {
@@ -45,16 +51,24 @@ export async function interleaved<Name extends string>(
     for (const [name, job] of shuffled.map(({ entry }) => entry)) samples.get(name)?.push(await job());
   }
   const medians = [...samples].map(([name, all]) => {
-    const times = all.map(({ seconds }) => seconds);
-    const median = {
-      seconds: percentile(times, 0.5),
-      megabytes: percentile(
-        all.map(({ megabytes }) => megabytes),
-        0.5,
-      ),
+    const summary = (field: keyof Sample, digits: number, unit: string): string => {
+      const values = all.flatMap((sample) => sample[field] || []);
+      const [median, least, most] = [percentile(values, 0.5), Math.min(...values), Math.max(...values)];
+      const range = `${least.toFixed(digits)} to ${most.toFixed(digits)}`;
+      return values.length > 0 ? `${median.toFixed(digits)} ${unit} (${range})` : "";
     };
-    const range = `${Math.min(...times).toFixed(3)} to ${Math.max(...times).toFixed(3)}`;
-    report(name, `${median.seconds.toFixed(3)} s (${range}), ${median.megabytes.toFixed(0)} MB`);
+    const parts = [
+      summary("seconds", 3, "s"),
+      summary("cpuSeconds", 2, "s of CPU"),
+      summary("megabytes", 0, "MB"),
+    ];
+    report(name, parts.filter(Boolean).join(", "));
+    const medianOf = (field: "seconds" | "megabytes"): number =>
+      percentile(
+        all.map((sample) => sample[field]),
+        0.5,
+      );
+    const median = { seconds: medianOf("seconds"), megabytes: medianOf("megabytes") };
     return [name, median];
   });
   return Object.fromEntries(medians);

@@ -9,12 +9,19 @@ import { interleaved, type Job, measure, percentile, reportNumber, type Sample }
 import { cpuSecondsOf } from "./process.ts";
 import { slowLink } from "./slow-link.ts";
 
-const ROUNDS = 11;
+const ROUNDS = 15;
 const ROUND_TRIP_MS = 50;
 
 /** Paths of programs to measure too. */
 type Peers = { fleetCli?: string; baseline?: string };
-type Name = "diagnose" | "baseline" | "raw lists" | "fleet monitor" | "diagnose, far" | "raw lists, far";
+type Name =
+  | "diagnose"
+  | "baseline"
+  | "raw lists"
+  | "raw deployments"
+  | "fleet monitor"
+  | "diagnose, far"
+  | "raw lists, far";
 export type Scans = Record<Name | "render" | "diagnose one" | "inspect one" | "diagnose a cluster", Sample>;
 
 export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }: Peers): Promise<Scans> {
@@ -41,6 +48,7 @@ export async function benchReading(cluster: ControlPlane, { fleetCli, baseline }
     },
     baseline: baseline ? () => measure([[baseline, "diagnose"]], near) : undefined,
     "raw lists": () => measure(rawLists, near),
+    "raw deployments": () => measure(rawLists.slice(0, 1), near),
     "fleet monitor": fleetCli ? () => measure([[fleetCli, "monitor", "-n", WORKSPACE]], near) : undefined,
     "diagnose, far": ours(["diagnose"], far),
     "raw lists, far": () => measure(rawLists, far),
@@ -79,6 +87,8 @@ export function compareReading(small: Scans, large: Scans): void {
     if (large[a] && large[b]) reportNumber(`${a} / ${b}`, large[a].seconds / large[b].seconds);
   };
   ratio("fleet monitor", "diagnose");
+  // No program that reads every deployment can beat the peer by more than this.
+  ratio("fleet monitor", "raw deployments");
   ratio("diagnose", "baseline");
   ratio("diagnose", "raw lists");
   ratio("diagnose, far", "raw lists, far");

@@ -79,6 +79,19 @@ async function plan(folder: string, flags: string[] = [], { gitRepos = [gitRepo(
 }
 
 describe("with --base and a file of manifests", () => {
+  test("finds an overlap with a Bundle that the change leaves alone", async () => {
+    const file = { name: "a.yaml", content: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shared}\n" };
+    const bundle = (name: string) =>
+      `apiVersion: ${API}\nkind: Bundle\nmetadata: {name: ${name}, namespace: ws}\nspec: ${JSON.stringify({ targets: [{ clusterSelector: {} }], resources: [file] })}\n`;
+    const folder = await cloneOf({ "web/more.out": bundle("old") });
+    await $`git add -A && ${GIT} commit -q -m second`.cwd(folder);
+    const { json } = await plan(await folderOf({ "web/more.out": bundle("old") + bundle("new") }, folder));
+    expect(json.bundles[0]).toMatchObject({
+      name: "new",
+      overlaps: [{ name: "shared", bundle: "ws/old", clusters: ["ws/edge-1"] }],
+    });
+  });
+
   test("reads every Bundle that the CLI prints, with or without a separator", async () => {
     const object = (kind: string, name: string) =>
       `apiVersion: ${API}\nkind: ${kind}\nmetadata:\n  name: ${name}\n  namespace: ws\nspec: {}\n`;

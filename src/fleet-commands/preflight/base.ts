@@ -6,14 +6,13 @@ import type { Bundle, BundleDeployment } from "#systems/fleet/api/shapes.ts";
 import { listersOf, membersOf } from "#systems/fleet/facts/listers.ts";
 import { deploymentLabels } from "#systems/fleet/model/dependencies.ts";
 import { asApplied, secretDataOf } from "#systems/fleet/model/stored-values.ts";
-import { targetingOf } from "#systems/fleet/model/targeting.ts";
 import { BUNDLE_DEPLOYMENTS, CLUSTERS, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
 import type { Commit } from "./commit.ts";
 import { contentOf, withoutValues } from "./compare.ts";
 import { WHOLE_BUNDLES } from "./sources.ts";
 import { rolloutOf, type Step } from "./steps.ts";
 
-/** Gives the IDs of the Bundles that the change leaves alone. To save time, their values are not rendered. */
+/** Gives the IDs of the Bundles that the change leaves alone. To save time, those get no deployments. */
 export function putBase(store: Store, commit: Commit): Set<string> {
   const { gitRepos = [], bundles = [] } = commit.base ?? {};
   const changesClusters = commit.clusters.length + commit.groups.length > 0;
@@ -37,18 +36,14 @@ export function putBase(store: Store, commit: Commit): Set<string> {
     store.put(VALUES_SECRETS, { metadata: bundle.metadata, data: secretDataOf(bundle) } as Bundle & {
       data: object;
     });
-    const steps = untouched.has(idOf(bundle.metadata))
-      ? members.filter(targetingOf(listersOf(store), bundle)).map((member) => ({ member }))
-      : rolloutOf(store, bundle, undefined, members).steps.filter(({ action }) => action === "create");
-    for (const step of steps) store.put(BUNDLE_DEPLOYMENTS, deploymentOf(bundle, step));
+    if (untouched.has(idOf(bundle.metadata))) continue;
+    for (const step of rolloutOf(store, bundle, undefined, members).steps)
+      if (step.action === "create") store.put(BUNDLE_DEPLOYMENTS, deploymentOf(bundle, step));
   }
   return untouched;
 }
 
-function deploymentOf(
-  bundle: Bundle,
-  { member: { cluster }, after }: Pick<Step, "member" | "after">,
-): BundleDeployment {
+function deploymentOf(bundle: Bundle, { member: { cluster }, after }: Step): BundleDeployment {
   const id = `${contentOf(bundle)}:${after?.state === "rendered" ? after.hashes[0] : "unknown"}`;
   const options = withoutValues(after?.variant.options ?? {});
   const labels = deploymentLabels(bundle.metadata, cluster.metadata);

@@ -49,7 +49,13 @@ export async function forecast(
   const { store } = context;
   const before = membersOf(store);
   const lives = new Map(
-    store.list(WHOLE_BUNDLES).map((bundle) => [idOf(bundle.metadata), liveInstall(store, bundle)]),
+    store.list(WHOLE_BUNDLES).map((bundle) => {
+      const id = idOf(bundle.metadata);
+      return [
+        id,
+        context.untouched?.has(id) ? targetedInstall(store, bundle, before) : liveInstall(store, bundle),
+      ];
+    }),
   );
   const deleted = deletedBy(store, collected.bundles).flatMap(
     ({ metadata }) => lives.get(idOf(metadata)) ?? [],
@@ -102,7 +108,7 @@ function arrivalOf(
   { before, deleted }: { before: MemberCluster[]; deleted: BundleInstall[] },
 ): Arrival {
   const { store, after, members } = context;
-  const install = incomingInstall(after, bundle, members);
+  const install = targetedInstall(after, bundle, members);
   if (context.untouched?.has(idOf(bundle.metadata)))
     return { install, forecast: blankForecast(bundle, "unchanged"), problems: [], steps: [] };
   const current = store.get(WHOLE_BUNDLES, bundle.metadata);
@@ -191,7 +197,8 @@ function liveInstall(store: Store, bundle: Bundle): BundleInstall {
   return { bundle, deployments, clusters: new Set(deployments.map(clusterOf)) };
 }
 
-function incomingInstall(store: Store, bundle: Bundle, members: MemberCluster[]): BundleInstall {
+/** For a Bundle without deployments, its targets say where it goes. */
+function targetedInstall(store: Store, bundle: Bundle, members: MemberCluster[]): BundleInstall {
   const clusters = new Set(members.filter(targetingOf(listersOf(store), bundle)).map(({ id }) => id));
   return { bundle, deployments: [], clusters };
 }

@@ -2,12 +2,12 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Readable } from "node:stream";
 import { because, explain } from "#analysis/errors/explain.ts";
 import { namesOf } from "#analysis/errors/mask.ts";
-import type { Host } from "#host.ts";
-import { readInput } from "#input/input.ts";
-import { idOf, typeOf } from "#kube/objects.ts";
+import type { Env } from "#host.ts";
+import { ObjectFinder } from "#input/objects.ts";
+import { shapeChecker } from "#input/shapes.ts";
+import { idOf, type KubeObject, typeOf } from "#kube/objects.ts";
 import { MINUTE } from "#support/duration.ts";
 import { LABEL } from "#systems/fleet/api/labels.ts";
 import { BUNDLE } from "#systems/fleet/api/resources.ts";
@@ -41,13 +41,13 @@ const TIMEOUT_MS: number = 10 * MINUTE;
 export class Applier {
   private runs = 0;
   /** Most Bundles are the same in the change and in its base, so each document is parsed once. */
-  private readonly parsed: Map<string, Promise<Bundle[]>> = new Map();
+  private readonly parsed: Map<string, Bundle[]> = new Map();
 
   constructor(
     private readonly cli: Promise<FleetCli>,
     private readonly scratch: string,
     private readonly login: ChartLogin,
-    private readonly host: Host,
+    private readonly env: Env,
   ) {}
 
   /** Gives the Bundles that the job would write, or the error on which it would stop. */
@@ -75,7 +75,7 @@ export class Applier {
       ...argumentsOf(gitRepo),
     ];
     const env = {
-      ...Object.fromEntries(Object.entries(this.host.env).filter(([name]) => OF_NETWORK.test(name))),
+      ...Object.fromEntries(Object.entries(this.env).filter(([name]) => OF_NETWORK.test(name))),
       ...Object.fromEntries(["HOME", "USERPROFILE", "TMPDIR", "TMP"].map((name) => [name, home])),
       KUBECONFIG: saved("kubeconfig", NO_CLUSTER),
       HELM_USERNAME: pattern && username,
@@ -89,18 +89,9 @@ export class Applier {
     const documents = answer.stdout
       .split(/^(?:---\n)?(?=apiVersion: )/m)
       .filter((text) => text.startsWith("apiVersion: "));
-    const bundles: Bundle[] = [];
-    for (const text of documents)
-      bundles.push(...(await this.parsed.getOrInsertComputed(text, () => this.bundlesIn(cli.parse(text)))));
-    return bundles;
-  }
-
-  /** The document is checked and cut down like a file of `-f`. */
-  private async bundlesIn(document: unknown): Promise<Bundle[]> {
-    const json = Buffer.from(JSON.stringify(document));
-    const stdin = { isTerminal: false, open: (): Readable => Readable.from([json]) };
-    const { objects } = await readInput(["-"], { ...this.host, stdin }, { sources: [WHOLE_BUNDLES] });
-    return objects.filter((object) => typeOf(object) === typeOf(BUNDLE)).map(WHOLE_BUNDLES.slim);
+    return documents.flatMap((text) =>
+      this.parsed.getOrInsertComputed(text, () => bundlesIn(cli.parse(text))),
+    );
   }
 
   /** An error of the network or of a login is this machine's, and need not be the job's. */
@@ -134,6 +125,18 @@ export class Applier {
       text: explanation.text,
     };
   }
+}
+
+const requireShape: (object: KubeObject) => void = shapeChecker([WHOLE_BUNDLES]);
+
+/** The document is checked and cut down like a file of `-f`. It may also be an ImageScan. */
+function bundlesIn(document: unknown): Bundle[] {
+  const bundles: Bundle[] = [];
+  new ObjectFinder("", (object) => {
+    requireShape(object);
+    if (typeOf(object) === typeOf(BUNDLE)) bundles.push(WHOLE_BUNDLES.slim(object));
+  }).add({ document, isPartial: false });
+  return bundles;
 }
 
 /** The flags that shape the Bundles, and then the name and the paths. */

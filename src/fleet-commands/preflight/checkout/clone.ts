@@ -34,10 +34,11 @@ export class Clone {
     if (!existsSync(folder) || !lstatSync(realpathSync(folder)).isDirectory())
       throw new UserError(`${folder} is not a folder; give a Git checkout, or a file with -f`);
     [this.program, this.root, this.own] = [program, folder, {}];
-    this.root = this.git(["rev-parse", "--show-toplevel"]).trim();
-    const [objects = "", index = ""] = ["objects", "index"].map((name) =>
-      resolve(this.root, this.git(["rev-parse", "--git-path", name]).trim()),
-    );
+    const paths = ["--show-toplevel", "--git-path", "objects", "--git-path", "index"];
+    const [root = "", objects = "", index = ""] = this.git(["rev-parse", ...paths])
+      .split("\n")
+      .map((path) => resolve(realpathSync(folder), path));
+    this.root = root;
     mkdirSync(join(scratch, "objects"), { recursive: true });
     // With the clone's own index, Git reads only the files that have changed. It needs the index's time to
     // see an edit that was made in the same second and kept the size.

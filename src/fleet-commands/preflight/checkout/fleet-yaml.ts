@@ -8,6 +8,7 @@ import { formatPath } from "#encoding/diff.ts";
 import { isMap, type JsonMap } from "#encoding/json.ts";
 import { placesIn, yamlProblemIn } from "#encoding/yaml.ts";
 import { UserError } from "#support/errors.ts";
+import { memoized } from "#support/intern.ts";
 import type { Fault } from "../problems.ts";
 import { isInside } from "./clone.ts";
 import { FLEET_YAML_KEYS, type Keys } from "./fleet-yaml-keys.ts";
@@ -34,9 +35,10 @@ export function checkFleetYaml(root: string, { folder, file }: BundleSource): Ch
       uses: [],
     };
   if (!isMap(document)) return { faults: [], uses: [] };
-  const places = placesIn(text);
+  // This parses the text again, and most files have nothing to point at.
+  const placesOf = memoized(placesIn);
   const fault = (code: Fault["code"], steps: Steps, sentence: string): Checked["faults"][number] => {
-    const line = places.get(formatPath(steps))?.line;
+    const line = placesOf(text).get(formatPath(steps))?.line;
     return {
       code,
       message: `${file}${line ? `:${line}` : ""}: ${sentence}`,
@@ -45,7 +47,7 @@ export function checkFleetYaml(root: string, { folder, file }: BundleSource): Ch
   };
   // A key that only holds an anchor is there for the other keys.
   const unknown = unknownKeys(document, FLEET_YAML_KEYS, []).filter(
-    ({ steps }) => !places.get(formatPath(steps))?.holdsAnchor,
+    ({ steps }) => !placesOf(text).get(formatPath(steps))?.holdsAnchor,
   );
   const references = referencesIn(document);
   const outside = references.find(

@@ -54,7 +54,7 @@ export async function applyCheckout(
       collectPolicies(collector, one),
     ),
   );
-  const applier = new Applier(cli, scratch.path, login, host);
+  const applier = new Applier(cli, scratch.path, login, host.env);
   const run = (gitRepos: Job[], copy: Copy): Promise<Applied[]> =>
     applyEach(
       applier,
