@@ -15,7 +15,7 @@ import { verdictsOf } from "./diagnosis-verdicts.ts";
 import { causeOf, type Finding, findingId } from "./finding.ts";
 import { causeIn, isFault } from "./verdict.ts";
 
-const NOT_SOUND = "their earlier fault no longer shows, but they are not sound either";
+const NOT_SOUND = "the earlier fault no longer shows, but the verdict is not sound yet";
 
 export function compareFaults(pair: Pair, differ: Differ): Comparison {
   const { before, after } = pair;

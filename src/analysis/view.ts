@@ -34,7 +34,7 @@ export type ShortNames = {
   /** It is left out of names, because there is no other. */
   workspace?: string;
   /** Each cluster's name, by the namespace that holds its deployments. */
-  clusters: Map<string, string>;
+  clusters?: Map<string, string>;
 };
 
 /** What `hash` and `inspect` show of a system. */

@@ -20,6 +20,7 @@ import { inPlace, printFindings, printUnchecked, printWaits } from "#report/find
 import { MarkdownPrinter } from "#report/markdown.ts";
 import { Printer } from "#report/printer.ts";
 import { Progress } from "#report/progress.ts";
+import { RolloutWords } from "#report/rollout-words.ts";
 import type { Summary } from "#report/summary.ts";
 import { countBySeverity, printSummary } from "#report/summary.ts";
 import type { Gap } from "#store/source.ts";
@@ -97,7 +98,7 @@ export class Output {
     const findings = findingsOf(scans).filter((finding) => !shownAlready?.has(findingId(finding)));
     printFindings(this.printer, findings, this.isWide);
     this.printYoung(scans);
-    if (this.isWide) printWaits(this.printer, waitsOf(scans), nowOf(scans));
+    if (this.isWide) printWaits(this.printer, waitsOf(scans), nowOf(scans), wordsForWaits(scans));
     if (this.isWide) printUnchecked(this.printer, scans.flatMap(uncheckedIn));
     const { waiting, unchecked } = this.printSummary(scans);
     if (!this.isWide && waiting + unchecked > 0)
@@ -153,6 +154,15 @@ export class Output {
       contexts: this.contexts?.filter(({ gap }) => !gap).length,
     }));
   }
+}
+
+function wordsForWaits(scans: Scan[]): (wait: Wait) => string {
+  const words = new RolloutWords({
+    findings: findingsOf(scans),
+    young: youngOf(scans),
+    ignored: scans.flatMap(({ ignored }) => ignored),
+  });
+  return (wait) => words.of({ ...wait, cause: wait.cause.name });
 }
 
 /** The set is made on first use, because a healthy run never asks. */

@@ -173,10 +173,16 @@ function printEvidence(printer: Printer, { object, evidence, ...place }: Finding
   }
 }
 
-export function printWaits(printer: Printer, waits: Wait[], now: number): void {
-  for (const { object, cause, since, message, ...place } of waits) {
+export function printWaits(
+  printer: Printer,
+  waits: Wait[],
+  now: number,
+  wordFor: (wait: Wait) => string,
+): void {
+  for (const wait of waits) {
+    const { object, since, message, ...place } = wait;
     const age = since ? `for ${formatAge(now - Date.parse(since))}` : "since an unknown time";
-    printer.heading(["dim", "WAITING"], cause.name, `${inPlace(describeRef(object), place)}, ${age}`);
+    printer.heading(["dim", "WAITING"], wordFor(wait), `${inPlace(describeRef(object), place)}, ${age}`);
     printer.field("Why", message);
   }
   if (waits.length > 0) printer.line();

@@ -103,7 +103,7 @@ export class Printer {
 
   /** Gives the cluster whose deployments are in this namespace. */
   clusterOf(namespace: string = ""): string | undefined {
-    return this.shortNames?.clusters.get(namespace);
+    return this.shortNames?.clusters?.get(namespace);
   }
 
   /** Names an object as people know it: by its cluster instead of a hashed namespace, and without the only workspace. */

@@ -1,4 +1,4 @@
-// `status`, `wait` and `inspect` do not describe a rollout that is going well in the names of faults.
+// No screen describes a rollout that is going well in the names of faults.
 
 import type { Cause } from "#analysis/cause.ts";
 import type { Diagnosis } from "#analysis/diagnosis.ts";
@@ -42,7 +42,7 @@ export class RolloutWords {
   /** These are the findings whose cause is also that of a step, by that cause and each object that they concern. */
   private readonly faults: Map<string, Finding> = new Map();
 
-  constructor({ findings, young, ignored }: Diagnosis) {
+  constructor({ findings, young, ignored }: Pick<Diagnosis, "findings" | "young" | "ignored">) {
     // A young finding has shown an error already, so its rollout is not going well.
     for (const finding of [...findings, ...young, ...ignored]) {
       const { name } = causeOf(finding);

@@ -64,14 +64,14 @@ function foldHealthy(style: TreeStyle, children: TreeNode[]): { shown: TreeNode[
   return { shown: children.filter((child) => !folded.has(child)), folded: [...folded] };
 }
 
-function linesOf({ now, isWide }: TreeStyle, node: TreeNode): string[] {
+function linesOf({ printer, now, isWide }: TreeStyle, node: TreeNode): string[] {
   const { lastWrite, hashes = [], details = {}, values = {} } = node;
   const age = lastWrite && formatAge(now - Date.parse(lastWrite.time));
   const entries = [
     ...hashes.map((row) => [row.field, describeHash(row, isWide)]),
     ...Object.entries(forPeople(details)).map(([label, text]) => [
       label,
-      someOf([text].flat(), isWide ? Infinity : 6),
+      label === "cluster" ? printer.shortId(`${text}`) : someOf([text].flat(), isWide ? Infinity : 6),
     ]),
     ...Object.entries(values),
     ...(lastWrite ? [["last write", `${lastWrite.manager}, ${lastWrite.time} (${age} ago)`]] : []),

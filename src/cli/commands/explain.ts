@@ -90,5 +90,6 @@ function printEntry(printer: Printer, entry: CatalogueEntry, word: string = ""):
   printer.field("Cure", cause?.cure ?? entry.repair);
   const { untested } = cause ?? entry;
   if (untested) printer.field("Not run", untested);
-  if (!cause && entry.causes) printer.field("Causes", Object.keys(entry.causes).join(", "));
+  if (!cause && entry.causes)
+    printer.field("Causes", `${Object.keys(entry.causes).join(", ")}. explain CAUSE gives the cure of each.`);
 }

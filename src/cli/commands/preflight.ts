@@ -80,14 +80,17 @@ export const preflightCommand: Command = defineCommand({
       throw new UserError(
         "the checkout gives the Bundles; with a folder, -f takes only other objects, such as a GitRepo",
       );
-    const { gaps, clusterSets, isAccepted, ...plan } = await withClusterOrDump(args, host, (live) =>
-      preflight(live, commit, options),
+    const { gaps, clusterSets, workspace, isAccepted, ...plan } = await withClusterOrDump(
+      args,
+      host,
+      (live) => preflight(live, commit, options),
     ).finally(() => options.observer.progress());
     const output = new Output({ ...args, output: args.output === "markdown" ? "table" : args.output }, host);
     const showsMessages = args["show-messages"] === true;
     const failures = failuresOf(plan, args["fail-on"] ?? "error", isAccepted);
     const print = (printer: Printer): void => {
       printer.clusterSets = clusterSets;
+      if (!output.isWide) printer.shortNames = { workspace };
       printForecast(printer, plan, { isWide: output.isWide, showsMessages });
       printGaps(printer, gaps);
       printer.paragraph(summarize(plan));

@@ -18,6 +18,7 @@ import { clusterSetsAmong } from "#systems/fleet/facts/shared-labels.ts";
 import { requireNamedClusters } from "#systems/fleet/read/downstream/collect.ts";
 import { collectConfig } from "#systems/fleet/read/install.ts";
 import { BUNDLE_DEPLOYMENTS, CONFIG, VALUES_SECRETS } from "#systems/fleet/sources/management.ts";
+import { onlyWorkspaceOf } from "#systems/fleet/view/short-names.ts";
 import { collectorOf } from "../collector.ts";
 import { acceptanceOf, type IsAccepted } from "./accept.ts";
 import { applyCheckout, type Checkout } from "./checkout/index.ts";
@@ -52,7 +53,13 @@ export type PreflightOptions = {
   observer: Observer;
 };
 
-export type Plan = Forecast & { gaps: Gap[]; clusterSets: ClusterSets; isAccepted: IsAccepted };
+export type Plan = Forecast & {
+  gaps: Gap[];
+  clusterSets: ClusterSets;
+  /** This is set if the plan is within one workspace. */
+  workspace?: string;
+  isAccepted: IsAccepted;
+};
 
 /** `given` has the objects of `-f`. */
 export async function preflight(
@@ -98,6 +105,11 @@ export async function preflight(
     clusterSets: clusterSetsAmong(
       context.members.map(({ cluster: { metadata } }) => ({ ref: metadata, labels: metadata.labels })),
     ),
+    workspace: onlyWorkspaceOf([
+      ...context.members.map(({ cluster }) => cluster.metadata),
+      ...plan.bundles,
+      ...plan.deletions,
+    ]),
     isAccepted,
   };
 }

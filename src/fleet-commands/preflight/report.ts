@@ -53,12 +53,12 @@ export function printForecast(printer: Printer, forecast: Forecast, options: Opt
     printer.line();
   }
   for (const deletion of forecast.deletions) {
-    printer.line(["yellow", "DELETE".padEnd(10)], `Bundle ${idOf(deletion)}`);
+    printer.line(["yellow", "DELETE".padEnd(10)], `Bundle ${printer.shortId(idOf(deletion))}`);
     plan.uninstalls(deletion.releases);
     plan.objects(deletion.rendered);
   }
   for (const bundle of byChange.get(true) ?? []) plan.bundle(bundle);
-  const unchanged = byChange.get(false)?.map(idOf) ?? [];
+  const unchanged = byChange.get(false)?.map((one) => printer.shortId(idOf(one))) ?? [];
   if (unchanged.length > 0)
     printer.paragraph(`Bundle ${someOf(unchanged, options.isWide ? Infinity : 10)}`, "UNCHANGED ");
   for (const problem of bySeverity.get(false) ?? []) {
@@ -110,7 +110,10 @@ class PlanPrinter {
   bundle(bundle: BundleForecast): void {
     const { printer } = this;
     const { verdict, reason, stops, labelsRemoved, overwrites, overlaps } = bundle;
-    printer.line([COLOURS[verdict], verdict.toUpperCase().padEnd(10)], `Bundle ${idOf(bundle)}`);
+    printer.line(
+      [COLOURS[verdict], verdict.toUpperCase().padEnd(10)],
+      `Bundle ${printer.shortId(idOf(bundle))}`,
+    );
     if (reason) printer.field("Why", reason);
     if (stops) printer.field("Stops", "Fleet stops on it, and changes no cluster. The reason is above.");
     this.clusters(bundle);
@@ -122,7 +125,7 @@ class PlanPrinter {
     for (const overlap of overlaps) {
       printer.field(
         "Overlap",
-        `${describeResource(overlap)} is also in Bundle ${overlap.bundle}, on ${someOf(overlap.clusters)}. ${REASONS[overlap.reason]}`,
+        `${describeResource(overlap)} is also in Bundle ${printer.shortId(overlap.bundle)}, on ${this.named(overlap.clusters)}. ${REASONS[overlap.reason]}`,
       );
     }
     this.uninstalls(bundle.uninstalls);
@@ -139,7 +142,7 @@ class PlanPrinter {
       printObjects(
         printer,
         plan,
-        plans.length > 1 ? `on ${this.listed(plan.clusters)}: ` : "",
+        plans.length > 1 ? `on ${this.named(plan.clusters)}: ` : "",
         options.isWide,
       );
     if (shown.length < plans.length)
@@ -175,7 +178,7 @@ class PlanPrinter {
     printer.heading(
       accepted ? ["dim", "ACCEPTED"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
       code,
-      `${kind} ${bundle}`,
+      `${kind} ${printer.shortId(bundle)}`,
     );
     if (clusters.length > 0) printer.field("On", this.counted(clusters));
     printer.field("Why", message);
@@ -189,11 +192,11 @@ class PlanPrinter {
     if (paused.length > 0)
       printer.field("Paused", `only staged, until a pause ends, on ${this.counted(paused)}`);
     if (unreached.length > 0)
-      printer.field("Skips", `targets in no partition, or not yet registered: ${this.listed(unreached)}`);
+      printer.field("Skips", `targets in no partition, or not yet registered: ${this.named(unreached)}`);
     for (const [index, { name, maxUnavailable, clusters }] of partitions.entries())
       printer.field(
         index === 0 ? "Order" : "",
-        `${index + 1}. ${name || "unnamed"}, ${maxUnavailable} at a time: ${this.listed(clusters)}`,
+        `${index + 1}. ${name || "unnamed"}, ${maxUnavailable} at a time: ${this.named(clusters)}`,
       );
   }
 
@@ -216,7 +219,7 @@ class PlanPrinter {
     isOneOfMany: boolean,
   ): void {
     const { printer } = this;
-    if (isOneOfMany) printer.field("For", this.listed(clusters));
+    if (isOneOfMany) printer.field("For", this.named(clusters));
     if (chart) printer.field("Chart", describeTransition(chart));
     const parts = {
       Values: values,
@@ -232,7 +235,11 @@ class PlanPrinter {
 
   private counted(clusters: string[]): string {
     const set = clusters.length > 10 && !this.options.isWide && this.printer.clusterSets?.(clusters);
-    return `${count(clusters.length, "cluster")}: ${set || this.listed(clusters)}`;
+    return `${count(clusters.length, "cluster")}: ${set || this.named(clusters)}`;
+  }
+
+  private named(clusters: string[]): string {
+    return this.listed(clusters.map((id) => this.printer.shortId(id)));
   }
 
   private listed(names: string[]): string {

@@ -1,6 +1,7 @@
-import { idOf } from "#kube/objects.ts";
+import { idOf, parseId } from "#kube/objects.ts";
 import type { Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
+import { onlyWorkspaceOf } from "#systems/fleet/view/short-names.ts";
 import type { ValueOrigin } from "./origins.ts";
 import type { BundleRendering, RenderedCluster, Result } from "./render.ts";
 
@@ -15,22 +16,30 @@ const MAX_ROWS = 10;
 type Options = { isWide: boolean; showsMessages: boolean };
 
 export function printRenderings(printer: Printer, bundles: BundleRendering[], options: Options): void {
+  const clusters = bundles.flatMap(({ results }) => results.flatMap((result) => result.clusters));
+  const workspace = onlyWorkspaceOf([...bundles, ...clusters.map(({ cluster }) => parseId(cluster))]);
+  if (!options.isWide) printer.shortNames = { workspace };
   const reaching = bundles.filter(({ results }) => results.length > 0);
   for (const bundle of reaching) {
     for (const result of bundle.results) {
-      printer.line(["bold", `Bundle ${idOf(bundle)}`], ` on ${count(result.clusters.length, "cluster")}`);
+      printer.line(
+        ["bold", `Bundle ${printer.shortId(idOf(bundle))}`],
+        ` on ${count(result.clusters.length, "cluster")}`,
+      );
       if (result.state === "rendered") printValues(printer, result, options);
       else printReason(printer, result, options);
       printer.line();
     }
   }
-  const others = bundles.filter(({ results }) => results.length === 0).map(idOf);
+  const others = bundles
+    .filter(({ results }) => results.length === 0)
+    .map((one) => printer.shortId(idOf(one)));
   if (others.length > 0) printer.paragraph(someOf(others, 10), "No cluster in scope gets: ");
   if (bundles.length === 0) printer.line("Nothing to render: no Bundle is in scope.");
 }
 
 function printReason(printer: Printer, { state, clusters, reason, text }: Result, options: Options): void {
-  const names = clusters.map(({ cluster }) => cluster);
+  const names = clusters.map(({ cluster }) => printer.shortId(cluster));
   printer.field("On", someOf(names, options.isWide ? names.length : MAX_ROWS));
   if (state === "cannot-tell") printer.field("Unknown", `Cannot tell: ${reason}.`);
   else printer.field("Fails", `${reason}. That stops the Bundle for every cluster.`);
@@ -42,7 +51,7 @@ function printValues(printer: Printer, { clusters, values, valuesFrom }: Result,
   printer.table(
     ["  CLUSTER", "SHA-256", "DEPLOYMENT"],
     shown.map(({ cluster, sha256 = "", deployment = "none" }) => [
-      `  ${cluster}`,
+      `  ${printer.shortId(cluster)}`,
       isWide ? sha256 : sha256.slice(0, 12),
       DEPLOYMENTS[deployment],
     ]),

@@ -32,7 +32,7 @@ export function unstickSteps(deployment: DeploymentFacts): Step[] {
 export function endConflictSteps(deployment: DeploymentFacts): Step[] {
   const { revision } = parseRelease(deployment.release) ?? {};
   const note =
-    "The edit may be someone's hotfix: put it into Git first, or it will be lost. To put back what Fleet installed";
+    "The edit may be someone's hotfix: put it into Git first, or it will be lost. If Helm answers that the release already exists, the agent was trying at the same moment: run the command again. To put back what Fleet installed";
   return revision
     ? rollBackSteps(deployment, note, revision)
     : [
