@@ -4,6 +4,7 @@ import type { Cause } from "#analysis/cause.ts";
 import { ERROR_NAMES } from "#analysis/errors/catalogue.ts";
 import { ERROR_GUIDE } from "#analysis/errors/guide.ts";
 import type { CatalogueEntry } from "#analysis/finding.ts";
+import type { Verdict } from "#analysis/verdict.ts";
 import { PLAN_PROBLEMS } from "#fleet-commands/preflight/catalogue.ts";
 import { OBSTACLES } from "#fleet-commands/wait/causes.ts";
 import { ROLLOUT_STEPS } from "#report/rollout-words.ts";
@@ -54,9 +55,42 @@ export const REVISION_ENTRIES: CatalogueEntry[] = CATALOGUE.filter(
   })),
 );
 
+const VERDICTS: Record<Verdict["state"] | "young", [summary: string, cure: string]> = {
+  sound: ["The object is done, and no change is held up on its way there.", "None is needed."],
+  waiting: [
+    "The object is not done yet. Its rollout began recently, or is paused, or waits for another object.",
+    "`diagnose -o wide` says what it waits for. The wait becomes a finding after `--stuck-after`, unless you asked for it.",
+  ],
+  young: [
+    "The cause of a wait is known, but the wait is shorter than `--stuck-after`. It does not change the exit code yet.",
+    "Follow its steps now, or wait and see whether it passes.",
+  ],
+  faulty: ["The object has an error or a warning.", "`diagnose` prints the finding and its cure."],
+  unchecked: [
+    "fleetdoctor could not read enough to say. The object may be well, or broken.",
+    "`diagnose -o wide` lists what was not read. Give fleetdoctor the right to read that, or add it to the dump.",
+  ],
+  accepted: [
+    "The object has a problem that the `--accept` file covers.",
+    "None is needed until the entry expires.",
+  ],
+  ignored: ["The object has a finding that `--ignore` names.", "Leave out the flag to see the finding."],
+};
+
+export const VERDICT_ENTRIES: CatalogueEntry[] = Object.entries(VERDICTS).map(([code, [summary, cure]]) => ({
+  code,
+  severity: "none of its own",
+  object: "Any",
+  summary,
+  details: "This says how an object stands. It is not the code of a finding.",
+  repair: cure,
+}));
+
 /** An entry of `--accept` can name these. */
 export const ALL_CODES: string[] = [
   ...new Set([...CODES_AND_CAUSES, ...[...WAIT_ENTRIES, ...PLAN_ENTRIES].map(({ code }) => code)]),
 ];
 
-export const EXPLAINED_WORDS: string[] = [...new Set([...ALL_CODES, ...UNSETTLED_STATUSES, ...ERROR_NAMES])];
+export const EXPLAINED_WORDS: string[] = [
+  ...new Set([...ALL_CODES, ...UNSETTLED_STATUSES, ...ERROR_NAMES, ...Object.keys(VERDICTS)]),
+];

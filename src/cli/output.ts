@@ -103,9 +103,14 @@ export class Output {
     const { waiting, unchecked } = this.printSummary(scans);
     if (!this.isWide && waiting + unchecked > 0)
       this.printer.hint(`-o wide lists what is ${waiting > 0 ? "waiting" : "unchecked"}.`);
+    // A pause never becomes a finding, and so has no code.
+    if (findingsOf(scans).length + youngOf(scans).length === 0 && waitsOf(scans).some(({ code }) => code))
+      this.printer.hint("A wait is no fault yet. --stuck-after 0s shows what to do if it lasts.");
     const isUnexplained = ({ cause }: Wait): boolean => cause.name === "deployment-not-ready";
     if (scans.some((scan) => scan.releases?.asked === 0 && scan.waiting.some(isUnexplained)))
-      this.printer.hint("--downstream follows what is not ready to its Pods.");
+      this.printer.hint(
+        `To see why Pods are not ready, add ${scans[0]?.server ? "--downstream" : "--downstream-file CLUSTER=FILE"}.`,
+      );
   }
 
   printYoung(scans: Scan[]): void {

@@ -103,7 +103,7 @@ function spelledOut(word: string): string {
 function validated(flags: Record<string, unknown>, options: OptionTable): Record<string, unknown> {
   const given = Object.entries(flags).map(([name, value]) => {
     const option: Options | undefined = Object.hasOwn(options, name) ? options[name] : undefined;
-    if (!option) throw unknown("flag", dashed(name), Object.keys(options).map(dashed));
+    if (!option) throw unknownFlag(name, options);
     // As with kubectl, the last of a repeated flag wins.
     const values = [value].flat();
     const kept = option.array ? values : values.at(-1);
@@ -113,6 +113,14 @@ function validated(flags: Record<string, unknown>, options: OptionTable): Record
     return [name, kept];
   });
   return Object.fromEntries(given);
+}
+
+/** The parser has replaced a short flag by its long name, and the user may know only the short one. */
+function unknownFlag(name: string, options: OptionTable): UserError {
+  const { alias } = (Object.hasOwn(allOptions(), name) && allOptions()[name]) || {};
+  return alias
+    ? new UserError(`this command takes no -${alias} (${dashed(name)}); see its --help`)
+    : unknown("flag", dashed(name), Object.keys(options).map(dashed));
 }
 
 function dashed(name: string): string {

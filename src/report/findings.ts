@@ -11,6 +11,7 @@ import { forPeople } from "./document.ts";
 import { type Colour, MOST_NAMES, type Printer } from "./printer.ts";
 import type { TableStyle } from "./table.ts";
 
+export const SEVERITY_TAGS: Record<Severity, string> = { error: "ERROR", warning: "WARNING", info: "NOTE" };
 export const SEVERITY_COLOURS: Record<Severity, Colour> = { error: "red", warning: "yellow", info: "cyan" };
 
 /** This is given for findings that are not due yet. */
@@ -39,7 +40,7 @@ function printEntry({ printer, isWide }: TableStyle, folded: [Finding, ...Findin
   const subjects = new Set(folded.map((one) => describeRef(one.about ?? one.object))).size;
   const heading = subjects > 1 ? count(subjects, (about ?? object).kind) : printer.name(about ?? object);
   printer.heading(
-    young ? ["cyan", "YOUNG"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
+    young ? ["cyan", "YOUNG"] : [SEVERITY_COLOURS[severity], SEVERITY_TAGS[severity]],
     code,
     heading,
   );

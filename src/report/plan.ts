@@ -52,11 +52,10 @@ export function printPlans(style: TableStyle, results: RepairResult[]): void {
       const [{ repair, outcome, reason }] = alike;
       printObjects(style, ["  ", [OUTCOME_COLOURS[outcome], repair.action.name]], alike);
       printer.field("", repair.summary);
-      if (reason) printer.field(REASON_LABELS[outcome] ?? "Waits", reason);
+      if (reason) printer.field(REASON_LABELS[outcome] ?? "Status", reason);
       printInstead(printer, alike);
     }
-    for (const [index, effect] of plan.effects.entries())
-      printer.field(index === 0 ? "Sets off" : "", effect);
+    for (const [index, effect] of plan.effects.entries()) printer.field(index === 0 ? "Effect" : "", effect);
     printer.line();
   }
 }

@@ -153,3 +153,18 @@ test("explain describes each code, cause and error", async () => {
   for (const word of EXPLAINED_WORDS)
     expect((await runHere(["explain", word])).stdout, word).toMatch(/Means +\w/);
 });
+
+test("-o wide names the steps of a healthy rollout, and the short report says how to see more", async () => {
+  const of = async (name: string, ...flags: string[]) =>
+    (await runHere(["-f", fixture(`reported-symptoms/${name}.json`), ...flags])).stdout;
+  const wide = await of("healthy-young-rollout", "-owide");
+  expect(wide).toMatch(/^WAITING {2}installing {2}Cluster/m);
+  expect(wide).not.toContain("agent-not-applying");
+  expect(await of("healthy-young-rollout")).toContain("--stuck-after 0s shows what to do");
+  expect(await of("healthy-paused")).not.toContain("--stuck-after 0s");
+});
+
+test.each(["waiting", "unchecked", "YOUNG"])("explain knows the state %s", async (word) => {
+  const { code, stdout } = await runHere(["explain", word]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining("This says how an object stands.")]);
+});

@@ -63,7 +63,7 @@ export const ERROR_GUIDE: Record<ErrorName, Guide> = {
   ],
   lock: [
     "An earlier Helm operation never finished, and still locks the release.",
-    "Run `helm rollback` to the revision whose status is deployed.",
+    "Run `helm rollback` to the revision whose status is deployed. For a release of Fleet, give Helm 4 `--server-side=false`.",
   ],
   "none-deployed": [
     "The release has a history, but no deployed revision.",

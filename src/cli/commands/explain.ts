@@ -7,6 +7,7 @@ import {
   EXPLAINED_WORDS,
   PLAN_ENTRIES,
   REVISION_ENTRIES,
+  VERDICT_ENTRIES,
   WAIT_ENTRIES,
 } from "../catalogue.ts";
 import { type Command, defineCommand } from "../command.ts";
@@ -17,7 +18,7 @@ import { unknown } from "../suggest.ts";
 export const explain: Command = defineCommand({
   name: "explain",
   words: "[CODE|CAUSE]",
-  summary: "Say what a code, a cause or an error means, and what cures it",
+  summary: "Say what a code, a cause, an error or a verdict means, and what cures it",
   options: OUTPUT,
   isOffline: true,
   examples: [
@@ -26,7 +27,8 @@ export const explain: Command = defineCommand({
     ["explain helm-error", "describe one cause of rollout-stalled"],
   ],
   async run(args, host) {
-    const [word, ...others] = args.words;
+    // The screens print some of these words in capitals.
+    const [word, ...others] = args.words.map((one) => one.toLowerCase());
     if (others.length > 0) throw new UserError("explain takes one code");
     const entries = word === undefined ? undefined : entriesFor(word);
     const fields = entries
@@ -45,7 +47,13 @@ export const explain: Command = defineCommand({
 
 /** A cause gives its code's entry, without the other causes. A plan uses some of the same words as a finding. */
 function entriesFor(word: string): CatalogueEntry[] {
-  const entries = [...CATALOGUE, ...REVISION_ENTRIES, ...WAIT_ENTRIES, ...PLAN_ENTRIES].flatMap((entry) => {
+  const entries = [
+    ...VERDICT_ENTRIES,
+    ...CATALOGUE,
+    ...REVISION_ENTRIES,
+    ...WAIT_ENTRIES,
+    ...PLAN_ENTRIES,
+  ].flatMap((entry) => {
     if (entry.code === word) return entry;
     const causes = Object.entries(entry.causes ?? {}).filter(([cause]) => cause === word);
     return causes.length > 0 ? { ...entry, causes: Object.fromEntries(causes) } : [];

@@ -1,6 +1,6 @@
 import type { Difference } from "#encoding/diff.ts";
 import { idOf } from "#kube/objects.ts";
-import { SEVERITY_COLOURS } from "#report/findings.ts";
+import { SEVERITY_COLOURS, SEVERITY_TAGS } from "#report/findings.ts";
 import type { Colour, Printer } from "#report/printer.ts";
 import { count, someOf } from "#support/words.ts";
 import { describeResource } from "#systems/fleet/api/names.ts";
@@ -176,7 +176,7 @@ class PlanPrinter {
   problem({ severity, code, kind = "Bundle", bundle, clusters, message, text, accepted }: Problem): void {
     const { printer } = this;
     printer.heading(
-      accepted ? ["dim", "ACCEPTED"] : [SEVERITY_COLOURS[severity], severity.toUpperCase()],
+      accepted ? ["dim", "ACCEPTED"] : [SEVERITY_COLOURS[severity], SEVERITY_TAGS[severity]],
       code,
       `${kind} ${printer.shortId(bundle)}`,
     );

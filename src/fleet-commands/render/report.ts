@@ -6,9 +6,9 @@ import type { ValueOrigin } from "./origins.ts";
 import type { BundleRendering, RenderedCluster, Result } from "./render.ts";
 
 const DEPLOYMENTS: Record<NonNullable<RenderedCluster["deployment"]>, string> = {
-  same: "has these values",
+  same: "expects these values",
   staged: "has them staged",
-  differs: "has other values or options",
+  differs: "expects other values or options",
   none: "none yet",
 };
 const MAX_ROWS = 10;

@@ -116,17 +116,20 @@ function staleHashSteps(
       kubectl: ["scale", controller, "--replicas=1"],
     });
   }
+  const lead = facts.controller === "stopped" ? "Or, to" : "To";
   if (choice.action === "nudge")
     return [...steps, healStep([KEY], [], "Wake the controller, which rolls the Pods:")];
   if (!variantOf(facts, settings))
     return [
       ...steps,
-      { note: `To write the hash without the controller, give heal --${VARIANT_FLAG} spec or annotations.` },
+      {
+        note: `${lead} write the hash without the controller, give heal --${VARIANT_FLAG} spec or annotations.`,
+      },
     ];
   const flag = settings.options[VARIANT_FLAG] ? [`--${VARIANT_FLAG}=${settings.options[VARIANT_FLAG]}`] : [];
   return [
     ...steps,
-    healStep([KEY, ...flag], [], "To write the hash without the controller, which rolls the Pods:"),
+    healStep([KEY, ...flag], [], `${lead} write the hash without the controller, which rolls the Pods:`),
   ];
 }
 

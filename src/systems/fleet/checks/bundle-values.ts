@@ -23,7 +23,7 @@ export function checkBundleValues(facts: FleetFacts, group: BundleGroup): Findin
   const isSynced = action === "force-sync";
   const allow = isSynced ? syncConsent(facts, repoRefOf(bundle)) : uninstallConsent(group);
   const note = source
-    ? "The right values are at hand, and proven."
+    ? "A copy of the right values was found, and its hash matches."
     : "Only Git has the values. A forced sync fetches them, and redeploys every Bundle of the repository.";
   const byHand = healStep(
     [...targetWords(ref), "--values-from", "FILE"],

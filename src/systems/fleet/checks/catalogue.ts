@@ -81,7 +81,7 @@ export const CATALOGUE: CatalogueEntry[] = [
     details:
       "This counts as a fault after --stuck-after, or after the Bundle's helm.timeoutSeconds if that is longer. If the agent itself reports an error, the finding is `rollout-stalled` instead.",
     repair:
-      "If an upgrade was cut off, run `heal --downstream --allow redeploy`. The agent then rolls back and installs again. If an uninstall was cut off, finish it with `helm uninstall`, which deletes the release's objects and their data, and then redeploy. Otherwise go back to the last good revision with `helm rollback`.",
+      "If an upgrade was cut off, run `heal --downstream --allow redeploy`. The agent then rolls back and installs again. If an uninstall was cut off, finish it with `helm uninstall`, which deletes the release's objects and their data, and then redeploy. Otherwise go back to the last good revision with `helm rollback --server-side=false`.",
   },
   {
     code: "release-unverified",

@@ -42,7 +42,7 @@ export const DIFFERENCE_CAUSES = defineCauses<DifferenceCause>({
     summary: "Someone ran `helm upgrade` or `helm rollback` on the release. The change may be a hotfix.",
     canPassByItself: false,
     holdsBackWait: "always",
-    cure: "To keep the change, put it into Git. To discard it, run `heal TARGET --downstream --allow redeploy`. That needs an explicit target, and watch mode never does it. If Helm 4 made the change with a server-side apply, the agent would fail on a conflict, so run `helm rollback` instead.",
+    cure: "To keep the change, put it into Git. To discard it, run `heal TARGET --downstream --allow redeploy`. That needs an explicit target, and watch mode never does it. If Helm 4 made the change with a server-side apply, the agent would fail on a conflict, so run `helm rollback --server-side=false` instead.",
   },
 });
 
@@ -63,6 +63,6 @@ export function revisionCause(status: string): Cause {
     summary: `The release's newest revision is ${status}.`,
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Roll back to the last good revision with `helm rollback`.",
+    cure: "Roll back to the last good revision with `helm rollback --server-side=false`. With Helm 3, leave out the flag.",
   };
 }

@@ -118,7 +118,7 @@ function impactOf(group: BundleGroup, deployment: DeploymentFacts): string {
     const commit = bundle?.labels?.[LABEL.commit];
     const isWaiting = commit && bundle && !bundle.isObserved;
     const waiting = isWaiting ? ` Commit ${commit.slice(0, 8)} is waiting.` : "";
-    return `Fleet stops the whole Bundle on this, for ${describeClusters(group)}.${waiting}`;
+    return `This blocks every change to the Bundle, on ${describeClusters(group)}.${waiting}`;
   }
   if (faultOf(deployment) === "options-secret-missing")
     return "The agent installs nothing for this deployment, while the Bundle can still look Ready.";
@@ -135,7 +135,7 @@ function healNote(action: string, allow: string[]): string {
   const note =
     action === "regenerate"
       ? "No copy of the values matches the deploymentID, so Fleet must render them again."
-      : "The right values are at hand, and proven.";
+      : "A copy of the right values was found, and its hash matches.";
   const warning = allow.includes("uninstall")
     ? " Healing lets Fleet uninstall from clusters that are no longer targets; the plan names them."
     : "";

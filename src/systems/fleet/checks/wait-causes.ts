@@ -17,6 +17,7 @@ export const WAIT_CAUSES = defineCauses({
     ...NO_FAULT,
     object: "GitRepo, HelmOp, Bundle or BundleDeployment",
     summary: "The object is paused, and has a change to roll out.",
+    cure: "To end the pause, remove `paused` where it was set: in the GitRepo, the HelmOp, the Cluster or fleet.yaml.",
   },
   "off-schedule": {
     ...NO_FAULT,
@@ -33,6 +34,7 @@ export const WAIT_CAUSES = defineCauses({
     ...NO_FAULT,
     object: "Bundle or BundleDeployment",
     summary: "The object is not done, and the cause may be in a Secret that was not read.",
+    cure: "Run it again with the right to read Secrets, and without `--without-secrets`.",
   },
   dependency: {
     ...NO_FAULT,

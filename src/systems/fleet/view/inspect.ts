@@ -23,8 +23,8 @@ import { decodeValues, optionsDataOf } from "../model/values-hash.ts";
 import { deploymentRows, valuesHashRows } from "./hashes.ts";
 
 const PROOFS: Record<Proof, string> = {
-  proven: "proven: the live values are the deploymentID's",
-  refuted: "refuted: the live values are not the deploymentID's",
+  proven: "proven: the live values match the deploymentID",
+  refuted: "refuted: the live values do not match the deploymentID",
   unproven: "unproven: nothing reproduces the deploymentID, which is no fault",
   unpromoted: "never promoted: there is no deploymentID yet",
   regenerating: "waiting for Fleet to render the values again",
@@ -108,8 +108,8 @@ function bundleNode(group: BundleGroup, deployments: DeploymentFacts[], showValu
 
 function bundleState({ error, isObserved, isPaused }: BundleFacts): string {
   if (error) return `stopped on an error (${[error.cause, error.subject].filter(Boolean).join(", ")})`;
-  if (!isObserved) return "changed, and not yet taken up by Fleet";
-  return isPaused ? "paused" : "taken up by Fleet";
+  if (!isObserved) return "changed, and not yet processed by Fleet";
+  return isPaused ? "paused" : "processed by Fleet";
 }
 
 function deploymentNode(group: BundleGroup, deployment: DeploymentFacts, showValues: boolean): TreeNode {

@@ -94,7 +94,7 @@ export function nextRunEffect(chart: ChartFacts): string {
 }
 
 export const CONTROLLER_STEP: Step = {
-  note: "The controller runs inside k3s or RKE2, on the server that holds the Lease. Read that server's log:",
+  note: "The controller runs inside k3s or RKE2, on the server that holds its Lease. Read the log of the service k3s or rke2-server there, with journalctl. The column HOLDER names the servers:",
   kubectl: ["get", "leases", "-n", "kube-system"],
 };
 

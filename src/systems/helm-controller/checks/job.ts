@@ -108,7 +108,7 @@ function explain(
       ];
     case "edited-source":
       return [
-        `${cause.sources.join(", ") || "One of its sources"} keeps being edited${fields && `, which changes ${fields}`}.`,
+        `${cause.sources.join(", ") || "One of its sources"} ${isOngoing ? "keeps being edited" : "was edited again and again"}${fields && `, which changes ${fields}`}.`,
         [
           { note: "See who writes it:", kubectl: ["fleetdoctor", "inspect", ...targetWords(chart.object)] },
           ...limitHarm,

@@ -52,7 +52,7 @@ export function unlockSteps(deployment: DeploymentFacts): Step[] {
   return [
     ...helmSteps(
       deployment,
-      "Fleet rolls back by itself, so look for a second writer. This shows the pending revision",
+      "Fleet normally clears this lock by itself, but has not. Check whether someone else is running Helm on the release. This shows the pending revision",
       ["history"],
     ),
     ...rollBackSteps(deployment, `Once no Helm operation is running on the release, ${goal}`, revision),

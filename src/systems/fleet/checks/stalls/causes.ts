@@ -199,7 +199,7 @@ export const STALL_CAUSES = defineCauses({
     summary: "An earlier Helm operation never finished, and still locks the release.",
     canPassByItself: true,
     holdsBackWait: "always",
-    cure: "Run `helm rollback` to the revision whose status is deployed. That uninstalls nothing.",
+    cure: "Run `helm rollback --server-side=false` to the revision whose status is deployed. That uninstalls nothing. With Helm 3, leave out the flag.",
   },
   "dependency-not-ready": {
     object: "BundleDeployment",
