@@ -79,7 +79,7 @@ test.each([
   [["inspect", "bundel/web"], 'did you mean "bundle"'],
   [["heal", "--dry-run", "--allow", "uninstal"], 'did you mean "uninstall"'],
   [["-o", "name"], "use one of table, wide, json, yaml"],
-  [["hash", "--watch"], 'unknown flag "--watch"'],
+  [["hash", "--allow=redeploy"], 'unknown flag "--allow"'],
   [["diff", "old.json", "-f", "new.json"], "this command takes no -f (--filename)"],
   [["-n"], "-n needs a value"],
   [["--stuck-after", "soon"], "is not a duration"],
