@@ -5,7 +5,7 @@ kind: Plugin
 metadata:
   name: fleetdoctor
 spec:
-  version: v0.2.0
+  version: v0.3.0
   shortDescription: Diagnose and heal hash drift in Rancher Fleet
   description: |
     Rancher Fleet, the k3s helm-controller and Cozystack keep configuration in
