@@ -103,7 +103,7 @@ export function removedPartitions(bundle: Bundle, live: Bundle): Problem[] {
     .map(({ name }) => name || "unnamed");
   if (after.length >= before.length) return [];
   const effect = after.length === 0 ? " Every cluster then gets a change without waiting for another." : "";
-  const message = `Its rolloutStrategy loses the partition ${someOf(partitions)}.${effect} If that is not meant, check the spelling of the keys in fleet.yaml.`;
+  const message = `Its rolloutStrategy loses the ${partitions.length > 1 ? "partitions" : "partition"} ${someOf(partitions)}.${effect} If that is not meant, check the spelling of the keys in fleet.yaml.`;
   return [
     problemOf(bundle, { code: "partition-removed", severity: "warning", message, evidence: { partitions } }),
   ];
