@@ -392,10 +392,9 @@ describeBesideRealFleet("cures", (site) => {
     async () => {
       const repo = await repoOf("astray").create({ spec: { branch: "mian", paths: ["ap"] } });
       await repo.follow(await repo.find("rollout-stalled/git-unreachable"), { fill: { BRANCH: "master" } });
-      const finding = await eventually(async () => {
-        const found = await repo.find("rollout-stalled/commit-not-applied");
-        return found.repair && found;
-      }, "its job has failed");
+      const finding = await repo.failedJob();
+      // Another run would fail in the same way, and the edit starts a job by itself.
+      expect(finding.repair).toBeNull();
       await repo.follow(finding, { only: /edit/, editor: "s/- ap$/- app/" });
       await repo.expectCured();
     },

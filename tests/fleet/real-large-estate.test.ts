@@ -93,7 +93,7 @@ describeBesideRealFleet("a day", (site) => {
     const morning = await screen("status");
     expect([morning.code, morning.stdout]).toEqual([
       0,
-      expect.stringMatching(/GitRepo fleet-default\/shop +master/),
+      expect.stringMatching(/GitRepo shop +master/),
     ]);
     expect((await screen("diagnose")).stdout).toContain("3 accepted");
     await Bun.write(`${folder}/morning.json`, (await site.user.run("snapshot", "--with-values")).stdout);

@@ -69,11 +69,11 @@ export function withRepos(site: RealSite) {
       find: (finding: string, ...flags: string[]) => findingNamed(site.user, finding, [...target, ...flags]),
       /** The finding for an agent's error, once it has this one. */
       failingOn: (error: string) => repo.find(`rollout-stalled/helm-error:${error}`),
-      /** A job's finding has its repair only once the job has failed. */
+      /** The same finding stands while the job still runs. */
       failedJob: () =>
         eventually(async () => {
           const finding = await repo.find("rollout-stalled/commit-not-applied");
-          return finding.repair && finding;
+          return finding.message.includes("its job has failed") && finding;
         }, "its job has failed"),
       follow: (finding, choice = {}) =>
         follow(site.user, finding, { commit, clone: git.folderOf(name), ...choice }),
