@@ -91,10 +91,7 @@ describeBesideRealFleet("a day", (site) => {
     expect(await gate(first)).toMatchObject({ code: 0, stdout: expect.stringContaining("197 of 200") });
 
     const morning = await screen("status");
-    expect([morning.code, morning.stdout]).toEqual([
-      0,
-      expect.stringMatching(/GitRepo shop +master/),
-    ]);
+    expect([morning.code, morning.stdout]).toEqual([0, expect.stringMatching(/GitRepo shop +master/)]);
     expect((await screen("diagnose")).stdout).toContain("3 accepted");
     await Bun.write(`${folder}/morning.json`, (await site.user.run("snapshot", "--with-values")).stdout);
 
