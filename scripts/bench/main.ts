@@ -57,7 +57,8 @@ async function withEstate<T>(clusters: number, work: (cluster: ControlPlane) => 
     const seeded = join(cluster.folder, "seeded");
     if (!existsSync(seeded)) await seed(cluster, clusters);
     writeFileSync(seeded, "");
-    await Promise.all([checkIn(cluster), untilWarm(cluster)]);
+    await untilWarm(cluster);
+    await checkIn(cluster);
     return await work(cluster);
   } finally {
     await cluster.stop({ keepsData: Boolean(folder) });

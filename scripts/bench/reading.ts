@@ -9,7 +9,7 @@ import { interleaved, type Job, measure, percentile, reportNumber, type Sample }
 import { cpuSecondsOf } from "./process.ts";
 import { slowLink } from "./slow-link.ts";
 
-const ROUNDS = 15;
+const ROUNDS = 11;
 const ROUND_TRIP_MS = 50;
 
 /** Paths of programs to measure too. */
